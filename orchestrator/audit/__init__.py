@@ -1,0 +1,1 @@
+"""The 71-phase audit."""

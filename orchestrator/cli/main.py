@@ -1,0 +1,117 @@
+"""The `orchestrate` command: finds the subcommand, and turns every error into an exit code."""
+
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from orchestrator import __version__
+from sandbox.errors import UsageError
+from sandbox.text import printable
+
+# Each name is a module of this package with a `command`. The summaries stand here so that `--help` imports none.
+COMMANDS = {
+    "run": "Audit a repository in 71 phases.",
+    "panel": "Convene adversarial reviewers on a diff or on paths.",
+    "resume": "Continue an audit, a panel or a batch that stopped.",
+    "batch": "Audit many targets with one pool and one budget.",
+    "merge": "Reduce SARIF and findings files to one ledger.",
+    "runs": "List the stored runs.",
+    "status": "Show how far a run has come.",
+    "report": "Write a stored run's report, in any format.",
+    "prune": "Delete old runs, cached results and leftover stages.",
+    "pipeline": "Show the 71 phases and where each skill comes from.",
+    "tools": "Show the scanners found, and how to install the others.",
+    "doctor": "Probe isolation, scanners and agents, and name the fixes.",
+    "phase": "Keep risky work inside a small, proved phase.",
+    "policy": "Classify tool calls and decide on them.",
+    "hooks": "Install and check the Claude Code hooks.",
+    "multidim": "Frame an analysis, and validate the filled frame.",
+}
+
+EXAMPLES = """\b
+Examples:
+  orchestrate run .                             audit with scanners alone
+  orchestrate run . --agent claude              add the model-guided reviews
+  orchestrate panel --base main                 review this branch
+  orchestrate merge a.sarif b.sarif -o all.html
+  orchestrate resume                            continue the latest unfinished run
+
+\b
+Exit codes: 0 GOOD, 1 BAD, 2 bad usage, 3 UGLY, 4 INCOMPLETE, 70 our bug, 130 or 143 interrupted.
+"""
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"orchestrator.cli.{cmd_name}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            import difflib
+
+            close = difflib.get_close_matches(args[0], COMMANDS, n=1)
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(
+    cls=_LazyGroup,
+    epilog=EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="orchestrate")
+def cli() -> None:
+    """Sandboxed, resumable code audits and adversarial review panels, reduced to one ledger."""
+
+
+def main() -> NoReturn:
+    sys.exit(_exit_code())
+
+
+def _exit_code() -> int:
+    try:
+        return int(cli.main(prog_name="orchestrate", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "orchestrate"
+        return _complain(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
+    except (UsageError, click.ClickException) as error:
+        return _complain(str(error), 2)
+    except (KeyboardInterrupt, click.Abort):
+        return _complain("interrupted", 130)
+    except Exception as error:  # noqa: BLE001 - the one place where our own bugs become an exit code
+        return _complain(f"internal error ({type(error).__name__}); the traceback is in {_save_traceback()}", 70)
+
+
+def _complain(message: str, code: int) -> int:
+    click.echo(f"orchestrate: {printable(message)}", err=True)
+    return code
+
+
+def _save_traceback() -> str:
+    import tempfile
+    import traceback
+
+    from sandbox.redaction import redact
+
+    descriptor, path = tempfile.mkstemp(prefix="orchestrate-crash-", suffix=".txt")
+    with os.fdopen(descriptor, "w", errors="backslashreplace") as file:
+        file.write(redact(traceback.format_exc()))
+    return path

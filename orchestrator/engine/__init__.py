@@ -1,0 +1,1 @@
+"""Runs jobs under limits and journals them. It knows no audit, panel or backend."""

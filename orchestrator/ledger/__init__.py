@@ -1,0 +1,1 @@
+"""Reduces findings to issues and follows them over time."""

@@ -1,0 +1,120 @@
+"""The report: the typed, immutable result of an audit, a panel or a merge."""
+
+import enum
+
+from attrs import frozen
+
+from orchestrator.ledger.issue import Issue
+from workers.finding import Severity
+from workers.outcome import Omission, Status, Usage
+
+
+class Verdict(enum.StrEnum):
+    GOOD = "GOOD"
+    BAD = "BAD"
+    INCOMPLETE = "INCOMPLETE"
+    UGLY = "UGLY"
+
+
+class HaltReason(enum.StrEnum):
+    ESCALATE_UGLY = "ESCALATE_UGLY"
+    CONVERGED = "CONVERGED"
+    BUDGET = "BUDGET"
+    EPOCH = "EPOCH"
+    STALL = "STALL"
+    ABORTED = "ABORTED"
+
+
+@frozen(kw_only=True)
+class PhaseResult:
+    ordinal: int
+    skill: str
+    group: str
+    status: Status
+    reason: str
+    """A `Reason`, with the signal's name after a colon for `signal_absent`."""
+    detail: str = ""
+    summary: str = ""
+    findings: int = 0
+
+
+@frozen(kw_only=True)
+class SignalResult:
+    name: str
+    evidence: tuple[str, ...]
+    """Empty when the signal is absent."""
+
+
+@frozen(kw_only=True)
+class Coverage:
+    files: tuple[str, ...] = ()
+    omitted: tuple[Omission, ...] = ()
+
+
+@frozen(kw_only=True)
+class JobTrace:
+    id: str
+    source: str
+    status: Status
+    reason: str
+    detail: str = ""
+    started: float = 0.0
+    """Seconds of running time before the job began; pauses between a stop and `resume` do not count."""
+    seconds: float = 0.0
+    cached: bool = False
+    usage: Usage = Usage()
+    artifacts: tuple[str, ...] = ()
+    """Paths of the files that it kept."""
+
+
+@frozen(kw_only=True)
+class ReviewerResult:
+    epoch: int
+    persona: str
+    status: Status
+    reason: str
+    vote: str | None = None
+    """YES or NO. None for a reviewer that failed, timed out or never ran."""
+    detail: str = ""
+    summary: str = ""
+
+
+@frozen(kw_only=True)
+class SuppressionResult:
+    rule: str
+    """Where it is written and what it matches, in words."""
+    reason: str
+    status: str
+    """used, unused, expired, or refused when it matched only what it may not silence."""
+    issues: int = 0
+
+
+@frozen(kw_only=True)
+class Report:
+    run_id: str
+    kind: str
+    """audit, panel or merge."""
+    verdict: Verdict
+    halt_reason: HaltReason | None = None
+    target: str | None = None
+    started_at: str | None = None
+    seconds: float = 0.0
+    resumable: bool = False
+    """Whether `orchestrate resume` has work left to do."""
+    fail_on: Severity = Severity.BLOCKER
+    isolation: str | None = None
+    agent: str | None = None
+    incomplete: tuple[str, ...] = ()
+    """Each thing that should have been looked at and was not, with its fix."""
+    notices: tuple[str, ...] = ()
+    phases: tuple[PhaseResult, ...] = ()
+    signals: tuple[SignalResult, ...] = ()
+    reviewers: tuple[ReviewerResult, ...] = ()
+    coverage: Coverage = Coverage()
+    usage: Usage = Usage()
+    issues: tuple[Issue, ...] = ()
+    """Worst first."""
+    vanished: tuple[Issue, ...] = ()
+    """Issues of the baseline that this run did not report, each marked resolved or unknown."""
+    suppressions: tuple[SuppressionResult, ...] = ()
+    jobs: tuple[JobTrace, ...] = ()

@@ -1,0 +1,1 @@
+"""Stages, isolation, process supervision and redaction."""

@@ -1,0 +1,68 @@
+"""Reading files that may be hostile, and writing files that must be whole."""
+
+import errno
+import os
+import stat
+from pathlib import Path
+
+from sandbox.errors import UsageError
+from sandbox.text import decode
+
+MEBIBYTE = 1 << 20
+
+
+def read_regular(path: str | Path, limit: int) -> bytes:
+    """Read a regular file of at most `limit` bytes. A FIFO, a device or a larger file raises OSError at once."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "not a regular file", os.fspath(path))
+        if status.st_size > limit:
+            raise _too_large(path, limit)
+        with open(descriptor, "rb", closefd=False) as file:
+            return file.read(status.st_size)
+    finally:
+        os.close(descriptor)
+
+
+def read_within(root: Path, relative: str, limit: int) -> bytes:
+    """Like `read_regular`, but neither `..` nor a symbolic link can lead out of `root`."""
+    if "\0" in relative:
+        raise OSError(errno.EINVAL, "not a file name", relative)
+    path = Path(os.path.realpath(root / relative))
+    if not path.is_relative_to(os.path.realpath(root)):
+        raise OSError(errno.EXDEV, "outside the target", relative)
+    return read_regular(path, limit)
+
+
+def read_user_text(path: Path, *, limit: int = 16 * MEBIBYTE) -> str:
+    """Read a file or pipe that the user named, in any usual encoding, with `\\n` line ends."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise _too_large(path, limit)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}; check the path and the file") from error
+    return decode(data).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _too_large(path: str | Path, limit: int) -> OSError:
+    return OSError(errno.EFBIG, f"larger than the limit of {limit / MEBIBYTE:g} MiB", os.fspath(path))
+
+
+def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
+    """Publish `data` under `path` whole or not at all, keeping the mode of a file that is already there."""
+    draft = path.with_name(f".{path.name[:64]}.{os.urandom(6).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,59 @@
+"""Text from outside: decoding it as people save it, and making it safe to show."""
+
+import codecs
+import re
+
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+# C0 and C1 controls, line separators, bidirectional overrides, and the surrogates that stand for bytes of a file name.
+_UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_UNSAFE_IN_BLOCK = re.compile(f"[{_UNSAFE}]")
+_UNSAFE_IN_LINE = re.compile(f"[\t\n{_UNSAFE}]")
+
+
+def declared_encoding(data: bytes) -> str | None:
+    """The encoding that a byte-order mark announces, if there is one."""
+    return next((encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
+
+
+def decode(data: bytes) -> str:
+    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252 text. Line ends are left as they are; it never raises."""
+    if encoding := declared_encoding(data) or _unmarked_utf16(data):
+        return data.decode(encoding, "replace")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def _unmarked_utf16(data: bytes) -> str | None:
+    even, odd = data[0:64:2], data[1:64:2]
+    if odd and not any(odd) and all(even):
+        return "utf-16-le"
+    if odd and not any(even) and all(odd):
+        return "utf-16-be"
+    return None
+
+
+def printable(text: str, *, multiline: bool = False) -> str:
+    """Spell out every character that could drive a terminal or reorder what a reader sees."""
+    return (_UNSAFE_IN_BLOCK if multiline else _UNSAFE_IN_LINE).sub(_spelled_out, text)
+
+
+def _spelled_out(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    if 0xDC80 <= code <= 0xDCFF:
+        return f"\\x{code - 0xDC00:02x}"
+    return match[0].encode("unicode_escape").decode()
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """`1 file`, `1,200 files`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,1 @@
+"""The phase catalogue, its skills and the signals that make a phase apply."""

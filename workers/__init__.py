@@ -1,0 +1,1 @@
+"""Does one job in one stage and returns a typed outcome."""

@@ -1,0 +1,1 @@
+"""Our own analyses, with their rules as data."""

@@ -1,0 +1,92 @@
+"""A finding: one source's claim about the target."""
+
+import enum
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import cached_property, total_ordering
+from typing import Any
+
+from attrs import field, frozen
+
+
+@total_ordering
+class Severity(enum.Enum):
+    NOTE = "NOTE"
+    NON_BLOCKING = "NON_BLOCKING"
+    BLOCKER = "BLOCKER"
+    UGLY = "UGLY"
+
+    def __lt__(self, other: "Severity") -> bool:
+        return _RANKS[self] < _RANKS[other]
+
+    def __str__(self) -> str:
+        return self.value
+
+
+_RANKS = {severity: rank for rank, severity in enumerate(Severity)}
+
+
+class State(enum.StrEnum):
+    OPEN = "open"
+    REFUTED = "refuted"
+    RESOLVED = "resolved"
+    SUPPRESSED = "suppressed"
+
+
+class Judgement(enum.StrEnum):
+    CONFIRMED = "confirmed"
+    REFUTED = "refuted"
+    RESOLVED = "resolved"
+    UNSURE = "unsure"
+
+
+@frozen(kw_only=True)
+class Ruling:
+    """What a checker or a person decided about an issue."""
+
+    ruling: Judgement
+    reason: str = ""
+    by: str = ""
+
+
+@frozen(kw_only=True)
+class Finding:
+    title: str
+    severity: Severity
+    source: str | None = None
+    claim_class: str | None = None
+    """The rule id of a scanner, or a reviewer's own name for the kind of fault."""
+    cwe: str | None = None
+    file: str | None = None
+    """Relative to the target, with forward slashes."""
+    line: int | None = None
+    end_line: int | None = None
+    quote: str | None = None
+    evidence: str | None = None
+    fix: str | None = None
+    ref: str | None = None
+    """The caller's own id, passed through."""
+
+    report: str | None = None
+    """Which report of the source listed it (an epoch, an input file). Two findings of one report probably differ."""
+    anchor: str | None = None
+    """A hash of the code at the place, which survives moved lines, reformatting and renames."""
+    excerpt: str | None = None
+    """The redacted lines around the place, the first of which is `excerpt_line`."""
+    excerpt_line: int | None = None
+    doubt: str | None = None
+    """Why the citation does not match the source, if it does not."""
+    notes: tuple[str, ...] = ()
+    state: State = State.OPEN
+    suppression: str | None = None
+    """What suppresses it, in words."""
+    ruling: Ruling | None = None
+    extra: Mapping[str, Any] = field(factory=dict, hash=False)
+    """Keys of an imported finding that mean nothing to us, kept as they came."""
+
+    @cached_property
+    def key(self) -> str:
+        """Names this claim in the journal. Rulings are stored against it, so that they outlive any regrouping."""
+        claim = (self.source, self.report, self.title, self.severity.value, self.claim_class, self.file, self.line)
+        return hashlib.sha256(json.dumps([*claim, self.evidence]).encode()).hexdigest()[:20]

@@ -1,0 +1,1 @@
+"""Programs that read the target and report findings."""
