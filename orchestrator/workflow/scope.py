@@ -1,0 +1,52 @@
+"""Which paths `files_allowed` covers. The hooks and `close` share this matcher, so its imports stay light."""
+
+from orchestrator.workflow.glance import REVIEWS_FOLDER, STATE_FILES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+def is_allowed(relative_path: str, files_allowed: "Iterable[str]") -> bool:
+    """Whether a phase may change this path, given relative to the root with links and `..` already resolved.
+
+    An entry is a file, a folder or a glob, anchored at the root. `*`, `?` and `[]` stay within one name, `**` spans
+    folders, and whatever matches a folder covers all that is in it. The reviews folder is always allowed; the
+    phase's own state never is.
+    """
+    names = _names(relative_path)
+    if ".." in names or "/".join(names) in STATE_FILES:
+        return False
+    return any(entry and _covers(_names(entry), names) for entry in (REVIEWS_FOLDER, *files_allowed))
+
+
+def is_bookkeeping(relative_path: str) -> bool:
+    """Whether the path belongs to the workflow itself, and so to no hash and no diff."""
+    return relative_path in STATE_FILES or f"{relative_path}/".startswith(f"{REVIEWS_FOLDER}/")
+
+
+def _names(path: str) -> list[str]:
+    return [name for name in path.split("/") if name not in ("", ".")]
+
+
+def _covers(patterns: list[str], names: list[str]) -> bool:
+    consumed = {0}
+    for pattern in patterns:
+        if pattern == "**":
+            consumed = set(range(min(consumed), len(names) + 1))
+        else:
+            consumed = {count + 1 for count in consumed if count < len(names) and _matches(pattern, names[count])}
+        if not consumed:
+            return False
+    return True
+
+
+def _matches(pattern: str, name: str) -> bool:
+    # Equality comes first, because `[id]` is an ordinary folder name in web projects.
+    if pattern == name:
+        return True
+    if not any(character in pattern for character in "*?["):
+        return False
+    from fnmatch import fnmatchcase
+
+    return fnmatchcase(name, pattern)
