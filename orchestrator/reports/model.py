@@ -1,10 +1,13 @@
 """The report: the typed, immutable result of an audit, a panel or a merge."""
 
 import enum
+import json
+from typing import Any
 
 from attrs import frozen
 
 from orchestrator.ledger.issue import Issue
+from orchestrator.reports.formats import render
 from workers.finding import Severity
 from workers.outcome import Omission, Status, Usage
 
@@ -118,3 +121,29 @@ class Report:
     """Issues of the baseline that this run did not report, each marked resolved or unknown."""
     suppressions: tuple[SuppressionResult, ...] = ()
     jobs: tuple[JobTrace, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        from orchestrator.reports.verdict import EXIT_CODES
+
+        return EXIT_CODES[self.verdict]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON report as plain values."""
+        document: dict[str, Any] = json.loads(self.to_json())
+        return document
+
+    def to_json(self) -> str:
+        return render(self, "json")
+
+    def to_sarif(self) -> str:
+        return render(self, "sarif")
+
+    def to_markdown(self) -> str:
+        return render(self, "markdown")
+
+    def to_html(self) -> str:
+        return render(self, "html")
+
+    def to_text(self) -> str:
+        return render(self, "text")

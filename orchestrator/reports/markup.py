@@ -1,0 +1,41 @@
+"""Untrusted text as Markdown in which nothing takes effect: no markup, link, mention or cross-reference."""
+
+import re
+
+from orchestrator.reports.wording import clipped, one_line
+from sandbox.text import printable
+
+_TAME = r"[^`<>\[\]|\\]"
+_PIECES = re.compile(rf"`(?P<code>{_TAME}+)`|(?P<word>[^\s`<>\[\]|\\()\"']+)|[`<>\[\]|\\]")
+# GitHub links these after it has parsed the Markdown, so escapes do not stop it. It leaves code alone.
+_LINKED = re.compile(r"@|#\d|//|www\.|\w\.[a-z]{2}|\bgh-\d|:[\w+-]+:|\$|\b[0-9a-f]{7,40}\b", re.IGNORECASE)
+_MARKS = re.compile(r"[*~#]|(?<![^\W_])_|_(?![^\W_])")
+_ESCAPES = {"<": "&lt;", ">": "&gt;", "`": "&#96;", "[": "\\[", "]": "\\]", "|": "\\|", "\\": "\\\\"}
+_BLOCK_START = re.compile(r"^(\d*)([-+=.)])")
+
+
+def inline(text: str, limit: int = 1000) -> str:
+    """One line that is safe in a paragraph, a heading, a list item or a table cell."""
+    return _BLOCK_START.sub(r"\1\\\2", _PIECES.sub(_defused, one_line(text, limit)))
+
+
+def code(text: str, limit: int = 300) -> str:
+    text = one_line(text, limit)
+    return f"`{text}`" if re.fullmatch(f"{_TAME}+", text) else inline(text, limit)
+
+
+def fenced(text: str, limit: int = 1500) -> str:
+    text = printable(clipped(text.replace("\r\n", "\n").rstrip(), limit), multiline=True)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _defused(piece: re.Match[str]) -> str:
+    if piece["code"]:
+        return piece[0]
+    if not (word := piece["word"]):
+        return _ESCAPES[piece[0]]
+    if _LINKED.search(word):
+        bare = word.rstrip(".,;")
+        return f"`{bare}`{word[len(bare) :]}"
+    return _MARKS.sub(r"\\\g<0>", word.replace("&", "&amp;"))

@@ -1,0 +1,119 @@
+"""How an issue is put into words, the same in every format. The strings are raw: each format makes them safe."""
+
+from collections.abc import Iterable, Sequence
+
+from orchestrator.ledger.issue import BaselineState, Issue
+from orchestrator.reports.model import SuppressionResult
+from sandbox.text import counted, printable
+from workers.finding import Finding, Ruling
+
+
+def one_line(text: str, limit: int) -> str:
+    """Prose as a single printable line of about `limit` characters at most."""
+    return printable(clipped(" ".join(text.split()), limit))
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3].rstrip() + "..."
+
+
+def some(names: Sequence[str], limit: int = 3) -> str:
+    shown = ", ".join(names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def worst_first(issues: Iterable[Issue]) -> list[Issue]:
+    """Open before closed, then by severity, then new before persisting; otherwise in the ledger's order."""
+    return sorted(
+        issues,
+        key=lambda issue: (issue.is_open, issue.severity, issue.baseline is not BaselineState.PERSISTING),
+        reverse=True,
+    )
+
+
+def place(subject: Issue | Finding) -> str:
+    if not subject.file:
+        return ""
+    return f"{subject.file}:{subject.line}" if subject.line else subject.file
+
+
+def evidence(issue: Issue) -> str:
+    return _first(finding.evidence for finding in issue.findings)
+
+
+def fix(issue: Issue) -> str:
+    return issue.fix or _first(finding.fix for finding in issue.findings)
+
+
+def quote(issue: Issue) -> str:
+    return _first(finding.quote for finding in issue.findings if not finding.doubt)
+
+
+def excerpt(issue: Issue) -> tuple[str, int | None]:
+    """The code at the issue's place, and the number of its first line."""
+    here = (finding for finding in issue.findings if finding.excerpt and place(finding) == place(issue))
+    if found := next(here, None):
+        return found.excerpt or "", found.excerpt_line
+    return quote(issue), None
+
+
+def doubt(issue: Issue) -> str:
+    """Why the citation is doubtful. One member that cites the source correctly is enough to lift the doubt."""
+    cited = [finding for finding in issue.findings if finding.file or finding.doubt]
+    return _first(finding.doubt for finding in cited) if all(finding.doubt for finding in cited) else ""
+
+
+def suppression(issue: Issue) -> str:
+    return _first(finding.suppression for finding in issue.findings)
+
+
+def raised_by(issue: Issue) -> str:
+    """Each source with its rule, such as `ruff (S608), security; 2 sources agree`."""
+    rules = {finding.source: finding.claim_class for finding in reversed(issue.findings)}
+    named = [f"{source} ({rules[source]})" if rules.get(source) else source for source in issue.sources]
+    return some(named, 12) + (f"; {len(named)} sources agree" if len(named) > 1 else "")
+
+
+def ruled(ruling: Ruling | None) -> str:
+    if ruling is None:
+        return ""
+    return f"{ruling.ruling}{f' by {ruling.by}' if ruling.by else ''}{f': {ruling.reason}' if ruling.reason else ''}"
+
+
+def labels(issue: Issue) -> list[str]:
+    """The short marks that follow a title."""
+    marks = (issue.cwe, issue.baseline, None if issue.is_open else issue.state, doubt(issue) and "doubtful citation")
+    return [str(mark) for mark in marks if mark]
+
+
+def details(issue: Issue) -> list[tuple[str, str]]:
+    """What a reader needs in order to act on an issue, as labelled lines."""
+    lines = (
+        ("Why", evidence(issue)),
+        ("Doubt", doubt(issue)),
+        ("Fix", fix(issue)),
+        ("Ruling", ruled(issue.ruling)),
+        ("Allowed", "" if issue.is_open else suppression(issue)),
+        ("From", raised_by(issue)),
+    )
+    return [(label, text) for label, text in lines if text]
+
+
+def closure(issue: Issue) -> str:
+    """Why an issue is not open."""
+    return suppression(issue) or ruled(issue.ruling)
+
+
+def fate(vanished: Issue) -> str:
+    if vanished.baseline is BaselineState.RESOLVED:
+        return "its source looked again and did not find it"
+    return "its source did not look there again"
+
+
+def described(result: SuppressionResult) -> str:
+    matched = f", {counted(result.issues, 'issue')}" if result.issues else ""
+    return f"{result.rule} ({result.status}{matched}){f': {result.reason}' if result.reason else ''}"
+
+
+def _first(texts: Iterable[str | None]) -> str:
+    return next((text for text in texts if text), "")
