@@ -58,15 +58,19 @@ def redact_and_count(text: str, known: Iterable[str] = ()) -> tuple[str, int]:
     return text, text.count(MASK) - masked_before
 
 
-def mask_values(code: str) -> str:
+def mask_values(code: str, *, bare: bool = True) -> str:
     """Mask every literal in code that is known to hold a secret, whatever shape the secret has."""
     lines = (
         _STRING_LITERAL.sub(rf"\1{MASK}\1", line)
-        if _STRING_LITERAL.search(line)
+        if _STRING_LITERAL.search(line) or not bare
         else _BARE_VALUE.sub(rf"\1{MASK}", line)
         for line in code.split("\n")
     )
     return redact("\n".join(lines))
+
+
+def literal_values(code: str) -> list[str]:
+    return [match[2] for match in _STRING_LITERAL.finditer(code) if len(match[2]) >= 3 and MASK not in match[2]]
 
 
 def _mask_value(match: re.Match[str]) -> str:

@@ -81,6 +81,8 @@ class Finding:
     state: State = State.OPEN
     suppression: str | None = None
     """What suppresses it, in words."""
+    allowed_at: int | None = None
+    """The line of the allow-comment that covers it."""
     ruling: Ruling | None = None
     extra: Mapping[str, Any] = field(factory=dict, hash=False)
     """Keys of an imported finding that mean nothing to us, kept as they came."""

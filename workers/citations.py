@@ -1,0 +1,185 @@
+"""Where findings meet the source: citations are checked, excerpts taken and secrets removed."""
+
+import bisect
+import itertools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from attrs import evolve
+
+from sandbox.files import MEBIBYTE, read_within
+from sandbox.redaction import MASK, mask_values, redact
+from sandbox.text import counted, decode
+from workers.anchors import anchor_at
+from workers.finding import Finding
+from workers.secrecy import holds_secret, secret_lines, secret_values, without_secrets
+
+_LARGEST_FILE = 16 * MEBIBYTE
+_CONTEXT_LINES = 2
+_MOST_CITED_LINES = 6
+_WIDEST_LINE = 200
+_ALLOW = re.compile(r"(?i)(?:orchestrate|phases-oss)[ \t]?:[ \t]{0,4}allow(?![\w-])")
+_COMMENT_OPENER = re.compile(r"""#|//|/\*|--|;|%|\(\*|\{-|<!|@\*|^\s*(?:\*|!|'|::|\.\.|"(?!.*")|(?i:rem)\b)""")
+_CLOSED_STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`""")
+_ELLIPSIS = re.compile(rf"\.\.\.|\u2026|{re.escape(MASK)}")
+_LINE_NUMBER = re.compile(r"(?m)^[ \t]*\d+[ \t]*[:|\t\u2192]")
+
+
+def ground(findings: Iterable[Finding], root: Path, *, verify: bool) -> tuple[Finding, ...]:
+    """The same findings in the same order, with anchors, excerpts and allow-comments, and without secrets.
+
+    With `verify`, a line is moved to its quote, and a citation that does not match the source gets a `doubt`.
+    """
+    grounded = [_inside(finding, root) for finding in findings]
+    by_file = defaultdict(list)
+    for position, finding in enumerate(grounded):
+        if finding.file:
+            by_file[finding.file].append(position)
+    known: set[str] = set()
+    for file, positions in by_file.items():
+        source = _Source(root, file)
+        cited = [source.verified(grounded[position]) if verify else grounded[position] for position in positions]
+        hidden = {line for finding in cited for line in secret_lines(finding) if line <= len(source.lines)}
+        known.update(value for line in hidden for value in secret_values(source.lines[line - 1]))
+        for position, finding in zip(positions, cited, strict=True):
+            grounded[position] = source.annotated(finding, hidden)
+    return without_secrets(grounded, known)
+
+
+def allow_comment_lines(text: str) -> tuple[int, ...]:
+    """The numbers of the lines that hold an allow-comment. The same words inside a string are not one."""
+    lowered = text.lower()
+    if "orchestrate" not in lowered and "phases-oss" not in lowered:
+        return ()
+    return tuple(number for number, line in enumerate(_split(text), 1) if _text_before_allow(line) is not None)
+
+
+def _text_before_allow(line: str) -> str | None:
+    """The code in front of the line's allow-comment, or None if it has no such comment."""
+    match = _ALLOW.search(line)
+    if not match or match.start() > 2000:
+        return None
+    in_comment_only = line.lstrip().startswith("'") and line.count("'") % 2
+    code = line if in_comment_only else _without_strings(line[: match.end() + 500])
+    marker = _ALLOW.search(code)
+    opener = _COMMENT_OPENER.search(code, 0, marker.start()) if marker else None
+    return code[: opener.start()] if opener else None
+
+
+def _without_strings(line: str) -> str:
+    return _CLOSED_STRING.sub("_", line)
+
+
+def _split(text: str) -> list[str]:
+    """Not `splitlines`, which also breaks at form feeds and so counts differently from editors and scanners."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+
+
+def _inside(finding: Finding, root: Path) -> Finding:
+    if finding.file and finding.file.startswith("/"):
+        for prefix in (f"{root.absolute()}/", f"{os.path.realpath(root)}/"):
+            if finding.file.startswith(prefix):
+                return evolve(finding, file=finding.file.removeprefix(prefix))
+    return finding
+
+
+class _Source:
+    def __init__(self, root: Path, file: str) -> None:
+        self.file = file
+        self.lines: list[str] = []
+        self._problem = None
+        try:
+            self.lines = _split(decode(read_within(root, file, _LARGEST_FILE)))
+        except (FileNotFoundError, NotADirectoryError, UnicodeError):
+            self._problem = f"{file} does not exist"
+        except OSError as error:
+            self._problem = f"{file} cannot be read: {error.strerror}"
+
+    def verified(self, finding: Finding) -> Finding:
+        if self._problem:
+            return evolve(finding, doubt=self._problem)
+        if finding.quote and finding.quote.strip():
+            spans = self._find(finding.quote) or self._find(_undecorated(finding.quote))
+            if not spans:
+                return evolve(finding, doubt=f"the quote is not in {self.file}")
+            finding = _moved(finding, spans)
+        if finding.line and finding.line > len(self.lines):
+            return evolve(finding, doubt=f"{self.file} has only {counted(len(self.lines), 'line')}")
+        return finding
+
+    def annotated(self, finding: Finding, hidden: set[int]) -> Finding:
+        line = finding.line
+        if not line or line > len(self.lines):
+            return finding
+        end = max(line, min(finding.end_line or line, line + _MOST_CITED_LINES - 1, len(self.lines)))
+        first, last = max(1, line - _CONTEXT_LINES), min(len(self.lines), end + _CONTEXT_LINES)
+        comment = self._allow_comment(line, end)
+        return evolve(
+            finding,
+            anchor=anchor_at(self.lines, line, python=self.file.endswith(".py"), secret=holds_secret(finding)),
+            excerpt=self._excerpt(first, last, hidden),
+            excerpt_line=first,
+            allowed_at=comment,
+            suppression=f"allow-comment at {self.file}:{comment}" if comment else finding.suppression,
+        )
+
+    def _excerpt(self, first: int, last: int, hidden: set[int]) -> str:
+        """Clipping comes last, so that it cannot cut a secret into something that is no longer recognised."""
+        shown = {number: self.lines[number - 1][: _WIDEST_LINE * 10] for number in range(first, last + 1)}
+        text = redact("\n".join(mask_values(line) if number in hidden else line for number, line in shown.items()))
+        return "\n".join(line[:_WIDEST_LINE] + "\u2026" * (len(line) > _WIDEST_LINE) for line in text.split("\n"))
+
+    def _allow_comment(self, line: int, end: int) -> int | None:
+        """A comment covers its own line and, if it stands alone, the next. It may also close a cited range."""
+        for number in (line, end):
+            before = _text_before_allow(self.lines[number - 1])
+            if before is not None and (number == line or before.strip()):
+                return number
+        above = _text_before_allow(self.lines[line - 2]) if line > 1 else None
+        return line - 1 if above is not None and not above.strip(" \t{<") else None
+
+    @cached_property
+    def _squeezed(self) -> tuple[str, list[int]]:
+        """The text without white space, and the offset in it at which each line ends."""
+        lines = [_squeeze(line) for line in self.lines]
+        return "".join(lines), list(itertools.accumulate(map(len, lines)))
+
+    def _find(self, quote: str) -> list[tuple[int, int]]:
+        """The first and last line of each place where the quote stands. `...` in it skips some text."""
+        text, ends = self._squeezed
+        pieces = [piece for piece in map(_squeeze, _ELLIPSIS.split(quote)) if piece]
+        spans: list[tuple[int, int]] = []
+        start = text.find(pieces[0]) if pieces else -1
+        while start >= 0 and len(spans) < 10_000:
+            end = start
+            for piece in pieces:
+                if (found := text.find(piece, end)) < 0:
+                    return spans
+                end = found + len(piece)
+            spans.append((bisect.bisect_right(ends, start) + 1, bisect.bisect_left(ends, end) + 1))
+            start = text.find(pieces[0], start + 1)
+        return spans
+
+
+def _squeeze(text: str) -> str:
+    return "".join(text.split()).replace("'", '"')
+
+
+def _undecorated(quote: str) -> str:
+    """Models copy code together with its fence, its line numbers or its diff markers."""
+    code = re.sub(r"^```\w*\n|^`+|`+$", "", quote.strip())
+    return re.sub(r"(?m)^[+-]", "", _LINE_NUMBER.sub("", code))
+
+
+def _moved(finding: Finding, spans: list[tuple[int, int]]) -> Finding:
+    line = finding.line or spans[0][0]
+    end = finding.end_line or line
+    first, last = min(spans, key=lambda span: max(span[0] - end, line - span[1], 0))
+    if finding.line and first <= end and line <= last:
+        return finding
+    notes = (*finding.notes, f"moved from line {line} to the quote") if finding.line else finding.notes
+    return evolve(finding, line=first, end_line=last if last > first else None, notes=notes)

@@ -1,0 +1,1 @@
+"""Reads findings as other tools, people and models write them."""

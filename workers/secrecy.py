@@ -1,0 +1,88 @@
+"""Removes secret values from findings, which tend to repeat the very secret that they report."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from attrs import evolve
+
+from sandbox.redaction import MASK, literal_values, mask_values, redact
+from workers.finding import Finding
+from workers.weaknesses import is_hard_coded_secret
+
+_LONGEST_SECRET_LINES = 100
+_ABOUT_A_SECRET = re.compile(r"(?i)hard.?coded.{0,30}(?:secret|passw|credential|token|key)")
+_TEXT_FIELDS = ("title", "quote", "evidence", "fix", "excerpt", "suppression")
+# Masking these as values would garble every title, and would give them away by the gap that they leave.
+_NAMES_NOT_VALUES = re.compile(r"(?i)pass(?:word|wd)?|pwd|secret|token|key|user(?:name)?|true|false|none|null|utf-?8")
+
+
+def holds_secret(finding: Finding) -> bool:
+    if finding.cwe:
+        return is_hard_coded_secret(finding.cwe)
+    return bool(_ABOUT_A_SECRET.search(f"{finding.claim_class} {finding.title}"))
+
+
+def secret_lines(finding: Finding) -> range:
+    """The lines on which the finding says that a secret stands."""
+    if not finding.line or not holds_secret(finding):
+        return range(0)
+    return range(finding.line, min(finding.end_line or finding.line, finding.line + _LONGEST_SECRET_LINES) + 1)
+
+
+def secret_values(code: str) -> list[str]:
+    return [value for value in literal_values(code[:10_000]) if not _NAMES_NOT_VALUES.fullmatch(value)]
+
+
+def without_secrets(findings: Sequence[Finding], known: Iterable[str] = ()) -> tuple[Finding, ...]:
+    """Mask what looks like a secret, the `known` values, and the values that findings about secrets quote."""
+    quoted = (value for f in findings if f.quote and holds_secret(f) for value in secret_values(f.quote))
+    scrubber = _Scrubber({*known, *quoted})
+    return tuple(scrubber.finding(finding) for finding in findings)
+
+
+class _Scrubber:
+    def __init__(self, known: set[str]) -> None:
+        # Looking values up by their first characters keeps the cost independent of how many there are.
+        self._by_start: dict[str, list[str]] = {}
+        for value in sorted(known, key=lambda value: (-len(value), value)):
+            self._by_start.setdefault(value[:3], []).append(value)
+        self._clean: dict[str, str] = {}
+
+    def finding(self, finding: Finding) -> Finding:
+        changes: dict[str, Any] = {}
+        for name in _TEXT_FIELDS:
+            if text := getattr(finding, name):
+                clean = self._text(mask_values(text) if name == "quote" and holds_secret(finding) else text)
+                if clean != text:
+                    changes[name] = clean
+        if finding.extra and (extra := self._value(finding.extra)) != finding.extra:
+            changes["extra"] = extra
+        if finding.notes and (notes := tuple(map(self._text, finding.notes))) != finding.notes:
+            changes["notes"] = notes
+        return evolve(finding, **changes) if changes else finding
+
+    def _value(self, value: Any, name: str = "") -> Any:
+        if isinstance(value, Mapping):
+            return {key: self._value(item, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._value(item, name) for item in value]
+        if not isinstance(value, str):
+            return value
+        return MASK if redact(f'{name}="value"').endswith(f'{MASK}"') else self._text(value)
+
+    def _text(self, text: str) -> str:
+        if text not in self._clean:
+            self._clean[text] = redact(self._without_known(text))
+        return self._clean[text]
+
+    def _without_known(self, text: str) -> str:
+        if not self._by_start:
+            return text
+        starts = self._by_start.keys() & {text[index : index + 3] for index in range(len(text) - 2)}
+        present = {value for start in starts for value in self._by_start[start] if value in text}
+        for value in sorted(present, key=lambda value: (-len(value), value)):
+            # A short value such as `admin` is masked as a word, not inside `administrator`.
+            pattern = re.escape(value) if len(value) >= 12 else rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
+            text = re.sub(pattern, MASK, text)
+        return text
