@@ -1,0 +1,70 @@
+"""A SKILL.md as people really save it: any usual encoding, with front matter that is valid, sloppy or absent.
+
+Only `name` and `description` matter here, so they are read line by line. A YAML parser would reject the
+commonest front matter there is (an unquoted description with a colon in it) and take longer to import
+than all the skills take to load.
+"""
+
+import codecs
+import re
+
+import attrs
+
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_KEY = re.compile(r"""["']?([\w-]+)["']?[ \t]*:(.*)""")
+_BLOCK_SCALAR = re.compile(r"[|>][-+\d]{0,2}(?:\s|$)")
+_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')\s*(?:#.*)?""")
+
+
+@attrs.frozen
+class Document:
+    name: str
+    description: str
+    body: str
+
+
+def parse(data: bytes) -> Document:
+    text = _decoded(data).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff \t\n").rstrip("\x1a")
+    match = _FRONT_MATTER.match(text)
+    fields = _fields(match[1]) if match else {}
+    # Prose between two horizontal rules is part of the body, not front matter.
+    if match and (fields or not match[1].strip()):
+        text = text[match.end() :]
+    return Document(_scalar(fields.get("name", [])), _scalar(fields.get("description", [])), text.strip())
+
+
+def _decoded(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32", "replace")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    if (first_zero := data.find(0, 0, 2)) >= 0:
+        return data.decode("utf-16-le" if first_zero else "utf-16-be", "replace")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def _fields(front_matter: str) -> dict[str, list[str]]:
+    """The lines of each top-level value."""
+    lines = [line for line in front_matter.split("\n") if line.strip() and not line.startswith("#")]
+    margin = len(lines[0]) - len(lines[0].lstrip()) if lines else 0
+    fields: dict[str, list[str]] = {}
+    value: list[str] = []
+    for line in lines:
+        if match := _KEY.match(line, margin):
+            value = fields[match[1].lower()] = [match[2]]
+        else:
+            value.append(line)
+    return fields
+
+
+def _scalar(lines: list[str]) -> str:
+    value = " ".join(" ".join(lines).split())
+    if indicator := _BLOCK_SCALAR.match(value):
+        return value[indicator.end() :]
+    if quoted := _QUOTED.fullmatch(value):
+        inner = quoted[1][1:-1]
+        return inner.replace("''", "'") if value[0] == "'" else re.sub(r'\\(["\\])', r"\1", inner)
+    return value.partition(" #")[0]
