@@ -1,0 +1,136 @@
+"""Which reviews a file calls for, and why: from its path, the dependencies it declares and what it imports."""
+
+import functools
+import re
+from collections.abc import Iterator
+
+from skills_index.manifests import dependencies
+from skills_index.packages import signals_of
+from skills_index.source import SOURCE_SUFFIXES, fields, imports
+
+# Callers cache clues under this number: raise it whenever the same file could give other clues.
+SIGNALS_VERSION = 1
+
+_Clue = tuple[str, str]
+_PACKAGE_NAME = re.compile(r"[\w@:./\\-]{1,120}", re.ASCII)
+_WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
+_GENERATED = re.compile(
+    r"(?im)^[ \t]*+(?:#|//|/?\*|--).{0,80}?"
+    r"(?:@generated|auto-?generated|generated (?:by|with|from)|generated.{0,40}do not edit)"
+)
+_ROUTE = re.compile(r"""["'`/]webhooks?["'`/]""")
+
+
+def _table(rows: dict[str, str]) -> dict[str, list[str]]:
+    """From `signal signal: key key` rows to the signals of each key."""
+    return {key: signals.split() for signals, keys in rows.items() for key in keys.split()}
+
+
+_BY_NAME_OR_SUFFIX = _table(
+    {
+        "api": ".proto .graphql .gql openapi.json openapi.yaml openapi.yml swagger.json swagger.yaml swagger.yml",
+        "cloud": """serverless.yml serverless.yaml vercel.json netlify.toml fly.toml wrangler.toml wrangler.jsonc
+            firebase.json cdk.json samconfig.toml render.yaml procfile""",
+        "cloud iac": ".tf .tfvars .bicep terragrunt.hcl chart.yaml kustomization.yaml pulumi.yaml",
+        "database": ".sql .prisma .sqlite .sqlite3 firestore.rules",
+        "frontend": ".jsx .tsx .vue .svelte .astro .html .htm .ejs .hbs .pug .erb .twig .jsp .cshtml .razor",
+        "github_actions": "action.yml action.yaml",
+        "iac": "dockerfile containerfile .dockerfile compose.yml compose.yaml ansible.cfg vagrantfile",
+        "mobile": "androidmanifest.xml .storyboard .xcprivacy .pbxproj podfile eas.json",
+        "shopify commerce": "shopify.app.toml shopify.extension.toml shopify.theme.toml theme.liquid",
+    }
+)
+_BY_WORD_IN_PATH = _table(
+    {
+        "api": "api routes controller controllers endpoints",
+        "auth": "auth authentication authorization login signin oauth sso password passwords",
+        "commerce": "cart carts basket coupon coupons storefront ecommerce",
+        "crypto": "crypto cipher encryption",
+        "generated_code": "generated pb pb2",
+        "multitenant": "tenant tenants tenancy multitenant",
+        "payment": "billing payment payments invoice invoices",
+        "tests": "test tests spec specs e2e conftest",
+        "webhook": "webhook webhooks",
+    }
+)
+# What languages and frameworks offer with no import of its own.
+_BY_CALL = {
+    ".py": {"auth": ("session[",)},
+    ".php": {
+        "api": ("$_GET[", "$_POST["),
+        "auth": ("session_start(", "password_verify("),
+        "crypto": ("openssl_", "hash_hmac(", "md5("),
+        "database": ("mysqli", "new PDO"),
+    },
+    ".rs": {"tests": ("#[test]",)},
+    **dict.fromkeys((".js", ".ts"), {"crypto": ("crypto.subtle",)}),  # noqa: RUF024 (never changed)
+}
+_BY_DOCUMENT_MARKS = (
+    ("Kubernetes manifest", ("cloud", "iac"), ("apiVersion:", "\nkind:")),
+    ("CloudFormation template", ("cloud", "iac"), ("Resources", "AWS::")),
+    ("Azure template", ("cloud", "iac"), ("deploymentTemplate.json",)),
+    ("Ansible playbook", ("iac",), (" hosts:", " tasks:")),
+    ("OpenAPI description", ("api",), ("openapi:", "\npaths:")),
+)
+
+
+def clues(path: str, text: str) -> tuple[_Clue, ...]:
+    """At most one (signal, evidence) pair for each signal. `path` is relative, with forward slashes."""
+    found: dict[str, str] = {}
+    for signal, evidence in _all_clues(path, text):
+        found.setdefault(signal, evidence)
+    return tuple(sorted(found.items()))
+
+
+def _all_clues(path: str, text: str) -> Iterator[_Clue]:
+    lowered = path.lower()
+    name = lowered.rpartition("/")[2]
+    suffix = name[name.rfind(".") :] if "." in name else ""
+    if (packages := dependencies(lowered, name, suffix, text)) is not None:
+        yield "dependencies", "is a dependency manifest"
+        yield from (clue for package in packages for clue in _package_clues("depends on", package))
+    elif suffix in SOURCE_SUFFIXES:
+        yield from _source_clues(path, suffix, text.removeprefix("\ufeff"))
+    elif suffix in (".yml", ".yaml", ".json", ".template"):
+        yield from _document_clues(lowered, suffix, text)
+    yield from _name_clues(lowered, name, suffix)
+
+
+@functools.lru_cache(maxsize=8192)
+def _package_clues(verb: str, package: str) -> tuple[_Clue, ...]:
+    if not _PACKAGE_NAME.fullmatch(package):
+        return ()
+    return tuple((signal, f"{verb} {package}") for signal in signals_of(package))
+
+
+def _source_clues(path: str, suffix: str, text: str) -> Iterator[_Clue]:
+    for module in imports(suffix, text):
+        yield from _package_clues("imports", module)
+    yield from ((signal, f"declares the field {field}") for signal, field in fields(path.lower(), text))
+    for word in map(str.lower, _WORD.findall(path.removesuffix(suffix))):
+        yield from ((signal, f"has {word} in its path") for signal in _BY_WORD_IN_PATH.get(word, ()))
+    for signal, calls in _BY_CALL.get(suffix, {}).items():
+        yield from ((signal, f"uses {call.rstrip('([_')}") for call in calls if call in text)
+    if "webhook" in text and _ROUTE.search(text):
+        yield "webhook", "names a webhook route"
+    if "generated" in text[:600].lower() and _GENERATED.search(text[:600]):
+        yield "generated_code", "has a generator's header"
+
+
+def _document_clues(path: str, suffix: str, text: str) -> Iterator[_Clue]:
+    if path.startswith(".github/workflows/") and suffix in (".yml", ".yaml"):
+        yield "github_actions", "is a workflow"
+        return
+    text = "\n" + text
+    for kind, signals, marks in _BY_DOCUMENT_MARKS:
+        if all(mark in text for mark in marks):
+            yield from ((signal, f"looks like a {kind}") for signal in signals)
+
+
+def _name_clues(path: str, name: str, suffix: str) -> Iterator[_Clue]:
+    if suffix in (".html", ".htm") and path.startswith(("doc/", "docs/")):
+        return
+    yield from ((signal, f"is named {name}") for signal in _BY_NAME_OR_SUFFIX.get(name, ()))
+    yield from ((signal, f"is a {suffix} file") for signal in _BY_NAME_OR_SUFFIX.get(suffix, ()))
+    if name.startswith(("dockerfile.", "docker-compose")) and suffix not in (*SOURCE_SUFFIXES, ".md", ".rst", ".txt"):
+        yield "iac", "describes containers"

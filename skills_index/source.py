@@ -1,0 +1,62 @@
+"""What a source file imports and which fields it declares. Every pattern is bounded, so hostile text costs no more."""
+
+import re
+from collections.abc import Iterator
+
+_JAVASCRIPT = r"""(?:from|import|require)[ (]{1,3}["']([@\w][\w@:./-]{0,99})["']"""
+_DOTTED = r"\n(?:import|using|use|pub use|extern crate) (?:static )?([\w.\\:]{1,100})"
+_IMPORTS = {
+    suffix: re.compile(pattern)
+    for suffixes, pattern in {
+        ".py": r"\n[ \t]*+(?:import ([\w., ]{1,200}+)(?=[\r\n#;]|\Z)|from (\w[\w.]{0,99}) import ([\w, ]{0,200}))",
+        ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .astro": _JAVASCRIPT,
+        ".java .kt .scala .groovy .cs .swift .rs .php": _DOTTED,
+        ".go": r'\n(?:import |[ \t]++)(?:[\w.]{1,40} )?"([\w./-]{1,100})"(?![,:])',
+        ".rb": r"""\nrequire ["']([\w./-]{1,100})""",
+        ".dart": r"""\nimport ["']package:(\w{1,100})""",
+        ".c .h .cc .cpp .hpp .m .mm": r"\n#(?:include|import) <(\w{1,100})[/.]",
+    }.items()
+    for suffix in suffixes.split()
+}
+SOURCE_SUFFIXES = frozenset({*_IMPORTS, ".ex", ".sql", ".prisma", ".graphql", ".gql", ".proto"})
+
+_FIELDS = {
+    "pii": """e_?mail(?:_?address)?|(?:phone|mobile)_?number|phone|(?:first|last|full|given|family)_?name|surname|ssn
+        |date_?of_?birth|birth_?(?:date|day)|dob|passport_?number|(?:national|tax)_?id|(?:postal|zip)_?code|iban
+        |(?:street|home|billing|shipping)_?address|credit_?card|card_?number""",
+    "multitenant": "(?:tenant|org|organi[sz]ation|workspace)_?id|tenant",
+    "auth": "password(?:_?(?:hash|digest))?|(?:hashed|encrypted)_?password",
+}
+_FIELD_NAMES = "|".join(f"(?P<{signal}>{names})" for signal, names in _FIELDS.items())
+# A field opens a line or a column list, perhaps after its type (`private String email`, `t.string :email`).
+_FIELD = re.compile(
+    rf"""(?:\n[ \t]*+(?:(?:private|public|protected|va[lr]|pub|readonly|optional|field|string\??|long|uuid|guid|int
+    |t\.\w+)[ ]){{0,3}}[:"'`]?|[(,][ ]?["`]?(?=\w{{1,20}}["`]?[ ](?:text|varchar|int|uuid)))(?:{_FIELD_NAMES})\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_MODEL_PATH = re.compile(r"model|schema|entit(?:y|ies)|migrat|serializer|dto|\.(?:sql|prisma|graphql|gql|proto)$")
+_MODEL_MARKS = ("Model)", "Column(", "CREATE TABLE", "create table", "Schema(", "@Entity", "Table(", '`gorm:"', '`db:"')
+
+
+def imports(suffix: str, text: str) -> Iterator[str]:
+    pattern = _IMPORTS.get(suffix)
+    for match in pattern.finditer("\n" + text) if pattern else ():
+        if suffix != ".py":
+            yield match[1]
+        elif match[1]:
+            yield from _python_names(match[1])
+        else:
+            yield match[2]
+            # `from google import genai` names a package; `from flask import session` names a feature.
+            yield from (f"{match[2]}.{name}" for name in _python_names(match[3]) if name.isalpha() and name.islower())
+
+
+def _python_names(listed: str) -> list[str]:
+    parts = [part.split() for part in listed.split(",")]
+    return [words[0] for words in parts if len(words) == 1 or words[1:2] == ["as"]]
+
+
+def fields(path: str, text: str) -> Iterator[tuple[str, str]]:
+    """The signal and name of each telling field, in files that define models or schemas."""
+    if _MODEL_PATH.search(path) or any(mark in text for mark in _MODEL_MARKS):
+        yield from ((match.lastgroup, match[match.lastgroup]) for match in _FIELD.finditer(text) if match.lastgroup)
