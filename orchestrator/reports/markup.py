@@ -11,7 +11,7 @@ _PIECES = re.compile(rf"`(?P<code>{_TAME}+)`|(?P<word>[^\s`<>\[\]|\\()\"']+)|[`<
 _LINKED = re.compile(r"@|#\d|//|www\.|\w\.[a-z]{2}|\bgh-\d|:[\w+-]+:|\$|\b[0-9a-f]{7,40}\b", re.IGNORECASE)
 _MARKS = re.compile(r"[*~#]|(?<![^\W_])_|_(?![^\W_])")
 _ESCAPES = {"<": "&lt;", ">": "&gt;", "`": "&#96;", "[": "\\[", "]": "\\]", "|": "\\|", "\\": "\\\\"}
-_BLOCK_START = re.compile(r"^(\d*)([-+=.)])")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")
 
 
 def inline(text: str, limit: int = 1000) -> str:

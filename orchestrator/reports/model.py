@@ -4,7 +4,7 @@ import enum
 import json
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.formats import render
@@ -65,7 +65,7 @@ class JobTrace:
     """Seconds of running time before the job began; pauses between a stop and `resume` do not count."""
     seconds: float = 0.0
     cached: bool = False
-    usage: Usage = Usage()
+    usage: Usage = field(factory=Usage)
     artifacts: tuple[str, ...] = ()
     """Paths of the files that it kept."""
 
@@ -114,7 +114,7 @@ class Report:
     signals: tuple[SignalResult, ...] = ()
     reviewers: tuple[ReviewerResult, ...] = ()
     coverage: Coverage = Coverage()
-    usage: Usage = Usage()
+    usage: Usage = field(factory=Usage)
     issues: tuple[Issue, ...] = ()
     """Worst first."""
     vanished: tuple[Issue, ...] = ()

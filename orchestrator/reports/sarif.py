@@ -61,7 +61,8 @@ def _invocation(report: Report, *, left_out: int) -> _Json:
     notes = [("error", gap) for gap in report.incomplete]
     if left_out:
         notes.append(("warning", f"left out {counted(left_out, 'issue')} to fit GitHub's limits; see --format json"))
-    notes += [("warning", wording.described(result)) for result in report.suppressions if result.status != "used"]
+    stale = [result for result in report.suppressions if result.status != "used"]
+    notes += [("warning", f"{result.status} suppression: {wording.described(result)}") for result in stale]
     notes += [
         ("note", f"{label}: {text}")
         for label, text in summary.facts(report)

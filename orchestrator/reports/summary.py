@@ -62,6 +62,11 @@ def vote(reviewer: ReviewerResult) -> str:
     return f"no vote ({reviewer.status}, {reviewer.reason})"
 
 
+def review(reviewer: ReviewerResult) -> str:
+    said = reviewer.summary if reviewer.vote else reviewer.detail
+    return f"{reviewer.persona}: {vote(reviewer)}" + (f" - {said}" if said else "")
+
+
 def reviewers_to_show(report: Report) -> list[ReviewerResult]:
     """The last epoch's reviewers, and each earlier one that gave no vote."""
     last = max((reviewer.epoch for reviewer in report.reviewers), default=0)

@@ -145,10 +145,8 @@ def _reviewers(report: Report, screen: Screen) -> Iterator[str]:
     if report.reviewers:
         yield screen.paint("Reviewers", _BOLD)
     for reviewer in summary.reviewers_to_show(report):
-        said = reviewer.summary if reviewer.vote else reviewer.detail
-        text = f"{reviewer.persona}: {summary.vote(reviewer)}" + (f" - {said}" if said else "")
         style = _DIM if reviewer.vote else _YELLOW
-        yield screen.labelled(f"  epoch {reviewer.epoch}", text, column=13, style=style, limit=400)
+        yield screen.labelled(f"  epoch {reviewer.epoch}", summary.review(reviewer), column=13, style=style, limit=400)
 
 
 def _verdict(report: Report, screen: Screen) -> Iterator[str]:

@@ -111,8 +111,8 @@ def fate(vanished: Issue) -> str:
 
 
 def described(result: SuppressionResult) -> str:
-    matched = f", {counted(result.issues, 'issue')}" if result.issues else ""
-    return f"{result.rule} ({result.status}{matched}){f': {result.reason}' if result.reason else ''}"
+    matched = f" ({counted(result.issues, 'issue')})" if result.issues else ""
+    return f"{result.rule}{matched}{f': {result.reason}' if result.reason else ''}"
 
 
 def _first(texts: Iterable[str | None]) -> str:

@@ -68,7 +68,7 @@ def audit():
             evidence="The `name` parameter reaches the query unescaped.",
             fix="Pass the name as a bound parameter.",
             quote='cursor.execute(f"SELECT * FROM users WHERE name = {name}")',
-            excerpt='def find(name):\n    cursor.execute(f"SELECT * FROM users WHERE name = {name}")\n    return cursor',
+            excerpt='def find(name):\n    cursor.execute(f"SELECT * FROM users WHERE name = {name}")\n    return row',
             excerpt_line=11,
         ),
         issue("Weak hash", Severity.NON_BLOCKING, file="a b/é.py", cwe="CWE-327", baseline=BaselineState.PERSISTING),

@@ -1,0 +1,104 @@
+"""One self-contained page. Issues travel as JSON and are drawn on demand, so 10,000 of them open at once."""
+
+import base64
+import hashlib
+import json
+from importlib import resources
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from orchestrator import __version__
+from orchestrator.ledger.issue import Issue
+from orchestrator.reports import summary, text, wording
+from orchestrator.reports.model import Report
+from sandbox.text import printable
+from workers.finding import Finding, Severity
+from workers.outcome import Status
+
+
+def render(report: Report) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, finalize=_shown, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    style, script = _asset("report.css"), _asset("report.js")
+    jobs = sorted((job for job in report.jobs if job.seconds or job.cached), key=lambda job: job.started)
+    return environment.from_string(_asset("report.html")).render(
+        report=report,
+        version=__version__,
+        summary=summary,
+        wording=wording,
+        style=Markup(style),
+        script=Markup(script),
+        policy=f"default-src 'none'; base-uri 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}",
+        issues=_island([_issue(issue) for issue in wording.worst_first(report.issues)]),
+        without_script=text.render(report),
+        open_counts={
+            severity: sum(issue.is_open and issue.severity is severity for issue in report.issues)
+            for severity in reversed(Severity)
+        },
+        statuses=[status for status in Status if any(phase.status is status for phase in report.phases)],
+        omitted=sorted(report.coverage.omitted, key=lambda omission: not omission.reason.is_gap),
+        jobs=jobs,
+        paid_jobs=[job for job in report.jobs if job.usage.tokens or job.usage.cost_usd],
+        span=max((job.started + job.seconds for job in jobs), default=0) or 1,
+    )
+
+
+def _asset(name: str) -> str:
+    return resources.files("orchestrator.reports").joinpath("page", name).read_text(encoding="utf-8")
+
+
+def _allowed(source: str) -> str:
+    """Only our own style and script may run, whatever else finds a way into the page."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _shown(value: object) -> object:
+    return _block(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _block(text: str) -> str:
+    return printable(text.replace("\r\n", "\n"), multiline=True)
+
+
+def _island(value: object) -> Markup:
+    """JSON that cannot end the script element around it."""
+    return Markup(json.dumps(value, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+def _issue(issue: Issue) -> dict[str, Any]:
+    excerpt, first_line = wording.excerpt(issue)
+    return {
+        "id": printable(issue.id),
+        "title": wording.one_line(issue.title, 1000),
+        "severity": issue.severity.value,
+        "state": issue.state,
+        "baseline": issue.baseline,
+        "place": printable(wording.place(issue)),
+        "line": issue.line,
+        "sources": [printable(source) for source in issue.sources],
+        "labels": [printable(label) for label in wording.labels(issue)],
+        "excerpt": _block(excerpt),
+        "excerptLine": first_line,
+        "details": [(label, _block(text)) for label, text in wording.details(issue)],
+        "members": [_member(finding) for finding in issue.findings],
+    }
+
+
+def _member(finding: Finding) -> list[tuple[str, str]]:
+    kind = (finding.severity.value, finding.state, finding.claim_class, finding.cwe, wording.place(finding))
+    lines = (
+        (finding.source or "Finding", finding.title),
+        ("Reported as", " · ".join(filter(None, kind))),
+        ("Quote", finding.quote),
+        ("Why", finding.evidence),
+        ("Doubt", finding.doubt),
+        ("Fix", finding.fix),
+        ("Ruling", wording.ruled(finding.ruling)),
+        ("Allowed", finding.suppression),
+        ("Notes", "\n".join(finding.notes)),
+        ("Ref", finding.ref),
+    )
+    return [(printable(label), _block(text)) for label, text in lines if text]

@@ -1,0 +1,132 @@
+"""Markdown for a pull-request comment or a job summary. It fits GitHub's limit, and says what it left out."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from orchestrator.ledger.issue import Issue
+from orchestrator.reports import summary, wording
+from orchestrator.reports.markup import code, fenced, inline
+from orchestrator.reports.model import Report, ReviewerResult, SuppressionResult
+from sandbox.text import counted
+from workers.finding import Severity
+
+MOST_BYTES = 62_000
+"""A comment holds 65,536 characters; the rest is left for whatever the poster adds."""
+
+_MOST_IN_FULL = 25
+_BYTES_IN_FULL = 24_000
+_BYTES_OF_FACTS = 10_000
+_BYTES_OF_A_LIST = 5_000
+_BYTES_OF_FRAMING = 1_000
+_ELSEWHERE = "The JSON and HTML reports have everything."
+_TABLE_HEAD = "| Severity | Place | Issue | From |\n|---|---|---|---|\n"
+
+_Item = TypeVar("_Item")
+
+
+def render(report: Report) -> str:
+    issues = wording.worst_first(report.issues)
+    opening = [
+        f"## orchestrate {inline(report.kind)}: {report.verdict}",
+        f"**{inline(summary.headline(report))}**",
+        f"Halted with {halt}." if (halt := summary.halt(report)) else "",
+        _bullets(summary.facts(report), _fact, "line", _BYTES_OF_FACTS),
+    ]
+    closing = [
+        _section("Reviewers", summary.reviewers_to_show(report), _reviewer, "review"),
+        _section("Not open", [issue for issue in issues if not issue.is_open], _closed, "issue"),
+        _section("Gone since the baseline", report.vanished, _vanished, "issue"),
+        _section("Suppressions", sorted(report.suppressions, key=lambda r: r.status == "used"), _rule, "suppression"),
+        f"Run {code(report.run_id)}" + (f" on {code(report.target)}" if report.target else ""),
+    ]
+    room = MOST_BYTES - _BYTES_OF_FRAMING - _size([*opening, *closing])
+    body = _open_issues([issue for issue in issues if issue.is_open], room)
+    return "\n\n".join(block for block in (*opening, *body, *closing) if block) + "\n"
+
+
+def _open_issues(issues: list[Issue], room: int) -> list[str]:
+    weighty = [issue for issue in issues[:_MOST_IN_FULL] if issue.severity > Severity.NOTE or len(issues) <= 10]
+    in_full = _fitting(weighty, _in_full, min(room, _BYTES_IN_FULL))
+    rows = _fitting(issues[len(in_full) :], _row, room - _size(in_full))
+    blocks = ["### Open issues", *in_full] if issues else []
+    if rows:
+        blocks.append(_folded(f"{counted(len(rows), 'issue')} in brief", _TABLE_HEAD + "\n".join(rows)))
+    if left_out := issues[len(in_full) + len(rows) :]:
+        counts = ", ".join(f"{n:,} {severity}" for severity, n in Counter(i.severity for i in left_out).items())
+        blocks.append(f"**Left out to fit the size limit: {counted(len(left_out), 'issue')}** ({counts}). {_ELSEWHERE}")
+    return blocks
+
+
+def _in_full(issue: Issue) -> str:
+    marks = [*([code(wording.place(issue))] if issue.file else []), *map(inline, wording.labels(issue))]
+    blocks = [
+        f"#### {issue.severity}: {inline(issue.title, 200)}",
+        " · ".join([*marks, f"id {code(issue.id)}"]),
+        fenced(quote, 600) if (quote := wording.quote(issue)).strip() else "",
+        "\n".join(_fact(detail) for detail in wording.details(issue)),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _row(issue: Issue) -> str:
+    marks = f" ({inline(', '.join(labels), 100)})" if (labels := wording.labels(issue)) else ""
+    cells = (code(wording.place(issue)), inline(issue.title, 160) + marks, inline(", ".join(issue.sources), 100))
+    return f"| {issue.severity} | {' | '.join(cells)} |"
+
+
+def _fact(fact: tuple[str, str]) -> str:
+    return f"- **{fact[0]}:** {inline(fact[1], 800)}"
+
+
+def _briefly(issue: Issue) -> str:
+    return f"{issue.severity} {code(wording.place(issue))} {inline(issue.title, 160)}"
+
+
+def _closed(issue: Issue) -> str:
+    return f"- **{issue.state}** {_briefly(issue)} — {inline(wording.closure(issue), 300)}".removesuffix(" — ")
+
+
+def _vanished(issue: Issue) -> str:
+    return f"- **{issue.baseline}** {_briefly(issue)} — {wording.fate(issue)}"
+
+
+def _rule(result: SuppressionResult) -> str:
+    return f"- **{inline(result.status)}** {inline(wording.described(result), 300)}"
+
+
+def _reviewer(reviewer: ReviewerResult) -> str:
+    return f"- Epoch {reviewer.epoch}, {inline(summary.review(reviewer), 400)}"
+
+
+def _section(heading: str, items: Sequence[_Item], line: Callable[[_Item], str], noun: str) -> str:
+    if not items:
+        return ""
+    bullets = _bullets(items, line, noun, _BYTES_OF_A_LIST)
+    return f"### {heading}\n\n" + (bullets if len(items) <= 10 else _folded(counted(len(items), noun), bullets))
+
+
+def _bullets(items: Sequence[_Item], line: Callable[[_Item], str], noun: str, room: int) -> str:
+    lines = _fitting(items, line, room)
+    if left_out := len(items) - len(lines):
+        lines.append(f"- Left out to fit the size limit: {counted(left_out, noun)}. {_ELSEWHERE}")
+    return "\n".join(lines)
+
+
+def _folded(caption: str, body: str) -> str:
+    return f"<details><summary>{caption}</summary>\n\n{body}\n\n</details>"
+
+
+def _fitting(items: Sequence[_Item], block: Callable[[_Item], str], room: int) -> list[str]:
+    """Whole blocks only: a cut in the middle of one could leave a code span open and its text live."""
+    kept = []
+    for text in map(block, items):
+        room -= _size([text])
+        if room < 0:
+            break
+        kept.append(text)
+    return kept
+
+
+def _size(blocks: Sequence[str]) -> int:
+    return sum(len(block.encode()) + 2 for block in blocks)
