@@ -2,7 +2,6 @@
 
 import bisect
 import itertools
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,6 +15,7 @@ from sandbox.redaction import MASK, mask_values, redact
 from sandbox.text import counted, decode
 from workers.anchors import anchor_at
 from workers.finding import Finding
+from workers.formats.loose import relative_to
 from workers.secrecy import holds_secret, secret_lines, secret_values, without_secrets
 
 _LARGEST_FILE = 16 * MEBIBYTE
@@ -34,7 +34,7 @@ def ground(findings: Iterable[Finding], root: Path, *, verify: bool) -> tuple[Fi
 
     With `verify`, a line is moved to its quote, and a citation that does not match the source gets a `doubt`.
     """
-    grounded = [_inside(finding, root) for finding in findings]
+    grounded = [relative_to(finding, root) for finding in findings]
     by_file = defaultdict(list)
     for position, finding in enumerate(grounded):
         if finding.file:
@@ -77,14 +77,6 @@ def _without_strings(line: str) -> str:
 def _split(text: str) -> list[str]:
     """Not `splitlines`, which also breaks at form feeds and so counts differently from editors and scanners."""
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
-
-
-def _inside(finding: Finding, root: Path) -> Finding:
-    if finding.file and finding.file.startswith("/"):
-        for prefix in (f"{root.absolute()}/", f"{os.path.realpath(root)}/"):
-            if finding.file.startswith(prefix):
-                return evolve(finding, file=finding.file.removeprefix(prefix))
-    return finding
 
 
 class _Source:

@@ -86,3 +86,18 @@ class _Scrubber:
             pattern = re.escape(value) if len(value) >= 12 else rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
             text = re.sub(pattern, MASK, text)
         return text
+
+
+def without_neighbouring_secrets(findings: Sequence[Finding]) -> Sequence[Finding]:
+    """Mask, in every excerpt, the lines on which another source has found a secret."""
+    hidden = {(finding.file, line) for finding in findings if finding.excerpt for line in secret_lines(finding)}
+    files = {file for file, _ in hidden}
+
+    def masked(finding: Finding) -> Finding:
+        if finding.file not in files or not finding.excerpt or not finding.excerpt_line:
+            return finding
+        lines = enumerate(finding.excerpt.split("\n"), finding.excerpt_line)
+        excerpt = "\n".join(mask_values(text) if (finding.file, line) in hidden else text for line, text in lines)
+        return evolve(finding, excerpt=excerpt)
+
+    return [masked(finding) for finding in findings]

@@ -7,6 +7,7 @@ from typing import Any
 from attrs import field, frozen
 
 from orchestrator.ledger.issue import Issue
+from orchestrator.ledger.issue import SuppressionResult as SuppressionResult  # noqa: PLC0414 - part of the model
 from orchestrator.reports.formats import render
 from workers.finding import Severity
 from workers.outcome import Omission, Status, Usage
@@ -80,16 +81,6 @@ class ReviewerResult:
     """YES or NO. None for a reviewer that failed, timed out or never ran."""
     detail: str = ""
     summary: str = ""
-
-
-@frozen(kw_only=True)
-class SuppressionResult:
-    rule: str
-    """Where it is written and what it matches, in words."""
-    reason: str
-    status: str
-    """used, unused, expired, or refused when it matched only what it may not silence."""
-    issues: int = 0
 
 
 @frozen(kw_only=True)

@@ -1,12 +1,16 @@
 """One finding, as people and models write it."""
 
 import json
+import os
 import posixpath
 import re
 import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
+
+from attrs import evolve
 
 from workers.finding import Finding, Severity
 
@@ -135,6 +139,15 @@ def normalise_path(path: str) -> str | None:
     """Forward slashes and no `./`. None for the top folder itself."""
     normal = posixpath.normpath(path.replace("\\", "/"))
     return None if normal == "." else normal
+
+
+def relative_to(finding: Finding, root: Path | None) -> Finding:
+    """The finding with its path relative to `root`, if it was given as an absolute one below it."""
+    if root and finding.file and finding.file.startswith("/"):
+        for prefix in (f"{root.absolute()}/", f"{os.path.realpath(root)}/"):
+            if finding.file.startswith(prefix):
+                return evolve(finding, file=finding.file.removeprefix(prefix))
+    return finding
 
 
 def _sort_keys(raw: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from attrs import evolve
+
 from workers.finding import Finding, Severity, State
 from workers.formats.loose import parse_cwe, parse_lines, parse_severity
 from workers.formats.sarif_node import Node
@@ -72,6 +74,7 @@ class _Run:
         self._driver = run["tool"]["driver"]
         self._places = Places(run, root)
         self.source = source or self._driver["name"].text.strip() or "unnamed tool"
+        self._is_ours = self._driver["name"].text == "orchestrate"
         components = [*run["tool"]["extensions"], self._driver]
         self._rules = {rule["id"].text: rule for component in components for rule in component["rules"]}
         self._configured_levels = {
@@ -101,7 +104,8 @@ class _Run:
     def findings(self) -> Iterator[Finding]:
         for result in self._run["results"]:
             if result["kind"].word not in _KINDS_WITHOUT_A_PROBLEM:
-                yield self._finding(result)
+                finding = self._finding(result)
+                yield _as_we_wrote_it(finding, result["properties"]) if self._is_ours else finding
 
     def _errors(self) -> Iterator[tuple[Node, Node]]:
         descriptors = {descriptor["id"].text: descriptor for descriptor in self._driver["notifications"]}
@@ -191,6 +195,20 @@ class _Run:
         return f"CWE-{taxon}" if "cwe" in name and taxon.isdecimal() else taxon
 
 
+def _as_we_wrote_it(finding: Finding, properties: Node) -> Finding:
+    """Our own logs keep in `properties` what SARIF can only approximate, such as UGLY and a missing line."""
+    if not properties["title"]:
+        return finding
+    return evolve(
+        finding,
+        title=properties["title"].text,
+        severity=parse_severity(properties["severity"].text)[0],
+        state=next((state for state in State if state == properties["state"].word), finding.state),
+        cwe=parse_cwe(properties["cwe"].value),
+        line=properties["line"].index,
+    )
+
+
 def _referenced(reference: Node, candidates: Node) -> Node:
     for key in ("guid", "name"):
         if reference[key] and (found := next((c for c in candidates if c[key].word == reference[key].word), None)):
@@ -207,8 +225,8 @@ def _argument(arguments: Node, placeholder: re.Match[str]) -> str:
 
 def _suppression(result: Node, tool: str) -> str | None:
     """A suppression that is under review or was rejected suppresses nothing."""
-    entries = list(result["suppressions"])
-    if not entries or any((entry["status"] or entry["state"]).word not in ("", "accepted") for entry in entries):
+    entries = [e for e in result["suppressions"] if (e["status"] or e["state"]).word in ("", "accepted")]
+    if not entries:
         return None
     reason = next((entry["justification"].text for entry in entries if entry["justification"]), "no reason given")
     return f"suppressed in {tool}'s log: {reason}"
