@@ -123,7 +123,7 @@ def _text_for_stdout(report: "Report") -> str:
 def _format_for(path: Path, output_format: str | None, *, alone: bool) -> str:
     if name := format_of(path) or output_format:
         return name
-    if path.is_dir() or _is_special(path) or _is_stream(path, _STDOUT) or (alone and not path.suffix):
+    if _is_special(path) or _is_stream(path, _STDOUT) or (alone and not path.suffix):
         return "text"
     known = ", ".join(known.extensions[0] for known in FORMATS.values())
     raise UsageError(f"cannot tell the format of --output {path}; end its name in one of {known}, or give --format")
@@ -149,10 +149,17 @@ def _is_special(path: Path) -> bool:
 
 def _check_writable(path: Path) -> None:
     try:
+        _refuse_planted_link(path)
         _probe(path)
     except OSError as error:
         fix = "create its folder first" if error.errno == errno.ENOENT else "name a file that you may write"
         raise UsageError(f"cannot write --output {path}: {error.strerror}; {fix}") from error
+
+
+def _refuse_planted_link(path: Path) -> None:
+    """A repository could commit a link under a report's usual name, and so choose which file we overwrite."""
+    if path.is_symlink() and any((folder / ".git").exists() for folder in path.absolute().parents):
+        raise OSError(errno.ELOOP, "it is a symbolic link inside a repository")
 
 
 def _probe(path: Path) -> None:

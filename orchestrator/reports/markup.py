@@ -8,7 +8,7 @@ from sandbox.text import printable
 _TAME = r"[^`<>\[\]|\\]"
 _PIECES = re.compile(rf"`(?P<code>{_TAME}+)`|(?P<word>[^\s`<>\[\]|\\()\"']+)|[`<>\[\]|\\]")
 # GitHub links these after it has parsed the Markdown, so escapes do not stop it. It leaves code alone.
-_LINKED = re.compile(r"@|#\d|//|www\.|\w\.[a-z]{2}|\bgh-\d|:[\w+-]+:|\$|\b[0-9a-f]{7,40}\b", re.IGNORECASE)
+_LINKED = re.compile(r"@|#\d|//|www\.|\w\.[a-z]{2}|(?<![a-z])gh-\d|:[\w+-]+:|\$|\b[0-9a-f]{7,40}\b", re.IGNORECASE)
 _MARKS = re.compile(r"[*~#]|(?<![^\W_])_|_(?![^\W_])")
 _ESCAPES = {"<": "&lt;", ">": "&gt;", "`": "&#96;", "[": "\\[", "]": "\\]", "|": "\\|", "\\": "\\\\"}
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")

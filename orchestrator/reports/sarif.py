@@ -49,7 +49,6 @@ def _log(report: Report, issues: Sequence[Issue]) -> _Json:
     rules = [_rule(rule_id, group) for rule_id, group in by_rule.items()]
     run = {
         "tool": {"driver": {"name": "orchestrate", "semanticVersion": __version__, "rules": rules}},
-        "automationDetails": {"id": f"orchestrate/{report.kind}/{report.run_id}"},
         "invocations": [_invocation(report, left_out=len(report.issues) - len(issues))],
         "results": [_result(issue, indexes) for issue in issues],
         "properties": _run_properties(report),
@@ -143,7 +142,7 @@ def _result(issue: Issue, rule_indexes: dict[str, int]) -> _Json:
 
 def _suppression(issue: Issue) -> _Json:
     reason = wording.closure(issue) or issue.state
-    in_source = issue.state is State.SUPPRESSED and "comment" in reason.partition(": ")[0]
+    in_source = issue.state is State.SUPPRESSED and reason.startswith("allow-comment")
     kind = "inSource" if in_source else "external"
     return {"kind": kind, "status": "accepted", "justification": wording.one_line(reason, 1000)}
 
@@ -153,6 +152,7 @@ def _properties(issue: Issue) -> _Json:
     return {
         "title": issue.title,
         "severity": issue.severity,
+        "security-severity": _SCORES[issue.severity],
         "state": issue.state,
         "cwe": issue.cwe,
         "file": issue.file,
@@ -186,4 +186,6 @@ def _message(text: str, limit: int = 1000) -> _Json:
     text = printable(wording.clipped(text, limit), multiline=True)
     if "](" in text:
         text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
-    return {"text": text.replace("{", "{{").replace("}", "}}")}
+    if re.search(r"\{\d+\}", text):
+        text = text.replace("{", "{{").replace("}", "}}")
+    return {"text": text}

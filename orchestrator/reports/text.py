@@ -1,5 +1,6 @@
 """The summary for a terminal or a log. The verdict comes last, where the eye lands."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,8 @@ from workers.finding import Severity
 
 _Item = TypeVar("_Item")
 
+# CI runners obey `##[error]` and `##vso[...]` anywhere in a log line, and `::error::` at its start.
+_RUNNER_COMMAND = re.compile(r"(##\w{0,10}(?=\[)|^ *:(?=:))", re.MULTILINE)
 _MOST_IN_FULL = 50
 _MOST_NOTES = 10
 _MOST_IN_LIST = 20
@@ -68,8 +71,7 @@ def render(report: Report, screen: Screen = PLAIN) -> str:
         list(_verdict(report, screen)),
     ]
     text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
-    # CI runners obey `##[` anywhere in a log line, and `::` at its start, where only our own labels stand.
-    return text.replace("##[", "##\\[")
+    return _RUNNER_COMMAND.sub(r"\1\\", text)
 
 
 def _heading(report: Report, screen: Screen) -> Iterator[str]:

@@ -72,7 +72,7 @@ def audit():
             excerpt_line=11,
         ),
         issue("Weak hash", Severity.NON_BLOCKING, file="a b/é.py", cwe="CWE-327", baseline=BaselineState.PERSISTING),
-        issue("Shell call", line=40, cwe="CWE-78", state=State.SUPPRESSED, suppression="comment at app/db.py:40"),
+        issue("Shell call", line=40, cwe="CWE-78", state=State.SUPPRESSED, suppression="allow-comment at app/db.py:40"),
         issue("No rate limit", source="api", file=None, line=None, cwe=None),
         target="shop",
         started_at="2026-01-05T10:00:00+00:00",

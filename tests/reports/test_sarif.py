@@ -1,0 +1,99 @@
+import gzip
+import json
+import random
+import re
+from urllib.parse import unquote_to_bytes
+
+import pytest
+from attrs import evolve
+
+from orchestrator.reports import sarif
+from orchestrator.reports.model import Verdict
+from tests.reports import samples
+from workers.finding import Severity
+
+
+def run_of(report):
+    log = json.loads(report.to_sarif())
+    assert log["version"] == "2.1.0"
+    [run] = log["runs"]
+    return run
+
+
+def result_titled(run, title):
+    return next(result for result in run["results"] if result["properties"]["title"] == title)
+
+
+@pytest.mark.parametrize("sample", [samples.audit, samples.panel, samples.hostile, lambda: samples.hostile(" ")])
+def test_code_scanning_has_what_it_requires(sample):
+    run = run_of(sample())
+    rules = run["tool"]["driver"]["rules"]
+    assert len(run["results"]) == len(sample().issues)
+    assert len({rule["id"] for rule in rules}) == len(rules)
+    for rule in rules:
+        assert len(rule["name"]) <= 255
+        assert all(0 < len(rule[key]["text"]) <= 1024 for key in ("shortDescription", "fullDescription", "help"))
+        assert 0 < float(rule["properties"]["security-severity"]) <= 10
+    for result in run["results"]:
+        [location] = result["locations"]
+        assert rules[result["ruleIndex"]]["id"] == result["ruleId"]
+        assert result["message"]["text"].strip()
+        assert all(result["partialFingerprints"].values())
+        assert re.fullmatch(r"[\w./%~-]+", location["physicalLocation"]["artifactLocation"]["uri"], re.ASCII)
+        assert location["physicalLocation"]["region"]["startLine"] >= 1
+
+
+def test_severity_cwe_baseline_and_sources_are_kept():
+    run = run_of(samples.audit())
+    result = result_titled(run, "SQL built from a request")
+    assert (result["ruleId"], result["level"], result["baselineState"]) == ("S608", "error", "new")
+    assert (result["properties"]["severity"], result["properties"]["sources"]) == ("BLOCKER", ["ruff", "ast-grep"])
+    assert "bound parameter" in result["message"]["text"]
+    assert "external/cwe/cwe-089" in run["tool"]["driver"]["rules"][result["ruleIndex"]]["properties"]["tags"]
+    assert result_titled(run, "Weak hash")["baselineState"] == "unchanged"
+
+
+def test_issues_that_are_not_open_are_suppressed_results():
+    assert result_titled(run_of(samples.audit()), "Shell call")["suppressions"][0]["kind"] == "inSource"
+    refuted = result_titled(run_of(samples.panel()), "Null owner")
+    assert refuted["properties"]["state"] == "refuted"
+    assert "line 9 checks it" in refuted["suppressions"][0]["justification"]
+
+
+def test_vanished_issues_and_stale_suppressions_are_reported_without_alerts():
+    run = run_of(samples.audit())
+    assert [issue["baseline"] for issue in run["properties"]["vanished"]] == ["resolved", "unknown"]
+    assert "Pickle load" not in json.dumps(run["results"])
+    assert "expired suppression: S324" in json.dumps(run["invocations"])
+
+
+def test_a_gap_is_an_unsuccessful_execution_even_behind_an_ugly():
+    reports = (samples.audit(), samples.panel(), evolve(samples.panel(), verdict=Verdict.UGLY))
+    assert [run_of(report)["invocations"][0]["executionSuccessful"] for report in reports] == [True, False, False]
+
+
+def test_any_file_name_becomes_a_relative_uri():
+    [result] = run_of(samples.report(samples.issue(file="c:a b/100%#?\n\udcff.py")))["results"]
+    uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+    assert ":" not in uri
+    assert unquote_to_bytes(uri) == b"c:a b/100%#?\n\xff.py"
+
+
+def test_text_is_no_link_placeholder_or_broken_character():
+    title = "[a](https://evil.example) {0} \udcff \\udcff \U0001f600"
+    [result] = run_of(samples.report(samples.issue(title)))["results"]
+    assert result["message"]["text"].startswith(r"\[a\](https://evil.example) {{0}}")
+    assert result["properties"]["title"].encode().endswith("\\udcff \\udcff \U0001f600".encode())
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MOST_RESULTS", 40), ("MOST_COMPRESSED_BYTES", 20_000)])
+def test_the_least_severe_go_to_fit_a_limit(monkeypatch, limit, value):
+    monkeypatch.setattr(sarif, limit, value)
+    noise = random.Random(0)
+    notes = [samples.issue(noise.randbytes(200).hex(), Severity.NOTE) for _ in range(200)]
+    report = samples.report(*notes, samples.issue("The worst", Severity.UGLY))
+    run = run_of(report)
+    assert run["results"][0]["properties"]["title"] == "The worst"
+    assert 1 < len(run["results"]) < 100
+    assert len(gzip.compress(report.to_sarif().encode())) < 20_100
+    assert f"left out {201 - len(run['results'])} issues" in json.dumps(run["invocations"])
