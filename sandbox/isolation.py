@@ -1,0 +1,70 @@
+"""What a worker may reach, and how each kind of isolation is told so."""
+
+import enum
+import glob
+import os
+from functools import cache
+from pathlib import Path
+
+from attrs import frozen
+
+from sandbox.bubblewrap import bubblewrap_argv
+
+
+class Isolation(enum.StrEnum):
+    """Strongest first."""
+
+    BUBBLEWRAP = "bubblewrap"
+    LANDLOCK = "landlock"
+    ADVISORY = "advisory"
+
+
+# Not all of /etc: as root, a worker could read the keys and password hashes there.
+_SYSTEM = (
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib*",
+    "/nix/store",
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/passwd",
+    "/etc/hosts",
+)
+_NETWORK = ("/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf", "/etc/services")
+CERTIFICATES = tuple(
+    map(
+        Path, ("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust")
+    )
+)
+_LANDLOCK_READABLE = ("/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/etc/ssl/openssl.cnf", "/etc/localtime")
+_LANDLOCK_WRITABLE = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm")
+
+
+@frozen(kw_only=True)
+class Confinement:
+    isolation: Isolation
+    readable: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
+    network: bool = False
+
+    def visible(self) -> list[str]:
+        """Every path that can be read, the system's included."""
+        network = (*_existing(_NETWORK), *CERTIFICATES) if self.network else ()
+        return [os.fspath(path) for path in (*_existing(_SYSTEM), *network, *self.readable)]
+
+    def wrap(self, argv: list[str], cwd: Path) -> list[str]:
+        if self.isolation is not Isolation.BUBBLEWRAP:
+            return argv
+        return bubblewrap_argv(argv, cwd, self.visible(), list(map(os.fspath, self.writable)), self.network)
+
+    def landlock_rules(self) -> tuple[list[bytes], list[bytes], bool] | None:
+        if self.isolation is not Isolation.LANDLOCK:
+            return None
+        readable = [os.fsencode(path) for path in (*self.visible(), *_LANDLOCK_READABLE)]
+        return readable, [*map(os.fsencode, self.writable), *map(os.fsencode, _LANDLOCK_WRITABLE)], self.network
+
+
+@cache
+def _existing(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(path for pattern in patterns for path in sorted(glob.glob(pattern)))  # noqa: PTH207

@@ -1,0 +1,94 @@
+"""Stages: the throwaway folders in which jobs run, and the sweep for those that a crash left behind."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Self
+
+from attrs import frozen
+
+
+@frozen
+class Stage:
+    root: Path
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    @property
+    def tmp(self) -> Path:
+        return self.root / "tmp"
+
+    @property
+    def work(self) -> Path:
+        """For what the job writes, and for the configuration that we hand to its tool."""
+        return self.root / "work"
+
+
+class StageYard:
+    """One process's stages. The kernel drops the lock on the folder when the process dies, which marks it as litter."""
+
+    def __init__(self, parent: Path) -> None:
+        self._parent = parent
+        self._numbers = itertools.count()
+
+    def __enter__(self) -> Self:
+        self._parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        sweep(self._parent)
+        while True:
+            self.root = Path(tempfile.mkdtemp(prefix="", dir=self._parent))
+            # Another process's sweep may take the folder before we hold it.
+            if (lock := _try_lock(self.root)) is not None:
+                self._lock = lock
+                return self
+
+    def __exit__(self, *_: object) -> None:
+        remove_tree(self.root)
+        os.close(self._lock)
+
+    def new_stage(self) -> Stage:
+        stage = Stage(self.root / str(next(self._numbers)))
+        for folder in (stage.root, stage.home, stage.tmp, stage.work):
+            folder.mkdir()
+        return stage
+
+
+def sweep(parent: Path) -> int:
+    """Remove the yards whose process is gone, and count them."""
+    swept = 0
+    for yard in parent.iterdir() if parent.is_dir() else ():
+        if (lock := _try_lock(yard)) is not None:
+            remove_tree(yard)
+            os.close(lock)
+            swept += 1
+    return swept
+
+
+def _try_lock(folder: Path) -> int | None:
+    """The folder itself is locked, since a lock file inside it would go with the sweep."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        return None
+    with contextlib.suppress(OSError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(descriptor), folder.stat()):
+            return descriptor
+    os.close(descriptor)
+    return None
+
+
+def remove_tree(root: Path) -> None:
+    """Remove a folder even if a worker took the permissions away from parts of it, or nested it without end."""
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(root, ignore_errors=True)
+    if root.exists():
+        import subprocess
+
+        for argv in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*argv, "--", root], env={"PATH": os.defpath}, stderr=subprocess.DEVNULL, check=False)

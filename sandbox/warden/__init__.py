@@ -1,0 +1,9 @@
+"""The warden: a small process that stands between the supervisor and one worker at a time.
+
+It exists because no signal tells a process tree that its supervisor was killed. The warden holds one end of a socket,
+and at end-of-file it kills everything below it. On Linux it adopts orphans, so `setsid` is no way out. Being
+single-threaded, it may also run Python between fork and exec, and it is a parent that lasts: the parent-death signal
+follows a thread, and trio's spawning threads end after ten idle seconds.
+
+It starts with `-I -S`, so this package imports the standard library alone.
+"""

@@ -1,0 +1,47 @@
+"""A job: one unit of work, done in one stage, that ends in one outcome."""
+
+import enum
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from attrs import frozen
+
+from workers.outcome import Outcome, Usage
+from workers.workspace import Workspace
+
+
+class Lane(enum.Enum):
+    CPU = "cpu"
+    AGENT = "agent"
+    """Mostly waits for a model, so many more of these may run at once."""
+
+
+@frozen(kw_only=True)
+class StagedSkill:
+    """The one skill that a stage holds."""
+
+    name: str
+    file: Path | None = None
+    """Its SKILL.md. Without one, `text` is written in its place."""
+    text: str = ""
+    supporting_files: tuple[Path, ...] = ()
+
+
+@frozen(kw_only=True)
+class Job:
+    id: str
+    """Unique within a run, and the same when the run is resumed."""
+    source: str
+    """The scanner, skill or persona that does the work."""
+    key: str
+    """A hash of everything that affects the result. A finished job is repeated only if its key has changed."""
+    work: Callable[[Workspace], Awaitable[Outcome]]
+    """Returns every failure that can be expected as an outcome."""
+    target: Path
+    skill: StagedSkill | None = None
+    lane: Lane = Lane.CPU
+    estimate: Usage | None = None
+    """The least that it will spend. None for a job that is free."""
+    cacheable: bool = True
+    timeout: float | None = None
+    """Overrides the run's limit for each worker."""

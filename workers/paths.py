@@ -1,0 +1,21 @@
+"""What a path says about a file."""
+
+import re
+
+SOURCE_SUFFIXES = tuple(
+    ".py .pyi .pyw .js .jsx .mjs .cjs .tsx .vue .svelte .go .java .kt .scala .rb .php .rs .c .h .cc .cpp .hpp .cs "  # noqa: SIM905
+    ".swift .sh .bash .ps1 .pl .lua .sql .tf .html .yml .yaml .toml".split()
+)
+"""Files that are code whatever bytes they hold. `.ts` is missing because video streams share it."""
+
+_TEST_OR_EXAMPLE = re.compile(
+    r"(?:^|/)(?:(?i:tests?|__tests__|__mocks__|specs?|e2e|testdata|fixtures|examples?|samples|docs?|\w+_tests))/"
+    r"|(?:^|/)(?:test_[^/]*\.py|tests?\.py|conftest\.py|[^/]*_(?:test|spec)\.\w+|[^/]*\.(?:test|spec)\.\w+"
+    r"|[^/]*Tests?\.(?:java|kt|cs)|[^/]*\.(?:example|sample))$"
+)
+# com/example/ is the package that Java's project generators start real applications in.
+_JVM_PACKAGE = re.compile(r"(?<=src/main/).*/|\b(?:com|org|net)/example/")
+
+
+def is_test_or_example(path: str) -> bool:
+    return _TEST_OR_EXAMPLE.search(_JVM_PACKAGE.sub("", path)) is not None

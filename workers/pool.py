@@ -1,0 +1,133 @@
+"""The bounded pool: how many jobs may run at once, and the life of one job's stage."""
+
+import contextlib
+import os
+import shutil
+from collections import Counter
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+from attrs import define, evolve, field
+
+from sandbox.isolation import Isolation
+from sandbox.probe import choose_isolation
+from sandbox.stage import Stage, StageYard, remove_tree
+from sandbox.supervisor import Supervisor
+from workers.contract import Job, Lane, StagedSkill
+from workers.outcome import Outcome, Reason
+from workers.workspace import Grants, Meter, Workspace
+
+AGENT_SLOTS = 8
+
+
+def cpu_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@define(kw_only=True)
+class Pool:
+    """Several runs may share one pool, as those of a batch do."""
+
+    supervisor: Supervisor
+    yard: StageYard
+    isolation: Isolation
+    tool_cache: Path
+    jobs: int | None = None
+    """One limit for all jobs together. Without it, each lane has its own."""
+    grants: Grants = field(factory=Grants)
+    memory_limit: int = 0
+    _taken: Counter[Lane] = field(factory=Counter, init=False)
+    _changed: anyio.Event = field(factory=anyio.Event, init=False)
+
+    def has_room(self, lane: Lane) -> bool:
+        if self.jobs:
+            return self._taken.total() < self.jobs
+        return self._taken[lane] < (AGENT_SLOTS if lane is Lane.AGENT else cpu_count())
+
+    def take(self, lane: Lane) -> None:
+        self._taken[lane] += 1
+
+    def release(self, lane: Lane) -> None:
+        self._taken[lane] -= 1
+        self.announce_change()
+
+    def next_change(self) -> anyio.Event:
+        """Set when any job of any run in this pool next ends, so that all who wait for room look again."""
+        return self._changed
+
+    def announce_change(self) -> None:
+        self._changed.set()
+        self._changed = anyio.Event()
+
+    async def execute(self, job: Job, *, keepsakes: Path, timeout: float, meter: Meter | None = None) -> Outcome:
+        """Do the job in a new stage, which is gone when this returns or is cancelled."""
+        stage = self.yard.new_stage()
+        workspace = Workspace(
+            target=job.target,
+            stage=stage,
+            supervisor=self.supervisor,
+            isolation=self.isolation,
+            grants=self.grants,
+            memory_limit=self.memory_limit,
+            meter=meter or Meter(),
+            keepsakes=keepsakes,
+            tool_cache=self.tool_cache,
+        )
+        try:
+            workspace.skill_file = _install(job.skill, stage) if job.skill else None
+            outcome = await _within(job.timeout or timeout, job, workspace)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(_strike, workspace)
+        return evolve(outcome, detail=workspace.redacted(outcome.detail), artifacts=tuple(workspace.artifacts))
+
+
+async def _within(seconds: float, job: Job, workspace: Workspace) -> Outcome:
+    with anyio.move_on_after(seconds):
+        return await job.work(workspace)
+    return Outcome.failed(f"timed out after {seconds:g} s; raise --timeout if it needs longer", Reason.TIMEOUT)
+
+
+def _install(skill: StagedSkill, stage: Stage) -> Path:
+    folder = stage.home / "skills" / skill.name.replace("/", "-")[:64].lstrip(".")
+    folder.mkdir(parents=True)
+    if skill.file is None:
+        (folder / "SKILL.md").write_text(skill.text, encoding="utf-8", errors="replace")
+        return folder / "SKILL.md"
+    for file in skill.supporting_files:
+        copy = folder / file.relative_to(skill.file.parent)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, copy)
+    return shutil.copyfile(skill.file, folder / "SKILL.md")
+
+
+def _strike(workspace: Workspace) -> None:
+    try:
+        workspace.save_log()
+    finally:
+        remove_tree(workspace.stage.root)
+
+
+@contextlib.asynccontextmanager
+async def open_pool(
+    *,
+    stages: Path,
+    tool_cache: Path,
+    isolation: Isolation | None = None,
+    jobs: int | None = None,
+    grants: Grants | None = None,
+    memory_limit: int = 0,
+) -> AsyncIterator[Pool]:
+    """Sweep what a crash left under `stages`, and find the strongest isolation, or the one demanded."""
+    with StageYard(stages) as yard, Supervisor() as supervisor:
+        yield Pool(
+            supervisor=supervisor,
+            yard=yard,
+            isolation=await choose_isolation(supervisor, isolation, yard.root),
+            tool_cache=tool_cache,
+            jobs=jobs,
+            grants=grants or Grants(),
+            memory_limit=memory_limit,
+        )

@@ -1,0 +1,92 @@
+"""What a scanner is. A new one is a subclass of `Scanner` and one line in `registry.py`."""
+
+import abc
+import json
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from sandbox.supervisor import Completed
+from workers.outcome import Outcome
+from workers.target import Target, TargetFile
+from workers.workspace import Workspace
+
+
+class ScanError(Exception):
+    """Raise it from `Scanner.scan` to fail the job, with the message as the cause."""
+
+
+@frozen(kw_only=True)
+class Scan:
+    """One job's share of a scanner's work."""
+
+    workspace: Workspace
+    target: Target
+    files: tuple[TargetFile, ...]
+    paths: tuple[str, ...]
+    """What to hand a program for each of `files`, with the target as its working folder.
+
+    Most are `./relative/path`. A file with an odd name, another encoding than UTF-8 or the scanner's `off_switch` in
+    it is an absolute path to a plain copy. Findings and omissions may name files either way; they are mapped back.
+    """
+    program: Path
+    """Where `Scanner.program` was found, or our own interpreter if it names none."""
+    inputs: tuple[Path, ...] = ()
+    """The artifacts of the scanner named by `Scanner.after`. Pass them as `readable` to let a program see them."""
+
+
+class Scanner(abc.ABC):
+    name: str
+    """The `source` of its findings."""
+    phase: int
+    program: str | None = None
+    optional: bool = False
+    """Used when installed. The absence of any other scanner fails its phase."""
+    install: str = "reinstall orchestrate-audit with its dependencies"
+    """How to get the program, in one line."""
+    shard_files: int | None = 400
+    """About how many files one job gets. Each job is cached by its own files, so the result for a file must depend on
+    that file alone. None makes one job of all the files; they are then not copied, and `paths` may not fit an argv."""
+    off_switch: bytes | None = None
+    """A comment with which a target could silence the program. It is spoiled in the copy that the program gets."""
+    after: str | None = None
+    """A scanner, registered earlier, whose artifacts this one needs. If that one failed, so does this."""
+    demotes_tests: bool = True
+    """Whether its findings in test and example code become NOTE."""
+    cacheable: bool = True
+    examines: bool = True
+    """Whether the selected files count as looked at. False for one that only gathers facts."""
+
+    @abc.abstractmethod
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        """The files that the result depends on. With none, no job is run."""
+
+    def identity(self, target: Target) -> object:
+        """Anything else that the result depends on, as JSON values. Our own code, rules and the program are covered."""
+        return None
+
+    def unavailable(self, tool_cache: Path) -> Outcome | None:
+        """A skipped outcome if the program is there but something else that it needs is not."""
+        return None
+
+    @abc.abstractmethod
+    async def scan(self, scan: Scan) -> Outcome:
+        """Scan `scan.files`, listing under `omitted` each one that could not be read or parsed.
+
+        The caller fills in `source` and `examined`, adds excerpts, redacts, and caps the severity at BLOCKER.
+        Light work on the inventory may be done right here; parse the target's files in a subprocess.
+        """
+
+
+def json_output(done: Completed, *, exit_codes: Collection[int] = (0,)) -> Any:
+    """A program's JSON. A crash, silence or garbage is a failure, never an empty result."""
+    if done.problem or done.exit_code not in exit_codes:
+        raise ScanError(done.explain())
+    if not done.stdout.strip():
+        raise ScanError(f"printed no result ({done.explain()})")
+    try:
+        return json.loads(done.stdout.decode(errors="replace"))
+    except (ValueError, RecursionError) as error:
+        raise ScanError(f"printed something that is not JSON ({error})") from error
