@@ -12,7 +12,7 @@ from orchestrator.reports import markup, summary, wording
 from orchestrator.reports.json_report import encode
 from orchestrator.reports.model import Report, Verdict
 from sandbox.text import counted, printable
-from workers.finding import Severity, State
+from workers.finding import Finding, Severity, State
 
 MOST_RESULTS = 25_000
 MOST_COMPRESSED_BYTES = 9_500_000
@@ -76,7 +76,8 @@ def _invocation(report: Report, *, left_out: int) -> _Json:
 
 def _run_properties(report: Report) -> _Json:
     # Code scanning would open an alert for a result marked `absent`, so vanished issues are not results.
-    vanished = [{"id": issue.id, **_properties(issue)} for issue in report.vanished]
+    names = ("id", "title", "severity", "file", "line", "baseline")
+    vanished = [{name: getattr(issue, name) for name in names} for issue in report.vanished]
     return {
         "run_id": report.run_id,
         "kind": report.kind,
@@ -148,7 +149,8 @@ def _suppression(issue: Issue) -> _Json:
 
 
 def _properties(issue: Issue) -> _Json:
-    """What SARIF's own fields can only approximate."""
+    """What SARIF's own fields can only approximate. `orchestrate merge` reads it back."""
+    lead = issue.findings[0] if issue.findings else Finding(title=issue.title, severity=issue.severity)
     return {
         "title": issue.title,
         "severity": issue.severity,
@@ -157,6 +159,11 @@ def _properties(issue: Issue) -> _Json:
         "cwe": issue.cwe,
         "file": issue.file,
         "line": issue.line,
+        "source": lead.source,
+        "claim_class": lead.claim_class,
+        "anchor": lead.anchor,
+        "evidence": wording.clipped(wording.evidence(issue), 4000),
+        "fix": wording.clipped(wording.fix(issue), 4000),
         "sources": issue.sources,
         "baseline": issue.baseline,
     }

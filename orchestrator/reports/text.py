@@ -139,7 +139,7 @@ def _listed(
     if not items:
         return []
     lines = [screen.labelled(f"  {label}", text, column=13) for label, text in map(line, items[:_MOST_IN_LIST])]
-    more = [f"  and {len(items) - _MOST_IN_LIST:,} more"] if len(items) > _MOST_IN_LIST else []
+    more = [f"  and {len(items) - _MOST_IN_LIST:,} more in --format json"] if len(items) > _MOST_IN_LIST else []
     return [screen.paint(heading, _BOLD), *lines, *more]
 
 

@@ -2,6 +2,7 @@ import gzip
 import json
 import random
 import re
+from operator import attrgetter
 from urllib.parse import unquote_to_bytes
 
 import pytest
@@ -11,6 +12,7 @@ from orchestrator.reports import sarif
 from orchestrator.reports.model import Verdict
 from tests.reports import samples
 from workers.finding import Severity
+from workers.formats.sarif import read_sarif
 
 
 def run_of(report):
@@ -97,3 +99,14 @@ def test_the_least_severe_go_to_fit_a_limit(monkeypatch, limit, value):
     assert 1 < len(run["results"]) < 100
     assert len(gzip.compress(report.to_sarif().encode())) < 20_100
     assert f"left out {201 - len(run['results'])} issues" in json.dumps(run["invocations"])
+
+
+def test_our_reader_gets_back_what_we_wrote():
+    issues = (
+        samples.issue("Wipes the disk", Severity.UGLY, line=None),
+        *samples.audit().issues,
+        *samples.panel().issues,
+    )
+    read = read_sarif(json.loads(samples.report(*issues).to_sarif())).findings
+    claim = attrgetter("title", "severity", "state", "source", "claim_class", "cwe", "file", "line", "evidence", "fix")
+    assert set(map(claim, read)) == {claim(issue.findings[0]) for issue in issues}

@@ -206,6 +206,11 @@ def _as_we_wrote_it(finding: Finding, properties: Node) -> Finding:
         state=next((state for state in State if state == properties["state"].word), finding.state),
         cwe=parse_cwe(properties["cwe"].value),
         line=properties["line"].index,
+        source=properties["source"].text or finding.source,
+        claim_class=properties["claim_class"].text or None,
+        anchor=properties["anchor"].text or None,
+        evidence=properties["evidence"].text or None,
+        fix=properties["fix"].text or None,
     )
 
 
