@@ -1,0 +1,52 @@
+"""Reads the code that the project wrote. What is found in anybody else's is noise to its authors."""
+
+import re
+from pathlib import Path
+
+from sandbox.files import read_regular
+from sandbox.text import decode
+from workers.outcome import Omission, OmissionReason
+from workers.target import MAX_FILE_BYTES
+
+_FOLDER = re.compile(r"(?:^|/)(?:node_modules|bower_components|jspm_packages|vendors?|third[_-]?party|site-packages)/")
+_BUILT_NAME = re.compile(r"[.-](?:min|bundle|chunk|umd)\.[cm]?js$")
+_SCRIPTS = (".js", ".mjs", ".cjs")
+_GENERATED = re.compile(r"^// Code generated .* DO NOT EDIT\.", re.MULTILINE)
+_BANNER = re.compile(r"\s*(?:/\*.*?(?:\*/|\Z)|(?://.*?\n)+)", re.DOTALL)
+_LICENCE = re.compile(r"(?i)licen[sc]e|copyright|\(c\)|©")
+_RELEASE = re.compile(r"(?i)(?:\bv|version:? | )\d+\.\d+\.\d+|^\s*/\*!")
+_ASSET_FOLDER = re.compile(r"(?:^|/)(?:static|public|assets|www|webapp|wwwroot|dist|js|libs?/[^/]+|plugins)/")
+_HEAD = 2000
+_MINIFIED_LINE = 500
+
+
+def read_own_code(root: Path, path: str) -> str | Omission:
+    """The text of a file of the inventory, with `\\n` line ends, or why it is not to be searched."""
+    try:
+        text = decode(read_regular(f"{root}/{path}", MAX_FILE_BYTES))
+    except OSError as error:
+        return Omission(file=path, reason=OmissionReason.UNREADABLE, detail=error.strerror or "")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if why := _why_foreign(path, text):
+        return Omission(file=path, reason=OmissionReason.VENDORED, detail=why)
+    return text
+
+
+def _why_foreign(path: str, text: str) -> str | None:
+    if _FOLDER.search(path):
+        return "in a folder of third-party code"
+    if path.endswith(".go") and _GENERATED.search(text, 0, _HEAD):
+        return "generated"
+    if not path.endswith(_SCRIPTS):
+        return None
+    if _BUILT_NAME.search(path) or len(text) > max(_HEAD, _MINIFIED_LINE * (text.count("\n") + 1)):
+        return "minified or bundled"
+    if _ASSET_FOLDER.search(path) and _has_release_banner(text):
+        return "a copy of a released library"
+    return None
+
+
+def _has_release_banner(text: str) -> bool:
+    banner = _BANNER.match(text, 0, _HEAD)
+    return bool(banner and _LICENCE.search(banner[0]) and _RELEASE.search(banner[0]))

@@ -1,0 +1,44 @@
+files: '\.(env|ya?ml|json|toml|ini|cfg|conf|cnf|properties|tfvars)$|^\.(env\..+|npmrc|pypirc|flaskenv)$'
+# Samples, translations, API descriptions and CI's throwaway services hold no real credentials.
+except_paths: 'example|sample|template|\.dist\b|locale|i18n|l10n|lang/|/values[^/]*/|translation|messages|openapi|swagger|schema|[.-]lock\.|\.github/|\.gitlab-ci|\.travis|\.circleci/'
+example_file: config.yml
+comments: '(?m)^[ \t]*[#;].*'
+
+rules:
+  - &credential
+    id: config-credential
+    title: Credential written in a configuration file
+    cwe: CWE-798
+    severity: NON_BLOCKING
+    explanation: Everyone who can read the repository or its history has the credential, and every installation shares it.
+    fix: Supply it from the environment or a secret store, and replace the value that was exposed.
+    words: [passw, secret, key, token, _pass]
+    pattern: '(?im)(?:^[ \t]*(?:-[ \t]+|export[ \t]+)?["'']?|[{,][ \t]*"|:_)[\w.-]{0,60}?(?:password|passwd|_pass|secret|(?:api|secret|secret_access|private|signing|encryption)[_.-]?key|(?:auth|access|api|bot)[_.-]?token)["'']?[ \t]*[:=][ \t]*["'']?(?P<value>(?:\$\{\w+:-?)?[^\s"'',]{4,200})["'']?[ \t]*(?:[,}]|$|[ \t]#)'
+    unless: &placeholder '(?i)^(?:\$\{\w+(?::[-?]?|:\?.*)?\}|\$[^{]|\$\{[^:]*$|[<{\[(%!&*@/~|>#]|\./|__|enc[(\[]|(?:true|false|null|none|string|required|optional)$|[\^=]?\d+\.\d+|(?-i:[A-Z]+(?:_[A-Z]+)+$|Password$))|x{4}|\*{3}|\.{3}|your|example|placeholder|replace|redacted|\{\{|\.(?:pem|key|txt|json|p12)$|\w-(?:secret|tls|credentials)$'
+    must_match:
+      - 'password: tulip-42'
+      - "environment:\n  - DB_PASSWORD=tulip"
+      - '{"name": "app", "apiKey": "tulip-42"}'
+      - 'export JWT_SECRET="${JWT_SECRET:-tulip}"'
+    must_not_match:
+      - 'password: ${DB_PASSWORD}'
+      - 'password: "{{ vault_password }}"'
+      - 'password: Enter your password'
+      - 'API_KEY=<your key>'
+      - 'password_min_length: 1200'
+      - '# password: tulip-42'
+  - <<: *credential
+    id: config-credential-in-url
+    title: Connection URL with a password
+    words: ['://']
+    pattern: '://[\w.-]{0,60}:(?P<value>[^\s/@"'']{3,100})@[\w.-]'
+    must_match: ['url: postgres://app:tulip@db/app']
+    must_not_match: ['url: postgres://app:${PASSWORD}@db/app', 'url: https://example.com:8443/@me']
+  - <<: *credential
+    id: xml-credential
+    files: '\.(xml|config)$'
+    example_file: settings.xml
+    pattern: '(?i)(?:<(?:password|passwd|secret|api-?key)>|\spassword="|"(?:[\w.]{0,40}password)"\s+value=")(?P<value>[^\s<"]{3,200})[<"]'
+    once: true
+    must_match: ['<user><password>tulip</password></user>', '<property name="password" value="tulip"/>']
+    must_not_match: ['<password>${env.PASSWORD}</password>']

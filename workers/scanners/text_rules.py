@@ -1,0 +1,25 @@
+"""Our text rules. They run in a subprocess, where a time limit can stop a search of hostile text."""
+
+import json
+from collections.abc import Sequence
+
+from workers.checks.patterns.text import rules_for
+from workers.outcome import Outcome
+from workers.records import converter
+from workers.scanners.contract import Scan, Scanner, json_output
+from workers.target import Target, TargetFile
+
+
+class TextRules(Scanner):
+    name = "text-rules"
+    phase = 21
+    # Starting the worker costs more than searching a thousand files.
+    shard_files = 2000
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return [file for file in target.files if rules_for(file.path)]
+
+    async def scan(self, scan: Scan) -> Outcome:
+        paths = json.dumps([file.path for file in scan.files]).encode()
+        done = await scan.workspace.run_python("workers.checks.patterns.text_worker", stdin=paths)
+        return converter.structure(json_output(done), Outcome)
