@@ -17,6 +17,10 @@ STATE_FILES = (STATE_FILE, JOURNAL_FILE, LOCK_FILE, ESCAPE_HATCH)
 """What an agent may never touch, whatever `files_allowed` says."""
 REVIEWS_FOLDER = ".claude/phase-reviews"
 """Always writable, and outside every hash."""
+ANALYSIS_FOLDER = ".phases/analysis"
+PROJECT_ID_FILE = ".claude/project-id"
+BOOKKEEPING = (*STATE_FILES, REVIEWS_FOLDER, ANALYSIS_FOLDER, PROJECT_ID_FILE)
+"""All that belongs to the workflow and not to the project."""
 
 PENDING_APPROVAL = "pending_approval"
 """The `status` of an open phase that nobody has approved yet."""

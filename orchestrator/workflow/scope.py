@@ -1,10 +1,12 @@
 """Which paths `files_allowed` covers. The hooks and `close` share this matcher, so its imports stay light."""
 
-from orchestrator.workflow.glance import REVIEWS_FOLDER, STATE_FILES
+from orchestrator.workflow.glance import BOOKKEEPING, REVIEWS_FOLDER, STATE_FILES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+
+_BOOKKEEPING_PREFIXES = tuple(f"{path}/" for path in BOOKKEEPING)
 
 
 def is_allowed(relative_path: str, files_allowed: "Iterable[str]") -> bool:
@@ -22,7 +24,7 @@ def is_allowed(relative_path: str, files_allowed: "Iterable[str]") -> bool:
 
 def is_bookkeeping(relative_path: str) -> bool:
     """Whether the path belongs to the workflow itself, and so to no hash and no diff."""
-    return relative_path in STATE_FILES or f"{relative_path}/".startswith(f"{REVIEWS_FOLDER}/")
+    return f"{relative_path}/".startswith(_BOOKKEEPING_PREFIXES)
 
 
 def _names(path: str) -> list[str]:

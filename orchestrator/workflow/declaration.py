@@ -1,0 +1,110 @@
+"""`init`: checks a declaration, and opens its phase."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from orchestrator.workflow import journal, store
+from orchestrator.workflow.analysis import analysis_problem
+from orchestrator.workflow.glance import PENDING_APPROVAL, PROJECT_ID_FILE
+from orchestrator.workflow.machine import RefusedError
+from orchestrator.workflow.project import Project
+from orchestrator.workflow.record import BINDING_VERSION, LEVELS, Phase, new_id, now
+from orchestrator.workflow.repository import find_repository, keep_out_of_git, resolve_commit
+from sandbox.errors import UsageError
+
+_CANNOT_FAIL = re.compile(r"((/usr)?/bin/)?true|:|exit( 0+)?|")
+_COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+def init(
+    root: Path,
+    *,
+    objective: str,
+    files: Iterable[str],
+    proof: str,
+    level: int = 0,
+    full_suite: bool = False,
+    inherited_from: str | None = None,
+    require_analysis: bool = False,
+    analysis: dict[str, Any] | None = None,
+) -> Phase:
+    policy = LEVELS[level]
+    phase = Phase(
+        active=True,
+        status=PENDING_APPROVAL,
+        objective=objective.strip(),
+        files_allowed=_entries(root, files),
+        proof_command=proof.strip(),
+        risk_level=level,
+        phase_id=new_id("ph"),
+        session_id=new_id("ses"),
+        created_at=now(),
+        inherited_from=inherited_from,
+        full_suite_declared=full_suite,
+        proof_scope=policy.proof_scope,
+        review_mode=policy.review_mode,
+        audit_required="review" if level else "none",
+        analysis_required=require_analysis,
+        analysis=analysis,
+        binding_version=BINDING_VERSION,
+    )
+    _check(root, phase)
+    with store.locked(root):
+        return _open(root, phase)
+
+
+def _check(root: Path, phase: Phase) -> None:
+    if not phase.objective:
+        raise UsageError("--objective is empty; say in one sentence what the phase is for")
+    if not phase.files_allowed:
+        raise UsageError("--files is empty; name the files, folders or globs that the phase may change")
+    if all(_CANNOT_FAIL.fullmatch(" ".join(part.split())) for part in re.split(r";|&&|\n", phase.proof_command)):
+        raise UsageError(f"the proof {phase.proof_command!r} cannot fail; give a command that tests the work")
+    if phase.level.proof_scope == "full" and not phase.full_suite_declared:
+        raise UsageError(f"level {phase.risk_level} needs the whole test suite as its proof; say so with --full-suite")
+    if problem := analysis_problem(root, phase):
+        raise RefusedError(f"init refused: {problem}; see `orchestrate phase prepare-analysis --help`")
+
+
+def _open(root: Path, phase: Phase) -> Phase:
+    if (current := store.load(root)) and current.active:
+        raise RefusedError(f"a phase is already open ({current.objective[:60]!r}); close it or reset it first")
+    if repository := find_repository(root):
+        keep_out_of_git(repository)
+    phase = phase._replace(project_id=_project_id(root), base_commit=repository and resolve_commit(root, "HEAD"))
+    store.save(root, journal.INITIALIZED, phase, baseline=Project(root, phase).uncommitted)
+    if phase.analysis:
+        journal.append(root, journal.ANALYSED, phase)
+    return phase
+
+
+def _project_id(root: Path) -> str:
+    path = root / PROJECT_ID_FILE
+    if not path.exists():
+        path.write_text(new_id("prj"))
+    return path.read_text(errors="replace").strip()
+
+
+def _entries(root: Path, files: Iterable[str]) -> list[str]:
+    given = (entry.strip() for listed in files for entry in _COMMA_OUTSIDE_BRACES.split(listed))
+    return list(dict.fromkeys(_relative(root, each) for entry in given if entry for each in _expanded(entry)))
+
+
+def _expanded(entry: str) -> list[str]:
+    """`a.{c,h}` is `a.c` and `a.h`."""
+    if not (braces := _BRACES.search(entry)):
+        return [entry]
+    choices = (entry[: braces.start()] + choice + entry[braces.end() :] for choice in braces[1].split(","))
+    return [each for choice in choices for each in _expanded(choice)]
+
+
+def _relative(root: Path, entry: str) -> str:
+    """Git and the hooks both name a file by its real path, so links in an entry are resolved here."""
+    path = Path(os.path.realpath(root / entry))
+    if not path.is_relative_to(root):
+        raise UsageError(f"--files {entry} is outside the project {root}; name paths within it, or pass --root")
+    return os.fspath(path.relative_to(root)) + ("/" if entry.endswith("/") else "")

@@ -1,0 +1,63 @@
+"""Where a phase stands: the gates that are unmet, and the next step."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from orchestrator.workflow import journal, store
+from orchestrator.workflow.machine import Gate, Unmet, unmet_gates
+from orchestrator.workflow.project import Project
+from orchestrator.workflow.record import Phase
+
+_MOST_NAMED = 8
+
+
+class Status(NamedTuple):
+    phase: Phase | None
+    unmet: Sequence[Unmet]
+    """Empty when no phase is open, or when it is ready to close. `str()` of each gives its reason and its remedy."""
+    next_step: str
+    """A subcommand of `orchestrate phase`, with its flags."""
+
+
+def status(root: str | Path) -> Status:
+    """Writes nothing and takes no lock."""
+    root = Path(root)
+    phase = store.load(root)
+    if phase is None or not phase.active:
+        lost = phase is None and getattr(journal.last_state(root), "active", False)
+        return Status(phase, (), "rebuild" if lost else "init --objective TEXT --files PATHS --proof COMMAND")
+    project = Project(root, phase)
+    unmet = [*unmet_gates(project.phase, project.content), *unmet_on_disk(project)]
+    close = "close --lesson TEXT" + (" --commit-sha HEAD" if project.repository else "")
+    return Status(project.phase, unmet, unmet[0].step if unmet else close)
+
+
+def stray_changes(root: str | Path) -> list[str]:
+    """The project files changed outside `files_allowed` since `init`, relative to the root; none if no phase is open.
+
+    Files that git ignores do not count, nor do those that were already dirty at `init` and are unchanged since.
+    """
+    phase = store.load(Path(root))
+    return Project(Path(root), phase).stray_changes() if phase and phase.active else []
+
+
+def unmet_on_disk(project: Project, commit: str | None = None) -> list[Unmet]:
+    unmet = []
+    if strays := project.stray_commits(commit):
+        reason = f"commits since init touch files outside files_allowed: {listed(strays)}"
+        unmet.append(Unmet(Gate.SCOPE, f"{reason}; take them out of those commits, or start over", "reset"))
+    elif strays := project.stray_changes():
+        reason = f"files outside files_allowed changed since init: {listed(strays)}"
+        unmet.append(Unmet(Gate.SCOPE, f"{reason}; undo that", "prove"))
+    if project.phase.analysis_required:
+        from orchestrator.workflow.analysis import analysis_problem
+
+        if problem := analysis_problem(project.root, project.phase):
+            unmet.append(Unmet(Gate.ANALYSIS, problem, "prepare-analysis --subject TEXT --level N"))
+    return unmet
+
+
+def listed(paths: Sequence[str]) -> str:
+    rest = len(paths) - _MOST_NAMED
+    return ", ".join(paths[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,0 +1,142 @@
+"""The phase, as it stands in `.claude/phase-state.json` and in every journal event."""
+
+import hashlib
+import json
+import os
+from datetime import UTC, datetime
+from types import GenericAlias, UnionType
+from typing import Any, NamedTuple
+
+from orchestrator.workflow.glance import PENDING_APPROVAL
+
+ACTIVE, COMPLETE, RESET = "active", "complete", "reset"
+BINDING_VERSION = 1
+
+
+class Level(NamedTuple):
+    alias: str
+    proof_scope: str
+    review_mode: str
+    analysis_depth: str
+    needs_sign_off: bool = False
+    """A runtime proof, then a person's validation."""
+
+
+LEVELS = (
+    Level("none", "targeted", "none", "core"),
+    Level("review", "standard", "standard", "core"),
+    Level("security", "full", "strict", "deep"),
+    Level("critical", "full", "strict", "full", needs_sign_off=True),
+)
+
+
+# Not an attrs class, because the hooks read it and cannot afford that import.
+class Phase(NamedTuple):
+    active: bool
+    status: str
+    objective: str
+    files_allowed: list[str]
+    proof_command: str
+    risk_level: int
+    phase_id: str
+    created_at: str
+
+    # The other fields of phases-oss 0.1.0.
+    version: int = 4
+    schema_version: int = 2
+    project_id: str | None = None
+    session_id: str | None = None
+    inherited_from: str | None = None
+    full_suite_declared: bool = False
+    proof_scope: str = "targeted"
+    review_mode: str = "none"
+    audit_required: str = "none"
+    analysis_required: bool = False
+    analysis: dict[str, Any] | None = None
+    approved_at: str | None = None
+    proof_passed: bool = False
+    proof_exit_code: int | None = None
+    proof_output: str = ""
+    proved_at: str | None = None
+    attempts: int = 0
+    audit_passed: bool = False
+    audit_agent_count: int = 0
+    audit_reports: list[str] = []
+    audited_at: str | None = None
+    open_exploited: int = 0
+    review_verdict: str | None = None
+    runtime_passed: bool = False
+    runtime_report: str = ""
+    human_validation_passed: bool = False
+    human_validated_at: str | None = None
+    human_validator: str | None = None
+    commit_sha: str | None = None
+    verify_passed: bool = False
+    lesson: str | None = None
+    closed_at: str | None = None
+
+    # What binds the gates.
+    binding_version: int = 0
+    """0 in a phase begun by phases-oss, which has none of the fields below."""
+    base_commit: str | None = None
+    approved_by: str | None = None
+    approved_hash: str | None = None
+    proof_hash: str | None = None
+    proof_outputs: list[str] = []
+    """Untracked files and folders outside the scope that the proof itself writes."""
+    audit_hash: str | None = None
+    audit_refused: bool = False
+    reviewer: str | None = None
+    review_hash: str | None = None
+    runtime_hash: str | None = None
+    runtime_refused: bool = False
+    human_hash: str | None = None
+
+    @property
+    def level(self) -> Level:
+        return LEVELS[self.risk_level]
+
+    @property
+    def declaration_hash(self) -> str:
+        declared = (self.objective, self.files_allowed, self.proof_command, self.risk_level, self.full_suite_declared)
+        return hash_of(self.phase_id, self.base_commit, self.analysis_required, self.analysis, *declared)
+
+
+def parse_phase(stored: object) -> Phase:
+    """Raises ValueError, naming the first field that is wrong."""
+    if not isinstance(stored, dict):
+        raise ValueError("it is not a JSON object")
+    for name, kind in Phase.__annotations__.items():
+        if name not in stored and name not in Phase._field_defaults:
+            raise ValueError(f"{name} is missing")
+        if name in stored and not _conforms(stored[name], kind):
+            raise ValueError(f"{name} has the wrong type")
+    phase = Phase(**{name: stored[name] for name in Phase._fields if name in stored})
+    if phase.risk_level not in range(len(LEVELS)):
+        raise ValueError("risk_level is not 0 to 3")
+    if phase.status not in ((PENDING_APPROVAL, ACTIVE) if phase.active else (COMPLETE, RESET)):
+        raise ValueError("status is unknown, or contradicts active")
+    if phase.base_commit is not None and not (phase.base_commit.isascii() and phase.base_commit.isalnum()):
+        raise ValueError("base_commit is not a commit id")
+    datetime.fromisoformat(phase.created_at)
+    return phase
+
+
+def _conforms(value: object, kind: Any) -> bool:
+    if isinstance(kind, UnionType):
+        return any(_conforms(value, option) for option in kind.__args__)
+    if kind == list[str]:
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return type(value) is (kind.__origin__ if isinstance(kind, GenericAlias) else kind)
+
+
+def hash_of(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{os.urandom(16).hex()}"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()

@@ -1,0 +1,114 @@
+"""Git in the user's own project.
+
+Unlike `workers.git`, this obeys the user's configuration: a file must hash here as their `git add` would hash it.
+"""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from orchestrator.workflow.glance import BOOKKEEPING, STATE_FILE
+from sandbox.errors import UsageError
+
+Tree = dict[str, str]
+"""From a path relative to the root to its mode and blob id."""
+
+_DRAFTS = STATE_FILE.replace("/", "/.") + ".*.tmp"
+EXCLUDES = tuple(f"**/{path}" for path in (*BOOKKEEPING, _DRAFTS))
+
+# Git sets these for its hooks, where they would aim every command at the commit being made.
+_REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_SETTINGS = ("core.fsmonitor=false", "core.splitIndex=false", "core.hooksPath=/dev/null", "log.showSignature=false")
+
+
+class GitFailedError(UsageError):
+    pass
+
+
+class Repository(NamedTuple):
+    index: Path
+    exclude_file: Path
+    prefix: str
+    """The root's place in the repository: empty, or ending in a slash."""
+
+
+def plain_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
+
+
+def git(root: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+    argv = ["git", *(part for setting in _SETTINGS for part in ("-c", setting)), *args]
+    environment = {**plain_environment(), "LC_ALL": "C", **(env or {})}
+    try:
+        done = subprocess.run(argv, cwd=root, env=environment, input=stdin, capture_output=True, check=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot run git in {root}: {error}; phases need it on PATH") from error
+    if done.returncode:
+        complaint = " ".join(done.stderr.decode(errors="replace").split())[:300]
+        raise GitFailedError(f"git {args[0]} failed in {root}: {complaint}")
+    return os.fsdecode(done.stdout)
+
+
+def records(output: str) -> list[str]:
+    """The entries of a `-z` listing."""
+    return output.split("\0")[:-1]
+
+
+def find_repository(root: Path) -> Repository | None:
+    """None also when an enclosing repository ignores the root, and so would show no change in it."""
+    try:
+        answer = git(root, "rev-parse", "--git-path", "index", "--git-path", "info/exclude", "--show-prefix")
+    except GitFailedError as error:
+        if "not a git repository" in str(error):
+            return None
+        raise
+    index, exclude_file, prefix = answer.removesuffix("\n").split("\n", 2)
+    if prefix and _answer(root, "check-ignore", "."):
+        return None
+    return Repository(root / index, root / exclude_file, prefix)
+
+
+def keep_out_of_git(repository: Repository) -> None:
+    """Through the repository's private exclude file, so that the user's `.gitignore` stays theirs."""
+    path = repository.exclude_file
+    present = path.read_bytes() if path.exists() else b""
+    if missing := [pattern for pattern in EXCLUDES if pattern.encode() not in present.splitlines()]:
+        path.parent.mkdir(exist_ok=True)
+        with path.open("a") as file:
+            file.write("\n".join(["", "# orchestrate phase", *missing, ""]))
+
+
+def resolve_commit(root: Path, revision: str) -> str | None:
+    return _answer(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+
+
+def tree_of(root: Path, commit: str | None) -> Tree:
+    """The part of a commit that lies under the root."""
+    try:
+        listing = records(git(root, "ls-tree", "-r", "-z", commit)) if commit else []
+    except GitFailedError as error:
+        raise UsageError(f"commit {commit} is gone from the repository; run `orchestrate phase reset`") from error
+    entries = (entry.partition("\t") for entry in listing)
+    return {path: " ".join(fields.split()[::2]) for fields, _, path in entries}
+
+
+def touched_paths(root: Path, prefix: str, base: str | None, tips: Iterable[str]) -> set[str]:
+    """Every path that a commit after `base` changes, even if a later one changes it back. Some may begin with `..`."""
+    names = ("--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
+    touched: set[str] = set()
+    for tip in tips:
+        span = f"{base}..{tip}" if base else tip
+        touched.update(records(git(root, "log", "--format=", "--root", *names, span, "--")))
+        if base:
+            # What a merge or a rewritten history brings in shows in no single commit.
+            touched.update(records(git(root, "diff", *names, base, tip, "--")))
+    return {os.path.relpath(f"/{path}", f"/{prefix}") for path in touched}
+
+
+def _answer(root: Path, *args: str) -> str | None:
+    try:
+        return git(root, *args).strip()
+    except GitFailedError:
+        return None

@@ -1,0 +1,43 @@
+"""Reading `VERDICT:` lines. Whatever is not exactly a known verdict approves nothing."""
+
+import enum
+import re
+from collections.abc import Iterable
+
+
+class Verdict(enum.StrEnum):
+    """From the mildest to the strictest."""
+
+    PASS = "PASS"
+    PASS_WITH_NOTES = "PASS_WITH_NOTES"
+    REVIEW_UNAVAILABLE = "REVIEW_UNAVAILABLE"
+    REFUS = "REFUS"
+    EXPLOITED = "EXPLOITED"
+    """Only an audit report says this."""
+
+
+PASSING = (Verdict.PASS, Verdict.PASS_WITH_NOTES)
+
+# Any line that looks meant as a verdict is taken up, so that a refusal in bold or in a list is never overlooked.
+_MEANT = re.compile(r"(?i)[\s#>*_`+-]*verdict[\s*_`]*:(.*)")
+_EXACT = re.compile(r"\s*(?:#+ )?[*`]*VERDICT[*`]*:[\s*`]*([A-Z_]+)[\s*`]*")
+_DECLARABLE = (*PASSING, Verdict.REFUS, Verdict.EXPLOITED)
+
+
+def parse_verdict(text: str) -> Verdict:
+    """The strictest verdict that a text declares. Raises ValueError if it has none, or a line that is not one."""
+    lines = [line for line in text.splitlines() if _MEANT.match(line)]
+    if not lines:
+        raise ValueError("it has no `VERDICT:` line")
+    return strictest(map(_declared, lines))
+
+
+def strictest(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=list(Verdict).index, default=Verdict.PASS)
+
+
+def _declared(line: str) -> Verdict:
+    exact = _EXACT.fullmatch(line[:200]) if len(line.rstrip()) <= 200 else None
+    if not exact or exact[1] not in _DECLARABLE:
+        raise ValueError(f"{line.strip()[:60]!r} is not a verdict")
+    return Verdict(exact[1])
