@@ -145,6 +145,8 @@ def _load(name: str, path: Path, origin: str) -> Skill:
         raise SkillError(
             f"cannot read the skill {name} at {error.filename or path}: {error.strerror}; repair or remove that file"
         ) from error
+    if "\0" in document.body:
+        raise SkillError(f"the skill {name} at {path} is not text; save it as plain Markdown")
     if not document.body:
         raise SkillError(f"the skill {name} at {path} has no body; write its instructions or remove that file")
     return Skill(name, path, origin, document.description, document.body, supporting, digest)

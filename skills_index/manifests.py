@@ -4,11 +4,15 @@ what a dependency itself needs says little about the target."""
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 _Reader = Callable[[str], list[str]]
-_REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)(?![\w.-]*[:+/])")
-_TABLES = re.compile(r"(?:dependencies|^dependency-groups|^require(?:-dev)?|^(?:dev-)?packages|^libraries)$", re.I)
+_REQUIREMENT = re.compile(r"\s*+([A-Za-z0-9][\w.-]*+)(?![:+/])")
+_TABLES = re.compile(r"(?:[dD]ependencies|^dependency-groups|^require(?:-dev)?|^libraries)$")
+_SETUP_LIST = re.compile(
+    r"""(?i)require\w{0,12}\s{0,9}=\s{0,9}(\{[^}]*+|[\[(](?:"[^"\n]*+"|'[^'\n]*+'|#.*+|[^\])"'])*+)"""
+)
+_PIPFILE_TABLES = ("packages", "dev-packages")
 _REQUIREMENTS_FILE = re.compile(r"(?:^|/)requirements/|requirements[^/]{0,60}$")
 
 
@@ -22,10 +26,10 @@ def _tables(parse: Callable[[str], object]) -> _Reader:
     return read
 
 
-def _declared(node: object) -> Iterator[str]:
+def _declared(node: object, *, top: bool = True) -> Iterator[str]:
     for key, value in node.items() if isinstance(node, dict) else ():
-        if not _TABLES.search(key):
-            yield from _declared(value)
+        if not (_TABLES.search(key) or (top and key in _PIPFILE_TABLES)):
+            yield from _declared(value, top=False)
         elif isinstance(value, list):
             yield from _requirements(value)
         elif isinstance(value, dict):
@@ -42,7 +46,7 @@ def _entry(name: str, detail: object) -> list[str]:
     return [name]
 
 
-def _requirements(lines: list[object] | list[str]) -> list[str]:
+def _requirements(lines: Iterable[object]) -> list[str]:
     return [match[1] for line in lines if isinstance(line, str) and (match := _REQUIREMENT.match(line))]
 
 
@@ -54,7 +58,7 @@ def _toml(text: str) -> object:
 
 
 def _setup_py(text: str) -> list[str]:
-    lists = re.findall(r"(?i)require\w{0,12}\s{0,9}=\s{0,9}[\[({]([^(){}]*+)", text)
+    lists = _SETUP_LIST.findall(text)
     return _requirements(re.findall(r"""["']([^"'\n]*+)["'](?!:)""", "\n".join(lists)))
 
 
@@ -101,7 +105,7 @@ _LOCK_FILES = frozenset(
 def dependencies(path: str, name: str, suffix: str, text: str) -> list[str] | None:
     """None when the file is not a manifest. `path`, `name` and `suffix` are lower case."""
     if reader := _READERS.get(name) or _READERS.get(suffix):
-        return reader(text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+        return reader(text)
     if suffix in (".txt", ".in", ".pip") and _REQUIREMENTS_FILE.search(path):
-        return _requirements(text.lstrip("\ufeff").splitlines())
+        return _requirements(text.splitlines())
     return [] if name in _LOCK_FILES else None

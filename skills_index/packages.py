@@ -5,13 +5,13 @@ hold `stripe`. A term matches any run of words. With `^` it must start the name 
 everyday words such as `express` from matching inside unrelated names.
 """
 
-import functools
+import itertools
 import re
 
 _AI_SERVICES = "openai anthropic cohere mistralai groq generativeai generative-ai genai vertexai ^replicate$ ai-sdk"
 _PAYMENTS = """stripe paypal braintree adyen razorpay mollie chargebee recurly paddle-js paddle-billing paddle-node
     lemonsqueezy squareup ^square$ gocardless klarna paystack mercadopago revenuecat purchases-flutter storekit
-    billingclient in-app-purchase native-iap native-purchases laravel-cashier djstripe activemerchant omnipay"""
+    billingclient app-purchase native-iap native-purchases laravel-cashier djstripe activemerchant omnipay"""
 _TERMS = {
     "ai": f"""{_AI_SERVICES} langchain langchain4j langchaingo langgraph llama ollama litellm ^transformers ^ai$ vllm
         huggingface bedrock-runtime bedrockruntime semantickernel semantic-kernel crewai autogen ^dspy pydantic-ai
@@ -59,10 +59,9 @@ for _signal, _terms in _TERMS.items():
         _SIGNALS_OF.setdefault(_term, []).append(_signal)
 
 
-@functools.lru_cache(maxsize=8192)
 def signals_of(package: str) -> tuple[str, ...]:
     words = re.findall(r"[a-z0-9]+", package.lower())
-    runs = [*words, *map("-".join, zip(words, words[1:], strict=False))]
+    runs = [*words, *map("-".join, itertools.pairwise(words))]
     starts = ["^" + "-".join(words[:count]) for count in (1, 2)]
     terms = [*runs, *starts, f"^{'-'.join(words)}$"]
     return tuple(sorted({signal for term in terms for signal in _SIGNALS_OF.get(term, ())}))

@@ -15,10 +15,15 @@ _Clue = tuple[str, str]
 _PACKAGE_NAME = re.compile(r"[\w@:./\\-]{1,120}", re.ASCII)
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 _GENERATED = re.compile(
-    r"(?im)^[ \t]*+(?:#|//|/?\*|--).{0,80}?"
-    r"(?:@generated|auto-?generated|generated (?:by|with|from)|generated.{0,40}do not edit)"
+    r"(?im)^[ \t]*+(?:#|//|/?\*|--|\"\"\")[ */<!#-]*+(?:(?:this )?(?:code|file|class) (?:is |was |has been )?)?"
+    r"(?:@generated|auto(?:matically)?[- ]?generated|generated (?:by|with|from|code)"
+    r"|.{0,80}generated.{0,40}do not edit)"
 )
-_ROUTE = re.compile(r"""["'`/]webhooks?["'`/]""")
+_ROUTES = {
+    "auth": re.compile(r"""/(?:login|signin)/?["'`]"""),
+    "webhook": re.compile(r"""/webhooks?[\w/-]{0,40}["'`]"""),
+}
+_VENDOR_API = re.compile(r"""https://api\.(?<=["'`]https://api\.)([a-z0-9-]{1,40})\.""")
 
 
 def _table(rows: dict[str, str]) -> dict[str, list[str]]:
@@ -63,14 +68,15 @@ _BY_CALL = {
         "database": ("mysqli", "new PDO"),
     },
     ".rs": {"tests": ("#[test]",)},
-    **dict.fromkeys((".js", ".ts"), {"crypto": ("crypto.subtle",)}),  # noqa: RUF024 (never changed)
+    ".js": {"crypto": ("crypto.subtle",)},
+    ".ts": {"crypto": ("crypto.subtle",)},
 }
 _BY_DOCUMENT_MARKS = (
-    ("Kubernetes manifest", ("cloud", "iac"), ("apiVersion:", "\nkind:")),
-    ("CloudFormation template", ("cloud", "iac"), ("Resources", "AWS::")),
-    ("Azure template", ("cloud", "iac"), ("deploymentTemplate.json",)),
-    ("Ansible playbook", ("iac",), (" hosts:", " tasks:")),
-    ("OpenAPI description", ("api",), ("openapi:", "\npaths:")),
+    ("a Kubernetes manifest", ("cloud", "iac"), ("apiVersion:", "\nkind:")),
+    ("a CloudFormation template", ("cloud", "iac"), ("Resources", "AWS::")),
+    ("an Azure template", ("cloud", "iac"), ("deploymentTemplate.json",)),
+    ("an Ansible playbook", ("iac",), (" hosts:", " tasks:")),
+    ("an OpenAPI description", ("api",), ("openapi:", "\npaths:")),
 )
 
 
@@ -83,6 +89,9 @@ def clues(path: str, text: str) -> tuple[_Clue, ...]:
 
 
 def _all_clues(path: str, text: str) -> Iterator[_Clue]:
+    text = text.removeprefix("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     lowered = path.lower()
     name = lowered.rpartition("/")[2]
     suffix = name[name.rfind(".") :] if "." in name else ""
@@ -90,7 +99,7 @@ def _all_clues(path: str, text: str) -> Iterator[_Clue]:
         yield "dependencies", "is a dependency manifest"
         yield from (clue for package in packages for clue in _package_clues("depends on", package))
     elif suffix in SOURCE_SUFFIXES:
-        yield from _source_clues(path, suffix, text.removeprefix("\ufeff"))
+        yield from _source_clues(path, suffix, text)
     elif suffix in (".yml", ".yaml", ".json", ".template"):
         yield from _document_clues(lowered, suffix, text)
     yield from _name_clues(lowered, name, suffix)
@@ -106,15 +115,22 @@ def _package_clues(verb: str, package: str) -> tuple[_Clue, ...]:
 def _source_clues(path: str, suffix: str, text: str) -> Iterator[_Clue]:
     for module in imports(suffix, text):
         yield from _package_clues("imports", module)
-    yield from ((signal, f"declares the field {field}") for signal, field in fields(path.lower(), text))
-    for word in map(str.lower, _WORD.findall(path.removesuffix(suffix))):
-        yield from ((signal, f"has {word} in its path") for signal in _BY_WORD_IN_PATH.get(word, ()))
+    yield from ((signal, f"declares the field {field}") for signal, field in fields(path.lower(), suffix, text))
+    for part in path.removesuffix(suffix).split("/"):
+        yield from _word_clues(part)
     for signal, calls in _BY_CALL.get(suffix, {}).items():
         yield from ((signal, f"uses {call.rstrip('([_')}") for call in calls if call in text)
-    if "webhook" in text and _ROUTE.search(text):
-        yield "webhook", "names a webhook route"
+    yield from ((signal, f"names a route for {signal}") for signal, route in _ROUTES.items() if route.search(text))
+    for vendor in _VENDOR_API.findall(text):
+        yield from _package_clues("calls the API of", vendor)
     if "generated" in text[:600].lower() and _GENERATED.search(text[:600]):
         yield "generated_code", "has a generator's header"
+
+
+@functools.lru_cache(maxsize=8192)
+def _word_clues(part: str) -> tuple[_Clue, ...]:
+    words = map(str.lower, _WORD.findall(part))
+    return tuple((signal, f"has {word} in its path") for word in words for signal in _BY_WORD_IN_PATH.get(word, ()))
 
 
 def _document_clues(path: str, suffix: str, text: str) -> Iterator[_Clue]:
@@ -124,7 +140,7 @@ def _document_clues(path: str, suffix: str, text: str) -> Iterator[_Clue]:
     text = "\n" + text
     for kind, signals, marks in _BY_DOCUMENT_MARKS:
         if all(mark in text for mark in marks):
-            yield from ((signal, f"looks like a {kind}") for signal in signals)
+            yield from ((signal, f"looks like {kind}") for signal in signals)
 
 
 def _name_clues(path: str, name: str, suffix: str) -> Iterator[_Clue]:

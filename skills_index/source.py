@@ -25,24 +25,34 @@ _FIELDS = {
         |date_?of_?birth|birth_?(?:date|day)|dob|passport_?number|(?:national|tax)_?id|(?:postal|zip)_?code|iban
         |(?:street|home|billing|shipping)_?address|credit_?card|card_?number""",
     "multitenant": "(?:tenant|org|organi[sz]ation|workspace)_?id|tenant",
+    "commerce": "sku|cart_?id|(?:coupon|discount|promo)_?code",
     "auth": "password(?:_?(?:hash|digest))?|(?:hashed|encrypted)_?password",
 }
 _FIELD_NAMES = "|".join(f"(?P<{signal}>{names})" for signal, names in _FIELDS.items())
 # A field opens a line or a column list, perhaps after its type (`private String email`, `t.string :email`).
 _FIELD = re.compile(
     rf"""(?:\n[ \t]*+(?:(?:private|public|protected|va[lr]|pub|readonly|optional|field|string\??|long|uuid|guid|int
-    |t\.\w+)[ ]){{0,3}}[:"'`]?|[(,][ ]?["`]?(?=\w{{1,20}}["`]?[ ](?:text|varchar|int|uuid)))(?:{_FIELD_NAMES})\b""",
+    |t\.\w+)[ ]){{0,3}}[:"'`]?|[(,][ ]?["`]?(?=\w{{1,20}}["`]?[ ](?:text|varchar|int|uuid))
+    |[{{,][ ]?(?=\w{{1,20}}:[ ]?(?:string|datatypes|\{{[ ]?type)))(?:{_FIELD_NAMES})\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 _MODEL_PATH = re.compile(r"model|schema|entit(?:y|ies)|migrat|serializer|dto|\.(?:sql|prisma|graphql|gql|proto)$")
-_MODEL_MARKS = ("Model)", "Column(", "CREATE TABLE", "create table", "Schema(", "@Entity", "Table(", '`gorm:"', '`db:"')
+_SQL_MARKS = ("CREATE TABLE", "create table")
+_MODEL_MARKS = {
+    ".py": ("Model)", "Model,", "Column(", "mapped_column(", "Schema)", "@dataclass"),
+    ".go": ('`gorm:"', '`db:"', '`bson:"'),
+    **dict.fromkeys((".js", ".mjs", ".cjs", ".ts"), ("Schema(", "@Entity", "Table(", "DataTypes.")),
+    **dict.fromkeys((".java", ".kt"), ("@Entity", "@Document")),
+}
 
 
 def imports(suffix: str, text: str) -> Iterator[str]:
     pattern = _IMPORTS.get(suffix)
-    for match in pattern.finditer("\n" + text) if pattern else ():
+    text = "\n" + text
+    for match in pattern.finditer(text) if pattern else ():
         if suffix != ".py":
-            yield match[1]
+            if not _commented_out(text, match.start()):
+                yield match[1]
         elif match[1]:
             yield from _python_names(match[1])
         else:
@@ -51,12 +61,17 @@ def imports(suffix: str, text: str) -> Iterator[str]:
             yield from (f"{match[2]}.{name}" for name in _python_names(match[3]) if name.isalpha() and name.islower())
 
 
+def _commented_out(text: str, position: int) -> bool:
+    before = text[max(0, position - 200) : position + 1]
+    return before.rpartition("\n")[2].lstrip().startswith(("//", "/*", "* "))
+
+
 def _python_names(listed: str) -> list[str]:
     parts = [part.split() for part in listed.split(",")]
     return [words[0] for words in parts if len(words) == 1 or words[1:2] == ["as"]]
 
 
-def fields(path: str, text: str) -> Iterator[tuple[str, str]]:
+def fields(path: str, suffix: str, text: str) -> Iterator[tuple[str, str]]:
     """The signal and name of each telling field, in files that define models or schemas."""
-    if _MODEL_PATH.search(path) or any(mark in text for mark in _MODEL_MARKS):
+    if _MODEL_PATH.search(path) or any(mark in text for mark in (*_MODEL_MARKS.get(suffix, ()), *_SQL_MARKS)):
         yield from ((match.lastgroup, match[match.lastgroup]) for match in _FIELD.finditer(text) if match.lastgroup)
