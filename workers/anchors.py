@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 
-from sandbox.redaction import mask_values, redact
+from sandbox.redaction import MASK, mask_values, redact
 
 _REACH = 25
 """How many lines a statement may run on in either direction."""
@@ -14,6 +14,7 @@ _STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(?:^|(
 _DEFINITION = re.compile(
     r"\b(?:def|class|function|func|fn|sub|module|interface|impl)\s+(?:\([^()]*\)\s*)?(\w+)|^\s*([\w-]+):\s*$"
 )
+_NAME_IN_CAPITALS = re.compile(r".[A-Z_]+.")
 _BLOCK_KEYWORDS = frozenset({"try", "else", "except", "finally", "default"})
 
 
@@ -25,12 +26,20 @@ def anchor_at(lines: Sequence[str], line: int, *, python: bool, secret: bool) ->
     first, last = _statement(lines, line - 1, "([{" if python else "([")
     code = "\n".join(_STRING_OR_COMMENT.sub(_prose_only, text[:_WIDTH]) for text in lines[first : last + 1])
     code = code if code.strip() else lines[line - 1][:_WIDTH]
-    words = re.findall(r"\w+", mask_values(code, bare=first == last) if secret else redact(code))
+    words = re.findall(r"\w+", _names_only(code) if secret else redact(code))
     return hashlib.sha256(" ".join([_scope(lines, first), *words]).encode(errors="replace")).hexdigest()[:16]
 
 
+def _names_only(code: str) -> str:
+    """Of a statement that holds a secret, only what stands before the first value is safe to hash."""
+    return mask_values(" ".join(code.split()).replace('""', '"-"')).partition(MASK)[0]
+
+
 def _prose_only(match: re.Match[str]) -> str:
-    return match[1] if match[1] and " " in match[1] else '""' if match[1] else ""
+    literal = match[1] or ""
+    if " " in literal or (_NAME_IN_CAPITALS.fullmatch(literal) and match.string[match.end() :].startswith("]")):
+        return literal
+    return literal and '""'
 
 
 def _statement(lines: Sequence[str], index: int, openers: str) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from attrs import evolve
@@ -11,16 +12,21 @@ from workers.finding import Finding
 from workers.weaknesses import is_hard_coded_secret
 
 _LONGEST_SECRET_LINES = 100
-_ABOUT_A_SECRET = re.compile(r"(?i)hard.?coded.{0,30}(?:secret|passw|credential|token|key)")
+_ABOUT_A_SECRET = re.compile(
+    r"(?i)hard.?coded.{0,30}(?:secret|passw|credential|token|key)|^(?:gitleaks|trufflehog|kingfisher|detect.secrets)"
+)
 _TEXT_FIELDS = ("title", "quote", "evidence", "fix", "excerpt", "suppression")
 # Masking these as values would garble every title, and would give them away by the gap that they leave.
-_NAMES_NOT_VALUES = re.compile(r"(?i)pass(?:word|wd)?|pwd|secret|token|key|user(?:name)?|true|false|none|null|utf-?8")
+_NAMES_NOT_VALUES = re.compile(
+    r"(?i)pass(?:word|wd)?|pwd|secret|token|key|user(?:name)?|true|false|none|null|utf-?8|"
+    r"(?-i:(?:[A-Z]+_)+(?:KEY|TOKEN|SECRET|PASSWORD))"
+)
 
 
 def holds_secret(finding: Finding) -> bool:
     if finding.cwe:
         return is_hard_coded_secret(finding.cwe)
-    return bool(_ABOUT_A_SECRET.search(f"{finding.claim_class} {finding.title}"))
+    return bool(_ABOUT_A_SECRET.search(f"{finding.source} {finding.claim_class} {finding.title}"))
 
 
 def secret_lines(finding: Finding) -> range:
@@ -31,7 +37,10 @@ def secret_lines(finding: Finding) -> range:
 
 
 def secret_values(code: str) -> list[str]:
-    return [value for value in literal_values(code[:10_000]) if not _NAMES_NOT_VALUES.fullmatch(value)]
+    values = (value.strip() for value in literal_values(code[:10_000]))
+    return [
+        value for value in values if len(value) >= 3 and MASK not in value and not _NAMES_NOT_VALUES.fullmatch(value)
+    ]
 
 
 def without_secrets(findings: Sequence[Finding], known: Iterable[str] = ()) -> tuple[Finding, ...]:
@@ -45,47 +54,48 @@ class _Scrubber:
     def __init__(self, known: set[str]) -> None:
         # Looking values up by their first characters keeps the cost independent of how many there are.
         self._by_start: dict[str, list[str]] = {}
-        for value in sorted(known, key=lambda value: (-len(value), value)):
+        for value in known:
             self._by_start.setdefault(value[:3], []).append(value)
-        self._clean: dict[str, str] = {}
+        self._text = cache(self._scrubbed)
 
     def finding(self, finding: Finding) -> Finding:
+        secret = holds_secret(finding)
         changes: dict[str, Any] = {}
         for name in _TEXT_FIELDS:
             if text := getattr(finding, name):
-                clean = self._text(mask_values(text) if name == "quote" and holds_secret(finding) else text)
+                clean = self._text(mask_values(text) if secret and name == "quote" else text, secret)
                 if clean != text:
                     changes[name] = clean
-        if finding.extra and (extra := self._value(finding.extra)) != finding.extra:
+        if finding.extra and (extra := self._value(finding.extra, "", secret)) != finding.extra:
             changes["extra"] = extra
-        if finding.notes and (notes := tuple(map(self._text, finding.notes))) != finding.notes:
+        if finding.notes and (notes := tuple(self._text(note, secret) for note in finding.notes)) != finding.notes:
             changes["notes"] = notes
         return evolve(finding, **changes) if changes else finding
 
-    def _value(self, value: Any, name: str = "") -> Any:
+    def _value(self, value: Any, name: str, secret: bool) -> Any:
         if isinstance(value, Mapping):
-            return {key: self._value(item, key) for key, item in value.items()}
+            return {key: self._value(item, key, secret) for key, item in value.items()}
         if isinstance(value, list):
-            return [self._value(item, name) for item in value]
+            return [self._value(item, name, secret) for item in value]
         if not isinstance(value, str):
             return value
-        return MASK if redact(f'{name}="value"').endswith(f'{MASK}"') else self._text(value)
+        return MASK if MASK in self._text(f'{name}="value"', False) else self._text(value, secret)
 
-    def _text(self, text: str) -> str:
-        if text not in self._clean:
-            self._clean[text] = redact(self._without_known(text))
-        return self._clean[text]
-
-    def _without_known(self, text: str) -> str:
-        if not self._by_start:
-            return text
-        starts = self._by_start.keys() & {text[index : index + 3] for index in range(len(text) - 2)}
+    def _scrubbed(self, text: str, about_a_secret: bool) -> str:
+        starts = self._by_start and self._by_start.keys() & {text[index : index + 3] for index in range(len(text) - 2)}
         present = {value for start in starts for value in self._by_start[start] if value in text}
         for value in sorted(present, key=lambda value: (-len(value), value)):
-            # A short value such as `admin` is masked as a word, not inside `administrator`.
-            pattern = re.escape(value) if len(value) >= 12 else rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
-            text = re.sub(pattern, MASK, text)
-        return text
+            text = re.sub(_pattern_for(value, about_a_secret), MASK, text)
+        return redact(text)
+
+
+def _pattern_for(value: str, about_a_secret: bool) -> str:
+    """A password such as `admin` is also a word: in a finding about something else, it is masked only in quotes."""
+    if len(value) >= 12:
+        return re.escape(value)
+    if len(value) <= 6 and value.isalpha() and not about_a_secret:
+        return rf"(?<=[\"'`]){value}(?=[\"'`])"
+    return rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
 
 
 def without_neighbouring_secrets(findings: Sequence[Finding]) -> Sequence[Finding]:

@@ -1,13 +1,13 @@
-"""What the reducer knows about the language of review comments. It stands in for a corpus, which three findings lack."""
+"""What the reducer knows about the language of review comments. Three findings are too few to learn it from."""
 
 FILLER = """
 a about above after again against all already also although always an and another any are as at be because been before
 being below between both but by can cannot could did do does doesn doing don done during each eg either else etc even
-every for from had has have having here how however ie if in instead into is isn it its itself just like likely may might
-more most must no nor not now of off on once one only onto or other otherwise our out over own per rather same shall
-should since so some still such than that the their them then there these they this those though through thus to too
-under unless until up upon us very via was we were what when where whether which while who whose why will with within
-without won would yet you your
+every for from had has have having here how however ie if in instead into is isn it its itself just like likely may
+might more most must no nor not now of off on once one only onto or other otherwise our out over own per rather same
+shall should since so some still such than that the their them then there these they this those though through thus to
+too under unless until up upon us very via was we were what when where whether which while who whose why will with
+within without won would yet you your
 """
 
 # Words that turn up in findings about anything.
@@ -62,7 +62,7 @@ WEAKNESS_PHRASES = {
     "CWE-798": r"hard.?coded(?=.{0,20}(?:secret|passw|credential|token|key))",
     "CWE-327": r"(?:weak|broken|insecure) (?:password )?(?:hash|cipher|crypto)",
     "CWE-330": r"(?:weak|insecure|predictable).random",
-    "CWE-862": r"idor\b|access.control|(?:missing|no|without|lacks) (?:an? )?(?:authori[sz]|authent|ownership|permission)",
+    "CWE-862": r"idor\b|access.control|(?:missing|no|without|lacks) (?:an? )?(?:authori|authent|owner|permission)",
     "CWE-489": r"debug.?(?:mode|enabled|is enabled)|debug ?= ?true",
     "CWE-942": r"cors\b",
     "CWE-362": r"race.condition|data race|toctou",

@@ -27,7 +27,7 @@ class Kinship(enum.IntEnum):
 
 
 # What each kinship adds, for claims that both have a line and for the rest.
-_PLACED = (-0.2, 0.0, 0.38, 0.45)
+_PLACED = (-0.2, 0.0, 0.34, 0.39)
 _UNPLACED = (-0.15, 0.0, 0.06, 0.06)
 
 
@@ -35,11 +35,11 @@ _UNPLACED = (-0.15, 0.0, 0.06, 0.06)
 class Thresholds:
     """`benchmarks.duplicates` cross-validates these."""
 
-    unplaced: float = 0.115
+    unplaced: float = 0.11
     """The share of wording that two claims need when one of them has no line."""
-    placed: float = 0.1
+    placed: float = 0.09
     """The same for two claims on one line."""
-    per_line: float = 0.05
+    per_line: float = 0.055
     """What each line between them adds to that."""
 
 

@@ -1,0 +1,140 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sandbox.redaction import MASK, literal_values, mask_values, redact, redact_and_count
+
+RANDOM = "q7Zk2" + "Lm9Xw4Rt" + "8Vb1Nc6Hy3Jd5"
+HEX = "9f86d081" + "884c7d659a2feaa0c55ad015"
+WEAK = "hunter" + "2"
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("found {} in the log", "ghp" + "_" + RANDOM),
+        ("id = {}", "AKIA" + "IOSFODNN7" + "EXAMPLQ"),
+        ("401 for key {}.", "sk-" + "ant-api03-" + HEX),
+        ("stripe {}", "sk_" + "live_" + "abcdefghijklmnopqrstuvwx"),
+        ("blob {} here", RANDOM),
+        ("aws {}", "wJalrXUtnFEMI/" + "K7MDENG/bPxRf" + "iCYzX4mP9eKq2"),
+        ("GET /hook/{}/run", RANDOM),
+        ("password = '{}'", WEAK),
+        ('app.config["SECRET_KEY"] = "{}"', "correct horse battery"),
+        ('app.secret_key = b"{}"', "plain"),
+        ('{{"apiKey": "{}"}}', HEX),
+        ('{{\\"password\\": \\"{}\\"}}', WEAK),
+        ('password: str = "{}"', WEAK),
+        ('key = "{}"', HEX),
+        ('if password == "{}":', "letmein"),
+        ('os.getenv("DB_PASSWORD", "{}")', "letmein"),
+        ("DB_PASSWORD={}", "letmein"),
+        ("  POSTGRES_PASSWORD: {}", "letmein"),
+        ("password: {}", WEAK),
+        ("tool --token={} run", HEX),
+        ("https://example.invalid/?api_key={}&page=2", HEX),
+        ("postgres://app:{}@db/app", WEAK),
+        ("Authorization: Bearer {}", HEX),
+        ("Authorization: Basic {}", "dXNlcjpwYXNz"),
+        ("<password>{}</password>", "letmein"),
+        ("cookie {}", "eyJ" + "hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln"),
+        ("-----BEGIN RSA PRIVATE" + " KEY-----\n{}\n-----END RSA PRIVATE KEY-----", "abcd\nefgh"),
+    ],
+)
+def test_a_secret_goes_and_the_text_around_it_stays(template, secret):
+    redacted = redact(template.format(secret))
+    assert "".join(redacted.split()) == "".join(template.format(MASK).split())
+    assert redacted.count("\n") == template.format(secret).count("\n")
+    assert redact(redacted) == redacted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+        "uses: actions/checkout@8f4b7f84864484a7bf31766abe9204da3cbe65b3",
+        "123e4567-e89b-12d3-a456-426614174000",
+        "GHSA-j8r2-6x86-q33q and CVE-2023-32681",
+        "run_20260101_120000_a1b2c3",
+        "/tmp/pytest-of-app/pytest-12/test_a_b0/src/main/java/OAuth2X509TokenProvider.java",
+        "test_sha256_base64_utf8_round_trip",
+        "sk-learn-preprocessing and hf_hub_download_url",
+        'sorted(rows, key="created_at")',
+        'cache_key = "user-profile"',
+        'token_type = "bearer"',
+        'PASSWORD_FIELD = "password"',
+        'tokenizer = "bert-base"',
+        "password = request.form['password']",
+        "password = password1",
+        "connect(password=settings.db_password)",
+        'SECRET_KEY = os.environ["SECRET_KEY"]',
+        "token: ${{ secrets.GITHUB_TOKEN }}",
+        '''"SELECT * FROM users WHERE password='" + password + "'"''',
+        """f"SELECT * FROM users WHERE password = '{password}'" """,
+        """"UPDATE users SET password='%s'" % password""",
+        'print("password: " + password + "!")',
+        '{"input_tokens": 120000, "max_tokens": 4096}',
+        'fields = ("password", "password")',
+        "The token: it is never checked. Basic authentication/authorisation and bearer tokens are accepted.",
+        "postgres://app:${DB_PASSWORD}@db/app",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert redact(text) == text
+
+
+def test_known_values_are_masked_and_counted():
+    assert redact_and_count("a plain-word, plain-word", ["plain-word", "a"]) == (f"a {MASK}, {MASK}", 2)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        'login("{}")',
+        "config['SECRET_KEY'] = '{}'",
+        '{{"password": "{}"}}',
+        'if given == "{}":',
+        "DB={}",
+        "ENV DB {}",
+        '"password": {}',
+        "<pw>{}</pw>",
+        "{}",
+    ],
+)
+def test_code_known_to_hold_a_secret_loses_its_values(template):
+    assert mask_values(template.format("plain")) == template.format(MASK)
+    assert literal_values(template.format("plain")) == ["plain"]
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "a",
+        "a1",
+        "key",
+        'key="',
+        "key=",
+        "token: ",
+        "eyJ-",
+        "://a:",
+        "sk-",
+        '"\\',
+        " ",
+        ">",
+        "bearer ",
+        "a/",
+        "a_",
+        "'a' ",
+    ],
+)
+def test_hostile_text_does_not_stall_it(unit):
+    """A quadratic pattern would need hours."""
+    assert mask_values(unit * (100_000 // len(unit)) + "\nend\n").count("\n") == 2
+    assert redact(unit * (100_000 // len(unit)) + "\nend").endswith("\nend")
+
+
+@given(st.lists(st.sampled_from(["password", "=", '"', "'", "\n", " ", RANDOM, "://", ":", "@", "\\", "x"])))
+def test_the_line_count_never_changes(pieces):
+    text = "".join(pieces)
+    assert redact(text).count("\n") == mask_values(text).count("\n") == text.count("\n")
