@@ -59,7 +59,7 @@ _BY_WORD_IN_PATH = _table(
     }
 )
 # What languages and frameworks offer with no import of its own.
-_BY_CALL = {
+_BY_CALL: dict[str, dict[str, tuple[str, ...]]] = {
     ".py": {"auth": ("session[",)},
     ".php": {
         "api": ("$_GET[", "$_POST["),

@@ -28,14 +28,16 @@ _FIELDS = {
     "commerce": "sku|cart_?id|(?:coupon|discount|promo)_?code",
     "auth": "password(?:_?(?:hash|digest))?|(?:hashed|encrypted)_?password",
 }
-_FIELD_NAMES = "|".join(f"(?P<{signal}>{names})" for signal, names in _FIELDS.items())
-# A field opens a line or a column list, perhaps after its type (`private String email`, `t.string :email`).
-_FIELD = re.compile(
-    rf"""(?:\n[ \t]*+(?:(?:private|public|protected|va[lr]|pub|readonly|optional|field|string\??|long|uuid|guid|int
-    |t\.\w+)[ ]){{0,3}}[:"'`]?|[(,][ ]?["`]?(?=\w{{1,20}}["`]?[ ](?:text|varchar|int|uuid))
-    |[{{,][ ]?(?=\w{{1,20}}:[ ]?(?:string|datatypes|\{{[ ]?type)))(?:{_FIELD_NAMES})\b""",
-    re.VERBOSE | re.IGNORECASE,
+_TELLING = re.compile("|".join(f"(?P<{signal}>{names})" for signal, names in _FIELDS.items()), re.VERBOSE | re.ASCII)
+_ATTRIBUTE = re.compile(r"\n[ \t]++(\w{3,20}+) ?[:=]")
+# A member may follow its modifiers and type (`private String email`, `t.string :email`).
+_MEMBER = re.compile(
+    r"""\n[ \t]*+(?:(?:private|public|protected|va[lr]|pub|readonly|optional|field|[sS]tring\??|[lL]ong|UUID|Guid|int
+    |LocalDate|DateTime|t\.\w++)[ ]){0,3}[:"'`]?(\w{3,20})\b""",
+    re.VERBOSE,
 )
+_INLINE_MEMBER = re.compile(r"[{,] ?(\w{3,20}+): ?(?:[sS]tring|DataTypes|\{ ?type)")
+_COLUMN = re.compile(r"""(?i)[(,]\s*+["`]?(\w{3,20}+)["`]?\s++(?:text|n?varchar|char|date|int|bigint|uuid)""")
 _MODEL_PATH = re.compile(r"model|schema|entit(?:y|ies)|migrat|serializer|dto|\.(?:sql|prisma|graphql|gql|proto)$")
 _SQL_MARKS = ("CREATE TABLE", "create table")
 _MODEL_MARKS = {
@@ -73,5 +75,9 @@ def _python_names(listed: str) -> list[str]:
 
 def fields(path: str, suffix: str, text: str) -> Iterator[tuple[str, str]]:
     """The signal and name of each telling field, in files that define models or schemas."""
-    if _MODEL_PATH.search(path) or any(mark in text for mark in (*_MODEL_MARKS.get(suffix, ()), *_SQL_MARKS)):
-        yield from ((match.lastgroup, match[match.lastgroup]) for match in _FIELD.finditer(text) if match.lastgroup)
+    patterns = [_COLUMN] if any(mark in text for mark in _SQL_MARKS) else []
+    if _MODEL_PATH.search(path) or any(mark in text for mark in _MODEL_MARKS.get(suffix, ())):
+        patterns += [_ATTRIBUTE] if suffix == ".py" else [_MEMBER, _INLINE_MEMBER]
+    for name in dict.fromkeys(name for pattern in patterns for name in pattern.findall(text)):
+        if (match := _TELLING.fullmatch(name.lower())) and match.lastgroup:
+            yield match.lastgroup, name
