@@ -1,0 +1,120 @@
+"""Recognises the functions that a framework calls with a request, and which of their parameters the client sets."""
+
+import ast
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from workers.checks.python.catalogue import Catalogue
+from workers.checks.python.names import last_part
+from workers.checks.python.recorder import Arguments, Frame
+from workers.checks.python.urls import url_parameters
+from workers.checks.python.values import Value
+
+_HTTP_METHOD = re.compile(r"(?:on_|do_)?(get|post|put|patch|delete)(?:_\w+)?", re.IGNORECASE)
+_VIEW_SET_METHODS = {"list": "get", "retrieve": "get", "create": "post", "update": "put", "destroy": "delete"}
+
+
+class Decorator(NamedTuple):
+    name: str
+    arguments: Arguments
+
+
+class Owner(NamedTuple):
+    """The class around a method."""
+
+    reference: str
+    kind: str
+    """Its role in a framework, if it has one."""
+    words: frozenset[str]
+
+
+def class_kind(catalogue: Catalogue, bases: Sequence[str], node: ast.ClassDef) -> str:
+    if any(getattr(member, "name", "") in {"do_GET", "do_POST"} for member in node.body):
+        return "http_handler"
+    roles = {role for base in bases for role in catalogue.roles.find(base)}
+    return next((kind for kind in ("http_handler", "handler", "view", "resource", "schema") if kind in roles), "")
+
+
+def classify(
+    catalogue: Catalogue, frame: Frame, decorators: Sequence[Decorator], owner: Owner | None, imports: set[str]
+) -> None:
+    """Give `frame` its route and the traits that its definition shows."""
+    name = last_part(frame.name)
+    for decorator in decorators:
+        _read_decorator(catalogue, frame, decorator, imports)
+    if owner and (method := _http_method(name, owner, frame)):
+        frame.traits |= {"route", "client_parameters", method}
+        frame.traits |= {"html"} if owner.kind == "view" and "flask" in imports else set()
+        frame.words |= owner.words
+    elif _is_resolver(name, owner, frame):
+        frame.traits |= {"route", "client_parameters", "resolver"}
+    elif owner and name == "on_message" and owner.kind == "handler":
+        frame.traits.add("client_parameters")
+    elif frame.parameters[:1] == ["request"] or frame.parameters[:2] == ["environ", "start_response"]:
+        frame.traits.add("takes_request")
+    if "route" in frame.traits and not frame.traits & {"get", "post", "put", "patch", "delete", "resolver"}:
+        frame.traits.add("get")
+
+
+def _read_decorator(catalogue: Catalogue, frame: Frame, decorator: Decorator, imports: set[str]) -> None:
+    roles = catalogue.roles.find(decorator.name)
+    path = decorator.arguments.get("0") or decorator.arguments.get("path") or decorator.arguments.get("rule")
+    shown = " ".join(value.shown() for key, value in decorator.arguments.items() if key != "self")
+    if (
+        "route" in roles
+        and path
+        and path.text is not None
+        and (path.text[:1] in {"", "/"} or "route" in decorator.name)
+    ):
+        frame.route += path.text
+        frame.traits.add("route")
+        is_typed = imports & {"fastapi", "ninja", "litestar"} or "{" in path.text
+        frame.traits |= {"client_parameters", "typed"} if is_typed else set()
+        frame.traits |= {"html"} if "HTMLResponse" in shown or not is_typed else set()
+    elif "view_decorator" in roles:
+        frame.traits |= {"route", "client_parameters"}
+    elif "listener" in roles:
+        frame.traits.add("client_parameters")
+    elif "error_handler" in roles:
+        frame.traits |= {"error_handler", "html"}
+    elif "property" in roles:
+        frame.traits.add("property")
+    else:
+        frame.words.add(f"@{last_part(decorator.name)} {shown[:200]}")
+        if decorator.name.endswith(".setter"):
+            frame.words.add(f"@setter {last_part(frame.name)}")
+            frame.traits.add("setter")
+        return
+    verbs = f"{last_part(decorator.name)} {re.sub(r'[/`][^ ]*', '', shown)}".lower()
+    frame.traits.update(re.findall(r"\b(get|post|put|patch|delete)\b", verbs))
+    if "dependencies" in decorator.arguments:
+        frame.words.add("@requires_auth")
+
+
+def _http_method(name: str, owner: Owner, frame: Frame) -> str:
+    if owner.kind == "view" and name in _VIEW_SET_METHODS and frame.parameters[:1] == ["request"]:
+        return _VIEW_SET_METHODS[name]
+    match = _HTTP_METHOD.fullmatch(name)
+    if not match:
+        return ""
+    is_falcon = name.startswith("on_") and len(frame.parameters) > 1 and frame.parameters[0].startswith("req")
+    is_plain = name.lower() in {match[1].lower(), "do_" + match[1].lower()}
+    is_handler = owner.kind not in {"", "schema"} or frame.parameters[:1] == ["request"]
+    return match[1].lower() if is_falcon or (is_plain and is_handler) else ""
+
+
+def _is_resolver(name: str, owner: Owner | None, frame: Frame) -> bool:
+    is_named = name.startswith(("resolve_", "mutate"))
+    return is_named and ("info" in frame.parameters[:2] or bool(owner and owner.kind == "schema"))
+
+
+def client_marks(catalogue: Catalogue, frame: Frame, name: str, annotation: str, default: Value | None) -> int | None:
+    """The marks of a parameter that the client sets, or None for any other."""
+    declared = f"{annotation} {default.shown() if default else ''}"
+    if "client_parameters" in frame.traits:
+        if catalogue.says("injected", f"{name}: {declared}"):
+            return None
+        return catalogue.numeric if catalogue.says("scalar_type", annotation) else 0
+    in_url = url_parameters(frame.route) if frame.route else {}
+    return (catalogue.numeric if in_url[name] else 0) if name in in_url else None

@@ -1,0 +1,75 @@
+"""What the outcome of a test proves about the values in it."""
+
+import ast
+
+from workers.checks.python.reader import Reader
+from workers.checks.python.recorder import Arguments, select
+from workers.checks.python.scope import Variables, merged, vouch_for
+from workers.checks.python.values import Value
+
+_OPERATORS = {
+    ast.Eq: ("<equals>", True),
+    ast.NotEq: ("<equals>", False),
+    ast.In: ("<in>", True),
+    ast.NotIn: ("<in>", False),
+}
+
+
+def apply_test(reader: Reader, test: ast.expr, variables: Variables, *, outcome: bool) -> None:
+    """Mark in `variables` what is known to be harmless once the evaluated `test` has come out as `outcome`."""
+    match test:
+        case ast.UnaryOp(op=ast.Not()):
+            apply_test(reader, test.operand, variables, outcome=not outcome)
+        case ast.NamedExpr() | ast.Await():
+            apply_test(reader, test.value, variables, outcome=outcome)
+        case ast.BoolOp():
+            _apply_operands(reader, test, variables, outcome=outcome)
+        case ast.Compare(ops=[ast.Is() | ast.IsNot()], comparators=[ast.Constant(value=None | False)]):
+            apply_test(reader, test.left, variables, outcome=outcome == isinstance(test.ops[0], ast.IsNot))
+        case ast.Compare() if type(test.ops[0]) in _OPERATORS and test in reader.tested:
+            name, positive = _OPERATORS[type(test.ops[0])]
+            _apply_guards(reader, name, reader.tested[test][1], variables, outcome=outcome == positive)
+        case ast.Call() if test in reader.tested:
+            callee, arguments = reader.tested[test]
+            _apply_guards(reader, callee.name, arguments, variables, outcome=outcome)
+        case ast.Attribute(attr="netloc" | "hostname", value=ast.Call() as call) if call in reader.tested:
+            _apply_guards(reader, "<has host>", reader.tested[call][1], variables, outcome=outcome)
+        case ast.Attribute(attr="netloc" | "hostname", value=ast.Name(id=name)) if name in variables:
+            _apply_guards(reader, "<has host>", {"0": variables[name]}, variables, outcome=outcome)
+        case ast.Name() if not outcome and test.id in variables and variables[test.id].origins:
+            variables[test.id] = variables[test.id].marked(reader.numeric)
+        case ast.Name() if test.id in reader.results:
+            apply_test(reader, reader.results[test.id], variables, outcome=outcome)
+
+
+def _apply_operands(reader: Reader, test: ast.BoolOp, variables: Variables, *, outcome: bool) -> None:
+    if isinstance(test.op, ast.And) == outcome:
+        for operand in test.values:
+            apply_test(reader, operand, variables, outcome=outcome)
+        return
+    # Only one of the operands need have come out this way.
+    cases = [dict(variables) for _ in test.values]
+    for operand, case in zip(test.values, cases, strict=True):
+        apply_test(reader, operand, case, outcome=outcome)
+    variables.update(merged(cases) or {})
+
+
+def apply_validator(reader: Reader, call: ast.Call) -> None:
+    """A call whose result is dropped can only check by raising."""
+    callee, arguments = reader.tested[call]
+    _apply_guards(reader, callee.name + "!", arguments, reader.variables, outcome=True)
+
+
+def _apply_guards(reader: Reader, name: str, arguments: Arguments, variables: Variables, *, outcome: bool) -> None:
+    for guard in reader.catalogue.guards.find(name):
+        if guard.outcome == outcome and reader.recorder.holds(guard, arguments):
+            for value in select(arguments, guard.argument):
+                vouch_for(variables, _own(value), reader.catalogue.marks(guard.hazards))
+
+
+def _own(value: Value) -> Value:
+    """Without the keys that narrow a parsed URL to one of its parts, since checking its host vouches for the URL."""
+    if not value.name.endswith((".netloc", ".hostname", ".host")):
+        return value
+    whole = [origin._replace(key="") for origin in value.origins if origin.key in {"netloc", "hostname", "host"}]
+    return value.with_origins((*value.origins, *whole))

@@ -1,0 +1,125 @@
+"""The second stage: every summary in, hits out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from workers.checks.python.catalogue import Site, load_catalogue
+from workers.checks.python.names import last_part
+from workers.checks.python.project import File, Project, Routine, given
+from workers.checks.python.routes import Routes
+from workers.checks.python.summary import FORMATTED, PARAMETER, Origin, Sighting
+from workers.checks.python.tracing import Step, Trace, Tracer
+
+_SEVERITIES = ("NOTE", "NON_BLOCKING", "BLOCKER")
+_MOST_WRAPPERS = 3
+
+
+class Hit(NamedTuple):
+    rule: str
+    severity: str
+    file: str
+    line: int
+    end_line: int
+    steps: Sequence[Step]
+    """The path of a traced value, from its source to the sink."""
+    untraced: bool = False
+    """The call is dangerous, but no source was found for what it is given."""
+
+
+class _Candidate(NamedTuple):
+    hit: Hit
+    site: Site
+    function: int
+
+
+def link(summaries: Iterable[Sequence[Any]]) -> list[Hit]:
+    return _without_repeats(_Linker(summaries).candidates())
+
+
+class _Linker:
+    def __init__(self, summaries: Iterable[Sequence[Any]]) -> None:
+        self._catalogue = load_catalogue()
+        self._project = Project(sorted(summaries, key=lambda summary: summary[0]), self._catalogue)
+        self._routes = Routes(self._project, self._catalogue)
+        self._tracer = Tracer(self._project, self._routes)
+
+    def candidates(self) -> Iterator[_Candidate]:
+        for file in self._project.files:
+            for sighting in map(Sighting._make, file.summary.sightings):
+                yield from self._judge(file, sighting, self._catalogue.sites[sighting.site])
+        route_sites = [site for site in self._catalogue.sites if site.route]
+        for route in self._routes.all():
+            for site in route_sites:
+                if self._routes.allows(site, route):
+                    line = route.function.line
+                    yield _Candidate(Hit(site.rule, site.severity, route.file.path, line, line, ()), site, route.number)
+
+    def _judge(self, file: File, sighting: Sighting, site: Site) -> Iterator[_Candidate]:
+        if not self._routes.allows(site, Routine(file, sighting.function)):
+            return
+        if site.external and self._project.targets(file, sighting.callee):
+            return
+        if not site.sources:
+            hit = Hit(site.rule, site.severity, file.path, sighting.line, sighting.end_line, ())
+            yield _Candidate(hit, site, sighting.function)
+            return
+        sink = Step(file.path, sighting.line, f"reaches {sighting.what}")
+        if site.report_at == "builder":
+            yield from self._at_builders(file, sighting, site, [sink])
+        else:
+            yield from self._flows(file, sighting, site, [sink])
+
+    def _at_builders(self, file: File, sighting: Sighting, site: Site, tail: list[Step]) -> Iterator[_Candidate]:
+        """A function that only hands its parameter on is not at fault: each caller that builds the text is."""
+        found = []
+        origins = list(map(Origin._make, sighting.origins))
+        for origin in origins if len(tail) <= _MOST_WRAPPERS else ():
+            if origin.kind == PARAMETER and not origin.marks & FORMATTED and not origin.key:
+                for caller, outer in self._passed_on(Routine(file, origin.subject), origin.name, sighting):
+                    step = Step(caller.path, outer.line, f"passed to {outer.what}")
+                    found += self._at_builders(caller, outer, site, [step, *tail])
+        traced = [candidate for candidate in found if not candidate.hit.untraced]
+        is_builder = any(origin.marks & FORMATTED for origin in origins)
+        yield from traced
+        if is_builder or (len(tail) == 1 and not traced):
+            yield from self._flows(file, sighting, site, tail)
+
+    def _passed_on(self, routine: Routine, name: str, sighting: Sighting) -> Iterator[tuple[File, Sighting]]:
+        for file, number in self._project.callers(routine):
+            call = file.call(number)
+            what = last_part(routine.function.name) + "()"
+            for _, origins in given(routine.function, call, name):
+                yield file, Sighting(sighting.site, call.line, call.line, call.caller, what, origins, "")
+
+    def _flows(self, file: File, sighting: Sighting, site: Site, tail: list[Step]) -> Iterator[_Candidate]:
+        harmless = self._catalogue.marks([site.hazard])
+        known = [trace for trace in self._tracer.sources(file, sighting.origins) if trace.start in site.sources]
+        traces = [trace for trace in known if not trace.marks & harmless]
+        here = Hit(site.rule, site.severity, file.path, sighting.line, sighting.end_line, ())
+        if site.report_at == "source":
+            yield from (_Candidate(_at_source(here, trace, tail), site, -1) for trace in traces)
+        elif traces:
+            yield _Candidate(here._replace(steps=[*traces[0].steps, *tail]), site, sighting.function)
+        elif site.untraced and not known:
+            yield _Candidate(here._replace(severity=site.untraced, untraced=True), site, sighting.function)
+
+
+def _at_source(hit: Hit, trace: Trace, tail: list[Step]) -> Hit:
+    file, line, _ = trace.steps[0]
+    return hit._replace(file=file, line=line, end_line=line, steps=[*trace.steps, *tail])
+
+
+def _without_repeats(candidates: Iterable[_Candidate]) -> list[Hit]:
+    """One hit for each fault: the gravest, and then the first, of those of one rule that stand together."""
+    kept: dict[tuple[str, str], list[_Candidate]] = {}
+    for candidate in sorted(candidates, key=lambda one: (-_SEVERITIES.index(one.hit.severity), one.hit.line)):
+        others = kept.setdefault((candidate.hit.file, candidate.site.hazard or candidate.hit.rule), [])
+        if not any(_repeats(candidate, other) for other in others):
+            others.append(candidate)
+    hits = (candidate.hit for group in kept.values() for candidate in group)
+    return sorted(hits, key=lambda hit: (hit.file, hit.line, hit.rule))
+
+
+def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
+    distance = abs(candidate.hit.line - other.hit.line)
+    return distance == 0 or (candidate.function == other.function and distance <= candidate.site.merge_within)

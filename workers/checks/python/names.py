@@ -1,0 +1,71 @@
+"""Finds the entries whose pattern fits a dotted name, such as `sqlite3.connect().execute`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+_CHOICE = re.compile(r"\{([^{}]*)\}")
+
+
+class NameTable(Generic[T]):
+    """In a pattern, `*` is any text and `{a,b}` is a choice. A leading `*.` also fits a name with no dot."""
+
+    def __init__(self, entries: Iterable[tuple[Iterable[str], T]]) -> None:
+        self._by_ending: dict[str, list[tuple[str, T]]] = {}
+        self._open_ended: list[tuple[str, T]] = []
+        self._candidates: dict[str, list[tuple[str, T]]] = {}
+        for patterns, entry in entries:
+            for pattern in (plain for pattern in patterns for plain in _expand(pattern)):
+                ending = last_part(pattern)
+                bucket = self._open_ended if "*" in ending else self._by_ending.setdefault(ending, [])
+                bucket.append((pattern, entry))
+
+    def find(self, name: str) -> list[T]:
+        ending = name[name.rfind(".") + 1 :]
+        candidates = self._candidates.get(ending)
+        if candidates is None:
+            open_ended = [pair for pair in self._open_ended if fits(last_part(pair[0]), ending)]
+            candidates = self._candidates[ending] = self._by_ending.get(ending, []) + open_ended
+        if not candidates:
+            return []
+        return list({id(entry): entry for pattern, entry in candidates if fits(pattern, name)}.values())
+
+    def spells_out(self, name: str) -> bool:
+        return any(pattern == name for pattern, _ in self._by_ending.get(last_part(name), ()))
+
+
+def last_part(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def fits(pattern: str, name: str) -> bool:
+    if "*" not in pattern:
+        return pattern == name
+    if pattern.startswith("*."):
+        name = "." + name
+    first, *middle, last = _pieces(pattern)
+    if not name.startswith(first):
+        return False
+    position = len(first)
+    for piece in middle:
+        position = name.find(piece, position)
+        if position < 0:
+            return False
+        position += len(piece)
+    return name.endswith(last, position)
+
+
+@cache
+def _pieces(pattern: str) -> list[str]:
+    return pattern.split("*")
+
+
+def _expand(pattern: str) -> Iterator[str]:
+    if choice := _CHOICE.search(pattern):
+        for option in choice[1].split(","):
+            yield from _expand(pattern[: choice.start()] + option.strip() + pattern[choice.end() :])
+    else:
+        yield pattern

@@ -1,0 +1,240 @@
+"""Every summary together: what a reference names, whom a call reaches, and who calls a function.
+
+Entities are named by absolute references: `@.app.db` is a module, `@.app.db.Table` a class, `@.app.db.Table()` its
+instances. Everything is resolved on demand and remembered, because few of a project's calls lie on a path to a sink.
+Summaries stay the arrays that JSON made of them until a record is needed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from workers.checks.python.catalogue import Catalogue
+from workers.checks.python.names import fits, last_part
+from workers.checks.python.summary import ROOT, THIS_MODULE, Call, Function, Store, Summary, module_of
+from workers.paths import is_test_or_example
+
+_MOST_ENTITIES = 40
+_MOST_NAMESAKES = 2
+_MOST_CALLERS_TYPED = 12
+_DEEPEST = 60
+_DYNAMIC = "*"
+
+
+class File:
+    def __init__(self, summary: Sequence[Any]) -> None:
+        self.summary = Summary(*summary)
+        self.path = self.summary.path
+        self.module = module_of(self.path)
+        self.is_test = is_test_or_example(self.path)
+
+    def absolute(self, reference: str) -> str:
+        return self.module + reference[1:] if reference.startswith(THIS_MODULE) else reference
+
+    def call(self, index: int) -> Call:
+        return Call(*self.summary.calls[index])
+
+
+class Routine(NamedTuple):
+    file: File
+    number: int
+
+    @property
+    def function(self) -> Function:
+        return Function(*self.file.summary.functions[self.number])
+
+
+class Project:
+    def __init__(self, summaries: Iterable[Sequence[Any]], catalogue: Catalogue) -> None:
+        self.files = [File(summary) for summary in summaries]
+        self._common_methods = frozenset(catalogue.knowledge["common_methods"])
+        self._modules: dict[str, File | None] = {ROOT: None}
+        self._packages_named: dict[str, list[str]] = defaultdict(list)
+        self._classes: dict[str, File] = {}
+        self.routines: dict[str, Routine] = {}
+        self._methods_named: dict[str, list[str]] = defaultdict(list)
+        self._calls_named: dict[str, list[tuple[File, int]]] = defaultdict(list)
+        self._stores_named: dict[str, list[tuple[File, Store]]] = defaultdict(list)
+        self._resolved: dict[tuple[str, str], Sequence[str]] = {}
+        self._lineages: dict[str, list[str]] = {}
+        self._children: dict[str, list[str]] = defaultdict(list)
+        self._stores: dict[str, dict[str, list[tuple[File, Store]]]] = {}
+        self._callers: dict[str, dict[Routine, list[tuple[File, int]]]] = {}
+        self._depth = 0
+        for file in self.files:
+            self._index(file)
+        for name, file in self._classes.items():
+            if not file.is_test:
+                for base in self.lineage(name)[1:]:
+                    self._children[base].append(name)
+
+    def _index(self, file: File) -> None:
+        summary = file.summary
+        package = file.module
+        while package not in self._modules:
+            self._modules[package] = None
+            self._packages_named[last_part(package)].append(package)
+            package = package.rpartition(".")[0]
+        self._modules[file.module] = file
+        self._classes |= dict.fromkeys(map(file.absolute, summary.classes), file)
+        for number, function in enumerate(summary.functions[1:], 1):
+            owner, _, name = function[0].rpartition(".")
+            self.routines[file.absolute(function[0])] = Routine(file, number)
+            if owner in summary.classes and not file.is_test:
+                self._methods_named[name].append(file.absolute(function[0]))
+        for number, call in enumerate(summary.calls):
+            name = call[0].rpartition(".")[2]
+            self._calls_named[name if name.isidentifier() else _DYNAMIC].append((file, number))
+        for store in summary.stores:
+            self._stores_named[store[1]].append((file, store))
+
+    def resolve(self, file: File, reference: str) -> Sequence[str]:
+        """The entities that a reference in `file` may name."""
+        reference = file.absolute(reference)
+        key = ("" if reference.startswith(ROOT) else file.module, reference)
+        if key not in self._resolved:
+            if self._depth > _DEEPEST:
+                return ()
+            self._resolved[key] = ()
+            self._depth += 1
+            found = list(dict.fromkeys(self._resolve(file, reference)))
+            self._resolved[key] = found if "*" in reference or reference[-1:] == ")" else found[:_MOST_ENTITIES]
+            self._depth -= 1
+        return self._resolved[key]
+
+    def _resolve(self, file: File, reference: str) -> Iterable[str]:
+        if reference in self.routines or reference in self._classes:
+            return [reference]
+        if reference.endswith("()"):
+            return [result for entity in self.resolve(file, reference[:-2]) for result in self._results(entity)]
+        owner, _, name = reference.rpartition(".")
+        if not owner:
+            return self._top_level(file, name)
+        if name.startswith("$"):
+            return self._arguments(owner, name[1:])
+        if name == "^":
+            return [base + "^" for base in self.lineage(owner)[1:2]]
+        return [member for entity in self.resolve(file, owner) for member in self._members(entity, name)]
+
+    def _top_level(self, file: File, name: str) -> list[str]:
+        """An import finds the module nearest to the importer, or else one that begins a package, as under `src`."""
+        if name == ROOT:
+            return [ROOT]
+        package = file.module
+        while package := package.rpartition(".")[0]:
+            nearby = f"{package}.{name}"
+            if nearby in self._modules and nearby != file.module:
+                return [nearby]
+        named = self._packages_named.get(name, ())
+        return [module for module in named if self._modules[module.rpartition(".")[0]] is None][:1]
+
+    def _results(self, entity: str) -> Iterator[str]:
+        if entity in self._classes:
+            yield entity + "()"
+        elif routine := self.routines.get(entity):
+            for reference, _ in routine.function.returns:
+                if reference and "$" not in reference:
+                    yield from self.resolve(routine.file, reference)
+
+    def _arguments(self, function: str, parameter: str) -> Iterator[str]:
+        if routine := self.routines.get(function):
+            for file, number in self.callers(routine)[:_MOST_CALLERS_TYPED]:
+                for reference, _ in given(routine.function, file.call(number), parameter):
+                    if reference:
+                        yield from self.resolve(file, reference)
+
+    def _members(self, entity: str, name: str) -> Iterator[str]:
+        if "*" in name:
+            prefixes = tuple(f"{owner}." for owner in self.owners(entity))
+            members = (member for member in (*self._modules, *self.routines) if member.startswith(prefixes))
+            yield from (m for m in members if fits(name, last_part(m)) and m.rpartition(".")[0] + "." in prefixes)
+            return
+        owners = self.owners(entity)
+        defined = [m for owner in owners if (m := f"{owner}.{name}") in self.routines or m in self._classes]
+        overridden = {
+            f"{base}.{name}" for member in defined[:1] for base in self.lineage(member.rpartition(".")[0])[1:]
+        }
+        yield from (member for member in defined if member not in overridden)
+        if defined:
+            return
+        if f"{entity}.{name}" in self._modules:
+            yield f"{entity}.{name}"
+        for file, store in self.stores(entity, name):
+            if store.value[0]:
+                yield from self.resolve(file, store.value[0])
+        if module := self._modules.get(entity):
+            for star in module.summary.star_imports:
+                yield from self.resolve(module, f"{star}.{name}")
+
+    def owners(self, entity: str) -> list[str]:
+        """Where an entity's attributes may be defined. An instance may be of any subclass."""
+        name = entity.removesuffix("()").removesuffix("^")
+        return self.lineage(name) + (self._children.get(name, []) if entity.endswith("()") else [])
+
+    def lineage(self, name: str) -> list[str]:
+        if name not in self._lineages:
+            self._lineages[name] = lineage = [name]
+            if file := self._classes.get(name):
+                for reference in file.summary.classes[THIS_MODULE + name[len(file.module) :]]:
+                    for base in self.resolve(file, reference):
+                        lineage += [ancestor for ancestor in self.lineage(base) if ancestor not in lineage]
+        return self._lineages[name]
+
+    def stores(self, entity: str, name: str) -> list[tuple[File, Store]]:
+        """The assignments to an attribute of an entity, or of an object from outside such as `flask.g`."""
+        if name not in self._stores:
+            by_owner = self._stores[name] = defaultdict(list)
+            for file, store in self._stores_named.get(name, ()):
+                by_owner[file.absolute(store[0]).removesuffix("()")].append((file, Store(*store)))
+        by_owner = self._stores[name]
+        return [pair for owner in self.owners(entity) for pair in by_owner.get(owner, ())] if by_owner else []
+
+    def targets(self, file: File, callee: str) -> list[Routine]:
+        entities = self.resolve(file, callee) or self._namesakes(file, callee)
+        constructors = [
+            found for entity in entities if entity in self._classes for found in self._members(entity, "__init__")
+        ]
+        return [self.routines[entity] for entity in (*entities, *constructors) if entity in self.routines]
+
+    def _namesakes(self, file: File, callee: str) -> list[str]:
+        """A method of an object of unknown class is taken by its name, if that points to one family of classes."""
+        owner, _, name = callee.rpartition(".")
+        methods = self._methods_named.get(name, [])
+        if not methods or name in self._common_methods or name.startswith("__") or len(methods) > _MOST_ENTITIES:
+            return []
+        if callee[0] not in "~?" or self.resolve(file, owner):
+            return []
+        families = {self.lineage(method.rpartition(".")[0])[-1] for method in methods}
+        return methods if len(families) <= _MOST_NAMESAKES else []
+
+    def callers(self, routine: Routine) -> list[tuple[File, int]]:
+        """Tests do not count as callers of the code that they test."""
+        *_, owner, name = routine.function.name.split(".")
+        names = [name, _DYNAMIC]
+        if name == "__init__":
+            kind = routine.file.absolute(routine.function.name.rpartition(".")[0])
+            names += [owner, *map(last_part, self._children.get(kind, ()))]
+        found = [call for name in dict.fromkeys(names) for call in self._callers_by_name(name).get(routine, ())]
+        return [call for call in found if routine.file.is_test or not call[0].is_test]
+
+    def _callers_by_name(self, name: str) -> dict[Routine, list[tuple[File, int]]]:
+        if name not in self._callers:
+            callers = self._callers[name] = defaultdict(list)
+            for file, number in self._calls_named.get(name, ()):
+                for routine in self.targets(file, file.summary.calls[number][0]):
+                    callers[routine].append((file, number))
+        return self._callers[name]
+
+
+def given(function: Function, call: Call, parameter: str) -> list[Any]:
+    """What a call passes for a parameter."""
+    names, arguments = function.parameters, call.arguments
+    positional = next(place for place, name in enumerate(names) if name.startswith("*"))
+    if "*" + parameter in names:
+        keys = [key for key in arguments if key == "*" or (key.isdigit() and int(key) >= positional)]
+    elif "**" + parameter in names:
+        keys = [key for key in arguments if not key.isdigit() and key not in names] + ["*"]
+    else:
+        keys = [parameter, *(str(place) for place in range(positional) if names[place] == parameter)]
+        keys = keys if any(key in arguments for key in keys) else ["*"]
+    return [arguments[key] for key in dict.fromkeys(keys) if key in arguments]

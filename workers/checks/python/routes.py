@@ -1,0 +1,108 @@
+"""What is known about the project as a web application: its routes, and the traits of each function."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from workers.checks.python.catalogue import Catalogue, Site
+from workers.checks.python.project import File, Project, Routine
+from workers.checks.python.urls import url_parameters
+
+_CALL_DEPTH = 2
+_FEWEST_GUARDED_SIBLINGS = 2
+
+
+class Routes:
+    def __init__(self, project: Project, catalogue: Catalogue) -> None:
+        self._project = project
+        self._catalogue = catalogue
+        self._contagious = frozenset(catalogue.knowledge["contagious_traits"])
+        self._patterns: dict[Routine, str] = {}
+        self._traits: dict[tuple[Routine, int], frozenset[str]] = {}
+        self._callees: dict[File, dict[int, list[str]]] = {}
+        self._project_traits = {is_test: self._survey(is_test=is_test) for is_test in (False, True)}
+        for file in project.files:
+            for reference, pattern in file.summary.registrations:
+                for entity in project.resolve(file, reference):
+                    if (routine := project.routines.get(entity)) and routine.file.is_test >= file.is_test:
+                        self._patterns[routine] = pattern
+
+    def _survey(self, *, is_test: bool) -> set[str]:
+        """Tests and examples may use a framework that the project itself does not."""
+        summaries = [file.summary for file in self._project.files if file.is_test <= is_test]
+        traits = {trait for summary in summaries for function in summary.functions for trait in function[4]}
+        imports = {package for summary in summaries for package in summary.imports}
+        traits |= {f"imports {package}" for package in imports}
+        if "route" in traits or not imports.isdisjoint(self._catalogue.knowledge["web_frameworks"]):
+            traits.add("web")
+        return traits
+
+    def is_web(self, file: File) -> bool:
+        return "web" in self._project_traits[file.is_test]
+
+    def is_route(self, routine: Routine) -> bool:
+        """Views can be named where we cannot see, as in an OpenAPI file, so one that nothing calls counts too."""
+        traits = routine.function.traits
+        if "route" in traits or routine in self._patterns:
+            return True
+        name = routine.function.name
+        is_public = name.count(".") == 1 and not name.startswith("~._")
+        return "responds" in traits and is_public and self.is_web(routine.file) and not self._project.callers(routine)
+
+    def client_marks(self, routine: Routine, parameter: str) -> int | None:
+        """The marks of a parameter that the URL sets, or None for any other."""
+        function = routine.function
+        in_url = url_parameters(self._patterns.get(routine, ""))
+        if parameter in in_url:
+            return self._catalogue.numeric if in_url[parameter] else 0
+        if in_url or "route" in function.traits or self._catalogue.says("injected", parameter + ":"):
+            return None
+        return 0 if parameter in function.parameters[: function.required] and self.is_route(routine) else None
+
+    def all(self) -> Iterator[Routine]:
+        for file in self._project.files:
+            yield from self._of(file)
+
+    def _of(self, file: File) -> list[Routine]:
+        routines = (Routine(file, number) for number in range(1, len(file.summary.functions)))
+        return [routine for routine in routines if self.is_route(routine)]
+
+    def allows(self, site: Site, routine: Routine) -> bool:
+        """Whether the function and the project are the setting that the site asks for."""
+        project = self._project_traits[routine.file.is_test]
+        return (
+            all(not project.isdisjoint(choice.split("|")) for choice in site.project_has)
+            and project.isdisjoint(site.project_lacks)
+            and all(any(self._has(routine, trait) for trait in choice.split("|")) for choice in site.has)
+            and not any(self._has(routine, trait) for trait in site.lacks)
+        )
+
+    def _has(self, routine: Routine, trait: str) -> bool:
+        if trait == "route":
+            return self.is_route(routine)
+        if trait == "guarded_siblings":
+            return self._has_guarded_siblings(routine)
+        if trait in self._contagious:
+            return trait in self._caught(routine, _CALL_DEPTH)
+        return trait in routine.function.traits
+
+    def _has_guarded_siblings(self, routine: Routine) -> bool:
+        siblings = [route for route in self._of(routine.file) if not self._has(route, "public")]
+        guarded = sum(self._has(route, "guarded") for route in siblings)
+        return guarded >= _FEWEST_GUARDED_SIBLINGS and guarded * 2 >= len(siblings)
+
+    def _caught(self, routine: Routine, depth: int) -> frozenset[str]:
+        """Its own traits, and those that it has through what it calls."""
+        if (routine, depth) not in self._traits:
+            traits = self._contagious.intersection(routine.function.traits)
+            for callee in self._callees_in(routine.file).get(routine.number, ()) if depth else ():
+                for target in self._project.targets(routine.file, callee):
+                    traits |= self._caught(target, depth - 1)
+            self._traits[routine, depth] = traits
+        return self._traits[routine, depth]
+
+    def _callees_in(self, file: File) -> dict[int, list[str]]:
+        if file not in self._callees:
+            callees = self._callees[file] = defaultdict(list)
+            for call in file.summary.calls:
+                callees[call[2]].append(call[0])
+        return self._callees[file]

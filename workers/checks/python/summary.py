@@ -1,0 +1,102 @@
+"""What is kept of one file. Each record is a tuple, which makes it a plain JSON array.
+
+A *reference* says what an expression is in a form that can be resolved once every file is known: `~.Shop().cart` is
+the attribute `cart` of an instance of this module's `Shop`, `@.app.db` is a module named from the target's root,
+`~.find.$name` is a parameter, and anything else begins with an absolute import.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+FORMAT = 1
+
+THIS_MODULE = "~"
+ROOT = "@"
+
+SOURCE, PARAMETER, RESULT, FIELD = range(4)
+
+FORMATTED = 1
+"""The mark of a value that was put into a longer text. Every other bit is a hazard that it can no longer cause."""
+
+
+class Origin(NamedTuple):
+    """One place that a value may have come from."""
+
+    kind: int
+    subject: Any
+    """A source's label, a parameter's function (by index), a result's call (by index) or a field's owner."""
+    name: str
+    line: int
+    key: str = ""
+    """The entry that was taken from it, so that checking one entry does not vouch for the others."""
+    marks: int = 0
+    via: Sequence[tuple[int, str]] = ()
+    """The assignments that it passed through, as line and variable."""
+
+
+class Passed(NamedTuple):
+    """A value that leaves an expression: an argument, a stored value or a returned one."""
+
+    reference: str
+    origins: Sequence[Origin]
+
+
+class Function(NamedTuple):
+    name: str
+    line: int
+    parameters: Sequence[str]
+    """Without `self`. `*` stands before keyword-only ones, in the form `*args`; `**kwargs` is last."""
+    required: int
+    """How many of the parameters have no default."""
+    traits: Sequence[str]
+    route: str
+    returns: Sequence[Passed]
+
+
+class Call(NamedTuple):
+    callee: str
+    line: int
+    caller: int
+    arguments: Mapping[str, Passed]
+    """By position or keyword; `*` holds what was unpacked."""
+    transparent: bool
+    """Whether its result carries its arguments, should the callee lie outside the project."""
+
+
+class Store(NamedTuple):
+    owner: str
+    name: str
+    line: int
+    value: Passed
+
+
+class Sighting(NamedTuple):
+    """A place that fits one of a rule's sites."""
+
+    site: int
+    line: int
+    end_line: int
+    function: int
+    what: str
+    origins: Sequence[Origin]
+    callee: str
+
+
+class Summary(NamedTuple):
+    path: str
+    imports: Sequence[str]
+    """The top-level packages that it imports."""
+    star_imports: Sequence[str]
+    classes: Mapping[str, Sequence[str]]
+    functions: Sequence[Function]
+    """The first is the module's own body."""
+    calls: Sequence[Call]
+    stores: Sequence[Store]
+    registrations: Sequence[tuple[str, str]]
+    """A reference to a view, and the URL pattern that it was given."""
+    sightings: Sequence[Sighting]
+
+
+def module_of(path: str) -> str:
+    parts = [part.replace(".", "_") for part in path.rpartition(".")[0].split("/")]
+    return ".".join([ROOT, *(parts[:-1] if parts[-1] == "__init__" else parts)])

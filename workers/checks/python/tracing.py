@@ -1,0 +1,156 @@
+"""Follows origins backwards, through calls, parameters and fields, to the sources that they lead to."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from workers.checks.python.names import last_part
+from workers.checks.python.project import File, Project, Routine, given
+from workers.checks.python.routes import Routes
+from workers.checks.python.summary import FIELD, PARAMETER, RESULT, SOURCE, Origin
+
+_MOST_TRACES = 40
+_MOST_ALIKE = 6
+_DEEPEST = 40
+_NEED_A_WEB_APPLICATION = frozenset({"request", "cookie", "header", "body", "upload", "password", "stored"})
+
+
+class Step(NamedTuple):
+    file: str
+    line: int
+    what: str
+
+
+class Unbound(NamedTuple):
+    """A parameter. It stays open while a function's result is worked out, so that each call gets its own answer."""
+
+    routine: Routine
+    name: str
+
+
+class Trace(NamedTuple):
+    start: str | Unbound
+    """The label of a source, or the parameter that it has been followed back to."""
+    marks: int
+    steps: tuple[Step, ...]
+
+    def then(self, marks: int, steps: Iterable[Step]) -> "Trace":
+        return Trace(self.start, self.marks | marks, (*self.steps, *steps))
+
+
+class Tracer:
+    def __init__(self, project: Project, routes: Routes) -> None:
+        self._project = project
+        self._routes = routes
+        self._known: dict[Hashable, list[Trace]] = {}
+        self._depth = 0
+
+    def sources(self, file: File, origins: Iterable[Sequence[Any]]) -> list[Trace]:
+        return _distinct(self._closed(self._open(file, origins)))
+
+    def _remembered(self, key: Hashable, work: Callable[[], Iterable[Trace]]) -> list[Trace]:
+        """A cycle finds nothing the second time round."""
+        if key not in self._known:
+            if self._depth > _DEEPEST:
+                return []
+            self._known[key] = []
+            self._depth += 1
+            self._known[key] = _distinct(work())
+            self._depth -= 1
+        return self._known[key]
+
+    def _open(self, file: File, origins: Iterable[Sequence[Any]]) -> Iterator[Trace]:
+        for origin in map(Origin._make, origins):
+            if traces := self._start(file, origin):
+                steps = [Step(file.path, line, f"assigned to {variable}") for line, variable in origin.via]
+                yield from (trace.then(origin.marks, steps) for trace in traces)
+
+    def _start(self, file: File, origin: Origin) -> list[Trace]:
+        if origin.kind == PARAMETER:
+            return [Trace(Unbound(Routine(file, origin.subject), origin.name), 0, ())]
+        if origin.kind == RESULT:
+            return self._remembered((RESULT, file, origin.subject), lambda: self._result(file, origin.subject))
+        if origin.kind == FIELD:
+            key = (FIELD, file, origin.subject, origin.name)
+            return self._remembered(key, lambda: self._field(file, origin.subject, origin.name))
+        assert origin.kind == SOURCE
+        if origin.subject in _NEED_A_WEB_APPLICATION and not self._routes.is_web(file):
+            return []
+        entry = f" ({origin.key})" if origin.key else ""
+        return [Trace(origin.subject, 0, (Step(file.path, origin.line, f"comes from {origin.name}{entry}"),))]
+
+    def _result(self, file: File, number: int) -> Iterator[Trace]:
+        call = file.call(number)
+        targets = self._project.targets(file, call.callee)
+        if not targets and call.transparent:
+            for _, origins in call.arguments.values():
+                yield from self._open(file, origins)
+        for target in targets:
+            back = [Step(file.path, call.line, f"returned by {_title(target)}")]
+            for trace in self._returned(target):
+                if isinstance(trace.start, Unbound) and trace.start.routine == target:
+                    for _, origins in given(target.function, call, trace.start.name):
+                        yield from (
+                            outer.then(trace.marks, [*trace.steps, *back]) for outer in self._open(file, origins)
+                        )
+                else:
+                    yield trace.then(0, back)
+
+    def _returned(self, routine: Routine) -> list[Trace]:
+        returns = routine.function.returns
+        return self._remembered(
+            routine, lambda: (t for _, origins in returns for t in self._open(routine.file, origins))
+        )
+
+    def _field(self, file: File, owner: str, name: str) -> Iterator[Trace]:
+        for entity in self._project.resolve(file, owner) or [file.absolute(owner)]:
+            yield from self._remembered((entity, name, file.is_test), lambda: self._stored(entity, name, file))  # noqa: B023
+
+    def _stored(self, entity: str, name: str, reader: File) -> Iterator[Trace]:
+        for file, store in self._project.stores(entity, name):
+            if file.is_test <= reader.is_test:
+                step = [Step(file.path, store.line, f"stored in {name}")]
+                yield from (trace.then(0, step) for trace in self.sources(file, store.value[1]))
+        for owner in self._project.owners(entity):
+            getter = self._project.routines.get(f"{owner}.{name}")
+            if getter and "property" in getter.function.traits:
+                yield from self._returned(getter)
+
+    def _closed(self, traces: Iterable[Trace]) -> Iterator[Trace]:
+        for trace in traces:
+            if isinstance(trace.start, Unbound):
+                yield from (outer.then(trace.marks, trace.steps) for outer in self._bound(trace.start))
+            else:
+                yield trace
+
+    def _bound(self, parameter: Unbound) -> list[Trace]:
+        return self._remembered((PARAMETER, parameter), lambda: self._arguments(*parameter))
+
+    def _arguments(self, routine: Routine, name: str) -> Iterator[Trace]:
+        function = routine.function
+        marks = self._routes.client_marks(routine, name)
+        if marks is not None:
+            yield Trace("request", marks, (Step(routine.file.path, function.line, f"comes from the URL, as {name}"),))
+        for file, number in self._project.callers(routine):
+            call = file.call(number)
+            for _, origins in given(function, call, name):
+                step = [Step(file.path, call.line, f"passed to {_title(routine)} as {name}")]
+                yield from (trace.then(0, step) for trace in self.sources(file, origins))
+
+
+def _title(routine: Routine) -> str:
+    return last_part(routine.function.name.removesuffix(".__init__")) + "()"
+
+
+def _distinct(traces: Iterable[Trace]) -> list[Trace]:
+    """The shortest trace from each source, and only a few that would all lead to the same findings."""
+    kinds: dict[Hashable, dict[Hashable, Trace]] = {}
+    for trace in sorted(traces, key=lambda trace: len(trace.steps)):
+        alike = kinds.setdefault((trace.start, trace.marks), {})
+        if len(alike) < _MOST_ALIKE:
+            alike.setdefault(trace.steps[:1] if isinstance(trace.start, str) else None, trace)
+    ranked = sorted(
+        (place, order, trace)
+        for order, alike in enumerate(kinds.values())
+        for place, trace in enumerate(alike.values())
+    )
+    return [trace for _, _, trace in ranked[:_MOST_TRACES]]
