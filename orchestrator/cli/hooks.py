@@ -1,0 +1,101 @@
+"""`orchestrate hooks`: install, remove and prove the Claude Code hooks of one project."""
+
+from pathlib import Path
+
+import click
+
+from orchestrator.hooks import policy_files, settings
+from orchestrator.policy import ManifestError, Posture
+from sandbox.errors import UsageError
+from sandbox.text import printable
+
+EXAMPLES = """\b
+Examples:
+  orchestrate hooks install .                             show what would be written
+  orchestrate hooks install . --apply
+  orchestrate hooks install . --manifest default --apply  apply a tool policy too
+  orchestrate hooks check .
+  orchestrate hooks uninstall .
+"""
+
+_project_argument = click.argument("project", type=click.Path(path_type=Path), default=".")
+
+
+@click.group(epilog=EXAMPLES)
+def command() -> None:
+    """Install and check the Claude Code hooks."""
+
+
+@command.command()
+@_project_argument
+@click.option("--apply", is_flag=True, help="Write PROJECT/.claude/settings.json. Without it, only the plan is shown.")
+@click.option("--manifest", metavar="FILE", help="Apply this tool policy too; `default` is the one for Claude Code.")
+@click.option("--posture", type=click.Choice([p.value for p in Posture]), help="Fix the policy's posture.")
+@click.option(
+    "--receipt-dir", type=click.Path(file_okay=False, path_type=Path), help="Keep the policy's receipts here."
+)
+def install(project: Path, apply: bool, manifest: str | None, posture: str | None, receipt_dir: Path | None) -> None:
+    """Add the hooks to a project's settings, keeping everything else in them."""
+    path = settings.settings_path(project)
+    before = settings.read_settings(path)
+    _change(path, before, settings.with_ours(before, _policy_options(manifest, posture, receipt_dir)), apply=apply)
+    if not apply:
+        click.echo("Nothing was written. Run it again with --apply.")
+
+
+@command.command()
+@_project_argument
+@click.option("--apply/--dry-run", default=True, help="Remove them (the default), or only show the plan.")
+def uninstall(project: Path, apply: bool) -> None:
+    """Remove our hooks from a project's settings, and nothing else."""
+    path = settings.settings_path(project)
+    before = settings.read_settings(path)
+    _change(path, before, settings.without_ours(before), apply=apply)
+
+
+@command.command("check")
+@_project_argument
+def check_hooks(project: Path) -> int:
+    """Run the installed commands against a throwaway phase, to prove that they block. Exits 1 if one does not."""
+    from orchestrator.hooks.check import check
+
+    installed = settings.read_settings(settings.settings_path(project))
+    if not settings.our_entries(installed):
+        click.echo(printable(f"FAIL  no hooks are installed; run `orchestrate hooks install {project} --apply`"))
+        return 1
+    results = list(check(project, installed))
+    for claim, problem in results:
+        click.echo(printable(f"FAIL  {claim}: {problem}" if problem else f"ok    {claim}"))
+    return int(any(problem for _, problem in results))
+
+
+def _policy_options(manifest: str | None, posture: str | None, receipt_dir: Path | None) -> list[str]:
+    if manifest is None:
+        if posture or receipt_dir:
+            raise UsageError(
+                "--posture and --receipt-dir belong to a policy; add --manifest FILE or --manifest default"
+            )
+        return []
+    try:
+        policy_files.read_manifest(manifest)
+    except ManifestError as error:
+        raise UsageError(str(error)) from error
+    options = {
+        "--manifest": manifest if manifest == policy_files.DEFAULT else Path(manifest).resolve(),
+        "--posture": posture,
+        "--receipt-dir": receipt_dir and receipt_dir.resolve(),
+    }
+    return [str(word) for option in options.items() if option[1] for word in option]
+
+
+def _change(path: Path, before: settings.Settings, after: settings.Settings, *, apply: bool) -> None:
+    if after == before:
+        click.echo(printable(f"{path} needs no change."))
+        return
+    if apply:
+        settings.write_settings(path, after)
+    click.echo(printable(f"{'Changed' if apply else 'Would change'} {path}:"))
+    old, new = settings.our_entries(before), settings.our_entries(after)
+    for sign, entries, others in (("-", old, new), ("+", new, old)):
+        for event, matcher, hook_command in (entry for entry in entries if entry not in others):
+            click.echo(printable(f"  {sign} {event}{f' ({matcher})' if matcher else ''}: {hook_command}"))

@@ -1,0 +1,154 @@
+"""`orchestrate policy`: classify tool calls and decide on them."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from orchestrator.hooks import policy_files
+from orchestrator.policy import (
+    Disposition,
+    HookError,
+    ManifestError,
+    PolicyError,
+    Posture,
+    ToolCall,
+    classify,
+    transition,
+)
+from orchestrator.policy.documents import MAX_SIZE, canonical_json
+from orchestrator.policy.hook import EXIT_BAD_MANIFEST, EXIT_BAD_PAYLOAD, EXIT_CODES, decide, parse_payload
+from orchestrator.policy.posture import parse_posture
+from sandbox.errors import UsageError
+from sandbox.text import counted, printable
+
+EXAMPLES = """\b
+Examples:
+  orchestrate policy default-manifest > tools.json
+  orchestrate policy validate-manifest tools.json
+  orchestrate policy classify --command 'git push --force'
+  orchestrate policy posture dry_run
+  echo '{"tool": "Read"}' | orchestrate policy hook --manifest tools.json
+"""
+
+_SCHEMA = "orchestrate.decision/1"
+_manifest_option = click.option(
+    "--manifest",
+    metavar="FILE",
+    default=policy_files.DEFAULT,
+    envvar="ORCHESTRATE_MANIFEST",
+    help="A JSON or TOML manifest. The default one covers Claude Code's tools.",
+)
+
+
+@click.group(epilog=EXAMPLES)
+def command() -> None:
+    """Classify tool calls and decide on them."""
+
+
+@command.command("validate-manifest")
+@click.argument("file")
+def validate_manifest(file: str) -> int:
+    """Check a JSON or TOML manifest. A bad one exits 65, naming the key."""
+    try:
+        manifest = policy_files.read_manifest(file)
+    except ManifestError as error:
+        return _complain(error)
+    click.echo(f"{printable(file)} is valid: {counted(len(manifest.tools), 'tool')}")
+    return 0
+
+
+@command.command("default-manifest")
+def default_manifest() -> None:
+    """Print the manifest for Claude Code's tools, to start your own from."""
+    click.echo(Path(policy_files.manifest_path(policy_files.DEFAULT)).read_bytes(), nl=False)
+
+
+@command.command("classify")
+@_manifest_option
+@click.option("--command", "shell_command", metavar="TEXT", help="Classify this shell command instead of a payload.")
+def classify_call(manifest: str, shell_command: str | None) -> int:
+    """Print the effects of the call on stdin, {"tool": NAME, "arguments": {...}}."""
+    try:
+        tools = policy_files.read_manifest(manifest)
+        given = None if shell_command is None else {"tool": "Bash", "arguments": {"command": shell_command}}
+        decision = classify(parse_payload(given) if given else _call_on_stdin(), tools)
+    except PolicyError as error:
+        return _complain(error)
+    _print(decision.to_dict())
+    return 0
+
+
+@command.command()
+@click.argument("new", required=False)
+@click.option(
+    "--root", type=click.Path(exists=True, file_okay=False), help="The project. Default: the one around here."
+)
+def posture(new: str | None, root: str | None) -> None:
+    """Show the project's posture, or move it to NEW: interactive, autonomous, dry_run or locked."""
+    root = root or policy_files.posture_root(".")
+    try:
+        current = policy_files.read_posture(root)
+        if new is not None and (target := transition(current, parse_posture(new))) is not current:
+            policy_files.store_posture(root, current := target)
+    except PolicyError as error:
+        raise UsageError(str(error)) from error
+    except OSError as error:
+        raise UsageError(f"cannot store the posture in {root}: {error.strerror}; check its permissions") from error
+    click.echo(current.value)
+
+
+@command.command()
+@_manifest_option
+@click.option(
+    "--posture",
+    "posture_name",
+    metavar=f"[{'|'.join(Posture)}]",
+    envvar="ORCHESTRATE_POSTURE",
+    help="Default: the project's stored posture.",
+)
+@click.option(
+    "--receipt-dir", metavar="DIR", envvar="ORCHESTRATE_RECEIPT_DIR", help="Keep the receipt as DIR/HASH.json."
+)
+def hook(manifest: str, posture_name: str | None, receipt_dir: str | None) -> int:
+    """Decide on the call on stdin, and print the decision and its receipt.
+
+    Exit codes: 0 allow, 1 deny, 2 escalate, 64 bad payload or option, 65 bad manifest or undeclared tool.
+    Claude Code ignores exit 1; use `orchestrate hooks install --manifest FILE` there.
+    """
+    try:
+        tools = policy_files.read_manifest(manifest)
+        current = parse_posture(posture_name or policy_files.read_posture(policy_files.posture_root(".")))
+        receipt = decide(_call_on_stdin(), tools, current)
+        if receipt_dir:
+            policy_files.store_receipt(receipt_dir, receipt)
+    except PolicyError as error:
+        return _refuse(error)
+    except OSError as error:
+        return _refuse(HookError(f"cannot keep the receipt in {receipt_dir}: {error.strerror}; check --receipt-dir"))
+    fields = receipt.to_canonical_dict()
+    decision = {
+        key: fields[key] for key in ("tool", "disposition", "effects", "most_restrictive", "posture", "rationale")
+    }
+    _print({**decision, "receipt": fields, "receipt_hash": receipt.content_hash()})
+    return EXIT_CODES[receipt.disposition]
+
+
+def _call_on_stdin() -> ToolCall:
+    if sys.stdin.isatty():
+        raise HookError('no payload; pipe in JSON such as {"tool": "Read", "arguments": {}}')
+    return parse_payload(sys.stdin.buffer.read(MAX_SIZE + 1))
+
+
+def _print(document: dict[str, object]) -> None:
+    click.echo(canonical_json({"schema": _SCHEMA, **document}).encode(errors="backslashreplace"))
+
+
+def _refuse(error: PolicyError) -> int:
+    _print({"disposition": Disposition.DENY, "error": str(error)})
+    return _complain(error)
+
+
+def _complain(error: PolicyError) -> int:
+    click.echo(f"orchestrate: {printable(str(error))}", err=True)
+    return EXIT_BAD_MANIFEST if isinstance(error, ManifestError) else EXIT_BAD_PAYLOAD

@@ -1,0 +1,5 @@
+import sys
+
+from orchestrator.hooks.main import main
+
+sys.exit(main())

@@ -1,0 +1,74 @@
+"""`orchestrate-hook EVENT`. It parses its own arguments, because click and argparse take too long to import."""
+
+import os
+import sys
+
+EVENTS = {
+    "pre-tool-use": "PreToolUse",
+    "post-tool-use": "PostToolUse",
+    "stop": "Stop",
+    "user-prompt-submit": "UserPromptSubmit",
+}
+_OPTIONS = {
+    "--manifest": "ORCHESTRATE_MANIFEST",
+    "--posture": "ORCHESTRATE_POSTURE",
+    "--receipt-dir": "ORCHESTRATE_RECEIPT_DIR",
+}
+_HELP = """\
+Usage: orchestrate-hook EVENT [OPTIONS]
+
+  Answer a Claude Code hook. The payload is read from stdin; silence means no objection.
+  `orchestrate hooks install PROJECT --apply` sets it up.
+
+Events:
+  pre-tool-use        deny or ask about a call that the open phase or the policy forbids
+  post-tool-use       report files changed outside the phase
+  stop                refuse to finish while a gate is unmet
+  user-prompt-submit  approve on `go phase`, or remind the agent of the phase
+
+Options, for pre-tool-use:
+  --manifest FILE    apply this tool policy too, or `default`  [env ORCHESTRATE_MANIFEST]
+  --posture NAME     instead of the project's stored posture   [env ORCHESTRATE_POSTURE]
+  --receipt-dir DIR  keep a receipt of each policy decision    [env ORCHESTRATE_RECEIPT_DIR]
+
+Example:
+  echo '{"tool_name": "Bash", "tool_input": {"command": "rm -r docs"}}' | orchestrate-hook pre-tool-use
+"""
+
+
+def main() -> int:
+    # The agent's environment may turn bytecode off, and compiling our modules on every call would triple its cost.
+    sys.dont_write_bytecode = False
+    event, *arguments = sys.argv[1:] or [""]
+    if not {"-h", "--help"}.isdisjoint(sys.argv):
+        sys.stdout.write(_HELP)
+        return 0
+    if event not in EVENTS:
+        # Not 2: Claude Code takes that for a refusal, and a Stop hook that always refuses traps the agent.
+        return _complain(f"name one of the events {', '.join(EVENTS)}", 64)
+    try:
+        options = _parse_options(arguments)
+    except ValueError as error:
+        return _complain(str(error), 2 if event == "pre-tool-use" else 64)
+    from orchestrator.hooks.events import respond
+
+    sys.stdout.write(respond(event, options))
+    return 0
+
+
+def _parse_options(arguments: list[str]) -> dict[str, str]:
+    options = {name: os.environ[variable] for name, variable in _OPTIONS.items() if os.environ.get(variable)}
+    rest = iter(arguments)
+    for argument in rest:
+        name, equals, value = argument.partition("=")
+        if name not in _OPTIONS:
+            raise ValueError(f"no such option {name!r}")
+        options[name] = value if equals else next(rest, "")
+        if not options[name]:
+            raise ValueError(f"{name} needs a value")
+    return options
+
+
+def _complain(message: str, code: int) -> int:
+    sys.stderr.write(f"orchestrate-hook: {message}; see `orchestrate-hook --help`\n")
+    return code

@@ -1,0 +1,90 @@
+"""The policy's files: the manifest, a project's stored posture, and receipts."""
+
+from __future__ import annotations
+
+import os
+
+import orchestrator.policy
+from orchestrator.policy import ManifestError, Posture, PostureError, parse_manifest
+from orchestrator.policy.documents import MAX_SIZE, canonical_json, load_json
+from orchestrator.policy.posture import parse_posture
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from orchestrator.policy import Manifest, Receipt
+
+DEFAULT = "default"
+"""Stands for the shipped manifest wherever a file is expected."""
+POSTURE_FILE = ".claude/policy/posture.json"
+
+_POSTURE_SCHEMA = "orchestrate.posture/1"
+
+
+def manifest_path(name: str) -> str:
+    return os.path.join(orchestrator.policy.__path__[0], "claude-code.json") if name == DEFAULT else name
+
+
+def read_manifest(name: str) -> Manifest:
+    try:
+        with open(manifest_path(name), "rb") as file:
+            return parse_manifest(_text(file.read(MAX_SIZE + 1)))
+    except OSError as error:
+        raise ManifestError(f"cannot read the manifest {name}: {error.strerror}; check the path") from error
+    except ManifestError as error:
+        raise ManifestError(f"{name}: {error}") from error
+
+
+def _text(data: bytes) -> str | bytes:
+    if data.isascii() or len(data) > MAX_SIZE:
+        return data
+    from sandbox.text import decode
+
+    return decode(data)
+
+
+def posture_root(start: str) -> str:
+    """The nearest folder at or above `start` that has a stored posture; failing that, the nearest repository."""
+    folders = [os.path.realpath(start)]
+    while folders[-1] != "/":
+        folders.append(os.path.dirname(folders[-1]))
+    marked = (f for mark in (POSTURE_FILE, ".git") for f in folders if os.path.lexists(os.path.join(f, mark)))
+    return next(marked, folders[0])
+
+
+def read_posture(root: str) -> Posture:
+    path = os.path.join(root, POSTURE_FILE)
+    try:
+        with open(path, "rb") as file:
+            stored = load_json(file.read(4096))
+        if not isinstance(stored, dict) or stored.get("schema") != _POSTURE_SCHEMA:
+            raise ValueError(f"it is not {_POSTURE_SCHEMA}")
+        return parse_posture(stored.get("posture"))
+    except (FileNotFoundError, NotADirectoryError):
+        return Posture.INTERACTIVE
+    except (OSError, PostureError, ValueError) as error:
+        raise PostureError(f"cannot read {path}: {error}; delete it to go back to interactive") from error
+
+
+def store_posture(root: str, posture: Posture) -> None:
+    path = os.path.join(root, POSTURE_FILE)
+    # The folder ignores itself, so that a change of posture is never a change to the project.
+    _publish(os.path.join(os.path.dirname(path), ".gitignore"), "*\n")
+    _publish(path, canonical_json({"schema": _POSTURE_SCHEMA, "posture": posture}) + "\n")
+
+
+def store_receipt(folder: str, receipt: Receipt) -> None:
+    """The file holds the canonical bytes and is named by their hash. Arguments may be secret, so it is private."""
+    mask = os.umask(0o077)
+    try:
+        _publish(os.path.join(folder, f"{receipt.content_hash()}.json"), receipt.to_canonical_json())
+    finally:
+        os.umask(mask)
+
+
+def _publish(path: str, text: str) -> None:
+    from pathlib import Path
+
+    from sandbox.files import write_atomically
+
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    write_atomically(Path(path), text.encode())

@@ -1,0 +1,54 @@
+"""Applies a configured manifest to a Claude Code tool call. Whatever it raises becomes a denial."""
+
+from __future__ import annotations
+
+import os
+
+from orchestrator.hooks import policy_files
+from orchestrator.hooks.protocol import PATH_ARGUMENTS, SHELL_TOOL, ask, deny, shown
+from orchestrator.policy import Disposition, ToolCall
+from orchestrator.policy.hook import decide
+from orchestrator.policy.posture import parse_posture
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from orchestrator.hooks.protocol import Objection, Payload
+
+
+def policy_objection(payload: Payload, options: dict[str, str]) -> Objection | None:
+    project = payload.project or payload.cwd
+    manifest = options["--manifest"]
+    manifest = manifest if manifest == policy_files.DEFAULT else os.path.join(payload.project, manifest)
+    root = policy_files.posture_root(project)
+    posture = parse_posture(options.get("--posture") or policy_files.read_posture(root))
+    receipt = decide(ToolCall(payload.tool, payload.arguments), policy_files.read_manifest(manifest), posture)
+    if "--receipt-dir" in options:
+        policy_files.store_receipt(os.path.join(payload.project, options["--receipt-dir"]), receipt)
+    grounds = f"{shown(payload.tool)}: {shown(receipt.rationale, 400)}"
+    if receipt.disposition is Disposition.DENY:
+        return deny(f"The tool policy denies {grounds}. Carry on without this call, or ask the user to allow it.")
+    if _changes_policy(payload, [policy_files.manifest_path(manifest), os.path.join(root, policy_files.POSTURE_FILE)]):
+        return deny("Only a person may change the tool policy's manifest or posture. Ask the user to do it.")
+    return ask(f"The tool policy asks about {grounds}.") if receipt.disposition is Disposition.ESCALATE else None
+
+
+def _changes_policy(payload: Payload, own_files: list[str]) -> bool:
+    targets = []
+    if payload.tool in PATH_ARGUMENTS:
+        targets = [os.path.join(payload.cwd, str(payload.arguments.get(PATH_ARGUMENTS[payload.tool])))]
+    elif payload.tool == SHELL_TOOL:
+        from orchestrator.hooks.shell_guard import footprint_of
+
+        footprint = footprint_of(str(payload.arguments.get("command")), payload)
+        if any(map(_sets_posture, footprint.strangers)):
+            return True
+        targets = [write.path for write in footprint.writes if "\0" not in write.path]
+    protected = {*map(os.path.realpath, own_files), os.path.dirname(os.path.realpath(own_files[-1]))}
+    return any(os.path.realpath(target) in protected for target in targets)
+
+
+def _sets_posture(words: list[str]) -> bool:
+    from orchestrator.policy.shell.options import Options
+
+    operands = Options(words, "--root --format").operands
+    return "orchestrat" in words[0] and operands[1:3] == ["policy", "posture"] and len(operands) > 3

@@ -1,0 +1,134 @@
+"""Our entries in a project's `.claude/settings.json`, among whatever else the user keeps there."""
+
+import json
+import os
+import re
+import shlex
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from orchestrator.hooks.main import EVENTS
+from orchestrator.hooks.protocol import PATH_ARGUMENTS, SHELL_TOOL
+from orchestrator.policy.documents import load_json
+from orchestrator.workflow.glance import is_home
+from sandbox.errors import UsageError
+from sandbox.files import read_user_text, write_atomically
+
+Settings = dict[str, Any]
+
+_TIMEOUT_SECONDS = 30
+_OUR_COMMAND = re.compile(rf"(?:^|[/ ])(?:orchestrate-hook|-m orchestrator\.hooks)['\"]? ({'|'.join(EVENTS)})(?: |$)")
+
+
+def settings_path(project: Path) -> Path:
+    """Refuses the user's own settings, where a hook would govern every project."""
+    if not project.is_dir():
+        raise UsageError(f"{project} is not a folder; name the project's root")
+    path = project.resolve() / ".claude" / "settings.json"
+    personal = [
+        Path(folder).resolve() for folder in (Path.home() / ".claude", os.environ.get("CLAUDE_CONFIG_DIR")) if folder
+    ]
+    real = Path(os.path.realpath(path))
+    if is_home(str(project)) or any(place.is_relative_to(folder) for place in (path, real) for folder in personal):
+        raise UsageError(f"{project} is your home folder or leads into ~/.claude; name a project's root instead")
+    if not real.is_relative_to(project.resolve()):
+        raise UsageError(f"{path} is a link that leads out of the project; replace it with a file")
+    return real
+
+
+def read_settings(path: Path) -> Settings:
+    if not path.exists():
+        return {}
+    try:
+        settings: Settings = load_json(read_user_text(path).strip() or "{}")
+        _check_shape(settings)
+    except ValueError as error:
+        raise UsageError(f"cannot parse {path}: {error}; fix it by hand, nothing was changed") from error
+    return settings
+
+
+def _check_shape(settings: object) -> None:
+    if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
+        raise ValueError("it must be an object, and so must its `hooks`")
+    for event, groups in settings.get("hooks", {}).items():
+        if not _is_list_of_objects(groups) or not all(_is_list_of_objects(group.get("hooks", [])) for group in groups):
+            raise ValueError(f"`hooks.{event}` must be a list of objects, each with a list of `hooks`")
+
+
+def _is_list_of_objects(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def write_settings(path: Path, settings: Settings) -> None:
+    text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
+    try:
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}; check the folder and its permissions") from error
+
+
+def our_entries(settings: Settings) -> list[tuple[str, str, str]]:
+    """The event, matcher and command of each."""
+    return [
+        (event, str(group.get("matcher", "")), hook["command"])
+        for event, groups in settings.get("hooks", {}).items()
+        for group in groups
+        for hook in group.get("hooks", [])
+        if _is_ours(hook)
+    ]
+
+
+def with_ours(settings: Settings, policy_options: list[str]) -> Settings:
+    """Entries that are already right stay where they are, so that a second install changes nothing."""
+    hooks = dict(settings.get("hooks", {}))
+    for name, event in EVENTS.items():
+        wanted, groups = _group(name, policy_options if name == "pre-tool-use" else []), hooks.get(event, [])
+        if [group for group in groups if any(map(_is_ours, group.get("hooks", [])))] != [wanted]:
+            hooks[event] = [*_others(groups), wanted]
+    return {**settings, "hooks": hooks}
+
+
+def without_ours(settings: Settings) -> Settings:
+    if not our_entries(settings):
+        return settings
+    hooks = {event: _others(groups) for event, groups in settings["hooks"].items() if _others(groups) or not groups}
+    return {key: hooks if key == "hooks" else value for key, value in settings.items() if hooks or key != "hooks"}
+
+
+def _others(groups: list[Settings]) -> list[Settings]:
+    kept = []
+    for group in groups:
+        theirs = [hook for hook in group.get("hooks", []) if not _is_ours(hook)]
+        if theirs == group.get("hooks", []):
+            kept.append(group)
+        elif theirs:
+            kept.append({**group, "hooks": theirs})
+    return kept
+
+
+def _is_ours(hook: Settings) -> bool:
+    return bool(_OUR_COMMAND.search(str(hook.get("command"))))
+
+
+def _group(name: str, policy_options: list[str]) -> Settings:
+    hook = {
+        "type": "command",
+        "command": shlex.join([*_launcher(), name, *policy_options]),
+        "timeout": _TIMEOUT_SECONDS,
+    }
+    if policy_options:
+        # Without this, Claude Code runs the tool when the hook cannot start, crashes or times out.
+        return {"matcher": "*", "hooks": [{**hook, "onFailure": "block"}]}
+    matchers = {"pre-tool-use": "|".join([*PATH_ARGUMENTS, SHELL_TOOL]), "post-tool-use": SHELL_TOOL}
+    return {"matcher": matchers[name], "hooks": [hook]} if name in matchers else {"hooks": [hook]}
+
+
+def _launcher() -> list[str]:
+    """An absolute path, since the agent's PATH need not hold our environment."""
+    for folder in (sysconfig.get_path("scripts"), Path(sys.argv[0]).absolute().parent):
+        if os.access(script := Path(folder, "orchestrate-hook"), os.X_OK):
+            return [str(script)]
+    return [sys.executable, "-P", "-m", "orchestrator.hooks"]

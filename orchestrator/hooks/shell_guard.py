@@ -1,0 +1,180 @@
+"""Holds a shell command to the open phase, by what its parse shows."""
+
+from __future__ import annotations
+
+import os
+from itertools import chain, pairwise
+
+from orchestrator.hooks.disk import RealDisk
+from orchestrator.hooks.phase_guard import relative, scope_objection, state_objection
+from orchestrator.hooks.protocol import ask, deny, open_phases_above, shown, strictest
+from orchestrator.policy.shell import UNKNOWN, Change, analyse
+from orchestrator.policy.shell.options import Options
+from orchestrator.workflow.glance import (
+    PENDING_APPROVAL,
+    REVIEWS_FOLDER,
+    STATE_FILE,
+    STATE_FILES,
+    find_root,
+    hooks_are_off,
+)
+from orchestrator.workflow.scope import is_allowed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from orchestrator.hooks.protocol import Objection, Payload, State
+    from orchestrator.policy.shell import Footprint, Write
+
+_PERSONS_GATES = ("approve", "human-approve", "reset")
+_CACHES = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage"))
+
+
+def footprint_of(command: str, payload: Payload, cwd: str = "") -> Footprint:
+    variables = {name: os.environ.get(name, "") for name in ("HOME", "TMPDIR", "USER")}
+    # The host gives this one to hooks; whether the agent's shell has it is not known.
+    variables["CLAUDE_PROJECT_DIR"] = payload.project or UNKNOWN
+    return analyse(command, cwd=cwd or payload.cwd, variables=variables, disk=RealDisk())
+
+
+def shell_objection(payload: Payload, command: str, phases: dict[str, State]) -> Objection | None:
+    footprint = footprint_of(command, payload)
+    home = find_root(payload.project or payload.cwd) or payload.project or payload.cwd
+    if not phases and hooks_are_off(home):
+        return None
+    writes = list(dict.fromkeys(footprint.writes))
+    always = strictest(chain(_gate_objections(footprint), (_state_objection(write, home) for write in writes)))
+    if always and always.decision == "deny":
+        return always
+    objection = strictest(_scope_objections(writes, footprint, phases))
+    if objection and phases:
+        # The proof is the user's own command, so whatever it does anyway is no objection.
+        root, state = next(iter(phases.items()))
+        proof = footprint_of(state["proof_command"], payload, root)
+        footprint.doubts = [doubt for doubt in footprint.doubts if doubt not in proof.doubts]
+        excused = set() if state["status"] == PENDING_APPROVAL else set(map(_resolved, proof.writes))
+        objection = strictest(_scope_objections([w for w in writes if _resolved(w) not in excused], footprint, phases))
+    return objection or always
+
+
+def _gate_objections(footprint: Footprint) -> Iterator[Objection]:
+    for words in footprint.strangers:
+        gate = _phase_command(words)
+        if gate in _PERSONS_GATES or ("user-prompt-submit" in words and "orchestrat" in " ".join(words)):
+            yield _persons_gate(gate or "approve")
+        elif UNKNOWN in gate:
+            yield ask("It cannot be told which phase command this runs. Spell the command out.")
+    for doubt in footprint.doubts:
+        if name := next((name for name in STATE_FILES if os.path.basename(name) in doubt.code), None):
+            yield from filter(None, [state_objection(f"{UNKNOWN}/{name}")])
+        words = doubt.code.translate(str.maketrans(dict.fromkeys("\"'[](),;", " "))).split()
+        yield from (_persons_gate(gate) for word, gate in pairwise(words) if word == "phase" and gate in _PERSONS_GATES)
+
+
+def _phase_command(words: list[str]) -> str:
+    """The subcommand of `orchestrate phase` or of phases-oss, wherever it stands after a launcher we do not know."""
+    for index, word in enumerate(words):
+        program = os.path.basename(word).partition(".")[0]
+        if program in ("orchestrate", "orchestrator", "phases", "phases_oss", UNKNOWN):
+            options = Options(words[index + 1 :], "--root")
+            operands = ["phase"] * program.startswith("phases") + options.operands
+            if len(operands) > 1 and operands[0] == "phase" and not options.has("-h --help"):
+                return operands[1]
+    return ""
+
+
+def _persons_gate(gate: str) -> Objection:
+    shortcut = ", or to reply `go phase`" if gate == "approve" else ""
+    return deny(f"Only a person may run `orchestrate phase {gate}`. Ask the user to run it themselves{shortcut}.")
+
+
+def _state_objection(write: Write, home: str) -> Objection | None:
+    path = _resolved(write)
+    candidates = [path, os.path.normpath(write.path)]
+    if UNKNOWN not in path and write.change is Change.REPLACE:
+        holders = (os.path.realpath(home), path, os.path.dirname(path))
+        states = (os.path.join(root, STATE_FILE) for root in holders)
+        candidates += [state for state in states if _is_within(state, path) and os.path.lexists(state)]
+    return strictest(map(state_objection, candidates))
+
+
+def _scope_objections(
+    writes: list[Write], footprint: Footprint, phases: dict[str, State]
+) -> Iterator[Objection | None]:
+    for write in writes:
+        path = _resolved(write)
+        if _is_cache(path):
+            continue
+        known = path.partition(UNKNOWN)[0]
+        # Searching from the folder, since the name itself may be a link that is replaced, not followed.
+        start = known if known == path and not os.path.islink(path) else os.path.dirname(known)
+        for root, state in (phases | open_phases_above([start] if start else [])).items():
+            yield _write_objection(write, path, root, state)
+    for doubt in footprint.doubts if phases else ():
+        yield ask(
+            f"A phase is open and {shown(doubt.reason)}, so it cannot be told which files would change. "
+            "Use the Edit or Write tool, or a plain command that names its files."
+        )
+
+
+def _write_objection(write: Write, path: str, root: str, state: State) -> Objection | None:
+    if UNKNOWN in path:
+        known = path.partition(UNKNOWN)[0]
+        return _unresolved(write) if root.startswith(known) or known.startswith(f"{root}/") else None
+    if not _is_within(path, root):
+        return _objection_from_above(write, path, root, state) if _is_within(root, path) else None
+    objection = scope_objection(root, state, relative(path, root))
+    if not objection or _changes_only_allowed_files(write, path, root, state):
+        return None
+    return _unresolved(write) if write.change is Change.SOME and state["status"] != PENDING_APPROVAL else objection
+
+
+def _objection_from_above(write: Write, path: str, root: str, state: State) -> Objection | None:
+    """The target holds the project. Unpacking into `/tmp` is harmless; resetting a repository around it is not."""
+    if write.change is Change.SOME:
+        return _unresolved(write) if os.path.exists(os.path.join(path, ".git")) else None
+    return None if write.change is Change.MAKE_FOLDER else scope_objection(root, state, "")
+
+
+def _changes_only_allowed_files(write: Write, path: str, root: str, state: State) -> bool:
+    """For a folder that `files_allowed` does not cover whole."""
+    inside = relative(path, root)
+    if write.change is Change.MAKE_FOLDER:
+        entries = [REVIEWS_FOLDER, *state["files_allowed"] * (state["status"] != PENDING_APPROVAL)]
+        parents = ["/".join(os.path.normpath(entry).split("/")[: inside.count("/") + 1]) for entry in entries]
+        return os.path.isdir(path) or is_allowed(inside, parents)
+    if write.change is Change.SOME or not inside or os.path.islink(path) or not os.path.isdir(path):
+        return False
+    beneath = RealDisk().walk(path)
+    if beneath is None or (not beneath and write.change is Change.WRITE):
+        return False
+    files = (f"{inside}/{name}" for name, is_folder in beneath if not is_folder)
+    return not any(scope_objection(root, state, file) for file in files if not _is_cache(file))
+
+
+def _unresolved(write: Write) -> Objection:
+    return ask(
+        f"A phase is open, and this command writes to {shown(str(write))}, which may be outside files_allowed. "
+        "Name each file that it changes, or use the Edit or Write tool."
+    )
+
+
+def _resolved(write: Write) -> str:
+    """The real path, as far as it is known."""
+    known, mark, rest = write.path.partition(UNKNOWN)
+    folder, name = os.path.split(known)
+    if not known:
+        return write.path
+    if mark or (write.change is Change.REPLACE and name not in ("", ".", "..")):
+        return os.path.join(os.path.realpath(folder), name) + mark + rest
+    return os.path.realpath(known)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+def _is_cache(path: str) -> bool:
+    """Tools remake these at will, so clearing them changes nothing that a phase is about."""
+    return path.endswith(".pyc") or not _CACHES.isdisjoint(path.split("/"))

@@ -1,0 +1,146 @@
+"""The tools that an agent may call, and what each can do."""
+
+from __future__ import annotations
+
+from types import MappingProxyType
+
+from orchestrator.policy.documents import as_text, load_json, load_toml
+from orchestrator.policy.effects import Effect, in_precedence
+from orchestrator.policy.errors import ManifestError, UndeclaredToolError
+from orchestrator.policy.posture import Posture
+from orchestrator.policy.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable, Mapping
+    from typing import Any
+
+_TOOL_KEYS = ("name", "description", "effects", "permitted_postures", "require_confirmation", "metadata")
+_SHELL_TOOLS = ("bash", "shell")
+
+
+class ToolDefinition(Record):
+    """One tool, or all whose names match a pattern.
+
+    Two keys of `metadata` have a meaning: `shell` names the argument that holds a shell command (false for none), and
+    `confirm_effects` lists effects that need confirmation although the tool as a whole does not.
+    """
+
+    name: str
+    description: str | None
+    effects: tuple[Effect, ...]
+    permitted_postures: tuple[Posture, ...] | None
+    require_confirmation: bool
+    metadata: Mapping[str, Any]
+
+    def __init__(
+        self,
+        name: str,
+        effects: Collection[Effect | str],
+        *,
+        description: str | None = None,
+        permitted_postures: Collection[Posture | str] | None = None,
+        require_confirmation: bool = False,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        key = f"tools.{name}"
+        _expect(isinstance(name, str) and name.strip(), f"{key}.name", "a name that is not empty")
+        _expect(isinstance(description, str | None), f"{key}.description", "a string")
+        _expect(isinstance(require_confirmation, bool), f"{key}.require_confirmation", "true or false")
+        _expect_members(effects, Effect, f"{key}.effects")
+        if permitted_postures is not None:
+            _expect_members(permitted_postures, Posture, f"{key}.permitted_postures")
+            permitted_postures = tuple(posture for posture in Posture if posture in permitted_postures)
+        super().__init__(
+            name=name,
+            description=description,
+            effects=in_precedence(effects),
+            permitted_postures=permitted_postures,
+            require_confirmation=require_confirmation,
+            metadata=_checked_metadata({} if metadata is None else metadata, f"{key}.metadata"),
+        )
+
+    @property
+    def shell_argument(self) -> str | None:
+        named = self.metadata.get("shell", self.name.lower() in _SHELL_TOOLS)
+        return "command" if named is True else named or None
+
+    def needs_confirmation(self, effects: Iterable[Effect]) -> bool:
+        return self.require_confirmation or any(e in self.metadata.get("confirm_effects", ()) for e in effects)
+
+
+class Manifest(Record):
+    tools: Mapping[str, ToolDefinition]
+
+    def __init__(self, tools: Mapping[str, ToolDefinition | Mapping[str, Any]] | None = None) -> None:
+        super().__init__(tools={name: _definition(name, entry) for name, entry in (tools or {}).items()})
+
+    def get(self, name: str) -> ToolDefinition:
+        """The tool's own entry, or else the matching pattern that spells out most of its name."""
+        if name in self.tools:
+            return self.tools[name]
+        from fnmatch import fnmatchcase
+
+        if patterns := [key for key in self.tools if any(mark in key for mark in "*?[") and fnmatchcase(name, key)]:
+            return self.tools[max(patterns, key=lambda key: (len(key) - key.count("*") - key.count("?"), key))]
+        raise UndeclaredToolError(f"the tool {name!r} is not declared in the manifest; add it under `tools`")
+
+
+def parse_manifest(source: str | bytes | Mapping[str, Any]) -> Manifest:
+    """Build a manifest from JSON or TOML text, or from the same data already parsed."""
+    document = _load(source) if isinstance(source, str | bytes) else source
+    _expect_table(document, "the manifest")
+    _expect_known_keys(document, ("tools",), "")
+    _expect_table(document.get("tools"), "tools")
+    return Manifest(document["tools"])
+
+
+def _load(source: str | bytes) -> Any:
+    try:
+        text = as_text(source).strip()
+        # TOML never opens with a brace, and its `[table]` never holds an object.
+        is_json = text.lstrip("[ \t\r\n").startswith("{") or text in ("[]", "null")
+        return load_json(text) if is_json else load_toml(as_text(source))
+    except ValueError as error:
+        raise ManifestError(f"the manifest is not valid JSON or TOML: {error}") from error
+
+
+def _definition(name: str, entry: ToolDefinition | Mapping[str, Any]) -> ToolDefinition:
+    key = f"tools.{name}"
+    if not isinstance(entry, ToolDefinition):
+        _expect_table(entry, key)
+        _expect_known_keys(entry, _TOOL_KEYS, f"{key}.")
+        _expect(entry.get("name", name) == name, f"{key}.name", f"its own key, {name!r}")
+        entry = ToolDefinition(**{"name": name, "effects": None, **entry})
+    _expect(entry.name == name, f"{key}.name", f"its own key, {name!r}")
+    return entry
+
+
+def _checked_metadata(metadata: Mapping[str, Any], key: str) -> dict[str, Any]:
+    _expect_table(metadata, key)
+    _expect(isinstance(metadata.get("shell", False), str | bool), f"{key}.shell", "an argument's name, true or false")
+    if "confirm_effects" in metadata:
+        _expect_members(metadata["confirm_effects"], Effect, f"{key}.confirm_effects")
+    return dict(metadata)
+
+
+def _expect(condition: object, key: str, wanted: str) -> None:
+    if not condition:
+        raise ManifestError(f"{key}: expected {wanted}")
+
+
+def _expect_table(value: object, key: str) -> None:
+    _expect(isinstance(value, dict | MappingProxyType), key, "an object (in TOML, a table)")
+
+
+def _expect_known_keys(table: Mapping[str, Any], known: tuple[str, ...], prefix: str) -> None:
+    for key in table:
+        if key not in known:
+            raise ManifestError(f"{prefix}{key}: unknown key; use {', '.join(known)}")
+
+
+def _expect_members(values: Collection[object], members: Iterable[str], key: str) -> None:
+    choices = ", ".join(members)
+    _expect(isinstance(values, list | tuple | set | frozenset) and values, key, f"a list of one or more of {choices}")
+    for value in values:
+        _expect(value in list(members), key, f"one of {choices}, not {value!r}")

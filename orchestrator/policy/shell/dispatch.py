@@ -1,0 +1,54 @@
+"""From a program's name to the code or the table row that knows it."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from orchestrator.policy.effects import Effect
+from orchestrator.policy.shell import builtins, editors, files, find, git, programs, wrappers
+from orchestrator.policy.shell.footprint import UNKNOWN, Change
+from orchestrator.policy.shell.state import Call, unknown
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from orchestrator.policy.shell.state import Handler, Shell, Stream
+
+_SYSTEM_FOLDERS = ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
+_USUAL_OUTPUTS = ("-o", "--out", "--output", "--outfile", "--out-file", "--output-file", "--out-dir", "--output-dir")
+
+_HANDLERS: dict[str, Handler] = {
+    name: handler
+    for module in (programs, builtins, editors, files, find, git, wrappers)
+    for names, handler in module.HANDLERS.items()
+    for name in names.split()
+}
+
+
+def run_program(shell: Shell, words: list[str], stdin: Stream) -> Stream:
+    folder, _, name = words[0].rpartition("/")
+    if folder not in _SYSTEM_FOLDERS:
+        # `./cat` may be anything, though `.venv/bin/black` still writes what black does.
+        shell.footprint.effects.add(Effect.EXECUTE)
+    call = Call(shell, name, words[1:], stdin)
+    # `python3.12` and `ruff@0.5` go by their plain names.
+    if handler := _HANDLERS.get(name) or _HANDLERS.get(name.partition("@")[0].rstrip("0123456789.-")):
+        return handler(call) or unknown
+    _stranger(call)
+    return unknown
+
+
+def _stranger(call: Call) -> None:
+    """All that can be said of an unknown program is what common option names suggest."""
+    call.has_effect(Effect.EXECUTE)
+    call.shell.footprint.strangers.append([call.name, *call.arguments])
+    if UNKNOWN in call.name:
+        call.shell.footprint.doubt("the program's name is only known when it runs", " ".join(call.arguments))
+    if "--help" in call.arguments or "--dry-run" in call.arguments:
+        return
+    words = [part for word in call.arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+    for option, value in pairwise(words):
+        # `--output json` names a format, and `-o key=a.b` a setting.
+        if option in _USUAL_OUTPUTS and not set("./").isdisjoint(value) and set("={").isdisjoint(value):
+            call.writes([value])
+    if not {"--fix", "--write", "--in-place"}.isdisjoint(words):
+        call.writes(["."], Change.SOME)

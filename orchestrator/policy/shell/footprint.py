@@ -1,0 +1,84 @@
+"""The result of an analysis, and the view of the disk that a caller may lend to it."""
+
+from __future__ import annotations
+
+import posixpath
+from enum import Enum
+
+from orchestrator.policy.effects import Effect
+from orchestrator.policy.record import Record
+
+UNKNOWN = "\0"
+"""Stands in a word for text that only running the command would tell. No real argument can hold it."""
+
+
+class Change(Enum):
+    WRITE = "the file, or every file in the folder, following a symbolic link"
+    REPLACE = "the name itself and all beneath it, as `rm` and `mv` do"
+    MAKE_FOLDER = "an empty folder"
+    SOME = "files beneath the folder that the command line does not name"
+
+
+class Write(Record):
+    path: str
+    change: Change
+
+    def __init__(self, path: str, change: Change) -> None:
+        super().__init__(path=path, change=change)
+
+    def __str__(self) -> str:
+        path = posixpath.join(self.path, UNKNOWN) if self.change is Change.SOME else self.path
+        return (path if UNKNOWN in self.path else posixpath.normpath(path)).replace(UNKNOWN, "…")
+
+
+class Doubt(Record):
+    """Code that stands on the command line, or is made there, and that the analysis cannot follow."""
+
+    reason: str
+    code: str
+
+    def __init__(self, reason: str, code: str) -> None:
+        super().__init__(reason=reason, code=code)
+
+
+class Footprint:
+    def __init__(self) -> None:
+        self.effects: set[Effect] = set()
+        self.writes: list[Write] = []
+        self.doubts: list[Doubt] = []
+        self.strangers: list[list[str]] = []
+        """The words of each command whose program is not in the table, with wrappers taken off."""
+
+    def paths(self) -> list[str]:
+        return sorted(set(map(str, self.writes)))
+
+    def doubt(self, reason: str, code: str = "") -> None:
+        self.effects.add(Effect.EXECUTE)
+        self.doubts.append(Doubt(reason, code))
+
+    def absorb(self, other: Footprint) -> None:
+        self.effects |= other.effects
+        self.writes += other.writes
+        self.doubts += other.doubts
+        self.strangers += other.strangers
+
+
+class Disk:
+    """Knows nothing, which keeps the analysis pure. A subclass that looks resolves globs, `find` and patches."""
+
+    def is_folder(self, path: str) -> bool | None:
+        return None
+
+    def glob(self, pattern: str, folder: str) -> list[str]:
+        return []
+
+    def walk(self, path: str) -> list[tuple[str, bool]] | None:
+        """Everything beneath `path`, relative to it, and whether it is a folder. None if that is not known."""
+        return None
+
+    def read(self, path: str) -> str:
+        return UNKNOWN
+
+    def repository(self, folder: str) -> str:
+        """The top of the git working tree that holds `folder`."""
+        return folder

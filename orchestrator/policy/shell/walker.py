@@ -1,0 +1,305 @@
+"""Follows a command's syntax tree as bash would run it, and notes what it does."""
+
+from __future__ import annotations
+
+from orchestrator.policy.effects import Effect
+from orchestrator.policy.shell.dispatch import run_program
+from orchestrator.policy.shell.footprint import UNKNOWN, Disk, Footprint
+from orchestrator.policy.shell.state import Shell, TooMuchWorkError, nothing, unknown
+from orchestrator.policy.shell.syntax import parse, text_of
+from orchestrator.policy.shell.words import expand, expand_quoted, expand_whole
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping, Sequence
+
+    from tree_sitter import Node
+
+    from orchestrator.policy.shell.state import Stream
+
+MAX_LENGTH = 1 << 20
+
+_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_SUBSTITUTIONS = ("command_substitution", "process_substitution", "arithmetic_expansion")
+
+
+def analyse(
+    command: str, *, cwd: str = "", variables: Mapping[str, str] | None = None, disk: Disk | None = None
+) -> Footprint:
+    """What `command` would do. What cannot be followed is a doubt and counts as `execute`; it never raises."""
+    shell = _Walker(cwd, variables or {}, disk or Disk())
+    try:
+        shell.run_script(command)
+    except (RecursionError, TooMuchWorkError):
+        shell.footprint.doubt("the command is too long or too deeply nested to follow", command)
+    shell.footprint.effects = shell.footprint.effects or {Effect.READ}
+    return shell.footprint
+
+
+class _Walker(Shell):
+    def run_script(self, script: str, stdin: Stream = unknown) -> Stream:
+        if len(script) > MAX_LENGTH:
+            raise TooMuchWorkError
+        if UNKNOWN in script:
+            self.footprint.doubt("part of the command is only known when it runs", script)
+        root = parse(script.replace(UNKNOWN, "${_unknown}"))
+        if root.has_error:
+            self.footprint.doubt("the command could not be parsed", script)
+        return self.run(root, stdin)
+
+    def run_words(self, words: list[str], stdin: Stream) -> Stream:
+        self.step()
+        if not words:
+            return nothing
+        if body := self.functions.get(words[0]):
+            outer, self.positional = self.positional, words[1:]
+            self.run(body, stdin)
+            self.positional = outer
+            return unknown
+        return run_program(self, words, stdin)
+
+    def run(self, node: Node, stdin: Stream, redirects: Sequence[Node] = ()) -> Stream:
+        """The grammar hangs a redirect on a whole list or pipeline; `redirects` carries it to the last command."""
+        self.step()
+        if node.type in _TAKE_REDIRECTS:
+            return _TAKE_REDIRECTS[node.type](self, node, stdin, redirects)
+        stdin = self._redirect(redirects, stdin)
+        return _COMPOUNDS.get(node.type, _Walker._sequence)(self, node, stdin) or unknown
+
+    def _sequence(self, node: Node, stdin: Stream) -> Stream:
+        outputs = []
+        children = node.children
+        for child, following in zip(children, [*children[1:], node], strict=False):
+            if not child.child_count:
+                continue
+            if following.type == "&" and node.type != "binary_expression":
+                self.footprint.effects.add(Effect.SPAWN)
+                outputs.append(self.fork().run(child, stdin))
+            else:
+                outputs.append(self.run(child, stdin))
+            self._recover_from_cd()
+        return lambda: "".join(output() for output in outputs)
+
+    def _recover_from_cd(self) -> None:
+        if self.cwd_if_failed is not None:
+            self.cwd, self.cwd_if_failed = self.cwd_if_failed, None
+
+    def _subshell(self, node: Node, stdin: Stream) -> Stream:
+        return self.fork()._sequence(node, stdin)
+
+    def _branches(self, node: Node, stdin: Stream) -> None:
+        branch = self.fork()
+        branch._sequence(node, stdin)
+        self.forget_differences(branch)
+
+    def _if(self, node: Node, stdin: Stream) -> None:
+        """Each clause starts from the state before the `if`, not from what the one above it left."""
+        branches = [self.fork()]
+        for child in node.named_children:
+            if child.type in ("elif_clause", "else_clause"):
+                branches.append(self.fork())
+            branches[-1].run(child, stdin)
+        for branch in branches:
+            self.forget_differences(branch)
+
+    def _while(self, node: Node, stdin: Stream) -> None:
+        # The second round starts with whatever the first one changed unknown.
+        before = (self.cwd, dict(self.variables))
+        self._branches(node, stdin)
+        if self.cwd != before[0] or before[1].items() - self.variables.items():
+            self._branches(node, stdin)
+
+    def _for(self, node: Node, stdin: Stream) -> None:
+        variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        listed = node.children_by_field_name("value")
+        values = self._expand(listed) if listed else self.positional
+
+        def one_round(shell: _Walker, value: str) -> None:
+            if variable and body:
+                shell.assign(text_of(variable), value)
+                shell.run(body, stdin)
+
+        self.for_each(lambda: values, one_round)
+
+    def _define(self, node: Node, stdin: Stream) -> Stream:
+        if (name := node.child_by_field_name("name")) and (body := node.child_by_field_name("body")):
+            self.functions[text_of(name)] = body
+        self._redirect(node.children_by_field_name("redirect"), stdin)
+        return nothing
+
+    def _assignment(self, node: Node, stdin: Stream, *, exported: bool = False) -> Stream:
+        name, _, word = self._source([node]).partition("=")
+        value = expand_whole(word, self)
+        if word.startswith("(") or not name.isidentifier():
+            name, value = name.partition("[")[0].removesuffix("+"), UNKNOWN
+        self.assign(name, value, exported=exported)
+        return nothing
+
+    def _declaration(self, node: Node, stdin: Stream) -> Stream:
+        for child in node.named_children:
+            if child.type == "variable_assignment":
+                self._assignment(child, stdin, exported=node.children[0].type == "export")
+                continue
+            for word in self._expand([child]):
+                if node.type == "unset_command" or "=" in word:
+                    self.assign(word.partition("=")[0], UNKNOWN)
+        return nothing
+
+    def _list(self, node: Node, stdin: Stream, redirects: Sequence[Node]) -> Stream:
+        first, *_, last = node.children
+        output = self.run(first, stdin)
+        if not any(child.type == "||" for child in node.children):
+            rest = self.run(last, stdin, redirects)
+            return lambda: output() + rest()
+        self._recover_from_cd()
+        branch = self.fork()
+        branch.run(last, stdin, redirects)
+        self.forget_differences(branch)
+        return unknown
+
+    def _pipeline(self, node: Node, stdin: Stream, redirects: Sequence[Node]) -> Stream:
+        for stage in (stages := [child for child in node.named_children if child.type != "comment"]):
+            stdin = self.fork().run(stage, stdin, redirects if stage == stages[-1] else ())
+        return stdin
+
+    def _redirected(self, node: Node, stdin: Stream, outer: Sequence[Node]) -> Stream:
+        own = [child for child in node.named_children if child.type in _REDIRECTS]
+        # What follows `<<EOF` on its line is parsed as part of the here-document.
+        tail = [child for redirect in own if redirect.type == "heredoc_redirect" for child in redirect.named_children]
+        redirects = [*own, *(child for child in tail if child.type in _REDIRECTS), *outer]
+        output: Stream = nothing
+        if body := node.child_by_field_name("body"):
+            output = self.run(body, stdin, redirects)
+        else:
+            self._redirect(redirects, stdin)
+        for redirect in own:
+            right = redirect.child_by_field_name("right")
+            for child in redirect.named_children:
+                if child.type == "pipeline" or child == right:
+                    output = self.run(child, output)
+        return output
+
+    def _command(self, node: Node, stdin: Stream, outer: Sequence[Node]) -> Stream:
+        parts = node.named_children
+        redirects = [*(part for part in parts if part.type in _REDIRECTS), *outer]
+        settings = [part for part in parts if part.type == "variable_assignment"]
+        named = [part for field in ("name", "argument") for part in node.children_by_field_name(field)]
+        words = self._expand(named)
+        for redirect in redirects:
+            # The grammar takes the arguments that follow a redirect for more of its targets.
+            strays = _adjacent(redirect.children_by_field_name("destination"))[1:]
+            words += self._expand([part for stray in strays for part in stray])
+            words += self._expand(redirect.children_by_field_name("argument"))
+        stdin = self._redirect(redirects, stdin)
+        for part in parts:
+            if part.type in ("subshell", "ERROR"):
+                self.run(part, stdin)
+        shell = self.fork() if settings and words[:1] not in (["read"], ["cd"], []) else self
+        for setting in settings:
+            shell._assignment(setting, stdin, exported=True)
+        return shell.run_words(words, stdin)
+
+    def _redirect(self, redirects: Sequence[Node], stdin: Stream) -> Stream:
+        """Note the files written, and return the standard input that results."""
+        for redirect in redirects:
+            if redirect.type == "file_redirect":
+                stdin = self._file_redirect(redirect) or stdin
+            else:
+                stdin = self._here_text(redirect).__str__
+        return stdin
+
+    def _file_redirect(self, node: Node) -> Stream | None:
+        operator = next((child.type for child in node.children if not child.is_named), "")
+        for word in _adjacent(node.children_by_field_name("destination"))[:1]:
+            for target in self._expand(word):
+                if target.startswith(("/dev/tcp/", "/dev/udp/")):
+                    self.footprint.effects.add(Effect.NETWORK)
+                elif operator == "<":
+                    return self.contents(target)
+                elif ">" in operator and not (operator == ">&" and (target.rstrip("-") or "0").isdigit()):
+                    self.write(target)
+        return None
+
+    def _here_text(self, node: Node) -> str:
+        if node.type == "herestring_redirect":
+            return expand_whole(self._source(node.named_children[-1:]), self) + "\n"
+        parts = {child.type: child for child in node.named_children}
+        if "heredoc_body" not in parts or "heredoc_start" not in parts:
+            return ""
+        if set("'\"\\").isdisjoint(text_of(parts["heredoc_start"])):
+            return expand_quoted(self._source([parts["heredoc_body"]]), self)
+        return text_of(parts["heredoc_body"])
+
+    def _expand(self, nodes: Sequence[Node]) -> list[str]:
+        return [field for word in _adjacent(nodes) for field in expand(self._source(word), self)]
+
+    def _source(self, word: Sequence[Node]) -> str:
+        """A word's text, with each `$(...)` already run and replaced by a variable that holds its output."""
+        parts = []
+        for node in word:
+            text, done = node.text or b"", 0
+            for inner in _substitutions(node) if b"(" in text else ():
+                name = f"_captured{inner.id}"
+                self.variables[name] = self._substitute(inner)
+                parts += [text[done : inner.start_byte - node.start_byte], f"${{{name}}}".encode()]
+                done = inner.end_byte - node.start_byte
+            parts.append(text[done:])
+        return b"".join(parts).decode(errors="replace")
+
+    def _substitute(self, node: Node) -> str:
+        output = self._subshell(node, unknown)
+        if node.type == "process_substitution":
+            return f"/dev/fd/{UNKNOWN}"
+        # The grammar counts blanks before `$(` in a string as part of the substitution.
+        text = text_of(node)
+        return text[: len(text) - len(text.lstrip())] + (output().rstrip("\n") if text.count("$((") == 0 else UNKNOWN)
+
+    def _substitution(self, node: Node, stdin: Stream) -> None:
+        """One that stands outside a command's words, as in `[[ -n $(ls) ]]`."""
+        expand_whole(self._source([node]), self)
+
+    def _lone_redirect(self, node: Node, stdin: Stream) -> Stream:
+        return self._redirect([node], stdin)
+
+
+def _adjacent(nodes: Sequence[Node]) -> list[list[Node]]:
+    """Nodes with nothing between them are one word."""
+    words: list[list[Node]] = []
+    for node in nodes:
+        if words and words[-1][-1].end_byte == node.start_byte:
+            words[-1].append(node)
+        else:
+            words.append([node])
+    return words
+
+
+def _substitutions(node: Node) -> Iterator[Node]:
+    """The outermost ones. Backquotes are left to `words`, because the grammar joins neighbouring pairs."""
+    if node.type not in _SUBSTITUTIONS:
+        for child in node.named_children:
+            yield from _substitutions(child)
+    elif node.children[0].type != "`":
+        yield node
+
+
+_TAKE_REDIRECTS: dict[str, Callable[[_Walker, Node, Stream, Sequence[Node]], Stream]] = {
+    "command": _Walker._command,
+    "list": _Walker._list,
+    "pipeline": _Walker._pipeline,
+    "redirected_statement": _Walker._redirected,
+}
+_COMPOUNDS: dict[str, Callable[[_Walker, Node, Stream], Stream | None]] = {
+    "subshell": _Walker._subshell,
+    "if_statement": _Walker._if,
+    "case_item": _Walker._branches,
+    "while_statement": _Walker._while,
+    "c_style_for_statement": _Walker._while,
+    "for_statement": _Walker._for,
+    "function_definition": _Walker._define,
+    "variable_assignment": _Walker._assignment,
+    "declaration_command": _Walker._declaration,
+    "unset_command": _Walker._declaration,
+    "command_substitution": _Walker._substitution,
+    "process_substitution": _Walker._substitution,
+    "file_redirect": _Walker._lone_redirect,
+}

@@ -1,0 +1,175 @@
+"""Programs that run another command, a script or inline code."""
+
+from __future__ import annotations
+
+import re
+
+from orchestrator.policy.effects import Effect
+from orchestrator.policy.shell.footprint import UNKNOWN
+from orchestrator.policy.shell.options import Options
+from orchestrator.policy.shell.state import unknown
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from orchestrator.policy.shell.state import Call, Handler, Shell, Stream
+
+
+class Wrapper:
+    """Runs what follows its options and `skip` operands. With an option in `inert`, it only reports.
+
+    `script` options hold a command line for a shell; the other columns are as in `Program`.
+    """
+
+    def __init__(
+        self,
+        *effects: Effect,
+        values: str = "",
+        skip: int = 0,
+        chdir: str = "",
+        outputs: str = "",
+        script: str = "",
+        inert: str = "",
+    ) -> None:
+        self.effects, self.skip, self.inert = effects, skip, inert
+        self.chdir, self.outputs, self.script = chdir, outputs, script
+        self.values = f"{values} {chdir} {outputs} {script}"
+
+    def __call__(self, call: Call) -> Stream | None:
+        options = Options(call.arguments, self.values, leading=True)
+        if options.has(self.inert):
+            return None
+        call.has_effect(*self.effects)
+        call.writes(options.values(self.outputs))
+        shell = call.shell if call.name in ("builtin", "command", "{") else call.shell.fork(options.value(self.chdir))
+        words = options.operands[self.skip :]
+        while words and (words[0] == "-" or words[0].partition("=")[0].isidentifier() and "=" in words[0]):  # noqa: RUF021
+            name, _, value = words.pop(0).partition("=")
+            shell.assign(name, value, exported=True)
+        if words[1:] and words[0] in self.script.split():
+            return shell.run_script(words[1], call.stdin)
+        if options.has(self.script):
+            return shell.run_script(" ".join([options.value(self.script), *words]), call.stdin)
+        return shell.run_words(words, call.stdin)
+
+
+class Interpreter:
+    """Runs a script, or code given with one of the `inline` options or on standard input."""
+
+    def __init__(self, inline: str, *, values: str = "", module: str = "", inert: str = "") -> None:
+        self.inline, self.module, self.inert = inline, module, f"--help --version -h {inert}"
+        self.values = f"{inline} {values}"
+
+    def __call__(self, call: Call) -> None:
+        call.has_effect(Effect.EXECUTE)
+        options = Options(call.arguments, self.values, attached=self.module, leading=True)
+        if options.has(self.inline):
+            call.runs_inline("\n".join(options.values(self.inline)))
+        elif options.has(self.module):
+            # Whatever follows the module's name is the module's, options included.
+            name = options.value(self.module)
+            start = next(index for index, word in enumerate(call.arguments) if word.endswith(f"m{name}"))
+            call.shell.fork().run_words([*name.split(), *call.arguments[start + 1 :]], call.stdin)
+        elif options.operands and options.operands[0] != "-" and not options.operands[0].startswith("/dev/"):
+            run_script_file(call, options.operands)
+        elif not options.has(self.inert):
+            call.runs_inline(call.stdin())
+
+
+def run_script_file(call: Call, words: list[str]) -> None:
+    """A script is an unknown program. Its name may be unknown too, without making it inline code."""
+    call.shell.fork().run_words(["./" + words[0].replace(UNKNOWN, "script"), *words[1:]], call.stdin)
+
+
+def _shell(call: Call) -> Stream | None:
+    options = Options(call.arguments, "-o -O --rcfile --init-file", leading=True)
+    child = call.shell.fork()
+    if options.has("-n --version --help"):
+        return None
+    if options.has("-c") and options.operands:
+        script, child.name, *child.positional = options.operands + [call.name] * (len(options.operands) == 1)
+        return child.run_script(script, call.stdin)
+    call.has_effect(Effect.EXECUTE)
+    if options.operands and not options.has("-s") and not options.operands[0].startswith(("-", "/dev/")):
+        run_script_file(call, options.operands)
+    else:
+        child.run_script(call.stdin())
+    return None
+
+
+def _xargs(call: Call) -> None:
+    values = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs"
+    options = Options(call.arguments, values, attached="-i -l", leading=True)
+    marker = options.value("-I -J -i --replace") or "{}" * options.has("-i --replace")
+    source = call.shell.contents(options.value("-a --arg-file")) if options.has("-a --arg-file") else call.stdin
+
+    def items() -> list[str] | None:
+        text = source()
+        if UNKNOWN in text or options.has("-d --delimiter"):
+            return None
+        return text.splitlines() if marker or options.has("-0 --null") else text.split()
+
+    def run(shell: Shell, words: list[str]) -> None:
+        shell.fork().run_words(words, unknown)
+
+    command = options.operands or ["echo"]
+    if marker:
+        call.shell.for_each(items, lambda shell, item: run(shell, [word.replace(marker, item) for word in command]))
+    else:
+        call.shell.for_each(
+            lambda: _batches(items(), options.value("-n --max-args")),
+            # Unknown input may be any number of words; two let `cp` and `mv` have a target.
+            lambda shell, batch: run(shell, command + ([UNKNOWN] * 2 if batch == UNKNOWN else batch.split("\n"))),
+        )
+
+
+def _batches(items: list[str] | None, limit: str) -> list[str] | None:
+    if items is None:
+        return None
+    size = int(limit) if re.fullmatch(r"[1-9][0-9]{0,5}", limit) else len(items) or 1
+    return ["\n".join(items[start : start + size]) for start in range(0, len(items), size)]
+
+
+def _parallel(call: Call) -> None:
+    call.has_effect(Effect.SPAWN)
+    words = Options(call.arguments, "-j -n -N --jobs", leading=True).operands
+    command = " ".join(words[: words.index(":::")] if ":::" in words else words)
+    call.shell.fork().run_script(re.sub(r"\{[^{}]*\}", '"$_"', command if "{" in command else command + " {}"))
+
+
+def _watch(call: Call) -> None:
+    call.shell.fork().run_script(" ".join(Options(call.arguments, "-n --interval", leading=True).operands))
+
+
+def _sqlite(call: Call) -> None:
+    call.has_effect(Effect.EXECUTE)
+    database, *statements = Options(call.arguments, "-cmd -separator", clusters=False).operands or [":memory:"]
+    changes = r"(?i)\0|\b(create|insert|update|delete|drop|alter|replace|vacuum|import|read)\b"
+    if database != ":memory:" and re.search(changes, " ".join(statements) or call.stdin()):
+        call.writes([database])
+
+
+HANDLERS: dict[str, Handler] = {
+    "builtin exec { busybox chronic unbuffer": Wrapper(values="-a"),
+    "command": Wrapper(inert="-v -V"),
+    "env": Wrapper(values="-u --unset", chdir="-C --chdir", script="-S --split-string"),
+    "time": Wrapper(values="-f --format", outputs="-o --output"),
+    "timeout gtimeout": Wrapper(values="-k -s --kill-after --signal", skip=1),
+    "nice ionice stdbuf": Wrapper(values="-n -c -i -o -e --adjustment"),
+    "taskset": Wrapper(skip=1),
+    "flock": Wrapper(Effect.WRITE, values="-w -E --timeout", skip=1, script="-c --command"),
+    "strace ltrace": Wrapper(Effect.EXECUTE, values="-e -p -s", outputs="-o"),
+    "xvfb-run dotenv cross-env": Wrapper(Effect.EXECUTE, values="-s -e"),
+    "sudo doas": Wrapper(Effect.EXECUTE, values="-u -g -h -p -C -U --user --group", chdir="-D --chdir"),
+    "su": Wrapper(Effect.EXECUTE, values="-s", skip=1, script="-c --command"),
+    "nohup setsid coproc": Wrapper(Effect.SPAWN),
+    "sh bash dash zsh ksh ash fish": _shell,
+    "xargs": _xargs,
+    "parallel": _parallel,
+    "watch": _watch,
+    "sqlite3": _sqlite,
+    "python pypy ipython": Interpreter("-c", values="-W -X", module="-m", inert="-V"),
+    "node nodejs bun tsx ts-node": Interpreter("-e -p --eval --print", values="-r --require", inert="-v --test"),
+    "php": Interpreter("-r", values="-d", inert="-v -i -m -S"),
+    "lua luajit Rscript julia osascript": Interpreter("-e", inert="-v"),
+    "pwsh powershell": Interpreter("-c -Command"),
+}
