@@ -100,7 +100,7 @@ def _interpreter(script: Path) -> Path | None:
 
 @cache
 def python_footprint() -> tuple[Path, ...]:
-    """What our own Python workers need: the interpreter, its libraries, and our packages even in an editable install."""
+    """What our own Python workers need: the interpreter, its libraries and our packages, wherever they are."""
     packages = [Path(__file__).parents[1] / name for name in ("sandbox", "workers")]
     return (*footprint(Path(sys.executable)), *map(Path, library_folders()), *packages)
 

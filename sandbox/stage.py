@@ -1,15 +1,17 @@
 """Stages: the throwaway folders in which jobs run, and the sweep for those that a crash left behind."""
 
 import contextlib
-import fcntl
 import itertools
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Self
 
 from attrs import frozen
+
+from sandbox.locks import try_lock
 
 
 @frozen
@@ -43,7 +45,7 @@ class StageYard:
         while True:
             self.root = Path(tempfile.mkdtemp(prefix="", dir=self._parent))
             # Another process's sweep may take the folder before we hold it.
-            if (lock := _try_lock(self.root)) is not None:
+            if (lock := try_lock(self.root)) is not None:
                 self._lock = lock
                 return self
 
@@ -62,25 +64,11 @@ def sweep(parent: Path) -> int:
     """Remove the yards whose process is gone, and count them."""
     swept = 0
     for yard in parent.iterdir() if parent.is_dir() else ():
-        if (lock := _try_lock(yard)) is not None:
+        if (lock := try_lock(yard)) is not None:
             remove_tree(yard)
             os.close(lock)
             swept += 1
     return swept
-
-
-def _try_lock(folder: Path) -> int | None:
-    """The folder itself is locked, since a lock file inside it would go with the sweep."""
-    try:
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    except OSError:
-        return None
-    with contextlib.suppress(OSError):
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if os.path.samestat(os.fstat(descriptor), folder.stat()):
-            return descriptor
-    os.close(descriptor)
-    return None
 
 
 def remove_tree(root: Path) -> None:
@@ -88,7 +76,5 @@ def remove_tree(root: Path) -> None:
     with contextlib.suppress(RecursionError):
         shutil.rmtree(root, ignore_errors=True)
     if root.exists():
-        import subprocess
-
         for argv in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
             subprocess.run([*argv, "--", root], env={"PATH": os.defpath}, stderr=subprocess.DEVNULL, check=False)

@@ -1,6 +1,7 @@
 """Runs commands so that nothing of them outlives the call, whatever happens to the caller."""
 
 import contextlib
+import io
 import math
 import os
 import signal
@@ -128,7 +129,7 @@ async def _converse(warden: WardenLink, command: Command, stdout: Capture, stder
 
 def _pipe(stack: contextlib.ExitStack) -> tuple[IO[bytes], IO[bytes]]:
     reading, writing = os.pipe()
-    return stack.enter_context(open(reading, "rb", 0)), stack.enter_context(open(writing, "wb", 0))
+    return stack.enter_context(io.FileIO(reading, "r")), stack.enter_context(io.FileIO(writing, "w"))
 
 
 async def _feed_and_close(pipe: IO[bytes], data: bytes) -> None:

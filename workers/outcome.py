@@ -47,6 +47,8 @@ class Reason(enum.StrEnum):
 class OmissionReason(enum.StrEnum):
     BINARY = "binary"
     EXCLUDED = "excluded"
+    IGNORED = "ignored"
+    """Git ignores it, and does not track it."""
     VENDORED = "vendored"
     SYMLINK = "symlink"
     SUBMODULE = "submodule"

@@ -1,0 +1,48 @@
+"""Which steps can be planned and which jobs wait, with no I/O."""
+
+import bisect
+from collections.abc import Iterator, Sequence
+
+from attrs import frozen
+
+from orchestrator.engine.plan import Step
+from workers.contract import Job
+from workers.finding import Finding
+
+
+@frozen(eq=False)
+class Entry:
+    step: str
+    job: Job
+    questioned: tuple[Finding, ...] = ()
+    """The UGLY findings that this job takes a second look at."""
+
+
+class Agenda:
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self._ranks: dict[str, int] = {}
+        for rank, step in enumerate(steps):
+            if unknown := set(step.needs) - self._ranks.keys():
+                raise ValueError(f"step {step.id} needs {sorted(unknown)}, which do not come before it")
+            self._ranks[step.id] = rank
+        self._unplanned = list(steps)
+        self._open_jobs: dict[str, int] = {}
+        self.waiting: list[Entry] = []
+        """Second looks first, then in the order of the plan, so that one slot gives the strict sequence."""
+
+    def plannable(self) -> Iterator[Step]:
+        """Each step whose needs are done. One pass finds them all, because needs point backwards."""
+        for step in list(self._unplanned):
+            if all(self._open_jobs.get(need) == 0 for need in step.needs):
+                self._unplanned.remove(step)
+                self._open_jobs[step.id] = 0
+                yield step
+
+    def open(self, entry: Entry) -> None:
+        self._open_jobs[entry.step] += 1
+
+    def queue(self, entry: Entry) -> None:
+        bisect.insort(self.waiting, entry, key=lambda each: (not each.questioned, self._ranks[each.step]))
+
+    def close(self, entry: Entry) -> None:
+        self._open_jobs[entry.step] -= 1

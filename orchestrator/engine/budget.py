@@ -1,0 +1,108 @@
+"""Token and cost budgets. Spend is reserved before a job starts, so that fan-out cannot multiply an overshoot."""
+
+import enum
+import math
+from collections.abc import Hashable, Iterable
+
+from attrs import define, field, frozen
+
+from workers.outcome import Usage
+
+# Until one call has shown what calls cost, a budget with less than this left lets one call run at a time.
+_ROOMY = Usage(input_tokens=4_000_000, cost_usd=40.0)
+
+
+class Admission(enum.IntEnum):
+    GO = enum.auto()
+    WAIT = enum.auto()
+    """It may fit once a running job has ended."""
+    NEVER = enum.auto()
+
+
+@frozen(kw_only=True)
+class Limits:
+    tokens: float = math.inf
+    cost_usd: float = math.inf
+
+    def cover(self, usage: Usage) -> bool:
+        return usage.tokens <= self.tokens and usage.cost_usd <= self.cost_usd
+
+    def __str__(self) -> str:
+        parts = [f"{self.tokens:,.0f} tokens"] * (self.tokens < math.inf)
+        return " or ".join(parts + [f"${self.cost_usd:g}"] * (self.cost_usd < math.inf)) or "no limit"
+
+
+@define
+class _Reservation:
+    estimate: Usage
+    spent: Usage = field(factory=Usage)
+
+
+@define
+class Budget:
+    """Budgets nest: a batch's is the parent of each target's, and is charged with it."""
+
+    limits: Limits = field(factory=Limits)
+    spent: Usage = field(factory=Usage)
+    parent: "Budget | None" = None
+    _reservations: dict[Hashable, _Reservation] = field(factory=dict, init=False)
+    _calls: int = field(default=0, init=False)
+    _calls_total: Usage = field(factory=Usage, init=False)
+
+    @property
+    def exceeded(self) -> bool:
+        return not self.limits.cover(self.spent) or bool(self.parent and self.parent.exceeded)
+
+    def admit(self, estimate: Usage) -> Admission:
+        return max(self._admit(estimate), self.parent.admit(estimate) if self.parent else Admission.GO)
+
+    def reserve(self, job: Hashable, estimate: Usage) -> None:
+        self._reservations[job] = _Reservation(estimate)
+        if self.parent:
+            self.parent.reserve((id(self), job), estimate)
+
+    def charge(self, job: Hashable, usage: Usage) -> None:
+        self.spent += usage
+        if job in self._reservations:
+            self._reservations[job].spent += usage
+        if self.parent:
+            self.parent.charge((id(self), job), usage)
+
+    def release(self, job: Hashable) -> None:
+        self._reservations.pop(job, None)
+        if self.parent:
+            self.parent.release((id(self), job))
+
+    def learn(self, calls: Iterable[Usage]) -> None:
+        """Take note of what whole calls have cost."""
+        for usage in calls:
+            if usage.tokens or usage.cost_usd:
+                self._calls, self._calls_total = self._calls + 1, self._calls_total + usage
+                if self.parent:
+                    self.parent.learn([usage])
+
+    def _admit(self, estimate: Usage) -> Admission:
+        needed = self.spent + self._expected(estimate)
+        if self.limits.cover(needed + self._outstanding()) and (self._calls or self._may_start_blind()):
+            return Admission.GO
+        return Admission.WAIT if self._reservations else Admission.NEVER
+
+    def _may_start_blind(self) -> bool:
+        return not self._reservations or self.limits.cover(self.spent + _ROOMY)
+
+    def _expected(self, estimate: Usage) -> Usage:
+        calls = self._calls or 1
+        return Usage(
+            input_tokens=max(estimate.tokens, math.ceil(self._calls_total.tokens / calls)),
+            cost_usd=max(estimate.cost_usd, self._calls_total.cost_usd / calls),
+        )
+
+    def _outstanding(self) -> Usage:
+        total = Usage()
+        for reservation in self._reservations.values():
+            expected, spent = self._expected(reservation.estimate), reservation.spent
+            total += Usage(
+                input_tokens=max(0, expected.tokens - spent.tokens),
+                cost_usd=max(0.0, expected.cost_usd - spent.cost_usd),
+            )
+        return total

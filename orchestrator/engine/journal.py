@@ -1,0 +1,87 @@
+"""The journal: one event a line, only ever appended to, each line with its format version and a checksum."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+
+from orchestrator.engine.events import EVENT_TYPES, Event, Notice
+from sandbox.errors import UsageError
+from workers.records import converter, to_json
+
+VERSION = 1
+
+_TYPE_NAMES = {event_type: name for name, event_type in EVENT_TYPES.items()}
+_TRAILER = b',"crc":"%08x"}\n'
+_TRAILER_BYTES = len(_TRAILER % 0)
+
+
+def encode(event: Event) -> bytes:
+    body = f'{{"v":{VERSION},"type":"{_TYPE_NAMES[type(event)]}","event":{to_json(event)}'.encode()
+    return body + _TRAILER % zlib.crc32(body)
+
+
+def decode(line: bytes) -> Event | None:
+    """None for a line that is torn or damaged."""
+    line = line.rstrip(b"\r\n") + b"\n"
+    if line[-_TRAILER_BYTES:] != _TRAILER % zlib.crc32(line[:-_TRAILER_BYTES]):
+        return None
+    try:
+        record = json.loads(line)
+        if record["v"] > VERSION:
+            raise UsageError(f"this run has journal format {record['v']}, which is newer; upgrade orchestrate")
+        return converter.structure(record["event"], EVENT_TYPES[record["type"]])
+    except (ValueError, LookupError, TypeError, ExceptionGroup):
+        return None
+
+
+def read_events(path: Path) -> Iterator[Event]:
+    """A torn last line is what a kill leaves, and is passed over. Damage elsewhere becomes a notice."""
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if event := decode(line):
+                yield event
+            elif line.endswith(b"\n") and line.strip():
+                yield Notice(text=f"Line {number} of the journal is damaged; what it recorded counts as not done.")
+
+
+class Journal:
+    """The writing end. `append` survives a kill of this process, and `sync` a loss of power."""
+
+    def __init__(self, path: Path) -> None:
+        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        # Its own limiter, so that a sync never queues behind hashing.
+        self._limiter = anyio.CapacityLimiter(1)
+        self._drop_torn_line()
+
+    def append(self, event: Event) -> None:
+        rest = memoryview(encode(event))
+        try:
+            while rest:
+                rest = rest[os.write(self._descriptor, rest) :]
+        except OSError:
+            self._drop_torn_line()
+            raise
+
+    async def sync(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(os.fsync, self._descriptor, limiter=self._limiter)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+    def _drop_torn_line(self) -> None:
+        size = end = os.fstat(self._descriptor).st_size
+        while end:
+            start = max(0, end - 65536)
+            newline = os.pread(self._descriptor, end - start, start).rfind(b"\n")
+            end = start + newline + 1
+            if newline >= 0:
+                break
+        if end < size:
+            whole = decode(os.pread(self._descriptor, size - end, end))
+            os.write(self._descriptor, b"\n") if whole else os.ftruncate(self._descriptor, end)

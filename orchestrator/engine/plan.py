@@ -1,0 +1,45 @@
+"""What the scheduler is given: steps, which become jobs once what they need is done."""
+
+from collections.abc import Callable, Sequence
+
+from attrs import frozen
+
+from orchestrator.engine.state import RunState
+from workers.contract import Job
+from workers.finding import Finding, Severity
+from workers.outcome import Outcome
+
+
+@frozen(kw_only=True)
+class Step:
+    id: str
+    plan: Callable[[RunState], Sequence[Job] | Outcome]
+    """Makes the step's jobs, or says why it has none. To give the same jobs at any `--jobs`, and again on `resume`,
+    it reads only the outcomes of the steps that it needs, directly or not."""
+    needs: tuple[str, ...] = ()
+    """Steps earlier in the same plan."""
+
+
+@frozen(kw_only=True)
+class Breaker:
+    """How a run meets an UGLY finding."""
+
+    is_live: Callable[[RunState, Finding], bool]
+    """False once it is refuted, suppressed or acknowledged."""
+    second_look: Callable[[Job, Sequence[Finding]], Job] | None = None
+    """Makes the adjudicator's job for some findings of one job."""
+    confirm_all: bool = False
+    """Whether every UGLY gets the second look, and not only one whose citation is doubtful."""
+    keep_going: bool = False
+
+    def split(self, state: RunState, outcome: Outcome) -> tuple[list[Finding], list[Finding]]:
+        """The UGLY findings that trip at once, and those that go to the adjudicator first."""
+        certain: list[Finding] = []
+        questioned: list[Finding] = []
+        for finding in outcome.findings:
+            if finding.severity is Severity.UGLY:
+                if self.second_look and (finding.doubt or self.confirm_all):
+                    questioned.append(finding)
+                elif self.is_live(state, finding):
+                    certain.append(finding)
+        return certain, questioned

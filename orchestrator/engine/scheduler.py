@@ -1,0 +1,235 @@
+"""The scheduler: the one task that decides what starts, and what a result means for the rest of the run.
+
+Cancel scopes nest: the run (signal, breaker, time budget), each job (timeout, spend), and its processes.
+"""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+import anyio
+import anyio.abc
+from attrs import evolve, field, frozen
+
+from orchestrator.engine import events
+from orchestrator.engine.agenda import Agenda, Entry
+from orchestrator.engine.budget import Admission, Budget
+from orchestrator.engine.cache import ResultCache
+from orchestrator.engine.outage import OutageWatch
+from orchestrator.engine.plan import Breaker, Step
+from orchestrator.engine.run import Run
+from orchestrator.engine.state import Stop
+from workers.contract import Job
+from workers.finding import Finding
+from workers.outcome import Outcome, Status, Usage
+from workers.pool import Pool
+from workers.workspace import Meter
+
+
+@frozen(kw_only=True)
+class Engine:
+    """What one attempt at a run works with. `execute` may be called for one plan after another."""
+
+    run: Run
+    pool: Pool
+    cache: ResultCache
+    budget: Budget = field(factory=Budget)
+    read_cache: bool = True
+    timeout: float = math.inf
+    time_budget: float = math.inf
+    outage: OutageWatch = field(factory=OutageWatch)
+    fresh_keys: set[str] = field(factory=set)
+    """The keys of the jobs that this attempt really ran."""
+
+    async def execute(self, steps: Sequence[Step], breaker: Breaker | None = None) -> None:
+        """Run until every step is done or `run.state.stop` says why not. Jobs that failed before are tried again."""
+        try:
+            await _Scheduler(self, steps, breaker).work()
+        except anyio.get_cancelled_exc_class():
+            self.run.stop(Stop.INTERRUPTED, "the run was interrupted")
+            raise
+        except ExceptionGroup as group:
+            # Task groups wrap even a lone error, which would hide a full disk from the handler that explains it.
+            raise _first_leaf(group) from group
+        finally:
+            await self.run.journal.sync()
+
+
+class _Scheduler:
+    def __init__(self, engine: Engine, steps: Sequence[Step], breaker: Breaker | None) -> None:
+        self._engine, self._run, self._pool, self._budget = engine, engine.run, engine.pool, engine.budget
+        self._agenda = Agenda(steps)
+        self._breaker = breaker
+        self._scope = anyio.CancelScope()
+        self._running: set[Entry] = set()
+        self._ended: deque[tuple[Entry, Outcome | None]] = deque()
+        self._awaiting_look: list[Finding] = []
+
+    async def work(self) -> None:
+        self._scope.deadline = anyio.current_time() + self._engine.time_budget - self._run.elapsed
+        try:
+            with self._scope:
+                async with anyio.create_task_group() as tasks:
+                    await self._dispatch(tasks)
+        finally:
+            for entry in self._running:
+                self._release(entry)
+        if self._scope.cancelled_caught:
+            self._run.stop(Stop.BUDGET, f"the time budget of {self._engine.time_budget:g} s ran out")
+        # An UGLY that nobody could take a second look at stands.
+        self._trip(self._awaiting_look)
+
+    async def _dispatch(self, tasks: anyio.abc.TaskGroup) -> None:
+        while True:
+            changed = self._pool.next_change()
+            while self._ended:
+                self._settle(*self._ended.popleft())
+            for step in self._agenda.plannable():
+                self._plan(step)
+            if self._scope.cancel_called:
+                await anyio.sleep_forever()
+            self._launch(tasks)
+            if not self._running and not self._agenda.waiting:
+                return
+            await changed.wait()
+
+    def _plan(self, step: Step) -> None:
+        planned = step.plan(self._run.state)
+        jobs, outcome = ((), planned) if isinstance(planned, Outcome) else (planned, None)
+        self._record_plan(events.StepPlanned(step=step.id, jobs=tuple(map(_described, jobs)), outcome=outcome))
+        for job in jobs:
+            self._enter(Entry(step.id, job))
+        if outcome and self._breaker:
+            certain, questioned = self._breaker.split(self._run.state, outcome)
+            self._trip([*certain, *questioned])
+
+    def _record_plan(self, plan: events.StepPlanned) -> None:
+        known = self._run.state.steps.get(plan.step)
+        if known is None or evolve(known, at=0.0) != plan:
+            self._run.record(plan)
+
+    def _enter(self, entry: Entry) -> None:
+        """Take the job's result from the journal or the cache, or else queue it."""
+        job, engine = entry.job, self._engine
+        self._agenda.open(entry)
+        result = self._run.state.result_of(_described(job))
+        if result and (result.outcome.status is not Status.FAILED or job.key in engine.fresh_keys):
+            self._conclude(entry, result.outcome)
+        elif job.cacheable and engine.read_cache and (hit := engine.cache.get(job.key, self._keepsakes(job))):
+            self._run.record(events.JobFinished(job=job.id, source=job.source, key=job.key, outcome=hit, cached=True))
+            self._conclude(entry, hit)
+        else:
+            self._agenda.queue(entry)
+
+    def _launch(self, tasks: anyio.abc.TaskGroup) -> None:
+        for entry in list(self._agenda.waiting):
+            if self._pool.has_room(entry.job.lane) and (admission := self._admit(entry.job)) is not Admission.WAIT:
+                self._agenda.waiting.remove(entry)
+                if admission is Admission.GO:
+                    self._pool.take(entry.job.lane)
+                    if entry.job.estimate:
+                        self._budget.reserve(entry.job.id, entry.job.estimate)
+                    self._running.add(entry)
+                    tasks.start_soon(self._perform, entry)
+
+    def _admit(self, job: Job) -> Admission:
+        if job.estimate is None:
+            return Admission.GO
+        outage = self._engine.outage
+        if outage.certain:
+            self._run.stop(Stop.AGENT_UNAVAILABLE, f"the agent keeps failing ({outage.cause})")
+            return Admission.NEVER
+        if outage.suspected and any(entry.job.estimate for entry in self._running):
+            return Admission.WAIT
+        if (admission := self._budget.admit(job.estimate)) is Admission.NEVER:
+            self._out_of_budget()
+        return admission
+
+    def _out_of_budget(self) -> None:
+        self._run.stop(Stop.BUDGET, f"the budget of {self._budget.limits} does not cover the next call")
+
+    async def _perform(self, entry: Entry) -> None:
+        """Journal the result from here, so that one which was paid for is kept even if the run is being cancelled."""
+        job, allowance, spends, outcome = entry.job, anyio.CancelScope(), list[Usage](), None
+
+        def charge(usage: Usage) -> None:
+            spends.append(usage)
+            self._budget.charge(job.id, usage)
+            self._run.record(events.Spent(job=job.id, usage=usage))
+
+        meter = Meter(charge=charge, stop_if_over_budget=lambda: allowance.cancel() if self._budget.exceeded else None)
+        self._run.record(events.JobStarted(job=job.id, source=job.source))
+        began = self._run.elapsed
+        try:
+            with allowance:
+                outcome = await self._pool.execute(
+                    job, keepsakes=self._keepsakes(job), timeout=self._engine.timeout, meter=meter
+                )
+        finally:
+            if outcome is None:
+                self._run.record(events.JobCut(job=job.id))
+        if outcome:
+            await self._store(job, outcome, self._run.elapsed - began, sum(spends, Usage()))
+        self._ended.append((entry, outcome))
+        self._pool.announce_change()
+
+    async def _store(self, job: Job, outcome: Outcome, seconds: float, usage: Usage) -> None:
+        result = events.JobFinished(
+            job=job.id, source=job.source, key=job.key, outcome=outcome, seconds=round(seconds, 3), usage=usage
+        )
+        self._run.record(result)
+        self._engine.fresh_keys.add(job.key)
+        if outcome.status is Status.COMPLETED:
+            self._budget.learn([usage])
+            if job.cacheable:
+                self._engine.cache.put(result, self._keepsakes(job))
+        await self._run.journal.sync()
+
+    def _settle(self, entry: Entry, outcome: Outcome | None) -> None:
+        self._running.remove(entry)
+        self._release(entry)
+        if outcome is None:
+            self._out_of_budget()
+            return
+        if entry.job.estimate:
+            self._engine.outage.observe(outcome)
+        self._conclude(entry, outcome)
+
+    def _release(self, entry: Entry) -> None:
+        self._budget.release(entry.job.id)
+        self._pool.release(entry.job.lane)
+
+    def _conclude(self, entry: Entry, outcome: Outcome) -> None:
+        if self._breaker:
+            certain, questioned = self._breaker.split(self._run.state, outcome)
+            self._trip([*certain, *entry.questioned, *(questioned if entry.questioned else ())])
+            if questioned and self._breaker.second_look and not entry.questioned:
+                self._look_again(entry.step, self._breaker.second_look(entry.job, questioned), questioned)
+        self._agenda.close(entry)
+
+    def _look_again(self, step: str, job: Job, findings: list[Finding]) -> None:
+        """The adjudicator joins the finder's step, so whatever needs that step sees the ruling too."""
+        plan = self._run.state.steps[step]
+        self._run.record(evolve(plan, jobs=(*plan.jobs, _described(job))))
+        self._awaiting_look += findings
+        self._enter(Entry(step, job, tuple(findings)))
+
+    def _trip(self, findings: Sequence[Finding]) -> None:
+        if self._breaker and not self._breaker.keep_going:
+            for finding in findings:
+                if self._breaker.is_live(self._run.state, finding):
+                    self._run.stop(Stop.UGLY, finding.title)
+                    self._scope.cancel()
+
+    def _keepsakes(self, job: Job) -> Path:
+        return self._run.folder.keepsakes(job.id)
+
+
+def _described(job: Job) -> events.PlannedJob:
+    return events.PlannedJob(id=job.id, source=job.source, key=job.key)
+
+
+def _first_leaf(group: ExceptionGroup[Exception]) -> Exception:
+    first = group.exceptions[0]
+    return _first_leaf(first) if isinstance(first, ExceptionGroup) else first

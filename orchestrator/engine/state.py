@@ -1,0 +1,106 @@
+"""A run's state: a fold over its events, the same for a live run, `resume` and `status`."""
+
+import enum
+from collections.abc import Iterable, Iterator
+from typing import Any, Self, TypeVar
+
+from attrs import define, field
+
+from orchestrator.engine import events
+from workers.outcome import Outcome, Usage
+from workers.records import converter
+
+_Record = TypeVar("_Record")
+
+
+class Stop(enum.IntEnum):
+    """Why a run ends early. A later reason replaces an earlier one only if it ranks higher."""
+
+    AGENT_UNAVAILABLE = enum.auto()
+    BUDGET = enum.auto()
+    INTERRUPTED = enum.auto()
+    UGLY = enum.auto()
+
+
+@define
+class RunState:
+    start: events.RunStarted
+    elapsed: float = 0.0
+    isolation: str | None = None
+    notes: dict[str, Any] = field(factory=dict)
+    notices: dict[str, None] = field(factory=dict)
+    steps: dict[str, events.StepPlanned] = field(factory=dict)
+    results: dict[str, events.JobFinished] = field(factory=dict)
+    """The last result of each job, which may be stale; read them through `finished`."""
+    running: dict[str, events.JobStarted] = field(factory=dict)
+    usage: Usage = field(factory=Usage)
+    acknowledged: dict[str, events.Acknowledged] = field(factory=dict)
+    """By `Finding.key`."""
+    stop: Stop | None = None
+    stop_detail: str = ""
+    ended: bool = False
+    """Whether the last attempt came to an end of its own, as opposed to being killed or still running."""
+
+    @classmethod
+    def fold(cls, history: Iterable[events.Event]) -> Self | None:
+        """None if the history does not begin with the start of a run."""
+        history = iter(history)
+        if not isinstance(start := next(history, None), events.RunStarted):
+            return None
+        state = cls(start)
+        for event in history:
+            state.apply(event)
+        return state
+
+    def apply(self, event: events.Event) -> None:  # noqa: C901 - a table, one case an event
+        self.elapsed = max(self.elapsed, event.at)
+        match event:
+            case events.AttemptStarted():
+                self.isolation, self.stop, self.stop_detail, self.ended = event.isolation, None, "", False
+                self.running.clear()
+            case events.Noted():
+                self.notes[event.topic] = event.value
+            case events.Notice(lasting=True):
+                self.notices[event.text] = None
+            case events.StepPlanned():
+                self.steps[event.step] = event
+            case events.StepsDropped():
+                for step in event.steps:
+                    self.steps.pop(step, None)
+            case events.JobStarted():
+                self.running[event.job] = event
+            case events.Spent():
+                self.usage += event.usage
+            case events.JobFinished():
+                self.running.pop(event.job, None)
+                self.results[event.job] = event
+            case events.JobCut():
+                self.running.pop(event.job, None)
+            case events.Acknowledged():
+                self.acknowledged.update(dict.fromkeys(event.findings, event))
+            case events.Stopping() if self.stop is None or Stop[event.reason] > self.stop:
+                self.stop, self.stop_detail = Stop[event.reason], event.detail
+            case events.AttemptEnded():
+                self.ended = True
+
+    def note(self, topic: str, shape: type[_Record]) -> _Record | None:
+        value = self.notes.get(topic)
+        return None if value is None else converter.structure(value, shape)
+
+    def result_of(self, job: events.PlannedJob) -> events.JobFinished | None:
+        result = self.results.get(job.id)
+        return result if result and result.key == job.key else None
+
+    def finished(self, step: str) -> list[events.JobFinished]:
+        """The results that count for a step, in the order of its plan, however they raced."""
+        planned = self.steps.get(step)
+        return [result for job in (planned.jobs if planned else ()) if (result := self.result_of(job))]
+
+    def is_done(self, step: str) -> bool:
+        return step in self.steps and all(map(self.result_of, self.steps[step].jobs))
+
+    def outcomes(self, steps: Iterable[str]) -> Iterator[Outcome]:
+        for step in steps:
+            if (planned := self.steps.get(step)) and planned.outcome:
+                yield planned.outcome
+            yield from (result.outcome for result in self.finished(step))
