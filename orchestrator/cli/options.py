@@ -1,0 +1,41 @@
+"""Flags that several commands share, made from the table of settings."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from orchestrator.settings.table import SPECS, Topic, flag_of, is_repeatable
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+state_dir_option = click.option(
+    "--state-dir",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Where runs and cached results are kept.  [default: the user's state folder]",
+)
+config_option = click.option(
+    "--config", type=click.Path(path_type=Path), metavar="FILE", help="Read settings from this TOML file."
+)
+table_format_option = click.option(
+    "--format", "output_format", type=click.Choice(["text", "json"]), default="text", help="[default: text]"
+)
+
+
+def setting_options(*topics: Topic) -> Callable[[_Command], _Command]:
+    """One flag for each setting of these topics. Values arrive unparsed, and as None or () when not given."""
+
+    def decorate(command: _Command) -> _Command:
+        for name, spec in reversed(list(SPECS.items())):
+            if spec.topic in topics:
+                shape: dict[str, Any] = (
+                    {"metavar": spec.metavar, "multiple": is_repeatable(name)}
+                    if spec.metavar
+                    else {"is_flag": True, "default": None}
+                )
+                command = click.option(flag_of(name), name, help=spec.help, **shape)(command)
+        return command
+
+    return decorate

@@ -1,0 +1,141 @@
+"""Every setting. `fail_on` here is `--fail-on`, `ORCHESTRATE_FAIL_ON`, `fail-on` in a file, and a library keyword."""
+
+import enum
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+from attrs import frozen
+
+from orchestrator.ledger.suppressions import Suppression
+from orchestrator.settings import values
+from orchestrator.settings.values import Parser, one_of, several
+from sandbox.isolation import Isolation
+from workers.finding import Severity
+
+
+class Topic(enum.Enum):
+    """Commands take their flags by topic."""
+
+    LIMITS = enum.auto()
+    """These may also be changed when a run is resumed."""
+    VERDICT = enum.auto()
+    SANDBOX = enum.auto()
+    SCOPE = enum.auto()
+    AUDIT = enum.auto()
+    SKILLS = enum.auto()
+    AGENT = enum.auto()
+    PANEL = enum.auto()
+    FILE_ONLY = enum.auto()
+
+
+@frozen
+class Spec:
+    topic: Topic
+    parse: Parser
+    metavar: str
+    """Empty for a switch."""
+    help: str
+    flag: str | None = None
+    """Where it is not the setting's own name."""
+
+
+def _setting(default: object, topic: Topic, parse: Parser, metavar: str, about: str, flag: str | None = None) -> Any:
+    return attrs.field(default=default, metadata={"spec": Spec(topic, parse, metavar, about, flag)})
+
+
+def _switch(topic: Topic, about: str) -> Any:
+    return _setting(False, topic, values.switch, "", about)
+
+
+_LIMITS, _VERDICT, _SANDBOX, _SCOPE, _AUDIT, _SKILLS, _AGENT, _PANEL, _FILE_ONLY = Topic
+_WORDS = several(values.text, separator=",")
+_PATHS = several(values.path)
+
+
+@frozen(kw_only=True)
+class Settings:
+    jobs: int | None = _setting(
+        None, _LIMITS, values.count, "N", "Workers at once.  [default: one scanner a core, and 8 agents]"
+    )
+    timeout: float = _setting(1200.0, _LIMITS, values.seconds, "SECONDS", "Limit for each worker.  [default: 1200]")
+    time_budget: float | None = _setting(
+        None, _LIMITS, values.seconds, "SECONDS", "Limit for the whole run, resumes included."
+    )
+    token_budget: float | None = _setting(
+        None, _LIMITS, values.tokens, "TOKENS", "Input and output tokens for the whole run; `none` lifts the default."
+    )
+    cost_budget: float | None = _setting(
+        None, _LIMITS, values.dollars, "USD", "Spend for the whole run; `none` lifts the default."
+    )
+    memory_limit: int | None = _setting(
+        None, _LIMITS, values.count, "MIB", "Resident memory of each worker.  [default: half of the machine's]"
+    )
+    keep_going: bool = _switch(_LIMITS, "Finish the run even after an UGLY finding.")
+
+    fail_on: Severity = _setting(
+        Severity.BLOCKER, _VERDICT, one_of(Severity), "SEVERITY", "The least severity that fails.  [default: BLOCKER]"
+    )
+    strict: bool = _switch(_VERDICT, "Degraded or skipped phases and unparsable files make the run INCOMPLETE.")
+    baseline: str | None = _setting(None, _VERDICT, values.path, "REPORT", "Fail only on issues that REPORT lacks.")
+    suppress: tuple[Suppression, ...] = _setting((), _FILE_ONLY, tuple, "", "Issues to suppress, each with a reason.")
+
+    isolation: Isolation | None = _setting(
+        None, _SANDBOX, one_of(Isolation), "KIND", "Demand bubblewrap, landlock or advisory.  [default: the strongest]"
+    )
+    mount: tuple[str, ...] = _setting(
+        (), _SANDBOX, _PATHS, "PATH", "Let workers read PATH, or write it too as PATH:rw. Repeatable."
+    )
+    pass_env: tuple[str, ...] = _setting(
+        (), _SANDBOX, several(values.variable_name, separator=","), "NAME", "Pass a variable to workers. Repeatable."
+    )
+    no_cache: bool = _switch(_SANDBOX, "Do not use cached results.")
+
+    exclude: tuple[str, ...] = _setting(
+        (), _SCOPE, several(values.text), "PATTERN", "Leave out paths, written as in .gitignore. Repeatable."
+    )
+    no_target_config: bool = _switch(_SCOPE, "Ignore the target's own excludes and suppressions.")
+
+    only: tuple[str, ...] = _setting((), _AUDIT, _WORDS, "PHASES", "Run only these: ordinals, ranges, names or groups.")
+    skip: tuple[str, ...] = _setting((), _AUDIT, _WORDS, "PHASES", "Leave these phases out.")
+    imports: tuple[str, ...] = _setting(
+        (), _AUDIT, _PATHS, "FILE", "Add the findings of a SARIF or findings file. Repeatable.", "import"
+    )
+    enable_codeql: bool = _switch(_AUDIT, "Run CodeQL; you confirm that its licence covers this use.")
+    allow_local_test_execution: bool = _switch(_AUDIT, "Run the target's tests, in a throwaway copy with no network.")
+
+    skill_root: tuple[str, ...] = _setting(
+        (), _SKILLS, _PATHS, "DIR", "Skills under DIR replace ours of the same name. Repeatable."
+    )
+    no_bundled_skills: bool = _switch(_SKILLS, "Use none of our skills.")
+    prefer_installed_skills: bool = _switch(_SKILLS, "Let skills under ~/.claude replace ours.")
+
+    agent: str | None = _setting(None, _AGENT, values.text, "NAME", "claude, codex, api or command.")
+    agent_command: str | None = _setting(None, _AGENT, values.text, "CMD", "The program of --agent command.")
+    model: str | None = _setting(None, _AGENT, values.text, "NAME", "The agent's model.")
+    base_url: str | None = _setting(None, _AGENT, values.text, "URL", "The OpenAI-compatible endpoint of --agent api.")
+    allow_host: tuple[str, ...] = _setting(
+        (), _AGENT, _WORDS, "HOST", "A host, other than loopback, that --agent api may send to. Repeatable."
+    )
+    input_price: float | None = _setting(None, _AGENT, values.dollars, "USD", "Price of a million input tokens.")
+    output_price: float | None = _setting(None, _AGENT, values.dollars, "USD", "Price of a million output tokens.")
+    max_turns: int = _setting(40, _AGENT, values.count, "N", "Model requests in one review.  [default: 40]")
+    confirm_ugly: bool = _switch(_AGENT, "Send every UGLY finding to an adjudicator before it stops the run.")
+    semantic_dedup: bool = _switch(_AGENT, "Ask a model about the pairs of findings that the reducer is unsure of.")
+    cluster_model: str | None = _setting(None, _AGENT, values.text, "NAME", "The model of --semantic-dedup.")
+
+    notices: tuple[str, ...] = ()
+    """What the report must say about where these settings came from."""
+
+
+SPECS: Mapping[str, Spec] = {
+    field.name: field.metadata["spec"] for field in attrs.fields(Settings) if "spec" in field.metadata
+}
+
+
+def flag_of(name: str) -> str:
+    return "--" + (SPECS[name].flag or name).replace("_", "-")
+
+
+def is_repeatable(name: str) -> bool:
+    return attrs.fields_dict(Settings)[name].default == ()
