@@ -1,0 +1,101 @@
+"""Kingfisher: tokens, keys and credentials in URLs. Values are redacted, and none is tried against its provider."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import anyio.to_thread
+
+from sandbox.files import read_regular
+from sandbox.programs import library_folders, python_footprint
+from workers.finding import Finding, Severity
+from workers.outcome import Omission, OmissionReason, Outcome
+from workers.paths import is_test_or_example
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.target import MAX_FILE_BYTES, Target, TargetFile
+
+_FLAGS = ("--no-validate", "--no-update-check", "--git-history", "none", "--no-dedup", "--no-ignore", "--redact", "-q")
+_FOUND = 200
+# Some rules apply to one kind of file only. Other endings are dropped, since kingfisher skips several of them.
+_TELLING_SUFFIX = re.compile(r"\.(?:env|tf|hcl|ya?ml|json|toml|ini|config|properties|xml|npmrc|netrc|php|py|js|ts)$")
+# These rules match a shape that harmless values have too; the rest match one provider's own token format.
+_BY_SHAPE = re.compile(r"generic|jwt|curl|uri|url|connection|private-key")
+_FIX = "Revoke it at its provider, since history keeps it; then read it from the environment or a secret store."
+
+
+class Kingfisher(Scanner):
+    name = "kingfisher"
+    phase = 23
+    program = "kingfisher"
+    shard_files = 4000
+    demotes_tests = False
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return target.files
+
+    async def scan(self, scan: Scan) -> Outcome:
+        folder, rule_cache = scan.workspace.stage.work / "files", scan.workspace.tool_cache / self.name
+        rule_cache.mkdir(parents=True, exist_ok=True)
+        originals = await anyio.to_thread.run_sync(_copy_under_numbers, scan, folder)
+        done = await scan.workspace.run(
+            [scan.program, "scan", ".", *_FLAGS, "--rule-cache-dir", rule_cache, "--format", "json"],
+            cwd=folder,
+            # The program on PATH is a Python launcher, which must find its package although HOME has moved.
+            env={"PYTHONPATH": os.pathsep.join(library_folders())},
+            readable=python_footprint(),
+            writable=[rule_cache],
+        )
+        if not done.problem and done.exit_code not in (0, _FOUND):
+            # A damaged rule cache must not fail every later run too.
+            shutil.rmtree(rule_cache, ignore_errors=True)
+        result = json_output(done, exit_codes=(0, _FOUND))
+        if result["audit"]["summary"]["scan_succeeded"] != 1:
+            raise ScanError(f"did not finish its scan ({done.explain()})")
+        unread = {file.path for file in scan.files} - set(originals.values())
+        return Outcome(
+            findings=tuple(_finding(match, originals) for match in result["findings"]),
+            omitted=tuple(Omission(file=path, reason=OmissionReason.UNREADABLE) for path in unread),
+        )
+
+
+def _copy_under_numbers(scan: Scan, folder: Path) -> dict[str, str]:
+    """Kingfisher takes 10 ms for each path that it is given, and silently passes over vendor/, *.svg and more."""
+    folder.mkdir()
+    originals = {}
+    for number, (file, path) in enumerate(zip(scan.files, scan.paths, strict=True)):
+        name = f"{number}{match[0] if (match := _TELLING_SUFFIX.search(file.name)) else '.txt'}"
+        try:
+            content = read_regular(os.path.join(scan.target.root, path), 3 * MAX_FILE_BYTES)  # noqa: PTH118
+        except OSError:
+            continue
+        with open(f"{folder}/{name}", "wb") as copy:  # noqa: PTH123 - thousands of times
+            copy.write(content)
+        originals[name] = file.path
+    return originals
+
+
+def _finding(match: dict[str, Any], originals: dict[str, str]) -> Finding:
+    rule, place = match["rule"], match["finding"]
+    file = originals[Path(place["path"]).name]
+    return Finding(
+        title=f"Hard-coded secret: {rule['name'].replace('-', ' ')}",
+        severity=_severity(rule["id"], place["confidence"], file),
+        claim_class=rule["id"],
+        cwe="CWE-321" if "private-key" in rule["id"] else "CWE-798",
+        file=file,
+        line=place["line"] or None,
+        evidence=rule.get("description"),
+        fix=_FIX,
+    )
+
+
+def _severity(rule: str, confidence: str, file: str) -> Severity:
+    """A provider's token works just as well from a test file, so it is never a mere NOTE."""
+    by_shape = _BY_SHAPE.search(rule)
+    if is_test_or_example(file):
+        return Severity.NOTE if by_shape else Severity.NON_BLOCKING
+    doubtful = confidence == "low" or (by_shape and confidence != "high" and "private-key" not in rule)
+    return Severity.NON_BLOCKING if doubtful else Severity.BLOCKER

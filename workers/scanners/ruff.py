@@ -1,0 +1,58 @@
+"""Ruff: its security and bug rules, with our own severities."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from workers.finding import Finding
+from workers.outcome import Omission, OmissionReason, Outcome
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.scanners.ruff_rules import RULES
+from workers.target import Target, TargetFile
+
+_FLAGS = ("--isolated", "--no-cache", "--no-fix", "--ignore-noqa", "--no-respect-gitignore", "--no-force-exclude")
+_SETTINGS = ("--config", "exclude=[]", "--target-version", "py314", "--output-format", "json")
+# E902 is how ruff says that it could not read a file, which it otherwise only logs.
+_UNREADABLE = "E902"
+_FAILURES = {None: OmissionReason.UNPARSABLE, "invalid-syntax": OmissionReason.UNPARSABLE}
+_FAILURES[_UNREADABLE] = OmissionReason.UNREADABLE
+
+
+class Ruff(Scanner):
+    name = "ruff"
+    phase = 21
+    program = "ruff"
+    shard_files = 1000
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return target.ending_in(".py", ".pyw")
+
+    async def scan(self, scan: Scan) -> Outcome:
+        selected = ",".join([*RULES, _UNREADABLE])
+        done = await scan.workspace.run([scan.program, "check", *_FLAGS, *_SETTINGS, "--select", selected, *scan.paths])
+        results = json_output(done, exit_codes=(0, 1))
+        if any(result["code"] == "panic" for result in results) or b"panicked" in done.stderr:
+            raise ScanError(f"crashed on a file ({done.explain()})")
+        return Outcome(
+            findings=tuple(_finding(result) for result in results if result["code"] in RULES),
+            omitted=tuple(_omission(result) for result in results if result["code"] in _FAILURES),
+        )
+
+
+def _finding(result: dict[str, Any]) -> Finding:
+    rule = RULES[result["code"]]
+    return Finding(
+        title=result["message"],
+        severity=rule.severity,
+        claim_class=result["code"],
+        cwe=rule.cwe,
+        file=result["filename"],
+        line=result["location"]["row"],
+        end_line=result["end_location"]["row"],
+        evidence=rule.why,
+        fix=rule.fix,
+    )
+
+
+def _omission(result: dict[str, Any]) -> Omission:
+    detail = f"line {result['location']['row']}: {result['message']}"
+    return Omission(file=result["filename"], reason=_FAILURES[result["code"]], detail=detail)
