@@ -90,7 +90,8 @@ def _project_id(root: Path) -> str:
 
 
 def _entries(root: Path, files: Iterable[str]) -> list[str]:
-    given = (entry.strip() for listed in files for entry in _COMMA_OUTSIDE_BRACES.split(listed))
+    lists = ([listed] if os.path.lexists(root / listed) else _COMMA_OUTSIDE_BRACES.split(listed) for listed in files)
+    given = (entry.strip() for entries in lists for entry in entries)
     return list(dict.fromkeys(_relative(root, each) for entry in given if entry for each in _expanded(entry)))
 
 

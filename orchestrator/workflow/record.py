@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from types import GenericAlias, UnionType
 from typing import Any, NamedTuple
@@ -35,7 +36,7 @@ class Phase(NamedTuple):
     active: bool
     status: str
     objective: str
-    files_allowed: list[str]
+    files_allowed: Sequence[str]
     proof_command: str
     risk_level: int
     phase_id: str
@@ -61,7 +62,7 @@ class Phase(NamedTuple):
     attempts: int = 0
     audit_passed: bool = False
     audit_agent_count: int = 0
-    audit_reports: list[str] = []
+    audit_reports: Sequence[str] = ()
     audited_at: str | None = None
     open_exploited: int = 0
     review_verdict: str | None = None
@@ -82,7 +83,7 @@ class Phase(NamedTuple):
     approved_by: str | None = None
     approved_hash: str | None = None
     proof_hash: str | None = None
-    proof_outputs: list[str] = []
+    proof_outputs: Sequence[str] = ()
     """Untracked files and folders outside the scope that the proof itself writes."""
     audit_hash: str | None = None
     audit_refused: bool = False
@@ -125,7 +126,7 @@ def parse_phase(stored: object) -> Phase:
 def _conforms(value: object, kind: Any) -> bool:
     if isinstance(kind, UnionType):
         return any(_conforms(value, option) for option in kind.__args__)
-    if kind == list[str]:
+    if kind == Sequence[str]:
         return isinstance(value, list) and all(isinstance(item, str) for item in value)
     return type(value) is (kind.__origin__ if isinstance(kind, GenericAlias) else kind)
 

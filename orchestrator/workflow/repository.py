@@ -28,7 +28,7 @@ class GitFailedError(UsageError):
 
 
 class Repository(NamedTuple):
-    index: Path
+    index_file: Path
     exclude_file: Path
     prefix: str
     """The root's place in the repository: empty, or ending in a slash."""
@@ -64,10 +64,10 @@ def find_repository(root: Path) -> Repository | None:
         if "not a git repository" in str(error):
             return None
         raise
-    index, exclude_file, prefix = answer.removesuffix("\n").split("\n", 2)
+    index_file, exclude_file, prefix = answer.removesuffix("\n").split("\n", 2)
     if prefix and _answer(root, "check-ignore", "."):
         return None
-    return Repository(root / index, root / exclude_file, prefix)
+    return Repository(root / index_file, root / exclude_file, prefix)
 
 
 def keep_out_of_git(repository: Repository) -> None:

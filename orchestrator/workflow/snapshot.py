@@ -70,9 +70,9 @@ def _private_index(root: Path, repository: Repository | None, scratch: Path) -> 
     if repository is None:
         git(scratch, "init", "--quiet", "--bare", "--template=", "git")
         return env | {"GIT_DIR": os.fspath(scratch / "git"), "GIT_WORK_TREE": os.fspath(root)}
-    if repository.index.exists():
+    if repository.index_file.exists():
         # With its time, by which git tells the files that may have changed within the same instant.
-        shutil.copy2(repository.index, scratch / "index")
+        shutil.copy2(repository.index_file, scratch / "index")
     return env
 
 

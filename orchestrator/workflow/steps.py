@@ -20,15 +20,23 @@ _SHORTEST_REPORT = 200
 
 
 @contextlib.contextmanager
-def attempting(root: Path, command: str, began_as: Phase | None = None) -> Iterator[Project]:
-    """The project, locked, if the command may happen. `began_as` is the phase that slow work was started for."""
+def inspecting(root: Path, command: str, began_as: Phase | None = None) -> Iterator[Project]:
+    """The project of the open phase, locked. `began_as` is the phase that slow work was started for."""
     if not began_as:
+        # Taking the lock would leave a file behind in a folder that has no phase.
         store.load_open(root)
     with store.locked(root):
         phase = store.load(root) if began_as else store.load_open(root)
         project = Project(root, phase) if phase and phase.active else None
         if not project or (began_as and project.phase.declaration_hash != began_as.declaration_hash):
             raise RefusedError(f"the phase was reset, closed or redeclared during {command}; nothing was recorded")
+        yield project
+
+
+@contextlib.contextmanager
+def attempting(root: Path, command: str, began_as: Phase | None = None) -> Iterator[Project]:
+    """Like `inspecting`, but only if the command may happen now."""
+    with inspecting(root, command, began_as) as project:
         machine.check(project.phase, command, project.content)
         yield project
 

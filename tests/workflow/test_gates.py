@@ -1,0 +1,147 @@
+import json
+
+import pytest
+
+from tests.support.repos import git, write_files
+from tests.workflow.driver import FILES, PROSE, Driver
+
+EDIT = {"src/app.py": "VALUE = 2\n"}
+
+
+@pytest.mark.parametrize(
+    ("level", "steps"),
+    [(0, []), (1, ["audit"]), (2, ["audit"]), (3, ["audit", "runtime", "human-approve"])],
+)
+def test_each_level_closes_after_its_own_steps_and_no_sooner(phase, level, steps):
+    phase.init(level=level)
+    phase.write(EDIT)
+    sha = phase.commit()
+    flags = {"audit": ["--report", phase.report()], "runtime": ["--report", phase.report()]}
+    for step in ["approve", "prove", *steps]:
+        assert phase.status()["next_step"] == step
+        assert phase.close("HEAD")[0] == 2
+        phase.ok(step, *(["--validator", "owner"] if step == "human-approve" else flags.get(step, [])))
+    assert phase.close("HEAD") == (0, f"PHASE_COMPLETE\nVerified commit {sha}.\n")
+    state = phase.status()
+    assert (state["status"], state["commit_sha"], state["verify_passed"]) == ("complete", sha, True)
+    assert git(phase.root, "status", "--porcelain") == ""
+    assert not (phase.root / ".gitignore").exists()
+    assert len(git(phase.root, "worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("declaration", "named"),
+    [
+        *[({"proof": proof}, "cannot fail") for proof in ("true", " : ", "exit  0;", "/bin/true && true", "")],
+        ({"files": " , "}, "--files is empty"),
+        ({"files": "../elsewhere"}, "outside the project"),
+    ],
+)
+def test_a_hollow_declaration_is_refused(phase, declaration, named):
+    code, said = phase.init(**declaration)
+    assert (code, named in said) == (2, True)
+    assert not (phase.root / ".claude").exists()
+
+
+def test_the_flags_of_phases_oss_declare_the_phase(phase):
+    declared = ["init", "--objective", "x", "--proof", "make", "--audit", "security", "--files", "./a.py, src/*.{c,h}"]
+    assert "--full-suite" in phase.refused(*declared)
+    phase.ok(*declared, "--files", phase.root / "docs", "--full-suite", "--inherited-from", "ph_1")
+    state = phase.status()
+    assert state["files_allowed"] == ["a.py", "src/*.c", "src/*.h", "docs"]
+    assert (state["risk_level"], state["review_mode"], state["inherited_from"]) == (2, "strict", "ph_1")
+    assert "already open" in phase.init()[1]
+
+
+def test_steps_out_of_order_are_refused(phase):
+    assert "no phase is open" in phase.refused("approve")
+    phase.init(level=3)
+    assert "not approved" in phase.refused("prove")
+    phase.ok("approve")
+    assert "already approved" in phase.refused("approve")
+    assert "no passing proof" in phase.refused("audit", "--report", phase.report())
+    phase.ok("prove")
+    assert "needs a report" in phase.refused("audit")
+    assert "no runtime proof" in phase.refused("human-approve", "--validator", "owner")
+
+
+def test_an_edited_declaration_needs_a_new_approval(phase):
+    phase.begin()
+    phase.ok("prove")
+    path = phase.root / ".claude/phase-state.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"files_allowed": ["."]}))
+    assert "declaration changed" in phase.refused("prove")
+    phase.ok("approve")
+    assert phase.unmet() == ["proof"]
+
+
+def test_any_later_change_or_new_proof_voids_the_evidence(phase):
+    phase.begin(level=3)
+    phase.sign_off(3)
+    app = phase.root / "src/app.py"
+    for change in (lambda: phase.write(EDIT), lambda: app.chmod(0o755), app.unlink):
+        change()
+        assert phase.unmet() == ["proof", "audit", "runtime", "human_validation"]
+        git(phase.root, "checkout", "--", "src")
+        assert phase.unmet() == []
+    phase.ok("prove")
+    assert phase.unmet() == ["audit", "runtime", "human_validation"]
+
+
+def test_commits_reports_and_caches_void_nothing(phase):
+    phase.begin(level=1)
+    phase.write({**EDIT, "src/new file é.py": ""})
+    phase.sign_off(1)
+    phase.commit()
+    phase.write({".claude/phase-reviews/more.md": "notes", "__pycache__/a.pyc": "x"})
+    assert phase.close("HEAD")[0] == 0
+
+
+def test_an_ignored_file_that_is_named_outright_is_bound_too(phase):
+    phase.commit({".gitignore": ".env\n", ".env": "A=1"})
+    phase.begin(files=".env")
+    phase.ok("prove")
+    phase.write({".env": "A=2"})
+    assert phase.unmet() == ["proof"]
+
+
+@pytest.mark.parametrize("level", [0, 1])
+def test_a_refusal_outlives_a_new_proof(phase, level):
+    phase.begin(level=level)
+    phase.sign_off(level)
+    assert "REFUS" in phase.refused("audit", "--report", phase.report(), "--report", phase.report("REFUS"))
+    phase.ok("prove")
+    phase.refused("audit")
+    assert "refused the phase" in phase.close()[1]
+    phase.ok("audit", "--report", phase.report("PASS_WITH_NOTES"))
+    assert phase.close()[0] == 0
+
+
+def test_exploited_findings_block_until_a_clean_audit(phase):
+    phase.begin(level=1)
+    phase.ok("prove")
+    assert "--open-exploited" in phase.refused("audit", "--report", phase.report("EXPLOITED"))
+    phase.refused("audit", "--report", phase.report("EXPLOITED"), "--open-exploited", 2)
+    assert "still open (2)" in phase.close()[1]
+    phase.ok("audit", "--report", phase.report())
+    assert phase.close()[0] == 0
+
+
+@pytest.mark.parametrize("text", ["VERDICT: PASS\n", PROSE, f"{PROSE}\nVERDICT: PASSABLE\n"])
+def test_a_hollow_report_records_nothing(phase, text):
+    phase.begin(level=1)
+    phase.ok("prove")
+    phase.refused("audit", "--report", phase.write({".claude/phase-reviews/r": text}) / ".claude/phase-reviews/r")
+    assert phase.events()[-1]["event_type"] == "proof_completed"
+
+
+def test_a_folder_without_git_has_the_same_gates(tmp_path):
+    phase = Driver(write_files(tmp_path.resolve(), FILES))
+    phase.begin()
+    phase.write(EDIT)
+    phase.ok("prove")
+    (phase.root / "other.py").unlink()
+    assert "other.py" in phase.close()[1]
+    phase.write({"other.py": FILES["other.py"]})
+    assert "not tracked by git" in phase.close("HEAD")[1]
+    assert "not verified" in phase.close()[1]
