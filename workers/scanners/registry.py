@@ -1,5 +1,6 @@
 """Every scanner that we ship."""
 
+from workers.checks.surveys.registry import SURVEYS
 from workers.scanners.astgrep import AstGrep
 from workers.scanners.contract import Scanner
 from workers.scanners.kingfisher import Kingfisher
@@ -13,4 +14,5 @@ SCANNERS: tuple[Scanner, ...] = (
     TextRules(),
     Kingfisher(),
     Zizmor(),
+    *SURVEYS,
 )

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from workers.checks.patterns.text import rules_for
+from workers.checks.patterns.text import main_pack
 from workers.outcome import Outcome
 from workers.records import converter
 from workers.scanners.contract import Scan, Scanner, json_output
@@ -17,7 +17,7 @@ class TextRules(Scanner):
     shard_files = 2000
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return [file for file in target.files if rules_for(file.path)]
+        return main_pack().select(target.files)
 
     async def scan(self, scan: Scan) -> Outcome:
         paths = json.dumps([file.path for file in scan.files]).encode()

@@ -18,6 +18,7 @@ _RELEASE = re.compile(r"(?i)(?:\bv|version:? | )\d+\.\d+\.\d+|^\s*/\*!")
 _ASSET_FOLDER = re.compile(r"(?:^|/)(?:static|public|assets|www|webapp|wwwroot|dist|js|libs?/[^/]+|plugins)/")
 _HEAD = 2000
 _MINIFIED_LINE = 500
+_LIBRARY_SIZE = 250_000
 
 
 def read_own_code(root: Path, path: str) -> str | Omission:
@@ -33,8 +34,12 @@ def read_own_code(root: Path, path: str) -> str | Omission:
     return text
 
 
+def is_third_party(path: str) -> bool:
+    return _FOLDER.search(path) is not None
+
+
 def _why_foreign(path: str, text: str) -> str | None:
-    if _FOLDER.search(path):
+    if is_third_party(path):
         return "in a folder of third-party code"
     if path.endswith(".go") and _GENERATED.search(text, 0, _HEAD):
         return "generated"
@@ -42,7 +47,7 @@ def _why_foreign(path: str, text: str) -> str | None:
         return None
     if _BUILT_NAME.search(path) or len(text) > max(_HEAD, _MINIFIED_LINE * (text.count("\n") + 1)):
         return "minified or bundled"
-    if _ASSET_FOLDER.search(path) and _has_release_banner(text):
+    if _ASSET_FOLDER.search(path) and (len(text) > _LIBRARY_SIZE or _has_release_banner(text)):
         return "a copy of a released library"
     return None
 

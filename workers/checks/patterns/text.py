@@ -1,24 +1,28 @@
-"""Text rules, for files that ast-grep has no grammar for: templates, Dockerfiles and configuration."""
+"""Text rules, for what ast-grep has no grammar for: templates, Dockerfiles and configuration."""
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from pathlib import Path
 
 from attrs import frozen
 
 from workers.checks.rule import RULES, Rule, read_rule_file
-from workers.finding import Finding
+from workers.finding import Finding, Severity
 from workers.records import converter
-
-TEXT_PACKS = RULES / "text"
+from workers.target import TargetFile
 
 
 @frozen(kw_only=True)
 class TextRule(Rule):
+    """Names and paths are searched in lower case. Every repeat in a pattern is bounded: the text is hostile."""
+
     files: str
-    """Searched for in the file's name, in lower case."""
+    """Searched for in the file's name."""
     except_paths: str | None = None
+    minor_paths: str | None = None
+    """Where a match is only a NOTE."""
     example_file: str
     pattern: str
     """The finding is placed at the group `at`, if there is one."""
@@ -30,46 +34,56 @@ class TextRule(Rule):
     once: bool = False
     """Report only the first match in a file."""
 
+    def severity_in(self, path: str) -> Severity:
+        return Severity.NOTE if self.minor_paths and re.search(self.minor_paths, path.lower()) else self.severity
+
+    def lines_in(self, code: str) -> Iterator[int]:
+        line, position = 1, 0
+        for match in re.finditer(self.pattern, code):
+            groups = match.groupdict()
+            if not (self.unless and re.search(self.unless, groups.get("value") or match[0])):
+                start = match.start("at") if groups.get("at") else match.start()
+                line, position = line + code.count("\n", position, start), start
+                yield line
+
+
+class TextPack:
+    def __init__(self, files: Iterable[Path]) -> None:
+        """The keys at the top of each file are defaults for its rules."""
+        parts = map(read_rule_file, files)
+        self.rules = [converter.structure(part | rule, TextRule) for part in parts for rule in part.get("rules", ())]
+        self._any_name = re.compile("|".join({rule.files for rule in self.rules}) or "(?!)")
+        self._by_name: dict[str, list[TextRule]] = {}
+
+    def select(self, files: Iterable[TargetFile]) -> list[TargetFile]:
+        return [file for file in files if self._rules_for(file.path)]
+
+    def search(self, path: str, text: str) -> list[Finding]:
+        """One finding for each line and weakness, from the most severe rule that matched."""
+        rules, lowered = self._rules_for(path), text.lower()
+        present = {word for word in {word for rule in rules for word in rule.words} if word in lowered}
+        rules = [rule for rule in rules if not rule.words or present.intersection(rule.words)]
+        code = {comments: _without(comments, text) for comments in {rule.comments for rule in rules}}
+        strongest = {
+            (line, rule.cwe): rule
+            for rule in sorted(rules, key=lambda rule: rule.severity)
+            for line in itertools.islice(rule.lines_in(code[rule.comments]), 1 if rule.once else None)
+        }
+        return [rule.finding(path, line, severity=rule.severity_in(path)) for (line, _), rule in strongest.items()]
+
+    def _rules_for(self, path: str) -> list[TextRule]:
+        path = path.lower()
+        name = path.rpartition("/")[2]
+        if (named := self._by_name.get(name)) is None:
+            candidates = self.rules if self._any_name.search(name) else ()
+            named = self._by_name[name] = [rule for rule in candidates if re.search(rule.files, name)]
+        return [rule for rule in named if not (rule.except_paths and re.search(rule.except_paths, path))]
+
 
 @cache
-def text_rules() -> tuple[TextRule, ...]:
-    packs = [read_rule_file(path) for path in sorted(TEXT_PACKS.glob("*.yml"))]
-    return tuple(converter.structure({**pack, **rule}, TextRule) for pack in packs for rule in pack["rules"])
-
-
-def rules_for(path: str) -> list[TextRule]:
-    name = path.rpartition("/")[2].lower()
-    named = [rule for rule in text_rules() if re.search(rule.files, name)] if _any_name().search(name) else []
-    return [rule for rule in named if not (rule.except_paths and re.search(rule.except_paths, path.lower()))]
-
-
-@cache
-def _any_name() -> re.Pattern[str]:
-    """Rules out most of a large tree in one search per file."""
-    return re.compile("|".join(dict.fromkeys(rule.files for rule in text_rules())))
-
-
-def search(path: str, text: str) -> list[Finding]:
-    """One finding for each line and weakness, from the most severe rule that matched."""
-    lowered = text.lower()
-    rules = [rule for rule in rules_for(path) if not rule.words or any(word in lowered for word in rule.words)]
-    strongest: dict[tuple[int, str], TextRule] = {}
-    code = {comments: _without(comments, text) for comments in {rule.comments for rule in rules}}
-    for rule in sorted(rules, key=lambda rule: rule.severity):
-        for line in itertools.islice(_matching_lines(rule, code[rule.comments]), 1 if rule.once else None):
-            strongest[line, rule.cwe] = rule
-    return [rule.finding(path, line) for (line, _), rule in strongest.items()]
+def main_pack() -> TextPack:
+    return TextPack(sorted((RULES / "text").glob("*.yml")))
 
 
 def _without(comments: str | None, text: str) -> str:
     return re.sub(comments, lambda comment: "\n" * comment[0].count("\n"), text) if comments else text
-
-
-def _matching_lines(rule: TextRule, code: str) -> Iterator[int]:
-    line, position = 1, 0
-    for match in re.finditer(rule.pattern, code):
-        groups = match.groupdict()
-        if not (rule.unless and re.search(rule.unless, groups.get("value") or match[0])):
-            start = match.start("at") if groups.get("at") else match.start()
-            line, position = line + code.count("\n", position, start), start
-            yield line

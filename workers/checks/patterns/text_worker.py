@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from workers.checks.patterns.own_code import read_own_code
-from workers.checks.patterns.text import search
+from workers.checks.patterns.text import main_pack
 from workers.finding import Finding
 from workers.outcome import Omission, Outcome
 from workers.records import to_json
@@ -20,7 +20,7 @@ def search_files(root: Path, paths: Iterable[str]) -> Outcome:
         if isinstance(text, Omission):
             omitted.append(text)
         else:
-            findings += search(path, text)
+            findings += main_pack().search(path, text)
     return Outcome(findings=tuple(findings), omitted=tuple(omitted))
 
 

@@ -1,6 +1,8 @@
 files: '\.(env|ya?ml|json|toml|ini|cfg|conf|cnf|properties|tfvars)$|^\.(env\..+|npmrc|pypirc|flaskenv)$'
 # Samples, translations, API descriptions and CI's throwaway services hold no real credentials.
 except_paths: 'example|sample|template|\.dist\b|locale|i18n|l10n|lang/|/values[^/]*/|translation|messages|openapi|swagger|schema|[.-]lock\.|\.github/|\.gitlab-ci|\.travis|\.circleci/'
+# Settings for a developer's own machine.
+minor_paths: '(^|[/._-])(dev|devcontainer|development|local|test|testing|ci|contrib|demo)[/._-]'
 example_file: config.yml
 comments: '(?m)^[ \t]*[#;].*'
 

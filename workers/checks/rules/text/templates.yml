@@ -62,24 +62,32 @@ rules:
     id: template-raw-binding
     fix: Bind the value as text, or sanitise the HTML first.
     pattern: '\b(?:v-html|x-html|th:utext)\s*=\s*"[^"]{1,200}"|\{@html\s[^{}]{1,200}\}|\bescapeXml\s*=\s*"false"|<%=\s*raw\b[^%]{1,200}%>|\.html_safe\s*-?%>'
-    unless: '(?i)sanit|purif|escape\(|icon|svg|\$t\(|"#\{'
+    unless: '(?i)sanit|purif|escape\(|(?-i:[a-z]H(?:TML|tml))|icon|svg|\$t\(|"#\{'
     must_match: ['<p v-html="bio"></p>', '<p th:utext="${bio}"></p>']
     must_not_match: ['<p v-html="sanitize(bio)"></p>']
 
-  - id: template-value-in-script
-    title: Template value is placed in code without quotes
+  - &in-script
+    id: template-value-in-script
+    title: Template value is placed in JavaScript
     cwe: CWE-79
     severity: NOTE
     explanation: HTML escaping does nothing for a value that stands bare in a script, where `alert(1)` needs no special characters.
     fix: Write it with `|tojson` in Jinja, or `json_script` in Django.
-    pattern: '\b(?:var|let|const) \w{1,60} ?= ?\{\{[^{}|]{1,100}\}\}'
-    must_match: ['<script>const page = {{ page }};</script>']
+    pattern: '\b(?:var|let|const) \w{1,60} ?= ?\{\{[^{}|]{1,100}\}\}|\son[a-z]{3,12}="[^"{]{0,200}\{\{[^{}|]{1,100}\}\}'
+    must_match: ['<script>const page = {{ page }};</script>', '<a onclick="open(''{{ name }}'')">']
     must_not_match: ['<script>const page = {{ page|tojson }};</script>']
+  - <<: *in-script
+    id: template-value-as-script
+    title: Template value is run as JavaScript
+    severity: NON_BLOCKING
+    pattern: '(?s)<script>(?:(?:(?!</script).){0,3000}?[;\n])??[ \t]*(?P<at>\{\{[\w. ]{1,60}\}\})[ \t;]*(?:\n|</script)'
+    must_match: ["<script>\n  start();\n  {{ snippet }}\n</script>"]
+    must_not_match: ["<script>start();</script>\n{{ snippet }}\n"]
 
   - id: template-unquoted-attribute
     title: Template value in an attribute without quotes
     cwe: CWE-79
-    severity: NON_BLOCKING
+    severity: NOTE
     explanation: A space in the value starts a new attribute, such as an event handler, and escaping leaves spaces alone.
     fix: Put the value in double quotes.
     pattern: '<[a-z]{1,12}(?:\s+[\w-]{1,40}(?:="[^"<>]{0,200}")?){0,12}?\s+(?P<at>[\w-]{1,40}=\{\{[^{}]{1,100}\}\})'

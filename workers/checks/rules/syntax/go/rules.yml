@@ -212,7 +212,7 @@ rules:
             - {any: [{kind: keyed_element}, {kind: assignment_statement}], regex: '^[\w.]*InsecureSkipVerify\s*[:=]\s*true$'}
             - call: '^ssh\.InsecureIgnoreHostKey$'
         # Behind an option that asks for it, or beside a check of the program's own, it is deliberate.
-        - not: {inside: {stopBy: end, kind: if_statement, has: {field: condition, regex: '(?i)insecure|skip|verify'}}}
+        - not: {inside: {stopBy: end, kind: if_statement, has: {field: condition, regex: '(?i)insecure|skip|verify|tls|self_?signed'}}}
         - not: {inside: {kind: literal_value, regex: 'Verify(PeerCertificate|Connection)'}}
     must_match: ['var c = &tls.Config{InsecureSkipVerify: true}']
     must_not_match: ['func f() { if options.Insecure { c.InsecureSkipVerify = true } }']

@@ -24,7 +24,10 @@ rules:
         - {kind: pair, all: [{has: {field: key, matches: secret-name}}, {has: {field: value, matches: secret-value}}]}
         - {kind: assignment_expression, all: [{has: {field: left, matches: secret-name}}, {has: {field: right, matches: secret-value}}]}
         - {call: '^(jwt|jsonwebtoken)\.(sign|verify)$|\.create(Hmac|Cipheriv)$', argument: {kind: string, regex: '...'}, position: 2}
+        - {call: '^cookieParser$', argument: {kind: string}}
+        - {kind: pair, regex: '^(secret|keys)\s*:\s*\[?["''].{3}', inside: {inside: {inside: {call: '(?i)session$|jwt$'}}}}
     must_match:
+      - 'app.use(session({ secret: "red tulip" }))'
       - 'const JWT_SECRET = process.env.JWT_SECRET || "tulip-42"'
       - 'mysql.connect({ user: "app", password: "tulip-42" })'
       - jwt.sign(claims, "tulip")
@@ -246,6 +249,47 @@ rules:
       regex: '(^|[^\\])\((\?:)?(\[[^\]]+\]|\\[wdsS]|[\w.])[+*]((\\s|\\?[ .,-])[?*])?\)[+*].'
     must_match: ['/^(\w+\s?)*$/.test(name)', '/([0-9]+)+#/.test(n)']
     must_not_match: ['/^(\w+,)*$/.test(name)']
+
+  - id: js-secret-in-web-storage
+    title: Secret kept in web storage
+    cwe: CWE-922
+    severity: NON_BLOCKING
+    explanation: Every script on the page can read it, and it stays on disk after the visitor leaves.
+    fix: Keep it on the server, and give the browser only an `HttpOnly` session cookie.
+    rule:
+      call: '\b(local|session)Storage\.setItem$'
+      argument: {regex: '(?i)(passw(or)?d|secret|api_?key|private_?key|card_?number|credit_?card|\bssn|\bcvv)["'']?$'}
+      position: 1
+    must_match: ['localStorage.setItem("password", input.value)']
+    must_not_match: ['localStorage.setItem("theme", "dark")']
+
+  - id: js-unguarded-route
+    title: Route lacks the guard that its neighbours have
+    cwe: CWE-862
+    severity: NON_BLOCKING
+    explanation: The routes next to this one check who is calling, and this one, which changes data, does not.
+    fix: Add the same middleware, or move the route to a router for public routes.
+    rule:
+      kind: expression_statement
+      all:
+        - has:
+            call: '^(app|\w*[rR]outer)\.(post|put|patch|delete)$'
+            all:
+              - {argument: {kind: string, not: {regex: '(?i)log-?(in|out)|sign|regist|forgot|reset|hook|callback|public|auth|token|verif|contact|search'}}, position: 1}
+              - not: {argument: {pattern: $_}, position: 3}
+              - not: {regex: '(?i)auth|session|req\.user|token'}
+        - follows: &guarded
+            has:
+              call: '^(app|\w*[rR]outer)\.(get|post|put|patch|delete)$'
+              position: 2
+              argument:
+                regex: '(?i)^[\w.]*(auth(enticated?|ori[sz]ed?|Middleware|Required)?|logged_?in|protect|(require|ensure|is)(Login|Admin|User|Role)|verifyToken)\b'
+                precedes: {stopBy: end, pattern: $_}
+        - any: [{precedes: *guarded}, {follows: {<<: *guarded, follows: *guarded}}]
+    must_match: ['router.get("/a", requireAuth, list); router.delete("/a/:id", remove); router.put("/a/:id", requireAuth, save);']
+    must_not_match:
+      - 'router.get("/a", requireAuth, list); router.post("/login", login); router.put("/a/:id", requireAuth, save);'
+      - 'router.get("/a", list); router.delete("/a/:id", remove); router.put("/a/:id", save);'
 
   - id: js-debugger
     title: Debugger statement left in the code

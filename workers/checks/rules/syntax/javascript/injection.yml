@@ -146,9 +146,14 @@ rules:
     id: js-dynamic-code
     title: Text is evaluated as code
     severity: NON_BLOCKING
-    rule: {all: [{matches: code-call}, {argument: {pattern: $_, not: {matches: constant}}}]}
+    rule:
+      all:
+        - matches: code-call
+        - any:
+            - {argument: &variable {pattern: $_, not: {matches: constant}}, position: 1}
+            - {call: 'Function$', argument: *variable}
     must_match: ['eval(text)']
-    must_not_match: ['new Function("return this")()', 'model.eval(x)']
+    must_not_match: ['new Function("return this")()', 'model.eval(x)', 'vm.runInContext("run()", context)']
 
   - id: js-template-injection
     title: Request data is compiled as a template

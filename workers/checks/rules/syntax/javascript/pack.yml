@@ -157,7 +157,7 @@ flow:
         - follows:
             stopBy: end
             any:
-              - *check
+              - {<<: *check, regex: '\b(return|throw|continue|else)\b|[^=!<>]=[^=>]'}
               - kind: expression_statement
                 has:
                   kind: assignment_expression

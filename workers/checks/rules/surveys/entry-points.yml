@@ -1,0 +1,81 @@
+doors:
+  - kind: HTTP route
+    suffixes: &python [.py]
+    words: [flask, fastapi, aiohttp, bottle, sanic, starlette, quart, ninja, .route(, '@app.', '@router.']
+    pattern: '@(?:\w+\.)?(?:route|api_route|get|post|put|patch|delete|websocket)\(|[\w.]{1,60}\.(?:add_url_rule|add_resource|add_route|add_get|add_post)\(|web\.(?:get|post|put|delete)\('
+    example: '@app.route("/users")'
+  - kind: HTTP route
+    suffixes: *python
+    words: [urlpatterns]
+    pattern: '(?:urlpatterns \+?= \[)?(?:path|re_path|url)\(|router\.register\('
+    example: 'urlpatterns = [path("users/", views.users)]'
+  - kind: HTTP route
+    suffixes: *python
+    words: [RequestHandler]
+    pattern: 'def do_(?:GET|POST|PUT|DELETE)\(|class \w+\((?:tornado\.)?(?:web\.)?RequestHandler\)'
+    example: 'class Users(tornado.web.RequestHandler):'
+  - kind: HTTP route
+    suffixes: &javascript [.js, .jsx, .mjs, .cjs, .ts, .tsx]
+    words: [app., outer., server., fastify., '@nestjs', function GET, function POST, const GET, const POST]
+    pattern: '(?:app|\w{0,30}[rR]outer|server|fastify)\.(?:get|post|put|patch|delete|all|route)\(\s*["''`][/*]|@(?:Get|Post|Put|Patch|Delete)\(|export (?:(?:async )?function|const) (?:GET|POST|PUT|PATCH|DELETE)\b'
+    example: 'router.post("/users", create)'
+  - kind: HTTP route
+    suffixes: [.go]
+    words: ['"/', ' /']
+    pattern: '[\w.]{1,60}\.(?:Handle|HandleFunc|GET|POST|PUT|PATCH|DELETE|Get|Post|Put|Patch|Delete|Any)\("(?:[A-Z]+ )?/'
+    example: 'mux.HandleFunc("GET /users", users)'
+  - kind: HTTP route
+    suffixes: &jvm [.java, .kt]
+    words: [Mapping, '@Path', '@WebServlet']
+    pattern: '@(?:(?:Request|Get|Post|Put|Patch|Delete)Mapping|Path|WebServlet)\b'
+    example: '@GetMapping("/users")'
+  - kind: HTTP route
+    suffixes: [.rb, .php, .rs, .cs]
+    words: [routes.draw, sinatra, 'Route::', '#[get', '#[post', .route(, '[Http', .Map]
+    pattern: '(?:get|post|put|patch|delete|resources?) ["'':]|Route::\w+\(|#\[(?:get|post|put|delete)\(|\.route\("|\[Http(?:Get|Post|Put|Delete)|app\.Map(?:Get|Post|Put|Delete)\('
+    example: 'Route::get("/users", $handler);'
+  - kind: GraphQL or RPC operation
+    suffixes: *python
+    words: [graphene, strawberry, ariadne]
+    pattern: 'def (?:resolve_\w+|mutate)\(|@(?:strawberry|query|mutation)\.(?:field|mutation)\b'
+    example: 'def resolve_users(root, info):  # graphene'
+  - kind: GraphQL or RPC operation
+    suffixes: [.proto, .graphql]
+    words: ['rpc ', 'type ']
+    pattern: 'rpc \w+|type (?:Query|Mutation|Subscription)\b'
+    example: 'rpc GetUser (Id) returns (User);'
+  - kind: message or job handler
+    suffixes: *python
+    words: [celery, dramatiq, socketio, context)]
+    pattern: '@(?:shared_task|\w+\.task|dramatiq\.actor|(?:socketio|sio)\.(?:on|event))\b|(?:async )?def \w*handler\(event, context\)'
+    example: 'def lambda_handler(event, context):'
+  - kind: message or job handler
+    suffixes: *javascript
+    words: [socket.on, ws.on, handler, '"message"', "'message'"]
+    pattern: '(?:socket|ws)\.on\(|(?:(?:module\.)?exports\.|export const )handler\b|window\.addEventListener\(.message\b'
+    example: 'socket.on("chat", relay)'
+  - kind: message or job handler
+    suffixes: *jvm
+    words: [Listener, '@Scheduled']
+    pattern: '@(?:(?:Kafka|Rabbit|Jms|Sqs)Listener|Scheduled)\b'
+    example: '@KafkaListener(topics = "orders")'
+  - kind: command
+    suffixes: *python
+    words: [__main__, .command(, BaseCommand]
+    pattern: 'if __name__ == .__main__|@\w+(?:\.cli)?\.command\(|class Command\('
+    example: 'if __name__ == "__main__":'
+  - kind: command
+    suffixes: [.go, .java, .kt, .rs, .c, .cc, .cpp]
+    words: [' main(']
+    pattern: '(?:func|fun|(?:async )?fn|int|public static void) main\('
+    example: 'func main() {'
+  - kind: command
+    suffixes: [pyproject.toml, package.json, Dockerfile]
+    words: [scripts, '"bin"', CMD, ENTRYPOINT]
+    pattern: '\[(?:project|tool\.poetry)\.scripts\]|"bin":|(?:CMD|ENTRYPOINT) '
+    example: '[project.scripts]'
+  - kind: published port
+    suffixes: [Dockerfile, compose.yml, compose.yaml]
+    words: [EXPOSE, 'ports:']
+    pattern: 'EXPOSE |- ["'']?(?:[\d.]{7,15}:)?\d{1,5}:\d'
+    example: 'EXPOSE 8000'

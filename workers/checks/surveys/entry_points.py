@@ -1,0 +1,73 @@
+"""Phase 5: where requests, messages and arguments come in."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from attrs import frozen
+
+from sandbox.redaction import redact
+from sandbox.text import counted
+from workers.checks.rule import read_rule_file
+from workers.checks.surveys.layout import layout_of
+from workers.checks.surveys.survey import Survey, listed, texts_of
+from workers.finding import Finding
+from workers.records import converter
+from workers.target import Target, TargetFile
+
+_MOST_OF_A_KIND = 60
+_WIDEST = 110
+
+
+@frozen
+class Door:
+    """One way in which a framework declares an entry point."""
+
+    kind: str
+    suffixes: tuple[str, ...]
+    words: tuple[str, ...]
+    """A file without one of them is not searched."""
+    pattern: str
+    """Matches at the start of a line, after its indentation."""
+    example: str
+
+
+class EntryPoints(Survey):
+    name = "entry-points"
+    phase = 5
+
+    @cached_property
+    def doors(self) -> list[Door]:
+        return converter.structure(read_rule_file(self.rule_file)["doors"], list[Door])
+
+    def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
+        found: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        for path, text in texts_of(target, self._candidates(target)):
+            for kind, line, code in self._entries(path, text):
+                found[kind].append((f"{path}:{line}", code))
+        total = counted(sum(map(len, found.values())), "entry point")
+        kinds = listed((f"{kind} {len(entries):,}" for kind, entries in sorted(found.items())), len(found))
+        head = f"{total} declared in ways that we recognise, outside tests and examples: {kinds}."
+        return [head, *(line for kind in sorted(found) for line in _section(kind, found[kind]))], []
+
+    def _candidates(self, target: Target) -> list[TargetFile]:
+        suffixes = tuple({suffix for door in self.doors for suffix in door.suffixes})
+        return [file for file in layout_of(target).product if file.size and file.path.endswith(suffixes)]
+
+    def _entries(self, path: str, text: str) -> Iterator[tuple[str, int, str]]:
+        for door in self.doors:
+            if path.endswith(door.suffixes) and any(word in text for word in door.words):
+                line, position, padded = 0, 0, f"\n{text}"
+                for match in re.finditer(rf"\n[ \t]*+(?:{door.pattern}).*", padded):
+                    line, position = line + padded.count("\n", position, match.start() + 1), match.start() + 1
+                    yield door.kind, line, match[0]
+
+
+def _section(kind: str, entries: Sequence[tuple[str, str]]) -> Iterator[str]:
+    yield f"{kind}:"
+    for place, code in entries[:_MOST_OF_A_KIND]:
+        yield f"  {place}  {' '.join(redact(code[: _WIDEST * 10]).split())[:_WIDEST]}"
+    if rest := entries[_MOST_OF_A_KIND:]:
+        files = dict.fromkeys(place.rpartition(":")[0] for place, _ in rest)
+        yield f"  and {len(rest):,} more, in {listed(files, 40)}"

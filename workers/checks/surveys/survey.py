@@ -1,0 +1,82 @@
+"""What all surveys share."""
+
+import abc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import anyio.to_thread
+
+from sandbox.text import printable
+from workers.checks.patterns.own_code import read_own_code
+from workers.checks.patterns.text import TextPack
+from workers.checks.rule import RULES, Rule, read_rule_file
+from workers.finding import Finding
+from workers.outcome import Outcome
+from workers.records import converter
+from workers.scanners.contract import Scan, Scanner
+from workers.target import Target, TargetFile
+
+SURVEY_RULES = RULES / "surveys"
+
+
+class Survey(Scanner):
+    """Its file under `SURVEY_RULES` may hold text `rules`, and `checks` that its own code decides.
+
+    Surveys only look for words and for patterns with bounded repeats, so they need no subprocess.
+    """
+
+    shard_files = None
+    examines = False
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return target.files
+
+    def identity(self, target: Target) -> object:
+        return [(omission.file, omission.reason.value) for omission in target.omitted]
+
+    async def scan(self, scan: Scan) -> Outcome:
+        lines, findings = await anyio.to_thread.run_sync(self.survey, scan.target)
+        return outcome_of(lines, findings)
+
+    @abc.abstractmethod
+    def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
+        """The lines of the summary, and the findings."""
+
+    @property
+    def rule_file(self) -> Path:
+        return SURVEY_RULES / f"{self.name}.yml"
+
+    @cached_property
+    def checks(self) -> Mapping[str, Rule]:
+        return read_checks(self.rule_file)
+
+    @cached_property
+    def pack(self) -> TextPack:
+        return TextPack([self.rule_file])
+
+    def search(self, target: Target, files: Iterable[TargetFile]) -> list[Finding]:
+        texts = texts_of(target, self.pack.select(files))
+        return [finding for path, text in texts for finding in self.pack.search(path, text)]
+
+
+def read_checks(path: Path) -> dict[str, Rule]:
+    return {check["id"]: converter.structure(check, Rule) for check in read_rule_file(path).get("checks", ())}
+
+
+def outcome_of(lines: Iterable[str], findings: Iterable[Finding]) -> Outcome:
+    return Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))
+
+
+def texts_of(target: Target, files: Iterable[TargetFile]) -> Iterator[tuple[str, str]]:
+    """Third-party and unreadable files are passed over; the scanners that examine files list them."""
+    for file in files:
+        if isinstance(text := read_own_code(target.root, file.path), str):
+            yield file.path, text
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    """`a, b, c and 4 more`, or `none`."""
+    names = list(items)
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return (", ".join(names[:most]) or "none") + rest
