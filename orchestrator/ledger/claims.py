@@ -16,6 +16,8 @@ _BREVITY = 12.0
 _EVERYDAY_FREQUENCY = 30
 """A word in more claims than one issue is likely to have says less and less."""
 _ADVISORY = re.compile(r"\bCVE-\d{4}-\d+")
+_BANDIT_CHECK = re.compile(r"^[BS]([1-7]\d\d)$")
+"""Ruff's S rules keep the numbers of Bandit's checks, and its logs give no CWE."""
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 
 Origin = tuple[str, str | None]
@@ -83,7 +85,7 @@ def _claim(findings: list[Finding], file: str, title: str) -> Claim:
         line=first.line if file else None,
         end_line=max(finding.end_line or finding.line or 0 for finding in findings),
         cwe=first.cwe,
-        named=named,
+        named=named | set(_BANDIT_CHECK.findall(rule or "")),
         weaknesses=named if first.cwe is None or is_vague(first.cwe) else frozenset([first.cwe]),
         advisories=frozenset(_ADVISORY.findall(f"{first.claim_class} {first.title}")),
         origins=origins,

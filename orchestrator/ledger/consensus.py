@@ -3,6 +3,7 @@
 import statistics
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from orchestrator.ledger.issue import Issue
 from workers.finding import Finding, Severity, State
@@ -56,6 +57,8 @@ def _place(members: Sequence[Finding]) -> tuple[str | None, int | None]:
 
 def _cwe(members: Sequence[Finding]) -> str | None:
     votes = Counter(member.cwe for member in members if member.cwe)
+    if len(votes) < 2:
+        return next(iter(votes), None)
 
     def standing(cwe: str) -> tuple[int, bool, int, int, str]:
         kindred = sum(count for other, count in votes.items() if are_related(cwe, other))
@@ -67,12 +70,10 @@ def _cwe(members: Sequence[Finding]) -> str | None:
 def _in_speaking_order(
     members: Sequence[Finding], file: str | None, line: int | None, cwe: str | None
 ) -> list[Finding]:
-    claims = Counter((member.key, member.ref) for member in members)
-
-    def order(member: Finding) -> tuple[object, ...]:
+    def order(member: Finding) -> tuple[Any, ...]:
         rank = (_STATE_ORDER.index(member.state), _WORST_FIRST.index(member.severity), member.doubt is not None)
         dissent = (member.file != file, member.line != line, member.cwe != cwe)
-        tie_break = to_json(member) if claims[member.key, member.ref] > 1 else ""
-        return (*rank, *dissent, member.source or "", member.title, member.key, member.ref or "", tie_break)
+        return (*rank, *dissent, member.source or "", member.title, member.line or 0, member.ref or "")
 
-    return sorted(members, key=order)
+    tied = len(set(map(order, members))) < len(members)
+    return sorted(sorted(members, key=to_json) if tied else members, key=order)

@@ -39,7 +39,9 @@ def assign_ids(issues: Sequence[Issue], inherited: dict[int, str], retired: Iter
             twins[fingerprint(_witness(issue))].append(position)
     for shared, positions in sorted(twins.items()):
         free = (candidate for candidate in _candidates(shared) if candidate not in taken)
-        for position in sorted(positions, key=lambda position: in_file_order(issues[position])):
+        if len(positions) > 1:
+            positions.sort(key=lambda position: in_file_order(issues[position]))
+        for position in positions:
             ids[position] = next(free)
             taken.add(ids[position])
     return [ids[position] for position in range(len(issues))]
@@ -47,7 +49,14 @@ def assign_ids(issues: Sequence[Issue], inherited: dict[int, str], retired: Iter
 
 def in_file_order(issue: Issue) -> tuple[object, ...]:
     witness = _witness(issue)
-    return (issue.file or "", issue.line or 0, *_claim(witness), witness.key)
+    return (
+        issue.file or "",
+        issue.line or 0,
+        *_claim(witness),
+        witness.evidence or "",
+        issue.sources,
+        witness.report or "",
+    )
 
 
 def _witness(issue: Issue) -> Finding:
@@ -55,9 +64,9 @@ def _witness(issue: Issue) -> Finding:
 
     def order(member: Finding) -> tuple[object, ...]:
         dissent = (member.file != issue.file, member.line != issue.line, member.cwe != issue.cwe)
-        return (member.anchor is None, *dissent, *_claim(member), fingerprint(member), member.key)
+        return (member.anchor is None, *dissent, *_claim(member), member.anchor or "", member.file or "")
 
-    return issue.findings[0] if len(issue.findings) == 1 else min(issue.findings, key=order)
+    return min(issue.findings, key=order)
 
 
 def _claim(finding: Finding) -> tuple[str, ...]:

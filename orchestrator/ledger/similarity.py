@@ -35,7 +35,7 @@ _UNPLACED = (-0.15, 0.0, 0.06, 0.06)
 class Thresholds:
     """`benchmarks.duplicates` cross-validates these."""
 
-    unplaced: float = 0.11
+    unplaced: float = 0.115
     """The share of wording that two claims need when one of them has no line."""
     placed: float = 0.09
     """The same for two claims on one line."""

@@ -102,9 +102,8 @@ def parse_severity(raw: object) -> tuple[Severity, str | None]:
 @lru_cache(maxsize=256)
 def _severity_of(text: str) -> Severity | None:
     """The label comes first and a remark may follow it: `NOTE (not critical)`. Of `medium/high`, the worse counts."""
-    label = re.split(r"(?<=\w)[*_`\]]* ?(?:[(:;,]| [-\u2013\u2014] )", unicodedata.normalize("NFKC", text), maxsplit=1)[
-        0
-    ]
+    spelled = re.sub(r"(?i)^\W*severity\W+", "", unicodedata.normalize("NFKC", text))
+    label = re.split(r"(?<=\w)[*_`\]]* ?(?:[(:;,]| [-\u2013\u2014] )", spelled, maxsplit=1)[0]
     words = " ".join(re.findall(r"[a-z0-9]+", label.lower()))
     rest = _SEVERITY_WORD.sub("", words).split()
     if not set(rest) <= {"very", "to", "or", "severity", "priority", "risk", "impact", "level"}:
@@ -114,6 +113,8 @@ def _severity_of(text: str) -> Severity | None:
 
 def parse_lines(raw: object) -> tuple[int | None, int | None]:
     """First and last line from `12`, `"12"`, `"10-12"`, `"L10"` or `[10, 12]`. Zero and nonsense mean no line."""
+    if raw is None or (type(raw) is int and 0 <= raw < 10**9):
+        return raw or None, None
     if isinstance(raw, list):
         raw = "-".join(map(str, raw[:1] + raw[1:][-1:]))
     text = unicodedata.normalize("NFKC", str(raw)).strip()
@@ -126,7 +127,7 @@ def parse_lines(raw: object) -> tuple[int | None, int | None]:
 
 def parse_cwe(raw: object) -> str | None:
     """`CWE-89` from `89`, `"cwe_089"`, `"CWE-89: SQL injection"`, MITRE's address, or the first of a list."""
-    if isinstance(raw, Mapping):
+    if isinstance(raw, dict):
         raw = raw.get("id")
     if isinstance(raw, list):
         return next(filter(None, map(parse_cwe, raw)), None)
@@ -152,22 +153,21 @@ def relative_to(finding: Finding, root: Path | None) -> Finding:
 
 def _sort_keys(raw: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The values of our fields, and everything else."""
-    keys = {_plain_key(str(key)): key for key, value in raw.items() if value is not None and value != ""}
-    extra = {key: raw[key] for key in raw if raw[key] is not None}
-    values = {}
-    for field, aliases in _ALIASES.items():
-        for alias in aliases:
-            if alias in keys and not (field == "file" and isinstance(raw[keys[alias]], Mapping)):
-                values[field] = extra.pop(keys.pop(alias))
-                break
-    if isinstance(location := raw.get("location"), Mapping):
-        values = _sort_keys(location)[0] | values
-    return values, {str(key): value for key, value in extra.items()}
+    extra = {str(key): value for key, value in raw.items() if value is not None}
+    location = extra.get("location")
+    usable = tuple(
+        key for key, value in extra.items() if value != "" and not (value is location and isinstance(value, dict))
+    )
+    values = {field: extra.pop(key) for field, key in _keys_of_fields(usable)}
+    return (_sort_keys(location)[0] | values if isinstance(location, dict) else values), extra
 
 
-@lru_cache(maxsize=1024)
-def _plain_key(key: str) -> str:
-    return re.sub(r"[\s_-]", "", key.lower())
+@lru_cache(maxsize=256)
+def _keys_of_fields(keys: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    """Pairs each field with the key that holds it. The findings of one file mostly have the same keys."""
+    free = {re.sub(r"[\s_-]", "", key.lower()): key for key in keys}
+    found = ((field, next((a for a in aliases if a in free), None)) for field, aliases in _ALIASES.items())
+    return tuple((field, free.pop(alias)) for field, alias in found if alias)
 
 
 def _split_place(place: str | None) -> tuple[str | None, str | None]:
@@ -179,12 +179,12 @@ def _split_place(place: str | None) -> tuple[str | None, str | None]:
 
 
 def _text(raw: object) -> str | None:
-    if isinstance(raw, Mapping) and isinstance(raw.get("text"), str):
+    if raw is None:
+        return None
+    if isinstance(raw, dict) and isinstance(raw.get("text"), str):
         raw = raw["text"]
     if isinstance(raw, list) and all(isinstance(item, str) for item in raw):
         raw = "\n".join(raw)
-    if raw is None:
-        return None
     return (raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False, default=str)).strip() or None
 
 
