@@ -58,6 +58,8 @@ def _carried(reader: Reader, callee: Value, arguments: Arguments, line: int) -> 
         return origins_of([Value(origins=origins), *given])
     if not is_linkable(callee.reference) or (callee.reference[0] == "?" and method in _BUILT_IN_METHODS):
         return origins
+    if origins and method not in _BUILT_IN_METHODS:
+        origins = mark(origins, reader.catalogue.marks(["whole"]))
     is_function = "self" not in arguments or (_is_namespace(receiver) and receiver.name.islower())
     return (*origins, record(reader, callee, arguments, line, transparent=is_function))
 
@@ -197,8 +199,7 @@ def _register(reader: Reader, arguments: Arguments, _: ast.Call) -> None:
     patterns = [value.text for value in given if value.text is not None and not value.text.isupper()]
     for view in given:
         if view.text is None and is_linkable(view.reference):
-            reference = view.reference.removesuffix(".as_view()").removesuffix("()")
-            reader.recorder.registrations.append((reference, patterns[0] if patterns else ""))
+            reader.recorder.registrations.append((view.reference, patterns[0] if patterns else ""))
 
 
 _MODELS: dict[str, Callable[[Reader, Arguments, ast.Call], Value | None]] = {

@@ -11,6 +11,7 @@ from workers.checks.python.names import NameTable
 
 DIRECTORY = Path(__file__).parent.with_name("rules") / "python"
 
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]")
 _TERM = re.compile(r"<<(\w+)>>")
 
 
@@ -38,10 +39,11 @@ class Site(NamedTuple):
     hazards: Sequence[str] = ()
     report_at: str = ""
     merge_within: int = 0
+    once_per_file: bool = False
     outcome: bool = True
 
 
-_INHERITED = ("sources", "severity", "hazard", "report_at", "merge_within")
+_INHERITED = ("sources", "severity", "hazard", "report_at", "merge_within", "once_per_file")
 
 
 class Catalogue:
@@ -58,16 +60,21 @@ class Catalogue:
             for site in rule["site"]:
                 self.sites.append(Site(len(self.sites), rule["id"], **inherited | site))
         self._bits = {hazard: 2 << place for place, hazard in enumerate(self.knowledge["hazards"]["all"])}
+        groups = self.knowledge["hazards"].items()
+        self._bits |= {"": 0} | {group: self.marks(members) for group, members in groups}
         self._patterns: dict[str, re.Pattern[str]] = {}
         self._bindings: dict[str, list[Site]] = {}
+        self._word_traits: dict[str, Sequence[str]] = {}
         self._key_labels: dict[str, list[str]] = {}
         self.numeric = self.marks(["text"])
         """The marks of a value that can only be a number."""
 
     def marks(self, hazards: Iterable[str]) -> int:
         """The bits of hazards, each named alone or by its group."""
-        groups = self.knowledge["hazards"]
-        return sum({self._bits[member] for hazard in hazards if hazard for member in groups.get(hazard, (hazard,))})
+        marks = 0
+        for hazard in hazards:
+            marks |= self._bits[hazard]
+        return marks
 
     def pattern(self, source: str) -> re.Pattern[str]:
         """A case-blind regular expression, in which `<<term>>` stands for an entry of the vocabulary."""
@@ -84,6 +91,15 @@ class Catalogue:
     def knows(self, name: str) -> bool:
         return any(table.spells_out(name) for table in (self.call_sites, self.roles, self.sanitisers, self.sources))
 
+    def contagious_traits_of(self, word: str) -> Sequence[str]:
+        if word not in self._word_traits:
+            plain, contagious = word.lower(), self.knowledge["contagious_traits"]
+            is_telling = self._any_contagious_trait.search(plain)
+            self._word_traits[word] = (
+                [t for t, p in self.traits if t in contagious and p.search(plain)] if is_telling else ()
+            )
+        return self._word_traits[word]
+
     def labels_of_key(self, key: str) -> list[str]:
         if key not in self._key_labels:
             labels = self.knowledge["key_labels"].items()
@@ -91,13 +107,22 @@ class Catalogue:
         return self._key_labels[key]
 
     def binding_sites(self, name: str) -> list[Site]:
+        """The sites whose `binding` fits the name, once that is spelled in snake case."""
         if name not in self._bindings:
-            self._bindings[name] = [site for pattern, site in self._binding_patterns if pattern.search(name)]
+            plain = _WORD_BREAK.sub("_", name).lower()
+            is_wanted = self._any_binding.search(plain)
+            self._bindings[name] = (
+                [s for s in self.sites if s.binding and self.pattern(s.binding).search(plain)] if is_wanted else []
+            )
         return self._bindings[name]
 
     @cached_property
-    def _binding_patterns(self) -> list[tuple[re.Pattern[str], Site]]:
-        return [(self.pattern(site.binding), site) for site in self.sites if site.binding]
+    def _any_binding(self) -> re.Pattern[str]:
+        return re.compile(self._spelled_out("|".join({site.binding for site in self.sites if site.binding})))
+
+    @cached_property
+    def _any_contagious_trait(self) -> re.Pattern[str]:
+        return re.compile("|".join(self.knowledge["traits"][trait] for trait in self.knowledge["contagious_traits"]))
 
     @cached_property
     def call_sites(self) -> NameTable[Site]:

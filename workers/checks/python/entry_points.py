@@ -77,7 +77,7 @@ def _read_decorator(catalogue: Catalogue, frame: Frame, decorator: Decorator, im
     elif "listener" in roles:
         frame.traits.add("client_parameters")
     elif "error_handler" in roles:
-        frame.traits |= {"error_handler", "html"}
+        frame.traits |= {"error_handler", "html"} | ({"catches_all"} if re.search(r"\bException$", shown) else set())
     elif "property" in roles:
         frame.traits.add("property")
     else:

@@ -4,32 +4,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from workers.checks.python.catalogue import Site, load_catalogue
+from workers.checks.python.hit import Hit, Step
 from workers.checks.python.names import last_part
 from workers.checks.python.project import File, Project, Routine, given
 from workers.checks.python.routes import Routes
 from workers.checks.python.summary import FORMATTED, PARAMETER, Origin, Sighting
-from workers.checks.python.tracing import Step, Trace, Tracer
+from workers.checks.python.tracing import Trace, Tracer
 
 _SEVERITIES = ("NOTE", "NON_BLOCKING", "BLOCKER")
 _MOST_WRAPPERS = 3
-
-
-class Hit(NamedTuple):
-    rule: str
-    severity: str
-    file: str
-    line: int
-    end_line: int
-    steps: Sequence[Step]
-    """The path of a traced value, from its source to the sink."""
-    untraced: bool = False
-    """The call is dangerous, but no source was found for what it is given."""
+_MOST_COMPARED = 200
 
 
 class _Candidate(NamedTuple):
     hit: Hit
     site: Site
-    function: int
+    subject: object
+    """The function that it is in, and for a literal the name that it is given."""
 
 
 def link(summaries: Iterable[Sequence[Any]]) -> list[Hit]:
@@ -41,7 +32,7 @@ class _Linker:
         self._catalogue = load_catalogue()
         self._project = Project(sorted(summaries, key=lambda summary: summary[0]), self._catalogue)
         self._routes = Routes(self._project, self._catalogue)
-        self._tracer = Tracer(self._project, self._routes)
+        self._tracer = Tracer(self._project, self._routes, self._catalogue)
 
     def candidates(self) -> Iterator[_Candidate]:
         for file in self._project.files:
@@ -61,7 +52,7 @@ class _Linker:
             return
         if not site.sources:
             hit = Hit(site.rule, site.severity, file.path, sighting.line, sighting.end_line, ())
-            yield _Candidate(hit, site, sighting.function)
+            yield _Candidate(hit, site, (sighting.function, site.report_at == "literal" and sighting.what))
             return
         sink = Step(file.path, sighting.line, f"reaches {sighting.what}")
         if site.report_at == "builder":
@@ -110,16 +101,25 @@ def _at_source(hit: Hit, trace: Trace, tail: list[Step]) -> Hit:
 
 
 def _without_repeats(candidates: Iterable[_Candidate]) -> list[Hit]:
-    """One hit for each fault: the gravest, and then the first, of those of one rule that stand together."""
-    kept: dict[tuple[str, str], list[_Candidate]] = {}
+    """One hit for each fault: the gravest, and then the first, of those of one kind that belong together."""
+    kept: dict[tuple[str, str], list[tuple[_Candidate, set[int]]]] = {}
     for candidate in sorted(candidates, key=lambda one: (-_SEVERITIES.index(one.hit.severity), one.hit.line)):
-        others = kept.setdefault((candidate.hit.file, candidate.site.hazard or candidate.hit.rule), [])
-        if not any(_repeats(candidate, other) for other in others):
-            others.append(candidate)
-    hits = (candidate.hit for group in kept.values() for candidate in group)
+        group = kept.setdefault((candidate.hit.file, candidate.site.hazard or candidate.hit.rule), [])
+        lines = next((lines for other, lines in group[-_MOST_COMPARED:] if _repeats(candidate, other)), None)
+        if lines is None:
+            group.append((candidate, set()))
+        else:
+            lines.add(candidate.hit.line)
+    hits = (
+        first.hit._replace(also_at=sorted(lines - {first.hit.line}))
+        for group in kept.values()
+        for first, lines in group
+    )
     return sorted(hits, key=lambda hit: (hit.file, hit.line, hit.rule))
 
 
 def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
     distance = abs(candidate.hit.line - other.hit.line)
-    return distance == 0 or (candidate.function == other.function and distance <= candidate.site.merge_within)
+    if distance == 0 or (candidate.site.once_per_file and other.site.once_per_file):
+        return True
+    return candidate.subject == other.subject and distance <= candidate.site.merge_within

@@ -1,7 +1,7 @@
 """Finds the entries whose pattern fits a dotted name, such as `sqlite3.connect().execute`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Generic, TypeVar
 
@@ -15,22 +15,39 @@ class NameTable(Generic[T]):
 
     def __init__(self, entries: Iterable[tuple[Iterable[str], T]]) -> None:
         self._by_ending: dict[str, list[tuple[str, T]]] = {}
-        self._open_ended: list[tuple[str, T]] = []
+        self._by_beginning: dict[str, list[tuple[str, T]]] = {}
+        self._open: list[tuple[str, T]] = []
         self._candidates: dict[str, list[tuple[str, T]]] = {}
+        self._found: dict[str, Sequence[T]] = {}
         for patterns, entry in entries:
             for pattern in (plain for pattern in patterns for plain in _expand(pattern)):
-                ending = last_part(pattern)
-                bucket = self._open_ended if "*" in ending else self._by_ending.setdefault(ending, [])
-                bucket.append((pattern, entry))
+                self._bucket(pattern).append((pattern, entry))
+        endings = {re.escape(last_part(pattern)).replace(r"\*", ".*") for pattern, _ in self._open}
+        self._open_ending = re.compile("|".join(endings))
 
-    def find(self, name: str) -> list[T]:
+    def _bucket(self, pattern: str) -> list[tuple[str, T]]:
+        beginning, ending = pattern.partition(".")[0], last_part(pattern)
+        if "*" not in ending:
+            return self._by_ending.setdefault(ending, [])
+        return self._open if "*" in beginning else self._by_beginning.setdefault(beginning, [])
+
+    def find(self, name: str) -> Sequence[T]:
+        found = self._found.get(name)
+        if found is None:
+            found = self._found[name] = self._search(name)
+        return found
+
+    def _search(self, name: str) -> Sequence[T]:
         ending = name[name.rfind(".") + 1 :]
         candidates = self._candidates.get(ending)
         if candidates is None:
-            open_ended = [pair for pair in self._open_ended if fits(last_part(pair[0]), ending)]
-            candidates = self._candidates[ending] = self._by_ending.get(ending, []) + open_ended
+            candidates = self._candidates[ending] = self._by_ending.get(ending, [])
+            if self._open_ending.fullmatch(ending):
+                candidates = self._candidates[ending] = candidates + self._open
+        if others := self._by_beginning.get(name.partition(".")[0]):
+            candidates = candidates + others
         if not candidates:
-            return []
+            return ()
         return list({id(entry): entry for pattern, entry in candidates if fits(pattern, name)}.values())
 
     def spells_out(self, name: str) -> bool:

@@ -88,7 +88,8 @@ class Reader:
         if origins := self.sources(value.name, line):
             value.origins = origins
         else:
-            value.origins = self._keyed(owner.origins, name)
+            part = owner if name in {"data", "value"} else owner.marked(self.catalogue.marks(["whole"]))
+            value.origins = self._keyed(part.origins, name)
             if is_linkable(owner.reference):
                 value.origins += (Origin(FIELD, owner.reference, name, line),)
         return self._labelled(value, owner, name, line)
@@ -135,7 +136,10 @@ class Reader:
 
     def sources(self, name: str, line: int) -> tuple[Origin, ...]:
         labels = self.catalogue.sources.find(name)
-        return tuple(Origin(SOURCE, label, _as_written(name), line) for label in labels) if labels else ()
+        if not labels:
+            return ()
+        marks = self.catalogue.marks(h for site in self.catalogue.sanitisers.find(name) for h in site.hazards)
+        return tuple(Origin(SOURCE, label, _as_written(name), line, marks=marks) for label in labels)
 
     def text(self, parts: Iterable[tuple[Value, ast.expr]], carried: Value | None = None) -> Value:
         """Join parts into a text. What stands before a part decides what harm it can do there."""

@@ -1,7 +1,6 @@
 """Collects a file's summary while its code is walked, matching what it is shown against the rules."""
 
 import ast
-import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,8 +13,6 @@ from workers.checks.python.values import Value, origins_of
 
 Arguments = Mapping[str, Value]
 """By position or keyword. `*` is what was unpacked and `self` is the receiver."""
-
-_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]")
 
 
 @dataclass(slots=True)
@@ -66,7 +63,7 @@ class Recorder:
         """A name is given a value: by assignment, keyword, dictionary entry, default, header or comparison."""
         if not (value.literal or value.origins or value.items or value.name) or len(name) > 60:
             return
-        for site in self.catalogue.binding_sites(name if name.islower() and name.isidentifier() else _snake(name)):
+        for site in self.catalogue.binding_sites(name):
             if (not site.forms or form in site.forms) and self.holds(site, {"value": value}):
                 self._sight(site, frame, name, [value], node, "")
 
@@ -119,14 +116,11 @@ class Recorder:
         )
 
     def _function(self, frame: Frame, *, in_full: bool) -> Function:
-        words = "\n".join(frame.words).lower()
-        in_full = in_full or bool(frame.traits - {"property"})
-        contagious = self.catalogue.knowledge["contagious_traits"]
-        traits = frame.traits.union(
-            trait
-            for trait, pattern in self.catalogue.traits
-            if (in_full or trait in contagious) and pattern.search(words)
-        )
+        in_full = in_full or bool(frame.traits - {"property"} or "flask" in self.imports)
+        traits = frame.traits.union(*map(self.catalogue.contagious_traits_of, frame.words))
+        if in_full:
+            words = "\n".join(frame.words).lower()
+            traits.update(trait for trait, pattern in self.catalogue.traits if pattern.search(words))
         return Function(
             frame.name, frame.line, frame.parameters, frame.required, sorted(traits), frame.route, frame.returns
         )
@@ -155,10 +149,6 @@ def is_linkable(reference: str) -> bool:
 def passed(value: Value) -> Passed | None:
     reference = value.reference if is_linkable(value.reference) else ""
     return Passed(reference, value.origins) if reference or value.origins else None
-
-
-def _snake(name: str) -> str:
-    return _WORD_BREAK.sub("_", name).lower()
 
 
 def _plain(name: str) -> str:

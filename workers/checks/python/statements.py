@@ -84,6 +84,8 @@ class Walker:
         if node.value:
             value = evaluate(reader, node.value)
             reader.give_back(value)
+            if value.name:
+                reader.frame.words.add("return " + last_part(value.name))
             if value.origins:
                 reader.see_binding("return", last_part(reader.frame.name), value, node)
             if reader.frame.traits & {"route", "error_handler"}:

@@ -4,6 +4,7 @@ import ast
 from collections import deque
 from typing import NamedTuple
 
+from sandbox.text import decode
 from workers.checks.python.catalogue import load_catalogue
 from workers.checks.python.entry_points import Decorator, Owner, class_kind, classify, client_marks
 from workers.checks.python.expressions import evaluate
@@ -32,6 +33,8 @@ class _Pending(NamedTuple):
 
 def summarise(path: str, data: bytes) -> Summary:
     """Raises `UnparsableError` for a file that is not Python that we can read."""
+    if _is_test_suite(path) and not _is_worth_reading(decode(data)):
+        return Recorder(path, load_catalogue()).summary()
     try:
         tree, lines = parse(data)
         return _Module(path, lines).read(tree)
@@ -39,12 +42,21 @@ def summarise(path: str, data: bytes) -> Summary:
         raise UnparsableError("it is nested too deeply") from None
 
 
+def _is_test_suite(path: str) -> bool:
+    return "test" in path and is_test_or_example(path)
+
+
+def _is_worth_reading(test_code: str) -> bool:
+    """Tests can be most of a project and yield only notes, so only those that mention something dangerous are read."""
+    return any(word in test_code for word in load_catalogue().knowledge["worth_reading_in_tests"])
+
+
 class _Module:
     def __init__(self, path: str, lines: list[str]) -> None:
         self._catalogue = load_catalogue()
         self._recorder = Recorder(path, self._catalogue)
         self._lines = lines
-        self._is_test = is_test_or_example(path)
+        self._is_test = _is_test_suite(path)
         self._pending: deque[_Pending] = deque()
         self._class_bodies: dict[Reader, tuple[Reader, Owner]] = {}
         self._kinds: dict[str, str] = {}
@@ -59,19 +71,19 @@ class _Module:
     def _define(self, reader: Reader, node: Definition) -> None:
         name = f"{reader.namespace or reader.frame.name}.{node.name}"
         reader.variables[node.name] = Value(name, name)
+        if self._is_plain_test(node):
+            return
         if isinstance(node, ast.ClassDef):
             self._read_class(reader, node, name)
-        elif not self._is_plain_test(node):
+        else:
             outer, owner = self._class_bodies.get(reader, (reader, None))
             decorators = [_decorator(reader, decorator) for decorator in node.decorator_list]
             self._pending.append(_Pending(node, name, outer, owner, decorators, _defaults(reader, node.args)))
 
-    def _is_plain_test(self, node: _Function) -> bool:
-        """Test cases can be most of a project. They take no requests, so only a dangerous call is worth a look."""
-        if not (self._is_test and node.name.startswith(("test", "setUp", "tearDown"))):
-            return False
-        text = "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
-        return not any(word in text for word in self._catalogue.knowledge["worth_reading_in_tests"])
+    def _is_plain_test(self, node: Definition) -> bool:
+        is_test = self._is_test and node.name.lower().startswith(("test", "setup", "teardown"))
+        is_test = is_test or (self._is_test and isinstance(node, ast.ClassDef) and "Test" in node.name)
+        return is_test and not _is_worth_reading("\n".join(self._lines[node.lineno - 1 : node.end_lineno]))
 
     def _read_class(self, reader: Reader, node: ast.ClassDef, name: str) -> None:
         bases = [evaluate(reader, base) for base in node.bases]
@@ -79,13 +91,14 @@ class _Module:
         inherited = next(filter(None, (self._kinds.get(base.reference) for base in bases)), "")
         kind = self._kinds[name] = inherited or class_kind(self._catalogue, [base.name for base in bases], node)
         decorators = [_decorator(reader, decorator) for decorator in node.decorator_list]
-        words = {"@" + last_part(base.name) for base in bases} | {last_part(name)}
+        words = {"@" + last_part(base.name) for base in bases} | {"class " + node.name}
         words |= {f"@{last_part(one.name)} {one.arguments.get('0', Value()).name}" for one in decorators}
         words |= {f"@{ast.unparse(line)[:200]}" for line in node.body if kind and isinstance(line, ast.Assign)}
         body = Reader(self._recorder, reader.frame, (reader.variables, *reader.enclosing), name)
         outer = self._class_bodies[reader][0] if reader in self._class_bodies else reader
         self._class_bodies[body] = (outer, Owner(name, kind, frozenset(words)))
         Walker(body, self._define).walk(node.body)
+        body.see_call(Value(f"<class {node.name}>"), body.variables, node)
         # Constants of the class are read as `self.NAME`.
         constants = {key: value for key, value in body.variables.items() if value.text and key.isupper()}
         reader.variables |= {f"{name}().{key}": value for key, value in constants.items()}
@@ -129,7 +142,7 @@ class _Module:
                 Origin(SOURCE, label, f"the parameter {name}", line, marks=marks * (label == "request"))
                 for label in labels
             )
-        elif "error_handler" in frame.traits:
+        elif "catches_all" in frame.traits:
             value.origins = (Origin(SOURCE, "error", f"the exception {name}", line),)
         else:
             value.origins = (Origin(PARAMETER, frame.index, name, line),)

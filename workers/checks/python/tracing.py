@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from workers.checks.python.catalogue import Catalogue
+from workers.checks.python.hit import Step
 from workers.checks.python.names import last_part
 from workers.checks.python.project import File, Project, Routine, given
 from workers.checks.python.routes import Routes
@@ -10,14 +12,10 @@ from workers.checks.python.summary import FIELD, PARAMETER, RESULT, SOURCE, Orig
 
 _MOST_TRACES = 40
 _MOST_ALIKE = 6
+_MOST_FIELDS = 2
+_MOST_STEPS = 24
 _DEEPEST = 40
 _NEED_A_WEB_APPLICATION = frozenset({"request", "cookie", "header", "body", "upload", "password", "stored"})
-
-
-class Step(NamedTuple):
-    file: str
-    line: int
-    what: str
 
 
 class Unbound(NamedTuple):
@@ -32,13 +30,16 @@ class Trace(NamedTuple):
     """The label of a source, or the parameter that it has been followed back to."""
     marks: int
     steps: tuple[Step, ...]
+    fields: int = 0
+    """How many fields it passed through. All instances of a class count as one, so each makes it less certain."""
 
-    def then(self, marks: int, steps: Iterable[Step]) -> "Trace":
-        return Trace(self.start, self.marks | marks, (*self.steps, *steps))
+    def then(self, marks: int, steps: Iterable[Step], fields: int = 0) -> "Trace":
+        return Trace(self.start, self.marks | marks, (*self.steps, *steps), self.fields + fields)
 
 
 class Tracer:
-    def __init__(self, project: Project, routes: Routes) -> None:
+    def __init__(self, project: Project, routes: Routes, catalogue: Catalogue) -> None:
+        self._altered = catalogue.marks(["whole"])
         self._project = project
         self._routes = routes
         self._known: dict[Hashable, list[Trace]] = {}
@@ -83,14 +84,15 @@ class Tracer:
         targets = self._project.targets(file, call.callee)
         if not targets and call.transparent:
             for _, origins in call.arguments.values():
-                yield from self._open(file, origins)
+                yield from (trace.then(self._altered, ()) for trace in self._open(file, origins))
         for target in targets:
             back = [Step(file.path, call.line, f"returned by {_title(target)}")]
             for trace in self._returned(target):
                 if isinstance(trace.start, Unbound) and trace.start.routine == target:
                     for _, origins in given(target.function, call, trace.start.name):
                         yield from (
-                            outer.then(trace.marks, [*trace.steps, *back]) for outer in self._open(file, origins)
+                            outer.then(trace.marks, [*trace.steps, *back], trace.fields)
+                            for outer in self._open(file, origins)
                         )
                 else:
                     yield trace.then(0, back)
@@ -109,7 +111,7 @@ class Tracer:
         for file, store in self._project.stores(entity, name):
             if file.is_test <= reader.is_test:
                 step = [Step(file.path, store.line, f"stored in {name}")]
-                yield from (trace.then(0, step) for trace in self.sources(file, store.value[1]))
+                yield from (trace.then(0, step, 1) for trace in self.sources(file, store.value[1]))
         for owner in self._project.owners(entity):
             getter = self._project.routines.get(f"{owner}.{name}")
             if getter and "property" in getter.function.traits:
@@ -118,7 +120,7 @@ class Tracer:
     def _closed(self, traces: Iterable[Trace]) -> Iterator[Trace]:
         for trace in traces:
             if isinstance(trace.start, Unbound):
-                yield from (outer.then(trace.marks, trace.steps) for outer in self._bound(trace.start))
+                yield from (outer.then(trace.marks, trace.steps, trace.fields) for outer in self._bound(trace.start))
             else:
                 yield trace
 
@@ -145,6 +147,8 @@ def _distinct(traces: Iterable[Trace]) -> list[Trace]:
     """The shortest trace from each source, and only a few that would all lead to the same findings."""
     kinds: dict[Hashable, dict[Hashable, Trace]] = {}
     for trace in sorted(traces, key=lambda trace: len(trace.steps)):
+        if trace.fields > _MOST_FIELDS or len(trace.steps) > _MOST_STEPS:
+            continue
         alike = kinds.setdefault((trace.start, trace.marks), {})
         if len(alike) < _MOST_ALIKE:
             alike.setdefault(trace.steps[:1] if isinstance(trace.start, str) else None, trace)

@@ -1,0 +1,48 @@
+"""Runs one stage in the sandbox. Both read a JSON array on stdin and print JSON Lines.
+
+`summarise` is given pairs of a file's name in the target and the path to read it from. It prints a summary for each,
+or an object that says why there is none. `link` is given the files that hold those summaries, and prints hits.
+"""
+
+import gc
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+_DEEPEST_RECURSION = 3000
+
+
+def _summaries(files: list[list[str]]) -> Iterator[object]:
+    from sandbox.files import MEBIBYTE, read_regular
+    from workers.checks.python.parsing import UnparsableError
+    from workers.checks.python.summarise import summarise
+
+    for count, (name, path) in enumerate(files, 1):
+        try:
+            yield summarise(name, read_regular(path, 10 * MEBIBYTE))
+        except OSError as error:
+            yield {"file": name, "reason": "unreadable", "detail": error.strerror or str(error)}
+        except UnparsableError as error:
+            yield {"file": name, "reason": "unparsable", "detail": str(error)}
+        if count % 20 == 0:
+            gc.collect(0)
+
+
+def _hits(paths: list[str]) -> Iterator[object]:
+    from workers.checks.python.link import link
+
+    yield from link(json.loads(line) for path in paths for line in Path(path).read_bytes().splitlines())
+
+
+def main() -> None:
+    # Trees are built and dropped whole, and the collector would walk each of them many times over.
+    gc.disable()
+    sys.setrecursionlimit(_DEEPEST_RECURSION)
+    stage = {"summarise": _summaries, "link": _hits}[sys.argv[1]]
+    for record in stage(json.load(sys.stdin)):
+        print(json.dumps(record, separators=(",", ":")))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,24 @@
+"""What the analysis reports. The adapter adds the words of the rule to make a finding."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Step(NamedTuple):
+    file: str
+    line: int
+    what: str
+
+
+class Hit(NamedTuple):
+    rule: str
+    severity: str
+    file: str
+    line: int
+    end_line: int
+    steps: Sequence[Step]
+    """The path of a traced value, from its source to the sink."""
+    untraced: bool = False
+    """The call is dangerous, but no source was found for what it is given."""
+    also_at: Sequence[int] = ()
+    """Other lines of the file with the same fault."""

@@ -1,0 +1,81 @@
+"""Our own Python analysis: each shard of files is summarised, and cached, on its own; one job then links them all."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+import anyio.to_thread
+
+from workers.checks.python.catalogue import load_catalogue
+from workers.checks.python.hit import Hit
+from workers.checks.python.summary import FORMAT
+from workers.checks.rule import Rule
+from workers.finding import Finding, Severity
+from workers.outcome import Omission, Outcome
+from workers.records import converter
+from workers.scanners.contract import Scan, ScanError, Scanner
+from workers.target import Target, TargetFile
+
+_SUFFIXES = (".py", ".pyw")
+_SUMMARIES = f"summaries-{FORMAT}.jsonl"
+_MOST_LINES_LISTED = 20
+
+
+class PythonSummaries(Scanner):
+    name = "python-summaries"
+    phase = 21
+    # Each job learns anew which names matter, which costs as much as reading fifty files.
+    shard_files = 800
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return target.ending_in(*_SUFFIXES)
+
+    async def scan(self, scan: Scan) -> Outcome:
+        files = [(file.path, path) for file, path in zip(scan.files, scan.paths, strict=True)]
+        lines = await _run_stage(scan, "summarise", files)
+        scan.workspace.keep(_SUMMARIES, b"\n".join(line for line in lines if line.startswith(b"[")))
+        return Outcome(omitted=tuple(converter.loads(line, Omission) for line in lines if line.startswith(b"{")))
+
+
+class PythonFlows(Scanner):
+    name = "flows"
+    phase = 21
+    shard_files = None
+    after = PythonSummaries.name
+    examines = False
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return target.ending_in(*_SUFFIXES)
+
+    async def scan(self, scan: Scan) -> Outcome:
+        lines = await _run_stage(scan, "link", list(map(str, scan.inputs)), readable=scan.inputs)
+        return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines))
+
+
+async def _run_stage(scan: Scan, stage: str, request: object, readable: Iterable[Path] = ()) -> list[bytes]:
+    stdin = json.dumps(request).encode()
+    done = await scan.workspace.run_python("workers.checks.python", stage, stdin=stdin, readable=readable)
+    if done.problem or done.exit_code != 0:
+        raise ScanError(done.explain())
+    return done.stdout.splitlines()
+
+
+@cache
+def python_rules() -> dict[str, Rule]:
+    return {rule["id"]: converter.structure(rule, Rule) for rule in load_catalogue().rules}
+
+
+def _findings(lines: Iterable[bytes]) -> tuple[Finding, ...]:
+    return tuple(_finding(Hit(*json.loads(line))) for line in lines)
+
+
+def _finding(hit: Hit) -> Finding:
+    evidence = [f"{file}:{line}: {what}" for file, line, what in hit.steps]
+    if hit.untraced:
+        evidence.append("The value is not constant. It was not traced to a request or to input.")
+    if hit.also_at:
+        evidence.append("The same at line " + ", ".join(map(str, hit.also_at[:_MOST_LINES_LISTED])) + ".")
+    return python_rules()[hit.rule].finding(
+        hit.file, hit.line, end_line=hit.end_line, evidence="\n".join(evidence), severity=Severity(hit.severity)
+    )
