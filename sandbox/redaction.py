@@ -57,7 +57,9 @@ _NOT_A_VALUE = re.compile(r"""[\s"'`),+]|\.format|[$#]?\{|\$[(A-Z]\w*\W|%[sd(]|<
 _CODE_WORD = re.compile(r"(?i)true|false|none|null|nil|[$%*].*|[\d.]{1,5}|[a-z_]\w*\.[a-z_.]+")
 
 _STRING_LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n])*+)(?:\1|\\?$)""")
-_BARE_VALUE = re.compile(r"(?:[:=][ \t]*+|^[ \t]*+(?:ENV|ARG)[ \t]++\w++[ \t]++)([^\s\"'`=>].*)|>([^<>]++)</")
+_BARE_VALUE = re.compile(
+    r"(?:[:=][ \t]*+|^[ \t]*+(?:ENV|ARG)[ \t]++\w++[ \t]++|\bpassword[ ](?=\w))([^\s\"'`=>].*)|>([^<>]++)</"
+)
 _LABEL = re.compile(r"(?i)(?:[a-z]+[_.-])*(?:pass(?:word|wd)?|pwd|secret|token|(?:api|secret)?key|user(?:name)?|uri)")
 _ODD_WORD = re.compile(r"(?<!\S)(?=\S{0,64}\d|\S{16})\S{6,}|^\S+$")
 

@@ -57,6 +57,7 @@ class _Scrubber:
         for value in known:
             self._by_start.setdefault(value[:3], []).append(value)
         self._text = cache(self._scrubbed)
+        self._rule = cache(redact)
 
     def finding(self, finding: Finding) -> Finding:
         secret = holds_secret(finding)
@@ -66,6 +67,8 @@ class _Scrubber:
                 clean = self._text(mask_values(text) if secret and name == "quote" else text, secret)
                 if clean != text:
                     changes[name] = clean
+        if finding.claim_class and (rule := self._rule(finding.claim_class)) != finding.claim_class:
+            changes["claim_class"] = rule
         if finding.extra and (extra := self._value(finding.extra, "", secret)) != finding.extra:
             changes["extra"] = extra
         if finding.notes and (notes := tuple(self._text(note, secret) for note in finding.notes)) != finding.notes:

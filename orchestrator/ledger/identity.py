@@ -15,10 +15,13 @@ _WORD = re.compile(r"\w+")
 
 
 def fingerprint(finding: Finding) -> str:
-    """Without the source tree there is no anchor; the quote stands in for it, and failing that the title."""
+    """Without the source tree there is no anchor. The title stands in for it: a quote changes with the layout."""
     weakness = family_of(finding.cwe) if finding.cwe else finding.claim_class
-    code = finding.anchor or " ".join(_WORD.findall(finding.quote or ""))
-    return f"{weakness or wording(finding)}\n{code or wording(finding)}"
+    return f"{weakness or wording(finding)}\n{finding.anchor or wording(finding)}"
+
+
+def quoted_words(finding: Finding) -> frozenset[str]:
+    return frozenset(_WORD.findall(finding.quote or ""))
 
 
 def wording(finding: Finding) -> str:

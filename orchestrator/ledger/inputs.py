@@ -46,6 +46,8 @@ def blaming(path: Path) -> Iterator[None]:
 
 def read_document(path: Path) -> Any:
     text = read_user_text(path, limit=_LARGEST_INPUT).lstrip("\ufeff").rstrip("\x1a\0").strip()
+    if text.startswith("```") and text.endswith("```"):
+        text = text.partition("\n")[2].rstrip("`").strip()
     if not text:
         raise ValueError("it is empty; check that the tool that wrote it finished, and write [] for no findings")
     try:

@@ -7,11 +7,12 @@ from types import MappingProxyType
 
 from attrs import evolve, frozen
 
-from orchestrator.ledger.baseline import Baseline, LookedAt, pair_up, standing, vanished
+from orchestrator.ledger.baseline import Baseline, LookedAt, standing, vanished
 from orchestrator.ledger.consensus import issue_of, worst_first
 from orchestrator.ledger.identity import assign_ids
 from orchestrator.ledger.inputs import blaming, findings_of, read_document
 from orchestrator.ledger.issue import BaselineState, Issue, SuppressionResult
+from orchestrator.ledger.pairing import pair_up
 from orchestrator.ledger.reducer import doubtful_pairs, reduce_findings
 from orchestrator.ledger.saved import is_report, parse_issues
 from orchestrator.ledger.suppressions import Suppression, Suppressor, parse_suppressions

@@ -68,6 +68,12 @@ def test_an_id_survives_without_a_source_tree():
     assert issues_of(finding("Unsafe query in b.py at line 80", file="b.py", line=80))[0].id == before[0].id
 
 
+@pytest.mark.parametrize(("quote", "standing"), [("run(", "persisting"), ("run(other, shell=True)", "new")])
+def test_without_a_source_tree_the_quote_tells_a_reformatted_fault_from_another(quote, standing):
+    before = Baseline(issues=issues_of(finding(line=3, claim_class="R", quote="run(command, shell=True)")))
+    assert issues_of(finding(line=70, claim_class="R", quote=quote), baseline=before)[0].baseline == standing
+
+
 def test_a_copy_of_an_old_fault_is_new(scan):
     before = scan({"m.py": CODE})
     after = scan({"a.py": CODE, "m.py": CODE + CODE.replace("load", "save")}, baseline=Baseline(issues=before.issues))

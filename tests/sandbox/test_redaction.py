@@ -96,6 +96,7 @@ def test_known_values_are_masked_and_counted():
         'if given == "{}":',
         "DB={}",
         "ENV DB {}",
+        "machine db login app password {}",
         '"password": {}',
         "<pw>{}</pw>",
         "{}",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import evolve
 
+from sandbox.redaction import redact
 from workers.finding import Finding, Severity, State
 from workers.formats.loose import parse_cwe, parse_lines, parse_severity
 from workers.formats.sarif_node import Node
@@ -90,7 +91,7 @@ class _Run:
             return None
         errors = (self._message(note["message"], rule) for note, rule in self._errors())
         cause = next(filter(None, errors), "executionSuccessful is false" if crashed else "its run has no results")
-        return f"{self.source} failed: {' '.join(cause.split())[:300]}"
+        return f"{self.source} failed: {' '.join(redact(cause).split())[:300]}"
 
     def listed_files(self) -> Iterator[str]:
         return filter(None, (self._places.file(artifact["location"]) for artifact in self._run["artifacts"]))
@@ -98,7 +99,7 @@ class _Run:
     def omissions(self) -> Iterator[Omission]:
         for note, descriptor in self._errors():
             if file := self._places.file(note["locations"][0]["physicalLocation"]["artifactLocation"]):
-                detail = self._message(note["message"], descriptor).partition("\n")[0][:300]
+                detail = redact(self._message(note["message"], descriptor)).partition("\n")[0][:300]
                 yield Omission(file=file, reason=OmissionReason.UNPARSABLE, source=self.source, detail=detail)
 
     def findings(self) -> Iterator[Finding]:
