@@ -1,0 +1,1 @@
+"""Model reviewers: one small protocol, its backends, and the job that turns an untrusted reply into an outcome."""

@@ -1,0 +1,92 @@
+"""One call to an agent: it is always charged for, and is repeated while a rate limit lasts."""
+
+import json
+import random
+from collections.abc import Mapping
+
+import anyio
+import anyio.lowlevel
+from attrs import evolve
+
+from sandbox.errors import UsageError
+from workers.agents.contract import Agent, AgentError, Answer, Prices, Request, tokens_in
+from workers.agents.reply import reported_usage
+from workers.agents.untrusted_json import as_amount
+from workers.outcome import Reason, Usage
+from workers.workspace import Workspace
+
+BACKOFF_SECONDS = (1.0, 2.0, 4.0, 8.0)
+_LONGEST_WAIT = 120.0
+
+
+async def call(agent: Agent, request: Request, workspace: Workspace) -> Answer:
+    """Raises AgentError."""
+    attempt = 0
+    while True:
+        try:
+            return await _metered(agent, request, workspace)
+        except AgentError as error:
+            if error.reason is not Reason.RATE_LIMITED:
+                raise
+            if (wait := _wait_before_retry(error, attempt)) is None:
+                raise AgentError(f"{error}; lower --jobs, or resume later", error.reason) from error
+        await stop_if_over_budget(workspace)
+        await anyio.sleep(wait)
+        await stop_if_over_budget(workspace)
+        attempt += 1
+
+
+async def stop_if_over_budget(workspace: Workspace) -> None:
+    workspace.meter.stop_if_over_budget()
+    await anyio.lowlevel.checkpoint()
+
+
+def usage_in(text: str, prices: Prices) -> Usage | None:
+    """What a program says in its reply that it spent."""
+    said = reported_usage(text)
+    if not said.keys() & {"input_tokens", "output_tokens", "cost_usd"}:
+        return None
+    usage = prices.usage(int(as_amount(said.get("input_tokens"))), int(as_amount(said.get("output_tokens"))))
+    return evolve(usage, cost_usd=as_amount(said.get("cost_usd")) or usage.cost_usd)
+
+
+def _wait_before_retry(error: AgentError, attempt: int) -> float | None:
+    if attempt >= len(BACKOFF_SECONDS):
+        return None
+    # Workers that were refused together must not all come back together.
+    wait = (BACKOFF_SECONDS[attempt] if error.retry_after is None else error.retry_after) * random.uniform(1, 1.25)
+    return wait if wait <= min(_LONGEST_WAIT, anyio.current_effective_deadline() - anyio.current_time()) else None
+
+
+async def _metered(agent: Agent, request: Request, workspace: Workspace) -> Answer:
+    meter, prices, deadline = workspace.meter, agent.prices(request), anyio.current_effective_deadline()
+    charged = False
+
+    def charge(usage: Usage) -> None:
+        nonlocal charged
+        charged = True
+        meter.charge(usage)
+
+    workspace.meter = evolve(meter, charge=charge)
+    try:
+        answer = await _answer(agent, request, workspace)
+        if not charged:
+            charge(usage_in(answer.text, prices) or prices.usage(tokens_in(request.prompt), tokens_in(answer.text)))
+        return answer
+    finally:
+        workspace.meter = meter
+        if not charged and anyio.current_time() >= deadline:
+            meter.charge(prices.usage(tokens_in(request.prompt)))
+
+
+async def _answer(agent: Agent, request: Request, workspace: Workspace) -> Answer:
+    try:
+        answer = await agent.ask(request, workspace)
+        if isinstance(answer, Mapping):
+            return Answer(json.dumps(dict(answer), default=str))
+    except (AgentError, UsageError):
+        raise
+    except Exception as error:
+        # A caller's own agent may raise anything, and one reviewer's crash must not cost the others their results.
+        raise AgentError(f"the {agent.name} agent raised {type(error).__name__}: {error}") from error
+    return answer if isinstance(answer, Answer) else Answer(answer if isinstance(answer, str) else "")

@@ -1,0 +1,70 @@
+"""Any program as an agent: the prompt goes to its stdin, and the reply comes from its stdout."""
+
+from functools import cached_property
+
+from sandbox.files import MEBIBYTE
+from sandbox.pipes import Capture
+from sandbox.text import decode
+from workers.agents.calls import usage_in
+from workers.agents.command_line import CommandLine
+from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request
+from workers.agents.failures import failure
+from workers.outcome import Reason
+from workers.workspace import Workspace
+
+_LONGEST_REPLY = 16 * MEBIBYTE
+
+
+class CommandAgent(Agent):
+    name = "command"
+    reports_cost = True
+
+    def __init__(self, options: AgentOptions) -> None:
+        self._options = options
+        self._line = CommandLine.parse(options.command or "")
+
+    def argv(self, request: Request) -> list[str]:
+        return self._line.argv()
+
+    def identity(self, request: Request) -> object:
+        return [self._line.words, self._code, self._options.model]
+
+    def prices(self, request: Request) -> Prices:
+        return self._options.prices or Prices()
+
+    async def diagnose(self, workspace: Workspace) -> str | None:
+        if self._line.program(workspace.target):
+            return None
+        return f"{self._line.words[0]} was not found or is not executable; correct --agent-command"
+
+    async def ask(self, request: Request, workspace: Workspace) -> str:
+        if problem := await self.diagnose(workspace):
+            raise AgentError(problem, Reason.AGENT_UNAVAILABLE)
+        done = await workspace.run(
+            self._line.argv(workspace.target),
+            stdin=request.prompt.encode(errors="replace"),
+            env=self._line.environment(workspace.target) | self._variables(request),
+            readable=self._line.mounts(workspace.target),
+            network=True,
+            stdout=Capture(_LONGEST_REPLY, essential=True),
+        )
+        text = decode(done.stdout)
+        if done.ok:
+            return text
+        if usage := usage_in(text, self.prices(request)):
+            workspace.meter.charge(usage)
+        raise failure(f"the agent command {done.explain()}", said=decode(done.stderr[-2000:]))
+
+    @cached_property
+    def _code(self) -> list[str]:
+        return self._line.code_digests()
+
+    def _variables(self, request: Request) -> dict[str, str]:
+        variables = {
+            "ORCHESTRATE_ROLE": request.role.value,
+            "ORCHESTRATE_WORKER": request.worker,
+            "ORCHESTRATE_MODEL": request.model or self._options.model,
+            "ORCHESTRATE_ALLOW_TOOLS": "\n".join(request.tools.allow),
+            "ORCHESTRATE_DISALLOW_TOOLS": "\n".join(request.tools.disallow),
+        }
+        return {name: value for name, value in variables.items() if value}

@@ -1,0 +1,123 @@
+"""What is asked of an agent, and the little that an agent has to be."""
+
+import abc
+import enum
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import field, frozen
+
+from workers.agents.tool_grants import ToolGrants
+from workers.outcome import Reason, Usage
+from workers.workspace import Workspace
+
+__all__ = ["Agent", "AgentError", "AgentOptions", "Answer", "Prices", "Request", "Role", "ToolGrants", "tokens_in"]
+
+
+class Role(enum.StrEnum):
+    PHASE = "phase"
+    PERSONA = "persona"
+    ADJUDICATOR = "adjudicator"
+    REFORMAT = "reformat"
+    CLUSTER = "cluster"
+
+
+@frozen
+class Request:
+    role: Role
+    worker: str
+    """The name of the skill or persona."""
+    instructions: str
+    """Its body."""
+    task: str
+    model: str | None = None
+    """Overrides the agent's own."""
+    tools: ToolGrants = field(factory=ToolGrants)
+
+    @property
+    def prompt(self) -> str:
+        return f"{self.instructions.strip()}\n\n{self.task}".lstrip()
+
+
+@frozen
+class Prices:
+    """US dollars for a million tokens."""
+
+    input: float = 0.0
+    output: float = 0.0
+
+    def usage(self, input_tokens: int, output_tokens: int = 0) -> Usage:
+        cost = (input_tokens * self.input + output_tokens * self.output) / 1e6
+        return Usage(input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=round(cost, 9))
+
+
+@frozen
+class AgentOptions:
+    name: str
+    command: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    allow_hosts: tuple[str, ...] = ()
+    input_price: float | None = None
+    output_price: float | None = None
+    max_turns: int = 40
+
+    @property
+    def prices(self) -> Prices | None:
+        if self.input_price is None and self.output_price is None:
+            return None
+        return Prices(self.input_price or 0.0, self.output_price or 0.0)
+
+
+@frozen
+class Answer:
+    text: str
+    notices: tuple[str, ...] = ()
+    """What the user should be told about how it was obtained."""
+
+
+class AgentError(Exception):
+    """A call that failed in a way that can be expected. The message is one line with the cause and the fix."""
+
+    def __init__(self, message: str, reason: Reason = Reason.EXECUTION_ERROR, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.retry_after = retry_after
+        """Seconds, where a rate limit named them."""
+
+
+class Agent(abc.ABC):
+    """A subclass needs only `name` and `ask`."""
+
+    name: str
+    reports_cost: bool = False
+    """Whether what it charges has a cost, so that a cost budget can be kept."""
+
+    @abc.abstractmethod
+    async def ask(self, request: Request, workspace: Workspace) -> str | Mapping[str, Any] | Answer:
+        """Put `request.prompt` to the model and return its reply, or raise AgentError.
+
+        An agent that does not call `workspace.meter.charge` is charged its reply's `usage`, or else an estimate.
+        """
+
+    def argv(self, request: Request) -> list[str]:
+        """What a call runs, with placeholders for paths in the stage. Empty if it runs in this process."""
+        return []
+
+    async def diagnose(self, workspace: Workspace) -> str | None:
+        """Why no call could work, with the fix. It spends nothing."""
+        return None
+
+    def identity(self, request: Request) -> object:
+        """JSON values that, beside the request, affect the reply. Cached replies are used while they stay the same."""
+        return f"{type(self).__module__}.{type(self).__qualname__}"
+
+    def prices(self, request: Request) -> Prices:
+        """For estimates, and for usage that comes without a cost."""
+        return Prices()
+
+
+def tokens_in(text: str) -> int:
+    """A rough count, on the low side for code."""
+    return math.ceil(len(text) / 4)

@@ -1,0 +1,54 @@
+"""Tells from an error's status and words whether waiting would help, and whether the next call would fail too."""
+
+import re
+
+from workers.agents.contract import AgentError
+from workers.outcome import Reason
+
+_STATUS = re.compile(r"(?i)\b(?:http(?:/[\d.]+)?|status|code|error)\W{1,4}([45]\d\d)\b")
+_QUOTA = re.compile(
+    r"(?i)insufficient.(?:quota|funds|credit|balance)|quota.{0,20}(?:exceeded|exhausted|reached)|"
+    r"(?:exceeded|out of).{0,20}(?:quota|credits)|credit balance|usage limit|hit your.{0,20} limit|payment required"
+)
+_RATE = re.compile(r"(?i)rate.?limit|too many requests|overloaded|try again in")
+_LOGIN = re.compile(
+    r"(?i)not (?:logged|signed) in|(?:log|sign).?in (?:required|again|first)|/login|please (?:log|sign).?in|"
+    r"unauthori[sz]ed|not authenticated|authentication|(?:invalid|incorrect|missing|expired|no).{0,20}api.?key|"
+    r"api.?key.{0,30}(?:invalid|missing|expired|not set|required)|token.{0,20}(?:expired|revoked)|invalid credentials"
+)
+_MODEL = re.compile(r"(?i)(?:unknown|invalid|no such) model|model.{0,80}(?:not.found|(?:does |may )not exist)")
+_NETWORK = re.compile(
+    r"(?i)connection.?refused|(?:could not|couldn't|cannot|unable to|failed to) (?:connect|resolve|reach)|"
+    r"name or service not known|name resolution|unreachable|ECONNREFUSED|ENOTFOUND|certificate.verify|"
+    r"error sending request"
+)
+_WAIT = re.compile(r"(?i)(?:retry.after|(?:try again|retry) in)\W{0,4}(\d{1,6}(?:\.\d+)?) ?(ms|min|m\b|h)?")
+_SECONDS = {"ms": 0.001, "": 1, "m": 60, "min": 60, "h": 3600}
+
+
+def failure(
+    message: str, *, said: str = "", status: int | None = None, login: str = "", retry_after: float | None = None
+) -> AgentError:
+    """The error to raise for `message`. `said` is more of the agent's words; `login` is how its user logs in."""
+    words = f"{message}\n{said}"
+    status = status or next(map(int, _STATUS.findall(words)), None)
+    if status == 402 or _QUOTA.search(words):
+        return _systemic(message, "add credit, or wait for the quota to reset")
+    if status in (429, 503, 529) or _RATE.search(words):
+        return AgentError(message, Reason.RATE_LIMITED, _wait_in(words) if retry_after is None else retry_after)
+    if status in (401, 403) or _LOGIN.search(words):
+        return _systemic(message, login or "check the agent's login")
+    if status == 404 or _MODEL.search(words):
+        return _systemic(message, "check --model and the endpoint's address")
+    if _NETWORK.search(words):
+        return _systemic(message, "check the network and the endpoint's address")
+    return AgentError(message)
+
+
+def _systemic(message: str, fix: str) -> AgentError:
+    return AgentError(f"{message.rstrip('.')}; {fix}", Reason.AGENT_UNAVAILABLE)
+
+
+def _wait_in(words: str) -> float | None:
+    match = _WAIT.search(words)
+    return float(match[1]) * _SECONDS[(match[2] or "").lower()] if match else None

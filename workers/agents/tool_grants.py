@@ -1,0 +1,92 @@
+"""What a reviewer may do beyond reading, written as Claude Code writes permission rules."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import Self
+
+from attrs import evolve, frozen
+
+from sandbox.errors import UsageError
+
+READ_TOOLS = ("Read", "Grep", "Glob")
+_SHELLS = ("Bash", "PowerShell")
+_EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+_HARMLESS = (*READ_TOOLS, "WebFetch", "WebSearch", "TodoWrite")
+_SPELLINGS = {name.lower(): name for name in (*_SHELLS, *_EDITORS, *_HARMLESS)}
+_MODES = ("default", "manual", "dontAsk", "acceptEdits", "plan")
+_RULE = re.compile(r"[\s,]*([A-Za-z][\w*-]*)(?: ?\((.*?)\))?(?=[\s,]|$)[\s,]*", re.DOTALL)
+
+# Programs whose arguments are another command or a piece of code.
+_RUNS_ANYTHING = re.compile(
+    r"(?:ba|da|z|k|c|tc|fi|a)?sh|pwsh|busybox|env|eval|exec|command|builtin|source|\.|sudo|doas|su|xargs|nohup|nice|"
+    r"time|timeout|setsid|stdbuf|watch|script|ssh|find|[gm]?awk|npx|bunx|uvx|"
+    r"(?:python|pypy|node|perl|ruby|php|lua|deno|bun)[\d.]*"
+)
+_RUNNERS = frozenset({"uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "conda", "bundle", "npm", "pnpm", "yarn"})
+_NAMES_NO_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run|exec|dlx|eval")
+
+
+@frozen
+class ToolGrants:
+    allow: tuple[str, ...] = ()
+    disallow: tuple[str, ...] = ()
+    permission_mode: str | None = None
+
+    def checked(self) -> Self:
+        """The same grants with one rule to an item. Raises UsageError for any that would lift every limit."""
+        allow, disallow = _rules(self.allow, "--allow-tools"), _rules(self.disallow, "--disallow-tools")
+        for rule in allow:
+            if "*" in tool_of(rule) or (tool_of(rule) in _SHELLS and _is_any_command(rule.partition("(")[2][:-1])):
+                raise UsageError(
+                    f"--allow-tools {rule!r} would let a reviewer run anything; name a command, as in 'Bash(pytest:*)'"
+                )
+        if self.permission_mode not in (None, *_MODES):
+            raise UsageError(
+                f"--permission-mode {self.permission_mode!r} is refused; use one of {', '.join(_MODES)}, "
+                "and grant single commands with --allow-tools"
+            )
+        return evolve(self, allow=allow, disallow=disallow)
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        """The names of the tools that the reviewer has."""
+        editors = ("Edit", "Write") if self.permission_mode == "acceptEdits" else ()
+        names = dict.fromkeys([*READ_TOOLS, *map(tool_of, self.allow), *editors])
+        return tuple(name for name in names if name not in self.disallow)
+
+    @property
+    def may_write(self) -> bool:
+        """Whether the reviewer needs a throwaway copy to work in."""
+        return any(name not in _HARMLESS for name in self.tools)
+
+
+def tool_of(rule: str) -> str:
+    return rule.partition("(")[0]
+
+
+def _rules(items: Iterable[str], flag: str) -> tuple[str, ...]:
+    """An item may list several rules, with commas or spaces between them."""
+    rules = []
+    for item in items:
+        position = 0
+        while item[position:].strip(", \t\n"):
+            match = _RULE.match(item, position)
+            if not match or re.search(r"[()]", match[2] or ""):
+                raise UsageError(f"{flag} {item!r} is not a tool rule; write one as Read or 'Bash(pytest:*)'")
+            name = _SPELLINGS.get(match[1].lower(), match[1])
+            rules.append(name if match[2] is None else f"{name}({match[2].strip()})")
+            position = match.end()
+    return tuple(dict.fromkeys(rules))
+
+
+def _is_any_command(pattern: str) -> bool:
+    """Whether the fixed beginning of a shell pattern stops before it has named what will run."""
+    fixed, wildcard, _ = pattern.replace(":*", " *").partition("*")
+    words = re.sub(r"""["'\\]""", "", re.split(r"[;&|\n`]", fixed)[-1]).split()
+    if not wildcard:
+        return not words
+    if len(words) == 1 and not fixed.endswith((" ", "/")):
+        return True
+    names = [posixpath.basename(word) for word in words if not _NAMES_NO_PROGRAM.fullmatch(word)]
+    return all(not name or name in _RUNNERS or _RUNS_ANYTHING.fullmatch(name) for name in names)
