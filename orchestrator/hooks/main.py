@@ -1,5 +1,6 @@
 """`orchestrate-hook EVENT`. It parses its own arguments, because click and argparse take too long to import."""
 
+import gc
 import os
 import sys
 
@@ -39,6 +40,7 @@ Example:
 def main() -> int:
     # The agent's environment may turn bytecode off, and compiling our modules on every call would triple its cost.
     sys.dont_write_bytecode = False
+    gc.disable()
     event, *arguments = sys.argv[1:] or [""]
     if not {"-h", "--help"}.isdisjoint(sys.argv):
         sys.stdout.write(_HELP)
@@ -53,6 +55,7 @@ def main() -> int:
     from orchestrator.hooks.events import respond
 
     sys.stdout.write(respond(event, options))
+    gc.freeze()  # spares the collection at exit
     return 0
 
 

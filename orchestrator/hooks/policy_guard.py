@@ -28,7 +28,7 @@ def policy_objection(payload: Payload, options: dict[str, str]) -> Objection | N
     if receipt.disposition is Disposition.DENY:
         return deny(f"The tool policy denies {grounds}. Carry on without this call, or ask the user to allow it.")
     if _changes_policy(payload, [policy_files.manifest_path(manifest), os.path.join(root, policy_files.POSTURE_FILE)]):
-        return deny("Only a person may change the tool policy's manifest or posture. Ask the user to do it.")
+        return deny("Only a person may change the tool policy's manifest, posture or hooks. Ask the user to do it.")
     return ask(f"The tool policy asks about {grounds}.") if receipt.disposition is Disposition.ESCALATE else None
 
 
@@ -37,18 +37,11 @@ def _changes_policy(payload: Payload, own_files: list[str]) -> bool:
     if payload.tool in PATH_ARGUMENTS:
         targets = [os.path.join(payload.cwd, str(payload.arguments.get(PATH_ARGUMENTS[payload.tool])))]
     elif payload.tool == SHELL_TOOL:
-        from orchestrator.hooks.shell_guard import footprint_of
+        from orchestrator.hooks.shell_guard import changes_setup, footprint_of
 
         footprint = footprint_of(str(payload.arguments.get("command")), payload)
-        if any(map(_sets_posture, footprint.strangers)):
+        if any(changes_setup(words, "hooks", "policy") for words in footprint.strangers):
             return True
         targets = [write.path for write in footprint.writes if "\0" not in write.path]
     protected = {*map(os.path.realpath, own_files), os.path.dirname(os.path.realpath(own_files[-1]))}
     return any(os.path.realpath(target) in protected for target in targets)
-
-
-def _sets_posture(words: list[str]) -> bool:
-    from orchestrator.policy.shell.options import Options
-
-    operands = Options(words, "--root --format").operands
-    return "orchestrat" in words[0] and operands[1:3] == ["policy", "posture"] and len(operands) > 3

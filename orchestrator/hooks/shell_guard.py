@@ -53,7 +53,8 @@ def shell_objection(payload: Payload, command: str, phases: dict[str, State]) ->
         root, state = next(iter(phases.items()))
         proof = footprint_of(state["proof_command"], payload, root)
         footprint.doubts = [doubt for doubt in footprint.doubts if doubt not in proof.doubts]
-        excused = set() if state["status"] == PENDING_APPROVAL else set(map(_resolved, proof.writes))
+        runs_proof = state["status"] != PENDING_APPROVAL and state["proof_command"] in command
+        excused = set(map(_resolved, proof.writes)) if runs_proof else set()
         objection = strictest(_scope_objections([w for w in writes if _resolved(w) not in excused], footprint, phases))
     return objection or always
 
@@ -84,6 +85,15 @@ def _phase_command(words: list[str]) -> str:
     return ""
 
 
+def changes_setup(words: list[str], *groups: str) -> bool:
+    """Whether this is an `orchestrate hooks` or `orchestrate policy` command that changes what the hooks enforce."""
+    options = Options(words, "--root")
+    program, group, action, value, *_ = [*options.operands, "", "", "", ""]
+    if not program.startswith("orchestrat") or group not in groups or options.has("-h --help --dry-run"):
+        return False
+    return action == "uninstall" or options.has("--apply") or (action == "posture" and bool(value))
+
+
 def _persons_gate(gate: str) -> Objection:
     shortcut = ", or to reply `go phase`" if gate == "approve" else ""
     return deny(f"Only a person may run `orchestrate phase {gate}`. Ask the user to run it themselves{shortcut}.")
@@ -111,6 +121,8 @@ def _scope_objections(
         start = known if known == path and not os.path.islink(path) else os.path.dirname(known)
         for root, state in (phases | open_phases_above([start] if start else [])).items():
             yield _write_objection(write, path, root, state)
+    if phases and any(changes_setup(words, "hooks") for words in footprint.strangers):
+        yield deny("Only a person may change the hooks while a phase is open. Ask the user to do it.")
     for doubt in footprint.doubts if phases else ():
         yield ask(
             f"A phase is open and {shown(doubt.reason)}, so it cannot be told which files would change. "

@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import MappingProxyType
 
 from orchestrator.policy.documents import as_text, load_json, load_toml
-from orchestrator.policy.effects import Effect, in_precedence
+from orchestrator.policy.effects import PRECEDENCE, Effect, in_precedence
 from orchestrator.policy.errors import ManifestError, UndeclaredToolError
 from orchestrator.policy.posture import Posture
 from orchestrator.policy.record import Record
@@ -47,9 +47,9 @@ class ToolDefinition(Record):
         _expect(isinstance(name, str) and name.strip(), f"{key}.name", "a name that is not empty")
         _expect(isinstance(description, str | None), f"{key}.description", "a string")
         _expect(isinstance(require_confirmation, bool), f"{key}.require_confirmation", "true or false")
-        _expect_members(effects, Effect, f"{key}.effects")
+        _expect_members(effects, PRECEDENCE, f"{key}.effects")
         if permitted_postures is not None:
-            _expect_members(permitted_postures, Posture, f"{key}.permitted_postures")
+            _expect_members(permitted_postures, tuple(Posture), f"{key}.permitted_postures")
             permitted_postures = tuple(posture for posture in Posture if posture in permitted_postures)
         super().__init__(
             name=name,
@@ -120,7 +120,7 @@ def _checked_metadata(metadata: Mapping[str, Any], key: str) -> dict[str, Any]:
     _expect_table(metadata, key)
     _expect(isinstance(metadata.get("shell", False), str | bool), f"{key}.shell", "an argument's name, true or false")
     if "confirm_effects" in metadata:
-        _expect_members(metadata["confirm_effects"], Effect, f"{key}.confirm_effects")
+        _expect_members(metadata["confirm_effects"], PRECEDENCE, f"{key}.confirm_effects")
     return dict(metadata)
 
 
@@ -139,8 +139,9 @@ def _expect_known_keys(table: Mapping[str, Any], known: tuple[str, ...], prefix:
             raise ManifestError(f"{prefix}{key}: unknown key; use {', '.join(known)}")
 
 
-def _expect_members(values: Collection[object], members: Iterable[str], key: str) -> None:
+def _expect_members(values: Collection[object], members: tuple[str, ...], key: str) -> None:
     choices = ", ".join(members)
     _expect(isinstance(values, list | tuple | set | frozenset) and values, key, f"a list of one or more of {choices}")
     for value in values:
-        _expect(value in list(members), key, f"one of {choices}, not {value!r}")
+        if value not in members:
+            raise ManifestError(f"{key}: expected one of {choices}, not {value!r}")

@@ -90,6 +90,15 @@ def _ls(call: Call) -> Stream:
     )
 
 
+def _grep(call: Call) -> Stream | None:
+    options = Options(
+        call.arguments, "-e -f -m -A -B -C --regexp --file" + " -g -t -T --glob --type" * (call.name == "rg")
+    )
+    call.has_effect(Effect.EXECUTE if options.has("--pre --hostname-bin") else Effect.READ)
+    paths = options.operands if options.has("-e -f --regexp --file") else options.operands[1:]
+    return (lambda: call.shell.files_beneath(paths)) if paths and options.has("-l --files-with-matches") else None
+
+
 def _pwd(call: Call) -> Stream:
     return call.shell.lookup("PWD").__str__
 
@@ -149,6 +158,7 @@ HANDLERS: dict[str, Handler] = {
     "printf": _printf,
     "cat": _cat,
     "ls": _ls,
+    "grep egrep fgrep rg": _grep,
     "pwd": _pwd,
     "which": _which,
     "dirname": _dirname,

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 # Whatever in a sed script can hold letters that are not commands: addresses, s and y, text, labels and comments.
 _SED_TOKEN = r"""(?xs)
-      /(?:\\.|[^/\\])*+/
+      /(?:\\.|\[[^]\n]*\]|[^/\\])*+/
     | \\(?P<a>.)(?:\\.|(?!(?P=a)).)*+(?P=a)
-    | [sy](?P<d>[^\\\n])(?:(?:\\.|(?!(?P=d)).)*+(?P=d)){2}
+    | [sy](?P<d>[^\\\n])(?:\\.|\[[^]\n]*\]|(?!(?P=d)).)*+(?P=d)(?:\\.|(?!(?P=d)).)*+(?P=d)
     | [aic](?:\\.|[^\n\\])*+
     | [\#rR][^\n]* | [:btT][^\n;]*
     | [wW][ \t]*(?P<file>[^\n]+)
@@ -39,7 +39,7 @@ def _sed(call: Call) -> None:
         scripts, files = files[:1], files[1:]
     call.has_effect(Effect.EXECUTE if any(UNKNOWN in word for word in call.arguments) else Effect.READ)
     _follow_sed_script(call, "\n".join(scripts))
-    if options.has("-i -I --in-place"):
+    if options.has("-i -I") or any(name.startswith("--i") for name, _ in options.given):
         _edit_in_place(call, files, options.value("-i -I --in-place"))
 
 
@@ -80,8 +80,11 @@ def _follow_awk_program(call: Call, program: str) -> None:
     # With strings and patterns blanked, every character left is code, at its original place.
     source = f";{program}"
     code = re.sub(_AWK_TEXT, lambda match: '"' * len(match[0]), source)
-    if re.search(r"\bsystem\s*\(|(?<!\|)\|(?!\|)", code):
-        call.runs_inline(program)
+    for escape in re.finditer(r'\bsystem\s*\(|(?<!\|)\|(?!\|)\s*("+(?=\s*[;}\n]))?', code):
+        if escape[1]:
+            call.shell.fork().run_script(source[escape.start(1) + 1 : escape.end(1) - 1])
+        else:
+            call.runs_inline(program)
     for statement in re.finditer(r"\bprintf?\b[^;}\n]*", code):
         if (start := _outside_brackets(statement[0], ">")) is not None:
             target = source[statement.start() + start : statement.end()].lstrip(">").strip()

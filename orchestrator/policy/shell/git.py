@@ -56,6 +56,16 @@ def _rev_parse(call: Call) -> Stream | None:
     return (lambda: _top(call)) if call.arguments == ["--show-toplevel"] else None
 
 
+def _list_files(call: Call) -> Stream | None:
+    call.has_effect(READ)
+    plain = call.arguments and not any(word.startswith("-") for word in call.arguments)
+    return (lambda: call.shell.files_beneath(call.arguments)) if plain else None
+
+
+def _for_each_submodule(call: Call) -> None:
+    call.shell.fork(f"./{UNKNOWN}").run_script(" ".join(Options(call.arguments, leading=True).operands))
+
+
 def _checkout(call: Call) -> None:
     """`checkout` and `switch`."""
     creates = "-b -B -c -C --orphan --create"
@@ -67,8 +77,15 @@ def _checkout(call: Call) -> None:
     if paths:
         call.has_effect(DESTRUCTIVE)
         _writes_pathspecs(call, paths)
-    elif options.operands not in ([], ["HEAD"]) or options.has("-f --force -p --patch --orphan"):
+    elif not all(_is_checked_out(call, name) for name in options.operands) or options.has(
+        "-f --force -p --patch --orphan"
+    ):
         _rewrites_tree(call)
+
+
+def _is_checked_out(call: Call, name: str) -> bool:
+    head = call.shell.contents(f"{_top(call)}/.git/HEAD")
+    return name == "HEAD" or head() == f"ref: refs/heads/{name}\n"
 
 
 def _is_path(call: Call, word: str) -> bool:
@@ -154,7 +171,11 @@ def _branch(call: Call) -> None:
 def _config(call: Call) -> None:
     options = Options(call.arguments, "-f --file --type --default")
     asks = options.has("--get --get-all --get-regexp -l --list") or options.operands[:1] in (["get"], ["list"])
-    changes = len(options.operands) > 1 or options.has("-e --edit --unset --unset-all --remove-section")
+    changes = (
+        options.operands[1:]
+        or UNKNOWN in "".join(options.operands)
+        or options.has("-e --edit --unset --unset-all --remove-section")
+    )
     call.has_effect(WRITE if changes and not asks else READ)
     call.writes(options.values("-f --file") if changes and not asks else [])
 
@@ -174,7 +195,7 @@ def _tree_changer(*effects: Effect) -> Handler:
 
 _READS, _BOOKKEEPING = Program(), Program(WRITE)
 _COMMANDS: dict[str, Handler] = {
-    "status log show diff blame annotate shortlog describe ls-files ls-tree cat-file rev-list merge-base name-rev "
+    "status log show diff blame annotate shortlog describe ls-tree cat-file rev-list merge-base name-rev "
     "for-each-ref show-ref show-branch diff-tree diff-index diff-files range-diff whatchanged cherry check-ignore "
     "check-attr count-objects verify-commit verify-tag var version help": Program(
         outputs="--output", also={"--ext-diff": EXECUTE}
@@ -183,6 +204,7 @@ _COMMANDS: dict[str, Handler] = {
     "fsck": Program(also={"--lost-found": WRITE}),
     "hash-object": Program(also={"-w": WRITE}),
     "rev-parse": _rev_parse,
+    "ls-files": _list_files,
     "add stage commit notes update-index symbolic-ref write-tree commit-tree pack-refs repack gc": _BOOKKEEPING,
     "update-ref": Program(WRITE, also={"-d": DESTRUCTIVE}),
     "prune": Program(DESTRUCTIVE),
@@ -207,7 +229,14 @@ _COMMANDS: dict[str, Handler] = {
     "merge rebase cherry-pick revert am checkout-index read-tree sparse-checkout mergetool": _tree_changer(),
     "filter-branch filter-repo": _tree_changer(DESTRUCTIVE),
     "bisect": Program(commands={"start good bad old new skip reset run replay": _tree_changer(EXECUTE)}),
-    "submodule": Program(EXECUTE, commands={"status summary": _READS, "add update deinit": _tree_changer(NETWORK)}),
+    "submodule": Program(
+        EXECUTE,
+        commands={
+            "status summary": _READS,
+            "foreach": _for_each_submodule,
+            "add update deinit": _tree_changer(NETWORK),
+        },
+    ),
     "worktree": Program(
         WRITE,
         commands={

@@ -63,8 +63,9 @@ class Program:
         options = Options(call.arguments, self.values, clusters=self.clusters)
         call = call.within(options.value(self.chdir))
         call.has_effect(*self.effects, *(effect for names, effect in self.also.items() if options.has(names)))
-        if (self.outputs or self.when or self.also) and any(word.startswith(UNKNOWN) for word in options.operands):
-            call.has_effect(Effect.EXECUTE)  # the word may turn out to be one of those options
+        has_writing_form = self.outputs or self.when or self.also or self.operands == SECOND
+        if has_writing_form and any(word.startswith(UNKNOWN) for word in options.operands):
+            call.has_effect(Effect.EXECUTE)  # the word may turn out to ask for that form
         if not options.has("--help"):
             self._note_writes(call, options)
         return None

@@ -24,14 +24,22 @@ def _change_dependencies(call: Call) -> None:
     Program(EXECUTE, NETWORK, WRITE, creates="package.json" * named, unless="-g --global --no-save --dry-run")(call)
 
 
+def _archive_module(call: Call) -> None:
+    action, *paths = call.arguments or [""]
+    if action in ("-c", "--create"):
+        call.writes(paths[:1])
+    elif action in ("-e", "--extract"):
+        call.writes(paths[1:2] or ["."], Change.SOME)
+
+
 _SYSTEM: dict[str, Handler] = {
-    ": true false test [ } exit return break continue wait shopt umask ulimit jobs type hash help times "
+    ": true false test [ } exit return break continue wait shopt umask ulimit jobs type help times "
     "dirs sleep seq yes expr id whoami groups who w uname arch nproc uptime free df du ps pgrep pstree lsof ss "
     "netstat printenv locale tty getconf getent cal stat readlink realpath whereis head tail tac nl wc cut paste "
-    "join comm tr fold fmt pr column expand unexpand rev od hexdump strings cmp diff diff3 grep egrep fgrep zgrep "
+    "join comm tr fold fmt pr column expand unexpand rev od hexdump strings cmp diff diff3 zgrep "
     "ag ack jq cksum sum md5 md5sum sha1sum sha256sum sha512sum b2sum shasum base32 zcat bzcat xzcat zipinfo more "
-    "bat numfmt tsort bc nm objdump readelf size man clear tput lscpu lsblk vmstat top cloc tokei shellcheck": _READS,
-    "rg": Program(values="-e -f -g -t -T -m -A -B -C -r", also={"--pre --hostname-bin": EXECUTE}),
+    "bat numfmt tsort bc nm objdump readelf size clear tput lscpu lsblk vmstat top cloc tokei shellcheck": _READS,
+    "man": Program(also={"-P --pager -H --html": EXECUTE}),
     "date": Program(values="-d -r -f -I", also={"-s --set": DESTRUCTIVE}),
     "file": Program(also={"-C --compile": WRITE}),
     "less": Program(outputs="-o -O --log-file"),
@@ -123,6 +131,7 @@ _PYTHON: dict[str, Handler] = {
     ),
     "pyupgrade": Program(operands=ALL),
     "2to3 codespell": Program(values="-f -x -L", operands=ALL, default=".", when="-w --write --write-changes"),
+    "zipfile tarfile": _archive_module,
     "json.tool": Program(values="--indent", operands=SECOND),
     "venv virtualenv": Program(EXECUTE, values="-p --python --prompt", operands=ALL),
     "http.server": Program(NETWORK, SPAWN),
@@ -175,6 +184,7 @@ _JAVASCRIPT: dict[str, Handler] = {
 
 _COMPILED: dict[str, Handler] = {
     "cc gcc g++ c++ clang clang++ rustc ld as": Program(EXECUTE, outputs="-o", clusters=False),
+    "strip": Program(operands=ALL, outputs="-o", unless="-o"),
     "javac": Program(EXECUTE, folders="-d", clusters=False),
     "gofmt goimports shfmt": Program(values="-r -i", operands=ALL, when="-w --write"),
     "rustfmt": Program(values="--edition --config", operands=ALL, unless="--check"),

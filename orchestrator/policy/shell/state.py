@@ -42,7 +42,7 @@ class Shell:
     def __init__(self, cwd: str, variables: Mapping[str, str], disk: Disk) -> None:
         self.cwd = cwd
         self.cwd_if_failed: str | None = None
-        """Where the shell still is, if the last `cd` named a folder that does not exist."""
+        """Where the shell still is, if the last `cd` named a missing folder or hung on a condition."""
         self.folder_stack: list[str] = []
         self.variables = dict(variables)
         self.positional: list[str] | None = None
@@ -139,6 +139,16 @@ class Shell:
     def was_written(self, path: str) -> bool:
         full = posixpath.normpath(self.locate(path))
         return any(f"{full}/".startswith(f"{posixpath.normpath(write.path)}/") for write in self.earlier_writes)
+
+    def files_beneath(self, paths: list[str]) -> str:
+        """One to a line: the most that a search of these paths can list."""
+        found = []
+        for path in paths:
+            beneath = None if self.was_written(path) else self.disk.walk(self.locate(path))
+            if beneath is None or not set("*?[:").isdisjoint(path):
+                return UNKNOWN
+            found += [f"{path}/{name}" for name, folder in beneath if not folder] if self.is_folder(path) else [path]
+        return "\n".join(found)
 
     def contents(self, path: str) -> Stream:
         full = self.locate(path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from functools import cache
 from importlib.machinery import PathFinder
@@ -21,7 +22,12 @@ _MAX_REPAIRS = 20
 def parse(script: str) -> Node:
     # A final line end spares the grammar its errors at the end of input.
     source = script.encode(errors="replace") + b"\n"
+    if b"\\\n" in source:
+        source = re.sub(rb"(?<=[^\s\\])\\\n(?=\S)", b"", source)  # the grammar would cut the word in two
     root = _parser().parse(source).root_node
+    if root.has_error:
+        source = _respelled(source)
+        root = _parser().parse(source).root_node
     for _ in range(_MAX_REPAIRS if source.count(b"\n") > 1 else 0):
         if not (ends := sorted(set(_missed_line_ends(root, source)))):
             break
@@ -32,6 +38,11 @@ def parse(script: str) -> Node:
 
 def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def _respelled(source: bytes) -> bytes:
+    """The grammar lacks `<>`, and `;` after a here-document's opening. Their stand-ins touch the same files."""
+    return re.sub(rb"""(<<-?[ \t]*['"]?\w+['"]?[^\n;]*);(?=[ \t]*\S)""", rb"\1 &&", source.replace(b"<>", b">>"))
 
 
 def _missed_line_ends(root: Node, source: bytes) -> Iterator[int]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAX_LENGTH = 1 << 20
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_CONDITIONS = ("[", "!", "test ", "grep ", "false")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution", "arithmetic_expansion")
 
 
@@ -149,7 +150,10 @@ class _Walker(Shell):
         first, *_, last = node.children
         output = self.run(first, stdin)
         if not any(child.type == "||" for child in node.children):
+            before = self.cwd
             rest = self.run(last, stdin, redirects)
+            if self.cwd != before and text_of(first).startswith(_CONDITIONS):
+                self.cwd_if_failed = UNKNOWN
             return lambda: output() + rest()
         self._recover_from_cd()
         branch = self.fork()
@@ -258,6 +262,13 @@ class _Walker(Shell):
         """One that stands outside a command's words, as in `[[ -n $(ls) ]]`."""
         expand_whole(self._source([node]), self)
 
+    def _test(self, node: Node, stdin: Stream) -> None:
+        """Between single brackets, `>` is a redirect."""
+        self._sequence(node, stdin)
+        for part in node.named_children if node.children[0].type == "[" else ():
+            if any(child.type in (">", ">>") for child in part.children):
+                self.write("".join(self._expand(part.children[-1:])))
+
     def _lone_redirect(self, node: Node, stdin: Stream) -> Stream:
         return self._redirect([node], stdin)
 
@@ -290,6 +301,7 @@ _TAKE_REDIRECTS: dict[str, Callable[[_Walker, Node, Stream, Sequence[Node]], Str
 }
 _COMPOUNDS: dict[str, Callable[[_Walker, Node, Stream], Stream | None]] = {
     "subshell": _Walker._subshell,
+    "test_command": _Walker._test,
     "if_statement": _Walker._if,
     "case_item": _Walker._branches,
     "while_statement": _Walker._while,

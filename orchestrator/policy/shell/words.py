@@ -6,6 +6,7 @@ This works on the word's text, because the grammar cuts words such as `$a/$b.txt
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from orchestrator.policy.shell.footprint import UNKNOWN
 
@@ -87,7 +88,7 @@ def _first_group(pieces: list[str]) -> list[list[str]]:
             opened[-1].append(index)
         elif piece == "}" and opened:
             marks = [*opened.pop(), index]
-            choices = [pieces[start + 1 : end] for start, end in zip(marks, marks[1:], strict=False)]  # noqa: RUF007
+            choices = [pieces[start + 1 : end] for start, end in pairwise(marks)]
             if choices := choices if len(choices) > 1 else _sequence("".join(choices[0])):
                 return [[*pieces[: marks[0]], *choice, *pieces[index + 1 :]] for choice in choices]
     return []

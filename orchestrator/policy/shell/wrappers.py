@@ -42,7 +42,7 @@ class Wrapper:
         call.writes(options.values(self.outputs))
         shell = call.shell if call.name in ("builtin", "command", "{") else call.shell.fork(options.value(self.chdir))
         words = options.operands[self.skip :]
-        while words and (words[0] == "-" or words[0].partition("=")[0].isidentifier() and "=" in words[0]):  # noqa: RUF021
+        while words and (words[0] == "-" or "=" in words[0][1:]):
             name, _, value = words.pop(0).partition("=")
             shell.assign(name, value, exported=True)
         if words[1:] and words[0] in self.script.split():
