@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.programs import TOOLS
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
@@ -19,4 +21,6 @@ def private_home(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    # Compiling the secret scanner's rules takes seconds, so every test shares the result.
+    monkeypatch.setenv("ORCHESTRATE_TOOL_CACHE", str(TOOLS / "cache"))
     return home

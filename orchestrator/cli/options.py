@@ -10,6 +10,8 @@ from orchestrator.settings.table import SPECS, Topic, flag_of, is_repeatable
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
+AUDIT_TOPICS = (Topic.AUDIT, Topic.SCOPE, Topic.VERDICT, Topic.LIMITS, Topic.AGENT, Topic.SKILLS, Topic.SANDBOX)
+
 state_dir_option = click.option(
     "--state-dir",
     type=click.Path(path_type=Path),

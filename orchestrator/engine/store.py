@@ -19,6 +19,12 @@ from sandbox.locks import is_locked
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]")
 
 
+def new_run_id() -> str:
+    """Ids sort by time."""
+    now = datetime.now(UTC)
+    return f"run_{now:%Y%m%d_%H%M%S}_{now.microsecond >> 4:04x}{os.urandom(2).hex()}"
+
+
 @frozen
 class RunFolder:
     path: Path
@@ -89,11 +95,7 @@ class Store:
         return folder if usable else self.root / "tools"
 
     def new_run(self) -> RunFolder:
-        """Ids sort by time."""
-        now = datetime.now(UTC)
-        return RunFolder(
-            self.root / "runs" / f"run_{now:%Y%m%d_%H%M%S}_{now.microsecond >> 4:04x}{os.urandom(2).hex()}"
-        )
+        return RunFolder(self.root / "runs" / new_run_id())
 
     def runs(self) -> list[RunFolder]:
         """Newest first."""

@@ -1,0 +1,86 @@
+"""What is learnt from reading one file, and a memo that spares reading it again while it has not changed."""
+
+import contextlib
+import hashlib
+import json
+import time
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from orchestrator import __version__
+from orchestrator.audit.fingerprint import Mark
+from sandbox.files import read_regular, write_atomically
+from sandbox.text import declared_encoding, decode
+from skills_index.signals import SIGNALS_VERSION, clues
+from workers.citations import allow_comment_lines
+from workers.paths import SOURCE_SUFFIXES
+from workers.records import digest
+from workers.target import MAX_FILE_BYTES
+
+_SNIFF_BYTES = 8000
+# A file written within the clock's resolution of our reading it could change again without its times changing.
+_SETTLED_NANOSECONDS = 2_000_000_000
+
+
+class FileFacts(NamedTuple):
+    digest: str
+    """Empty for a binary file, and for text that is too large."""
+    binary: bool
+    lines: int
+    utf8: bool
+    clues: list[tuple[str, str]]
+    allow_comments: list[int]
+
+
+def read_facts(root: Path, path: str, size: int) -> FileFacts:
+    """Raises OSError for a file that cannot be read."""
+    if size > MAX_FILE_BYTES:
+        with (root / path).open("rb") as file:
+            return FileFacts("", _is_binary(path, file.read(_SNIFF_BYTES)), 0, False, list(clues(path, "")), [])
+    content = read_regular(f"{root}/{path}", MAX_FILE_BYTES)
+    if _is_binary(path, content):
+        return FileFacts("", True, 0, False, list(clues(path, "")), [])
+    text = decode(content)
+    utf8 = text.encode() == content
+    digested = hashlib.sha256(content).hexdigest()[:32]
+    return FileFacts(digested, False, text.count("\n"), utf8, list(clues(path, text)), list(allow_comment_lines(text)))
+
+
+def _is_binary(path: str, content: bytes) -> bool:
+    """One NUL in a comment must not hide a source file from every scanner."""
+    if b"\0" not in content[:_SNIFF_BYTES] or declared_encoding(content) or path.lower().endswith(SOURCE_SUFFIXES):
+        return False
+    return not (path.endswith(".ts") and content[:_SNIFF_BYTES].count(b"\0") < 8 and content[:1] != b"G")
+
+
+class FactMemo:
+    def __init__(self, folder: Path, root: Path) -> None:
+        self._root = root
+        self._file = folder / f"inventory-{digest(str(root), __version__, SIGNALS_VERSION)}"
+        self._known = self._load()
+        self._kept: dict[str, list[list[object]]] = {}
+        self._settled_before = time.time_ns() - _SETTLED_NANOSECONDS
+
+    def facts(self, path: str, mark: Mark) -> FileFacts:
+        known = self._known.get(path)
+        if known and known[0] == list(mark):
+            self._kept[path] = known
+            return FileFacts(*known[1])
+        facts = read_facts(self._root, path, mark.size)
+        if mark.changed < self._settled_before:
+            self._kept[path] = [list(mark), list(facts)]
+        return facts
+
+    def save(self) -> None:
+        if self._kept != self._known:
+            with contextlib.suppress(OSError):
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(self._file, zlib.compress(json.dumps(self._kept).encode(), 1), durable=False)
+
+    def _load(self) -> dict[str, Any]:
+        """Compressed for the checksum as much as for the size."""
+        try:
+            return dict(json.loads(zlib.decompress(self._file.read_bytes())))
+        except (OSError, ValueError, zlib.error):
+            return {}

@@ -1,0 +1,43 @@
+"""The gates that a phase must pass before anything is run for it. No I/O."""
+
+from collections.abc import Collection, Iterable
+
+from orchestrator.audit.signals import FROM_FINDINGS
+from orchestrator.settings.table import Settings
+from skills_index.catalogue import Phase
+from workers.finding import Severity
+from workers.outcome import Outcome, Reason, Status
+
+NO_FINDINGS = Outcome(status=Status.NOT_APPLICABLE, reason=Reason.NO_FINDINGS_TO_PROCESS)
+
+
+def closed_gate(
+    phase: Phase, settings: Settings, *, selected: bool, signals: Collection[str], has_skill: bool
+) -> Outcome | None:
+    """The outcome of the first gate that the phase does not pass."""
+    if not selected:
+        return Outcome(status=Status.NOT_APPLICABLE, reason=Reason.DESELECTED)
+    if phase.licence_gated and not settings.enable_codeql:
+        return Outcome(status=Status.SKIPPED_LICENSE, reason=Reason.LICENSE_NOT_CONFIRMED)
+    if phase.runs_target_code and not settings.allow_local_test_execution:
+        return Outcome(status=Status.NOT_APPLICABLE, reason=Reason.POLICY_STATIC_ONLY)
+    if phase.signal and phase.signal not in (*signals, *FROM_FINDINGS):
+        return signal_absent(phase.signal)
+    if not has_skill:
+        return Outcome(status=Status.MISSING_SKILL, reason=Reason.SKILL_BODY_ABSENT)
+    return None
+
+
+def findings_gate(phase: Phase, earlier: Iterable[Outcome]) -> Outcome | None:
+    """For the phases that work on what earlier ones found."""
+    findings = (finding for outcome in earlier for finding in outcome.findings)
+    if phase.signal == "confirmed_finding":
+        solid = any(finding.severity > Severity.NOTE and not finding.doubt for finding in findings)
+        return None if solid else signal_absent(phase.signal)
+    if phase.signal == "findings" or phase.group == "normalisation":
+        return None if any(findings) else NO_FINDINGS
+    return None
+
+
+def signal_absent(signal: str) -> Outcome:
+    return Outcome(status=Status.NOT_APPLICABLE, reason=Reason.SIGNAL_ABSENT, data={"signal": signal})

@@ -1,0 +1,31 @@
+"""Results from outside, added to an audit by `--import`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from workers.citations import ground
+from workers.outcome import Outcome, Status
+
+
+def read_imports(paths: Sequence[str], root: Path) -> Outcome:
+    """All the files as one outcome, which has failed if the tool behind any of them had."""
+    if not paths:
+        return Outcome()
+    from orchestrator.ledger.inputs import read_findings
+
+    outcomes = {path: read_findings(Path(path), root=root) for path in paths}
+    failures = [f"{path}: {each.detail}" for path, each in outcomes.items() if each.status is Status.FAILED]
+    examined_by: dict[str, list[str]] = {}
+    for outcome in outcomes.values():
+        for source, files in outcome.data["examined_by"].items():
+            examined_by.setdefault(source, []).extend(files)
+    return Outcome(
+        status=Status.FAILED if failures else Status.COMPLETED,
+        detail=f"An imported result is incomplete: {'; '.join(failures)}" if failures else "",
+        findings=ground((finding for each in outcomes.values() for finding in each.findings), root, verify=False),
+        omitted=tuple(omission for each in outcomes.values() for omission in each.omitted),
+        data={
+            "links": [list(link) for each in outcomes.values() for link in each.data["links"]],
+            "examined_by": examined_by,
+        },
+    )

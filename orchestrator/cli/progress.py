@@ -1,0 +1,135 @@
+"""Progress on stderr: a live view on a terminal, plain lines elsewhere, or a structured log of every event."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import click
+
+from orchestrator.engine import events
+from orchestrator.engine.run import Listener
+from sandbox.text import counted, printable
+from workers.outcome import Status, Usage
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_RUNNING_SHOWN = 10
+
+
+def progress_options(command: _Command) -> _Command:
+    quiet = click.option("-q", "--quiet", "progress", flag_value="quiet", help="Print the run id and no progress.")
+    verbose = click.option("-v", "--verbose", "progress", flag_value="log", help="Log every event of the run.")
+    return quiet(verbose(command))
+
+
+def say(line: str) -> None:
+    """A reader of stderr that has gone away must not stop the run."""
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        sys.stderr.write(printable(line) + "\n")
+        sys.stderr.flush()
+
+
+class Progress:
+    """Follows the events, and says what is worth a line."""
+
+    def __init__(self, write: Callable[[str], None], *, each_job: bool) -> None:
+        self.run_id: str | None = None
+        self.running: dict[str, tuple[str, float]] = {}
+        self._write, self._each_job = write, each_job
+        self._finished = self._findings = 0
+        self._usage = Usage()
+
+    def __call__(self, event: events.Event) -> None:
+        match event:
+            case events.RunStarted():
+                self.run_id = self.run_id or event.run_id
+                self._write(f"{event.run_id}: {event.kind} of {event.target}")
+            case events.Notice():
+                self._write(event.text)
+            case events.Stopping():
+                self._write(f"Stopping: {'UGLY: ' * (event.reason == 'UGLY')}{event.detail}")
+            case events.JobStarted():
+                self.running[event.job] = (_label(event.job, event.source), time.monotonic())
+            case events.JobCut():
+                self.running.pop(event.job, None)
+            case events.Spent():
+                self._usage += event.usage
+            case events.JobFinished():
+                self._job_finished(event)
+
+    def _job_finished(self, event: events.JobFinished) -> None:
+        self.running.pop(event.job, None)
+        self._finished, self._findings = self._finished + 1, self._findings + len(event.outcome.findings)
+        outcome, label = event.outcome, _label(event.job, event.source)
+        if outcome.status is Status.FAILED:
+            self._write(f"  {label}: failed ({outcome.reason}): {outcome.detail}")
+        elif self._each_job and not event.cached:
+            self._write(f"  {label}: {counted(len(outcome.findings), 'finding')}, {event.seconds:.1f} s")
+
+    def view(self) -> str:
+        """Called from the drawing thread, hence the copy."""
+        running, now = list(self.running.copy().values()), time.monotonic()
+        spend = f", {self._usage.tokens:,} tokens" if self._usage.tokens else ""
+        lines = [f"{counted(self._finished, 'job')} done, {len(running)} running, {counted(self._findings, 'finding')}"]
+        lines[0] += spend + (f", ${self._usage.cost_usd:.2f}" if self._usage.cost_usd else "")
+        lines += [f"  {printable(label)}  {now - since:.0f} s" for label, since in running[:_RUNNING_SHOWN]]
+        return "\n".join(lines)
+
+
+def _label(job: str, source: str) -> str:
+    return f"{job.partition('.')[0]} {source}"
+
+
+@contextlib.contextmanager
+def showing_progress(mode: str | None) -> Iterator[tuple[Progress, Listener]]:
+    if mode == "log":
+        progress = Progress(lambda _: None, each_job=False)
+        yield progress, _logging(progress)
+    elif mode is None and sys.stderr and sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+        with _live_view() as progress:
+            yield progress, progress
+    else:
+        progress = Progress(say, each_job=mode is None)
+        yield progress, progress
+
+
+@contextlib.contextmanager
+def _live_view() -> Iterator[Progress]:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    console, spinner = Console(stderr=True, highlight=False), Spinner("dots")
+    progress = Progress(lambda line: console.print(Text(printable(line)), soft_wrap=True), each_job=False)
+
+    def current() -> Spinner:
+        spinner.update(text=Text(progress.view()))
+        return spinner
+
+    with Live(get_renderable=current, console=console, transient=True, redirect_stdout=False, refresh_per_second=8):
+        yield progress
+
+
+def _logging(progress: Progress) -> Listener:
+    import structlog
+
+    from workers.records import converter
+
+    renderer = (
+        structlog.dev.ConsoleRenderer(colors=False) if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    )
+    processors: list[Any] = [structlog.processors.TimeStamper(fmt="iso"), renderer]
+    log = structlog.wrap_logger(structlog.PrintLogger(sys.stderr), processors=processors)
+
+    def listen(event: events.Event) -> None:
+        progress(event)
+        fields = converter.unstructure(event)
+        outcome = fields.pop("outcome", None) or {}
+        fields |= {name: outcome[name] for name in ("status", "reason", "detail") if name in outcome}
+        shown = {name: value for name, value in fields.items() if name not in ("value", "jobs", "key")}
+        log.info(type(event).__name__, **{k: printable(v) if isinstance(v, str) else v for k, v in shown.items()})
+
+    return listen

@@ -1,0 +1,54 @@
+"""`orchestrate resume`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orchestrator import lifecycle
+from orchestrator.cli.driving import drive, remembered_destination
+from orchestrator.cli.options import setting_options, state_dir_option
+from orchestrator.cli.output import Destination, output_options
+from orchestrator.cli.progress import progress_options
+from orchestrator.engine.store import Store
+from orchestrator.session import Extensions
+
+EXAMPLES = """\b
+Examples:
+  orchestrate resume                            the latest unfinished run
+  orchestrate resume RUN_ID --cost-budget 50    finish what a budget cut
+  orchestrate resume --acknowledge ISSUE_ID     go on past an UGLY issue
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("run_id", required=False)
+@click.option(
+    "--acknowledge", multiple=True, metavar="ID", help="Record that you have seen this UGLY issue, and go on."
+)
+@output_options
+@setting_options(*lifecycle.CHANGEABLE)
+@state_dir_option
+@progress_options
+def command(
+    run_id: str | None,
+    acknowledge: tuple[str, ...],
+    output_format: str | None,
+    outputs: tuple[Path, ...],
+    state_dir: Path | None,
+    progress: str | None,
+    **flags: Any,
+) -> int:
+    """Continue a run with its original options. Finished jobs are not repeated; failed and stale ones are."""
+    store = Store.at(state_dir)
+    folder = lifecycle.run_to_resume(store, run_id)
+    if output_format or outputs:
+        destination = Destination.checked(output_format, outputs)
+    else:
+        destination = remembered_destination(folder.load())
+    return drive(
+        lambda listener: lifecycle.resume(store, folder, flags, acknowledge, Extensions(on_event=listener)),
+        store,
+        destination,
+        progress,
+    )

@@ -1,0 +1,1 @@
+"""Asking a model, the same way in audits, panels and merges."""

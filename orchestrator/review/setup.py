@@ -1,0 +1,90 @@
+"""From settings to an agent that is known to work, and the budget that it runs under."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orchestrator.engine.budget import Limits
+from orchestrator.engine.scheduler import Engine
+from orchestrator.engine.state import Stop
+from orchestrator.session import Extensions
+from orchestrator.settings.table import Settings
+from orchestrator.settings.values import UNLIMITED
+from sandbox.errors import UsageError
+from workers.contract import Job
+from workers.outcome import Outcome, Reason, Status
+from workers.workspace import Workspace
+
+if TYPE_CHECKING:
+    from workers.agents.contract import Agent
+
+DEFAULT_COST_USD = 100.0
+DEFAULT_TOKENS = 50_000_000
+
+_DIAGNOSIS_SECONDS = 60
+
+
+def agent_for(settings: Settings, extensions: Extensions) -> "Agent | None":
+    """None unless one was asked for, so that nothing is ever spent by default."""
+    if extensions.agent:
+        return extensions.agent
+    if settings.agent is None:
+        if settings.semantic_dedup:
+            raise UsageError("--semantic-dedup needs a model; add --agent")
+        return None
+    from workers.agents.contract import AgentOptions
+    from workers.agents.registry import make_agent
+
+    options = AgentOptions(
+        name=settings.agent,
+        command=settings.agent_command,
+        model=settings.model,
+        base_url=settings.base_url,
+        allow_hosts=settings.allow_host,
+        input_price=settings.input_price,
+        output_price=settings.output_price,
+        max_turns=settings.max_turns,
+    )
+    return make_agent(options)
+
+
+def budget_limits(settings: Settings, agent: "Agent | None") -> Limits:
+    if agent is None:
+        return Limits()
+    if settings.token_budget is None and settings.cost_budget is None:
+        # A user's own command may or may not report a cost, so it gets both caps.
+        by_tokens = not agent.reports_cost or agent.name == "command"
+        return Limits(
+            tokens=DEFAULT_TOKENS if by_tokens else math.inf,
+            cost_usd=DEFAULT_COST_USD if agent.reports_cost else math.inf,
+        )
+    limits = Limits(tokens=_limit(settings.token_budget), cost_usd=_limit(settings.cost_budget))
+    if limits.cost_usd < math.inf and not agent.reports_cost:
+        raise UsageError(
+            f"--agent {agent.name} reports no cost, so --cost-budget could not hold; "
+            "give --input-price and --output-price, or use --token-budget"
+        )
+    return limits
+
+
+def _limit(amount: float | None) -> float:
+    return math.inf if amount is None or amount >= UNLIMITED else amount
+
+
+async def ready_agent(engine: Engine, agent: "Agent", settings: Settings, target: Path) -> bool:
+    """Announce the budget and check the login. If the agent cannot work, the run stops before any job."""
+
+    async def diagnose(workspace: Workspace) -> Outcome:
+        cause = await agent.diagnose(workspace)
+        return Outcome.failed(cause, Reason.AGENT_UNAVAILABLE) if cause else Outcome()
+
+    job = Job(id="diagnosis", source=agent.name, key="", work=diagnose, target=target)
+    keepsakes = engine.run.folder.keepsakes(job.id)
+    outcome = await engine.pool.execute(job, keepsakes=keepsakes, timeout=_DIAGNOSIS_SECONDS)
+    if outcome.status is Status.FAILED:
+        engine.run.stop(Stop.AGENT_UNAVAILABLE, f"--agent {agent.name} cannot run: {outcome.detail}")
+        return False
+    is_default = settings.token_budget is None and settings.cost_budget is None
+    lift = " (the default cap; set --cost-budget or --token-budget, or lift it with --token-budget none)"
+    engine.run.tell(f"Agent {agent.name}, budget {engine.budget.limits}{lift * is_default}.", lasting=False)
+    return True

@@ -1,0 +1,105 @@
+"""What audits, panels and batches share: the pool that settings ask for, and an engine for each attempt at a run."""
+
+import contextlib
+import math
+import os
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+from orchestrator.engine import events
+from orchestrator.engine.budget import Budget, Limits
+from orchestrator.engine.run import Listener, Run, storing
+from orchestrator.engine.scheduler import Engine
+from orchestrator.engine.store import Store
+from orchestrator.settings.table import Settings
+from sandbox.errors import UsageError
+from sandbox.files import MEBIBYTE
+from workers.outcome import Status
+from workers.pool import Pool, open_pool
+from workers.scanners.contract import Scanner
+from workers.workspace import Grants
+
+if TYPE_CHECKING:
+    from workers.agents.contract import Agent
+
+
+@frozen(kw_only=True)
+class Extensions:
+    """A library caller's own objects. No journal can hold them, so `resume` must be given them again."""
+
+    agent: "Agent | None" = None
+    scanners: tuple[Scanner, ...] = ()
+    on_event: Listener | None = None
+
+
+@frozen(kw_only=True)
+class Session:
+    store: Store
+    pool: Pool
+    extensions: Extensions
+    shared_budget: Budget | None = None
+    """The budget of the batch that this run belongs to."""
+
+    @contextlib.contextmanager
+    def attempt(self, run: Run, settings: Settings, limits: Limits) -> Iterator[Engine]:
+        """One attempt at a run. Unless the block ends normally, the journal shows the run as unfinished."""
+        run.record(events.AttemptStarted(isolation=self.pool.isolation))
+        budget = Budget(limits, run.state.usage, self.shared_budget)
+        budget.learn(result.usage for result in run.state.results.values() if result.outcome.status is Status.COMPLETED)
+        yield Engine(
+            run=run,
+            pool=self.pool,
+            cache=self.store.cache,
+            budget=budget,
+            read_cache=not settings.no_cache,
+            timeout=settings.timeout,
+            time_budget=math.inf if settings.time_budget is None else settings.time_budget,
+        )
+        run.record(events.AttemptEnded())
+
+
+@contextlib.asynccontextmanager
+async def open_session(
+    store: Store, settings: Settings, target: Path | None, extensions: Extensions | None = None
+) -> AsyncIterator[Session]:
+    store.prepare(target)
+    with storing(store.root):
+        async with open_pool(
+            stages=store.stages,
+            tool_cache=store.tool_cache(target),
+            isolation=settings.isolation,
+            jobs=settings.jobs,
+            grants=_grants(settings, target),
+            memory_limit=settings.memory_limit * MEBIBYTE if settings.memory_limit else _physical_memory() // 2,
+        ) as pool:
+            yield Session(store=store, pool=pool, extensions=extensions or Extensions())
+
+
+def existing_folder(path: str | os.PathLike[str], what: str = "the target") -> Path:
+    folder = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 - pathlib raises for ~nobody
+    try:
+        os.scandir(folder).close()
+    except NotADirectoryError as error:
+        raise UsageError(f"{what} {os.fspath(path)} is a file; name the folder that holds it") from error
+    except OSError as error:
+        raise UsageError(f"cannot open {what} {os.fspath(path)}: {error.strerror}; check the path") from error
+    return folder
+
+
+def _grants(settings: Settings, target: Path | None) -> Grants:
+    writable = [Path(mount.removesuffix(":rw")) for mount in settings.mount if mount.endswith(":rw")]
+    readable = [Path(mount.removesuffix(":ro")) for mount in settings.mount if not mount.endswith(":rw")]
+    for path in (*readable, *writable):
+        if not os.path.exists(path):  # noqa: PTH110 - pathlib raises without access
+            raise UsageError(f"--mount {path} does not exist; check the path")
+    for path in map(Path.resolve, writable):
+        if target and (path.is_relative_to(target) or target.is_relative_to(path)):
+            raise UsageError(f"--mount {path}:rw would let workers change the target; name a folder apart from it")
+    return Grants(readable=tuple(readable), writable=tuple(writable), variables=settings.pass_env)
+
+
+def _physical_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
