@@ -28,7 +28,17 @@ A refused gate exits 2; a failed proof exits with the proof's own code.
 
 class _InOrder(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        names = list(self.commands)
+        names.insert(names.index("audit") + 1, "review")
+        return names
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name != "review":
+            return super().get_command(ctx, cmd_name)
+        # It alone needs the audit engine, which is slow to import.
+        from orchestrator.cli import phase_review
+
+        return phase_review.command
 
 
 @click.group("phase", cls=_InOrder, commands=[prepare_analysis, init], epilog=EXAMPLES)

@@ -54,9 +54,9 @@ def warn(message: str) -> None:
     click.echo(f"orchestrate: {printable(message)}", err=True)
 
 
-def announce(root: Path, result: str) -> int:
+def announce(root: Path, *result: str) -> int:
     """The result, in the words that scripts written for phases-oss look for, then the next step on stderr."""
-    say(result)
+    say(*result)
     standing = status(root)
     why = f"  ({standing.unmet[0].reason})" if standing.unmet else ""
     click.echo(printable(f"Next: orchestrate phase {standing.next_step}{why}"), err=True)

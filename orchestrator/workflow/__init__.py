@@ -9,9 +9,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.workflow.progress import status as status
     from orchestrator.workflow.progress import stray_changes as stray_changes
+    from orchestrator.workflow.reviewers import get_reviewer as get_reviewer
     from orchestrator.workflow.steps import approve as approve
 
-_HOMES = {"approve": "steps", "status": "progress", "stray_changes": "progress"}
+_HOMES = {"approve": "steps", "get_reviewer": "reviewers", "status": "progress", "stray_changes": "progress"}
 
 
 def __getattr__(name: str) -> object:

@@ -76,7 +76,7 @@ def _open(root: Path, phase: Phase) -> Phase:
     if repository := find_repository(root):
         keep_out_of_git(repository)
     phase = phase._replace(project_id=_project_id(root), base_commit=repository and resolve_commit(root, "HEAD"))
-    store.save(root, journal.INITIALIZED, phase, baseline=Project(root, phase).uncommitted)
+    store.save(root, journal.INITIALIZED, phase, baseline=Project(root, phase).since_base)
     if phase.analysis:
         journal.append(root, journal.ANALYSED, phase)
     return phase

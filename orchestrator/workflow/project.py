@@ -33,14 +33,14 @@ class Project:
         return resolve_commit(self.root, "HEAD") if self.repository else None
 
     @cached_property
-    def uncommitted(self) -> dict[str, str | None]:
+    def since_base(self) -> dict[str, str | None]:
         """How the working tree differs from the base commit; None marks a deleted file."""
         files = self.snapshot.without_outputs(self.phase).files
         return {path: files.get(path) for path in differing(tree_of(self.root, self.phase.base_commit), files)}
 
     def stray_changes(self) -> list[str]:
         """Files outside `files_allowed` that are not as they were at `init`, committed since or not."""
-        before, after = self._baseline(), self.uncommitted
+        before, after = self._baseline(), self.since_base
         unchanged = object()
         changed = [path for path in {*before, *after} if before.get(path, unchanged) != after.get(path, unchanged)]
         return [path for path in self._outside(changed) if not self._is_out_of_sight(path)]
@@ -57,6 +57,10 @@ class Project:
         covered = (path for path in self.snapshot.files if is_allowed(path, self.phase.files_allowed))
         return sorted(path for path in (*covered, *self.snapshot.private) if (self.root / path).is_file())
 
+    def own_changes(self) -> list[str]:
+        """The files that the phase covers and that differ from the base commit, deleted ones included."""
+        return [path for path in self.since_base if is_allowed(path, self.phase.files_allowed)]
+
     def _outside(self, paths: list[str]) -> list[str]:
         allowed = self.phase.files_allowed
         return sorted(path for path in paths if not is_allowed(path, allowed) and not is_bookkeeping(path))
@@ -65,19 +69,19 @@ class Project:
         """A file that has become ignored, or one of the proof's outputs, was not deleted."""
         if path in self.snapshot.files:
             return path in self.snapshot.untracked and is_output(path, self.phase)
-        return path not in self.uncommitted and os.path.lexists(self.root / path)
+        return path not in self.since_base and os.path.lexists(self.root / path)
 
     def _baseline(self) -> dict[str, Any]:
         recorded = journal.baseline(self.root, self.phase)
         if recorded is not None:
             return recorded
-        return {path: blob for path, blob in self.uncommitted.items() if self._predates(path, self.phase.created_at)}
+        return {path: blob for path, blob in self.since_base.items() if self._predates(path, self.phase.created_at)}
 
     def _adopt(self) -> None:
         """phases-oss records no commit and no hash. Its evidence stands if no file changed after its proof."""
         phase = self.phase._replace(binding_version=BINDING_VERSION, base_commit=self._commit_at_init())
         self.phase = phase._replace(approved_hash=phase.declaration_hash if phase.status == ACTIVE else None)
-        if phase.proved_at and all(self._predates(path, phase.proved_at) for path in self.uncommitted):
+        if phase.proved_at and all(self._predates(path, phase.proved_at) for path in self.since_base):
             seen = self.content
             self.phase = self.phase._replace(
                 proof_hash=seen, audit_hash=seen, review_hash=seen, runtime_hash=seen, human_hash=seen

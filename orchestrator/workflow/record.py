@@ -22,6 +22,11 @@ class Level(NamedTuple):
     needs_sign_off: bool = False
     """A runtime proof, then a person's validation."""
 
+    @property
+    def is_strict(self) -> bool:
+        """Whether a NON_BLOCKING issue refuses too."""
+        return self.review_mode == "strict"
+
 
 LEVELS = (
     Level("none", "targeted", "none", "core"),

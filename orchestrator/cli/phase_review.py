@@ -1,0 +1,57 @@
+"""`orchestrate phase review`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from orchestrator.cli.interruptible import run_interruptibly
+from orchestrator.cli.options import config_option, setting_options, state_dir_option, table_format_option
+from orchestrator.cli.phase_common import announce, project_root, root_option, say, warn
+from orchestrator.reports.wording import fix, place
+from orchestrator.settings.table import Topic
+from orchestrator.workflow import reviewing
+from orchestrator.workflow.machine import RefusedError
+from orchestrator.workflow.reviewers import REVIEWERS, get_reviewer
+from orchestrator.workflow.reviewers.contract import Review
+from workers.records import converter
+
+EXAMPLES = """\b
+Examples:
+  orchestrate phase review
+  orchestrate phase review --reviewer cloud --sender-command "./ask-my-model"
+  orchestrate phase review --reviewer cloud --base-url http://localhost:11434/v1 --model qwen3
+  orchestrate phase review --reviewer panel --agent claude
+"""
+
+
+@click.command("review", epilog=EXAMPLES)
+@click.option("--reviewer", type=click.Choice(list(REVIEWERS)), default="local", show_default=True)
+@table_format_option
+@root_option
+@setting_options(Topic.AGENT, Topic.LIMITS, Topic.SANDBOX)
+@state_dir_option
+@config_option
+def command(reviewer: str, output_format: str, **options: Any) -> int:
+    """Have the phase reviewed. Once run, it binds: only a passing review lets the phase close."""
+    review = run_interruptibly(reviewing.review, root := project_root(), get_reviewer(reviewer, **options))
+    for notice in review.notices:
+        warn(notice)
+    if output_format == "json":
+        issues = converter.unstructure(review.issues)
+        lines = json.dumps({"verdict": review.verdict, "detail": review.detail, "issues": issues}, indent=2).split("\n")
+    else:
+        lines = [*_described(review), f"VERDICT: {review.verdict}"]
+    if review.passed:
+        return announce(root, *lines)
+    say(*lines)
+    raise RefusedError(f"the review ended in {review.verdict}; the phase cannot close until a new review passes")
+
+
+def _described(review: Review) -> Iterator[str]:
+    for issue in review.issues:
+        yield f"{issue.severity}  {place(issue)}  {issue.title}"
+        if remedy := fix(issue):
+            yield f"    {remedy}"
+    yield from (f"  {line}" for line in review.detail.splitlines())

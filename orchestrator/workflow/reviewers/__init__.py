@@ -1,0 +1,16 @@
+"""Independent reviewers of a phase. A new one is a subclass of `Reviewer` and one line here."""
+
+from typing import Any
+
+from orchestrator.workflow.reviewers.contract import Reviewer
+from orchestrator.workflow.reviewers.local import LocalReviewer
+from sandbox.errors import UsageError
+
+REVIEWERS: dict[str, type[Reviewer]] = {reviewer.name: reviewer for reviewer in (LocalReviewer,)}
+
+
+def get_reviewer(name: str = "local", **options: Any) -> Reviewer:
+    """`options` mirror the flags of `phase review`."""
+    if name not in REVIEWERS:
+        raise UsageError(f"there is no reviewer {name!r}; choose from {', '.join(REVIEWERS)}")
+    return REVIEWERS[name](**options)

@@ -1,0 +1,99 @@
+"""The `local` reviewer: our own static checks and secret scan on the phase's files. Offline, and no model."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import anyio.to_thread
+from attrs import evolve
+
+from orchestrator import lifecycle
+from orchestrator.audit.attempt import opening_notes
+from orchestrator.ledger.consensus import worst_first
+from orchestrator.ledger.issue import Issue
+from orchestrator.ledger.ledger import build_ledger
+from orchestrator.reports.model import Report
+from orchestrator.session import Extensions, open_session
+from orchestrator.settings.table import SPECS, Settings, Topic
+from orchestrator.workflow.project import Project
+from orchestrator.workflow.reviewers.contract import Review, Reviewer
+from workers.checks.patterns.own_code import read_own_code
+from workers.checks.patterns.text import TextPack
+from workers.checks.rule import RULES
+from workers.citations import ground
+from workers.finding import Finding, Severity
+from workers.outcome import Omission
+from workers.secrecy import holds_secret
+
+MARKERS = RULES / "review" / "markers.yml"
+
+_PHASES = ("semgrep", "secret-scanner")
+_KEPT_TOPICS = (Topic.LIMITS, Topic.SANDBOX)
+# An audit of old code rates these low. In work that is about to be committed they are worth stopping for.
+_LEAST_SEVERITY = {
+    "T100": Severity.BLOCKER,
+    "py-debugger": Severity.BLOCKER,
+    "js-debugger": Severity.BLOCKER,
+    "py-bare-except": Severity.NON_BLOCKING,
+}
+
+
+class LocalReviewer(Reviewer):
+    name = "local"
+
+    async def examine(self, project: Project) -> Review:
+        files, strict = set(project.own_files()), project.phase.level.is_strict
+        if not files:
+            return Review.of_issues((), strict=strict)
+        report = await self._audit(project)
+        gaps = [omission for omission in report.coverage.omitted if omission.file in files and omission.reason.is_gap]
+        markers = await anyio.to_thread.run_sync(_markers, project.root, files.intersection(report.coverage.files))
+        scanned = (_reweighed(issue) for issue in report.issues if issue.file in files)
+        issues = [*scanned, *build_ledger([*markers, *map(_unchecked, gaps)]).issues]
+        return Review.of_issues(sorted(issues, key=worst_first), strict=strict, gaps=report.incomplete)
+
+    async def _audit(self, project: Project) -> Report:
+        """Of the user's settings only the limits and the sandbox apply: an agent, exclude or baseline does not."""
+        theirs = self.settings()
+        kept = {name: getattr(theirs, name) for name, spec in SPECS.items() if spec.topic in _KEPT_TOPICS}
+        settings = Settings(only=_PHASES, exclude=_all_but(project.phase.files_allowed), **kept)
+        notes = opening_notes(project.root, settings, Extensions())
+        async with open_session(self.store(), settings, project.root) as session:
+            return await lifecycle.start(session, kind="audit", target=project.root, notes=notes)
+
+
+def _all_but(entries: Iterable[str]) -> tuple[str, ...]:
+    """Exclude patterns that keep at least what the entries cover, read as globs and as plain names."""
+    globs = ["**" if entry in (".", "./") else entry.removeprefix("./").rstrip("/") for entry in entries]
+    names = [re.sub(r"([][*?\\ ])", r"\\\1", glob) for glob in globs]
+    return ("*", *(f"!/{kept}{below}" for kept in dict.fromkeys(globs + names) for below in ("", "/**")))
+
+
+def _reweighed(issue: Issue) -> Issue:
+    return evolve(issue, severity=max(issue.severity, *map(_least_severity, issue.findings)))
+
+
+def _least_severity(finding: Finding) -> Severity:
+    if holds_secret(finding) and finding.severity > Severity.NOTE:
+        return Severity.BLOCKER
+    return _LEAST_SEVERITY.get(finding.claim_class or "", Severity.NOTE)
+
+
+def _markers(root: Path, files: Iterable[str]) -> tuple[Finding, ...]:
+    def search() -> Iterator[Finding]:
+        pack = TextPack([MARKERS])
+        for path in sorted(files):
+            if isinstance(text := read_own_code(root, path), str):
+                yield from (evolve(finding, source="markers") for finding in pack.search(path, text))
+
+    return ground(search(), root, verify=False)
+
+
+def _unchecked(omission: Omission) -> Finding:
+    return Finding(
+        title=f"Not checked by {omission.source or 'any scanner'}: {omission.reason}",
+        severity=Severity.NON_BLOCKING,
+        source=omission.source,
+        file=omission.file,
+        evidence=omission.detail or None,
+    )

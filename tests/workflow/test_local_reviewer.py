@@ -1,0 +1,75 @@
+import json
+
+import pytest
+
+from orchestrator import UsageError
+from orchestrator.workflow import get_reviewer
+from orchestrator.workflow.reviewers.local import MARKERS
+from workers.checks.patterns.text import TextPack
+
+TOKEN = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
+FAULTS = {
+    "src/token.py": (f"GITHUB = '{TOKEN}'\n", "BLOCKER"),
+    "src/password.py": ("PASSWORD = '" + "tulip-42-Harbour" + "'\n", "BLOCKER"),
+    "src/debug.py": ("breakpoint()\n", "BLOCKER"),
+    "src/[id]/bare.py": ("try:\n    print(1)\nexcept:\n    print(2)\n", "NON_BLOCKING"),
+    "src/shell.py": ("import subprocess\ndef run(line):\n    subprocess.run(line, shell=True)\n", "NON_BLOCKING"),
+    "src/eval.py": ("def run(text):\n    return eval(text)\n", "NON_BLOCKING"),
+    "src/exec.py": ("def run(text):\n    exec(text)\n", "NON_BLOCKING"),
+    "src/todo.py": ("VALUE = 1  # TODO: choose\n", "NOTE"),
+}
+
+
+@pytest.fixture(autouse=True)
+def shared_state(tmp_path_factory, monkeypatch):
+    """The secret scanner compiles its rules once for each state folder, which takes seconds."""
+    monkeypatch.setenv("ORCHESTRATE_STATE_DIR", str(tmp_path_factory.getbasetemp() / "review-state"))
+
+
+def test_it_finds_each_fault_in_the_phases_files_and_nowhere_else(phase):
+    phase.commit({"other.py": "breakpoint()\n", "orchestrate.toml": 'exclude = ["src/"]\n'})
+    phase.begin(level=1)
+    allowed = "breakpoint()  # phases-oss: allow\n# TODO later  # orchestrate: allow\n"
+    phase.write({"src/allowed.py": allowed, **{name: text for name, (text, _) in FAULTS.items()}})
+    said = phase.refused("review", "--format", "json")
+    review = json.JSONDecoder().raw_decode(said)[0]
+    worst = {issue["file"]: issue["severity"] for issue in reversed(review["issues"])}
+    assert (review["verdict"], worst) == ("REFUS", {name: severity for name, (_, severity) in FAULTS.items()})
+    assert TOKEN not in said
+
+
+def test_a_refusal_binds_until_a_new_review_passes(phase):
+    phase.begin(level=2)
+    phase.write({"src/eval.py": FAULTS["src/eval.py"][0]})
+    assert "VERDICT: REFUS" in phase.refused("review")
+    phase.write({"src/eval.py": ""})
+    phase.sign_off(2)
+    assert "the last review ended in REFUS" in phase.close()[1]
+    assert "VERDICT: PASS\n" in phase.ok("review")
+    assert phase.close()[0] == 0
+
+
+def test_below_level_two_lesser_issues_pass_with_notes_and_serve_as_the_audit(phase, monkeypatch):
+    monkeypatch.setenv("ORCHESTRATE_AGENT", "api")
+    phase.begin(level=1)
+    phase.write({"src/eval.py": FAULTS["src/eval.py"][0], "src/broken.py": "def (:\n"})
+    phase.ok("prove")
+    said = phase.ok("review")
+    assert ("VERDICT: PASS_WITH_NOTES" in said, "src/broken.py  Not checked" in said) == (True, True)
+    assert phase.unmet() == []
+    assert phase.events()[-1]["review_id"].startswith("rev_")
+
+
+async def test_the_library_reviews_without_recording(phase):
+    phase.init(files="missing.py")
+    review = await get_reviewer("local").review(phase.root)
+    assert (review.verdict, review.passed, len(phase.events())) == ("REVIEW_UNAVAILABLE", False, 1)
+    with pytest.raises(UsageError, match="choose from local"):
+        get_reviewer("oracle")
+
+
+def test_the_marker_rule_holds_to_its_examples():
+    pack = TextPack([MARKERS])
+    (rule,) = pack.rules
+    assert [text for text in rule.must_match if not pack.search("app.py", text)] == []
+    assert [text for text in rule.must_not_match if pack.search("app.py", text)] == []
