@@ -46,6 +46,8 @@ _FAMILIES: tuple[tuple[int, ...], ...] = (
     (693, 1021, 16),
     (489, 215, 942, 614, 1004, 16, 1188),
     (798, 256, 312, 522),
+    (502, 94),
+    (565, 807, 284),
 )
 
 # Pillars and catch-alls: they are no evidence that two findings differ.
