@@ -92,7 +92,7 @@ def test_a_long_list_of_entry_points_says_what_it_left_out(tmp_path):
 def test_a_fallback_secret_is_found_and_not_repeated(tmp_path):
     files = {"settings.py": 'import os\nKEY = os.getenv("SECRET_KEY", "marigold")\n'}
 
-    outcome = scan(BY_NAME["insecure-defaults"], write_files(tmp_path, files))
+    outcome = scan(BY_NAME["defaults"], write_files(tmp_path, files))
 
     assert "settings.py:2" in outcome.summary
     assert "marigold" not in repr(outcome)

@@ -54,6 +54,15 @@ def test_a_traced_flow_is_one_blocker_that_shows_its_path(tmp_path):
     assert [line.partition(":")[0] for line in finding.evidence.split("\n")[1:]] == [f"line {n}" for n in (2, 3, 4, 5)]
 
 
+def test_long_concatenations_and_circular_assignments_are_searched_to_the_end(tmp_path):
+    files = {
+        "long.js": "db.query(req.query.a" + ' +\n"b"' * 1500 + ");\n",
+        "circle.js": "a = b; b = c; c = a;\n" * 15 + "db.query(a);\n",
+    }
+
+    assert places(scan(AstGrep(), write_files(tmp_path, files))) == [("long.js", 1, "js-sql-injection")]
+
+
 def test_scripts_in_pages_and_jsx_are_searched_on_their_own_lines(tmp_path):
     files = {
         "page.html": "<h1>{{ title }}</h1>\n<!-- <script>eval(a)</script> -->\n<script>\n"

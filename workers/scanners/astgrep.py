@@ -6,6 +6,7 @@ from pathlib import Path
 
 import anyio.to_thread
 
+from sandbox.files import MEBIBYTE
 from workers.checks.patterns.compiler import BROKEN, rule_file
 from workers.checks.patterns.copies import SUFFIXES, Copy, copy_of
 from workers.checks.patterns.matches import Match, findings_in, rule_id
@@ -17,6 +18,8 @@ from workers.target import Target, TargetFile
 # ast-grep passes over files of 3 MB in silence.
 _LARGEST_BYTES = 2_000_000
 _IGNORE_NOTHING = tuple(f"--no-ignore={kind}" for kind in ("hidden", "dot", "exclude", "global", "parent", "vcs"))
+# Following a value through a concatenation of a few thousand parts overflows the default stack.
+_DEEP_STACK = {"RUST_MIN_STACK": str(64 * MEBIBYTE)}
 # ast-grep also says `[]` when it has read nothing, so every run includes a file that it must report.
 _CANARY = Copy("python", "def (\n")
 _CANARY_NAME = "canary.py"
@@ -38,8 +41,8 @@ class AstGrep(Scanner):
     async def scan(self, scan: Scan) -> Outcome:
         folder = scan.workspace.stage.work / "search"
         copies, omitted = await anyio.to_thread.run_sync(_prepare, scan, folder)
-        argv = [scan.program, "scan", "--config=../sgconfig.yml", "--json=compact", *_IGNORE_NOTHING, "."]
-        matches = json_output(await scan.workspace.run(argv, cwd=folder / "code"))
+        options = ["scan", "--config=../sgconfig.yml", "--json=compact", *_IGNORE_NOTHING, "."]
+        matches = json_output(await scan.workspace.run([scan.program, *options], cwd=folder / "code", env=_DEEP_STACK))
         return await anyio.to_thread.run_sync(_outcome, matches, copies, omitted)
 
 

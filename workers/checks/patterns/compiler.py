@@ -74,8 +74,8 @@ def _hop(flow: Flow, origin: str, hop: int) -> Any:
     bindings += [flow.declared[origin]] if origin in flow.declared else []
     ways = [{"all": [{"matches": f"{origin}-origin"}, {"pattern": f"${ORIGIN}"}]}, flow.carrier]
     if bindings:
-        # `text = text + more` leads nowhere new, and following it would cost a power of the file's length.
-        fresh = [{"not": {"pattern": f"$NAME{hop - 1}"}}] if hop else []
+        # A variable that is already on the path leads nowhere new, and following it takes very long.
+        fresh = [{"not": {"pattern": f"$NAME{later}"}} for later in range(hop)]
         variable = [{"kind": "identifier", "pattern": "$NAME"}, *fresh, {"any": bindings}, {"not": flow.checked}]
         ways.append({"all": variable})
     text = json.dumps({"any": ways})

@@ -14,8 +14,10 @@ SUFFIXES = (*PAGES, *GRAMMARS)
 
 _SCRIPT = re.compile(r"(?is)<!--.*?(?:-->|\Z)|<script\b(?P<attributes>[^<>]*)>(?P<code>.*?)(?:</script|\Z)")
 _NOT_CODE = re.compile(r"""(?i)\btype\s*=\s*["']?(?!module|(?:text|application)/(?:javascript|babel))\w""")
+# Each search stops at the next opening mark, so that unclosed tags cost linear time.
 _TEMPLATE_TAG = re.compile(
-    r"(?s)(?P<statement>\{%.{0,500}?%\}|\{#.{0,500}?#\}|<%[^=-].{0,500}?%>)|\{\{.{0,500}?\}\}\}?|<%.{0,500}?%>"
+    r"(?s)(?P<statement>\{%(?:(?!\{%).)*?%\}|\{#[^#]*+#\}|<%(?![=-])(?:(?!<%).)*?%>)"
+    r"|\{\{\{[^{}]*+\}\}\}|\{\{(?:(?!\{\{).)*?\}\}|<%(?:(?!<%).)*?%>"
 )
 _TEMPLATE_LINE = re.compile(r"(?m)^[ \t]*(?:\{\{[^\n]*\}\}|\{%[^\n]*%\})[ \t]*$")
 

@@ -16,7 +16,7 @@ from workers.target import TargetFile
 
 @frozen(kw_only=True)
 class TextRule(Rule):
-    """Names and paths are searched in lower case. Every repeat in a pattern is bounded: the text is hostile."""
+    """Names and paths are searched in lower case. A pattern must take linear time: the text is hostile."""
 
     files: str
     """Searched for in the file's name."""

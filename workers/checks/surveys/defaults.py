@@ -10,7 +10,7 @@ from workers.target import Target
 
 
 class InsecureDefaults(Survey):
-    name = "insecure-defaults"
+    name = "defaults"
     phase = 27
 
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:

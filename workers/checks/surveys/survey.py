@@ -23,7 +23,7 @@ SURVEY_RULES = RULES / "surveys"
 class Survey(Scanner):
     """Its file under `SURVEY_RULES` may hold text `rules`, and `checks` that its own code decides.
 
-    Surveys only look for words and for patterns with bounded repeats, so they need no subprocess.
+    Surveys only look for words and for patterns that take linear time, so they need no subprocess.
     """
 
     shard_files = None

@@ -8,7 +8,7 @@ rules:
     files: '\.(py|[cm]?[jt]sx?|go|java|rb|php|rs|c|h|cs|sh|json|ya?ml|toml|html|css)$'
     example_file: app.py
     words: ['<<<<<<< ']
-    pattern: '(?ms)^<<<<<<< .{0,20000}?^=======$.{0,20000}?^>>>>>>> '
+    pattern: '(?ms)^<<<<<<< (?:(?!^<<<<<<< ).)*?^>>>>>>> '
     must_match: ["<<<<<<< HEAD\na = 1\n=======\na = 2\n>>>>>>> topic"]
     must_not_match: ["Title\n======="]
 

@@ -15,8 +15,8 @@ rules:
     explanation: Everyone who can read the repository or its history has the credential, and every installation shares it.
     fix: Supply it from the environment or a secret store, and replace the value that was exposed.
     words: [passw, secret, key, token, _pass]
-    pattern: '(?im)(?:^[ \t]*(?:-[ \t]+|export[ \t]+)?["'']?|[{,][ \t]*"|:_)[\w.-]{0,60}?(?:password|passwd|_pass|secret|(?:api|secret|secret_access|private|signing|encryption)[_.-]?key|(?:auth|access|api|bot)[_.-]?token)["'']?[ \t]*[:=][ \t]*["'']?(?P<value>(?:\$\{\w+:-?)?[^\s"'',]{4,200})["'']?[ \t]*(?:[,}]|$|[ \t]#)'
-    unless: &placeholder '(?i)^(?:\$\{\w+(?::[-?]?|:\?.*)?\}|\$[^{]|\$\{[^:]*$|[<{\[(%!&*@/~|>#]|\./|__|enc[(\[]|(?:true|false|null|none|string|required|optional)$|[\^=]?\d+\.\d+|(?-i:[A-Z]+(?:_[A-Z]+)+$|Password$))|x{4}|\*{3}|\.{3}|your|example|placeholder|replace|redacted|\{\{|\.(?:pem|key|txt|json|p12)$|\w-(?:secret|tls|credentials)$'
+    pattern: '(?im)(?:^[ \t]*(?:-[ \t]+|export[ \t]+)?["'']?|[{,][ \t]*"|:_)[\w.-]{0,60}?(?:password|passwd|_pass|secret|(?:api|secret|secret_access|private|signing|encryption)[_.-]?key|(?:auth|access|api|bot)[_.-]?token)["'']?[^\S\n]*[:=][^\S\n]*["'']?(?P<value>(?:\$\{\w+:-?)?[^\s"'',]{4,200})["'']?[ \t]*(?:[,}]|$|[ \t]#)'
+    unless: &placeholder '(?i)^(?:\$\{\w+(?::[-?]?|:\?.*)?\}|\$[^{]|\$\{[^:]*$|[<{\[(%!&*@/~|>#]|\./|__|enc[(\[]|(?:true|false|null|none|string|required|optional)$|[\^=]?\d+\.\d+|(?-i:[A-Z]+(?:_[A-Z]+)+$|Password$))|x{4}|\*{3}|\.{3}|your|example|placeholder|dummy|replace|redacted|\{\{|\.(?:pem|key|txt|json|p12)$|\w-(?:secret|tls|credentials)$'
     must_match:
       - 'password: tulip-42'
       - "environment:\n  - DB_PASSWORD=tulip"

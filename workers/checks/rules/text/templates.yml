@@ -1,6 +1,6 @@
 files: '\.(html?|xhtml|jinja2?|j2|njk|twig|tpl|tmpl|mako|hbs|handlebars|mustache|ejs|erb|jsp|pug|jade|vue|svelte)$'
 example_file: page.html
-comments: '(?s)\{#.{0,2000}?#\}|\{%\s*comment\b.{0,5000}?endcomment\s*%\}|\{%\s*(?:raw|verbatim)\s*%\}.{0,5000}?\{%\s*end(?:raw|verbatim)|<!--.{0,5000}?-->'
+comments: '(?s)\{#(?:(?!\{#).)*?#\}|<!--(?:(?!<!--).)*?-->|\{%\s{0,3}(comment|raw|verbatim)\b(?:(?!\{%\s{0,3}(?:comment|raw|verbatim)).)*?\{%\s{0,3}end\1'
 
 rules:
   - &unescaped
@@ -80,6 +80,7 @@ rules:
     id: template-value-as-script
     title: Template value is run as JavaScript
     severity: NON_BLOCKING
+    files: '\.(html?|jinja2?|j2|njk|twig)$'
     pattern: '(?s)<script>(?:(?:(?!</script).){0,3000}?[;\n])??[ \t]*(?P<at>\{\{[\w. ]{1,60}\}\})[ \t;]*(?:\n|</script)'
     must_match: ["<script>\n  start();\n  {{ snippet }}\n</script>"]
     must_not_match: ["<script>start();</script>\n{{ snippet }}\n"]

@@ -118,7 +118,7 @@ rules:
         - call: '^(print|println|printf|write|append)$'
           receiver: '\.getWriter\(\)$|^(out|writer|pw)$'
           argument: {matches: request-data}
-          not: {inside: {stopBy: end, kind: method_declaration, regex: 'text/plain|application/json'}}
+          inside: {stopBy: end, kind: method_declaration, regex: '\.getWriter\(', not: {regex: 'text/plain|application/json'}}
         - kind: return_statement
           has: {all: [{kind: binary_expression, regex: '"[^"]*<[a-zA-Z/]'}, {matches: request-data}]}
     must_match: ['class A { void f(HttpServletRequest req) { resp.getWriter().println("<p>" + req.getParameter("q")); } }']

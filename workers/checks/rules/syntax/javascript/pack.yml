@@ -157,7 +157,10 @@ flow:
         - follows:
             stopBy: end
             any:
-              - {<<: *check, regex: '\b(return|throw|continue|else)\b|[^=!<>]=[^=>]'}
+              - <<: *check
+                any:
+                  - regex: '\b(return|throw|continue)\b'
+                  - has: {stopBy: end, kind: assignment_expression, has: {field: left, pattern: $NAME}}
               - kind: expression_statement
                 has:
                   kind: assignment_expression
