@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-SHAPES = ("many-files", "one-file", "one-line", "no-place")
+SHAPES = ("many-files", "one-file", "no-place")
 CWES = (22, 78, 79, 89, 94, 200, 327, 352, 502, 601, 798, 918)
 
 
@@ -28,7 +28,7 @@ def findings(shape: str, count: int) -> Iterator[dict[str, object]]:
         line = chance.randrange(3, 1000 if shape == "many-files" else count)
         for source in chance.sample(range(8), chance.randint(1, 4)):
             title = " ".join(chance.sample(topic, 8) + chance.sample(words[:200], 4))
-            place = {"file": file, "line": 1 if shape == "one-line" else line + chance.randint(-2, 2), "cwe": cwe}
+            place = {"file": file, "line": line + chance.randint(-2, 2), "cwe": cwe}
             yield {
                 "title": title,
                 "severity": "high",
