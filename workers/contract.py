@@ -45,3 +45,5 @@ class Job:
     cacheable: bool = True
     timeout: float | None = None
     """Overrides the run's limit for each worker."""
+    on_failure: Callable[[Outcome], Outcome] | None = None
+    """For a job that the run can do without: what its failure or timeout is recorded as."""

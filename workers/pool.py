@@ -16,7 +16,7 @@ from sandbox.probe import choose_isolation
 from sandbox.stage import Stage, StageYard, remove_tree
 from sandbox.supervisor import Supervisor
 from workers.contract import Job, Lane, StagedSkill
-from workers.outcome import Outcome, Reason
+from workers.outcome import Outcome, Reason, Status
 from workers.workspace import Grants, Meter, Workspace
 
 AGENT_SLOTS = 8
@@ -81,7 +81,8 @@ class Pool:
         finally:
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(_strike, workspace)
-        return evolve(outcome, detail=workspace.redacted(outcome.detail), artifacts=tuple(workspace.artifacts))
+        outcome = evolve(outcome, detail=workspace.redacted(outcome.detail), artifacts=tuple(workspace.artifacts))
+        return job.on_failure(outcome) if job.on_failure and outcome.status is Status.FAILED else outcome
 
 
 async def _within(seconds: float, job: Job, workspace: Workspace) -> Outcome:

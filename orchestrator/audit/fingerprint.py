@@ -36,7 +36,7 @@ class Fingerprint:
         if self.marks == later.marks:
             return []
         ours = _own_output_inodes()
-        changed = {path: mark for path, mark in self.marks.items() ^ later.marks.items()}
+        changed = dict(self.marks.items() ^ later.marks.items())
         return sorted(path for path, mark in changed.items() if mark.inode not in ours)
 
     def modes_differ(self, later: "Fingerprint") -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-from orchestrator.audit.context import IMPORTS_STEP, AuditContext, ordinal_of, step_id, steps_before
+from orchestrator.audit.context import CLOSING, IMPORTS_STEP, AuditContext, ordinal_of, step_id, steps_before
 from orchestrator.audit.gates import closed_gate, findings_gate
 from orchestrator.audit.needs import needs
 from orchestrator.audit.selection import selected_ordinals
@@ -17,9 +17,6 @@ from workers.outcome import Outcome, Reason, Status
 from workers.records import digest
 from workers.scanners.contract import Scanner
 from workers.scanners.jobs import scanner_jobs
-
-CLOSING = "~"
-"""The last step of each phase: its review, or whatever stands for it. The name sorts after any scanner's."""
 
 _CONSOLIDATOR = 64
 _UNGUIDED = Outcome(status=Status.DEGRADED, reason=Reason.MODEL_PLANE_UNAVAILABLE)

@@ -1,13 +1,13 @@
 """An audit's report, from its state alone."""
 
+import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve, frozen
 
 from orchestrator import tally
-from orchestrator.audit.context import IMPORTS_STEP, ordinal_of, step_id
-from orchestrator.audit.plan import CLOSING
+from orchestrator.audit.context import CLOSING, IMPORTS_STEP, ordinal_of, step_id
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.baseline import LookedAt
@@ -23,6 +23,7 @@ SURVEY, TREE_CHANGE = "survey", "tree_change"
 
 # Among the parts of one phase, the first of these that any part has is the phase's own.
 _PRECEDENCE = (Status.FAILED, Status.PENDING, Status.COMPLETED, Status.DEGRADED, Status.SKIPPED_OFFLINE)
+_JUDGES = (70, 71)
 _INCOMPLETE_IF_STRICT = (Status.DEGRADED, Status.SKIPPED_OFFLINE, Status.MISSING_SKILL)
 
 _Parts = Sequence[tuple[str, Outcome]]
@@ -56,9 +57,8 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
     phases = tuple(_with_totals(_phase_result(phase, parts[phase.ordinal]), ledger) for phase in PHASES)
     unfinished = any(phase.status in (Status.PENDING, Status.FAILED) for phase in phases)
     incomplete = (*_gaps(state, phases, change), *(_strict_gaps(phases, coverage) if settings.strict else ()))
-    moved = [f"The tree moved during the run ({_listed(change)}); resume to bring the results up to date."]
     return Report(
-        **tally.common_fields(folder, state, ledger, [*survey.notices, *moved * (change.excused and change.count > 0)]),
+        **tally.common_fields(folder, state, ledger, [*survey.notices, *_notices(parts, change)]),
         verdict=decide(ledger.issues, fail_on=settings.fail_on, incomplete=bool(incomplete)),
         halt_reason=tally.halt_reason(state),
         resumable=unfinished or not state.ended or change.count > 0,
@@ -161,6 +161,14 @@ def _gaps(state: RunState, phases: Sequence[PhaseResult], change: TreeChange) ->
         yield f"{'Phase' if len(names) == 1 else 'Phases'} {some(names)} failed ({reason}): {detail}"
     if pending := sum(phase.status is Status.PENDING for phase in phases):
         yield f"{counted(pending, 'phase')} pending: {tally.why_stopped(state)}."
+
+
+def _notices(parts: Mapping[int, _Parts], change: TreeChange) -> Iterator[str]:
+    if change.excused and change.count:
+        yield f"The tree moved during the run ({_listed(change)}); resume to bring the results up to date."
+    for source, outcome in (part for ordinal in _JUDGES for part in parts[ordinal]):
+        if outcome.approved is False and outcome.summary:
+            yield f"{source} says NO: {textwrap.shorten(outcome.summary, 400)}"
 
 
 def _strict_gaps(phases: Sequence[PhaseResult], coverage: Coverage) -> Iterator[str]:

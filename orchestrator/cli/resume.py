@@ -23,9 +23,7 @@ Examples:
 
 @click.command(epilog=EXAMPLES)
 @click.argument("run_id", required=False)
-@click.option(
-    "--acknowledge", multiple=True, metavar="ID", help="Record that you have seen this UGLY issue, and go on."
-)
+@click.option("--acknowledge", multiple=True, metavar="ID", help="Record that you saw this UGLY issue, and go on.")
 @output_options
 @setting_options(*lifecycle.CHANGEABLE)
 @state_dir_option

@@ -1,6 +1,7 @@
 """From settings to an agent that is known to work, and the budget that it runs under."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,14 +72,14 @@ def _limit(amount: float | None) -> float:
     return math.inf if amount is None or amount >= UNLIMITED else amount
 
 
+async def diagnosis(agent: "Agent", workspace: Workspace) -> Outcome:
+    cause = await agent.diagnose(workspace)
+    return Outcome.failed(cause, Reason.AGENT_UNAVAILABLE) if cause else Outcome()
+
+
 async def ready_agent(engine: Engine, agent: "Agent", settings: Settings, target: Path) -> bool:
     """Announce the budget and check the login. If the agent cannot work, the run stops before any job."""
-
-    async def diagnose(workspace: Workspace) -> Outcome:
-        cause = await agent.diagnose(workspace)
-        return Outcome.failed(cause, Reason.AGENT_UNAVAILABLE) if cause else Outcome()
-
-    job = Job(id="diagnosis", source=agent.name, key="", work=diagnose, target=target)
+    job = Job(id="diagnosis", source=agent.name, key="", work=partial(diagnosis, agent), target=target)
     keepsakes = engine.run.folder.keepsakes(job.id)
     outcome = await engine.pool.execute(job, keepsakes=keepsakes, timeout=_DIAGNOSIS_SECONDS)
     if outcome.status is Status.FAILED:

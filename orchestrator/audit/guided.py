@@ -1,0 +1,149 @@
+"""The guided phases: what each is told of the target and of the phases before it."""
+
+from collections.abc import Sequence
+
+from orchestrator.audit.context import CLOSING, AuditContext, ordinal_of, step_id, steps_before, steps_of
+from orchestrator.audit.gates import NO_FINDINGS, signal_absent
+from orchestrator.audit.signals import files_showing
+from orchestrator.engine.state import RunState
+from orchestrator.ledger.issue import Issue
+from orchestrator.review import prompts
+from orchestrator.review.clustering import clustering_jobs
+from orchestrator.review.reviewer import ISSUES_PER_CALL, Reviewer, batches
+from skills_index.catalogue import PHASES, Phase
+from workers.agents.contract import Request, Role
+from workers.contract import Job
+from workers.finding import Severity
+from workers.outcome import Outcome, Status
+
+_SCOPING = range(1, 7)
+_DIFFERENTIAL, _VARIANTS = 10, 28
+_JUDGES = (70, 71)
+_WORK_ON_ISSUES = {
+    30: "Rule on each of these issues",
+    31: "Rule on whether each of these issues can be reached",
+    65: "Give a fix for each of these issues",
+    69: "Check each of these issues against the code once more, and rule on it",
+}
+# Beyond the scoping phases, whose summaries everyone gets.
+_ALSO_TOLD_OF = {56: (55,), 61: (60,), 70: (9, 57, 58, 62, 66, 67, 68), 71: (9, 66, 67, 68)}
+
+_SUMMARY_CHARACTERS = 6000
+_DIFF_CHARACTERS = 200_000
+_FILES_SHOWN = 200
+_KNOWN_SHOWN = 60
+_LEDGER_SHOWN = 400
+
+
+def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: RunState) -> Sequence[Job] | Outcome:
+    issues = context.issues_before(state, phase)
+    if phase.ordinal in _WORK_ON_ISSUES:
+        title = _WORK_ON_ISSUES[phase.ordinal]
+        assignments = [
+            (prompts.section(title, prompts.issue_lines(batch, in_full=True)), batch)
+            for batch in batches(_worth_a_call(issues, phase))
+        ]
+    else:
+        told = _known_issues(context, phase, state, issues)
+        if phase.ordinal == _VARIANTS and not told:
+            return signal_absent("confirmed_finding")
+        assignments = [(told, ())]
+    briefing = _briefing(context, phase, state)
+    jobs = [
+        reviewer.job(
+            step_id(phase.ordinal, f"review.{number}"),
+            Request(Role.PHASE, phase.skill, context.skills[phase.skill].body, prompts.joined(briefing, assignment)),
+            skill=context.staged_skill(phase),
+            issues=prompts.keys_by_id(batch),
+            report=str(number) if number else None,
+        )
+        for number, (assignment, batch) in enumerate(assignments)
+    ]
+    return jobs or NO_FINDINGS
+
+
+def plan_consolidation(
+    context: AuditContext, reviewer: Reviewer, phase: Phase, state: RunState
+) -> Sequence[Job] | Outcome:
+    if not context.settings.semantic_dedup:
+        return Outcome()
+    findings = (finding for outcome in state.outcomes(steps_before(state, phase)) for finding in outcome.findings)
+    step = step_id(phase.ordinal, "cluster")
+    return clustering_jobs(reviewer, step, findings, context.settings.cluster_model) or Outcome()
+
+
+def _worth_a_call(issues: Sequence[Issue], phase: Phase) -> list[Issue]:
+    """The checker is never the finder. A large tree has thousands of NOTEs, so they only fill the last call."""
+    candidates = [issue for issue in issues if issue.is_open and phase.skill not in issue.sources]
+    serious = sum(issue.severity > Severity.NOTE for issue in candidates)
+    return candidates[: max(ISSUES_PER_CALL, serious + -serious % ISSUES_PER_CALL)]
+
+
+def _briefing(context: AuditContext, phase: Phase, state: RunState) -> str:
+    own = state.outcomes(step for step in steps_of(state, [phase.ordinal]) if not step.endswith(CLOSING))
+    return prompts.joined(
+        f"# Your task: phase {phase.ordinal} of {len(PHASES)}, {phase.skill}",
+        "Apply the instructions above to this repository. Other phases cover other subjects, so keep to yours.",
+        prompts.GROUND_RULES,
+        prompts.section("Paths that the user left out of scope", _fenced(context.settings.exclude)),
+        prompts.section("What earlier phases learnt", prompts.untrusted(_summaries(phase, state))),
+        prompts.section("What was computed for this phase", prompts.untrusted(_computed(list(own)))),
+        prompts.section("Start with these files", _fenced(_signal_files(context, phase))),
+        _change(context) if phase.ordinal == _DIFFERENTIAL else "",
+    )
+
+
+def _fenced(lines: Sequence[str]) -> str:
+    return prompts.untrusted(prompts.listed(lines, _FILES_SHOWN))
+
+
+def _signal_files(context: AuditContext, phase: Phase) -> list[str]:
+    return [f"{path} ({how})" for path, how in files_showing(context.inventory, phase.signal or "")]
+
+
+def _summaries(phase: Phase, state: RunState) -> str:
+    wanted = {*_SCOPING, *_ALSO_TOLD_OF.get(phase.ordinal, ())}
+    return prompts.joined(
+        *(
+            f"[{PHASES[ordinal_of(step) - 1].skill}]\n{prompts.clipped(outcome.summary, _SUMMARY_CHARACTERS)}"
+            for step in steps_before(state, phase)
+            if ordinal_of(step) in wanted
+            for outcome in state.outcomes([step])
+            if outcome.summary
+        )
+    )
+
+
+def _computed(outcomes: Sequence[Outcome]) -> str:
+    findings = (f"{f.file or '-'}:{f.line or ''} {f.title}" for outcome in outcomes for f in outcome.findings)
+    summaries = (prompts.clipped(outcome.summary, 4 * _SUMMARY_CHARACTERS) for outcome in outcomes)
+    return prompts.joined(*summaries, prompts.listed(findings, _KNOWN_SHOWN))
+
+
+def _change(context: AuditContext) -> str:
+    name, diff = context.change or ("", "")
+    return prompts.section(f"The change: {name}", prompts.untrusted(prompts.clipped(diff, _DIFF_CHARACTERS)))
+
+
+def _known_issues(context: AuditContext, phase: Phase, state: RunState, issues: Sequence[Issue]) -> str:
+    if phase.ordinal in _JUDGES:
+        ledger = prompts.issue_lines(issues, limit=_LEDGER_SHOWN) or "It is empty."
+        return prompts.joined(prompts.section("The whole ledger, worst first", ledger), _not_done(state, phase))
+    serious = [issue for issue in issues if issue.is_open and issue.severity > Severity.NOTE]
+    if phase.ordinal == _VARIANTS:
+        solid = [issue for issue in serious if any(not member.doubt for member in issue.findings)]
+        return prompts.section("Find variants of these", prompts.issue_lines(solid, limit=_KNOWN_SHOWN, in_full=True))
+    area = {path for path, _ in files_showing(context.inventory, phase.signal or "")}
+    # With no signal its area is the whole tree, where NOTEs would crowd the rest out.
+    nearby = [issue for issue in issues if issue.is_open and issue.file in area] if area else serious
+    title = "Issues already known in this area; report one again only to add evidence or raise its severity"
+    return prompts.section(title, prompts.issue_lines(nearby, limit=_KNOWN_SHOWN))
+
+
+def _not_done(state: RunState, phase: Phase) -> str:
+    failed = {
+        PHASES[ordinal_of(step) - 1].skill: None
+        for step in steps_before(state, phase)
+        if ordinal_of(step) and any(outcome.status is Status.FAILED for outcome in state.outcomes([step]))
+    }
+    return prompts.section("These phases failed, so the ledger's silence on them means nothing", ", ".join(failed))

@@ -1,0 +1,40 @@
+"""Prints a dry run."""
+
+import shlex
+from collections.abc import Awaitable, Callable
+
+import anyio
+import attrs
+
+from orchestrator.cli.output import Destination, write_stdout
+from orchestrator.cli.tables import aligned, show_json
+from orchestrator.review.forecast import Forecast
+from sandbox.text import counted, printable
+
+
+def show_forecast(make: Callable[[], Awaitable[Forecast]], destination: Destination) -> int:
+    """A dry run has no verdict and no report, so it writes no --output."""
+    forecast = anyio.run(make, backend="trio")
+    if destination.stdout_format == "json":
+        fields = attrs.asdict(forecast)
+        tables = fields.pop("tables")
+        show_json({"schema": "orchestrate.forecast/1", "dry_run": True, "verdict": None, **fields, **tables})
+    else:
+        lines = "".join(f"{printable(line)}\n" for line in _summary(forecast))
+        write_stdout("\n".join([*filter(None, map(aligned, forecast.tables.values())), lines]))
+    return 0
+
+
+def _summary(forecast: Forecast) -> list[str]:
+    lines = [f"Dry run of the {forecast.kind} of {forecast.target}; nothing was started.", *forecast.notices]
+    lines.append(f"Isolation: {forecast.isolation}")
+    if forecast.agent is None:
+        return [*lines, "Estimate: 0 tokens, since no agent was asked for."]
+    cost = f" (${forecast.estimate.cost_usd:.2f})" if forecast.estimate.cost_usd else ""
+    return [
+        *lines,
+        f"Agent argv: {shlex.join(forecast.argv) or forecast.agent}",
+        f"Estimate: {counted(forecast.calls, 'call')}, at least {forecast.estimate.tokens:,} tokens{cost}. "
+        "That is the prompts alone; what the agent reads and writes comes on top.",
+        f"Budget: {forecast.budget}",
+    ]

@@ -1,0 +1,56 @@
+"""`orchestrate runs`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orchestrator import kinds
+from orchestrator.cli.options import state_dir_option, table_format_option
+from orchestrator.cli.progress import say
+from orchestrator.cli.tables import show_rows
+from orchestrator.engine.store import RunFolder, Store
+from orchestrator.reports.model import Report
+from sandbox.errors import UsageError
+
+
+@click.command(epilog="\b\nExample:\n  orchestrate runs --limit 5")
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="How many of the latest to list.")
+@table_format_option
+@state_dir_option
+def command(limit: int, output_format: str, state_dir: Path | None) -> int:
+    """List the stored runs, newest first."""
+    store = Store.at(state_dir)
+    folders = store.runs()
+    show_rows([_row(folder) for folder in folders[:limit]], output_format)
+    if not folders:
+        say(f"There is no run in {store.root}.")
+    elif len(folders) > limit:
+        say(f"{len(folders) - limit:,} older runs are not shown; raise --limit.")
+    return 0
+
+
+def standing(folder: RunFolder, report: Report) -> str:
+    return "running" if folder.is_live else "unfinished" if report.resumable else "finished"
+
+
+def _row(folder: RunFolder) -> dict[str, Any]:
+    try:
+        report = kinds.report_of(folder)
+    except UsageError:
+        return {
+            "run_id": folder.run_id,
+            "kind": None,
+            "state": "unreadable",
+            "verdict": None,
+            "open_issues": 0,
+            "target": None,
+        }
+    return {
+        "run_id": folder.run_id,
+        "kind": report.kind,
+        "state": standing(folder, report),
+        "verdict": report.verdict,
+        "open_issues": sum(issue.is_open for issue in report.issues),
+        "target": report.target,
+    }

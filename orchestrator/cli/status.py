@@ -1,0 +1,38 @@
+"""`orchestrate status`"""
+
+from pathlib import Path
+
+import click
+
+from orchestrator import kinds
+from orchestrator.cli.options import state_dir_option, table_format_option
+from orchestrator.cli.output import write_stdout
+from orchestrator.cli.runs import standing
+from orchestrator.cli.tables import show_json
+from orchestrator.engine.store import Store
+from orchestrator.reports import summary
+from sandbox.text import printable
+
+
+@click.command(epilog="\b\nExample:\n  orchestrate status --format json")
+@click.argument("run_id", required=False)
+@table_format_option
+@state_dir_option
+def command(run_id: str | None, output_format: str, state_dir: Path | None) -> int:
+    """Show how far a run has come, by default the latest. It may still be running."""
+    folder = Store.at(state_dir).find(run_id)
+    state = folder.load()
+    report = kinds.report_of(folder, state)
+    progress = standing(folder, report)
+    running = sorted(state.running) if progress == "running" else []
+    if output_format == "json":
+        show_json({**report.to_dict(), "state": progress, "running": running})
+        return 0
+    facts = [
+        ("Run", f"{report.run_id}, {progress}: {report.kind} of {report.target}"),
+        ("Verdict", f"{report.verdict}{'' if progress == 'finished' else ' so far'}"),
+        ("Running", ", ".join(running)),
+        *(fact for fact in summary.facts(report) if progress != "running" or fact[0] != "Continue"),
+    ]
+    write_stdout("".join(f"{label:<14}{printable(text)}\n" for label, text in facts if text))
+    return 0

@@ -1,0 +1,34 @@
+"""Rows of facts on stdout, as aligned text or as JSON."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from orchestrator.cli.output import write_stdout
+from sandbox.text import printable
+
+Row = Mapping[str, Any]
+
+
+def aligned(rows: Sequence[Row], columns: Sequence[str] | None = None) -> str:
+    if not rows:
+        return ""
+    columns = columns or list(rows[0])
+    lines = [[name.replace("_", " ").upper() for name in columns], *([_cell(row[n]) for n in columns] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "".join("  ".join(map(str.ljust, line, widths)).rstrip() + "\n" for line in lines)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_cell, value))
+    return "yes" if value is True else printable(str(value)) if value else "-"
+
+
+def show_json(document: object) -> None:
+    write_stdout(json.dumps(document, indent=2) + "\n")
+
+
+def show_rows(rows: Sequence[Row], output_format: str, columns: Sequence[str] | None = None) -> None:
+    """Text has only `columns`; JSON has everything."""
+    show_json(rows) if output_format == "json" else write_stdout(aligned(rows, columns))
