@@ -50,8 +50,8 @@ class Confinement:
 
     def visible(self) -> list[str]:
         """Every path that can be read, the system's included."""
-        network = (*_existing(_NETWORK), *CERTIFICATES) if self.network else ()
-        return [os.fspath(path) for path in (*_existing(_SYSTEM), *network, *self.readable)]
+        network = (*_existing(_NETWORK), *map(str, CERTIFICATES)) if self.network else ()
+        return [*_existing(_SYSTEM), *network, *map(os.fspath, self.readable)]
 
     def wrap(self, argv: list[str], cwd: Path) -> list[str]:
         if self.isolation is not Isolation.BUBBLEWRAP:

@@ -25,8 +25,8 @@ class WardenLink:
         with theirs:
             # Its own session keeps a kill of our process group, or the terminal's Ctrl-C, away from it.
             self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _BOOT, Path(__file__).parents[1]],
-                stdin=theirs,
+                [sys.executable, "-I", "-S", "-c", _BOOT, str(Path(__file__).parents[1])],
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",

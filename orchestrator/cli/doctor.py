@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import anyio
 import attrs
 import click
 
+from orchestrator.cli.interruptible import run_interruptibly
 from orchestrator.cli.options import config_option, setting_options, state_dir_option, table_format_option
 from orchestrator.cli.tables import show_rows
 from orchestrator.doctor import examine
@@ -25,6 +25,6 @@ def command(output_format: str, state_dir: Path | None, **flags: Any) -> int:
 
     Exits 1 if an audit with these options could not complete.
     """
-    checks = anyio.run(examine, Store.at(state_dir), load_settings(flags), backend="trio")
+    checks = run_interruptibly(examine, Store.at(state_dir), load_settings(flags))
     show_rows([attrs.asdict(check) for check in checks], output_format)
     return int(any(check.result == "FAILED" for check in checks))

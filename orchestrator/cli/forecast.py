@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Awaitable, Callable
 
-import anyio
 import attrs
 
+from orchestrator.cli.interruptible import run_interruptibly
 from orchestrator.cli.output import Destination, write_stdout
 from orchestrator.cli.tables import aligned, show_json
 from orchestrator.review.forecast import Forecast
@@ -14,7 +14,7 @@ from sandbox.text import counted, printable
 
 def show_forecast(make: Callable[[], Awaitable[Forecast]], destination: Destination) -> int:
     """A dry run has no verdict and no report, so it writes no --output."""
-    forecast = anyio.run(make, backend="trio")
+    forecast = run_interruptibly(make)
     if destination.stdout_format == "json":
         fields = attrs.asdict(forecast)
         tables = fields.pop("tables")
@@ -34,7 +34,7 @@ def _summary(forecast: Forecast) -> list[str]:
     return [
         *lines,
         f"Agent argv: {shlex.join(forecast.argv) or forecast.agent}",
-        f"Estimate: {counted(forecast.calls, 'call')}, at least {forecast.estimate.tokens:,} tokens{cost}. "
+        f"Estimate: {counted(forecast.calls, 'call')}, at least {forecast.estimate.tokens:,} tokens{cost}.",
         "That is the prompts alone; what the agent reads and writes comes on top.",
         f"Budget: {forecast.budget}",
     ]

@@ -51,7 +51,7 @@ def from_flags(flags: Mapping[str, Any]) -> Layer:
 def _merged(layers: list[Layer]) -> Settings:
     settings = Settings()
     for layer in layers:
-        added = {name: (*getattr(settings, name), *layer[name]) for name in _ADDITIVE if name in layer}
+        added: Layer = {name: (*getattr(settings, name), *layer[name]) for name in _ADDITIVE if name in layer}
         settings = evolve(settings, **(layer | added))
     return settings
 

@@ -84,7 +84,7 @@ def several(parse: Callable[[Any], _Value], *, separator: str | None = None) -> 
     """One value or a list of them; with a `separator`, each may hold several."""
 
     def parse_all(value: object) -> tuple[_Value, ...]:
-        items = list(value) if isinstance(value, list | tuple | set | frozenset | range) else [value]
+        items: list[Any] = list(value) if isinstance(value, list | tuple | set | frozenset | range) else [value]
         if separator:
             items = [part.strip() for item in items for part in str(item).split(separator) if part.strip()]
         return tuple(map(parse, items))
