@@ -27,7 +27,17 @@ def anchor_at(lines: Sequence[str], line: int, *, python: bool, secret: bool) ->
     code = "\n".join(_STRING_OR_COMMENT.sub(_prose_only, text[:_WIDTH]) for text in lines[first : last + 1])
     code = code if code.strip() else lines[line - 1][:_WIDTH]
     words = re.findall(r"\w+", _names_only(code) if secret else redact(code))
-    return hashlib.sha256(" ".join([_scope(lines, first), *words]).encode(errors="replace")).hexdigest()[:16]
+    statement = _short_hash(" ".join(words))
+    return f"{_short_hash(scope)[:8]}:{statement}" if (scope := _scope(lines, first)) else statement
+
+
+def scope_of(anchor: str | None) -> str | None:
+    """The same for all the anchors of one function; None at the top level."""
+    return (anchor or "").rpartition(":")[0] or None
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def _names_only(code: str) -> str:

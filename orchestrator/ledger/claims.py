@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from attrs import define
 
 from orchestrator.ledger.wording import read_wording
+from workers.anchors import scope_of
 from workers.finding import Finding
 from workers.weaknesses import is_hard_coded_secret, is_vague
 
@@ -40,6 +41,7 @@ class Claim:
     origins: frozenset[Origin]
     checks: frozenset[tuple[Origin, str]]
     """Each origin with its rule. One rule that fires twice has found two faults, whatever other sources say."""
+    scope: str | None
     secret: str | None
     """The anchor of the statement, if it is about a hard-coded secret."""
     words: dict[str, float]
@@ -90,6 +92,7 @@ def _claim(findings: list[Finding], file: str, title: str) -> Claim:
         advisories=frozenset(_ADVISORY.findall(f"{first.claim_class} {first.title}")),
         origins=origins,
         checks=frozenset((origin, rule or title) for origin in origins),
+        scope=scope_of(first.anchor),
         secret=first.anchor if first.anchor and is_hard_coded_secret(first.cwe) else None,
         words=words,
     )

@@ -50,10 +50,14 @@ def affinity(one: Claim, other: Claim, thresholds: Thresholds) -> float:
     if one.line is None or other.line is None:
         same_file = _SAME_FILE if one.file and other.file else 0.0
         return wording + _UNPLACED[kinship(one, other)] + same_file - thresholds.unplaced
-    distance = abs(one.line - other.line)
-    in_cited_range = distance <= _LONGEST_RANGE and max(one.line, other.line) <= min(one.end_line, other.end_line)
-    needed = thresholds.placed + thresholds.per_line * (distance / 2 if in_cited_range else distance)
-    return wording + _PLACED[kinship(one, other)] - needed
+    kin = kinship(one, other)
+    distance: float = abs(one.line - other.line)
+    if kin is Kinship.SAME and one.scope and one.scope == other.scope:
+        # In one function, one source cites where a query is built and another where it is run.
+        distance /= 3
+    elif distance <= _LONGEST_RANGE and max(one.line, other.line) <= min(one.end_line, other.end_line):
+        distance /= 2
+    return wording + _PLACED[kin] - thresholds.placed - thresholds.per_line * distance
 
 
 def kinship(one: Claim, other: Claim) -> Kinship:

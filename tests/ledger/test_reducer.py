@@ -30,6 +30,10 @@ SAME = {
         finding("Probable use of a shell", line=5, claim_class="S602"),
         finding("subprocess call identified", line=5, cwe=78, claim_class="B602", **OTHER),
     ),
+    "built and run in one function": (
+        evolve(finding("String-built query", line=5, cwe=89), anchor="login:build"),
+        evolve(finding("Request data reaches execute", line=17, cwe=89, **OTHER), anchor="login:run"),
+    ),
     "related CWEs": (finding("MD5", line=5, cwe=327), finding("Fast digest", line=6, cwe=916, **OTHER)),
     "a CWE and its name": (finding("Unescaped output", line=5, cwe=79), finding("Reflected XSS", line=5, **OTHER)),
     "reworded in a later epoch": (
