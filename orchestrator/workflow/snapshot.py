@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ def take_snapshot(root: Path, repository: Repository | None, files_allowed: Iter
     """Works on a copy of the index and stores no object, so the repository is left as it was."""
     with tempfile.TemporaryDirectory(prefix="orchestrate-index-") as scratch:
         env = _private_index(root, repository, Path(scratch))
+        _watch_everything(root, env)
         excludes = [f"--exclude={pattern}" for pattern in (*_LITTER, *EXCLUDES)]
         tagged = records(git(root, "ls-files", "-z", "-t", "-mo", "--exclude-standard", *excludes, env=env))
         untracked = frozenset(entry[2:] for entry in tagged if entry.startswith("?"))
@@ -76,13 +77,25 @@ def _private_index(root: Path, repository: Repository | None, scratch: Path) -> 
     return env
 
 
+def _watch_everything(root: Path, env: Mapping[str, str]) -> None:
+    """Git skips files marked assume-unchanged or skip-worktree, but a proof reads them like any other."""
+    entries = records(git(root, "ls-files", "-z", "-v", env=env))
+    if marked := [entry[2:] for entry in entries if entry[0] in "hsS" and os.path.lexists(root / entry[2:])]:
+        for option in ("--no-assume-unchanged", "--no-skip-worktree"):
+            _update_index(root, [option], marked, env)
+
+
+def _update_index(root: Path, options: list[str], paths: Collection[str], env: Mapping[str, str]) -> None:
+    if paths:
+        listing = b"".join(os.fsencode(path) + b"\0" for path in sorted(paths))
+        git(root, "update-index", "--info-only", *options, "-z", "--stdin", stdin=listing, env=env)
+
+
 def _stage(root: Path, paths: list[str], env: Mapping[str, str]) -> Tree:
     present = {path for path in paths if (root / path).is_file() or (root / path).is_symlink()}
     present |= {path for path in paths if (root / path / ".git").exists()}
     # Removals come first, because a file may have become a folder, or a folder a link.
-    for options, chosen in ((["--force-remove"], set(paths) - present), (["--add", "--replace"], present)):
-        if chosen:
-            listing = b"".join(os.fsencode(path) + b"\0" for path in sorted(chosen))
-            git(root, "update-index", "--info-only", *options, "-z", "--stdin", stdin=listing, env=env)
+    _update_index(root, ["--force-remove"], set(paths) - present, env)
+    _update_index(root, ["--add", "--replace"], present, env)
     entries = (entry.partition("\t") for entry in records(git(root, "ls-files", "-z", "--stage", env=env)))
     return {path: fields.rpartition(" ")[0] for fields, _, path in entries if not is_bookkeeping(path)}

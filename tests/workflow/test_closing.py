@@ -41,6 +41,25 @@ def test_only_changes_since_init_are_stray(phase):
     assert "new/file, notes.txt, old.txt" in phase.close()[1]
 
 
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_a_mark_in_the_index_hides_no_change(phase, mark):
+    phase.begin()
+    git(phase.root, "update-index", mark, "other.py")
+    assert workflow.stray_changes(phase.root) == []
+    phase.write(STRAY)
+    assert workflow.stray_changes(phase.root) == ["other.py"]
+
+
+def test_a_submodule_serves_in_the_worktree(phase, tmp_path):
+    library = make_repo(tmp_path / "library", {"run.sh": "exit 0"})
+    git(phase.root, "-c", "protocol.file.allow=always", "submodule", "add", library, "library")
+    phase.commit()
+    phase.begin(proof="sh library/run.sh")
+    phase.ok("prove")
+    assert phase.close("HEAD")[0] == 0
+    assert (phase.root / "library/run.sh").exists()
+
+
 def test_a_file_that_becomes_ignored_was_not_deleted(phase):
     phase.write({"build.log": "old"})
     phase.begin(files=".gitignore")
