@@ -39,8 +39,8 @@ def main() -> None:
     # Trees are built and dropped whole, and the collector would walk each of them many times over.
     gc.disable()
     sys.setrecursionlimit(_DEEPEST_RECURSION)
-    stage = {"summarise": _summaries, "link": _hits}[sys.argv[1]]
-    for record in stage(json.load(sys.stdin)):
+    request = json.load(sys.stdin)
+    for record in _summaries(request) if sys.argv[1] == "summarise" else _hits(request):
         print(json.dumps(record, separators=(",", ":")))
 
 

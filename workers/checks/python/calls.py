@@ -8,27 +8,17 @@ from workers.checks.python.reader import Reader
 from workers.checks.python.recorder import Arguments, is_linkable, passed
 from workers.checks.python.summary import RESULT, SOURCE, Call, Origin
 from workers.checks.python.texts import format_parts
-from workers.checks.python.values import HOLE, UNKNOWN, Value, container, either, mark, origins_of
+from workers.checks.python.values import HOLE, UNKNOWN, Value, container, either, element_of, mark, origins_of
 
 MUTATORS = frozenset({"append", "appendleft", "add", "extend", "insert", "update", "setdefault", "put"})
 
 _CONSTRUCT = Value("<construct>")
 _BUILT_IN_METHODS = frozenset(name for kind in (str, bytes, list, dict, set) for name in dir(kind))
-_CARRYING_METHODS = frozenset({"join", "replace", "format", "sub", "joinpath", "substitute", "safe_substitute"})
 
 
 def result_of(reader: Reader, callee: Value, arguments: dict[str, Value], node: ast.Call) -> Value:
     catalogue = reader.catalogue
-    reader.tested[node] = (callee, arguments)
-    handled = reader.see_call(callee, arguments, node)
-    if "**" in arguments and last_part(callee.name)[:1].isupper():
-        reader.see_call(_CONSTRUCT, arguments, node)
-    if first := arguments.get("0"):
-        if first.text:
-            reader.frame.words.add(first.text.lstrip()[:12])
-        _follow_callback(reader, arguments, node)
-    elif "target" in arguments:
-        _follow_callback(reader, arguments, node)
+    handled = _show(reader, callee, arguments, node)
     roles = catalogue.roles.find(callee.name)
     for role in roles:
         if (model := _MODELS.get(role)) and (modelled := model(reader, arguments, node)):
@@ -42,8 +32,23 @@ def result_of(reader: Reader, callee: Value, arguments: dict[str, Value], node: 
         origins = mark(origins, handled) if handled else origins
     result = Value(name, callee.reference and callee.reference + "()", origins)
     if "remembers_arguments" in roles:
-        result.text = first.text if first and name == "re.compile()" else container(arguments, is_mapping=True).shown()
+        result.text = (
+            arguments.get("0", UNKNOWN).text
+            if name == "re.compile()"
+            else container(arguments, is_mapping=True).shown()
+        )
     return result
+
+
+def _show(reader: Reader, callee: Value, arguments: Arguments, node: ast.Call) -> int:
+    """Let the rules see the call, and any call that it stands for. Returns the marks of the hazards found."""
+    reader.tested[node] = (callee, arguments)
+    if "**" in arguments and last_part(callee.name)[:1].isupper():
+        reader.see_call(_CONSTRUCT, arguments, node)
+    if text := arguments.get("0", UNKNOWN).text:
+        reader.frame.words.add(text.lstrip()[:12])
+    _follow_callback(reader, arguments, node)
+    return reader.see_call(callee, arguments, node)
 
 
 def _carried(reader: Reader, callee: Value, arguments: Arguments, line: int) -> tuple[Origin, ...]:
@@ -52,7 +57,7 @@ def _carried(reader: Reader, callee: Value, arguments: Arguments, line: int) -> 
     origins = tuple(origin for origin in receiver.origins if not (origin.kind != SOURCE and _is_namespace(receiver)))
     method = last_part(callee.name)
     given = [value for key, value in arguments.items() if key != "self"]
-    if method in _CARRYING_METHODS or (
+    if method in reader.catalogue.knowledge["carrying_methods"] or (
         callee.reference and not is_linkable(callee.reference) and "(" not in callee.name
     ):
         return origins_of([Value(origins=origins), *given])
@@ -104,7 +109,7 @@ def _lookup(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | Non
     if not (is_mapping or (key.string and "/" not in key.string) or any(o.kind == SOURCE for o in owner.origins)):
         return None
     value = reader.entry(owner, key, node.lineno)
-    if "type" in arguments and arguments["type"].name in {"int", "float", "bool"}:
+    if _asks_for_a_number(arguments):
         return value.marked(reader.numeric)
     return (
         value.with_origins(origins_of((value, default)))
@@ -126,10 +131,14 @@ def _setting(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | No
 def _argument_reader(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | None:
     """`self.get_argument("name")` is an entry of the request."""
     callee, _ = reader.tested[node]
-    origins = reader.sources(callee.name + "()", node.lineno)
-    return (
-        reader.entry(Value(callee.name, origins=origins), arguments.get("0", UNKNOWN), node.lineno) if origins else None
-    )
+    if not (origins := reader.sources(callee.name + "()", node.lineno)):
+        return None
+    value = reader.entry(Value(callee.name, origins=origins), arguments.get("0", UNKNOWN), node.lineno)
+    return value.marked(reader.numeric) if _asks_for_a_number(arguments) else value
+
+
+def _asks_for_a_number(arguments: Arguments) -> bool:
+    return arguments.get("type", UNKNOWN).name in {"int", "float", "bool"}
 
 
 def _format(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | None:
@@ -166,6 +175,12 @@ def _same_text(_: Reader, arguments: Arguments, __: ast.Call) -> Value | None:
 
 def _dictionary(_: Reader, arguments: Arguments, __: ast.Call) -> Value | None:
     return None if "0" in arguments else container(dict(arguments), is_mapping=True)
+
+
+def _map(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | None:
+    if not {"0", "1"} <= arguments.keys() or not arguments["0"].reference:
+        return None
+    return Value(origins=result_of(reader, arguments["0"], {"0": element_of(arguments["1"])}, node).origins)
 
 
 def _get_attribute(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | None:
@@ -211,6 +226,7 @@ _MODELS: dict[str, Callable[[Reader, Arguments, ast.Call], Value | None]] = {
     "import": _import,
     "join": _join,
     "lookup": _lookup,
+    "map": _map,
     "register": _register,
     "replace": _replace,
     "same_text": _same_text,

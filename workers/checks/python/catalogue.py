@@ -40,10 +40,11 @@ class Site(NamedTuple):
     report_at: str = ""
     merge_within: int = 0
     once_per_file: bool = False
+    nearby: bool = False
     outcome: bool = True
 
 
-_INHERITED = ("sources", "severity", "hazard", "report_at", "merge_within", "once_per_file")
+_INHERITED = ("sources", "severity", "hazard", "report_at", "merge_within", "once_per_file", "nearby")
 
 
 class Catalogue:

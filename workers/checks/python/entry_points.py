@@ -30,8 +30,11 @@ class Owner(NamedTuple):
 
 
 def class_kind(catalogue: Catalogue, bases: Sequence[str], node: ast.ClassDef) -> str:
-    if any(getattr(member, "name", "") in {"do_GET", "do_POST"} for member in node.body):
+    members = {getattr(member, "name", "") for member in node.body}
+    if members & {"do_GET", "do_POST"}:
         return "http_handler"
+    if members & {"get", "post", "put", "delete"} and any(base.endswith("Handler") for base in bases):
+        return "handler"
     roles = {role for base in bases for role in catalogue.roles.find(base)}
     return next((kind for kind in ("http_handler", "handler", "view", "resource", "schema") if kind in roles), "")
 
@@ -51,7 +54,9 @@ def classify(
         frame.traits |= {"route", "client_parameters", "resolver"}
     elif owner and name == "on_message" and owner.kind == "handler":
         frame.traits.add("client_parameters")
-    elif frame.parameters[:1] == ["request"] or frame.parameters[:2] == ["environ", "start_response"]:
+    elif frame.parameters[1:2] == ["start_response"]:
+        frame.traits.add("web")
+    elif frame.parameters[:1] == ["request"]:
         frame.traits.add("takes_request")
     if "route" in frame.traits and not frame.traits & {"get", "post", "put", "patch", "delete", "resolver"}:
         frame.traits.add("get")
@@ -69,7 +74,7 @@ def _read_decorator(catalogue: Catalogue, frame: Frame, decorator: Decorator, im
     ):
         frame.route += path.text
         frame.traits.add("route")
-        is_typed = imports & {"fastapi", "ninja", "litestar"} or "{" in path.text
+        is_typed = _is_typed(decorator, path.text, imports)
         frame.traits |= {"client_parameters", "typed"} if is_typed else set()
         frame.traits |= {"html"} if "HTMLResponse" in shown or not is_typed else set()
     elif "view_decorator" in roles:
@@ -90,6 +95,13 @@ def _read_decorator(catalogue: Catalogue, frame: Frame, decorator: Decorator, im
     frame.traits.update(re.findall(r"\b(get|post|put|patch|delete)\b", verbs))
     if "dependencies" in decorator.arguments:
         frame.words.add("@requires_auth")
+
+
+def _is_typed(decorator: Decorator, path: str, imports: set[str]) -> bool:
+    """Whether the route is FastAPI's kind: every parameter comes from the request, and what it returns is JSON."""
+    if "{" in path or imports & {"fastapi", "ninja", "litestar"}:
+        return True
+    return not ("<" in path or last_part(decorator.name) == "route" or imports & {"flask", "quart", "bottle", "sanic"})
 
 
 def _http_method(name: str, owner: Owner, frame: Frame) -> str:
@@ -113,7 +125,8 @@ def client_marks(catalogue: Catalogue, frame: Frame, name: str, annotation: str,
     """The marks of a parameter that the client sets, or None for any other."""
     declared = f"{annotation} {default.shown() if default else ''}"
     if "client_parameters" in frame.traits:
-        if catalogue.says("injected", f"{name}: {declared}"):
+        # Only `request: Request` is the request in FastAPI, where `request: Order` is its body.
+        if catalogue.says("injected", f"{'' if name == 'request' else name}: {declared}"):
             return None
         return catalogue.numeric if catalogue.says("scalar_type", annotation) else 0
     in_url = url_parameters(frame.route) if frame.route else {}

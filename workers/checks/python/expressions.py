@@ -7,8 +7,9 @@ from typing import Any
 from workers.checks.python import calls
 from workers.checks.python.guards import apply_test
 from workers.checks.python.names import last_part
+from workers.checks.python.operators import add, operate, unpack
 from workers.checks.python.reader import Reader
-from workers.checks.python.texts import is_numeric_format, percent_parts
+from workers.checks.python.texts import is_numeric_format
 from workers.checks.python.values import UNKNOWN, Value, constant, container, either, element_of, origins_of, sequence
 
 _COMPARISON = Value("<comparison>")
@@ -116,23 +117,7 @@ def _binary(reader: Reader, node: ast.BinOp) -> Value:
             operands.append(left.right)
             left = left.left
         return add(reader, [(evaluate(reader, operand), operand) for operand in (left, *reversed(operands))])
-    first, second = evaluate(reader, node.left), evaluate(reader, node.right)
-    if type(node.op) is ast.Mod and first.text is not None:
-        parts = percent_parts(first.text, second, reader.numeric)
-        return reader.text(((part, node.right) for part in parts), carried=first)
-    if type(node.op) is ast.Div and not second.literal:
-        return Value("pathlib.Path()", origins=origins_of((first, second)))
-    result = Value(first.name if type(node.op) is ast.Div else "", origins=origins_of((first, second)))
-    return result if type(node.op) in {ast.Mod, ast.Div, ast.BitOr} else result.marked(reader.numeric)
-
-
-def add(reader: Reader, operands: list[tuple[Value, ast.expr]]) -> Value:
-    values = [value for value, _ in operands]
-    if any(value.items is not None for value in values):
-        return sequence(item for value in values for item in list((value.items or {"": value}).values())[:100])
-    if any(value.literal and value.text is None for value in values):
-        return Value(origins=origins_of(values)).marked(reader.numeric)
-    return reader.text(operands)
+    return operate(reader, node, evaluate(reader, node.left), evaluate(reader, node.right))
 
 
 def _formatted(reader: Reader, node: ast.JoinedStr) -> Value:
@@ -278,9 +263,8 @@ def assign(reader: Reader, target: ast.expr, value: Value) -> None:
         reader.see_call(Value(f"{owner.name or spelling(target.value)}.[]="), {"0": key, "1": value}, target)
         extend(reader, target.value, owner, value, key=key.string or "*")
     elif isinstance(target, ast.Tuple | ast.List):
-        items = value.items if value.items and len(value.items) == len(target.elts) else {}
-        for position, element in enumerate(target.elts):
-            assign(reader, element, items.get(str(position)) or Value(origins=value.origins))
+        for element, part in zip(target.elts, unpack(value, target.elts), strict=True):
+            assign(reader, element, part)
     elif type(target) is ast.Starred:
         assign(reader, target.value, value)
 

@@ -7,6 +7,7 @@ from workers.checks.python.recorder import Arguments, select
 from workers.checks.python.scope import Variables, merged, vouch_for
 from workers.checks.python.values import Value
 
+_HOST_PARTS = (".netloc", ".hostname", ".host")
 _OPERATORS = {
     ast.Eq: ("<equals>", True),
     ast.NotEq: ("<equals>", False),
@@ -32,6 +33,13 @@ def apply_test(reader: Reader, test: ast.expr, variables: Variables, *, outcome:
         case ast.Call() if test in reader.tested:
             callee, arguments = reader.tested[test]
             _apply_guards(reader, callee.name, arguments, variables, outcome=outcome)
+        case _:
+            _apply_truth(reader, test, variables, outcome=outcome)
+
+
+def _apply_truth(reader: Reader, test: ast.expr, variables: Variables, *, outcome: bool) -> None:
+    """A value that is tested only for being empty."""
+    match test:
         case ast.Attribute(attr="netloc" | "hostname", value=ast.Call() as call) if call in reader.tested:
             _apply_guards(reader, "<has host>", reader.tested[call][1], variables, outcome=outcome)
         case ast.Attribute(attr="netloc" | "hostname", value=ast.Name(id=name)) if name in variables:
@@ -64,12 +72,12 @@ def _apply_guards(reader: Reader, name: str, arguments: Arguments, variables: Va
     for guard in reader.catalogue.guards.find(name):
         if guard.outcome == outcome and reader.recorder.holds(guard, arguments):
             for value in select(arguments, guard.argument):
-                vouch_for(variables, _own(value), reader.catalogue.marks(guard.hazards))
+                is_host = value.name.endswith(_HOST_PARTS)
+                marks = reader.catalogue.marks(guard.hazards)
+                whole = is_host or "text" not in guard.hazards
+                vouch_for(variables, _whole_url(value) if is_host else value, marks, and_siblings=whole)
 
 
-def _own(value: Value) -> Value:
-    """Without the keys that narrow a parsed URL to one of its parts, since checking its host vouches for the URL."""
-    if not value.name.endswith((".netloc", ".hostname", ".host")):
-        return value
-    whole = [origin._replace(key="") for origin in value.origins if origin.key in {"netloc", "hostname", "host"}]
-    return value.with_origins((*value.origins, *whole))
+def _whole_url(host: Value) -> Value:
+    whole = [origin._replace(key="") for origin in host.origins if f".{origin.key}" in _HOST_PARTS]
+    return host.with_origins((*host.origins, *whole))

@@ -32,7 +32,7 @@ class _Linker:
         self._catalogue = load_catalogue()
         self._project = Project(sorted(summaries, key=lambda summary: summary[0]), self._catalogue)
         self._routes = Routes(self._project, self._catalogue)
-        self._tracer = Tracer(self._project, self._routes, self._catalogue)
+        self._tracers = [Tracer(self._project, self._routes, self._catalogue, nearby=near) for near in (False, True)]
 
     def candidates(self) -> Iterator[_Candidate]:
         for file in self._project.files:
@@ -56,24 +56,28 @@ class _Linker:
             return
         sink = Step(file.path, sighting.line, f"reaches {sighting.what}")
         if site.report_at == "builder":
-            yield from self._at_builders(file, sighting, site, [sink])
+            yield from self._blame(file, sighting, site, [sink])
         else:
             yield from self._flows(file, sighting, site, [sink])
 
-    def _at_builders(self, file: File, sighting: Sighting, site: Site, tail: list[Step]) -> Iterator[_Candidate]:
-        """A function that only hands its parameter on is not at fault: each caller that builds the text is."""
-        found = []
+    def _blame(self, file: File, sighting: Sighting, site: Site, tail: list[Step]) -> Iterator[_Candidate]:
+        """A helper that runs whatever it is given is not at fault when several callers each build their own text."""
+        builders = list(self._builders(file, sighting, site, tail))
+        if len({(builder.hit.file, builder.hit.line) for builder in builders}) < 2:
+            yield from self._flows(file, sighting, site, tail)
+            return
+        yield from builders
+        yield from self._flows(file, sighting, site._replace(untraced=""), tail, ignored=FORMATTED)
+
+    def _builders(self, file: File, sighting: Sighting, site: Site, tail: list[Step]) -> Iterator[_Candidate]:
         origins = list(map(Origin._make, sighting.origins))
+        if any(origin.marks & FORMATTED for origin in origins):
+            yield from (found for found in self._flows(file, sighting, site, tail) if not found.hit.untraced)
         for origin in origins if len(tail) <= _MOST_WRAPPERS else ():
             if origin.kind == PARAMETER and not origin.marks & FORMATTED and not origin.key:
                 for caller, outer in self._passed_on(Routine(file, origin.subject), origin.name, sighting):
                     step = Step(caller.path, outer.line, f"passed to {outer.what}")
-                    found += self._at_builders(caller, outer, site, [step, *tail])
-        traced = [candidate for candidate in found if not candidate.hit.untraced]
-        is_builder = any(origin.marks & FORMATTED for origin in origins)
-        yield from traced
-        if is_builder or (len(tail) == 1 and not traced):
-            yield from self._flows(file, sighting, site, tail)
+                    yield from self._builders(caller, outer, site, [step, *tail])
 
     def _passed_on(self, routine: Routine, name: str, sighting: Sighting) -> Iterator[tuple[File, Sighting]]:
         for file, number in self._project.callers(routine):
@@ -82,9 +86,13 @@ class _Linker:
             for _, origins in given(routine.function, call, name):
                 yield file, Sighting(sighting.site, call.line, call.line, call.caller, what, origins, "")
 
-    def _flows(self, file: File, sighting: Sighting, site: Site, tail: list[Step]) -> Iterator[_Candidate]:
-        harmless = self._catalogue.marks([site.hazard])
-        known = [trace for trace in self._tracer.sources(file, sighting.origins) if trace.start in site.sources]
+    def _flows(
+        self, file: File, sighting: Sighting, site: Site, tail: list[Step], ignored: int = 0
+    ) -> Iterator[_Candidate]:
+        harmless = self._catalogue.marks([site.hazard]) | ignored
+        known = [
+            trace for trace in self._tracers[site.nearby].sources(file, sighting.origins) if trace.start in site.sources
+        ]
         traces = [trace for trace in known if not trace.marks & harmless]
         here = Hit(site.rule, site.severity, file.path, sighting.line, sighting.end_line, ())
         if site.report_at == "source":

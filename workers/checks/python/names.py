@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -20,7 +21,7 @@ class NameTable(Generic[T]):
         self._candidates: dict[str, list[tuple[str, T]]] = {}
         self._found: dict[str, Sequence[T]] = {}
         for patterns, entry in entries:
-            for pattern in (plain for pattern in patterns for plain in _expand(pattern)):
+            for pattern in chain.from_iterable(map(_expand, patterns)):
                 self._bucket(pattern).append((pattern, entry))
         endings = {re.escape(last_part(pattern)).replace(r"\*", ".*") for pattern, _ in self._open}
         self._open_ending = re.compile("|".join(endings))

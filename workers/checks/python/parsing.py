@@ -13,6 +13,15 @@ _MOST_BYTES_REPARSED = 20_000_000
 _STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _STATEMENT_START = r"^(\s*(?:[^#'\"]*[:;]\s*)?)"
 
+
+def _requoted(field: re.Match[str]) -> str:
+    """Before 3.12, a field of an f-string could hold neither the quotes around it nor a backslash."""
+    openings = re.findall(r"\b[rR]?[fF][rR]?(['\"])", field.string[: field.start()])
+    if not openings:
+        return field[0]
+    return field[0].replace(openings[-1], "'" if openings[-1] == '"' else '"').replace("\\", "")
+
+
 # Each repair keeps the line in its place, and keeps the expressions that values flow through.
 _REPAIRS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (rf"{_STATEMENT_START}exec\s+([^#]+?)(?:\s+in\s+[\w.(), ]+)?\s*(#.*)?$", r"\1exec(\2)"),
@@ -30,7 +39,7 @@ _REPAIRS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"^(\s*)type\s+(\w+)(?:\[[^=]*\])?\s*=", r"\1\2 ="),
     (r"^(\s*)lazy\s+(?=import|from)", r"\1"),
     (r"\b[tT]([rR]?['\"])", r"f\1"),
-    (rf"(?<!\{{)\{{(?:[^{{}}'\"]|{_STRING}){{1,200}}\}}", lambda field: _requoted(field)),
+    (rf"(?<!\{{)\{{(?:[^{{}}'\"]|{_STRING}){{1,200}}\}}", _requoted),
     (r"\blambda\s*\(([\w, ]+)\)\s*:", r"lambda \1:"),
 )
 _LONGEST_REPAIRED_LINE = 1000
@@ -89,11 +98,3 @@ def _repair(lines: list[str], error: SyntaxError) -> bool:
             lines[index] = repaired
             return True
     return False
-
-
-def _requoted(field: re.Match[str]) -> str:
-    """Before 3.12, a field of an f-string could hold neither the quotes around it nor a backslash."""
-    openings = re.findall(r"\b[rR]?[fF][rR]?(['\"])", field.string[: field.start()])
-    if not openings:
-        return field[0]
-    return field[0].replace(openings[-1], "'" if openings[-1] == '"' else '"').replace("\\", "")

@@ -7,6 +7,7 @@ Summaries stay the arrays that JSON made of them until a record is needed.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from workers.checks.python.catalogue import Catalogue
@@ -28,6 +29,10 @@ class File:
         self.module = module_of(self.path)
         self.is_test = is_test_or_example(self.path)
 
+    @cached_property
+    def functions(self) -> list[Function]:
+        return list(map(Function._make, self.summary.functions))
+
     def absolute(self, reference: str) -> str:
         return self.module + reference[1:] if reference.startswith(THIS_MODULE) else reference
 
@@ -41,7 +46,7 @@ class Routine(NamedTuple):
 
     @property
     def function(self) -> Function:
-        return Function(*self.file.summary.functions[self.number])
+        return self.file.functions[self.number]
 
 
 class Project:
@@ -60,6 +65,7 @@ class Project:
         self._children: dict[str, list[str]] = defaultdict(list)
         self._stores: dict[str, dict[str, list[tuple[File, Store]]]] = {}
         self._callers: dict[str, dict[Routine, list[tuple[File, int]]]] = {}
+        self._targets: dict[tuple[File, str], list[Routine]] = {}
         self._depth = 0
         for file in self.files:
             self._index(file)
@@ -132,8 +138,8 @@ class Project:
         if entity in self._classes:
             yield entity + "()"
         elif routine := self.routines.get(entity):
-            for reference, _ in routine.function.returns:
-                if reference and "$" not in reference:
+            for key, (reference, _) in routine.function.returns:
+                if reference and not key and "$" not in reference:
                     yield from self.resolve(routine.file, reference)
 
     def _arguments(self, function: str, parameter: str) -> Iterator[str]:
@@ -183,13 +189,18 @@ class Project:
     def stores(self, entity: str, name: str) -> list[tuple[File, Store]]:
         """The assignments to an attribute of an entity, or of an object from outside such as `flask.g`."""
         if name not in self._stores:
-            by_owner = self._stores[name] = defaultdict(list)
+            self._stores[name] = defaultdict(list)
             for file, store in self._stores_named.get(name, ()):
-                by_owner[file.absolute(store[0]).removesuffix("()")].append((file, Store(*store)))
+                self._stores[name][file.absolute(store[0]).removesuffix("()")].append((file, Store(*store)))
         by_owner = self._stores[name]
         return [pair for owner in self.owners(entity) for pair in by_owner.get(owner, ())] if by_owner else []
 
     def targets(self, file: File, callee: str) -> list[Routine]:
+        if (file, callee) not in self._targets:
+            self._targets[file, callee] = self._find_targets(file, callee)
+        return self._targets[file, callee]
+
+    def _find_targets(self, file: File, callee: str) -> list[Routine]:
         entities = self.resolve(file, callee) or self._namesakes(file, callee)
         constructors = [
             found for entity in entities if entity in self._classes for found in self._members(entity, "__init__")
@@ -229,6 +240,8 @@ class Project:
 def given(function: Function, call: Call, parameter: str) -> list[Any]:
     """What a call passes for a parameter."""
     names, arguments = function.parameters, call.arguments
+    if not arguments:
+        return []
     positional = next(place for place, name in enumerate(names) if name.startswith("*"))
     if "*" + parameter in names:
         keys = [key for key in arguments if key == "*" or (key.isdigit() and int(key) >= positional)]

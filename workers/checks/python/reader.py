@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from workers.checks.python.recorder import Arguments, Frame, Recorder, is_linkable, passed
 from workers.checks.python.scope import BUILTINS, Variables, checked_key
-from workers.checks.python.summary import FIELD, FORMATTED, SOURCE, THIS_MODULE, Origin
+from workers.checks.python.summary import FIELD, FORMATTED, SOURCE, THIS_MODULE, Origin, Passed
 from workers.checks.python.values import HOLE, LONGEST_TEXT, Value, constant, element_of, mark, origins_of, united
 
 _TEXT = Value("<text>")
@@ -89,7 +89,7 @@ class Reader:
             value.origins = origins
         else:
             part = owner if name in {"data", "value"} else owner.marked(self.catalogue.marks(["whole"]))
-            value.origins = self._keyed(part.origins, name)
+            value.origins = self.keyed(part.origins, name)
             if is_linkable(owner.reference):
                 value.origins += (Origin(FIELD, owner.reference, name, line),)
         return self._labelled(value, owner, name, line)
@@ -112,13 +112,13 @@ class Reader:
         name = name[:60].replace(".", "_")
         self.frame.words.add(f"[{name}]")
         if key.text is None:
-            return Value(owner.name, origins=owner.origins)
-        value = Value(f"{owner.name[-_LONGEST_NAME:]}.[{name}]", origins=self._keyed(owner.origins, name))
+            return Value(owner.name, origins=owner.origins).assigned(line, "")
+        value = Value(f"{owner.name[-_LONGEST_NAME:]}.[{name}]", origins=self.keyed(owner.origins, name))
         if owner.name in self.catalogue.knowledge["mixed_mappings"]:
             value.origins = self.sources(value.name, line)
         return self._labelled(value, owner, name, line)
 
-    def _keyed(self, origins: tuple[Origin, ...], key: str) -> tuple[Origin, ...]:
+    def keyed(self, origins: tuple[Origin, ...], key: str) -> tuple[Origin, ...]:
         keyed = []
         for origin in origins:
             narrowed = origin if origin.key else Origin(*origin[:4], key, origin.marks, origin.via)
@@ -167,8 +167,15 @@ class Reader:
         return Value(origins=origins_of(placed), text=text)
 
     def give_back(self, value: Value) -> None:
-        if returned := passed(value):
-            self.frame.returns.append(returned)
+        if (
+            value.items
+            and value.origins
+            and "*" not in value.items
+            and value.origins == origins_of(value.items.values())
+        ):
+            self.frame.returns += [(key, passed(item) or Passed("", ())) for key, item in value.items.items()]
+        elif returned := passed(value):
+            self.frame.returns.append(("", returned))
 
 
 def _as_written(name: str) -> str:

@@ -26,7 +26,7 @@ class Frame:
     required: int = 0
     traits: set[str] = field(default_factory=set)
     route: str = ""
-    returns: list[Passed] = field(default_factory=list)
+    returns: list[tuple[str, Passed]] = field(default_factory=list)
     words: set[str] = field(default_factory=set)
     """The names and keys that it mentions, from which its traits are read."""
     shared: set[str] = field(default_factory=set)

@@ -18,6 +18,7 @@ class Routes:
         self._contagious = frozenset(catalogue.knowledge["contagious_traits"])
         self._patterns: dict[Routine, str] = {}
         self._traits: dict[tuple[Routine, int], frozenset[str]] = {}
+        self._censuses: dict[File, tuple[int, int]] = {}
         self._callees: dict[File, dict[int, list[str]]] = {}
         self._project_traits = {is_test: self._survey(is_test=is_test) for is_test in (False, True)}
         for file in project.files:
@@ -79,16 +80,19 @@ class Routes:
     def _has(self, routine: Routine, trait: str) -> bool:
         if trait == "route":
             return self.is_route(routine)
-        if trait == "guarded_siblings":
-            return self._has_guarded_siblings(routine)
+        if trait in {"guarded_siblings", "only_unguarded"}:
+            guarded, unguarded = self._census(routine.file)
+            return guarded >= _FEWEST_GUARDED_SIBLINGS and unguarded <= (guarded if trait == "guarded_siblings" else 1)
         if trait in self._contagious:
             return trait in self._caught(routine, _CALL_DEPTH)
         return trait in routine.function.traits
 
-    def _has_guarded_siblings(self, routine: Routine) -> bool:
-        siblings = [route for route in self._of(routine.file) if not self._has(route, "public")]
-        guarded = sum(self._has(route, "guarded") for route in siblings)
-        return guarded >= _FEWEST_GUARDED_SIBLINGS and guarded * 2 >= len(siblings)
+    def _census(self, file: File) -> tuple[int, int]:
+        """How many of the file's routes are guarded and how many are not, leaving out those meant to be public."""
+        if file not in self._censuses:
+            guards = [self._has(route, "guarded") for route in self._of(file) if not self._has(route, "public")]
+            self._censuses[file] = guards.count(True), guards.count(False)
+        return self._censuses[file]
 
     def _caught(self, routine: Routine, depth: int) -> frozenset[str]:
         """Its own traits, and those that it has through what it calls."""

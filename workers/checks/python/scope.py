@@ -1,7 +1,7 @@
 """The variables of one function at one point in its code."""
 
 import builtins
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from workers.checks.python.summary import Origin
 from workers.checks.python.values import Value, either
@@ -41,26 +41,29 @@ def checked_key(origin: Origin) -> str:
     return f"{_CHECKED}{origin.kind} {origin.subject} {origin.name} {origin.key}"
 
 
-def vouch_for(variables: Variables, checked: Value, marks: int) -> None:
-    """Mark what was checked in every variable that holds it, or holds something made from it."""
+def vouch_for(variables: Variables, checked: Value, marks: int, *, and_siblings: bool = False) -> None:
+    """Mark what was checked in every variable that holds it, or holds something made from it.
+
+    `and_siblings` is for a test of one part that speaks for the whole, as a URL's host does.
+    """
     if not (marks and checked.origins):
         return
-    keys = {checked_key(origin) for origin in checked.origins}
+    routes = {checked_key(origin): () if and_siblings else origin.via for origin in checked.origins}
+
+    def is_covered(origin: Origin) -> bool:
+        via = routes.get(checked_key(origin))
+        return via is not None and origin.via[: len(via)] == via
+
     for name, value in variables.items():
-        if value.origins and any(checked_key(origin) in keys for origin in value.origins):
-            variables[name] = _vouched(value, keys, marks)
+        if any(map(is_covered, value.origins)):
+            variables[name] = _vouched(value, is_covered, marks)
     for origin in checked.origins:
         if origin.key:
             variables[checked_key(origin)] = Value(origins=(origin._replace(marks=origin.marks | marks),))
 
 
-def _vouched(value: Value, keys: set[str], marks: int) -> Value:
-    result = value.with_origins(
-        tuple(
-            origin._replace(marks=origin.marks | marks) if checked_key(origin) in keys else origin
-            for origin in value.origins
-        )
-    )
+def _vouched(value: Value, is_covered: Callable[[Origin], bool], marks: int) -> Value:
+    result = value.with_origins(tuple(o._replace(marks=o.marks | marks) if is_covered(o) else o for o in value.origins))
     if value.items:
-        result.items = {key: _vouched(item, keys, marks) if item.origins else item for key, item in value.items.items()}
+        result.items = {key: _vouched(item, is_covered, marks) for key, item in value.items.items()}
     return result

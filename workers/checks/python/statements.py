@@ -14,6 +14,7 @@ from workers.checks.python.values import UNKNOWN, Value, element_of, origins_of
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
+_MOST_EXITS = 8
 _RETURN = Value("<return>")
 
 
@@ -23,13 +24,14 @@ class Walker:
     def __init__(self, reader: Reader, define: Callable[[Reader, Definition], None]) -> None:
         self._reader = reader
         self._define = define
+        self._loops = 0
         self._left: list[Variables] = []
         """The variables at each `return`, `raise`, `break` and `continue`."""
 
     def walk(self, body: Sequence[ast.stmt]) -> None:
         if not self._block(body):
             # Nested functions see what was assigned on the way to a `return`.
-            self._reader.variables = merged(self._left[-8:]) or self._reader.variables
+            self._reader.variables = merged(self._left[-_MOST_EXITS:]) or self._reader.variables
 
     def _block(self, body: Sequence[ast.stmt]) -> bool:
         reachable = True
@@ -116,10 +118,22 @@ class Walker:
         if isinstance(node, ast.While):
             inside, skipped = branch(reader, node.test)
         else:
-            assign(reader, node.target, element_of(evaluate(reader, node.iter)))
+            element = element_of(evaluate(reader, node.iter))
+            assign(reader, node.target, element)
             inside, skipped = dict(reader.variables), reader.variables
         exits = len(self._left)
-        self._meet([skipped, self._path(inside, node.body), *self._left[exits:][-8:]])
+        constants = [name for name, value in inside.items() if value.literal]
+        self._loops += 1
+        after = self._path(inside, node.body)
+        # What one round assigns, the next may use. Only the outermost loop is repeated, or nesting would multiply.
+        if after and self._loops == 1 and any(name in after and after[name].origins for name in constants):
+            again = dict(after)
+            if not isinstance(node, ast.While):
+                reader.variables = again
+                assign(reader, node.target, element)
+            after = merged([after, self._path(again, node.body)])
+        self._loops -= 1
+        self._meet([skipped, after, *self._left[exits:][-_MOST_EXITS:]])
         self._block(node.orelse)
         return True
 

@@ -87,6 +87,7 @@ class _Module:
 
     def _read_class(self, reader: Reader, node: ast.ClassDef, name: str) -> None:
         bases = [evaluate(reader, base) for base in node.bases]
+        reader.frame.words.add("defines " + node.name)
         self._recorder.classes[name] = [base.reference for base in bases if base.reference]
         inherited = next(filter(None, (self._kinds.get(base.reference) for base in bases)), "")
         kind = self._kinds[name] = inherited or class_kind(self._catalogue, [base.name for base in bases], node)
@@ -112,7 +113,7 @@ class _Module:
         positional = [*signature.posonlyargs, *signature.args]
         if owner and positional and all(decorator.name != "staticmethod" for decorator in pending.decorators):
             instance = owner.reference + "()"
-            name = owner.kind if owner.kind.endswith("handler") else instance
+            name = owner.kind if owner.kind in {"handler", "http_handler", "view"} else instance
             reader.variables[positional.pop(0).arg] = Value(name, instance)
         frame.parameters = [parameter.arg for parameter in positional]
         frame.required = len(positional) - len(signature.defaults)
@@ -132,10 +133,10 @@ class _Module:
         roles = self._catalogue.roles.find(f"{kind.name}()" if kind else "$" + name)
         if "request" in roles or (name == "request" and not ("typed" in frame.traits and kind)):
             return Value("request")
-        if "typed" in frame.traits and "Depends" in (declared := f"{annotation} {default.name if default else ''}"):
-            frame.words.add(f"@depends {name} {declared}")
         value = Value("$" + name, f"{kind.reference}()" if kind else f"{frame.name}.${name}")
         marks = client_marks(self._catalogue, frame, name, annotation, default) if frame.traits else None
+        if marks is None and "typed" in frame.traits and self._catalogue.says("caller", f"{name} {annotation}"):
+            frame.words.add("@requires_auth")
         if marks is not None:
             labels = ["request", *self._catalogue.labels_of_key(name)]
             value.origins = tuple(

@@ -50,7 +50,8 @@ class Function(NamedTuple):
     """How many of the parameters have no default."""
     traits: Sequence[str]
     route: str
-    returns: Sequence[Passed]
+    returns: Sequence[tuple[str, Passed]]
+    """Each with its position or key, if it is one entry of what is returned."""
 
 
 class Call(NamedTuple):

@@ -38,7 +38,11 @@ class Trace(NamedTuple):
 
 
 class Tracer:
-    def __init__(self, project: Project, routes: Routes, catalogue: Catalogue) -> None:
+    def __init__(self, project: Project, routes: Routes, catalogue: Catalogue, *, nearby: bool) -> None:
+        """A `nearby` tracer does not look into fields, which is where most of the time goes."""
+        self._nearby = nearby
+        self._most_alike = _MOST_ALIKE if nearby else 1
+        self._labels = {label for site in catalogue.sites if site.nearby == nearby for label in site.sources}
         self._altered = catalogue.marks(["whole"])
         self._project = project
         self._routes = routes
@@ -46,7 +50,7 @@ class Tracer:
         self._depth = 0
 
     def sources(self, file: File, origins: Iterable[Sequence[Any]]) -> list[Trace]:
-        return _distinct(self._closed(self._open(file, origins)))
+        return _distinct(self._closed(self._open(file, origins)), self._most_alike)
 
     def _remembered(self, key: Hashable, work: Callable[[], Iterable[Trace]]) -> list[Trace]:
         """A cycle finds nothing the second time round."""
@@ -55,31 +59,38 @@ class Tracer:
                 return []
             self._known[key] = []
             self._depth += 1
-            self._known[key] = _distinct(work())
+            self._known[key] = _distinct(work(), self._most_alike)
             self._depth -= 1
         return self._known[key]
 
     def _open(self, file: File, origins: Iterable[Sequence[Any]]) -> Iterator[Trace]:
         for origin in map(Origin._make, origins):
             if traces := self._start(file, origin):
-                steps = [Step(file.path, line, f"assigned to {variable}") for line, variable in origin.via]
+                steps = [
+                    Step(file.path, line, f"assigned to {variable}")
+                    for line, variable in origin.via
+                    if line != origin.line and variable
+                ]
                 yield from (trace.then(origin.marks, steps) for trace in traces)
 
     def _start(self, file: File, origin: Origin) -> list[Trace]:
         if origin.kind == PARAMETER:
             return [Trace(Unbound(Routine(file, origin.subject), origin.name), 0, ())]
         if origin.kind == RESULT:
-            return self._remembered((RESULT, file, origin.subject), lambda: self._result(file, origin.subject))
-        if origin.kind == FIELD:
+            return self._remembered(
+                (file, origin.subject, origin.key), lambda: self._result(file, origin.subject, origin.key)
+            )
+        if origin.kind == FIELD and not self._nearby:
             key = (FIELD, file, origin.subject, origin.name)
             return self._remembered(key, lambda: self._field(file, origin.subject, origin.name))
-        assert origin.kind == SOURCE
+        if origin.kind != SOURCE or origin.subject not in self._labels:
+            return []
         if origin.subject in _NEED_A_WEB_APPLICATION and not self._routes.is_web(file):
             return []
         entry = f" ({origin.key})" if origin.key else ""
         return [Trace(origin.subject, 0, (Step(file.path, origin.line, f"comes from {origin.name}{entry}"),))]
 
-    def _result(self, file: File, number: int) -> Iterator[Trace]:
+    def _result(self, file: File, number: int, key: str) -> Iterator[Trace]:
         call = file.call(number)
         targets = self._project.targets(file, call.callee)
         if not targets and call.transparent:
@@ -87,7 +98,7 @@ class Tracer:
                 yield from (trace.then(self._altered, ()) for trace in self._open(file, origins))
         for target in targets:
             back = [Step(file.path, call.line, f"returned by {_title(target)}")]
-            for trace in self._returned(target):
+            for trace in self._returned(target, key):
                 if isinstance(trace.start, Unbound) and trace.start.routine == target:
                     for _, origins in given(target.function, call, trace.start.name):
                         yield from (
@@ -97,11 +108,12 @@ class Tracer:
                 else:
                     yield trace.then(0, back)
 
-    def _returned(self, routine: Routine) -> list[Trace]:
+    def _returned(self, routine: Routine, key: str) -> list[Trace]:
+        """What the function returns, or only the entry `key` of that if it is known to have one."""
         returns = routine.function.returns
-        return self._remembered(
-            routine, lambda: (t for _, origins in returns for t in self._open(routine.file, origins))
-        )
+        key = key if key and any(entry == key for entry, _ in returns) else ""
+        origins = (origin for entry, (_, some) in returns if not key or entry in {"", key} for origin in some)
+        return self._remembered((routine, key), lambda: self._open(routine.file, origins))
 
     def _field(self, file: File, owner: str, name: str) -> Iterator[Trace]:
         for entity in self._project.resolve(file, owner) or [file.absolute(owner)]:
@@ -115,7 +127,7 @@ class Tracer:
         for owner in self._project.owners(entity):
             getter = self._project.routines.get(f"{owner}.{name}")
             if getter and "property" in getter.function.traits:
-                yield from self._returned(getter)
+                yield from self._returned(getter, "")
 
     def _closed(self, traces: Iterable[Trace]) -> Iterator[Trace]:
         for trace in traces:
@@ -135,22 +147,24 @@ class Tracer:
         for file, number in self._project.callers(routine):
             call = file.call(number)
             for _, origins in given(function, call, name):
-                step = [Step(file.path, call.line, f"passed to {_title(routine)} as {name}")]
-                yield from (trace.then(0, step) for trace in self.sources(file, origins))
+                if origins and (traces := self.sources(file, origins)):
+                    step = [Step(file.path, call.line, f"passed to {_title(routine)} as {name}")]
+                    yield from (trace.then(0, step) for trace in traces)
 
 
 def _title(routine: Routine) -> str:
     return last_part(routine.function.name.removesuffix(".__init__")) + "()"
 
 
-def _distinct(traces: Iterable[Trace]) -> list[Trace]:
+def _distinct(traces: Iterable[Trace], most_alike: int) -> list[Trace]:
     """The shortest trace from each source, and only a few that would all lead to the same findings."""
+    likely = [trace for trace in traces if trace.fields <= _MOST_FIELDS and len(trace.steps) <= _MOST_STEPS]
+    if len(likely) < 2:
+        return likely
     kinds: dict[Hashable, dict[Hashable, Trace]] = {}
-    for trace in sorted(traces, key=lambda trace: len(trace.steps)):
-        if trace.fields > _MOST_FIELDS or len(trace.steps) > _MOST_STEPS:
-            continue
+    for trace in sorted(likely, key=lambda trace: len(trace.steps)):
         alike = kinds.setdefault((trace.start, trace.marks), {})
-        if len(alike) < _MOST_ALIKE:
+        if len(alike) < most_alike:
             alike.setdefault(trace.steps[:1] if isinstance(trace.start, str) else None, trace)
     ranked = sorted(
         (place, order, trace)

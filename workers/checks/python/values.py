@@ -9,7 +9,7 @@ HOLE = "\0"
 """Stands in a text for a part that is only known at run time."""
 LONGEST_TEXT = 4000
 _MOST_ORIGINS = 24
-_MOST_STEPS = 4
+_MOST_STEPS = 5
 _MOST_ITEMS_SHOWN = 40
 
 
@@ -49,7 +49,7 @@ class Value:
         step = ((line, variable),)
         return self.with_origins(
             tuple(
-                origin if origin.line == line or len(origin.via) >= _MOST_STEPS
+                origin if len(origin.via) >= _MOST_STEPS
                 else Origin(*origin[:6], (*origin.via, *step))
                 for origin in self.origins
             )

@@ -1,0 +1,200 @@
+"""In each project, the lines that end in `# found` are exactly the traced flows."""
+
+import pytest
+
+from tests.checks.python_projects import traced_and_marked
+
+PROJECTS = {
+    "django": {
+        "shop/urls.py": """
+            from django.urls import path, re_path
+            from . import views
+            urlpatterns = [
+                path("a/<name>/<int:page>", views.by_name),
+                re_path(r"^b/(?P<code>\\d+)/(?P<rest>.*)$", views.by_pattern),
+                path("c/<name>", views.Report.as_view()),
+            ]
+        """,
+        "shop/views.py": """
+            import os
+            from django.views import View
+            def by_name(request, name, page):
+                os.system(name)  # found
+                os.system(f"show {page}")
+                os.system(request.META["HTTP_REFERER"])  # found
+                os.system(request.META["REMOTE_ADDR"])
+                os.system(request.user.username)
+            def by_pattern(request, code, rest):
+                os.system(code)
+                os.system(rest)  # found
+            def helper(request, command):
+                os.system(command)
+            class Report(View):
+                def get(self, request, name):
+                    helper(request, "date")
+                    os.system(name)  # found
+                def title(self):
+                    os.system(self.request.GET.get("q"))  # found
+                    os.system(self.kwargs["name"])  # found
+        """,
+    },
+    "rest framework": """
+        import os
+        from rest_framework.decorators import api_view
+        from rest_framework.viewsets import ViewSet
+        @api_view(["POST"])
+        def run(request):
+            os.system(request.data["line"])  # found
+        class Jobs(ViewSet):
+            def retrieve(self, request, pk=None):
+                os.system(pk)  # found
+                os.system(request.query_params.get("q"))  # found
+    """,
+    "flask": """
+        import os
+        from flask import *
+        app = Flask(__name__)
+        @app.route("/<name>/<int:page>")
+        @with_account
+        def page(account, name, page):
+            os.system(name)  # found
+            os.system(f"show {page} {account}")
+            os.system(request.args.get("n", type=int))
+            os.system(request.get_json()["job"]["line"])  # found
+            return name  # found
+    """,
+    "fastapi": """
+        import os
+        from typing import Annotated
+        from fastapi import Depends, FastAPI, Query, Request
+        from fastapi.responses import HTMLResponse
+        app = FastAPI()
+        @app.post("/jobs/{name}")
+        async def job(name: str, count: int, body: Job, raw: Request, q: Annotated[str, Query()], db=Depends(connect)):
+            os.system(name)  # found
+            os.system(f"repeat {count} {db.name}")
+            os.system(body.line)  # found
+            os.system(q)  # found
+            os.system((await raw.json())["line"])  # found
+            return name
+        @app.get("/page", response_class=HTMLResponse)
+        def page(name: str):
+            return name  # found
+        @app.post("/ask")
+        def ask(request: Question):
+            eval(request.expression)  # found
+    """,
+    "aiohttp": """
+        import os
+        from aiohttp import web
+        async def page(request):
+            form = await request.post()
+            os.system(form["line"])  # found
+            os.system(request.match_info["name"])  # found
+            os.system(request.app["command"])
+            web.Response(text=request.query["q"])
+            return web.Response(text=request.query["q"], content_type="text/html")  # found
+    """,
+    "tornado": {
+        "base.py": """
+            import tornado.web
+            class SiteHandler(tornado.web.RequestHandler): ...
+        """,
+        "pages.py": """
+            import os
+            from base import SiteHandler
+            class Page(SiteHandler):
+                def get(self, name):
+                    os.system(name)  # found
+                    os.system(self.request.body)  # found
+                    self.write({"q": self.get_argument("q")})
+                    self.write(self.get_argument("q"))  # found
+        """,
+    },
+    "http.server": """
+        from http.server import BaseHTTPRequestHandler
+        from urllib.parse import parse_qs, urlparse
+        class Pages(BaseHTTPRequestHandler):
+            def do_POST(self):
+                query = parse_qs(urlparse(self.path).query)
+                open(query["file"][0])  # found
+                eval(self.rfile.read(10))  # found
+                self.wfile.write(self.headers["Referer"].encode())  # found
+    """,
+    "graphene": """
+        import os, graphene
+        class Query(graphene.ObjectType):
+            def resolve_ping(root, info, host):
+                os.system("ping " + host)  # found
+                os.system(info.field_name)
+    """,
+    "strawberry": """
+        import os, strawberry
+        @strawberry.type
+        class Query:
+            @strawberry.field
+            def ping(self, host: str, count: int) -> str:
+                os.system(f"ping -c {count}")
+                os.system("ping " + host)  # found
+    """,
+    "ariadne": """
+        import os
+        from ariadne import QueryType
+        query = QueryType()
+        @query.field("ping")
+        def ping(_, info, host):
+            os.system("ping " + host)  # found
+    """,
+    "bottle": """
+        import os
+        from bottle import request, route
+        @route("/<name>/<page:int>")
+        def page(name, page):
+            os.system(name)  # found
+            os.system(f"show {page}")
+            os.system(request.forms.get("line"))  # found
+    """,
+    "falcon": """
+        import os, falcon
+        class Jobs:
+            def on_get(self, req, resp, name):
+                os.system(name)  # found
+                os.system(req.get_param("line"))  # found
+    """,
+    "pyramid": """
+        import os
+        from pyramid.view import view_config
+        @view_config(route_name="job")
+        def job(request):
+            os.system(request.matchdict["name"])  # found
+    """,
+    "starlette": """
+        import os
+        from starlette.requests import Request
+        async def job(incoming: Request):
+            os.system(incoming.path_params["name"])  # found
+    """,
+    "wsgi": """
+        import os
+        def application(environ, start_response):
+            os.system(environ.get("QUERY_STRING"))  # found
+            os.system(environ["SERVER_NAME"])
+    """,
+    "console": """
+        import os, sys
+        os.system(input())  # found
+        os.system(sys.argv[1])  # found
+        open(sys.argv[1])
+    """,
+    "an HTTP client is not a server": """
+        import os
+        def send(request):
+            os.system(request.url)
+    """,
+}
+
+
+@pytest.mark.parametrize("framework", PROJECTS)
+def test_sources(framework):
+    traced, marked = traced_and_marked(PROJECTS[framework])
+    assert traced == marked

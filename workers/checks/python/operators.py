@@ -1,0 +1,43 @@
+"""What Python's operators make of values."""
+
+import ast
+
+from workers.checks.python.reader import Reader
+from workers.checks.python.summary import RESULT, Origin
+from workers.checks.python.texts import percent_parts
+from workers.checks.python.values import Value, origins_of, sequence
+
+
+def add(reader: Reader, operands: list[tuple[Value, ast.expr]]) -> Value:
+    values = [value for value, _ in operands]
+    if any(value.items is not None for value in values):
+        return sequence(item for value in values for item in list((value.items or {"": value}).values())[:100])
+    if any(value.literal and value.text is None for value in values):
+        return Value(origins=origins_of(values)).marked(reader.numeric)
+    return reader.text(operands)
+
+
+def operate(reader: Reader, node: ast.BinOp, first: Value, second: Value) -> Value:
+    """`%` formats, `/` joins paths and `|` joins dictionaries. The other operators give numbers."""
+    if type(node.op) is ast.Mod and first.text is not None:
+        parts = percent_parts(first.text, second, reader.numeric)
+        return reader.text(((part, node.right) for part in parts), carried=first)
+    if type(node.op) is ast.Div and not second.literal:
+        return Value("pathlib.Path()", origins=origins_of((first, second)))
+    result = Value(first.name if type(node.op) is ast.Div else "", origins=origins_of((first, second)))
+    return result if type(node.op) in {ast.Mod, ast.Div, ast.BitOr} else result.marked(reader.numeric)
+
+
+def unpack(value: Value, targets: list[ast.expr]) -> list[Value]:
+    if any(type(target) is ast.Starred for target in targets):
+        return [Value(origins=value.origins)] * len(targets)
+    items = value.items if value.items and len(value.items) == len(targets) else {}
+    positions = map(str, range(len(targets)))
+    return [items.get(position) or Value(origins=_unpacked(value, position)) for position in positions]
+
+
+def _unpacked(value: Value, position: str) -> tuple[Origin, ...]:
+    """A function can say what stands at each position of its result. An element of its result has no positions."""
+    if not value.name.endswith("()"):
+        return value.origins
+    return tuple(o._replace(key=position) if o.kind == RESULT and not o.key else o for o in value.origins)
