@@ -58,28 +58,29 @@ def validate_manifest(file: str) -> int:
     return 0
 
 
-@command.command("default-manifest")
+@command.command("default-manifest", short_help="Print the manifest for Claude Code's tools.")
 def default_manifest() -> None:
     """Print the manifest for Claude Code's tools, to start your own from."""
     click.echo(Path(policy_files.manifest_path(policy_files.DEFAULT)).read_bytes(), nl=False)
 
 
-@command.command("classify")
+@command.command("classify", short_help="Print the effects of a call.")
+@click.argument("tool", required=False)
 @_manifest_option
 @click.option("--command", "shell_command", metavar="TEXT", help="Classify this shell command instead of a payload.")
-def classify_call(manifest: str, shell_command: str | None) -> int:
-    """Print the effects of the call on stdin, {"tool": NAME, "arguments": {...}}."""
+def classify_call(tool: str | None, manifest: str, shell_command: str | None) -> int:
+    """Print the effects of TOOL, of a shell command, or of the call on stdin, {"tool": NAME, "arguments": {...}}."""
     try:
         tools = policy_files.read_manifest(manifest)
-        given = None if shell_command is None else {"tool": "Bash", "arguments": {"command": shell_command}}
-        decision = classify(parse_payload(given) if given else _call_on_stdin(), tools)
+        given = {"tool": tool or "Bash", "arguments": {"command": shell_command}}
+        decision = classify(parse_payload(given) if tool or shell_command is not None else _call_on_stdin(), tools)
     except PolicyError as error:
         return _complain(error)
     _print(decision.to_dict())
     return 0
 
 
-@command.command()
+@command.command(short_help="Show or change the project's posture.")
 @click.argument("new", required=False)
 @click.option(
     "--root", type=click.Path(exists=True, file_okay=False), help="The project. Default: the one around here."
@@ -98,7 +99,7 @@ def posture(new: str | None, root: str | None) -> None:
     click.echo(current.value)
 
 
-@command.command()
+@command.command(short_help="Decide on a call, and give a receipt.")
 @_manifest_option
 @click.option(
     "--posture",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from itertools import islice
 
 from orchestrator.policy.shell import UNKNOWN, Disk
 
@@ -20,10 +19,13 @@ class RealDisk(Disk):
     def glob(self, pattern: str, folder: str) -> list[str]:
         if UNKNOWN in folder and not pattern.startswith("/"):
             return []
-        from glob import iglob
-
-        matches = sorted(islice(iglob(pattern, root_dir=folder.replace(UNKNOWN, "")), MAX_ENTRIES + 1))
-        return matches if len(matches) <= MAX_ENTRIES else [pattern.replace("*", UNKNOWN).replace("?", UNKNOWN)]
+        matches = ["/" if pattern.startswith("/") else ""]
+        # One level at a time, so that a wide pattern is given up before it has searched the whole disk.
+        for name in pattern.lstrip("/").split("/"):
+            matches = [os.path.join(at, found) for at in matches for found in _names(os.path.join(folder, at), name)]
+            if len(matches) > MAX_ENTRIES:
+                return [pattern.replace("*", UNKNOWN).replace("?", UNKNOWN)]
+        return sorted(matches)
 
     def walk(self, path: str) -> list[tuple[str, bool]] | None:
         if UNKNOWN in path:
@@ -53,3 +55,15 @@ class RealDisk(Disk):
                 return folder
             top = os.path.dirname(top)
         return top
+
+
+def _names(folder: str, pattern: str) -> list[str]:
+    if set("*?[").isdisjoint(pattern):
+        return [pattern] if os.path.lexists(os.path.join(folder, pattern)) else []
+    from fnmatch import filter as matching
+
+    try:
+        names = matching(os.listdir(folder), pattern.replace("[^", "[!"))
+    except OSError:
+        return []
+    return [name for name in names if pattern.startswith(".") or not name.startswith(".")]

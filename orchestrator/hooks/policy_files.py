@@ -65,10 +65,15 @@ def read_posture(root: str) -> Posture:
         raise PostureError(f"cannot read {path}: {error}; delete it to go back to interactive") from error
 
 
+def make_ignored_folder(folder: str) -> None:
+    """A new folder that ignores itself, so that what the policy keeps there is never a change to the project."""
+    if not os.path.exists(folder):
+        _publish(os.path.join(folder, ".gitignore"), "*\n")
+
+
 def store_posture(root: str, posture: Posture) -> None:
     path = os.path.join(root, POSTURE_FILE)
-    # The folder ignores itself, so that a change of posture is never a change to the project.
-    _publish(os.path.join(os.path.dirname(path), ".gitignore"), "*\n")
+    make_ignored_folder(os.path.dirname(path))
     _publish(path, canonical_json({"schema": _POSTURE_SCHEMA, "posture": posture}) + "\n")
 
 

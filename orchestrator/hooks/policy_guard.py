@@ -23,7 +23,10 @@ def policy_objection(payload: Payload, options: dict[str, str]) -> Objection | N
     posture = parse_posture(options.get("--posture") or policy_files.read_posture(root))
     receipt = decide(ToolCall(payload.tool, payload.arguments), policy_files.read_manifest(manifest), posture)
     if "--receipt-dir" in options:
-        policy_files.store_receipt(os.path.join(payload.project, options["--receipt-dir"]), receipt)
+        folder = os.path.realpath(os.path.join(payload.project, options["--receipt-dir"]))
+        if folder.startswith(f"{root}/"):
+            policy_files.make_ignored_folder(folder)
+        policy_files.store_receipt(folder, receipt)
     grounds = f"{shown(payload.tool)}: {shown(receipt.rationale, 400)}"
     if receipt.disposition is Disposition.DENY:
         return deny(f"The tool policy denies {grounds}. Carry on without this call, or ask the user to allow it.")

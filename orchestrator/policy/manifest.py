@@ -99,7 +99,7 @@ def _load(source: str | bytes) -> Any:
     try:
         text = as_text(source).strip()
         # TOML never opens with a brace, and its `[table]` never holds an object.
-        is_json = text.lstrip("[ \t\r\n").startswith("{") or text in ("[]", "null")
+        is_json = text.lstrip("[ \t\r\n").startswith(("{", "//", "/*")) or text in ("[]", "null")
         return load_json(text) if is_json else load_toml(as_text(source))
     except ValueError as error:
         raise ManifestError(f"the manifest is not valid JSON or TOML: {error}") from error

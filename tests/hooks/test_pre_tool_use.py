@@ -116,6 +116,12 @@ def test_the_stricter_of_phase_and_policy_wins(root):
     assert (answer["permissionDecision"], "dry_run" in answer["permissionDecisionReason"]) == ("deny", True)
 
 
+def test_receipts_kept_in_the_project_are_no_change_to_it(root):
+    decision(shell("ls", root), manifest="default", receipt_dir=root / "receipts")
+    assert len(list(root.glob("receipts/*.json"))) == 1
+    assert reply("post-tool-use", shell("ls", root)) is None
+
+
 def test_the_agent_cannot_edit_the_manifest(idle):
     manifest = write_files(idle, {"tools.toml": '[tools."*"]\neffects = ["write"]\n'}) / "tools.toml"
     assert [decision(write(name, idle), manifest=manifest) for name in ("tools.toml", "other")] == ["deny", None]

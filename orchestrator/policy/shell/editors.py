@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 # Whatever in a sed script can hold letters that are not commands: addresses, s and y, text, labels and comments.
 _SED_TOKEN = r"""(?xs)
-      /(?:\\.|\[[^]\n]*\]|[^/\\])*+/
+      /(?:\\.|\[[^]\n]{0,80}+\]|[^/\\])*+/
     | \\(?P<a>.)(?:\\.|(?!(?P=a)).)*+(?P=a)
-    | [sy](?P<d>[^\\\n])(?:\\.|\[[^]\n]*\]|(?!(?P=d)).)*+(?P=d)(?:\\.|(?!(?P=d)).)*+(?P=d)
+    | [sy](?P<d>[^\\\n])(?:\\.|\[[^]\n]{0,80}+\]|(?!(?P=d)).)*+(?P=d)(?:\\.|(?!(?P=d)).)*+(?P=d)
     | [aic](?:\\.|[^\n\\])*+
     | [\#rR][^\n]* | [:btT][^\n;]*
     | [wW][ \t]*(?P<file>[^\n]+)

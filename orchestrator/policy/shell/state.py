@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from abc import ABC, abstractmethod
 
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.footprint import UNKNOWN, Change, Footprint, Write
@@ -38,7 +39,7 @@ class TooMuchWorkError(Exception):
     """The command loops or nests beyond what a hook has time to follow."""
 
 
-class Shell:
+class Shell(ABC):
     def __init__(self, cwd: str, variables: Mapping[str, str], disk: Disk) -> None:
         self.cwd = cwd
         self.cwd_if_failed: str | None = None
@@ -53,11 +54,14 @@ class Shell:
         self.earlier_writes: list[Write] = []
         self._steps = iter(range(MAX_STEPS))
 
-    def run_script(self, script: str, stdin: Stream = unknown) -> Stream:
-        raise NotImplementedError
+    @abstractmethod
+    def run_script(self, script: str, stdin: Stream = unknown) -> Stream: ...
 
-    def run_words(self, words: list[str], stdin: Stream) -> Stream:
-        raise NotImplementedError
+    @abstractmethod
+    def run_subshell(self, node: Node, stdin: Stream) -> Stream: ...
+
+    @abstractmethod
+    def run_words(self, words: list[str], stdin: Stream) -> Stream: ...
 
     def step(self) -> None:
         if next(self._steps, None) is None:

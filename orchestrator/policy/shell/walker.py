@@ -5,13 +5,14 @@ from __future__ import annotations
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.dispatch import run_program
 from orchestrator.policy.shell.footprint import UNKNOWN, Disk, Footprint
+from orchestrator.policy.shell.operands import adjacent, apply_redirects, expand_nodes, source_of
 from orchestrator.policy.shell.state import Shell, TooMuchWorkError, nothing, unknown
 from orchestrator.policy.shell.syntax import parse, text_of
-from orchestrator.policy.shell.words import expand, expand_quoted, expand_whole
+from orchestrator.policy.shell.words import expand_whole
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping, Sequence
+    from collections.abc import Callable, Mapping, Sequence
 
     from tree_sitter import Node
 
@@ -21,7 +22,6 @@ MAX_LENGTH = 1 << 20
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _CONDITIONS = ("[", "!", "test ", "grep ", "false")
-_SUBSTITUTIONS = ("command_substitution", "process_substitution", "arithmetic_expansion")
 
 
 def analyse(
@@ -64,7 +64,7 @@ class _Walker(Shell):
         self.step()
         if node.type in _TAKE_REDIRECTS:
             return _TAKE_REDIRECTS[node.type](self, node, stdin, redirects)
-        stdin = self._redirect(redirects, stdin)
+        stdin = apply_redirects(self, redirects, stdin)
         return _COMPOUNDS.get(node.type, _Walker._sequence)(self, node, stdin) or unknown
 
     def _sequence(self, node: Node, stdin: Stream) -> Stream:
@@ -85,7 +85,7 @@ class _Walker(Shell):
         if self.cwd_if_failed is not None:
             self.cwd, self.cwd_if_failed = self.cwd_if_failed, None
 
-    def _subshell(self, node: Node, stdin: Stream) -> Stream:
+    def run_subshell(self, node: Node, stdin: Stream) -> Stream:
         return self.fork()._sequence(node, stdin)
 
     def _branches(self, node: Node, stdin: Stream) -> None:
@@ -113,7 +113,7 @@ class _Walker(Shell):
     def _for(self, node: Node, stdin: Stream) -> None:
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
         listed = node.children_by_field_name("value")
-        values = self._expand(listed) if listed else self.positional
+        values = expand_nodes(self, listed) if listed else self.positional
 
         def one_round(shell: _Walker, value: str) -> None:
             if variable and body:
@@ -125,11 +125,11 @@ class _Walker(Shell):
     def _define(self, node: Node, stdin: Stream) -> Stream:
         if (name := node.child_by_field_name("name")) and (body := node.child_by_field_name("body")):
             self.functions[text_of(name)] = body
-        self._redirect(node.children_by_field_name("redirect"), stdin)
+        apply_redirects(self, node.children_by_field_name("redirect"), stdin)
         return nothing
 
     def _assignment(self, node: Node, stdin: Stream, *, exported: bool = False) -> Stream:
-        name, _, word = self._source([node]).partition("=")
+        name, _, word = source_of(self, [node]).partition("=")
         value = expand_whole(word, self)
         if word.startswith("(") or not name.isidentifier():
             name, value = name.partition("[")[0].removesuffix("+"), UNKNOWN
@@ -141,7 +141,7 @@ class _Walker(Shell):
             if child.type == "variable_assignment":
                 self._assignment(child, stdin, exported=node.children[0].type == "export")
                 continue
-            for word in self._expand([child]):
+            for word in expand_nodes(self, [child]):
                 if node.type == "unset_command" or "=" in word:
                     self.assign(word.partition("=")[0], UNKNOWN)
         return nothing
@@ -175,7 +175,7 @@ class _Walker(Shell):
         if body := node.child_by_field_name("body"):
             output = self.run(body, stdin, redirects)
         else:
-            self._redirect(redirects, stdin)
+            apply_redirects(self, redirects, stdin)
         for redirect in own:
             right = redirect.child_by_field_name("right")
             for child in redirect.named_children:
@@ -188,13 +188,13 @@ class _Walker(Shell):
         redirects = [*(part for part in parts if part.type in _REDIRECTS), *outer]
         settings = [part for part in parts if part.type == "variable_assignment"]
         named = [part for field in ("name", "argument") for part in node.children_by_field_name(field)]
-        words = self._expand(named)
+        words = expand_nodes(self, named)
         for redirect in redirects:
             # The grammar takes the arguments that follow a redirect for more of its targets.
-            strays = _adjacent(redirect.children_by_field_name("destination"))[1:]
-            words += self._expand([part for stray in strays for part in stray])
-            words += self._expand(redirect.children_by_field_name("argument"))
-        stdin = self._redirect(redirects, stdin)
+            strays = adjacent(redirect.children_by_field_name("destination"))[1:]
+            words += expand_nodes(self, [part for stray in strays for part in stray])
+            words += expand_nodes(self, redirect.children_by_field_name("argument"))
+        stdin = apply_redirects(self, redirects, stdin)
         for part in parts:
             if part.type in ("subshell", "ERROR"):
                 self.run(part, stdin)
@@ -203,94 +203,19 @@ class _Walker(Shell):
             shell._assignment(setting, stdin, exported=True)
         return shell.run_words(words, stdin)
 
-    def _redirect(self, redirects: Sequence[Node], stdin: Stream) -> Stream:
-        """Note the files written, and return the standard input that results."""
-        for redirect in redirects:
-            if redirect.type == "file_redirect":
-                stdin = self._file_redirect(redirect) or stdin
-            else:
-                stdin = self._here_text(redirect).__str__
-        return stdin
-
-    def _file_redirect(self, node: Node) -> Stream | None:
-        operator = next((child.type for child in node.children if not child.is_named), "")
-        for word in _adjacent(node.children_by_field_name("destination"))[:1]:
-            for target in self._expand(word):
-                if target.startswith(("/dev/tcp/", "/dev/udp/")):
-                    self.footprint.effects.add(Effect.NETWORK)
-                elif operator == "<":
-                    return self.contents(target)
-                elif ">" in operator and not (operator == ">&" and (target.rstrip("-") or "0").isdigit()):
-                    self.write(target)
-        return None
-
-    def _here_text(self, node: Node) -> str:
-        if node.type == "herestring_redirect":
-            return expand_whole(self._source(node.named_children[-1:]), self) + "\n"
-        parts = {child.type: child for child in node.named_children}
-        if "heredoc_body" not in parts or "heredoc_start" not in parts:
-            return ""
-        if set("'\"\\").isdisjoint(text_of(parts["heredoc_start"])):
-            return expand_quoted(self._source([parts["heredoc_body"]]), self)
-        return text_of(parts["heredoc_body"])
-
-    def _expand(self, nodes: Sequence[Node]) -> list[str]:
-        return [field for word in _adjacent(nodes) for field in expand(self._source(word), self)]
-
-    def _source(self, word: Sequence[Node]) -> str:
-        """A word's text, with each `$(...)` already run and replaced by a variable that holds its output."""
-        parts = []
-        for node in word:
-            text, done = node.text or b"", 0
-            for inner in _substitutions(node) if b"(" in text else ():
-                name = f"_captured{inner.id}"
-                self.variables[name] = self._substitute(inner)
-                parts += [text[done : inner.start_byte - node.start_byte], f"${{{name}}}".encode()]
-                done = inner.end_byte - node.start_byte
-            parts.append(text[done:])
-        return b"".join(parts).decode(errors="replace")
-
-    def _substitute(self, node: Node) -> str:
-        output = self._subshell(node, unknown)
-        if node.type == "process_substitution":
-            return f"/dev/fd/{UNKNOWN}"
-        # The grammar counts blanks before `$(` in a string as part of the substitution.
-        text = text_of(node)
-        return text[: len(text) - len(text.lstrip())] + (output().rstrip("\n") if text.count("$((") == 0 else UNKNOWN)
-
     def _substitution(self, node: Node, stdin: Stream) -> None:
         """One that stands outside a command's words, as in `[[ -n $(ls) ]]`."""
-        expand_whole(self._source([node]), self)
+        expand_whole(source_of(self, [node]), self)
 
     def _test(self, node: Node, stdin: Stream) -> None:
         """Between single brackets, `>` is a redirect."""
         self._sequence(node, stdin)
         for part in node.named_children if node.children[0].type == "[" else ():
             if any(child.type in (">", ">>") for child in part.children):
-                self.write("".join(self._expand(part.children[-1:])))
+                self.write("".join(expand_nodes(self, part.children[-1:])))
 
     def _lone_redirect(self, node: Node, stdin: Stream) -> Stream:
-        return self._redirect([node], stdin)
-
-
-def _adjacent(nodes: Sequence[Node]) -> list[list[Node]]:
-    """Nodes with nothing between them are one word."""
-    words: list[list[Node]] = []
-    for node in nodes:
-        if words and words[-1][-1].end_byte == node.start_byte:
-            words[-1].append(node)
-        else:
-            words.append([node])
-    return words
-
-
-def _substitutions(node: Node) -> Iterator[Node]:
-    """The outermost ones. Backquotes are left to `words`, because the grammar joins neighbouring pairs."""
-    if node.type not in _SUBSTITUTIONS:
-        for child in node.named_children:
-            yield from _substitutions(child)
-    elif node.children[0].type != "`":
-        yield node
+        return apply_redirects(self, [node], stdin)
 
 
 _TAKE_REDIRECTS: dict[str, Callable[[_Walker, Node, Stream, Sequence[Node]], Stream]] = {
@@ -300,7 +225,7 @@ _TAKE_REDIRECTS: dict[str, Callable[[_Walker, Node, Stream, Sequence[Node]], Str
     "redirected_statement": _Walker._redirected,
 }
 _COMPOUNDS: dict[str, Callable[[_Walker, Node, Stream], Stream | None]] = {
-    "subshell": _Walker._subshell,
+    "subshell": _Walker.run_subshell,
     "test_command": _Walker._test,
     "if_statement": _Walker._if,
     "case_item": _Walker._branches,
