@@ -4,13 +4,14 @@ import pytest
 
 from orchestrator import UsageError
 from orchestrator.workflow import get_reviewer
-from orchestrator.workflow.reviewers.local import MARKERS
+from orchestrator.workflow.reviewers.local import LEFTOVERS
 from workers.checks.patterns.text import TextPack
 
 TOKEN = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
 FAULTS = {
     "src/token.py": (f"GITHUB = '{TOKEN}'\n", "BLOCKER"),
     "src/password.py": ("PASSWORD = '" + "tulip-42-Harbour" + "'\n", "BLOCKER"),
+    "src/deploy.sh": ("export PASSWORD=" + "'tulip42harbour'\n", "BLOCKER"),
     "src/debug.py": ("breakpoint()\n", "BLOCKER"),
     "src/[id]/bare.py": ("try:\n    print(1)\nexcept:\n    print(2)\n", "NON_BLOCKING"),
     "src/shell.py": ("import subprocess\ndef run(line):\n    subprocess.run(line, shell=True)\n", "NON_BLOCKING"),
@@ -36,6 +37,7 @@ def test_it_finds_each_fault_in_the_phases_files_and_nowhere_else(phase):
     worst = {issue["file"]: issue["severity"] for issue in reversed(review["issues"])}
     assert (review["verdict"], worst) == ("REFUS", {name: severity for name, (_, severity) in FAULTS.items()})
     assert TOKEN not in said
+    assert "tulip" not in said
 
 
 def test_a_refusal_binds_until_a_new_review_passes(phase):
@@ -68,8 +70,7 @@ async def test_the_library_reviews_without_recording(phase):
         get_reviewer("oracle")
 
 
-def test_the_marker_rule_holds_to_its_examples():
-    pack = TextPack([MARKERS])
-    (rule,) = pack.rules
-    assert [text for text in rule.must_match if not pack.search("app.py", text)] == []
-    assert [text for text in rule.must_not_match if pack.search("app.py", text)] == []
+@pytest.mark.parametrize("rule", TextPack([LEFTOVERS]).rules, ids=lambda rule: rule.id)
+def test_a_rule_holds_to_its_examples(rule):
+    assert [text for text in rule.must_match if not list(rule.lines_in(text))] == []
+    assert [text for text in rule.must_not_match if list(rule.lines_in(text))] == []

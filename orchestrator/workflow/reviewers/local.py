@@ -9,8 +9,6 @@ from attrs import evolve
 
 from orchestrator import lifecycle
 from orchestrator.audit.attempt import opening_notes
-from orchestrator.ledger.consensus import worst_first
-from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.ledger import build_ledger
 from orchestrator.reports.model import Report
 from orchestrator.session import Extensions, open_session
@@ -25,16 +23,14 @@ from workers.finding import Finding, Severity
 from workers.outcome import Omission
 from workers.secrecy import holds_secret
 
-MARKERS = RULES / "review" / "markers.yml"
+LEFTOVERS = RULES / "review" / "leftovers.yml"
 
 _PHASES = ("semgrep", "secret-scanner")
 _KEPT_TOPICS = (Topic.LIMITS, Topic.SANDBOX)
 # An audit of old code rates these low. In work that is about to be committed they are worth stopping for.
 _LEAST_SEVERITY = {
-    "T100": Severity.BLOCKER,
-    "py-debugger": Severity.BLOCKER,
-    "js-debugger": Severity.BLOCKER,
-    "py-bare-except": Severity.NON_BLOCKING,
+    **dict.fromkeys(("T100", "py-debugger", "js-debugger"), Severity.BLOCKER),
+    **dict.fromkeys(("py-bare-except", "S102", "S307", "S602", "S604"), Severity.NON_BLOCKING),
 }
 
 
@@ -47,10 +43,11 @@ class LocalReviewer(Reviewer):
             return Review.of_issues((), strict=strict)
         report = await self._audit(project)
         gaps = [omission for omission in report.coverage.omitted if omission.file in files and omission.reason.is_gap]
-        markers = await anyio.to_thread.run_sync(_markers, project.root, files.intersection(report.coverage.files))
-        scanned = (_reweighed(issue) for issue in report.issues if issue.file in files)
-        issues = [*scanned, *build_ledger([*markers, *map(_unchecked, gaps)]).issues]
-        return Review.of_issues(sorted(issues, key=worst_first), strict=strict, gaps=report.incomplete)
+        leftovers = await anyio.to_thread.run_sync(_leftovers, project.root, files.intersection(report.coverage.files))
+        scanned = (finding for issue in report.issues if issue.is_open for finding in issue.findings)
+        findings = [_reweighed(finding) for finding in (*scanned, *leftovers) if finding.file in files]
+        ledger = build_ledger([*findings, *map(_unchecked, gaps)])
+        return Review.of_issues(ledger.issues, strict=strict, gaps=report.incomplete)
 
     async def _audit(self, project: Project) -> Report:
         """Of the user's settings only the limits and the sandbox apply: an agent, exclude or baseline does not."""
@@ -69,22 +66,19 @@ def _all_but(entries: Iterable[str]) -> tuple[str, ...]:
     return ("*", *(f"!/{kept}{below}" for kept in dict.fromkeys(globs + names) for below in ("", "/**")))
 
 
-def _reweighed(issue: Issue) -> Issue:
-    return evolve(issue, severity=max(issue.severity, *map(_least_severity, issue.findings)))
-
-
-def _least_severity(finding: Finding) -> Severity:
+def _reweighed(finding: Finding) -> Finding:
+    least = _LEAST_SEVERITY.get(finding.claim_class or "", Severity.NOTE)
     if holds_secret(finding) and finding.severity > Severity.NOTE:
-        return Severity.BLOCKER
-    return _LEAST_SEVERITY.get(finding.claim_class or "", Severity.NOTE)
+        least = Severity.BLOCKER
+    return evolve(finding, severity=max(finding.severity, least))
 
 
-def _markers(root: Path, files: Iterable[str]) -> tuple[Finding, ...]:
+def _leftovers(root: Path, files: Iterable[str]) -> tuple[Finding, ...]:
     def search() -> Iterator[Finding]:
-        pack = TextPack([MARKERS])
+        pack = TextPack([LEFTOVERS])
         for path in sorted(files):
             if isinstance(text := read_own_code(root, path), str):
-                yield from (evolve(finding, source="markers") for finding in pack.search(path, text))
+                yield from (evolve(finding, source="leftovers") for finding in pack.search(path, text))
 
     return ground(search(), root, verify=False)
 
