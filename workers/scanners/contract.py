@@ -57,7 +57,9 @@ class Scanner(abc.ABC):
     """Whether its findings in test and example code become NOTE."""
     cacheable: bool = True
     examines: bool = True
-    """Whether the selected files count as looked at. False for one that only gathers facts."""
+    """Whether the selected files count as looked at. With False, only those that its outcome lists do."""
+    needs_files: bool = True
+    """False for one that has something to say even when it selects no file."""
 
     @abc.abstractmethod
     def select(self, target: Target) -> Sequence[TargetFile]:
@@ -66,6 +68,10 @@ class Scanner(abc.ABC):
     def identity(self, target: Target) -> object:
         """Anything else that the result depends on, as JSON values. Our own code, rules and the program are covered."""
         return None
+
+    def outside_files(self, target: Target, tool_cache: Path) -> Sequence[Path]:
+        """What else it reads, such as a database. A change in the size or time of one makes cached results stale."""
+        return ()
 
     def unavailable(self, tool_cache: Path) -> Outcome | None:
         """A skipped outcome if the program is there but something else that it needs is not."""

@@ -41,14 +41,15 @@ def scanner_jobs(
     inputs_key: str = "",
 ) -> list[Job] | Outcome:
     """The scanner's jobs on this target, or the outcome that says why there are none."""
-    if not (files := scanner.select(target)):
+    if not (files := scanner.select(target)) and scanner.needs_files:
         return Outcome(status=Status.NOT_APPLICABLE, reason=Reason.SIGNAL_ABSENT, data={"signal": "supported_files"})
     if (program := locate(scanner, target.root)) is None:
         status = Status.SKIPPED_OFFLINE if scanner.optional else Status.FAILED
         return Outcome(status=status, reason=Reason.TOOL_ABSENT, detail=f"not installed: {scanner.install}")
     if obstacle := scanner.unavailable(tool_cache):
         return obstacle
-    version = (scanner.name, _own_version(), _file_version(program), scanner.identity(target), inputs_key)
+    outside = [(str(path), _file_version(path)) for path in scanner.outside_files(target, tool_cache) if path.exists()]
+    version = (scanner.name, _own_version(), _file_version(program), scanner.identity(target), inputs_key, outside)
     return [
         Job(
             id=f"{step}.{number}",
@@ -60,7 +61,7 @@ def scanner_jobs(
             cacheable=scanner.cacheable,
         )
         for number, shard in enumerate(shards(files, scanner.shard_files))
-        if shard
+        if shard or not files
     ]
 
 
@@ -105,12 +106,12 @@ def _finish(scanner: Scanner, scan: Scan, aliases: Aliases, outcome: Outcome) ->
         )
         for omission in reversed(outcome.omitted)
     }
-    looked = scanner.examines and outcome.status is Status.COMPLETED
+    looked = [file.path for file in scan.files] if scanner.examines else outcome.examined
     return evolve(
         outcome,
         findings=ground(findings, scan.target.root, verify=False),
         omitted=tuple(omitted[name] for name in sorted(omitted)),
-        examined=tuple(file.path for file in scan.files if looked and file.path not in omitted),
+        examined=tuple(path for path in looked if outcome.status is Status.COMPLETED and path not in omitted),
         summary=scan.workspace.redacted(outcome.summary),
     )
 
