@@ -27,6 +27,12 @@ _RUN_MODULE = (
 )
 
 
+def python_argv(module: str) -> list[str]:
+    """Runs one of our own modules, in a sandbox that has `python_footprint`."""
+    folders = "\n".join([os.fspath(Path(__file__).parents[1]), *library_folders()])
+    return [sys.executable, "-I", "-S", "-B", "-X", "utf8", "-c", _RUN_MODULE, folders, module]
+
+
 @frozen(kw_only=True)
 class Grants:
     """What the user let into every stage, beyond the target and the tool."""
@@ -107,8 +113,7 @@ class Workspace:
         stdout: Capture | None = None,
     ) -> Completed:
         """Run one of our own modules as `__main__`. Nothing in the target is importable."""
-        folders = "\n".join([os.fspath(Path(__file__).parents[1]), *library_folders()])
-        argv = [sys.executable, "-I", "-S", "-B", "-X", "utf8", "-c", _RUN_MODULE, folders, module, *args]
+        argv = [*python_argv(module), *args]
         readable = (*python_footprint(), *readable)
         return await self.run(argv, stdin=stdin, env=env, readable=readable, network=network, stdout=stdout)
 

@@ -32,9 +32,13 @@ ERROR_TYPES = {
 USAGE = {"input_tokens": 100, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 20}
 
 
-@contextlib.contextmanager
 def mock_anthropic(script):
-    with MockAnthropic(script) as server:
+    return serving(MockAnthropic(script))
+
+
+@contextlib.contextmanager
+def serving(server):
+    with server:
         thread = threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02})
         thread.start()
         try:
@@ -47,7 +51,7 @@ def mock_anthropic(script):
 
 class MockAnthropic(ThreadingHTTPServer):
     def __init__(self, script):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         """Every request, as {"method", "path", "headers", "body"}; header names are in lower case."""
@@ -71,7 +75,7 @@ class MockAnthropic(ThreadingHTTPServer):
         return [block for block in blocks if block["type"] == "tool_result"]
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def log_message(self, *args):
@@ -86,7 +90,10 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(raw or "{}")
         headers = {name.lower(): value for name, value in self.headers.items()}
         self.server.requests.append({"method": self.command, "path": self.path, "headers": headers, "body": body})
-        match self.path.partition("?")[0]:
+        self.route(self.path.partition("?")[0], body, raw)
+
+    def route(self, path, body, raw):
+        match path:
             case "/v1/messages":
                 self._reply(*self.server.next_step(body), body)
             case "/v1/messages/count_tokens":

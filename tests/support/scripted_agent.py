@@ -18,6 +18,7 @@ import threading
 import time
 from dataclasses import dataclass
 
+from tests.support.mock_anthropic import serving
 from workers.agents.contract import AgentOptions
 
 CLEAN = {"verdict": "YES", "findings": []}
@@ -52,15 +53,8 @@ class Call:
 
 @contextlib.contextmanager
 def scripted_agent(script=lambda role, worker, prompt: CLEAN):
-    with ScriptedAgent(script) as server:
-        thread = threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02})
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.closing.set()
-            server.shutdown()
-            thread.join()
+    with serving(ScriptedAgent(script)) as server:
+        yield server
     if server.errors:
         raise server.errors[0]
 

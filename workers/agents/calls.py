@@ -29,7 +29,9 @@ async def call(agent: Agent, request: Request, workspace: Workspace) -> Answer:
             if error.reason is not Reason.RATE_LIMITED:
                 raise
             if (wait := _wait_before_retry(error, attempt)) is None:
-                raise AgentError(f"{error}; lower --jobs, or resume later", error.reason) from error
+                raise AgentError(
+                    f"{error}; lower --jobs, or resume later", error.reason, notices=error.notices
+                ) from error
         await stop_if_over_budget(workspace)
         await anyio.sleep(wait)
         await stop_if_over_budget(workspace)

@@ -80,11 +80,18 @@ class Answer:
 class AgentError(Exception):
     """A call that failed in a way that can be expected. The message is one line with the cause and the fix."""
 
-    def __init__(self, message: str, reason: Reason = Reason.EXECUTION_ERROR, retry_after: float | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        reason: Reason = Reason.EXECUTION_ERROR,
+        retry_after: float | None = None,
+        notices: tuple[str, ...] = (),
+    ) -> None:
         super().__init__(message)
         self.reason = reason
         self.retry_after = retry_after
         """Seconds, where a rate limit named them."""
+        self.notices = notices
 
 
 class Agent(abc.ABC):

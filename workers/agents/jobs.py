@@ -75,10 +75,10 @@ async def _review(
         request = evolve(request, instructions=f"{request.instructions}\n\n{where}")
     try:
         if request.tools.may_write:
-            workspace.target = await _throwaway_copy(workspace)
+            await _move_to_a_copy(workspace)
         answer = await call(agent, request, workspace)
     except AgentError as error:
-        return Outcome.failed(_one_line(str(error), workspace), error.reason)
+        return evolve(Outcome.failed(_one_line(str(error), workspace), error.reason), notices=error.notices)
     reader = Reader(
         worker=request.worker,
         report=report,
@@ -124,12 +124,14 @@ async def _shielded(read: "functools.partial[Outcome]") -> Outcome:
         return await anyio.to_thread.run_sync(read)
 
 
-async def _throwaway_copy(workspace: Workspace) -> Path:
+async def _move_to_a_copy(workspace: Workspace) -> None:
+    """From here on the real target is not even visible."""
     copy = workspace.stage.work / "tree"
     copied = await workspace.run(["/bin/cp", "-RP", f"{workspace.target}/.", copy])
     if not copied.ok:
         raise AgentError(f"cannot make a copy for the reviewer to work in: {copied.explain()}")
-    return copy
+    workspace.target = copy
+    workspace.grants = evolve(workspace.grants, writable=(*workspace.grants.writable, copy))
 
 
 def _one_line(text: str, workspace: Workspace, limit: int = 600) -> str:

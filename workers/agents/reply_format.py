@@ -75,7 +75,9 @@ def reply_schema(role: Role, *, strict: bool) -> dict[str, Any]:
     finding = {
         "title": text,
         "severity": {**text, "enum": [severity.value for severity in Severity]},
-        **{"file": optional, "line": number, "end_line": number},
+        "file": optional,
+        "line": number,
+        "end_line": number,
         **dict.fromkeys(("quote", "evidence", "fix", "claim_class", "cwe"), optional),
     }
     ruling = {"id": text, "ruling": {**text, "enum": [judgement.value for judgement in Judgement]}, "reason": text}

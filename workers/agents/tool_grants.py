@@ -1,5 +1,6 @@
 """What a reviewer may do beyond reading, written as Claude Code writes permission rules."""
 
+import fnmatch
 import posixpath
 import re
 from collections.abc import Iterable
@@ -9,10 +10,10 @@ from attrs import evolve, frozen
 
 from sandbox.errors import UsageError
 
-READ_TOOLS = ("Read", "Grep", "Glob")
+_READ_TOOLS = ("Read", "Grep", "Glob")
 _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
-_HARMLESS = (*READ_TOOLS, "WebFetch", "WebSearch", "TodoWrite")
+_HARMLESS = (*_READ_TOOLS, "WebFetch", "WebSearch", "TodoWrite")
 _SPELLINGS = {name.lower(): name for name in (*_SHELLS, *_EDITORS, *_HARMLESS)}
 _MODES = ("default", "manual", "dontAsk", "acceptEdits", "plan")
 _RULE = re.compile(r"[\s,]*([A-Za-z][\w*-]*)(?: ?\((.*?)\))?(?=[\s,]|$)[\s,]*", re.DOTALL)
@@ -37,7 +38,7 @@ class ToolGrants:
         """The same grants with one rule to an item. Raises UsageError for any that would lift every limit."""
         allow, disallow = _rules(self.allow, "--allow-tools"), _rules(self.disallow, "--disallow-tools")
         for rule in allow:
-            if "*" in tool_of(rule) or (tool_of(rule) in _SHELLS and _is_any_command(rule.partition("(")[2][:-1])):
+            if "*" in _tool_of(rule) or (_tool_of(rule) in _SHELLS and _is_any_command(rule.partition("(")[2][:-1])):
                 raise UsageError(
                     f"--allow-tools {rule!r} would let a reviewer run anything; name a command, as in 'Bash(pytest:*)'"
                 )
@@ -51,8 +52,9 @@ class ToolGrants:
     @property
     def tools(self) -> tuple[str, ...]:
         """The names of the tools that the reviewer has."""
-        editors = ("Edit", "Write") if self.permission_mode == "acceptEdits" else ()
-        names = dict.fromkeys([*READ_TOOLS, *map(tool_of, self.allow), *editors])
+        edits = self.permission_mode == "acceptEdits" or self.patterns("Edit")
+        editors = ("Edit", "Write") if edits else ()
+        names = dict.fromkeys([*_READ_TOOLS, *map(_tool_of, self.allow), *editors])
         return tuple(name for name in names if name not in self.disallow)
 
     @property
@@ -60,8 +62,32 @@ class ToolGrants:
         """Whether the reviewer needs a throwaway copy to work in."""
         return any(name not in _HARMLESS for name in self.tools)
 
+    def patterns(self, tool: str) -> list[str]:
+        return _patterns(self.allow, tool)
 
-def tool_of(rule: str) -> str:
+    def permits(self, tool: str, subject: str) -> bool:
+        """For a command or a path, where the agent cannot apply the rules by itself."""
+        edits_freely = tool in _EDITORS and self.permission_mode == "acceptEdits"
+        granted = edits_freely or any(_matches(subject, pattern) for pattern in self.patterns(tool))
+        return granted and not self.forbids(tool, subject)
+
+    def forbids(self, tool: str, subject: str) -> bool:
+        forms = (subject,) if tool in _SHELLS else (subject, f"/{subject}", posixpath.basename(subject))
+        return any(_matches(form, pattern) for pattern in _patterns(self.disallow, tool) for form in forms)
+
+
+def _patterns(rules: Iterable[str], tool: str) -> list[str]:
+    return [rule.partition("(")[2][:-1] or "*" for rule in rules if _tool_of(rule) == tool]
+
+
+def _matches(subject: str, pattern: str) -> bool:
+    """`pytest:*` and `pytest *` take `pytest` with any arguments or none, and not `pytest-other`."""
+    pattern = re.sub(r":\*$", " *", pattern).replace("[", "[[]")
+    forms = (pattern, pattern.removesuffix(" *"), pattern.removeprefix("./"))
+    return any(fnmatch.fnmatchcase(subject, form) for form in forms)
+
+
+def _tool_of(rule: str) -> str:
     return rule.partition("(")[0]
 
 

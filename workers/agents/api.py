@@ -1,0 +1,131 @@
+"""Any OpenAI-compatible chat endpoint as a reviewer. The conversation itself is held by `api_worker`, in a stage."""
+
+import contextlib
+import math
+import os
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import anyio
+
+from sandbox.environment import inherited
+from sandbox.errors import UsageError
+from sandbox.pipes import Capture
+from workers.agents import api_worker
+from workers.agents.contract import Agent, AgentError, AgentOptions, Answer, Prices, Request, Role
+from workers.agents.data_gate import DataGate, disclosure, is_loopback, port_of
+from workers.agents.installed import LONGEST_EVENT, toolbox_for
+from workers.agents.toolbox import SKILL_FOLDER
+from workers.records import converter, to_json
+from workers.workspace import Workspace, python_argv
+
+_CONNECT_SECONDS = 10
+_PATH = "/chat/completions"
+
+
+class ApiAgent(Agent):
+    name = "api"
+
+    def __init__(self, options: AgentOptions) -> None:
+        base = (options.base_url or os.environ.get("OPENAI_BASE_URL", "")).strip()
+        if not base:
+            raise UsageError("--agent api needs an endpoint; give it as in --base-url http://localhost:11434/v1")
+        DataGate(options.allow_hosts).check(base)
+        address = urlsplit(base)
+        path = (address.path.rstrip("/") or "/v1").removesuffix(_PATH) + _PATH
+        self._url = address._replace(path=path).geturl()
+        self._options = options
+        self._key = _key()
+        self.reports_cost = options.prices is not None
+
+    def argv(self, request: Request) -> list[str]:
+        return python_argv(api_worker.__name__)
+
+    def identity(self, request: Request) -> object:
+        return [self._url, self._options.model, self._options.max_turns]
+
+    def prices(self, request: Request) -> Prices:
+        return self._options.prices or Prices()
+
+    async def diagnose(self, workspace: Workspace) -> str | None:
+        address = urlsplit(self._url)
+        if not is_loopback(self._url) and address.scheme in urllib.request.getproxies():
+            return None
+        try:
+            with anyio.fail_after(_CONNECT_SECONDS):
+                await (await anyio.connect_tcp(address.hostname or "", port_of(address))).aclose()
+        except OSError:
+            return f"cannot connect to {address.netloc}; start the server, or correct --base-url"
+        return None
+
+    async def ask(self, request: Request, workspace: Workspace) -> Answer:
+        workspace.secrets.append(self._key)
+        reports: list[api_worker.Progress] = []
+        with _fifo(workspace.stage.work / "permits") as (permits, descriptor):
+
+            def on_line(line: bytes) -> None:
+                reports.append(progress := converter.loads(line, api_worker.Progress))
+                if progress.input_tokens or progress.output_tokens:
+                    workspace.meter.charge(self.prices(request).usage(progress.input_tokens, progress.output_tokens))
+                if progress.answer is None and progress.error is None:
+                    workspace.meter.stop_if_over_budget()
+                    if anyio.current_effective_deadline() > -math.inf:
+                        os.write(descriptor, b".")
+
+            order = to_json(self._order(request, workspace, permits)).encode()
+            output = Capture(8 * LONGEST_EVENT, on_line=on_line)
+            done = await workspace.run_python(api_worker.__name__, stdin=order, network=True, stdout=output)
+        last = reports[-1] if reports else api_worker.Progress()
+        notices = self._notices(request, reports)
+        if last.answer is None:
+            problem = last.error or f"the api worker {done.explain()}"
+            raise AgentError(problem, last.reason, last.retry_after, notices)
+        return Answer(last.answer, notices)
+
+    def _order(self, request: Request, workspace: Workspace, permits: Path) -> api_worker.Order:
+        instructions = request.instructions
+        if workspace.skill_file:
+            # The real path may hold the user's name, which the gate would take out of it.
+            instructions = instructions.replace(os.fspath(workspace.skill_file.parent), SKILL_FOLDER)
+        return api_worker.Order(
+            url=self._url,
+            key=self._key,
+            allowed_hosts=self._options.allow_hosts,
+            secrets=(self._key, *inherited(workspace.grants.variables).values()),
+            model=request.model or self._options.model,
+            instructions=instructions,
+            task=request.task,
+            toolbox=None if request.role is Role.REFORMAT else toolbox_for(request, workspace),
+            max_turns=self._options.max_turns,
+            permits=permits,
+        )
+
+    def _notices(self, request: Request, reports: list[api_worker.Progress]) -> tuple[str, ...]:
+        if not reports:
+            return ()
+        notices = [disclosure(reports[-1].withheld or {}, self._url)]
+        if reports[-1].out_of_turns:
+            notices.append("the model was made to answer when its turns ran out; raise --max-turns")
+        if request.role is Role.PHASE and reports[0].answer is not None:
+            notices.append("the model answered without opening any file")
+        return tuple(f"{request.worker}: {notice}" for notice in notices if notice)
+
+
+def _key() -> str:
+    key = (os.environ.get("ORCHESTRATE_API_KEY") or os.environ.get("OPENAI_API_KEY", "")).strip()
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError("the API key holds a character that no key has; set ORCHESTRATE_API_KEY to the key alone")
+    return key
+
+
+@contextlib.contextmanager
+def _fifo(path: Path) -> Iterator[tuple[Path, int]]:
+    os.mkfifo(path)
+    descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+    try:
+        yield path, descriptor
+    finally:
+        os.close(descriptor)
+        path.unlink(missing_ok=True)

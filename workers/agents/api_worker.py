@@ -1,0 +1,142 @@
+"""The `api` agent's worker: a bounded loop of completions and tool calls. It reads an Order and prints Progress."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from workers.agents.chat_endpoint import ChatEndpoint
+from workers.agents.contract import AgentError, tokens_in
+from workers.agents.data_gate import DataGate
+from workers.agents.toolbox import Toolbox
+from workers.agents.untrusted_json import as_amount, as_list, as_object, as_text, object_from
+from workers.outcome import Reason
+from workers.records import converter, to_json
+
+_MOST_CALLS_AT_ONCE = 16
+_RETRY_SECONDS = (1.0, 4.0)
+_LONGEST_WAIT = 60.0
+_LAST_TURN = "You have no tool calls left. Reply now, and say in the summary what you could not examine."
+
+
+@frozen(kw_only=True)
+class Order:
+    url: str
+    key: str
+    allowed_hosts: tuple[str, ...]
+    secrets: tuple[str, ...]
+    model: str | None
+    instructions: str
+    task: str
+    toolbox: Toolbox | None
+    max_turns: int
+    permits: Path
+    """A FIFO. Each request after the first waits for a byte from it, so none is sent once the budget is spent."""
+
+
+@frozen(kw_only=True)
+class Progress:
+    """One line of the worker's output. The last has an `answer` or an `error`."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    withheld: dict[str, int] | None = None
+    answer: str | None = None
+    out_of_turns: bool = False
+    error: str | None = None
+    reason: Reason = Reason.EXECUTION_ERROR
+    retry_after: float | None = None
+
+
+class _Conversation:
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        self._gate = DataGate(order.allowed_hosts, order.secrets)
+        self._endpoint = ChatEndpoint(order.url, order.key, self._gate)
+        opening = (("system", order.instructions), ("user", order.task))
+        self._messages: list[dict[str, Any]] = [
+            {"role": role, "content": self._gate.outgoing(text)} for role, text in opening if text.strip()
+        ]
+
+    def hold(self) -> None:
+        with self._order.permits.open("rb", buffering=0) as permits:
+            try:
+                for turn in range(1, self._order.max_turns + 1):
+                    if not self._take_turn(turn) or not permits.read(1):
+                        return
+                raise AgentError("the review was not finished within its turns; raise --max-turns")
+            except AgentError as error:
+                self._report(error=str(error), reason=error.reason, retry_after=error.retry_after)
+
+    def _take_turn(self, turn: int) -> bool:
+        """Whether the model wants another."""
+        last = turn == self._order.max_turns
+        if last and turn > 1:
+            self._messages.append({"role": "user", "content": _LAST_TURN})
+        body = self._body(last)
+        completion = self._complete(body, retries=_RETRY_SECONDS if turn > 1 else ())
+        choice = as_object(completion["choices"][0])
+        message, usage = as_object(choice.get("message")), as_object(completion.get("usage"))
+        spent = {
+            "input_tokens": int(as_amount(usage.get("prompt_tokens"))) or tokens_in(json.dumps(body)),
+            "output_tokens": int(as_amount(usage.get("completion_tokens"))) or tokens_in(json.dumps(message)),
+        }
+        calls = [as_object(call) for call in as_list(message.get("tool_calls"))][:_MOST_CALLS_AT_ONCE]
+        if message.get("refusal") or choice.get("finish_reason") == "content_filter":
+            self._report(
+                **spent, error="the model refused the review; try another --model", reason=Reason.INVALID_REPLY
+            )
+        elif calls and self._order.toolbox:
+            self._report(**spent)
+            self._use_tools(self._order.toolbox, _content(message), calls)
+            return True
+        else:
+            self._report(**spent, answer=_content(message), out_of_turns=last and bool(self._order.toolbox))
+        return False
+
+    def _body(self, last: bool) -> dict[str, Any]:
+        order = self._order
+        body: dict[str, Any] = {"messages": self._messages, **({"model": order.model} if order.model else {})}
+        if tools := order.toolbox.descriptions() if order.toolbox else []:
+            body["tools"] = [{"type": "function", "function": tool} for tool in tools]
+            body["tool_choice"] = "none" if last else "auto"
+        return body
+
+    def _complete(self, body: dict[str, Any], retries: tuple[float, ...]) -> dict[str, Any]:
+        """Once turns have been paid for, a passing fault is waited out here, since a new call would pay again."""
+        for pause in retries:
+            try:
+                return self._endpoint.complete(body)
+            except AgentError as error:
+                if error.reason is Reason.AGENT_UNAVAILABLE or (error.retry_after or 0) > _LONGEST_WAIT:
+                    raise
+                time.sleep(error.retry_after or pause)
+        return self._endpoint.complete(body)
+
+    def _use_tools(self, toolbox: Toolbox, text: str, calls: list[dict[str, Any]]) -> None:
+        echoed, results = [], []
+        for index, call in enumerate(calls):
+            function, call_id = as_object(call.get("function")), as_text(call.get("id")) or f"call_{index}"
+            name, given = as_text(function.get("name")), function.get("arguments")
+            arguments = object_from(given) if isinstance(given, str) else as_object(given)
+            shown = {key: self._gate.masked(item) if isinstance(item, str) else item for key, item in arguments.items()}
+            function = {"name": name, "arguments": json.dumps(shown)}
+            echoed.append({**call, "id": call_id, "type": "function", "function": function})
+            result = self._gate.outgoing(toolbox.use(name, arguments, self._gate.masked))
+            results.append({"role": "tool", "tool_call_id": call_id, "content": result})
+        self._messages += [{"role": "assistant", "content": self._gate.masked(text), "tool_calls": echoed}, *results]
+
+    def _report(self, **fields: Any) -> None:
+        print(to_json(Progress(withheld=dict(self._gate.withheld), **fields)), flush=True)
+
+
+def _content(message: dict[str, Any]) -> str:
+    content = message.get("content")
+    return as_text(content) or "".join(as_text(as_object(part).get("text")) for part in as_list(content))
+
+
+if __name__ == "__main__":
+    _Conversation(converter.loads(sys.stdin.read(), Order)).hold()

@@ -1,0 +1,122 @@
+"""Claude Code as a reviewer, deaf to the settings, hooks, servers and mentions of the repository that it reads."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from sandbox.pipes import Capture
+from sandbox.supervisor import Completed
+from workers.agents import claude_login, installed
+from workers.agents.claude_stream import ClaudeStream, list_prices
+from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request, Role
+from workers.agents.login_file import lent
+from workers.agents.reply_format import reply_schema
+from workers.agents.untrusted_json import as_text, object_from
+from workers.outcome import Reason
+from workers.workspace import Workspace
+
+_FLAGS = (
+    *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence"),
+    *("--restricted", "--setting-sources=", "--strict-mcp-config", "--disable-slash-commands"),
+)
+_ENVIRONMENT = {
+    # Otherwise `@path` in a pasted diff sends that file to the model.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+    # By default it takes three minutes to give up on a wrong key.
+    "CLAUDE_CODE_MAX_RETRIES": "2",
+    "DISABLE_AUTOUPDATER": "1",
+    "DISABLE_TELEMETRY": "1",
+}
+
+
+class ClaudeAgent(Agent):
+    name = "claude"
+    reports_cost = True
+
+    def __init__(self, options: AgentOptions) -> None:
+        self._options = options
+        variables = claude_login.provider_variables()
+        self._provider = {name: value for name, value in variables.items() if _affects_replies(name)}
+        usual = variables.get("ANTHROPIC_MODEL") or as_text(claude_login.user_settings().get("model"))
+        self._model = options.model or usual or None
+
+    def argv(self, request: Request) -> list[str]:
+        return [os.fspath(installed.locate("claude") or "claude"), *self._arguments(request, installed.STAGE)]
+
+    def identity(self, request: Request) -> object:
+        return [self._arguments(request, installed.STAGE), self._provider, installed.version_of("claude")]
+
+    def prices(self, request: Request) -> Prices:
+        return self._options.prices or list_prices(request.model or self._model)
+
+    async def diagnose(self, workspace: Workspace) -> str | None:
+        try:
+            done = await _run(["auth", "status"], workspace, env=installed.without_repository(workspace))
+        except AgentError as error:
+            return str(error)
+        if object_from(done.stdout).get("loggedIn") is False:
+            return f"claude is not logged in; {claude_login.HOW_TO_LOG_IN}"
+        return None if done.ok else workspace.redacted(f"claude {done.explain()}; update or reinstall it")
+
+    async def ask(self, request: Request, workspace: Workspace) -> str:
+        stream = ClaudeStream(workspace.meter, self._options.prices)
+        (workspace.stage.home / "skills").mkdir(exist_ok=True)
+        done = await _run(
+            self._arguments(request, workspace.stage.root),
+            workspace,
+            env={} if "Bash" in request.tools.tools else installed.without_repository(workspace),
+            # A prompt that began with a slash would be taken for a built-in command.
+            prompt=f"Your assignment:\n\n{request.prompt}",
+            stdout=Capture(installed.LONGEST_EVENT, on_line=stream.feed),
+        )
+        return stream.answer(done)
+
+    def _arguments(self, request: Request, stage: Path) -> list[str]:
+        """Lists are given with `=`, since these flags would otherwise swallow the next word too."""
+        grants, model = request.tools, request.model or self._model
+        tools = () if request.role is Role.REFORMAT else grants.tools
+        return [
+            *_FLAGS,
+            f"--tools={','.join(tools)}",
+            *(f"--allowedTools={rule}" for rule in grants.allow),
+            *(f"--disallowedTools={rule}" for rule in grants.disallow),
+            f"--add-dir={stage / 'home' / 'skills'}",
+            *("--permission-mode", grants.permission_mode or "dontAsk"),
+            *("--max-turns", str(self._options.max_turns)),
+            *(["--model", model] if model else []),
+            *("--json-schema", json.dumps(reply_schema(request.role, strict=False), separators=(",", ":"))),
+        ]
+
+
+def _affects_replies(variable: str) -> bool:
+    return variable.endswith(("_MODEL", "_BASE_URL", "_TOKENS")) or variable.startswith("CLAUDE_CODE_USE_")
+
+
+async def _run(
+    arguments: Sequence[str],
+    workspace: Workspace,
+    *,
+    env: dict[str, str],
+    prompt: str = "",
+    stdout: Capture | None = None,
+) -> Completed:
+    if not (program := installed.locate("claude", workspace.target)):
+        raise AgentError(installed.why_absent("claude", "@anthropic-ai/claude-code"), Reason.AGENT_UNAVAILABLE)
+    variables, login = await claude_login.credentials(workspace)
+    installed.note_secrets(variables, workspace)
+    folder = workspace.stage.home / ".claude"
+    folder.mkdir(exist_ok=True)
+    places = {"CLAUDE_CONFIG_DIR": os.fspath(folder), "CLAUDE_CODE_TMPDIR": os.fspath(workspace.stage.tmp)}
+    cloud_key = variables.get("GOOGLE_APPLICATION_CREDENTIALS")
+    async with lent(login, folder / ".credentials.json", workspace, refreshes=bool(prompt)):
+        return await workspace.run(
+            [program, *arguments],
+            stdin=prompt.encode(errors="replace"),
+            env=_ENVIRONMENT | variables | places | env,
+            readable=[Path(cloud_key)] if cloud_key else [],
+            network=True,
+            stdout=stdout,
+        )

@@ -1,0 +1,93 @@
+"""The little that is taken from the user's own Codex set-up: their provider, their model and how they log in."""
+
+import base64
+import json
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from sandbox.environment import inherited
+from sandbox.errors import UsageError
+from sandbox.files import read_user_text
+from workers.agents.installed import settings_folder
+from workers.agents.login_file import LoginFile
+from workers.agents.untrusted_json import as_amount, as_object, as_text, object_from
+
+HOW_TO_LOG_IN = "run `codex login`, or set OPENAI_API_KEY"
+
+_SETTINGS = ("model", "model_provider", "model_reasoning_effort", "openai_base_url", "chatgpt_base_url")
+_LOGIN_KEYS = ("auth_mode", "OPENAI_API_KEY", "tokens", "last_refresh")
+
+
+def user_settings() -> dict[str, Any]:
+    """Not their hooks, servers or trusted projects."""
+    path = _folder() / "config.toml"
+    try:
+        config = tomllib.loads(read_user_text(path)) if path.exists() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"cannot read {path}: {error}; correct it") from error
+    settings = {name: config[name] for name in _SETTINGS if name in config}
+    chosen = as_text(config.get("model_provider"))
+    if provider := as_object(config.get("model_providers")).get(chosen):
+        settings["model_providers"] = {chosen: provider}
+    if url := os.environ.get("OPENAI_BASE_URL"):
+        settings["openai_base_url"] = url
+    return settings
+
+
+def own_provider(settings: dict[str, Any]) -> dict[str, Any]:
+    """The provider that the user has defined and chosen, if any."""
+    return as_object(next(iter(settings.get("model_providers", {}).values()), None))
+
+
+def uses_openai_login(settings: dict[str, Any]) -> bool:
+    return settings.get("model_provider", "openai") == "openai" or bool(
+        own_provider(settings).get("requires_openai_auth")
+    )
+
+
+def credentials(settings: dict[str, Any]) -> tuple[dict[str, str], LoginFile | None]:
+    """The variables, and the login's file. As for Codex itself, that comes after CODEX_API_KEY alone."""
+    provider = own_provider(settings)
+    names = [provider.get("env_key"), *as_object(provider.get("env_http_headers")).values()]
+    variables = inherited(map(as_text, names))
+    if not uses_openai_login(settings):
+        return variables, None
+    variables |= inherited(("OPENAI_ORGANIZATION", "OPENAI_PROJECT", "CODEX_REFRESH_TOKEN_URL_OVERRIDE"))
+    login = LoginFile(path=_folder() / "auth.json", keys=_LOGIN_KEYS, expiry=_expiry, is_renewal=_is_renewal)
+    if key := os.environ.get("CODEX_API_KEY") or (not login.read() and os.environ.get("OPENAI_API_KEY")):
+        return variables | {"CODEX_API_KEY": key}, None
+    return variables, login if login.read() else None
+
+
+def as_toml(settings: dict[str, Any]) -> str:
+    return "".join(f"{name} = {_inline(value)}\n" for name, value in settings.items())
+
+
+def _inline(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_inline(name)} = {_inline(item)}" for name, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _folder() -> Path:
+    return settings_folder("CODEX_HOME", ".codex")
+
+
+def _expiry(login: dict[str, Any]) -> float:
+    token = as_text(as_object(login.get("tokens")).get("access_token"))
+    try:
+        return as_amount(object_from(base64.urlsafe_b64decode(token.split(".")[1] + "==")).get("exp"))
+    except (IndexError, ValueError):
+        return 0.0
+
+
+def _is_renewal(new: dict[str, Any], old: dict[str, Any]) -> bool:
+    tokens = as_object(new.get("tokens"))
+    return (
+        all(as_text(tokens.get(name)) for name in ("access_token", "refresh_token"))
+        and tokens.get("account_id") == as_object(old.get("tokens")).get("account_id")
+        and new.get("OPENAI_API_KEY") == old.get("OPENAI_API_KEY")
+        and as_text(new.get("last_refresh")) > as_text(old.get("last_refresh"))
+    )
