@@ -3,13 +3,13 @@
 import contextlib
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.workflow.repository import GitFailedError, Repository, git, records
+from sandbox.tree_copy import holds_dependencies, redirect_imports
 
 _SUBMODULE_MODE = "160000"
 
@@ -34,7 +34,9 @@ def checked_out(root: Path, repository: Repository, commit: str) -> Iterator[Wor
             git(top, "worktree", "add", "--quiet", "--detach", str(tree), commit)
             _lend_dependencies(top, tree)
             (tree / repository.prefix).mkdir(parents=True, exist_ok=True)
-            yield Worktree(tree / repository.prefix, root, _python_environment(top, tree, site))
+            yield Worktree(
+                tree / repository.prefix, root, redirect_imports(top, tree, site, os.environ.get("PYTHONPATH"))
+            )
         finally:
             with contextlib.suppress(GitFailedError):
                 git(top, "worktree", "remove", "--force", "--force", str(tree))
@@ -45,26 +47,9 @@ def _lend_dependencies(top: Path, tree: Path) -> None:
     untracked = [top / path for path in records(git(top, "ls-files", "-z", "--others", "--directory"))]
     staged = (entry.partition("\t") for entry in records(git(tree, "ls-files", "-z", "--stage")))
     submodules = [top / path for fields, _, path in staged if fields.startswith(_SUBMODULE_MODE)]
-    for source in (*filter(_holds_dependencies, untracked), *submodules):
+    for source in (*filter(holds_dependencies, untracked), *submodules):
         link = tree / source.relative_to(top)
         with contextlib.suppress(OSError):
             link.rmdir()
         if link.parent.is_dir() and not os.path.lexists(link):
             link.symlink_to(source)
-
-
-def _holds_dependencies(folder: Path) -> bool:
-    marks = ("pyvenv.cfg", "conda-meta")
-    return folder.name == "node_modules" or any(os.access(folder / mark, os.F_OK) for mark in marks)
-
-
-def _python_environment(top: Path, tree: Path, site: Path) -> dict[str, str]:
-    site.mkdir()
-    shutil.copyfile(Path(__file__).with_name("import_redirect.py"), site / "sitecustomize.py")
-    return {
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")])),
-        "ORCHESTRATE_ORIGINAL_TREE": str(top),
-        "ORCHESTRATE_WORKTREE": str(tree),
-        # `uv run` would point the user's own virtualenv at a folder that is about to vanish.
-        "UV_NO_SYNC": "1",
-    }

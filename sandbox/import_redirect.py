@@ -1,7 +1,7 @@
-"""Makes an editable install import the worktree instead of the working tree.
+"""Makes an editable install import a copy of the project instead of the original.
 
-`close` copies this file onto the proof's PYTHONPATH as `sitecustomize`. It runs in the user's interpreter, which may
-be older than ours and has none of our packages.
+`tree_copy.redirect_imports` puts this file on PYTHONPATH as `sitecustomize`. It runs in the user's interpreter, which
+may be older than ours and has none of our packages.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ class _Redirect:
         if moved is None:
             return spec
         if not moved.exists():
-            raise ModuleNotFoundError(f"No module named {name!r} in the commit being verified", name=name)
+            raise ModuleNotFoundError(f"No module named {name!r} in the copy being tested", name=name)
         return importlib.util.spec_from_file_location(name, moved)
 
 
