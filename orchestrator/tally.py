@@ -34,18 +34,25 @@ def settings_of(state: RunState) -> Settings:
 def ledger_of(state: RunState, steps: Iterable[str] | None = None, looked_at: LookedAt | None = None) -> Ledger:
     """The ledger of some steps, or of all. Step ids sort in the order of the plan, and a later ruling stands."""
     outcomes = list(state.outcomes(sorted(state.steps if steps is None else steps)))
+    settings = settings_of(state)
+    findings = [_acknowledged(state, finding) for outcome in outcomes for finding in outcome.findings]
+    comments = [] if settings.no_target_config else state.notes.get(ALLOW_COMMENTS) or []
     return build_ledger(
-        [_acknowledged(state, finding) for outcome in outcomes for finding in outcome.findings],
+        map(without_allow_comment, findings) if settings.no_target_config else findings,
         rulings=_rulings(outcomes),
         fixes={key: fix for outcome in outcomes for key, fix in outcome.fixes.items()},
         links=[(one, other) for outcome in outcomes for one, other in outcome.data.get("links", ())],
-        suppressions=settings_of(state).suppress,
-        allow_comments=[(file, line) for file, line in state.notes.get(ALLOW_COMMENTS) or ()],
+        suppressions=settings.suppress,
+        allow_comments=[(file, line) for file, line in comments],
         baseline=state.note(BASELINE, Baseline),
         looked_at=looked_at or (lambda source, file: False),
         # A stored run's report must not change on the day that a suppression expires.
         today=date.fromisoformat(state.start.started_at[:10]),
     )
+
+
+def without_allow_comment(finding: Finding) -> Finding:
+    return evolve(finding, allowed_at=None, suppression=None) if finding.allowed_at else finding
 
 
 def _rulings(outcomes: Sequence[Outcome]) -> dict[str, Ruling]:

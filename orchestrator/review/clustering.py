@@ -1,7 +1,7 @@
 """`--semantic-dedup`: a model decides the pairs of findings that the reducer could not."""
 
 import json
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from attrs import evolve
@@ -12,54 +12,66 @@ from orchestrator.review.reviewer import Reviewer
 from sandbox.text import counted
 from workers.agents.contract import Request, Role
 from workers.contract import Job
-from workers.finding import Finding, Judgement
+from workers.finding import Finding
 from workers.outcome import Outcome, Status
-from workers.records import digest
 from workers.workspace import Workspace
 
 MAX_PAIRS = 200
 _PAIRS_PER_CALL = 50
 
 _INSTRUCTIONS = """\
-Each line below pairs two findings from a code review. Decide for each pair whether the two describe one and the same
-fault, so that a single change to the code would answer both. Different words for one fault are the same. The same kind
-of fault in two places is not, and neither are two faults that happen to share a line.
+Below are findings from a code review, and the pairs of them that may be duplicates. Group the findings that describe
+one and the same fault, so that a single change to the code would answer them all. Different words for one fault are
+the same. The same kind of fault in two places is not, and neither are two faults that happen to share a line.
 
-Answer with one ruling for each pair's id: `confirmed` if they are the same fault, `refuted` if they are not, `unsure` if
-you cannot tell. A wrong merge hides a bug, so do not guess. Whether the findings are true is not the question, and you
-raise no findings of your own."""
+A wrong merge hides a bug, so leave a finding alone when you cannot tell. Whether it is true is not the question."""
+
+_Pairs = Sequence[tuple[str, str]]
 
 
 def clustering_jobs(reviewer: Reviewer, step: str, findings: Iterable[Finding], model: str | None) -> list[Job]:
-    """Their outcomes hold `links` for the ledger, which joins linked findings, so each still appears exactly once."""
+    """Their outcomes hold `links`, pairs of `Finding.key` that the ledger joins."""
     pairs = doubtful_pairs(findings, MAX_PAIRS)
-    jobs = []
-    for start in range(0, len(pairs), _PAIRS_PER_CALL):
-        batch = {digest(one.key, other.key)[:12]: (one, other) for one, other in pairs[start : start + _PAIRS_PER_CALL]}
-        lines = (json.dumps({"id": name, "a": _described(a), "b": _described(b)}) for name, (a, b) in batch.items())
-        task = prompts.section("The pairs", prompts.untrusted("\n".join(lines)))
-        job = reviewer.job(
-            f"{step}.{len(jobs)}",
-            Request(Role.CLUSTER, "cluster", _INSTRUCTIONS, task, model),
-            issues={name: [f"{one.key}:{other.key}"] for name, (one, other) in batch.items()},
-        )
-        jobs.append(evolve(job, work=partial(_links, job.work, len(batch)), on_failure=_fallback))
-    return jobs
+    return [
+        _job(reviewer, f"{step}.{number}", pairs[start : start + _PAIRS_PER_CALL], model)
+        for number, start in enumerate(range(0, len(pairs), _PAIRS_PER_CALL))
+    ]
 
 
-def _described(finding: Finding) -> dict[str, object]:
+def _job(reviewer: Reviewer, job_id: str, pairs: Sequence[tuple[Finding, Finding]], model: str | None) -> Job:
+    findings = {finding.key: finding for pair in pairs for finding in pair}
+    keys = [(one.key, other.key) for one, other in pairs]
+    task = prompts.joined(
+        prompts.section("Findings", prompts.untrusted("\n".join(map(_described, findings.values())))),
+        prompts.section("Pairs", "\n".join(map(" ".join, keys))),
+    )
+    job = reviewer.job(job_id, Request(Role.CLUSTER, "cluster", _INSTRUCTIONS, task, model))
+    return evolve(job, work=partial(_links, job.work, keys), on_failure=_fallback)
+
+
+def _described(finding: Finding) -> str:
     evidence = prompts.clipped(finding.evidence or "", 400)
-    fields = {"title": finding.title, "file": finding.file, "line": finding.line, "evidence": evidence}
-    return {name: value for name, value in fields.items() if value}
+    fields = {"id": finding.key, "title": finding.title, "file": finding.file, "line": finding.line, "why": evidence}
+    return json.dumps({name: value for name, value in fields.items() if value})
 
 
-async def _links(ask: Callable[[Workspace], Awaitable[Outcome]], pairs: int, workspace: Workspace) -> Outcome:
+async def _links(ask: Callable[[Workspace], Awaitable[Outcome]], pairs: _Pairs, workspace: Workspace) -> Outcome:
     answer = await ask(workspace)
     if answer.status is not Status.COMPLETED:
         return answer
-    links = [key.split(":") for key, ruling in answer.rulings.items() if ruling.ruling is Judgement.CONFIRMED]
-    told = f"Semantic dedup: the model joined {len(links)} of {counted(pairs, 'doubtful pair')}."
-    return Outcome(data={"links": sorted(links)}, notices=(*answer.notices, told))
+    group_of = _repaired(answer.data.get("groups", ()))
+    links = [[one, other] for one, other in pairs if group_of.get(one, one) == group_of.get(other, other)]
+    told = f"Semantic dedup: the model joined {len(links)} of {counted(len(pairs), 'doubtful pair')}."
+    return Outcome(data={"links": links}, notices=(*answer.notices, told))
+
+
+def _repaired(groups: Iterable[Iterable[str]]) -> Mapping[str, object]:
+    """A finding that is named twice stays in its first group. One that is left out stays alone."""
+    group_of: dict[str, int] = {}
+    for number, group in enumerate(groups):
+        for key in group:
+            group_of.setdefault(key, number)
+    return group_of
 
 
 def _fallback(failure: Outcome) -> Outcome:

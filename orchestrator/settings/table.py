@@ -94,7 +94,7 @@ class Settings:
     exclude: tuple[str, ...] = _setting(
         (), _SCOPE, several(values.text), "PATTERN", "Leave out paths, written as in .gitignore. Repeatable."
     )
-    no_target_config: bool = _switch(_SCOPE, "Ignore the target's own excludes and suppressions.")
+    no_target_config: bool = _switch(_SCOPE, "Ignore the target's own excludes, suppressions and allow-comments.")
 
     only: tuple[str, ...] = _setting((), _AUDIT, _WORDS, "PHASES", "Run only these: ordinals, ranges, names or groups.")
     skip: tuple[str, ...] = _setting((), _AUDIT, _WORDS, "PHASES", "Leave these phases out.")

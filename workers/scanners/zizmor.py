@@ -75,7 +75,9 @@ class Zizmor(Scanner):
 def _finding(result: dict[str, Any]) -> Finding:
     severity, cwe, fix = _AUDITS.get(result["ident"], _OTHER_AUDIT)
     rating = result["determinations"]
-    if rating["severity"] in ("Informational", "Low"):
+    # Below High, this audit means only that the workflow keeps the repository's default permissions.
+    by_default = result["ident"] == "excessive-permissions" and rating["severity"] != "High"
+    if by_default or rating["severity"] in ("Informational", "Low"):
         severity = Severity.NOTE
     elif rating["severity"] != "High" or rating["confidence"] == "Low":
         severity = min(severity, Severity.NON_BLOCKING)
