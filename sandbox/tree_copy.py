@@ -1,6 +1,7 @@
 """A writable copy of a project, in which its installed dependencies still serve."""
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Callable
@@ -42,7 +43,7 @@ def _copy_entry(original: Path, copy: Path, path: Path) -> set[str]:
     source, twin = original / path, copy / path
     mode = source.lstat().st_mode
     if stat.S_ISLNK(mode) and not is_modules_folder(source):
-        twin.symlink_to(_aimed_at_copy(source, original, copy))
+        twin.symlink_to(_link_destination(source, original, copy))
     elif stat.S_ISREG(mode):
         shutil.copy2(source, twin, follow_symlinks=False)
         if not twin.is_symlink():
@@ -62,7 +63,7 @@ def _is_lent(source: Path, path: Path) -> bool:
     return bool(path.name) and is_python_environment(source)
 
 
-def _aimed_at_copy(link: Path, original: Path, copy: Path) -> Path:
+def _link_destination(link: Path, original: Path, copy: Path) -> Path:
     """Where the link's twin must lead, so that nothing is written through it into the original."""
     written = link.readlink()
     named = Path(os.path.normpath(link.parent / written))
@@ -71,6 +72,11 @@ def _aimed_at_copy(link: Path, original: Path, copy: Path) -> Path:
         return written if plain else copy / named.relative_to(original)
     real = Path(os.path.realpath(link))
     return copy / real.relative_to(original) if real.is_relative_to(original) else named
+
+
+def aimed_at_copy(command: str, original: Path, copy: Path) -> str:
+    """A command that names the project by its absolute path would otherwise test the original."""
+    return re.sub(rf"(?<![\w./-]){re.escape(str(original))}(?![\w.-])", lambda _: str(copy), command)
 
 
 def redirect_imports(original: Path, copy: Path, site: Path, python_path: str | None = None) -> dict[str, str]:

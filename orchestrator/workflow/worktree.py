@@ -2,14 +2,13 @@
 
 import contextlib
 import os
-import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.workflow.repository import GitFailedError, Repository, git, records
-from sandbox.tree_copy import holds_dependencies, redirect_imports
+from sandbox.tree_copy import aimed_at_copy, holds_dependencies, redirect_imports
 
 _SUBMODULE_MODE = "160000"
 
@@ -21,8 +20,7 @@ class Worktree(NamedTuple):
     env: dict[str, str]
 
     def aimed_here(self, command: str) -> str:
-        """A command that names the project by its absolute path would otherwise test the working tree."""
-        return re.sub(rf"(?<![\w./-]){re.escape(str(self.original))}(?![\w.-])", lambda _: str(self.folder), command)
+        return aimed_at_copy(command, self.original, self.folder)
 
 
 @contextlib.contextmanager
