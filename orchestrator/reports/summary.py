@@ -82,6 +82,7 @@ def facts(report: Report) -> list[tuple[str, str]]:
         *_phases_not_run(report),
         ("Files", _files(report)),
         *_omissions(report),
+        *(("SBOM", path) for job in report.jobs for path in job.artifacts if path.endswith(".cdx.json")),
         ("Isolation", _ISOLATIONS.get(report.isolation or "", report.isolation or "")),
         *(("Notice", notice) for notice in report.notices),
         ("Spend", spend(report)),

@@ -11,6 +11,7 @@ from attrs import evolve
 
 from orchestrator.ledger.suppressions import parse_suppressions
 from orchestrator.settings.table import SPECS, Settings, Topic, flag_of
+from orchestrator.settings.user_tools import parse_tools
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE, read_user_text, read_within
 from sandbox.text import decode
@@ -22,7 +23,7 @@ TargetReader = Callable[[str], bytes | None]
 MAX_FILE_BYTES = MEBIBYTE
 TARGET_FILES = ("orchestrate.toml", "pyproject.toml")
 
-_ADDITIVE = ("exclude", "suppress", "notices")
+_ADDITIVE = ("exclude", "suppress", "tool", "notices")
 _TARGET_MAY_SET = ("exclude", "suppress")
 _PATH_SETTINGS = tuple(name for name, spec in SPECS.items() if spec.metavar in ("PATH", "DIR", "FILE", "REPORT"))
 _NAMES = {**{name: name for name in SPECS}, **{spec.flag: name for name, spec in SPECS.items() if spec.flag}}
@@ -35,6 +36,7 @@ def load_settings(flags: Mapping[str, Any], target: Path | TargetReader | None =
     layers = [
         _from_file(user_file) if os.path.exists(user_file) else {},  # noqa: PTH110 - pathlib raises without access
         _from_file(Path(config)) if config else {},
+        _from_phases_environment(),
         _from_environment(),
         from_flags({name: value for name, value in flags.items() if name != "config"}),
     ]
@@ -66,12 +68,17 @@ def _from_environment() -> Layer:
     return _parsed(given, "the environment", variable)
 
 
+def _from_phases_environment() -> Layer:
+    rules = list(filter(None, os.environ.get("PHASES_SEMGREP_RULES", "").split(os.pathsep)))
+    return _parsed({"semgrep_rules": rules} if rules else {}, "the environment", lambda _: "PHASES_SEMGREP_RULES")
+
+
 def _from_file(path: Path) -> Layer:
     table = _our_table(_toml(read_user_text(path, limit=MAX_FILE_BYTES), str(path)), path.name) or {}
     for key, value in table.items():
         if _NAMES.get(_normal(key)) in _PATH_SETTINGS:
             table[key] = _beside(path, value)
-    return _parsed(table, str(path), lambda name: f"{path}: {flag_of(name)[2:]}")
+    return _parsed(table, str(path), lambda name: f"{path}: {flag_of(name)[2:]}", folder=path.parent)
 
 
 def _beside(file: Path, value: object) -> object:
@@ -130,13 +137,23 @@ def _our_table(document: dict[str, Any], name: str) -> dict[str, Any] | None:
     return inner if isinstance(inner := document.get("orchestrate"), dict) and len(document) == 1 else document
 
 
-def _parsed(table: Mapping[str, Any], origin: str, label: Callable[[str], str], *, from_target: bool = False) -> Layer:
+def _parsed(
+    table: Mapping[str, Any],
+    origin: str,
+    label: Callable[[str], str],
+    *,
+    from_target: bool = False,
+    folder: Path = Path(),
+) -> Layer:
     layer: Layer = {}
     for key, value in table.items():
         if (name := _NAMES.get(_normal(key))) is None:
             raise UsageError(f"{origin}: there is no setting {key!r}{_suggestion(key) or '; see the --help'}")
         if name == "suppress":
             layer[name] = parse_suppressions(value, origin=origin, from_target=from_target)
+            continue
+        if name == "tool":
+            layer[name] = parse_tools(value, origin=origin, folder=folder)
             continue
         try:
             layer[name] = SPECS[name].parse(value)

@@ -12,6 +12,7 @@ from orchestrator.settings import values
 from orchestrator.settings.values import Parser, one_of, several
 from sandbox.isolation import Isolation
 from workers.finding import Severity
+from workers.scanners.tool_spec import ToolSpec
 
 
 class Topic(enum.Enum):
@@ -101,6 +102,10 @@ class Settings:
     imports: tuple[str, ...] = _setting(
         (), _AUDIT, _PATHS, "FILE", "Add the findings of a SARIF or findings file. Repeatable.", "import"
     )
+    semgrep_rules: tuple[str, ...] = _setting(
+        (), _AUDIT, several(values.existing_path), "PATH", "Run semgrep with this local file or folder. Repeatable."
+    )
+    tool: tuple[ToolSpec, ...] = _setting((), _FILE_ONLY, tuple, "", "Programs that write SARIF, each for one phase.")
     enable_codeql: bool = _switch(_AUDIT, "Run CodeQL; you confirm that its licence covers this use.")
     allow_local_test_execution: bool = _switch(_AUDIT, "Run the target's tests, in a throwaway copy with no network.")
 

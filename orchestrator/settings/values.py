@@ -34,6 +34,12 @@ def path(value: object) -> str:
     return os.fspath(Path(os.path.expanduser(text(value))).absolute())  # noqa: PTH111 - pathlib raises for ~nobody
 
 
+def existing_path(value: object) -> str:
+    if not os.path.exists(found := path(value)):  # noqa: PTH110 - pathlib raises without access
+        raise ValueError("a file or folder on this machine")
+    return found
+
+
 def count(value: object) -> int:
     if not re.fullmatch(r"0*[1-9]\d{0,11}", str(value).strip()):
         raise ValueError("a whole number above 0")

@@ -23,7 +23,7 @@ _FOUND = 200
 _TELLING_SUFFIX = re.compile(r"\.(?:env|tf|hcl|ya?ml|json|toml|ini|config|properties|xml|npmrc|netrc|php|py|js|ts)$")
 # These rules match a shape that harmless values have too; the rest match one provider's own token format.
 _BY_SHAPE = re.compile(r"generic|jwt|curl|uri|url|connection|private-key")
-_FIX = "Revoke it at its provider, since history keeps it; then read it from the environment or a secret store."
+SECRET_FIX = "Revoke it at its provider, since history keeps it; then read it from the environment or a secret store."
 
 
 class Kingfisher(Scanner):
@@ -82,17 +82,17 @@ def _finding(match: dict[str, Any], originals: dict[str, str]) -> Finding:
     file = originals[Path(place["path"]).name]
     return Finding(
         title=f"Hard-coded secret: {rule['name'].replace('-', ' ')}",
-        severity=_severity(rule["id"], place["confidence"], file),
+        severity=secret_severity(rule["id"], place["confidence"], file),
         claim_class=rule["id"],
         cwe="CWE-321" if "private-key" in rule["id"] else "CWE-798",
         file=file,
         line=place["line"] or None,
         evidence=rule.get("description"),
-        fix=_FIX,
+        fix=SECRET_FIX,
     )
 
 
-def _severity(rule: str, confidence: str, file: str) -> Severity:
+def secret_severity(rule: str, confidence: str, file: str) -> Severity:
     """A provider's token works just as well from a test file, so it is never a mere NOTE."""
     by_shape = _BY_SHAPE.search(rule)
     if is_test_or_example(file):

@@ -1,0 +1,63 @@
+"""actionlint: mistakes in GitHub Actions workflows."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from workers.finding import Finding, Severity
+from workers.outcome import Omission, OmissionReason, Outcome
+from workers.scanners.contract import Scan, Scanner, json_output
+from workers.scanners.mirror import make_mirror, own_file
+from workers.target import Target, TargetFile
+
+_WORKFLOW = re.compile(r"(?:^|/)\.github/workflows/[^/]+$")
+_FLAGS = ("-shellcheck=", "-pyflakes=", "-no-color", "-format", "{{json .}}")
+# Its other complaints are NOTE: a release knows only the syntax and the actions of its own day.
+_MEANINGS = {
+    "is potentially untrusted": (Severity.NON_BLOCKING, "CWE-94"),
+    '"password" section': (Severity.NON_BLOCKING, "CWE-798"),
+    "is always evaluated to true": (Severity.NON_BLOCKING, "CWE-571"),
+}
+# A project lists its own runners in a configuration file that we do not read.
+_UNKNOWABLE = "runner-label"
+
+
+class Actionlint(Scanner):
+    name = "actionlint"
+    phase = 60
+    program = "actionlint"
+    optional = True
+    install = "`brew install actionlint`, or `conda install -c conda-forge actionlint`"
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return [file for file in target.ending_in(".yml", ".yaml") if _WORKFLOW.search(file.path)]
+
+    async def scan(self, scan: Scan) -> Outcome:
+        mirror = await make_mirror(scan)
+        if not mirror.originals:
+            return Outcome(omitted=tuple(mirror.omitted))
+        config, paths = own_file(scan, "actionlint.yaml", "{}"), [f"./{path}" for path in mirror.originals]
+        done = await scan.workspace.run([scan.program, "-config-file", config, *_FLAGS, *paths], cwd=mirror.folder)
+        findings, omitted = [], list(mirror.omitted)
+        for error in json_output(done, exit_codes=(0, 1)):
+            file = mirror.original(error["filepath"])
+            if error["message"].startswith("could not parse as YAML"):
+                omitted.append(Omission(file=file, reason=OmissionReason.UNPARSABLE, detail=error["message"]))
+            elif error["kind"] != _UNKNOWABLE:
+                findings.append(_finding(error, file))
+        return Outcome(findings=tuple(findings), omitted=tuple(omitted))
+
+
+def _finding(error: dict[str, Any], file: str) -> Finding:
+    meanings = (meaning for words, meaning in _MEANINGS.items() if words in error["message"])
+    severity, cwe = next(meanings, (Severity.NOTE, None))
+    title, _, rest = error["message"].partition(". ")
+    return Finding(
+        title=title[:1].upper() + title[1:200],
+        severity=severity,
+        claim_class=error["kind"],
+        cwe=cwe,
+        file=file,
+        line=error["line"] or None,
+        evidence=rest[:500] or None,
+    )

@@ -1,0 +1,68 @@
+"""Bandit. Ruff's S rules are ports of its checks, so each is weighed by ruff's table and merges with its twin."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from workers.finding import Finding, Severity
+from workers.outcome import Omission, OmissionReason, Outcome
+from workers.scanners.contract import Scan, Scanner, json_output
+from workers.scanners.mirror import own_file
+from workers.scanners.ruff_rules import RULES
+from workers.target import Target, TargetFile
+
+# Every assert, every import of a risky module, and every process started without a shell.
+_SKIPPED = ("B101", *(f"B{number}" for number in (*range(401, 410), *range(411, 416))), "B603", "B606", "B607")
+_TWINS = {"B703": "S308", "B613": "PLE2502"}
+_QUOTES_THE_PASSWORD = ("B105", "B106", "B107")
+
+
+class Bandit(Scanner):
+    name = "bandit"
+    phase = 21
+    program = "bandit"
+    optional = True
+    install = "`pipx install bandit`"
+    shard_files = 200
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return target.ending_in(".py", ".pyw")
+
+    async def scan(self, scan: Scan) -> Outcome:
+        # Its default excludes match any part of a path, so that myCVS.py would be passed over.
+        settings = ("--ini", own_file(scan, "bandit.ini", "[bandit]\n"), "--exclude", "//", "--ignore-nosec")
+        output = ("--skip", ",".join(_SKIPPED), "--quiet", "--format", "json")
+        report = json_output(
+            await scan.workspace.run([scan.program, *settings, *output, *scan.paths]), exit_codes=(0, 1)
+        )
+        read = {_plain(path) for path in report["metrics"]}
+        causes = {_plain(path): "bandit passed over it" for path in scan.paths if _plain(path) not in read}
+        causes |= {_plain(error["filename"]): error["reason"] for error in report["errors"]}
+        return Outcome(
+            findings=tuple(map(_finding, report["results"])),
+            omitted=tuple(
+                Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=causes[path]) for path in causes
+            ),
+        )
+
+
+def _plain(path: str) -> str:
+    return path.removeprefix("./").removeprefix("./")
+
+
+def _finding(result: dict[str, Any]) -> Finding:
+    code, own_cwe = result["test_id"], result.get("issue_cwe", {}).get("id")
+    twin = RULES.get(_TWINS.get(code, f"S{code[1:]}"))
+    # Where ruff is sure too, its own finding carries the severity.
+    is_sure = result["issue_severity"] != "LOW" and result["issue_confidence"] != "LOW"
+    title, _, rest = result["issue_text"].partition(". ")
+    return Finding(
+        title="Possible hard-coded password" if code in _QUOTES_THE_PASSWORD else title.rstrip("."),
+        severity=twin.severity if twin and is_sure else Severity.NOTE,
+        claim_class=code,
+        cwe=twin.cwe if twin else f"CWE-{own_cwe}" if own_cwe else None,
+        file=result["filename"],
+        line=result["line_number"] or None,
+        end_line=max(result["line_range"], default=None) or None,
+        evidence=twin.why if twin else None if code in _QUOTES_THE_PASSWORD else rest or None,
+        fix=twin.fix if twin else f"See {result['more_info']}",
+    )

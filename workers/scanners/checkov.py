@@ -1,0 +1,88 @@
+"""checkov's own checks of infrastructure definitions. It would run Python that a `.checkov.yaml` names."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sandbox.programs import find_program
+from workers.finding import Finding
+from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.scanners.infrastructure import NOTHING_TO_READ, SUPPORTING, disarmed, infrastructure_files, meaning_of
+from workers.scanners.mirror import Mirror, make_mirror
+from workers.target import Target, TargetFile
+
+# Not helm or kustomize, for which it starts those programs on the target's files.
+_FRAMEWORKS = ("terraform", "terraform_json", "cloudformation", "kubernetes", "dockerfile", "arm", "bicep")
+_FLAGS = ("--skip-download", "--compact", "--soft-fail", "--output", "json", "--framework", *_FRAMEWORKS)
+_ENVIRONMENT = {
+    "CKV_SKIP_PACKAGE_UPDATE_CHECK": "true",
+    "CKV_IGNORE_HIDDEN_DIRECTORIES": "false",
+    "CKV_IGNORED_DIRECTORIES": ".git",
+    "CHECKOV_PARALLELIZATION_TYPE": "none",
+}
+# These judge the sources of modules, which the copies have lost.
+_MODULE_CHECKS = ("CKV_TF_1", "CKV_TF_2")
+
+
+class Checkov(Scanner):
+    name = "checkov"
+    phase = 59
+    program = "checkov"
+    optional = True
+    install = "`pipx install checkov`"
+    shard_files = None
+    examines = False
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return infrastructure_files(target)
+
+    def unavailable(self, tool_cache: Path) -> Outcome | None:
+        """The two check the same things, and trivy takes a fraction of the time."""
+        replaced = Outcome(status=Status.NOT_APPLICABLE, reason=Reason.DESELECTED, detail="trivy is used instead")
+        return replaced if find_program("trivy") else None
+
+    async def scan(self, scan: Scan) -> Outcome:
+        mirror = await make_mirror(scan, disarmed)
+        if not mirror.originals:
+            return NOTHING_TO_READ
+        argv = [str(scan.program), f"--directory={mirror.folder}", *_FLAGS]
+        printed = json_output(await scan.workspace.run(argv, cwd=scan.workspace.stage.work, env=_ENVIRONMENT))
+        # One framework's report stands alone, and with none there is only a summary.
+        if isinstance(printed, dict) and not {"results", "checkov_version"} & printed.keys():
+            raise ScanError("printed JSON that is not its report")
+        reports = [
+            each["results"] for each in (printed if isinstance(printed, list) else [printed]) if "results" in each
+        ]
+        failed = [check for report in reports for check in report["failed_checks"]]
+        return Outcome(
+            findings=tuple(_finding(check, mirror) for check in failed if check["check_id"] not in _MODULE_CHECKS),
+            examined=tuple(mirror.originals.values()),
+            omitted=(*mirror.omitted, *_omissions(reports, mirror)),
+        )
+
+
+def _omissions(reports: list[Any], mirror: Mirror) -> list[Omission]:
+    checks = (check for report in reports for check in (*report["passed_checks"], *report["failed_checks"]))
+    checked = {mirror.original(check["file_abs_path"]) for check in checks}
+    broken = {mirror.original(path) for report in reports for path in report["parsing_errors"]}
+    return [
+        Omission(file=file, reason=OmissionReason.UNPARSABLE, detail="checkov could not make sense of it")
+        for file in mirror.originals.values()
+        if file in broken or not (file in checked or file.endswith(SUPPORTING))
+    ]
+
+
+def _finding(check: dict[str, Any], mirror: Mirror) -> Finding:
+    severity, cwe = meaning_of(check["check_name"])
+    first, last = check["file_line_range"]
+    return Finding(
+        title=check["check_name"].rstrip("."),
+        severity=severity,
+        claim_class=check["check_id"],
+        cwe=cwe,
+        file=mirror.original(check["file_abs_path"]),
+        line=first or None,
+        end_line=last or None,
+        evidence=f"{check['resource'].replace(str(mirror.folder), '')} fails this check.",
+    )

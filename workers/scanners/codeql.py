@@ -1,0 +1,72 @@
+"""CodeQL, for the languages that it can read without a build. It gets source files only, and so nothing to build."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import evolve
+
+from workers.finding import Finding
+from workers.formats.sarif import read_sarif
+from workers.outcome import Omission, OmissionReason, Outcome, Status
+from workers.scanners.contract import Scan, ScanError, Scanner
+from workers.scanners.mirror import Mirror, json_report, make_mirror, spoiling
+from workers.target import Target, TargetFile
+
+_LANGUAGES = {
+    "python": (".py",),
+    "javascript": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".vue"),
+    "ruby": (".rb",),
+    "java": (".java",),
+    "csharp": (".cs",),
+}
+_NEED_A_BUILD = (".go", ".kt", ".swift", ".c", ".cc", ".cpp", ".rs")
+
+
+class CodeQL(Scanner):
+    name = "codeql"
+    phase = 22
+    program = "codeql"
+    install = "unpack the CodeQL bundle from https://github.com/github/codeql-action/releases and put it on PATH"
+    shard_files = None
+
+    def __init__(self, *, requested: bool) -> None:
+        self.optional = not requested
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return target.ending_in(*(suffix for suffixes in _LANGUAGES.values() for suffix in suffixes), *_NEED_A_BUILD)
+
+    async def scan(self, scan: Scan) -> Outcome:
+        readable = [file for file in scan.files if not file.path.lower().endswith(_NEED_A_BUILD)]
+        mirror = await make_mirror(scan, spoiling(r"(?i)\b(?:lgtm|codeql)(?=\s*\[)|\b(?:lgtm|noqa)\b"), readable)
+        omitted = [
+            Omission(file=file.path, reason=OmissionReason.UNREVIEWED, detail="CodeQL would have to build it")
+            for file in scan.files
+            if file.path.lower().endswith(_NEED_A_BUILD)
+        ]
+        findings: list[Finding] = []
+        for language, suffixes in _LANGUAGES.items():
+            if any(path.lower().endswith(suffixes) for path in mirror.originals):
+                outcome = await _analyse(scan, mirror, language)
+                findings += [evolve(each, file=each.file and mirror.original(each.file)) for each in outcome.findings]
+                omitted += [evolve(each, file=mirror.original(each.file)) for each in outcome.omitted]
+        outcome = Outcome(findings=tuple(findings), omitted=(*mirror.omitted, *omitted))
+        return outcome if readable else evolve(outcome, status=Status.DEGRADED, detail="all of the code needs a build")
+
+
+async def _analyse(scan: Scan, mirror: Mirror, language: str) -> Outcome:
+    work = scan.workspace.stage.work
+    database, log = work / f"{language}.db", work / f"{language}.sarif"
+    # The program is a launcher at the top of its distribution, beside the extractors and the query packs.
+    home = scan.program.resolve().parent
+    distribution = [home] if (home / "tools").is_dir() and not Path.home().is_relative_to(home) else []
+    for step in (
+        ("create", database, f"--language={language}", "--build-mode=none", f"--source-root={mirror.folder}"),
+        ("analyze", database, "--no-download", "--format=sarifv2.1.0", f"--output={log}"),
+    ):
+        done = await scan.workspace.run([scan.program, "database", *step], cwd=work, readable=distribution)
+        if not done.ok:
+            raise ScanError(f"`database {step[0]}` for {language} {done.explain()}")
+    outcome = read_sarif(json_report(scan, log), root=mirror.folder, source=CodeQL.name)
+    if outcome.status is Status.FAILED:
+        raise ScanError(outcome.detail)
+    return outcome

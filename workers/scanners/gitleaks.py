@@ -1,0 +1,54 @@
+"""Gitleaks, with its default rules, on the files as they are now."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from workers.finding import Finding, Severity
+from workers.outcome import Outcome
+from workers.scanners.contract import Scan, ScanError, Scanner
+from workers.scanners.kingfisher import SECRET_FIX, secret_severity
+from workers.scanners.mirror import json_report, make_mirror, own_file, spoiling
+from workers.target import Target, TargetFile
+
+# Every release of version 8 has these; `dir` and `--ignore-gitleaks-allow` came late in the series.
+_FLAGS = ("detect", "--no-git", "--source", ".", "--redact", "--exit-code", "0", "--report-format", "json")
+
+
+class Gitleaks(Scanner):
+    name = "gitleaks"
+    phase = 23
+    program = "gitleaks"
+    optional = True
+    install = "`brew install gitleaks`, or `apt install gitleaks` from Debian 13 on"
+    shard_files = 4000
+    demotes_tests = False
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return target.files
+
+    async def scan(self, scan: Scan) -> Outcome:
+        mirror = await make_mirror(scan, spoiling(r"gitleaks(?=:allow)"))
+        rules = own_file(scan, "gitleaks.toml", "[extend]\nuseDefault = true\n")
+        report = rules.with_name("gitleaks.json")
+        argv: list[str | Path] = [scan.program, *_FLAGS, "--config", rules, "--report-path", report]
+        if not (done := await scan.workspace.run(argv, cwd=mirror.folder)).ok:
+            raise ScanError(done.explain())
+        findings = (_finding(leak, mirror.original(leak["File"])) for leak in json_report(scan, report))
+        return Outcome(findings=tuple(findings), omitted=tuple(mirror.omitted))
+
+
+def _finding(leak: dict[str, Any], file: str) -> Finding:
+    rule = leak["RuleID"]
+    return Finding(
+        title=f"Hard-coded secret: {rule.replace('-', ' ')}",
+        # The generic rule takes any random-looking value near the word "key".
+        severity=Severity.NOTE if rule.startswith("generic") else secret_severity(rule, "medium", file),
+        claim_class=rule,
+        cwe="CWE-321" if "private-key" in rule else "CWE-798",
+        file=file,
+        line=leak["StartLine"] or None,
+        end_line=leak.get("EndLine") or None,
+        evidence=leak.get("Description"),
+        fix=SECRET_FIX,
+    )

@@ -1,0 +1,66 @@
+"""The licence audit, from the bill of materials."""
+
+import contextlib
+import json
+from collections.abc import Sequence
+
+import anyio.to_thread
+
+from sandbox.programs import find_program
+from workers.checks.supply.cyclonedx_in import from_cyclonedx
+from workers.checks.supply.model import Bill, Project
+from workers.checks.supply.names import is_project_licence, manifests_among
+from workers.outcome import Outcome
+from workers.scanners.contract import Scan
+from workers.scanners.sbom import SYFT, Sbom, make_sbom, unless_nothing_was_read
+from workers.target import Target, TargetFile
+
+
+class Licences(Sbom):
+    """It depends on all that the bill does, because it makes its own when phase 57 is left out."""
+
+    name = "licences"
+    phase = 58
+    after = Sbom.name
+    needs_files = False
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return [*manifests_among(target.files), *(file for file in target.files if is_project_licence(file.path))]
+
+    async def scan(self, scan: Scan) -> Outcome:
+        if scan.inputs:
+            bill = from_cyclonedx(json.loads(scan.inputs[0].read_bytes()))
+        elif manifests_among(scan.files):
+            bill = from_cyclonedx(await make_sbom(scan, syft=find_program(SYFT, avoid=scan.target.root)))
+        else:
+            bill = Bill(project=Project(), packages=(), omitted=())
+        return await anyio.to_thread.run_sync(_audit, scan, bill)
+
+
+def _audit(scan: Scan, bill: Bill) -> Outcome:
+    from workers.checks.supply.licence_audit import licence_findings, licence_table, licence_totals
+
+    manifests, (own, about_own) = manifests_among(scan.files), _own_licence(scan, bill)
+    if bill.packages:
+        scan.workspace.keep("licences.csv", licence_table(bill.packages).encode(errors="backslashreplace"))
+        totals = licence_totals(bill.packages)
+    elif manifests:
+        totals = "No dependency was found in the manifests, so no third-party licence was checked."
+    else:
+        totals = "There is no dependency manifest, so no third-party licence was checked."
+    findings = tuple(licence_findings(bill.packages, own))
+    outcome = Outcome(findings=findings, omitted=bill.omitted, summary=f"{totals} {about_own}")
+    return unless_nothing_was_read(outcome, bill, manifests)
+
+
+def _own_licence(scan: Scan, bill: Bill) -> tuple[str | None, str]:
+    from workers.checks.supply.licence_audit import licence_of_text
+
+    if bill.project.licence:
+        return bill.project.licence, f"The project declares {bill.project.licence}."
+    paths = [file.path for file in scan.files if is_project_licence(file.path)]
+    for path in paths:
+        with contextlib.suppress(OSError):
+            if name := licence_of_text(scan.target.read(path)):
+                return name, f"The project's {path} reads as {name}."
+    return None, f"The terms in {paths[0]} are unknown." if paths else "The project states no licence of its own."

@@ -1,0 +1,89 @@
+"""The bill of materials: our own readers, and syft for the ecosystems that they do not know."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from sandbox.programs import find_program
+from sandbox.text import counted
+from workers.checks.supply.cyclonedx_in import from_cyclonedx
+from workers.checks.supply.model import Bill, Package
+from workers.checks.supply.names import manifests_among
+from workers.checks.supply.request import Request, install_folders
+from workers.outcome import Outcome, Status
+from workers.records import to_json
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.scanners.mirror import make_mirror, own_file
+from workers.target import Target, TargetFile
+
+SYFT = "syft"
+SYFT_INSTALL = "`brew install syft`, or `conda install -c conda-forge syft` (PyPI's syft is another project)"
+_ARTIFACT = "sbom.cdx.json"
+_SYFT_SETTINGS = {
+    "check-for-app-update": False,
+    # Both of these would ask the go program, which may fetch a toolchain that go.mod names.
+    "golang": {"use-packages-lib": False, "search-local-mod-cache-licenses": False},
+}
+
+
+class Sbom(Scanner):
+    name = "sbom"
+    phase = 57
+    shard_files = None
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return manifests_among(target.files)
+
+    def identity(self, target: Target) -> object:
+        return target.root.name
+
+    def outside_files(self, target: Target, tool_cache: Path) -> Sequence[Path]:
+        folders = install_folders(target, (file.path for file in manifests_among(target.files)))
+        syft = find_program(SYFT, avoid=target.root)
+        return [*(target.root / folder for folder in folders), *([syft] if syft else [])]
+
+    async def scan(self, scan: Scan) -> Outcome:
+        document = await make_sbom(scan, syft=find_program(SYFT, avoid=scan.target.root))
+        scan.workspace.keep(_ARTIFACT, json.dumps(document, indent=2).encode() + b"\n")
+        bill, components = from_cyclonedx(document), document["components"]
+        ranges = sum("version" not in component for component in components)
+        summary = f"{counted(len(components), 'component')} from {counted(len(scan.files), 'file')}"
+        summary += f", {ranges:,} of them with no exact version." if ranges else "."
+        return unless_nothing_was_read(Outcome(summary=summary, omitted=bill.omitted), bill, scan.files)
+
+
+def unless_nothing_was_read(outcome: Outcome, bill: Bill, manifests: Sequence[TargetFile]) -> Outcome:
+    if bill.packages or not bill.omitted:
+        return outcome
+    first = bill.omitted[0]
+    unread = f"{len(bill.omitted):,} of {counted(len(manifests), 'manifest')}"
+    detail = f"no dependency was found, but {unread} could not be read ({first.file}: {first.detail})"
+    return evolve(outcome, status=Status.DEGRADED, detail=detail)
+
+
+async def make_sbom(scan: Scan, *, syft: Path | None = None) -> Any:
+    """The CycloneDX document for the manifests among the job's files."""
+    manifests = manifests_among(scan.files)
+    paths = tuple(file.path for file in manifests)
+    request = Request(
+        paths=paths,
+        installed=tuple(install_folders(scan.target, paths)),
+        from_syft=await _ask_syft(scan, syft, manifests) if syft else None,
+    )
+    return json_output(await scan.workspace.run_python("workers.checks.supply.worker", stdin=to_json(request).encode()))
+
+
+async def _ask_syft(scan: Scan, syft: Path, manifests: Sequence[TargetFile]) -> tuple[Package, ...]:
+    mirror = await make_mirror(scan, files=manifests)
+    settings = own_file(scan, "syft.yaml", json.dumps(_SYFT_SETTINGS))
+    done = await scan.workspace.run(
+        [syft, "scan", f"dir:{mirror.folder}", "-c", settings, "-o", "cyclonedx-json"], cwd=settings.parent
+    )
+    try:
+        packages = from_cyclonedx(json_output(done)).packages
+    except ScanError as error:
+        raise ScanError(f"syft {error}") from error
+    return tuple(evolve(package, file=package.file and mirror.original(package.file)) for package in packages)

@@ -1,0 +1,13 @@
+"""A program that the user has added to a phase."""
+
+from attrs import frozen
+
+
+@frozen(kw_only=True)
+class ToolSpec:
+    name: str
+    phase: int
+    command: tuple[str, ...]
+    folder: str = "."
+    """What relative paths in the command start from."""
+    exit_codes: tuple[int, ...] = ()
