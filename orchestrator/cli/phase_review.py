@@ -20,7 +20,7 @@ from workers.records import converter
 EXAMPLES = """\b
 Examples:
   orchestrate phase review
-  orchestrate phase review --reviewer cloud --sender-command "./ask-my-model"
+  orchestrate phase review --reviewer cloud --agent-command ./ask-my-model --pass-env MY_API_KEY
   orchestrate phase review --reviewer cloud --base-url http://localhost:11434/v1 --model qwen3
   orchestrate phase review --reviewer panel --agent claude
 """

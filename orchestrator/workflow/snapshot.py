@@ -82,20 +82,20 @@ def _watch_everything(root: Path, env: Mapping[str, str]) -> None:
     entries = records(git(root, "ls-files", "-z", "-v", env=env))
     if marked := [entry[2:] for entry in entries if entry[0] in "hsS" and os.path.lexists(root / entry[2:])]:
         for option in ("--no-assume-unchanged", "--no-skip-worktree"):
-            _update_index(root, [option], marked, env)
+            update_index(root, [option], marked, env)
 
 
-def _update_index(root: Path, options: list[str], paths: Collection[str], env: Mapping[str, str]) -> None:
+def update_index(root: Path, options: list[str], paths: Collection[str], env: Mapping[str, str]) -> None:
     if paths:
         listing = b"".join(os.fsencode(path) + b"\0" for path in sorted(paths))
-        git(root, "update-index", "--info-only", *options, "-z", "--stdin", stdin=listing, env=env)
+        git(root, "update-index", *options, "-z", "--stdin", stdin=listing, env=env)
 
 
 def _stage(root: Path, paths: list[str], env: Mapping[str, str]) -> Tree:
     present = {path for path in paths if (root / path).is_file() or (root / path).is_symlink()}
     present |= {path for path in paths if (root / path / ".git").exists()}
     # Removals come first, because a file may have become a folder, or a folder a link.
-    _update_index(root, ["--force-remove"], set(paths) - present, env)
-    _update_index(root, ["--add", "--replace"], present, env)
+    update_index(root, ["--force-remove"], set(paths) - present, env)
+    update_index(root, ["--info-only", "--add", "--replace"], present, env)
     entries = (entry.partition("\t") for entry in records(git(root, "ls-files", "-z", "--stage", env=env)))
     return {path: fields.rpartition(" ")[0] for fields, _, path in entries if not is_bookkeeping(path)}

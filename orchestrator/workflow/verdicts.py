@@ -26,10 +26,13 @@ _DECLARABLE = (*PASSING, Verdict.REFUS, Verdict.EXPLOITED)
 
 def parse_verdict(text: str) -> Verdict:
     """The strictest verdict that a text declares. Raises ValueError if it has none, or a line that is not one."""
-    lines = [line for line in text.splitlines() if _MEANT.match(line)]
-    if not lines:
+    if not (lines := verdict_lines(text)):
         raise ValueError("it has no `VERDICT:` line")
     return strictest(map(_declared, lines))
+
+
+def verdict_lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if _MEANT.match(line)]
 
 
 def strictest(verdicts: Iterable[Verdict]) -> Verdict:
