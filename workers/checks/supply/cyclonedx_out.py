@@ -45,7 +45,7 @@ def to_cyclonedx(bill: Bill, tools: Sequence[str]) -> dict[str, Any]:
             "component": _as_json(project),
             "properties": [{"name": OMITTED, "value": to_json(omission)} for omission in bill.omitted],
         },
-        "components": [_as_json(_component(purl, mentions[purl])) for purl in sorted(mentions)],
+        "components": [_as_json(_component(purl, mentions[purl])) for purl in sorted(mentions, key=str)],
     }
 
 
