@@ -3,16 +3,32 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from orchestrator.audit.selection import selected_ordinals, skills_for
 from orchestrator.settings.table import Settings
+from skills_index.catalogue import PHASES
 from workers.scanners.codeql import CodeQL
 from workers.scanners.contract import Scanner
 from workers.scanners.registry import SCANNERS
 from workers.scanners.semgrep import Semgrep
 from workers.scanners.user_tool import UserTool
 
+_EXECUTING = {phase.ordinal: phase.skill for phase in PHASES if phase.runs_target_code}
+
 
 def scanners_for(settings: Settings, extra: Iterable[Scanner] = ()) -> tuple[Scanner, ...]:
     """Ours, those that the settings configure, and a library caller's own."""
     configured = (Semgrep(list(map(Path, settings.semgrep_rules))), CodeQL(requested=settings.enable_codeql))
     own: dict[str, Scanner] = {spec.name: UserTool(spec) for spec in settings.tool}
-    return (*(scanner for scanner in (*SCANNERS, *configured) if scanner.name not in own), *own.values(), *extra)
+    scanners = [*(scanner for scanner in (*SCANNERS, *configured) if scanner.name not in own), *own.values()]
+    if settings.allow_local_test_execution:
+        scanners = [*(scanner for scanner in scanners if scanner.phase not in _EXECUTING), *_runners(settings)]
+    return (*scanners, *extra)
+
+
+def _runners(settings: Settings) -> list[Scanner]:
+    from workers.execution.registry import runners_for
+
+    skills = skills_for(settings)
+    phases = [ordinal for ordinal in selected_ordinals(settings) if _EXECUTING.get(ordinal) in skills]
+    tools = [spec for spec in {spec.name: spec for spec in settings.tool}.values() if spec.phase in _EXECUTING]
+    return runners_for(phases, tools, Path(settings.test_env) if settings.test_env else None)

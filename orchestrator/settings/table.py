@@ -108,6 +108,9 @@ class Settings:
     tool: tuple[ToolSpec, ...] = _setting((), _FILE_ONLY, tuple, "", "Programs that write SARIF, each for one phase.")
     enable_codeql: bool = _switch(_AUDIT, "Run CodeQL; you confirm that its licence covers this use.")
     allow_local_test_execution: bool = _switch(_AUDIT, "Run the target's tests, in a throwaway copy with no network.")
+    test_env: str | None = _setting(
+        None, _AUDIT, values.python_environment, "DIR", "The Python environment for them.  [default: the target's]"
+    )
 
     skill_root: tuple[str, ...] = _setting(
         (), _SKILLS, _PATHS, "DIR", "Skills under DIR replace ours of the same name. Repeatable."

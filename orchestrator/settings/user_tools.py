@@ -13,7 +13,7 @@ from sandbox.errors import UsageError
 from skills_index.catalogue import PHASES
 from workers.scanners.tool_spec import ToolSpec
 
-_KEYS = ("name", "phase", "command", "exit-codes")
+_KEYS = ("name", "phase", "command", "exit-codes", "format")
 _ORDINALS = {spelled: phase.ordinal for phase in PHASES for spelled in (str(phase.ordinal), phase.skill)}
 
 
@@ -46,7 +46,15 @@ def _tool(table: Mapping[str, Any]) -> ToolSpec:
         raise ValueError(f"there is no phase {table['phase']!r:.80}; see `orchestrate pipeline`")
     if not isinstance(codes, list) or any(type(code) is not int for code in codes):
         raise ValueError("exit-codes takes a list of numbers, such as [0, 2]")
-    return ToolSpec(name=name, phase=phase, command=_words(table["command"]), exit_codes=tuple(codes))
+    written = _format(table.get("format", "sarif"), phase)
+    return ToolSpec(name=name, phase=phase, command=_words(table["command"]), exit_codes=tuple(codes), format=written)
+
+
+def _format(given: object, phase: int) -> str:
+    formats = ("junit", "lcov", "sarif") if PHASES[phase - 1].runs_target_code else ("sarif",)
+    if (name := str(given).strip().lower()) not in formats:
+        raise ValueError(f"in phase {phase} the format is {' or '.join(formats)}, not {given!r:.80}")
+    return name
 
 
 def _default_scanners() -> set[str]:

@@ -40,6 +40,15 @@ def existing_path(value: object) -> str:
     return found
 
 
+def python_environment(value: object) -> str:
+    """Its folder, which may be named by its interpreter."""
+    named = Path(path(value))
+    folder = named.parent.parent if named.parent.name == "bin" else named
+    if not any(os.access(folder / "bin" / name, os.X_OK) for name in ("python", "python3")):
+        raise ValueError("a Python environment, with a bin/python in it")
+    return os.fspath(folder)
+
+
 def count(value: object) -> int:
     if not re.fullmatch(r"0*[1-9]\d{0,11}", str(value).strip()):
         raise ValueError("a whole number above 0")

@@ -11,3 +11,5 @@ class ToolSpec:
     folder: str = "."
     """What relative paths in the command start from."""
     exit_codes: tuple[int, ...] = ()
+    format: str = "sarif"
+    """Or `junit` or `lcov`, in a phase that runs the target's code."""

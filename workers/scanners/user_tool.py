@@ -15,7 +15,7 @@ from workers.scanners.mirror import json_report
 from workers.scanners.tool_spec import ToolSpec
 from workers.target import Target, TargetFile
 
-_OUTPUT, _TARGET = "{output}", "{target}"
+OUTPUT, TARGET = "{output}", "{target}"
 
 
 class UserTool(Scanner):
@@ -41,7 +41,7 @@ class UserTool(Scanner):
         line, root, output = self.command_line, scan.target.root, scan.workspace.stage.work / "results.sarif"
         if line.program(root) is None:
             return Outcome.failed(f"not installed: {self.install}", Reason.TOOL_ABSENT)
-        argv = [word.replace(_OUTPUT, str(output)).replace(_TARGET, str(root)) for word in line.argv(root)]
+        argv = [word.replace(OUTPUT, str(output)).replace(TARGET, str(root)) for word in line.argv(root)]
         done = await scan.workspace.run(argv, env=line.environment(root), readable=line.mounts(root))
         allowed = self._spec.exit_codes or (0, 1)
         if done.problem or done.exit_code not in allowed:
@@ -50,12 +50,12 @@ class UserTool(Scanner):
         # 1 is both how scanners say that they found something and how programs crash.
         if done.exit_code and not outcome.findings and not self._spec.exit_codes:
             raise ScanError(f"reported nothing and {done.explain()}")
-        return _in_scope(outcome, scan.target)
+        return in_scope(outcome, scan.target)
 
     def _read(self, scan: Scan, done: Completed, output: Path) -> Outcome:
-        to_file = any(_OUTPUT in word for word in self._spec.command)
+        to_file = any(OUTPUT in word for word in self._spec.command)
         if to_file and not output.exists():
-            raise ScanError(f"wrote nothing to {_OUTPUT} ({done.explain()})")
+            raise ScanError(f"wrote nothing to {OUTPUT} ({done.explain()})")
         document = json_report(scan, output) if to_file else json_output(done, exit_codes=(done.exit_code,))
         try:
             return read_sarif(document, root=scan.target.root, source=self.name)
@@ -63,7 +63,7 @@ class UserTool(Scanner):
             raise ScanError(f"its output cannot be used: {error}") from error
 
 
-def _in_scope(outcome: Outcome, target: Target) -> Outcome:
+def in_scope(outcome: Outcome, target: Target) -> Outcome:
     """The program saw the whole tree, and marks as suppressed whatever a comment in the target told it to."""
     files = {file.path for file in target.files}
     left_out = {omission.file for omission in target.omitted if not omission.reason.is_gap}

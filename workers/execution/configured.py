@@ -1,0 +1,92 @@
+"""A `[[tool]]` of the user's own, in a phase that runs the target's code."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from attrs import evolve
+
+from sandbox.environment import inherited
+from sandbox.supervisor import Completed
+from sandbox.text import counted, decode
+from sandbox.tree_copy import aimed_at_copy
+from workers.agents.command_line import CommandLine
+from workers.execution.cases import judge
+from workers.execution.coverage import coverage_outcome
+from workers.execution.runner import Runner
+from workers.execution.testbed import Testbed
+from workers.formats.junit import read_junit
+from workers.formats.lcov import read_lcov
+from workers.formats.sarif import read_sarif
+from workers.outcome import Outcome, Reason
+from workers.scanners.contract import ScanError
+from workers.scanners.user_tool import OUTPUT, TARGET, ToolSpec, in_scope
+from workers.secrecy import without_secrets
+from workers.target import Target
+
+_PRINT_INTO = ("/bin/sh", "-c", 'exec "$@" > "$0"')
+_NOT_FOUND, _FIRST_ABNORMAL_EXIT = 127, 126
+_SUFFIXES = {"junit": ".xml", "lcov": ".info", "sarif": ".sarif"}
+
+
+class ConfiguredRunner(Runner):
+    def __init__(self, spec: ToolSpec, environment: Path | None) -> None:
+        super().__init__(spec.phase, environment)
+        self.name, self._spec = spec.name, spec
+
+    def applies(self, target: Target) -> bool:
+        return True
+
+    def identity(self, target: Target) -> object:
+        return self._spec
+
+    async def run(self, testbed: Testbed) -> Outcome:
+        spec, original = self._spec, testbed.target.root
+        output = testbed.scratch(f"report{_SUFFIXES[spec.format]}")
+        words = [_anchored(aimed_at_copy(word, original, testbed.root), spec, testbed) for word in spec.command]
+        # What lies in the target or its copy is visible already, and must not choose what else is.
+        outside = [word for word in words if os.fspath(testbed.root) not in word]
+        testbed.readable += CommandLine(tuple(outside), testbed.workspace.stage.tmp).mounts(original)
+        argv = [word.replace(OUTPUT, str(output)).replace(TARGET, str(testbed.root)) for word in words]
+        to_file = any(OUTPUT in word for word in words)
+        done = await testbed.run(*(() if to_file else (*_PRINT_INTO, output)), *argv)
+        if done.exit_code == _NOT_FOUND and not done.problem:
+            return Outcome.failed(f"{done.explain()}; install it, or remove its [[tool]]", Reason.TOOL_ABSENT)
+        if done.problem or (spec.exit_codes and done.exit_code not in spec.exit_codes):
+            raise ScanError(done.explain())
+        try:
+            return self._read(testbed, output, done)
+        except (ValueError, RecursionError) as error:
+            raise ScanError(f"its {spec.format} report cannot be used: {error} ({done.explain()})") from error
+
+    def _read(self, testbed: Testbed, output: Path, done: Completed) -> Outcome:
+        excused = bool(self._spec.exit_codes)
+        if self._spec.format == "junit":
+            # Maven and Gradle write a folder, with a report for each class.
+            files = sorted(output.glob("**/*.xml")) if output.is_dir() else [output]
+            cases = [case for file in files for case in read_junit(testbed.report(file, done))]
+            return judge(testbed, cases, done, exit_code_tells=not excused)
+        data = testbed.report(output, done)
+        if self._spec.format == "lcov":
+            outcome, explained = coverage_outcome(testbed, read_lcov(data)), False
+        else:
+            outcome = _from_sarif(testbed, data, self.name)
+            explained = bool(outcome.findings) and 0 < done.exit_code < _FIRST_ABNORMAL_EXIT
+        if not (done.ok or excused or explained):
+            raise ScanError(f"{done.explain()}; if that is no failure, list it in the tool's `exit-codes`")
+        return outcome
+
+
+def _anchored(word: str, spec: ToolSpec, testbed: Testbed) -> str:
+    """A relative path means the copy's file, or else one beside the configuration."""
+    beside = Path(spec.folder, word)
+    is_users = os.path.isfile(beside) and not beside.is_relative_to(testbed.target.root)  # noqa: PTH113 - never raises
+    looks_like_path = re.search(r"[./]", word)
+    return os.fspath(beside) if is_users and looks_like_path and not os.path.lexists(testbed.root / word) else word
+
+
+def _from_sarif(testbed: Testbed, data: bytes, name: str) -> Outcome:
+    outcome = in_scope(read_sarif(json.loads(decode(data)), root=testbed.root, source=name), testbed.target)
+    findings = without_secrets(outcome.findings, inherited(testbed.workspace.grants.variables).values())
+    return evolve(outcome, findings=findings, summary=f"{counted(len(findings), 'result')}.")

@@ -1,0 +1,173 @@
+"""mutmut 3: each line where a deliberate fault got past the tests."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from sandbox.supervisor import Completed
+from sandbox.text import counted, decode
+from sandbox.tree_copy import holds_dependencies
+from workers.execution.cases import no_tests
+from workers.execution.pytest_runs import has_python_tests, run_pytest, text_of
+from workers.execution.runner import Runner
+from workers.execution.testbed import Testbed
+from workers.finding import Finding, Severity
+from workers.outcome import Outcome, Reason, Status
+from workers.paths import is_test_or_example
+from workers.pool import cpu_count
+from workers.scanners.contract import ScanError
+from workers.target import Target
+
+# By the exit code that mutmut records. Any other means that the tests noticed: they failed, hung or crashed.
+_FATES = {0: "survived", 5: "untested", 33: "untested", 34: "skipped", 2: "unchecked", None: "unchecked"}
+_FOLDER = "mutants"
+_SCRIPTS = ("setup.py", "noxfile.py", "manage.py")
+_CHANGES_SHOWN = 5
+
+
+@frozen(kw_only=True)
+class _Mutant:
+    file: str
+    name: str
+    """Of the function that mutmut made for it."""
+    fate: str
+    line: int | None
+
+    @property
+    def function(self) -> str:
+        return re.sub(r"^x_|^x\u01c1|__mutmut_\d+$", "", self.name).replace("\u01c1", ".")
+
+
+class Mutmut(Runner):
+    name = "mutmut"
+
+    def __init__(self, phase: int, environment: Path | None, *, lists_failures: bool) -> None:
+        super().__init__(phase, environment)
+        self._lists_failures = lists_failures
+
+    def applies(self, target: Target) -> bool:
+        return has_python_tests(target) and bool(_source_paths(target))
+
+    async def run(self, testbed: Testbed) -> Outcome:
+        _configure(testbed)
+        await testbed.require("pytest", "mutmut")
+        done = await testbed.run(testbed.python, "-m", "mutmut", "run", "--max-children", str(cpu_count()))
+        mutants = list(_mutants(testbed)) if done.ok else []
+        fates = [mutant.fate for mutant in mutants]
+        if not mutants or "unchecked" in fates:
+            return await self._diagnosis(testbed, done)
+        if not {"killed", "survived"} & set(fates):
+            return no_tests("no test reaches any mutated function; the tests may import an installed copy")
+        tally = ", ".join(f"{fates.count(fate):,} {fate}" for fate in ("killed", "survived", "untested"))
+        return Outcome(
+            findings=tuple(_findings(testbed, mutants)),
+            examined=tuple(sorted({mutant.file for mutant in mutants})),
+            summary=f"{counted(len(mutants), 'mutant')}: {tally}.",
+        )
+
+    async def _diagnosis(self, testbed: Testbed, done: Completed) -> Outcome:
+        """A red or empty suite is no fault of mutmut's, which stops alike for every cause."""
+        suite = await run_pytest(testbed, f"--ignore={_FOLDER}")
+        if suite.status is not Status.COMPLETED:
+            return suite
+        if not suite.findings:
+            raise ScanError(f"tested no mutants, or not all ({done.explain()}); try mutmut 3 in the target itself")
+        detail = f"mutants can be judged only by a suite that passes ({suite.summary.rstrip('.')})"
+        outcome = Outcome(status=Status.DEGRADED, reason=Reason.EXECUTION_ERROR, detail=detail)
+        return evolve(outcome, findings=suite.findings if self._lists_failures else ())
+
+
+def _source_paths(target: Target) -> list[str]:
+    product = [file.path for file in target.ending_in(".py") if not is_test_or_example(file.path)]
+    tops = {path.partition("/")[0] for path in product} - {*_SCRIPTS, _FOLDER}
+    return ["src"] if "src" in tops else sorted(top for top in tops if re.fullmatch(r"\w+(?:\.py)?", top))
+
+
+def _configure(testbed: Testbed) -> None:
+    """Comes before any of the target's code runs, which could put links where this writes."""
+    for stale in list(_records(testbed)):
+        stale.unlink()
+    settings = text_of(testbed.target, "setup.cfg")
+    if re.search(r"(?m)^\[(?:tool\.)?mutmut\]", f"{settings}\n{text_of(testbed.target, 'pyproject.toml')}"):
+        return
+    sources = _source_paths(testbed.target)
+    rest = [
+        entry.name
+        for entry in sorted(testbed.root.iterdir())
+        if re.fullmatch(r"[\w.-]+", entry.name) and entry.name not in (*sources, _FOLDER)
+        if not entry.is_symlink() and not holds_dependencies(entry)
+    ]
+    tests = ["*/tests/*", "*/test_*.py", "*_test.py", "*/conftest.py"]
+    # The first key is what earlier releases call the second.
+    table = {"paths_to_mutate": sources, "source_paths": sources, "also_copy": rest, "do_not_mutate": tests}
+    lines = [f"{key}=" + "".join(f"\n    {value}" for value in values) for key, values in table.items()]
+    (testbed.root / "setup.cfg").unlink(missing_ok=True)
+    (testbed.root / "setup.cfg").write_text("\n".join([settings, "[mutmut]", *lines, ""]), encoding="utf-8")
+
+
+def _records(testbed: Testbed) -> Iterator[Path]:
+    for folder, _, names in os.walk(testbed.root):
+        yield from (Path(folder, name) for name in sorted(names) if name.endswith(".py.meta"))
+
+
+def _mutants(testbed: Testbed) -> Iterator[_Mutant]:
+    for path in sorted(_records(testbed)):
+        if file := testbed.own_file("/".join(path.with_suffix("").relative_to(testbed.root).parts[1:])):
+            record = json.loads(_collected(testbed, path))
+            spans = record.get("source_span_by_key", {})
+            for key, code in record["exit_code_by_key"].items():
+                line = int(spans[key][0]) if spans.get(key) else None
+                yield _Mutant(file=file, name=key.rpartition(".")[2], fate=_FATES.get(code, "killed"), line=line)
+
+
+def _collected(testbed: Testbed, path: Path) -> str:
+    try:
+        return decode(testbed.workspace.collect(path))
+    except OSError:
+        return ""
+
+
+def _findings(testbed: Testbed, mutants: Sequence[_Mutant]) -> Iterator[Finding]:
+    """One for each function: fifty survivors in it are one missing test more often than fifty."""
+    by_file: dict[str, dict[tuple[str, str], list[_Mutant]]] = defaultdict(lambda: defaultdict(list))
+    for mutant in mutants:
+        if mutant.fate in ("survived", "untested"):
+            by_file[mutant.file][mutant.function, mutant.fate].append(mutant)
+    for file, groups in by_file.items():
+        source, mutated = text_of(testbed.target, file), _collected(testbed, testbed.root / _FOLDER / file)
+        for (function, fate), members in groups.items():
+            changes = filter(None, (_change(mutated, mutant) for mutant in members[:_CHANGES_SHOWN]))
+            survived = fate == "survived"
+            lead = f"{counted(len(members), 'mutant')} {'survived' if survived else 'met no test'}."
+            yield Finding(
+                title=testbed.cleaned(
+                    f"The tests pass with a fault put into {function}" if survived else f"No test calls {function}"
+                ),
+                severity=Severity.NON_BLOCKING if survived else Severity.NOTE,
+                claim_class=f"mutant-{fate}",
+                file=file,
+                line=members[0].line or _line_of(source, function),
+                evidence=testbed.cleaned("\n".join([lead, *(changes if survived else ())])),
+                fix="Add a test with an input for which the original and the mutant differ.",
+            )
+
+
+def _change(mutated: str, mutant: _Mutant) -> str | None:
+    """The first line in which the mutant's function differs from the unchanged one that mutmut keeps beside it."""
+    starts = [mutated.find(f"def {name}(") for name in (re.sub(r"\d+$", "orig", mutant.name), mutant.name)]
+    if min(starts) < 0:
+        return None
+    before, after = (mutated[mutated.index("(", start) :][:50_000].split("\n") for start in starts)
+    old, new = next(((old, new) for old, new in zip(before, after, strict=False) if old != new), ("", ""))
+    return f"{f'Line {mutant.line}: ' if mutant.line else ''}`{old.strip()}` became `{new.strip()}`"
+
+
+def _line_of(source: str, function: str) -> int:
+    owner, _, name = function.rpartition(".")
+    start = max(source.find(f"class {owner}"), 0) if owner else 0
+    return source.count("\n", 0, max(source.find(f"def {name}(", start), 0)) + 1

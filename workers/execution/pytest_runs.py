@@ -1,0 +1,109 @@
+"""pytest: the whole suite, its acceptance tests, and its Hypothesis tests."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import evolve
+
+from workers.execution.cases import judge, no_tests
+from workers.execution.runner import Runner
+from workers.execution.testbed import Testbed
+from workers.formats.junit import read_junit
+from workers.outcome import Outcome
+from workers.paths import is_test_or_example
+from workers.scanners.contract import ScanError
+from workers.target import Target
+
+_OPTIONS = (
+    "--continue-on-collection-errors",
+    "--maxfail=0",
+    "--tb=short",
+    "--color=no",
+    # At a lower level pytest shortens long values, and half a secret cannot be recognised and masked.
+    "--verbosity=2",
+    # Only this dialect names each test's file.
+    "--override-ini=junit_family=xunit1",
+)
+_TESTS_FAILED, _NO_TESTS = 1, 5
+_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests?|conftest)\.py$|(?:^|/)tests?/.*\.py$")
+_SETTINGS_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+_ACCEPTANCE_WORDS = ("acceptance", "e2e", "end_to_end")
+_ACCEPTANCE = "|".join(_ACCEPTANCE_WORDS)
+
+
+def text_of(target: Target, path: str) -> str:
+    """Empty if there is no such file."""
+    with contextlib.suppress(OSError):
+        return target.read(path)
+    return ""
+
+
+def has_python_tests(target: Target) -> bool:
+    return any(_TEST_FILE.search(file.path) for file in target.files) or any(
+        re.search(r"(?m)^\[(?:tool[.:])?pytest\b", text_of(target, name)) for name in _SETTINGS_FILES
+    )
+
+
+async def run_pytest(testbed: Testbed, *arguments: str, under: Sequence[str | Path] = ()) -> Outcome:
+    """`under` is what comes between the interpreter and `-m pytest`."""
+    report = testbed.scratch("pytest.xml")
+    options = [*_OPTIONS, f"--rootdir={testbed.root}", f"--junit-xml={report}"]
+    done = await testbed.run(testbed.python, *under, "-m", "pytest", *options, *arguments)
+    if done.problem or done.exit_code not in (0, _TESTS_FAILED, _NO_TESTS):
+        raise ScanError(done.explain())
+    cases = read_junit(testbed.report(report, done))
+    if done.exit_code == _NO_TESTS:
+        return no_tests("pytest collected no test; check its `testpaths`, and the names of the test files")
+    # pytest counts these lines from 0.
+    return judge(testbed, [evolve(case, line=(case.line or 0) + 1) for case in cases], done)
+
+
+class Pytest(Runner):
+    name = "pytest"
+
+    def applies(self, target: Target) -> bool:
+        return has_python_tests(target)
+
+    async def run(self, testbed: Testbed) -> Outcome:
+        await testbed.require("pytest")
+        return await run_pytest(testbed)
+
+
+class PytestAcceptance(Runner):
+    name = "pytest-acceptance"
+
+    def applies(self, target: Target) -> bool:
+        return bool(_acceptance_files(target))
+
+    async def run(self, testbed: Testbed) -> Outcome:
+        await testbed.require("pytest")
+        # Projects often keep these out of the everyday run, by `testpaths` or by a marker in `addopts`.
+        files = (f"./{path}" for path in _acceptance_files(testbed.target))
+        return await run_pytest(testbed, "-m", "", "-k", " or ".join(_ACCEPTANCE_WORDS), *files)
+
+
+def _acceptance_files(target: Target) -> list[str]:
+    return [
+        file.path
+        for file in target.ending_in(".py")
+        if re.fullmatch(r"test_.*|.*_test\.py", file.name)
+        and (
+            re.search(rf"(?<![a-z0-9])(?:{_ACCEPTANCE})(?![a-z0-9])", file.path.lower())
+            or re.search(rf"\bmark\.(?:{_ACCEPTANCE})\b", text_of(target, file.path))
+        )
+    ]
+
+
+class Hypothesis(Runner):
+    name = "hypothesis"
+
+    def applies(self, target: Target) -> bool:
+        tests = (file.path for file in target.ending_in(".py") if is_test_or_example(file.path))
+        return any(re.search(r"(?m)^[ \t]*(?:from|import) hypothesis\b", text_of(target, path)) for path in tests)
+
+    async def run(self, testbed: Testbed) -> Outcome:
+        await testbed.require("pytest", "hypothesis")
+        # Hypothesis's own plug-in sets this marker, on state machines too.
+        return await run_pytest(testbed, "-m", "hypothesis")

@@ -1,0 +1,181 @@
+"""The throwaway copy of the target, and running programs in it."""
+
+import os
+import posixpath
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import anyio.from_thread
+import anyio.to_thread
+from attrs import define, evolve, field
+
+from sandbox.files import MEBIBYTE
+from sandbox.isolation import Isolation
+from sandbox.pipes import Capture
+from sandbox.programs import find_program, footprint
+from sandbox.supervisor import Completed
+from sandbox.text import counted, printable
+from sandbox.tree_copy import copy_tree, is_modules_folder, redirect_imports
+from workers.execution.python_environment import PythonEnvironment, find_environment
+from workers.formats.junit import without_colour
+from workers.scanners.contract import Scan, ScanError
+from workers.target import Target
+from workers.workspace import Workspace
+
+# The shell puts our folders in front of a PATH or PYTHONPATH that the user passes in. It also keeps a program of the
+# target's from being the one whose links and first line decide what the sandbox lets in.
+_LAUNCH = 'export PATH="$1$PATH" PYTHONPATH="$2${PYTHONPATH:+:$PYTHONPATH}"; shift 2; exec "$@"'
+_LIST_MODULES = "import importlib.util as u, sys; print('\\nfound:', *filter(u.find_spec, sys.argv[1:]))"
+_OUTPUT_BYTES = MEBIBYTE // 4
+
+
+class ToolAbsentError(Exception):
+    """The target's environment lacks the runner. The message names the fix."""
+
+
+@define(kw_only=True, slots=False)
+class Testbed:
+    workspace: Workspace
+    target: Target
+    root: Path
+    """The copy."""
+    environment: PythonEnvironment | None
+    variables: dict[str, str]
+    readable: list[Path]
+    notices: list[str]
+    log: list[str] = field(factory=list)
+
+    @property
+    def python(self) -> Path:
+        if self.environment is None:
+            raise ToolAbsentError("no Python environment was found; make a .venv in the target, or pass --test-env")
+        return self.environment.python
+
+    def scratch(self, name: str) -> Path:
+        """A place for a report, outside the copy, where no file of the target's can be taken for it."""
+        return self.workspace.stage.work / name
+
+    async def run(self, *argv: str | Path, env: Mapping[str, str] | None = None) -> Completed:
+        """Run a program in the copy. What it printed comes back redacted, before anybody clips it."""
+        folders = [self.root / "node_modules/.bin", *([self.environment.python.parent] if self.environment else [])]
+        variables = {**self.variables, **(env or {})}
+        prefixes = "".join(f"{folder}{os.pathsep}" for folder in folders), variables.pop("PYTHONPATH")
+        done = await self.workspace.run(
+            ["/bin/sh", "-c", _LAUNCH, "sh", *prefixes, *argv],
+            cwd=self.root,
+            env=variables,
+            readable=self.readable,
+            stdout=Capture(_OUTPUT_BYTES),
+        )
+        stdout, stderr = (self.cleaned(data.decode(errors="replace")) for data in (done.stdout, done.stderr))
+        self.log += [stdout, stderr]
+        return evolve(done, stdout=stdout.encode(), stderr=stderr.encode())
+
+    async def require(self, *modules: str, optional: Sequence[str] = ()) -> set[str]:
+        """The modules among these that the environment has. Each one that is not optional must be there."""
+        done = await self.run(self.python, "-c", _LIST_MODULES, *modules, *optional)
+        if not done.ok:
+            raise ScanError(f"{self.python} does not start ({done.explain()}); rebuild that environment")
+        found = set(done.stdout.decode().rpartition("found:")[2].split())
+        if missing := [module for module in modules if module not in found]:
+            raise ToolAbsentError(
+                f"{self.python} has no {' or '.join(missing)}; install it there, or pass another --test-env"
+            )
+        return found
+
+    def report(self, path: Path, done: Completed) -> bytes:
+        if done.problem:
+            raise ScanError(done.problem)
+        try:
+            return self.workspace.collect(path)
+        except OSError as error:
+            raise ScanError(f"left no readable report ({done.explain()})") from error
+
+    def cleaned(self, text: str) -> str:
+        """Without secrets, control characters, or the name of the copy, which differs in every run."""
+        text = without_colour(text).replace("\r\n", "\n").replace("\r", "\n")
+        for prefix in (f"{self.root.as_uri()}/", f"{self.root}/"):
+            text = text.replace(prefix, "")
+        return printable(self.workspace.redacted(text), multiline=True)
+
+    def own_file(self, reported: str | None) -> str | None:
+        """The inventory's name for a path that a runner reported, if it is a file in scope."""
+        path = (reported or "").replace("\\", "/").removeprefix("file://")
+        path = posixpath.normpath(path.removeprefix(f"{self.root}/").removeprefix(f"{self.target.root}/"))
+        return path if path in self._files else None
+
+    def file_ending_in(self, tail: str) -> str | None:
+        """For runners that name a file by its package, or by its bare name. None unless exactly one fits."""
+        fitting = [path for path in self._by_name.get(posixpath.basename(tail), ()) if f"/{path}".endswith(f"/{tail}")]
+        return self.own_file(tail) or (fitting[0] if len(fitting) == 1 else None)
+
+    @cached_property
+    def _files(self) -> frozenset[str]:
+        return frozenset(file.path for file in self.target.files)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
+        for file in self.target.files:
+            paths.setdefault(file.name, []).append(file.path)
+        return paths
+
+
+async def open_testbed(scan: Scan, named_environment: Path | None) -> Testbed:
+    try:
+        return await anyio.to_thread.run_sync(_prepare, scan, named_environment)
+    except OSError as error:
+        raise ScanError(f"could not copy the target ({error}); check the space under --state-dir") from error
+
+
+def _prepare(scan: Scan, named_environment: Path | None) -> Testbed:
+    workspace, original = scan.workspace, scan.target.root
+    parent = workspace.stage.work.resolve() / "copy"
+    root = parent / (original.name or "target")
+    uncopied = copy_tree(original, root, anyio.from_thread.check_cancelled)
+    # pytest climbs until it finds settings, and must not find those of whoever owns the state folder.
+    (parent / "pytest.ini").write_text("[pytest]\n")
+    mounts = (*workspace.grants.readable, *workspace.grants.writable)
+    environment = find_environment(original, named_environment, mounts)
+    node = find_program("node", avoid=original)
+    notices = (
+        [f"{counted(len(uncopied), 'path')} could not be copied for the tests, such as {uncopied[0]}."]
+        if uncopied
+        else []
+    )
+    if environment and workspace.isolation is not Isolation.ADVISORY:
+        notices += [
+            f"The tests' environment imports from {folder}, outside the target; pass --mount if they need it."
+            for folder in environment.elsewhere
+            if not any(folder.is_relative_to(mount.resolve()) for mount in (*mounts, *environment.readable))
+        ]
+    return Testbed(
+        workspace=workspace,
+        target=scan.target,
+        root=root,
+        environment=environment,
+        variables={
+            **redirect_imports(original, root, workspace.stage.work / "site"),
+            "ORCHESTRATE_TARGET": os.fspath(root),
+            "CI": "true",
+        },
+        readable=[
+            *(environment.readable if environment else ()),
+            *footprint(scan.program),
+            *(footprint(node) if node else ()),
+            *_outside_modules(original, parent),
+        ],
+        notices=notices,
+    )
+
+
+def _outside_modules(original: Path, parent: Path) -> list[Path]:
+    """A `node_modules` that is a link, and the one that a member of a workspace shares with its siblings."""
+    linked = [original / "node_modules"] if is_modules_folder(original / "node_modules") else []
+    workspaces = (folder for folder in original.parents if os.access(folder / "package.json", os.F_OK))
+    shared = next(filter(is_modules_folder, (folder / "node_modules" for folder in workspaces)), None)
+    if shared is None:
+        return linked
+    (parent / "node_modules").symlink_to(shared)
+    return [*linked, shared]
