@@ -92,7 +92,7 @@ def _project(readings: Mapping[str, Reading]) -> Project:
     stated = [reading.project for path, reading in readings.items() if "/" not in path]
     stated.sort(key=lambda project: (project.name is None, project.version is None, project.licence is None))
     licence = next((project.licence for project in stated if project.licence), None)
-    return evolve(stated[0], licence=licence) if stated else Project()
+    return evolve(stated[0], licence=licence, version=(stated[0].version or "")[:250] or None) if stated else Project()
 
 
 def _settled(readings: Mapping[str, Reading]) -> Iterator[Package]:

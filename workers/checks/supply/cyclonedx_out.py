@@ -1,18 +1,16 @@
-"""Writes a bill as CycloneDX 1.6."""
+"""Writes a bill as CycloneDX 1.6.
 
-import json
+The CycloneDX library supplies the licence identifiers, and the schema that the tests hold this to. Its object model
+is not used: that takes a millisecond for each component, and adds a graph which claims that none needs another.
+"""
+
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
-from cyclonedx.model import Property
-from cyclonedx.model.component import Component, ComponentScope, ComponentType
-from cyclonedx.model.component_evidence import ComponentEvidence, Occurrence
-from cyclonedx.model.license import DisjunctiveLicense, License, LicenseExpression
-from cyclonedx.schema.schema import SchemaVersion1Dot6
-from cyclonedx.spdx import fixup_id, is_expression
 from packageurl import PackageURL
 
 from workers.checks.supply.cyclonedx_in import OMITTED, WANTED
@@ -26,14 +24,10 @@ def to_cyclonedx(bill: Bill, tools: Sequence[str]) -> dict[str, Any]:
     mentions = defaultdict(list)
     for package in bill.packages:
         mentions[_purl(package)].append(package)
-    project = Component(
-        type=ComponentType.APPLICATION,
-        bom_ref="project",
-        name=bill.project.name or "project",
-        version=bill.project.version,
-        licenses=_licences(bill.project.licence),
+    own = bill.project
+    project = _stated(
+        type="application", name=own.name or "project", version=own.version, licenses=_licences(own.licence)
     )
-    # The library's `Bom` would add a dependency graph which claims that no component needs another.
     return {
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
@@ -42,40 +36,44 @@ def to_cyclonedx(bill: Bill, tools: Sequence[str]) -> dict[str, Any]:
         "metadata": {
             "timestamp": datetime.now(UTC).isoformat(timespec="seconds"),
             "tools": {"components": [{"type": "application", "name": name} for name in tools]},
-            "component": _as_json(project),
+            "component": project,
             "properties": [{"name": OMITTED, "value": to_json(omission)} for omission in bill.omitted],
         },
-        "components": [_as_json(_component(purl, mentions[purl])) for purl in sorted(mentions, key=str)],
+        "components": [_component(purl, mentions[purl]) for purl in sorted(mentions)],
     }
 
 
-def _purl(package: Package) -> PackageURL:
+def _purl(package: Package) -> str:
     namespace, _, name = package.name.strip("/ ").rpartition("/")
-    return PackageURL(package.ecosystem, namespace or None, name, package.version)
+    return PackageURL(package.ecosystem, namespace or None, name, package.version).to_string()
 
 
-def _component(purl: PackageURL, mentions: Sequence[Package]) -> Component:
-    places = {(package.file, package.line) for package in mentions}
-    return Component(
-        bom_ref=purl.to_string(),
+def _component(purl: str, mentions: Sequence[Package]) -> dict[str, Any]:
+    places = dict.fromkeys((package.file, package.line) for package in mentions)
+    ranges = dict.fromkeys(package.wanted for package in mentions if package.wanted)
+    return {"bom-ref": purl} | _stated(
+        type="library",
         name=mentions[0].name,
         version=mentions[0].version,
         purl=purl,
-        scope=ComponentScope.EXCLUDED if all(package.dev for package in mentions) else ComponentScope.REQUIRED,
+        scope="excluded" if all(package.dev for package in mentions) else "required",
         licenses=_licences(next((package.licence for package in mentions if package.licence), None)),
-        properties=[Property(name=WANTED, value=package.wanted) for package in mentions if package.wanted],
-        evidence=ComponentEvidence(occurrences=[Occurrence(location=file, line=line) for file, line in places]),
+        properties=[{"name": WANTED, "value": wanted} for wanted in ranges],
+        evidence={"occurrences": [{"location": file} | _stated(line=line) for file, line in places]},
     )
 
 
-def _licences(stated: str | None) -> Iterable[License]:
+@cache
+def _licences(stated: str | None) -> list[dict[str, Any]]:
     if not stated:
-        return ()
+        return []
+    from cyclonedx.spdx import fixup_id, is_expression
+
     stated = " ".join(stated[:_LONGEST_LICENCE].split())
     if identifier := fixup_id(stated):
-        return [DisjunctiveLicense(id=identifier)]
-    return [LicenseExpression(stated) if is_expression(stated) else DisjunctiveLicense(name=stated)]
+        return [{"license": {"id": identifier}}]
+    return [{"expression": stated} if is_expression(stated) else {"license": {"name": stated}}]
 
 
-def _as_json(component: Any) -> Any:
-    return json.loads(component.as_json(view_=SchemaVersion1Dot6))
+def _stated(**fields: object) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from sandbox.text import counted
@@ -38,13 +38,14 @@ def licence_of_text(text: str) -> str | None:
 
 
 def licence_findings(packages: Sequence[Package], own: str | None) -> Iterator[Finding]:
-    unknown = defaultdict(list)
+    unknown = []
     for package in packages:
         if (family := family_of(package.licence)) is Family.UNKNOWN:
-            unknown[package.file].append(package)
+            unknown.append(package)
         elif family is not Family.PERMISSIVE:
             yield _demanding(package, family, own)
-    yield from (_unknown(file, found) for file, found in unknown.items())
+    if unknown:
+        yield _unknown(unknown)
 
 
 def _demanding(package: Package, family: Family, own: str | None) -> Finding:
@@ -62,8 +63,9 @@ def _demanding(package: Package, family: Family, own: str | None) -> Finding:
     )
 
 
-def _unknown(file: str, packages: Sequence[Package]) -> Finding:
-    names = [f"{package} ({package.licence})" if package.licence else str(package) for package in packages]
+def _unknown(packages: Sequence[Package]) -> Finding:
+    names = list(dict.fromkeys(f"{each} ({each.licence})" if each.licence else str(each) for each in packages))
+    file = min((package.file for package in packages), key=lambda path: (path.count("/"), path))
     more = f", and {len(names) - _NAMES_SHOWN:,} more in licences.csv" if len(names) > _NAMES_SHOWN else ""
     return Finding(
         title="Dependencies whose licence is unknown",

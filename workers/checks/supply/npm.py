@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import yaml
-
 from workers.checks.supply.model import LineFinder, Package, Project, Reading, text_or_none
 
 _SECTIONS = ("dependencies", "optionalDependencies", "peerDependencies", "devDependencies")
@@ -91,6 +89,8 @@ def read_yarn_lock(text: str) -> Reading:
 
 
 def read_pnpm_lock(text: str) -> Reading:
+    import yaml
+
     reading, lines = Reading(is_lock=True, is_workspace=True), LineFinder(text)
     lines.find("\npackages:")
     try:

@@ -19,6 +19,7 @@ _EGG = re.compile(r"[#&]egg=([\w.-]+)")
 _LOCAL_OR_OPTION = re.compile(r"[-./]|file:")
 _FOR_DEVELOPMENT = re.compile(r"(?i)(?<![a-z])(?:dev|develop|development|tests?|testing|docs?|lint|typing)(?![a-z])")
 _EXACT = re.compile(r"={0,3}\s*(\d[\w.!+-]*)")
+_COMPUTED = object()
 
 
 def is_for_development(label: str) -> bool:
@@ -141,31 +142,40 @@ def read_setup_py(text: str) -> Reading:
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("setup"))
     given = {keyword.arg or "**": keyword.value for call in calls for keyword in call.keywords}
     values = {name: _literal(node, assigned) for name, node in given.items()}
-    reading = _from_setup({name: value for name, value in values.items() if value is not None}, text)
-    computed = any(values.get(name, "") is None for name in ("install_requires", "extras_require", "**"))
+    reading = _from_setup({name: value for name, value in values.items() if value is not _COMPUTED}, text)
+    computed = any(_has_computed_part(values.get(name)) for name in ("install_requires", "extras_require", "**"))
     # A list that is computed has nearly always been read from a requirements file, which we read too.
     if computed and not re.search(r"requirements[\w/.-]{0,60}\.(?:txt|in)", text):
-        reading.gap = "it computes its requirements, and is never run"
+        reading.gap = "it computes requirements, and is never run"
     return reading
 
 
 def _literal(node: ast.expr, assigned: dict[str, ast.expr]) -> Any:
-    """The value of constants, lists, sums of lists and names for them; None for anything else."""
+    """The value of constants, lists, sums of lists, dictionaries and names for them."""
     match node:
         case ast.Constant(value=value):
             return value
         case ast.Name(id=name) if name in assigned:
             return _literal(assigned[name], {other: value for other, value in assigned.items() if other != name})
         case ast.List(elts=items) | ast.Tuple(elts=items):
-            values = [_literal(item, assigned) for item in items]
-            return None if None in values else values
+            return [_literal(item, assigned) for item in items]
         case ast.BinOp(left=left, op=ast.Add(), right=right):
             first, second = _literal(left, assigned), _literal(right, assigned)
-            return first + second if isinstance(first, list) and isinstance(second, list) else None
+            if isinstance(first, list) or isinstance(second, list):
+                return [*_as_list(first), *_as_list(second)]
         case ast.Dict(keys=keys, values=items):
-            table = {ast.unparse(key or item): _literal(item, assigned) for key, item in zip(keys, items, strict=True)}
-            return None if None in table.values() else table
-    return None
+            pairs = zip(keys, items, strict=True)
+            return {ast.unparse(key or item): _as_list(_literal(item, assigned)) for key, item in pairs}
+    return _COMPUTED
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
+def _has_computed_part(value: object) -> bool:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value is _COMPUTED or any(map(_has_computed_part, parts))
 
 
 def _from_setup(arguments: Mapping[str, Any], text: str) -> Reading:
