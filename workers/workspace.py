@@ -21,8 +21,11 @@ from workers.outcome import Usage
 MAX_ARTIFACT_BYTES = 256 * MEBIBYTE
 _LOG_BYTES = 32 * 1024
 
+# Our packages are loaded by their paths: under Landlock, the folder that holds a source checkout cannot be listed.
 _RUN_MODULE = (
-    "import runpy, sys; sys.path += sys.argv[1].split('\\n'); del sys.argv[:2];"
+    "import runpy, sys, importlib.util as u; folders = sys.argv[1].split('\\n'); sys.path += folders; del sys.argv[:2];"
+    "specs = [u.spec_from_file_location(n, f'{folders[0]}/{n}/__init__.py') for n in ('sandbox', 'workers')];"
+    "sys.modules.update({spec.name: u.module_from_spec(spec) for spec in specs});"
     "runpy.run_module(sys.argv[0], run_name='__main__', alter_sys=True)"
 )
 
