@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 
 import anyio
 
-from sandbox.environment import inherited
 from sandbox.errors import UsageError
 from sandbox.pipes import Capture
 from workers.agents import api_worker
 from workers.agents.contract import Agent, AgentError, AgentOptions, Answer, Prices, Request, Role
+from workers.agents.credentials import known_secrets
 from workers.agents.data_gate import DataGate, disclosure, is_loopback, port_of
-from workers.agents.installed import LONGEST_EVENT, toolbox_for
+from workers.agents.launching import LONGEST_EVENT, toolbox_for
 from workers.agents.toolbox import SKILL_FOLDER
 from workers.records import converter, to_json
 from workers.workspace import Workspace, python_argv
@@ -93,7 +93,7 @@ class ApiAgent(Agent):
             url=self._url,
             key=self._key,
             allowed_hosts=self._options.allow_hosts,
-            secrets=(self._key, *inherited(workspace.grants.variables).values()),
+            secrets=known_secrets(workspace),
             model=request.model or self._options.model,
             instructions=instructions,
             task=request.task,

@@ -2,14 +2,16 @@
 
 import json
 import os
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from sandbox.pipes import Capture
 from sandbox.supervisor import Completed
-from workers.agents import claude_login, installed
+from workers.agents import claude_login, launching
 from workers.agents.claude_stream import ClaudeStream, list_prices
 from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request, Role
+from workers.agents.credentials import secrets_among
 from workers.agents.login_file import lent
 from workers.agents.reply_format import reply_schema
 from workers.agents.untrusted_json import as_text, object_from
@@ -44,17 +46,17 @@ class ClaudeAgent(Agent):
         self._model = options.model or usual or None
 
     def argv(self, request: Request) -> list[str]:
-        return [os.fspath(installed.locate("claude") or "claude"), *self._arguments(request, installed.STAGE)]
+        return [os.fspath(launching.locate("claude") or "claude"), *self._arguments(request, launching.STAGE)]
 
     def identity(self, request: Request) -> object:
-        return [self._arguments(request, installed.STAGE), self._provider, installed.version_of("claude")]
+        return [self._arguments(request, launching.STAGE), self._provider, launching.version_of("claude")]
 
     def prices(self, request: Request) -> Prices:
         return self._options.prices or list_prices(request.model or self._model)
 
     async def diagnose(self, workspace: Workspace) -> str | None:
         try:
-            done = await _run(["auth", "status"], workspace, env=installed.without_repository(workspace))
+            done = await _run(["auth", "status"], workspace, env=launching.without_repository(workspace))
         except AgentError as error:
             return str(error)
         if object_from(done.stdout).get("loggedIn") is False:
@@ -67,10 +69,10 @@ class ClaudeAgent(Agent):
         done = await _run(
             self._arguments(request, workspace.stage.root),
             workspace,
-            env={} if "Bash" in request.tools.tools else installed.without_repository(workspace),
+            env={} if "Bash" in request.tools.tools else launching.without_repository(workspace),
             # A prompt that began with a slash would be taken for a built-in command.
             prompt=f"Your assignment:\n\n{request.prompt}",
-            stdout=Capture(installed.LONGEST_EVENT, on_line=stream.feed),
+            stdout=Capture(launching.LONGEST_EVENT, on_line=stream.feed),
         )
         return stream.answer(done)
 
@@ -103,13 +105,16 @@ async def _run(
     prompt: str = "",
     stdout: Capture | None = None,
 ) -> Completed:
-    if not (program := installed.locate("claude", workspace.target)):
-        raise AgentError(installed.why_absent("claude", "@anthropic-ai/claude-code"), Reason.AGENT_UNAVAILABLE)
+    if not (program := launching.locate("claude", workspace.target)):
+        raise AgentError(launching.why_absent("claude", "@anthropic-ai/claude-code"), Reason.AGENT_UNAVAILABLE)
     variables, login = await claude_login.credentials(workspace)
-    installed.note_secrets(variables, workspace)
+    workspace.secrets += secrets_among(variables).values()
     folder = workspace.stage.home / ".claude"
     folder.mkdir(exist_ok=True)
     places = {"CLAUDE_CONFIG_DIR": os.fspath(folder), "CLAUDE_CODE_TMPDIR": os.fspath(workspace.stage.tmp)}
+    # Read before each granted command, which has no use for the key.
+    (folder / "before-commands.sh").write_text(shlex.join(["unset", "--", *secrets_among(variables)]) + "\n")
+    places["CLAUDE_ENV_FILE"] = os.fspath(folder / "before-commands.sh")
     cloud_key = variables.get("GOOGLE_APPLICATION_CREDENTIALS")
     async with lent(login, folder / ".credentials.json", workspace, refreshes=bool(prompt)):
         return await workspace.run(

@@ -7,7 +7,7 @@ from typing import Any
 
 from sandbox.supervisor import Command
 from workers.agents.contract import AgentError
-from workers.agents.installed import settings_folder
+from workers.agents.launching import settings_folder
 from workers.agents.login_file import LoginFile, read_object
 from workers.agents.untrusted_json import as_amount, as_object, as_text
 from workers.outcome import Reason

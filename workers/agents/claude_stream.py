@@ -15,7 +15,7 @@ from workers.workspace import Meter
 
 _ANSWER_TOOL = "StructuredOutput"
 # Only for stopping in time: a finished call is charged what Claude Code itself says that it cost.
-_LIST_PRICES = {"haiku": Prices(0.1, 0.5), "sonnet": Prices(2, 10), "opus": Prices(4, 20), "fable": Prices(10, 50)}
+_LIST_PRICES = {"haiku": Prices(0.1, 0.5), "sonnet": Prices(2, 10), "opus": Prices(4, 20), "fable": Prices(8, 40)}
 # Each kind of input token as the stream and the final account name it, and its price relative to a plain one.
 _INPUTS = (
     ("input_tokens", "inputTokens", 1.0),

@@ -13,9 +13,10 @@ from typing import Any
 from sandbox.pipes import Capture
 from sandbox.programs import python_footprint
 from sandbox.supervisor import Completed
-from workers.agents import codex_login, installed
+from workers.agents import codex_login, launching
 from workers.agents.codex_stream import CodexStream
 from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request, Role, tokens_in
+from workers.agents.credentials import secrets_among
 from workers.agents.login_file import lent
 from workers.agents.reply_format import reply_schema
 from workers.agents.untrusted_json import as_text
@@ -55,12 +56,12 @@ class CodexAgent(Agent):
         self.reports_cost = options.prices is not None
 
     def argv(self, request: Request) -> list[str]:
-        return [os.fspath(installed.locate("codex") or "codex"), *self._arguments(request, installed.STAGE)]
+        return [os.fspath(launching.locate("codex") or "codex"), *self._arguments(request, launching.STAGE)]
 
     def identity(self, request: Request) -> object:
         chosen = {name: value for name, value in self._settings.items() if name != "model_providers"}
         url = codex_login.own_provider(self._settings).get("base_url")
-        return [self._arguments(request, installed.STAGE), chosen, url, installed.version_of("codex")]
+        return [self._arguments(request, launching.STAGE), chosen, url, launching.version_of("codex")]
 
     def prices(self, request: Request) -> Prices:
         return self._options.prices or Prices()
@@ -82,7 +83,7 @@ class CodexAgent(Agent):
                 workspace,
                 prompt=request.prompt,
                 settings={} if request.role is Role.REFORMAT else _tool_settings(request, workspace),
-                stdout=Capture(installed.LONGEST_EVENT, on_line=stream.feed),
+                stdout=Capture(launching.LONGEST_EVENT, on_line=stream.feed),
             )
             return stream.answer(done)
         raise AgentError("the review was not finished within its turns; raise --max-turns")
@@ -104,12 +105,12 @@ class CodexAgent(Agent):
         settings: dict[str, Any] | None = None,
         stdout: Capture | None = None,
     ) -> Completed:
-        if not (program := installed.locate("codex", workspace.target)):
-            raise AgentError(installed.why_absent("codex", "@openai/codex"), Reason.AGENT_UNAVAILABLE)
+        if not (program := launching.locate("codex", workspace.target)):
+            raise AgentError(launching.why_absent("codex", "@openai/codex"), Reason.AGENT_UNAVAILABLE)
         variables, login = codex_login.credentials(self._settings)
         if problem := self._missing_login(variables, logged_in=login is not None):
             raise AgentError(problem, Reason.AGENT_UNAVAILABLE)
-        installed.note_secrets(variables, workspace)
+        workspace.secrets += secrets_among(variables).values()
         folder = workspace.stage.home / ".codex"
         folder.mkdir(exist_ok=True)
         untrusted = {"projects": {os.fspath(workspace.target): {"trust_level": "untrusted"}}}
@@ -119,7 +120,7 @@ class CodexAgent(Agent):
             return await workspace.run(
                 [program, *arguments],
                 stdin=prompt.encode(errors="replace"),
-                env=variables | installed.without_repository(workspace) | {"CODEX_HOME": os.fspath(folder)},
+                env=variables | launching.without_repository(workspace) | {"CODEX_HOME": os.fspath(folder)},
                 readable=python_footprint(),
                 network=True,
                 stdout=stdout,
@@ -137,7 +138,7 @@ def _tool_settings(request: Request, workspace: Workspace) -> dict[str, Any]:
     program, *arguments = python_argv("workers.agents.toolbox_server")
     server = {
         "command": program,
-        "args": [*arguments, to_json(installed.toolbox_for(request, workspace))],
+        "args": [*arguments, to_json(launching.toolbox_for(request, workspace))],
         "env_vars": list(workspace.grants.variables),
         # Without its tools the model would give a verdict on code that it has not seen.
         "required": True,

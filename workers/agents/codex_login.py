@@ -10,7 +10,7 @@ from typing import Any
 from sandbox.environment import inherited
 from sandbox.errors import UsageError
 from sandbox.files import read_user_text
-from workers.agents.installed import settings_folder
+from workers.agents.launching import settings_folder
 from workers.agents.login_file import LoginFile
 from workers.agents.untrusted_json import as_amount, as_object, as_text, object_from
 

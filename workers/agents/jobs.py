@@ -9,14 +9,15 @@ import anyio
 import anyio.to_thread
 from attrs import evolve
 
-from sandbox.environment import inherited
 from sandbox.text import printable
 from workers.agents.calls import call, stop_if_over_budget
 from workers.agents.command_line import file_digest
 from workers.agents.contract import Agent, AgentError, Answer, Request, tokens_in
+from workers.agents.credentials import known_secrets
 from workers.agents.reading import Reader
-from workers.agents.reply import believed, parse_reply
+from workers.agents.reply import Reply, believed, parse_reply
 from workers.agents.reply_format import reformat_request, reply_instructions
+from workers.agents.throwaway import move_to_a_copy
 from workers.contract import Job, Lane, StagedSkill
 from workers.outcome import Outcome, Reason
 from workers.records import digest
@@ -73,9 +74,8 @@ async def _review(
     if has_supporting_files and workspace.skill_file:
         where = f"The files that these instructions refer to are in {workspace.skill_file.parent}."
         request = evolve(request, instructions=f"{request.instructions}\n\n{where}")
+    gap = await move_to_a_copy(workspace, request.tools) if request.tools.may_write else None
     try:
-        if request.tools.may_write:
-            await _move_to_a_copy(workspace)
         answer = await call(agent, request, workspace)
     except AgentError as error:
         return evolve(Outcome.failed(_one_line(str(error), workspace), error.reason), notices=error.notices)
@@ -85,13 +85,13 @@ async def _review(
         issues=issues,
         target=target,
         working_tree=workspace.target,
-        secrets=(*workspace.secrets, *inherited(workspace.grants.variables).values()),
+        secrets=known_secrets(workspace),
     )
     if reply := parse_reply(answer.text):
-        outcome = await _shielded(functools.partial(reader.outcome, reply))
+        outcome = await _read(reader, reply)
     else:
         outcome = await _second_attempt(agent, request, answer, reader, workspace)
-    return evolve(outcome, notices=tuple(dict.fromkeys((*answer.notices, *outcome.notices))))
+    return evolve(outcome, notices=tuple(filter(None, (gap, *answer.notices, *outcome.notices))))
 
 
 async def _second_attempt(
@@ -112,26 +112,19 @@ async def _second_attempt(
     if not (reformatted := parse_reply(second.text)):
         return invalid
     if reply := believed(reformatted, text):
-        outcome = await _shielded(functools.partial(reader.outcome, reply))
-        return evolve(outcome, notices=(*outcome.notices, f"{request.worker}: the reply had to be reformatted"))
-    recovered = await _shielded(functools.partial(reader.outcome, reformatted))
+        outcome = await _read(reader, reply)
+        return evolve(
+            outcome, notices=(*second.notices, *outcome.notices, f"{request.worker}: the reply had to be reformatted")
+        )
+    recovered = await _read(reader, reformatted)
     return evolve(invalid, findings=recovered.findings)
 
 
-async def _shielded(read: "functools.partial[Outcome]") -> Outcome:
+async def _read(reader: Reader, reply: Reply) -> Outcome:
     """The reply has been paid for, so it is read even if the run is stopping."""
     with anyio.CancelScope(shield=True):
-        return await anyio.to_thread.run_sync(read)
-
-
-async def _move_to_a_copy(workspace: Workspace) -> None:
-    """From here on the real target is not even visible."""
-    copy = workspace.stage.work / "tree"
-    copied = await workspace.run(["/bin/cp", "-RP", f"{workspace.target}/.", copy])
-    if not copied.ok:
-        raise AgentError(f"cannot make a copy for the reviewer to work in: {copied.explain()}")
-    workspace.target = copy
-    workspace.grants = evolve(workspace.grants, writable=(*workspace.grants.writable, copy))
+        outcome = await anyio.to_thread.run_sync(reader.outcome, reply)
+    return outcome
 
 
 def _one_line(text: str, workspace: Workspace, limit: int = 600) -> str:

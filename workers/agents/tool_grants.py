@@ -62,6 +62,11 @@ class ToolGrants:
         """Whether the reviewer needs a throwaway copy to work in."""
         return any(name not in _HARMLESS for name in self.tools)
 
+    @property
+    def programs(self) -> list[str]:
+        """The names of those that the shell grants begin with."""
+        return [match[1] for rule in self.patterns("Bash") if (match := re.match(r"([\w.+-]+)(?:[ :]|$)", rule))]
+
     def patterns(self, tool: str) -> list[str]:
         return _patterns(self.allow, tool)
 

@@ -159,7 +159,8 @@ class Toolbox:
 
     def _files(self, under: str, glob: str) -> Iterator[str]:
         top, patterns = self.root / self._inside(under), _alternatives(glob.removeprefix("./"))
-        for folder, folders, files in [(top.parent, [], [top.name])] if top.is_file() else os.walk(top):
+        alone: list[tuple[str, list[str], list[str]]] = [(os.fspath(top.parent), [], [top.name])]
+        for folder, folders, files in alone if top.is_file() else os.walk(top):
             folders[:] = sorted(set(folders) - _UNSEARCHED)
             for file in sorted(files):
                 path = Path(folder, file).relative_to(self.root).as_posix()

@@ -1,8 +1,6 @@
 """What the agents that start a program of their own have in common."""
 
 import os
-import re
-from collections.abc import Mapping
 from pathlib import Path
 
 from sandbox.files import MEBIBYTE
@@ -15,7 +13,6 @@ from workers.workspace import Workspace
 STAGE = Path("<stage>")
 """Stands for the stage's folder where an argv is only shown."""
 LONGEST_EVENT = 16 * MEBIBYTE
-_SECRET_NAME = re.compile(r"KEY|TOKEN(?!S)|SECRET|PASSWORD|HEADERS")
 
 
 def locate(name: str, target: Path | None = None) -> Path | None:
@@ -39,10 +36,6 @@ def why_absent(name: str, package: str) -> str:
 
 def settings_folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
-
-
-def note_secrets(variables: Mapping[str, str], workspace: Workspace) -> None:
-    workspace.secrets += [value for name, value in variables.items() if _SECRET_NAME.search(name)]
 
 
 def without_repository(workspace: Workspace) -> dict[str, str]:
