@@ -14,6 +14,7 @@ BODIES = {
     "both branches": 'if flag():\n    x = "a"\nelse:\n    x = "b"\nos.system(x)',
     "formatting": 'os.system("a %s" % x)  # found\nos.system("a %d" % x)\nos.system("{n}".format(n=x))  # found',
     "unused format argument": 'os.system("{0}".format("a", x))',
+    "locals": 'os.system("a %(x)s" % locals())  # found',
     "augmented": 'line = "a "\nline += x.strip().lower()\nos.system(line)  # found',
     "dictionary": 'd = {"a": x, "b": "date"}\nos.system(d["b"])\nos.system(d["a"])  # found',
     "item assignment": 'd = {}\nd["a"] = x\nos.system(d.get("a"))  # found',

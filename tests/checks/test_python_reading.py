@@ -35,6 +35,12 @@ def test_older_and_newer_syntax_is_read(before):
     assert lines_reported((before + FLOW).encode()) == [before.count("\n") + 1]
 
 
+@pytest.mark.parametrize("line", ["x = [x, x]", "x['a'] = x['b'] = [x]", "x = x + x", "x = f'{x}{x}'", "x = x.a(x)()"])
+def test_a_value_that_doubles_on_every_line_stays_small(line):
+    code = "x = {'a': input()}\n" + f"{line}\n" * 60 + "y = x.id\neval(x)\n"
+    assert lines_reported(code.encode()) == [63]
+
+
 def test_the_exec_statement_is_a_sink():
     assert lines_reported(b"exec raw_input() in scope\n") == [1]
 

@@ -52,13 +52,15 @@ def test_the_manual_lists_every_rule_with_its_cwe():
     assert listed == {rule.id: rule.cwe.removeprefix("CWE-") for rule in RULES.values()}
 
 
-@pytest.mark.parametrize("pattern", [r"(a+)+$", r"(\w+\s?)*$", r"(.*a){20}", r"(\d|\w\w|\w)+$", r"^(([a-z])+.)+$"])
+@pytest.mark.parametrize(
+    "pattern", [r"(a+)+$", r"(a|aa)+$", r"(a|a)*$", r"(\w+\s?)*$", r"(.*a){20}", r"(\d|\w\w|\w)+$", r"^(([a-z])+.)+$"]
+)
 def test_ambiguous_repetition_backtracks(pattern):
     assert backtracks(pattern)
 
 
 @pytest.mark.parametrize(
-    "pattern", [r"(ab+)+", r"(\w+\.)+com", r"(a++)+", r'(?:[^"\\]|\\.)*', r"(\d{1,3})+(", r"(a+){2}"]
+    "pattern", [r"(ab+)+", r"(\r?\n)+", r"(\w+\.)+com", r"(a++)+", r'(?:[^"\\]|\\.)*', r"(\d{1,3})+(", r"(a+){2}"]
 )
 def test_other_patterns_do_not(pattern):
     assert not backtracks(pattern)

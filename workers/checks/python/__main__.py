@@ -42,6 +42,8 @@ def main() -> None:
     request = json.load(sys.stdin)
     for record in _summaries(request) if sys.argv[1] == "summarise" else _hits(request):
         print(json.dumps(record, separators=(",", ":")))
+    # Otherwise the interpreter would collect everything once more on its way out.
+    gc.freeze()
 
 
 if __name__ == "__main__":

@@ -58,6 +58,10 @@ def _is_ambiguous(body: Sequence[_Item]) -> bool:
         others = [other for other in required if other is not item]
         if _repeats_often(item) and _absorbs(item, others):
             return True
+        if len(others) == 1 and _is_optional(item) and _characters(item) & _characters(others[0]):
+            return True
+        if item[0].name == "BRANCH" and sum(not choice for choice in _parts(item)) > 1:
+            return True
         if not others and _has_overlapping_choices(item):
             return True
         if not others and not _repeats_often(item) and any(map(_is_ambiguous, _parts(item))):

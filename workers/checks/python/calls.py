@@ -177,6 +177,10 @@ def _dictionary(_: Reader, arguments: Arguments, __: ast.Call) -> Value | None:
     return None if "0" in arguments else container(dict(arguments), is_mapping=True)
 
 
+def _locals(reader: Reader, _: Arguments, __: ast.Call) -> Value:
+    return container({name: value for name, value in reader.variables.items() if name.isidentifier()}, is_mapping=True)
+
+
 def _map(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | None:
     if not {"0", "1"} <= arguments.keys() or not arguments["0"].reference:
         return None
@@ -225,6 +229,7 @@ _MODELS: dict[str, Callable[[Reader, Arguments, ast.Call], Value | None]] = {
     "header": _header,
     "import": _import,
     "join": _join,
+    "locals": _locals,
     "lookup": _lookup,
     "map": _map,
     "register": _register,

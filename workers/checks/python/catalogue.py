@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workers.checks.python.names import NameTable
+from workers.checks.python.names import NameTable, last_part
 
 DIRECTORY = Path(__file__).parent.with_name("rules") / "python"
 
@@ -90,7 +90,9 @@ class Catalogue:
         return _TERM.sub(lambda term: f"(?:{self._spelled_out(self.knowledge['vocabulary'][term[1]])})", source)
 
     def knows(self, name: str) -> bool:
-        return any(table.spells_out(name) for table in (self.call_sites, self.roles, self.sanitisers, self.sources))
+        """Whether this very name means something, beyond what its last part would mean in any module."""
+        tables = (self.call_sites, self.roles, self.sources)
+        return any(len(table.find(name)) > len(table.find("?." + last_part(name))) for table in tables)
 
     def contagious_traits_of(self, word: str) -> Sequence[str]:
         if word not in self._word_traits:

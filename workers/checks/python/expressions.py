@@ -10,7 +10,17 @@ from workers.checks.python.names import last_part
 from workers.checks.python.operators import add, operate, unpack
 from workers.checks.python.reader import Reader
 from workers.checks.python.texts import is_numeric_format
-from workers.checks.python.values import UNKNOWN, Value, constant, container, either, element_of, origins_of, sequence
+from workers.checks.python.values import (
+    UNKNOWN,
+    Value,
+    constant,
+    container,
+    either,
+    element_of,
+    origins_of,
+    sequence,
+    shallow,
+)
 
 _COMPARISON = Value("<comparison>")
 
@@ -98,7 +108,7 @@ def extend(reader: Reader, target: ast.expr, held: Value, added: Value, *, key: 
     grown = Value(held.name, held.reference, origins_of((held, added)), is_mapping=held.is_mapping)
     if held.items is not None and len(held.items) < 100:
         if key is not None:
-            grown.items = held.items | {key: added}
+            grown.items = held.items | {key: shallow(added)}
         elif not held.is_mapping:
             grown.items = held.items | {str(len(held.items)): element_of(added)}
     if type(target) is ast.Name:
@@ -176,7 +186,8 @@ def _conditional(reader: Reader, node: ast.IfExp) -> Value:
 
 def branch(reader: Reader, test: ast.expr) -> tuple[dict[str, Value], dict[str, Value]]:
     """Evaluate a test, and give the variables as they are when it holds and when it does not."""
-    evaluate(reader, test)
+    if (value := evaluate(reader, test)).origins:
+        reader.see_call(_COMPARISON, {"0": value, "1": constant(True, test.lineno)}, test)
     when_true, when_false = dict(reader.variables), dict(reader.variables)
     apply_test(reader, test, when_true, outcome=True)
     apply_test(reader, test, when_false, outcome=False)

@@ -52,7 +52,8 @@ class _Linker:
             return
         if not site.sources:
             hit = Hit(site.rule, site.severity, file.path, sighting.line, sighting.end_line, ())
-            yield _Candidate(hit, site, (sighting.function, site.report_at == "literal" and sighting.what))
+            is_literal = site.report_at == "literal"
+            yield _Candidate(hit, site, (sighting.function, sighting.what) if is_literal else sighting.function)
             return
         sink = Step(file.path, sighting.line, f"reaches {sighting.what}")
         if site.report_at == "builder":
@@ -130,4 +131,5 @@ def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
     distance = abs(candidate.hit.line - other.hit.line)
     if distance == 0 or (candidate.site.once_per_file and other.site.once_per_file):
         return True
-    return candidate.subject == other.subject and distance <= candidate.site.merge_within
+    is_near = distance <= candidate.site.merge_within or (candidate.hit.untraced and other.hit.untraced)
+    return is_near and candidate.subject == other.subject

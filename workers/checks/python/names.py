@@ -51,9 +51,6 @@ class NameTable(Generic[T]):
             return ()
         return list({id(entry): entry for pattern, entry in candidates if fits(pattern, name)}.values())
 
-    def spells_out(self, name: str) -> bool:
-        return any(pattern == name for pattern, _ in self._by_ending.get(last_part(name), ()))
-
 
 def last_part(name: str) -> str:
     return name.rpartition(".")[2]

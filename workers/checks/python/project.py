@@ -60,6 +60,7 @@ class Project:
         self._methods_named: dict[str, list[str]] = defaultdict(list)
         self._calls_named: dict[str, list[tuple[File, int]]] = defaultdict(list)
         self._stores_named: dict[str, list[tuple[File, Store]]] = defaultdict(list)
+        self._data_attributes: set[str] = set()
         self._resolved: dict[tuple[str, str], Sequence[str]] = {}
         self._lineages: dict[str, list[str]] = {}
         self._children: dict[str, list[str]] = defaultdict(list)
@@ -86,6 +87,8 @@ class Project:
         for number, function in enumerate(summary.functions[1:], 1):
             owner, _, name = function[0].rpartition(".")
             self.routines[file.absolute(function[0])] = Routine(file, number)
+            if "property" in function[4]:
+                self._data_attributes.add(name)
             if owner in summary.classes and not file.is_test:
                 self._methods_named[name].append(file.absolute(function[0]))
         for number, call in enumerate(summary.calls):
@@ -93,6 +96,12 @@ class Project:
             self._calls_named[name if name.isidentifier() else _DYNAMIC].append((file, number))
         for store in summary.stores:
             self._stores_named[store[1]].append((file, store))
+            if store[3][1]:
+                self._data_attributes.add(store[1])
+
+    def may_hold_data(self, attribute: str) -> bool:
+        """Far cheaper than finding out whose attribute it is."""
+        return attribute in self._data_attributes
 
     def resolve(self, file: File, reference: str) -> Sequence[str]:
         """The entities that a reference in `file` may name."""

@@ -6,7 +6,17 @@ from collections.abc import Iterable
 from workers.checks.python.recorder import Arguments, Frame, Recorder, is_linkable, passed
 from workers.checks.python.scope import BUILTINS, Variables, checked_key
 from workers.checks.python.summary import FIELD, FORMATTED, SOURCE, THIS_MODULE, Origin, Passed
-from workers.checks.python.values import HOLE, LONGEST_TEXT, Value, constant, element_of, mark, origins_of, united
+from workers.checks.python.values import (
+    HOLE,
+    LONGEST_TEXT,
+    UNKNOWN,
+    Value,
+    constant,
+    element_of,
+    mark,
+    origins_of,
+    united,
+)
 
 _TEXT = Value("<text>")
 _LONGEST_NAME = 200
@@ -51,7 +61,10 @@ class Reader:
             return Value(name, "builtins." + name)
         for module in self.recorder.star_imports:
             if self.catalogue.knows(f"{module}.{name}"):
-                return self.imported(f"{module}.{name}", line)
+                value = self.imported(f"{module}.{name}", line)
+                return (
+                    Value(value.name, f"{THIS_MODULE}.{name}", value.origins) if is_linkable(value.reference) else value
+                )
         return Value(name, f"{THIS_MODULE}.{name}")
 
     def imported(self, name: str, line: int) -> Value:
@@ -62,6 +75,8 @@ class Reader:
     def bind(self, name: str, value: Value, line: int) -> None:
         if not (value.name or value.literal or value.text or value.items is not None):
             value = Value("$" + name, value.reference, value.origins)
+        if not value.literal and value.items is None:
+            value = self.labelled(value, UNKNOWN, name, line)
         self.variables[name] = value.assigned(line, name)
         if owner := THIS_MODULE if name in self.frame.shared else self.namespace:
             self.recorder.store(owner, name, value, line)
@@ -92,7 +107,7 @@ class Reader:
             value.origins = self.keyed(part.origins, name)
             if is_linkable(owner.reference):
                 value.origins += (Origin(FIELD, owner.reference, name, line),)
-        return self._labelled(value, owner, name, line)
+        return self.labelled(value, owner, name, line)
 
     def set_attribute(self, owner: Value, name: str, value: Value, line: int) -> None:
         if owner.reference and name != "request":
@@ -116,7 +131,7 @@ class Reader:
         value = Value(f"{owner.name[-_LONGEST_NAME:]}.[{name}]", origins=self.keyed(owner.origins, name))
         if owner.name in self.catalogue.knowledge["mixed_mappings"]:
             value.origins = self.sources(value.name, line)
-        return self._labelled(value, owner, name, line)
+        return self.labelled(value, owner, name, line)
 
     def keyed(self, origins: tuple[Origin, ...], key: str) -> tuple[Origin, ...]:
         keyed = []
@@ -126,12 +141,12 @@ class Reader:
             keyed.append(narrowed._replace(marks=narrowed.marks | checked.origins[0].marks) if checked else narrowed)
         return tuple(keyed)
 
-    def _labelled(self, value: Value, owner: Value, key: str, line: int) -> Value:
+    def labelled(self, value: Value, owner: Value, key: str, line: int) -> Value:
         """What a value is called can say what it holds: `form["password"]`."""
         for label in self.catalogue.labels_of_key(key):
             from_request = any(origin.subject == "request" for origin in owner.origins)
             if from_request or label != "password":
-                value.origins += (Origin(SOURCE, label, key, line),)
+                value = value.with_origins((*value.origins, Origin(SOURCE, label, key, line)))
         return value
 
     def sources(self, name: str, line: int) -> tuple[Origin, ...]:
@@ -151,6 +166,7 @@ class Reader:
             line = line or value.line
             if len(text) < LONGEST_TEXT:
                 text += value.text if value.text is not None else value.literal or HOLE
+        text = text[:LONGEST_TEXT]
         if not holes and not (carried and carried.origins):
             return constant(text, line)
         self.frame.words.add(text[:12].lstrip())

@@ -47,7 +47,8 @@ class Routes:
             return True
         name = routine.function.name
         is_public = name.count(".") == 1 and not name.startswith("~._")
-        return "responds" in traits and is_public and self.is_web(routine.file) and not self._project.callers(routine)
+        is_view = "responds" in traits and any(sign in traits for sign in ("takes_request", "uses_request", "reads"))
+        return is_view and is_public and self.is_web(routine.file) and not self._project.callers(routine)
 
     def client_marks(self, routine: Routine, parameter: str) -> int | None:
         """The marks of a parameter that the URL sets, or None for any other."""

@@ -4,9 +4,10 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from workers.checks.python.expressions import add, assign, branch, evaluate
+from workers.checks.python.expressions import assign, branch, evaluate
 from workers.checks.python.guards import apply_validator
 from workers.checks.python.names import last_part
+from workers.checks.python.operators import add
 from workers.checks.python.reader import Reader
 from workers.checks.python.scope import Variables, merged, vouch_for
 from workers.checks.python.summary import SOURCE, THIS_MODULE, Origin, module_of

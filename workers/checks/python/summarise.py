@@ -14,7 +14,7 @@ from workers.checks.python.reader import Reader
 from workers.checks.python.recorder import Recorder
 from workers.checks.python.statements import Definition, Walker
 from workers.checks.python.summary import PARAMETER, SOURCE, THIS_MODULE, Origin, Summary
-from workers.checks.python.values import Value
+from workers.checks.python.values import UNKNOWN, Value
 from workers.paths import is_test_or_example
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -147,8 +147,7 @@ class _Module:
             value.origins = (Origin(SOURCE, "error", f"the exception {name}", line),)
         else:
             value.origins = (Origin(PARAMETER, frame.index, name, line),)
-            if "secret" in self._catalogue.labels_of_key(name):
-                value.origins += (Origin(SOURCE, "secret", name, line),)
+            value = reader.labelled(value, UNKNOWN, name, line)
         return value
 
 

@@ -1,6 +1,7 @@
 """Follows origins backwards, through calls, parameters and fields, to the sources that they lead to."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
 from workers.checks.python.catalogue import Catalogue
@@ -11,11 +12,18 @@ from workers.checks.python.routes import Routes
 from workers.checks.python.summary import FIELD, PARAMETER, RESULT, SOURCE, Origin
 
 _MOST_TRACES = 40
-_MOST_ALIKE = 6
-_MOST_FIELDS = 2
-_MOST_STEPS = 24
 _DEEPEST = 40
-_NEED_A_WEB_APPLICATION = frozenset({"request", "cookie", "header", "body", "upload", "password", "stored"})
+
+
+class _Limits(NamedTuple):
+    steps: int
+    fields: int
+    alike: int
+    """How many sources of one kind are kept apart, for the rules that report at the source."""
+
+
+_FAR = _Limits(steps=24, fields=2, alike=1)
+_NEARBY = _Limits(steps=9, fields=0, alike=6)
 
 
 class Unbound(NamedTuple):
@@ -40,9 +48,9 @@ class Trace(NamedTuple):
 class Tracer:
     def __init__(self, project: Project, routes: Routes, catalogue: Catalogue, *, nearby: bool) -> None:
         """A `nearby` tracer does not look into fields, which is where most of the time goes."""
-        self._nearby = nearby
-        self._most_alike = _MOST_ALIKE if nearby else 1
+        self._limits = _NEARBY if nearby else _FAR
         self._labels = {label for site in catalogue.sites if site.nearby == nearby for label in site.sources}
+        self._web_labels = frozenset(catalogue.knowledge["web_labels"])
         self._altered = catalogue.marks(["whole"])
         self._project = project
         self._routes = routes
@@ -50,7 +58,7 @@ class Tracer:
         self._depth = 0
 
     def sources(self, file: File, origins: Iterable[Sequence[Any]]) -> list[Trace]:
-        return _distinct(self._closed(self._open(file, origins)), self._most_alike)
+        return _distinct(self._closed(self._open(file, origins)), self._limits)
 
     def _remembered(self, key: Hashable, work: Callable[[], Iterable[Trace]]) -> list[Trace]:
         """A cycle finds nothing the second time round."""
@@ -59,7 +67,7 @@ class Tracer:
                 return []
             self._known[key] = []
             self._depth += 1
-            self._known[key] = _distinct(work(), self._most_alike)
+            self._known[key] = _distinct(work(), self._limits)
             self._depth -= 1
         return self._known[key]
 
@@ -80,12 +88,12 @@ class Tracer:
             return self._remembered(
                 (file, origin.subject, origin.key), lambda: self._result(file, origin.subject, origin.key)
             )
-        if origin.kind == FIELD and not self._nearby:
+        if origin.kind == FIELD and self._limits.fields and self._project.may_hold_data(origin.name):
             key = (FIELD, file, origin.subject, origin.name)
             return self._remembered(key, lambda: self._field(file, origin.subject, origin.name))
         if origin.kind != SOURCE or origin.subject not in self._labels:
             return []
-        if origin.subject in _NEED_A_WEB_APPLICATION and not self._routes.is_web(file):
+        if origin.subject in self._web_labels and not self._routes.is_web(file):
             return []
         entry = f" ({origin.key})" if origin.key else ""
         return [Trace(origin.subject, 0, (Step(file.path, origin.line, f"comes from {origin.name}{entry}"),))]
@@ -156,19 +164,15 @@ def _title(routine: Routine) -> str:
     return last_part(routine.function.name.removesuffix(".__init__")) + "()"
 
 
-def _distinct(traces: Iterable[Trace], most_alike: int) -> list[Trace]:
-    """The shortest trace from each source, and only a few that would all lead to the same findings."""
-    likely = [trace for trace in traces if trace.fields <= _MOST_FIELDS and len(trace.steps) <= _MOST_STEPS]
+def _distinct(traces: Iterable[Trace], limits: _Limits) -> list[Trace]:
+    """The shortest trace from each source, and only a few of those that would all lead to the same findings."""
+    likely = [trace for trace in traces if trace.fields <= limits.fields and len(trace.steps) <= limits.steps]
     if len(likely) < 2:
         return likely
     kinds: dict[Hashable, dict[Hashable, Trace]] = {}
     for trace in sorted(likely, key=lambda trace: len(trace.steps)):
         alike = kinds.setdefault((trace.start, trace.marks), {})
-        if len(alike) < most_alike:
+        if len(alike) < limits.alike:
             alike.setdefault(trace.steps[:1] if isinstance(trace.start, str) else None, trace)
-    ranked = sorted(
-        (place, order, trace)
-        for order, alike in enumerate(kinds.values())
-        for place, trace in enumerate(alike.values())
-    )
-    return [trace for _, _, trace in ranked[:_MOST_TRACES]]
+    by_turns = chain.from_iterable(zip_longest(*(alike.values() for alike in kinds.values())))
+    return list(islice(filter(None, by_turns), _MOST_TRACES))

@@ -86,7 +86,18 @@ def constant(value: object, line: int) -> Value:
 
 
 def container(items: dict[str, Value], *, is_mapping: bool = False) -> Value:
+    items = {key: shallow(item) if item.items else item for key, item in items.items()}
     return Value(origins=origins_of(items.values()), items=items, is_mapping=is_mapping)
+
+
+def shallow(value: Value, depth: int = 2) -> Value:
+    """Without its deepest entries. Otherwise `x = [x, x]`, repeated, would double the work each time."""
+    if not value.items:
+        return value
+    if not depth:
+        return Value(origins=value.origins)
+    items = {key: shallow(item, depth - 1) for key, item in value.items.items()}
+    return Value(value.name, value.reference, value.origins, items=items, is_mapping=value.is_mapping)
 
 
 def sequence(values: Iterable[Value]) -> Value:
