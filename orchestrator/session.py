@@ -3,11 +3,11 @@
 import contextlib
 import math
 import os
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attrs import frozen
+from attrs import field, frozen
 
 from orchestrator.engine import events
 from orchestrator.engine.budget import Budget, Limits
@@ -23,6 +23,8 @@ from workers.scanners.contract import Scanner
 from workers.workspace import Grants
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from workers.agents.contract import Agent
 
 
@@ -33,6 +35,9 @@ class Extensions:
     agent: "Agent | None" = None
     scanners: tuple[Scanner, ...] = ()
     on_event: Listener | None = None
+    client: "Client | None" = None
+    logins: Mapping[str, str] = field(factory=dict, repr=False)
+    """The `user:password` that was given in a batch's git URL, by the URL without it."""
 
 
 @frozen(kw_only=True)
@@ -42,6 +47,8 @@ class Session:
     extensions: Extensions
     shared_budget: Budget | None = None
     """The budget of the batch that this run belongs to."""
+    checkout: Path | None = None
+    """Where the target's files are, if not under its name: a clone, or a copy on another machine."""
 
     @contextlib.contextmanager
     def attempt(self, run: Run, settings: Settings, limits: Limits) -> Iterator[Engine]:
@@ -72,7 +79,7 @@ async def open_session(
             tool_cache=store.tool_cache(target),
             isolation=settings.isolation,
             jobs=settings.jobs,
-            grants=_grants(settings, target),
+            grants=grants_for(settings, target),
             memory_limit=settings.memory_limit * MEBIBYTE if settings.memory_limit else _physical_memory() // 2,
         ) as pool:
             yield Session(store=store, pool=pool, extensions=extensions or Extensions())
@@ -89,7 +96,7 @@ def existing_folder(path: str | os.PathLike[str], what: str = "the target") -> P
     return folder
 
 
-def _grants(settings: Settings, target: Path | None) -> Grants:
+def grants_for(settings: Settings, target: Path | None) -> Grants:
     writable = [Path(mount.removesuffix(":rw")) for mount in settings.mount if mount.endswith(":rw")]
     readable = [Path(mount.removesuffix(":ro")) for mount in settings.mount if not mount.endswith(":rw")]
     for path in (*readable, *writable):

@@ -23,6 +23,7 @@ _HALTS = {Stop.UGLY: HaltReason.ESCALATE_UGLY, Stop.BUDGET: HaltReason.BUDGET}
 _NEXT_STEPS = {
     Stop.BUDGET: "resume with a larger --token-budget, --cost-budget or --time-budget",
     Stop.AGENT_UNAVAILABLE: "then resume",
+    Stop.TARGET_UNAVAILABLE: "then resume",
     Stop.INTERRUPTED: "resume it",
 }
 

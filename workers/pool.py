@@ -16,6 +16,7 @@ from sandbox.probe import choose_isolation
 from sandbox.stage import Stage, StageYard, remove_tree
 from sandbox.supervisor import Supervisor
 from workers.contract import Job, Lane, StagedSkill
+from workers.mishaps import described, is_storage_error
 from workers.outcome import Outcome, Reason, Status
 from workers.workspace import Grants, Meter, Workspace
 
@@ -87,7 +88,12 @@ class Pool:
 
 async def _within(seconds: float, job: Job, workspace: Workspace) -> Outcome:
     with anyio.move_on_after(seconds):
-        return await job.work(workspace)
+        try:
+            return await job.work(workspace)
+        except Exception as error:
+            if is_storage_error(error):
+                raise
+            return Outcome.failed(f"it raised {described(error)}")
     return Outcome.failed(f"timed out after {seconds:g} s; raise --timeout if it needs longer", Reason.TIMEOUT)
 
 

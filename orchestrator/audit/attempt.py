@@ -46,7 +46,7 @@ def opening_notes(root: Path, settings: Settings, extensions: Extensions) -> dic
 
 
 async def advance(session: Session, run: Run) -> None:
-    root, settings = existing_folder(run.state.start.target), tally.settings_of(run.state)
+    root, settings = existing_folder(session.checkout or run.state.start.target), tally.settings_of(run.state)
     agent = agent_for(settings, session.extensions)
     with session.attempt(run, settings, budget_limits(settings, agent)) as engine:
         if agent and not await ready_agent(engine, agent, settings, root):

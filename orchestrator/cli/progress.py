@@ -39,12 +39,12 @@ class Progress:
         self.running: dict[str, tuple[str, float]] = {}
         self._write, self._each_job = write, each_job
         self._finished = self._findings = 0
-        self._usage = Usage()
+        self._usage, self._kind = Usage(), ""
 
     def __call__(self, event: events.Event) -> None:
         match event:
             case events.RunStarted():
-                self.run_id = self.run_id or event.run_id
+                self.run_id, self._kind = self.run_id or event.run_id, event.kind
                 self._write(f"{event.run_id}: {event.kind} of {event.target}")
             case events.Notice():
                 self._write(event.text)
@@ -66,13 +66,15 @@ class Progress:
         if outcome.status is Status.FAILED:
             self._write(f"  {label}: failed ({outcome.reason}): {outcome.detail}")
         elif self._each_job and not event.cached:
-            self._write(f"  {label}: {counted(len(outcome.findings), 'finding')}, {event.seconds:.1f} s")
+            result = outcome.data["verdict"] if self._kind == "batch" else counted(len(outcome.findings), "finding")
+            self._write(f"  {label}: {result}, {event.seconds:.1f} s")
 
     def view(self) -> str:
         """Called from the drawing thread, hence the copy."""
         running, now = list(self.running.copy().values()), time.monotonic()
         spend = f", {self._usage.tokens:,} tokens" if self._usage.tokens else ""
-        lines = [f"{counted(self._finished, 'job')} done, {len(running)} running, {counted(self._findings, 'finding')}"]
+        unit, found = ("target", "") if self._kind == "batch" else ("job", f", {counted(self._findings, 'finding')}")
+        lines = [f"{counted(self._finished, unit)} done, {len(running)} running{found}"]
         lines[0] += spend + (f", ${self._usage.cost_usd:.2f}" if self._usage.cost_usd else "")
         lines += [f"  {printable(label)}  {now - since:.0f} s" for label, since in running[:_RUNNING_SHOWN]]
         return "\n".join(lines)

@@ -51,6 +51,6 @@ def _row(folder: RunFolder) -> dict[str, Any]:
         "kind": report.kind,
         "state": standing(folder, report),
         "verdict": report.verdict,
-        "open_issues": sum(issue.is_open for issue in report.issues),
+        "open_issues": sum(issue.is_open for issue in report.issues) + sum(t.open_issues for t in report.targets),
         "target": report.target,
     }

@@ -49,12 +49,20 @@ class Budget:
     _calls: int = field(default=0, init=False)
     _calls_total: Usage = field(factory=Usage, init=False)
 
+    def __str__(self) -> str:
+        if self.parent is None:
+            return str(self.limits)
+        capped = [f"{self.limits} for each target"] * (self.limits != Limits())
+        return " and ".join([*capped, f"{self.parent} for the batch"])
+
     @property
     def exceeded(self) -> bool:
         return not self.limits.cover(self.spent) or bool(self.parent and self.parent.exceeded)
 
     def admit(self, estimate: Usage) -> Admission:
-        return max(self._admit(estimate), self.parent.admit(estimate) if self.parent else Admission.GO)
+        """GO must be followed by `reserve`, since a parent on another machine has already set the money aside."""
+        admission = self._admit(estimate)
+        return self.parent.admit(estimate) if self.parent and admission is Admission.GO else admission
 
     def reserve(self, job: Hashable, estimate: Usage) -> None:
         self._reservations[job] = _Reservation(estimate)

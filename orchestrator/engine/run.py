@@ -1,7 +1,6 @@
 """A run that this process holds: its lock, its journal and its state, kept in step."""
 
 import contextlib
-import errno
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -17,9 +16,8 @@ from orchestrator.engine.store import RunFolder, Store
 from sandbox.errors import UsageError
 from sandbox.files import write_atomically
 from sandbox.locks import try_lock
+from workers.mishaps import described, is_storage_error
 from workers.records import converter
-
-_STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
 Listener = Callable[[events.Event], None]
 """Told of each event once it is journalled. It runs in the event loop, so it must be quick."""
@@ -42,8 +40,15 @@ class Run:
         event = evolve(event, at=round(self.elapsed, 3))
         self.journal.append(event)
         self.state.apply(event)
-        if self._listener:
-            self._listener(event)
+        self.announce(event)
+
+    def announce(self, event: events.Event) -> None:
+        try:
+            if self._listener:
+                self._listener(event)
+        except Exception as error:  # noqa: BLE001 - a caller's progress display must not cost them the run
+            self._listener = None
+            self.tell(f"The event listener raised {described(error)}, and was not called again.")
 
     def note(self, topic: str, value: object) -> None:
         if (plain := converter.unstructure(value)) != self.state.notes.get(topic):
@@ -57,9 +62,11 @@ class Run:
             self.record(events.Stopping(reason=reason.name, detail=detail))
 
 
-def create_run(store: Store, *, kind: str, target: str, notes: Mapping[str, object]) -> RunFolder:
+def create_run(
+    store: Store, *, kind: str, target: str, notes: Mapping[str, object], folder: RunFolder | None = None
+) -> RunFolder:
     """Publish a new run whole, so that one which can be seen can be resumed with its options."""
-    folder = store.new_run()
+    folder = folder or store.new_run()
     started_at = datetime.now(UTC).isoformat(timespec="seconds")
     opening = [
         events.RunStarted(run_id=folder.run_id, kind=kind, target=target, started_at=started_at, version=__version__),
@@ -67,7 +74,7 @@ def create_run(store: Store, *, kind: str, target: str, notes: Mapping[str, obje
     ]
     draft = RunFolder(folder.path.with_name(f".{folder.run_id}"))
     with storing(store.root):
-        draft.path.mkdir(mode=0o700)
+        draft.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(draft.journal, b"".join(map(encode, opening)))
         draft.path.rename(folder.path)
     return folder
@@ -81,9 +88,9 @@ def hold_run(folder: RunFolder, listener: Listener | None = None) -> Iterator[Ru
         state = folder.load()
         stack.enter_context(storing(folder.path, then=f"`orchestrate resume {folder.run_id}`"))
         journal = stack.enter_context(contextlib.closing(Journal(folder.journal)))
-        if listener:
-            listener(state.start)
-        yield Run(folder, state, journal, listener)
+        run = Run(folder, state, journal, listener)
+        run.announce(state.start)
+        yield run
 
 
 def _lock(folder: RunFolder) -> int:
@@ -101,6 +108,6 @@ def storing(place: object, then: str = "try again") -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in _STORAGE_ERRORS:
+        if not is_storage_error(error):
             raise
         raise UsageError(f"cannot write to {place}: {error.strerror}; make room there, then {then}") from error

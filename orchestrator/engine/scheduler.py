@@ -19,9 +19,11 @@ from orchestrator.engine.cache import ResultCache
 from orchestrator.engine.outage import OutageWatch
 from orchestrator.engine.plan import Breaker, Step
 from orchestrator.engine.run import Run
-from orchestrator.engine.state import Stop
+from orchestrator.engine.state import RunState, Stop
+from sandbox.errors import UsageError
 from workers.contract import Job
 from workers.finding import Finding
+from workers.mishaps import described, first_leaf, is_storage_error
 from workers.outcome import Outcome, Status, Usage
 from workers.pool import Pool
 from workers.workspace import Meter
@@ -51,7 +53,7 @@ class Engine:
             raise
         except ExceptionGroup as group:
             # Task groups wrap even a lone error, which would hide a full disk from the handler that explains it.
-            raise _first_leaf(group) from group
+            raise first_leaf(group) from group
         finally:
             await self.run.journal.sync()
 
@@ -95,7 +97,7 @@ class _Scheduler:
             await changed.wait()
 
     def _plan(self, step: Step) -> None:
-        planned = step.plan(self._run.state)
+        planned = _jobs_of(step, self._run.state)
         jobs, outcome = ((), planned) if isinstance(planned, Outcome) else (planned, None)
         self._record_plan(events.StepPlanned(step=step.id, jobs=tuple(map(_described, jobs)), outcome=outcome))
         for job in jobs:
@@ -147,7 +149,7 @@ class _Scheduler:
         return admission
 
     def _out_of_budget(self) -> None:
-        self._run.stop(Stop.BUDGET, f"the budget of {self._budget.limits} does not cover the next call")
+        self._run.stop(Stop.BUDGET, f"the budget of {self._budget} does not cover the next call")
 
     async def _perform(self, entry: Entry) -> None:
         """Journal the result from here, so that one which was paid for is kept even if the run is being cancelled."""
@@ -230,6 +232,11 @@ def _described(job: Job) -> events.PlannedJob:
     return events.PlannedJob(id=job.id, source=job.source, key=job.key)
 
 
-def _first_leaf(group: ExceptionGroup[Exception]) -> Exception:
-    first = group.exceptions[0]
-    return _first_leaf(first) if isinstance(first, ExceptionGroup) else first
+def _jobs_of(step: Step, state: RunState) -> Sequence[Job] | Outcome:
+    """Planning calls a caller's own scanner or agent, which may raise anything."""
+    try:
+        return step.plan(state)
+    except Exception as error:
+        if isinstance(error, UsageError) or is_storage_error(error):
+            raise
+        return Outcome.failed(f"planning it raised {described(error)}")

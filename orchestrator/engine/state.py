@@ -16,6 +16,7 @@ _Record = TypeVar("_Record")
 class Stop(enum.IntEnum):
     """Why a run ends early. A later reason replaces an earlier one only if it ranks higher."""
 
+    TARGET_UNAVAILABLE = enum.auto()
     AGENT_UNAVAILABLE = enum.auto()
     BUDGET = enum.auto()
     INTERRUPTED = enum.auto()

@@ -17,6 +17,7 @@ from sandbox.errors import UsageError
 from sandbox.locks import is_locked
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]")
+_PARTS = "targets"
 
 
 def new_run_id() -> str:
@@ -40,6 +41,15 @@ class RunFolder:
     @property
     def is_live(self) -> bool:
         return is_locked(self.path)
+
+    @property
+    def batch(self) -> "RunFolder | None":
+        """The batch that this run is part of."""
+        return RunFolder(self.path.parents[1]) if self.path.parent.name == _PARTS else None
+
+    def part(self, number: int | str) -> "RunFolder":
+        """A batch keeps the audits of its targets inside its own folder, so they are listed and pruned as one."""
+        return RunFolder(self.path / _PARTS / f"{self.run_id}-{number}")
 
     def keepsakes(self, job: str) -> Path:
         """Where a job's artifacts and log go."""
@@ -108,6 +118,11 @@ class Store:
             if not runs:
                 raise UsageError(f"there is no run in {self.root}; start one with `orchestrate run`")
             return runs[0]
+        if numbered := re.fullmatch(r"(\w+)-([0-9]{1,9})", run_id):
+            batch = self.find(numbered[1])
+            if not (part := batch.part(numbered[2])).path.is_dir():
+                raise UsageError(f"{batch.run_id} has not begun a target {numbered[2]}; see `orchestrate status`")
+            return part
         matches = [run for run in runs if run_id and (run.run_id.startswith(run_id) or run.run_id.endswith(run_id))]
         if len(matches) != 1:
             cause = "several runs match" if matches else "no run matches"

@@ -60,7 +60,7 @@ def _fields(record: Any) -> dict[str, Any]:
 
 @cache
 def _field_names(record_class: type) -> tuple[str, ...]:
-    return tuple(attrs.fields_dict(record_class))
+    return tuple(field.name for field in attrs.fields(record_class) if field.name != "target_reports")
 
 
 _STRICT = json.JSONEncoder(default=_plain, allow_nan=False)

@@ -7,7 +7,7 @@ from typing import TypeVar
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports import summary, wording
 from orchestrator.reports.markup import code, fenced, inline
-from orchestrator.reports.model import Report, ReviewerResult, SuppressionResult
+from orchestrator.reports.model import Report, ReviewerResult, SuppressionResult, TargetResult, Verdict
 from sandbox.text import counted
 from workers.finding import Severity
 
@@ -42,6 +42,7 @@ def render(report: Report) -> str:
     ]
     room = MOST_BYTES - _BYTES_OF_FRAMING - _size([*opening, *closing])
     body = _open_issues([issue for issue in issues if issue.is_open], room)
+    body += [_targets(report.targets, room)] if report.targets else []
     return "\n\n".join(block for block in (*opening, *body, *closing) if block) + "\n"
 
 
@@ -56,6 +57,14 @@ def _open_issues(issues: list[Issue], room: int) -> list[str]:
         counts = ", ".join(f"{n:,} {severity}" for severity, n in Counter(i.severity for i in left_out).items())
         blocks.append(f"**Left out to fit the size limit: {counted(len(left_out), 'issue')}** ({counts}). {_ELSEWHERE}")
     return blocks
+
+
+def _targets(targets: Sequence[TargetResult], room: int) -> str:
+    def line(result: TargetResult) -> str:
+        return f"- **{result.verdict}** {code(result.target)} — {inline(result.detail, 300)} ({code(result.run_id)})"
+
+    worst_first = sorted(targets, key=lambda result: -list(Verdict).index(result.verdict))
+    return "### Targets\n\n" + _bullets(worst_first, line, "target", room)
 
 
 def _in_full(issue: Issue) -> str:

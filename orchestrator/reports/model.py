@@ -2,6 +2,7 @@
 
 import enum
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from attrs import field, frozen
@@ -84,10 +85,26 @@ class ReviewerResult:
 
 
 @frozen(kw_only=True)
+class TargetResult:
+    """One line of a batch's summary."""
+
+    target: str
+    run_id: str
+    verdict: Verdict
+    commit: str | None = None
+    """For a target that was cloned."""
+    halt_reason: HaltReason | None = None
+    resumable: bool = False
+    open_issues: int = 0
+    detail: str = ""
+    usage: Usage = field(factory=Usage)
+
+
+@frozen(kw_only=True)
 class Report:
     run_id: str
     kind: str
-    """audit, panel or merge."""
+    """audit, panel, merge or batch."""
     verdict: Verdict
     halt_reason: HaltReason | None = None
     target: str | None = None
@@ -112,6 +129,10 @@ class Report:
     """Issues of the baseline that this run did not report, each marked resolved or unknown."""
     suppressions: tuple[SuppressionResult, ...] = ()
     jobs: tuple[JobTrace, ...] = ()
+    targets: tuple[TargetResult, ...] = ()
+    """A batch's. Its issues and phases are in `target_reports`."""
+    target_reports: Sequence["Report"] = field(default=(), eq=False, repr=False)
+    """The report of each of `targets`, read from the state folder when it is asked for."""
 
     @property
     def exit_code(self) -> int:

@@ -27,6 +27,9 @@ _Json = dict[str, Any]
 
 
 def render(report: Report) -> str:
+    if report.targets:
+        runs = ",".join(_without_lone_surrogates(encode(_target_run(part))) for part in report.target_reports)
+        return f'{{"$schema":"{_SCHEMA}","version":"2.1.0","runs":[{runs}]}}\n'
     issues = wording.worst_first(report.issues)[:MOST_RESULTS]
     while True:
         text = _without_lone_surrogates(encode(_log(report, issues))) + "\n"
@@ -34,6 +37,12 @@ def render(report: Report) -> str:
         if size <= MOST_COMPRESSED_BYTES or not issues:
             return text
         issues = issues[: int(len(issues) * 0.95 * MOST_COMPRESSED_BYTES / size)]
+
+
+def _target_run(report: Report) -> _Json:
+    """A batch is one run for each target."""
+    run: _Json = _log(report, wording.worst_first(report.issues)[:MOST_RESULTS])["runs"][0]
+    return run | {"automationDetails": {"id": f"orchestrate/{printable(report.target or '').strip('/')}/"}}
 
 
 def _without_lone_surrogates(text: str) -> str:

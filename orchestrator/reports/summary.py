@@ -32,6 +32,10 @@ _REMEDIES: dict[str, str] = {
 
 def headline(report: Report) -> str:
     """Why the verdict is what it is."""
+    if report.targets:
+        verdicts = Counter(target.verdict for target in report.targets)
+        by_verdict = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in reversed(Verdict) if verdicts[verdict])
+        return f"{counted(len(report.targets), 'target')}: {by_verdict}"
     failing = [issue for issue in report.issues if issue.is_open and issue.severity >= report.fail_on]
     fresh = [issue for issue in failing if issue.baseline is not BaselineState.PERSISTING]
     noun = "new issue" if any(issue.baseline for issue in report.issues) else "open issue"
@@ -118,6 +122,9 @@ def dollars(amount: float) -> str:
 
 
 def _issues(report: Report) -> str:
+    if report.targets:
+        total = sum(target.open_issues for target in report.targets)
+        return f"{total:,} open; `orchestrate report {report.run_id}-N` shows those of target N"
     severities = Counter(issue.severity for issue in report.issues if issue.is_open)
     states = Counter(issue.state for issue in report.issues if not issue.is_open)
     by_severity = ", ".join(f"{severities[level]:,} {level}" for level in reversed(Severity) if severities[level])
@@ -155,7 +162,7 @@ def _phases_not_run(report: Report) -> Iterator[tuple[str, str]]:
 
 def _files(report: Report) -> str:
     looked_at = len(report.coverage.files)
-    return "" if report.kind == "merge" and not looked_at else f"{looked_at:,} looked at"
+    return "" if report.kind in ("merge", "batch") and not looked_at else f"{looked_at:,} looked at"
 
 
 def _omissions(report: Report) -> Iterator[tuple[str, str]]:

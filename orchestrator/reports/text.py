@@ -68,6 +68,7 @@ def render(report: Report, screen: Screen = PLAIN) -> str:
             screen,
         ),
         list(_reviewers(report, screen)),
+        list(_targets(report, screen)),
         list(_verdict(report, screen)),
     ]
     text = "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
@@ -149,6 +150,13 @@ def _reviewers(report: Report, screen: Screen) -> Iterator[str]:
     for reviewer in summary.reviewers_to_show(report):
         style = _DIM if reviewer.vote else _YELLOW
         yield screen.labelled(f"  epoch {reviewer.epoch}", summary.review(reviewer), column=13, style=style, limit=400)
+
+
+def _targets(report: Report, screen: Screen) -> Iterator[str]:
+    digits = len(str(len(report.targets)))
+    for number, result in enumerate(report.targets, 1):
+        label, text = f"{number:>{digits}} {result.verdict}", f"{result.target} - {result.detail}"
+        yield screen.labelled(label, text, column=digits + 13, style=_COLOURS[result.verdict])
 
 
 def _verdict(report: Report, screen: Screen) -> Iterator[str]:

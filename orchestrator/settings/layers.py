@@ -45,6 +45,13 @@ def load_settings(flags: Mapping[str, Any], target: Path | TargetReader | None =
     return _merged(layers)
 
 
+def with_target_file(settings: Settings, target: Path) -> Settings:
+    """For settings that were loaded before their target was at hand."""
+    layer = {} if settings.no_target_config else _from_target(_reader_of(target))
+    joined: Layer = {name: (*values, *getattr(settings, name)) for name, values in layer.items()}
+    return evolve(settings, **joined)
+
+
 def from_flags(flags: Mapping[str, Any]) -> Layer:
     given = {key: value for key, value in flags.items() if value is not None and value != ()}
     return _parsed(given, "the options", flag_of)

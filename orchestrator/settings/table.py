@@ -8,6 +8,7 @@ import attrs
 from attrs import frozen
 
 from orchestrator.ledger.suppressions import Suppression
+from orchestrator.reports.formats import FORMATS
 from orchestrator.settings import values
 from orchestrator.settings.values import Parser, one_of, several
 from sandbox.isolation import Isolation
@@ -27,6 +28,7 @@ class Topic(enum.Enum):
     SKILLS = enum.auto()
     AGENT = enum.auto()
     PANEL = enum.auto()
+    BATCH = enum.auto()
     FILE_ONLY = enum.auto()
 
 
@@ -49,7 +51,7 @@ def _switch(topic: Topic, about: str) -> Any:
     return _setting(False, topic, values.switch, "", about)
 
 
-_LIMITS, _VERDICT, _SANDBOX, _SCOPE, _AUDIT, _SKILLS, _AGENT, _PANEL, _FILE_ONLY = Topic
+_LIMITS, _VERDICT, _SANDBOX, _SCOPE, _AUDIT, _SKILLS, _AGENT, _PANEL, _BATCH, _FILE_ONLY = Topic
 _WORDS = several(values.text, separator=",")
 _PATHS = several(values.path)
 
@@ -131,6 +133,17 @@ class Settings:
     confirm_ugly: bool = _switch(_AGENT, "Send every UGLY finding to an adjudicator before it stops the run.")
     semantic_dedup: bool = _switch(_AGENT, "Ask a model about the pairs of findings that the reducer is unsure of.")
     cluster_model: str | None = _setting(None, _AGENT, values.text, "NAME", "The model of --semantic-dedup.")
+
+    target_token_budget: float | None = _setting(None, _BATCH, values.tokens, "TOKENS", "Cap for each batch target.")
+    target_cost_budget: float | None = _setting(None, _BATCH, values.dollars, "USD", "Cap for each batch target.")
+    target_time_budget: float | None = _setting(None, _BATCH, values.seconds, "SECONDS", "Cap for each batch target.")
+    report_dir: str | None = _setting(None, _BATCH, values.path, "DIR", "Write each batch target's report into DIR.")
+    report_format: tuple[str, ...] = _setting(
+        (), _BATCH, several(one_of(FORMATS), separator=","), "FORMATS", "What --report-dir gets.  [default: json]"
+    )
+    scheduler: str | None = _setting(
+        None, _BATCH, values.text, "ADDRESS", "Run a batch on this Dask scheduler's workers; `none` runs it here."
+    )
 
     notices: tuple[str, ...] = ()
     """What the report must say about where these settings came from."""

@@ -1,0 +1,23 @@
+"""Exceptions that nobody planned for, such as those of a caller's own agent, scanner or listener."""
+
+import errno
+
+from sandbox.redaction import redact
+from sandbox.text import printable
+
+_STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+
+
+def first_leaf(error: BaseException) -> BaseException:
+    return first_leaf(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def is_storage_error(error: BaseException) -> bool:
+    """A full or failing disk, which ends the run instead of one job."""
+    return isinstance(leaf := first_leaf(error), OSError) and leaf.errno in _STORAGE_ERRORS
+
+
+def described(error: BaseException) -> str:
+    leaf = first_leaf(error)
+    message = printable(" ".join(redact(str(leaf)[:5000]).split())[:300])
+    return f"{type(leaf).__name__}: {message}".removesuffix(": ")
