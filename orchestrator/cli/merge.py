@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from orchestrator.cli.options import config_option, setting_options
+from orchestrator.cli.options import config_option, setting_options, state_dir_option
 from orchestrator.cli.output import Destination, output_options
-from orchestrator.ledger.merge import merge_files
+from orchestrator.ledger.merge import SecondPass, merge_files
 from orchestrator.settings.layers import load_settings
-from orchestrator.settings.table import Topic
+from orchestrator.settings.table import Settings, Topic
 
 EXAMPLES = """\b
 Examples:
@@ -30,11 +30,16 @@ Examples:
     metavar="DIR",
     help="The source tree: adds excerpts and ids tied to the code, and honours its suppressions.",
 )
-@setting_options(Topic.VERDICT)
+@setting_options(Topic.VERDICT, Topic.AGENT, Topic.LIMITS, Topic.SANDBOX)
 @config_option
-@click.option("--state-dir", hidden=True, expose_value=False, help="Accepted as by other commands; nothing is stored.")
+@state_dir_option
 def command(
-    files: tuple[Path, ...], output_format: str | None, outputs: tuple[Path, ...], root: Path | None, **flags: Any
+    files: tuple[Path, ...],
+    output_format: str | None,
+    outputs: tuple[Path, ...],
+    root: Path | None,
+    state_dir: Path | None,
+    **flags: Any,
 ) -> int:
     """Reduce SARIF logs, JSON reports, arrays of findings and saved kuang runs to one ledger."""
     destination = Destination.checked(output_format, outputs)
@@ -48,5 +53,14 @@ def command(
         suppressions=settings.suppress,
         root=root,
         strict=settings.strict,
+        second_pass=_model_pass(settings, state_dir) if settings.semantic_dedup else None,
     )
     return destination.emit(report)
+
+
+def _model_pass(settings: Settings, state_dir: Path | None) -> SecondPass:
+    from orchestrator.cli.interruptible import run_interruptibly
+    from orchestrator.engine.store import Store
+    from orchestrator.review.standalone import cluster_findings
+
+    return lambda findings: run_interruptibly(cluster_findings, findings, settings, Store.at(state_dir))

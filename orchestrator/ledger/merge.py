@@ -1,12 +1,12 @@
 """`orchestrate merge`: files of findings in, one report out."""
 
-import os
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from orchestrator.engine.store import new_run_id
 from orchestrator.ledger.baseline import LookedAt
 from orchestrator.ledger.inputs import read_findings
 from orchestrator.ledger.ledger import Suppression, build_ledger, load_baseline
@@ -14,8 +14,11 @@ from orchestrator.reports.model import Coverage, Report
 from orchestrator.reports.verdict import decide
 from sandbox.redaction import redact
 from workers.citations import ground
-from workers.finding import Severity
-from workers.outcome import Outcome, Status
+from workers.finding import Finding, Severity
+from workers.outcome import Outcome, Status, Usage
+
+SecondPass = Callable[[Sequence[Finding]], tuple[Sequence[Outcome], Usage]]
+"""Looks at the findings, and returns outcomes with further `links` and what they cost."""
 
 
 def merge_files(
@@ -26,15 +29,18 @@ def merge_files(
     suppressions: Sequence[Suppression] = (),
     root: Path | None = None,
     strict: bool = False,
+    second_pass: SecondPass | None = None,
 ) -> Report:
     """With a `root`, findings are looked up in that source tree; without one, no other file is read."""
     started, clock = datetime.now(UTC), time.monotonic()
     earlier = load_baseline(baseline) if baseline else None
     outcomes = [read_findings(path, root=root or Path.cwd()) for path in paths]
     findings = [finding for outcome in outcomes for finding in outcome.findings]
+    findings = list(ground(findings, root, verify=False)) if root else findings
+    opinions, usage = second_pass(findings) if second_pass else ((), Usage())
     ledger = build_ledger(
-        ground(findings, root, verify=False) if root else findings,
-        links=[(one, other) for outcome in outcomes for one, other in outcome.data["links"]],
+        findings,
+        links=[(one, other) for outcome in (*outcomes, *opinions) for one, other in outcome.data.get("links", ())],
         suppressions=suppressions,
         baseline=earlier,
         looked_at=_looked_at(outcomes),
@@ -48,7 +54,7 @@ def merge_files(
     if strict:
         gaps |= {f"{o.file} is {o.reason}; repair it, or drop --strict" for o in omitted if o.reason.is_gap}
     return Report(
-        run_id=f"run_{started:%Y%m%d_%H%M%S}_{os.urandom(3).hex()}",
+        run_id=new_run_id(),
         kind="merge",
         verdict=decide(ledger.issues, fail_on=fail_on, incomplete=bool(gaps)),
         target=str(root) if root else None,
@@ -59,6 +65,8 @@ def merge_files(
         coverage=Coverage(
             files=tuple(sorted({file for outcome in outcomes for file in outcome.examined})), omitted=tuple(omitted)
         ),
+        usage=usage,
+        notices=tuple(notice for outcome in opinions for notice in outcome.notices),
         issues=ledger.issues,
         vanished=ledger.vanished,
         suppressions=ledger.suppressions,

@@ -1,0 +1,88 @@
+import contextlib
+import json
+import signal
+import subprocess
+from collections import Counter
+
+import pytest
+
+import orchestrator
+from tests.audit.samples import CLEAN, PICKLE, places, run_json
+from tests.support.processes import new_marker, running, sleeping, wait_until
+from tests.support.programs import BIN, orchestrate
+from tests.support.repos import write_files
+from tests.support.scripted_agent import CLEAN as CLEAN_REPLY
+from tests.support.scripted_agent import scripted_agent
+
+
+@contextlib.contextmanager
+def started(*args):
+    argv = [BIN / "orchestrate", *map(str, args)]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stderr.readline().partition(":")[0]
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_no_worker_survives_a_signal_and_the_next_run_sweeps_the_stage(tmp_path, number, code):
+    target, marker, state = write_files(tmp_path / "app", CLEAN), new_marker(), tmp_path / "state"
+    agent = write_files(tmp_path, {"agent": f"(setsid sleep {marker} &); trap '' TERM; sleep {marker}"}) / "agent"
+    flags = ["--only", "7", "--agent", "command", "--agent-command", f"sh {agent}", "--state-dir", state]
+    with started("run", target, *flags) as (process, run_id):
+        wait_until(lambda: len(sleeping(marker)) == 2)
+        refused = orchestrate("resume", run_id, "--state-dir", state)
+        assert (refused.returncode, "in use by another process" in refused.stderr) == (2, True)
+        assert run_json("status", "--state-dir", state)[1]["running"] == ["07.review.0"]
+        process.send_signal(number)
+        assert process.wait() == code
+        if number is not signal.SIGKILL:
+            assert running(marker) == []
+            assert f"orchestrate resume {run_id}" in process.stderr.read()
+    assert wait_until(lambda: not running(marker))
+    assert bool(list((state / "stages").iterdir())) is (number is signal.SIGKILL)
+    orchestrate("run", target, "--only", "7", "--state-dir", state)
+    assert list((state / "stages").iterdir()) == []
+
+
+def test_resume_after_sigkill_keeps_the_options_and_repeats_no_finished_job(tmp_path):
+    target, output = write_files(tmp_path / "app", {"a.py": PICKLE}), tmp_path / "report.json"
+
+    def script(role, worker, prompt):
+        if worker == "security-review" and hang:
+            agent.closing.wait(600)
+        return {"verdict": "NO", "findings": [{"title": worker, "severity": "NON_BLOCKING"}]}
+
+    with scripted_agent(script) as agent:
+        flags = [*agent.flags, "--only", "7,8,21,24,25", "--jobs", "1", "--fail-on", "NON_BLOCKING", "--no-cache"]
+        hang = True
+        with started("run", target, *flags, "--output", output) as (_, run_id):
+            wait_until(lambda: len(agent.calls) == 3)
+        assert not output.exists()
+        hang = False
+        assert orchestrate("resume").returncode == 1
+        calls = Counter(call.worker for call in agent.calls)
+        _, unbroken = run_json("run", target, *flags)
+    resumed = json.loads(output.read_text())
+    assert calls == {"code-review": 1, "find-bugs": 1, "security-review": 2, "audit-securite": 1}
+    assert (resumed["run_id"], resumed["issues"], resumed["phases"]) == (run_id, unbroken["issues"], unbroken["phases"])
+
+
+async def test_when_the_target_changed_stale_jobs_run_again_and_the_user_is_told(tmp_path):
+    write_files(tmp_path, {"a.py": PICKLE})
+    with scripted_agent(lambda *_: CLEAN_REPLY) as agent:
+        first = await orchestrator.run_audit(tmp_path, only=[21, 24], token_budget=1, **agent.keywords)
+        write_files(tmp_path, {"a.py": "\n" + PICKLE})
+        resumed = await orchestrator.resume(token_budget="none")
+    assert (first.verdict, places(first)) == ("INCOMPLETE", {("a.py", 5)})
+    assert (resumed.verdict, places(resumed), resumed.resumable) == ("GOOD", {("a.py", 6)}, False)
+    assert "The target changed" in resumed.notices[0]
+
+
+async def test_resume_refuses_what_would_change_the_meaning_of_the_results(tmp_path):
+    report = await orchestrator.run_audit(write_files(tmp_path, CLEAN), only=[7])
+    with pytest.raises(orchestrator.UsageError, match="--only cannot change"):
+        await orchestrator.resume(report.run_id, only=[8])
+    with pytest.raises(orchestrator.UsageError, match="is unfinished"):
+        await orchestrator.resume()
