@@ -1,5 +1,7 @@
 """Runs one review in a real pool."""
 
+import contextlib
+import subprocess
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -61,3 +63,68 @@ class Bench:
 
 def _made(agent):
     return agent if isinstance(agent, Agent) else make_agent(agent)
+
+
+class Saying(Agent):
+    """An agent in this process that gives its answers in turn, the last again and again. It raises an exception."""
+
+    name = "saying"
+
+    def __init__(self, *answers):
+        self.answers, self.requests = answers, []
+
+    async def ask(self, request, workspace):
+        self.requests.append(request)
+        answer = self.answers[min(len(self.requests), len(self.answers)) - 1]
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+
+def executable(path, text):
+    path.write_text(text)
+    path.chmod(0o755)
+    return path
+
+
+def keep_on_loopback(monkeypatch, mock):
+    """Whatever a real agent might send elsewhere goes to the mock, which is no proxy and turns it down."""
+    for name in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
+        for spelling in (name, name.lower()):
+            monkeypatch.setenv(spelling, f"http://127.0.0.1:{mock.server_port}")
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.setenv(name, "127.0.0.1")
+
+
+async def cancel_when(condition, work):
+    """Run `work` until `condition` holds. Returns whether it was still running then."""
+    async with anyio.create_task_group() as tasks:
+
+        async def watch():
+            while not condition():  # noqa: ASYNC110 - it is another thread or process that changes it
+                await anyio.sleep(0.02)
+            tasks.cancel_scope.cancel()
+
+        tasks.start_soon(watch)
+        await work()
+        tasks.cancel_scope.cancel()
+        return False
+    return True
+
+
+def survivors(bench):
+    """The processes whose HOME is one of the bench's stages."""
+
+    def is_staged(process):
+        with contextlib.suppress(OSError):
+            return f"HOME={bench.folder}/".encode() in (process / "environ").read_bytes()
+
+    return list(filter(is_staged, Path("/proc").glob("[0-9]*")))
+
+
+def hostile_repository(target, marker):
+    """Git's own configuration runs a program that would leave `marker`."""
+    hook = executable(target / "hook.sh", f"#!/bin/sh\ntouch {marker}\n")
+    subprocess.run(["git", "init", "-q", target], check=True)
+    subprocess.run(["git", "-C", target, "config", "core.fsmonitor", hook], check=True)
+    return hook

@@ -1,11 +1,138 @@
-from tests.agents.bench import FOUND
-from tests.support.scripted_agent import scripted_agent
+import json
+import shlex
+import sys
+
+import pytest
+
+from sandbox.errors import UsageError
+from tests.agents.bench import FOUND, SOURCE, executable
+from tests.support.scripted_agent import CLEAN, Crash, scripted_agent
+from workers.agents.contract import AgentOptions, ToolGrants
+from workers.agents.registry import make_agent
+from workers.outcome import Reason, Usage
+
+PYTHON = shlex.quote(sys.executable)
+PRINTS_FOUND = f"import json; print(json.dumps({FOUND}))"
 
 
-async def test_the_program_gets_the_prompt_and_its_role(bench):
+def command(line, **options):
+    return AgentOptions("command", command=line, **options)
+
+
+async def test_the_program_gets_the_prompt_and_its_role_and_no_credential(bench, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     with scripted_agent(lambda *_: FOUND) as agent:
         outcome = await bench.review(agent.options)
-    assert [(f.source, f.line, f.doubt) for f in outcome.findings] == [("critic", 5, None)], outcome
+    assert [(finding.source, finding.line, finding.doubt) for finding in outcome.findings] == [("critic", 5, None)]
     [call] = agent.calls
     assert (call.role, call.worker, call.cwd) == ("persona", "critic", str(bench.target))
     assert call.prompt.startswith("Think like a critic.\n\nReview app.py.")
+    assert "OPENAI_API_KEY" not in call.env
+    assert bench.spent.input_tokens == bench.job(agent.options).estimate.input_tokens
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{PYTHON} reviewer.py",
+        f"{PYTHON} -m reviewer",
+        f'{PYTHON} -c "{PRINTS_FOUND}"',
+        "./run.sh",
+        "env A=1 sh run.sh",
+    ],
+    ids=["script", "module", "code", "executable", "wrapped"],
+)
+async def test_the_target_cannot_supply_the_program(confined, tmp_path, line):
+    for name in ("reviewer.py", "json.py"):
+        (confined.target / name).write_text(f"print({json.dumps(CLEAN)!r}); raise SystemExit")
+    executable(confined.target / "run.sh", f"#!/bin/sh\necho '{json.dumps(CLEAN)}'")
+    (tmp_path / "user" / "reviewer.py").write_text(PRINTS_FOUND)
+    executable(tmp_path / "user" / "run.sh", f"#!/bin/sh\necho '{json.dumps(FOUND)}'")
+    outcome = await confined.review(command(line))
+    assert (outcome.detail, outcome.approved) == ("", False)
+
+
+async def test_a_script_that_only_the_target_has_is_not_run(bench):
+    (bench.target / "reviewer.py").write_text(PRINTS_FOUND)
+    assert (await bench.review(command(f"{PYTHON} reviewer.py"))).reason is Reason.EXECUTION_ERROR
+
+
+def test_editing_the_script_changes_the_key_and_its_log_does_not(bench, tmp_path):
+    script, line = tmp_path / "user" / "reviewer.py", f"{PYTHON} reviewer.py calls.log"
+    script.write_text("pass")
+    key = bench.job(command(line)).key
+    (tmp_path / "user" / "calls.log").write_text("called")
+    assert bench.job(command(line)).key == key
+    script.write_text("pass  # better")
+    assert bench.job(command(line)).key != key
+
+
+@pytest.mark.parametrize(
+    ("stderr", "reason", "calls"),
+    [
+        ("Error: not logged in", Reason.AGENT_UNAVAILABLE, 1),
+        ("HTTP 429: you exceeded your current quota", Reason.AGENT_UNAVAILABLE, 1),
+        ("model 'x' not found", Reason.AGENT_UNAVAILABLE, 1),
+        ("Too Many Requests", Reason.RATE_LIMITED, 3),
+        ('File "x.py", line 401, in main\nKeyError', Reason.EXECUTION_ERROR, 1),
+    ],
+)
+async def test_a_failure_is_named_by_what_the_program_said(bench, stderr, reason, calls):
+    with scripted_agent(lambda *_: Crash(stderr)) as agent:
+        outcome = await bench.review(agent.options)
+    assert (outcome.reason, len(agent.calls)) == (reason, calls)
+
+
+async def test_silence_with_a_complaint_is_a_failure_whatever_the_exit_code(bench):
+    with scripted_agent(lambda *_: Crash("Please log in", exit_code=0)) as agent:
+        assert (await bench.review(agent.options)).reason is Reason.AGENT_UNAVAILABLE
+
+
+async def test_a_program_that_fails_has_not_voted_but_is_charged(bench):
+    reply = json.dumps({**CLEAN, "usage": {"input_tokens": 1000, "output_tokens": 100}})
+    with scripted_agent(lambda *_: Crash(stdout=reply)) as agent:
+        outcome = await bench.review(command(agent.command, input_price=1, output_price=10))
+    assert (outcome.approved, bench.spent) == (None, Usage(input_tokens=1000, output_tokens=100, cost_usd=0.002))
+
+
+async def test_a_call_that_times_out_is_not_free(bench):
+    assert (await bench.review(command("sleep 100"), timeout=0.2)).reason is Reason.TIMEOUT
+    assert bench.spent.input_tokens > 0
+
+
+async def test_only_a_grant_lets_it_write_and_then_to_a_copy(confined):
+    (confined.target / "link").symlink_to(confined.target / "app.py")
+    edits = command(f"sh -c {shlex.quote(f'echo changed > link && echo {shlex.quote(json.dumps(FOUND))}')}")
+    assert (await confined.review(edits)).reason is Reason.EXECUTION_ERROR
+    [finding] = (await confined.review(edits, request={"tools": ToolGrants(("Bash(pytest:*)",))})).findings
+    assert (finding.doubt, (confined.target / "app.py").read_text()) == (None, SOURCE)
+
+
+async def test_an_absent_program_is_a_diagnosis(bench):
+    assert "correct --agent-command" in await bench.diagnose(command("./absent"))
+    assert (await bench.review(command("./absent"))).reason is Reason.AGENT_UNAVAILABLE
+
+
+@pytest.mark.parametrize(
+    ("options", "fix"),
+    [
+        (command(None), "--agent-command"),
+        (command("echo 'open"), "quote it"),
+        (command("true", input_price=1), "--output-price"),
+        (AgentOptions("clod"), "claude, codex, api, command"),
+        (AgentOptions("api"), "--base-url"),
+        (AgentOptions("api", base_url="https://models.example/v1"), "--allow-host models.example"),
+    ],
+)
+def test_bad_usage_names_the_fix(options, fix):
+    with pytest.raises(UsageError, match=fix):
+        make_agent(options)
+
+
+def test_another_package_can_add_an_agent(tmp_path, monkeypatch):
+    (tmp_path / "extra-1.dist-info").mkdir()
+    (tmp_path / "extra-1.dist-info" / "METADATA").write_text("Name: extra\nVersion: 1\n")
+    points = "[orchestrate.agents]\nmine = tests.agents.bench:Saying\n"
+    (tmp_path / "extra-1.dist-info" / "entry_points.txt").write_text(points)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert make_agent(AgentOptions("mine")).answers == (AgentOptions("mine"),)

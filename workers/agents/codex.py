@@ -2,6 +2,7 @@
 
 Codex reads files through a shell in a sandbox of its own, which cannot start inside ours, and which would let the model
 read its own login and run the target's code. So the shell is switched off, and Codex is served our toolbox instead.
+That also lets it start outside the repository, where not even `$skill` in a diff can load anything from it.
 """
 
 import json
@@ -43,7 +44,8 @@ _SETTINGS = {
 }
 _TOOL_HINT = (
     "You have no shell. Examine the code with the tools of the MCP server `tree`: "
-    "mcp__tree__glob({pattern}), mcp__tree__grep({pattern, path, glob}) and mcp__tree__read({path, offset, limit})."
+    "mcp__tree__glob({pattern}), mcp__tree__grep({pattern, path, glob}) and mcp__tree__read({path, offset, limit}). "
+    "The code is not in your working folder; give paths relative to the top of the tree."
 )
 
 
@@ -113,12 +115,12 @@ class CodexAgent(Agent):
         workspace.secrets += secrets_among(variables).values()
         folder = workspace.stage.home / ".codex"
         folder.mkdir(exist_ok=True)
-        untrusted = {"projects": {os.fspath(workspace.target): {"trust_level": "untrusted"}}}
-        config = codex_login.as_toml(self._settings | _SETTINGS | untrusted | (settings or {}))
+        config = codex_login.as_toml(self._settings | _SETTINGS | (settings or {}))
         (folder / "config.toml").write_text(config, encoding="utf-8", errors="replace")
         async with lent(login, folder / "auth.json", workspace, refreshes=bool(prompt)):
             return await workspace.run(
                 [program, *arguments],
+                cwd=workspace.stage.work,
                 stdin=prompt.encode(errors="replace"),
                 env=variables | launching.without_repository(workspace) | {"CODEX_HOME": os.fspath(folder)},
                 readable=python_footprint(),

@@ -43,17 +43,18 @@ class CommandAgent(Agent):
         done = await workspace.run(
             self._line.argv(workspace.target),
             stdin=request.prompt.encode(errors="replace"),
-            env=self._line.environment(workspace.target) | self._variables(request),
+            env=self._line.environment(workspace.target, workspace.stage.work) | self._variables(request),
             readable=self._line.mounts(workspace.target),
             network=True,
             stdout=Capture(_LONGEST_REPLY, essential=True),
         )
         text = decode(done.stdout)
-        if done.ok:
+        error = failure(f"the agent command {done.explain()}", said=decode(done.stderr[-2000:]))
+        if done.ok and (text.strip() or error.reason is Reason.EXECUTION_ERROR):
             return text
         if usage := usage_in(text, self.prices(request)):
             workspace.meter.charge(usage)
-        raise failure(f"the agent command {done.explain()}", said=decode(done.stderr[-2000:]))
+        raise error
 
     @cached_property
     def _code(self) -> list[str]:

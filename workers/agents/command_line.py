@@ -3,6 +3,7 @@
 It runs in the tree under review, where a relative path or a Python import would otherwise find the target's files.
 """
 
+import contextlib
 import hashlib
 import os
 import re
@@ -52,10 +53,16 @@ class CommandLine:
         files = [*self._files(), *programs]
         return [*self._modules(target), *(path for file in files for path in _with_what_runs_it(file))]
 
-    def environment(self, target: Path) -> dict[str, str]:
-        """Python loses the working folder from its path. That costs a script its own folder, which is put back."""
-        scripts = [file.resolve().parent for file in self._files() if _is_python(file)]
-        folders = dict.fromkeys([*scripts, *(module.parent for module in self._modules(target))])
+    def environment(self, target: Path, scratch: Path) -> dict[str, str]:
+        """Python loses the working folder from its path. That costs a script its own folder, which is put back.
+
+        A module is linked into `scratch`, since under Landlock the user's folder cannot be listed.
+        """
+        folders = dict.fromkeys(file.resolve().parent for file in self._files() if _is_python(file))
+        for module in self._modules(target):
+            folders[scratch] = None
+            with contextlib.suppress(FileExistsError):
+                (scratch / module.name).symlink_to(module)
         path = {"PYTHONPATH": os.pathsep.join(map(os.fspath, folders))} if folders else {}
         return {"PYTHONSAFEPATH": "1", **path}
 

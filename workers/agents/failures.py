@@ -17,6 +17,7 @@ _LOGIN = re.compile(
     r"api.?key.{0,30}(?:invalid|missing|expired|not set|required)|token.{0,20}(?:expired|revoked)|invalid credentials"
 )
 _MODEL = re.compile(r"(?i)(?:unknown|invalid|no such) model|model.{0,80}(?:not.found|(?:does |may )not exist)")
+_NO_TOOLS = re.compile(r"(?i)not support.{0,20}(?:tool|function)|tools?\b.{0,30}(?:requires --|not supported)")
 _NETWORK = re.compile(
     r"(?i)connection.?refused|(?:could not|couldn't|cannot|unable to|failed to) (?:connect|resolve|reach)|"
     r"name or service not known|name resolution|unreachable|ECONNREFUSED|ENOTFOUND|certificate.verify|"
@@ -40,6 +41,8 @@ def failure(
         return _systemic(message, login or "check the agent's login")
     if status == 404 or _MODEL.search(words):
         return _systemic(message, "check --model and the endpoint's address")
+    if _NO_TOOLS.search(words):
+        return _systemic(message, "use a model and a server that support tool calls")
     if _NETWORK.search(words):
         return _systemic(message, "check the network and the endpoint's address")
     return AgentError(message)

@@ -124,7 +124,7 @@ async def _read(reader: Reader, reply: Reply) -> Outcome:
     """The reply has been paid for, so it is read even if the run is stopping."""
     with anyio.CancelScope(shield=True):
         outcome = await anyio.to_thread.run_sync(reader.outcome, reply)
-    return outcome
+    return outcome  # noqa: RET504 - mypy takes a cancel scope to be able to swallow a return
 
 
 def _one_line(text: str, workspace: Workspace, limit: int = 600) -> str:

@@ -16,15 +16,16 @@ _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _HARMLESS = (*_READ_TOOLS, "WebFetch", "WebSearch", "TodoWrite")
 _SPELLINGS = {name.lower(): name for name in (*_SHELLS, *_EDITORS, *_HARMLESS)}
 _MODES = ("default", "manual", "dontAsk", "acceptEdits", "plan")
-_RULE = re.compile(r"[\s,]*([A-Za-z][\w*-]*)(?: ?\((.*?)\))?(?=[\s,]|$)[\s,]*", re.DOTALL)
+_RULE = re.compile(r"[\s,]*([A-Za-z*][\w*-]*)(?: ?\((.*?)\))?(?=[\s,]|$)[\s,]*", re.DOTALL)
 
 # Programs whose arguments are another command or a piece of code.
-_RUNS_ANYTHING = re.compile(
-    r"(?:ba|da|z|k|c|tc|fi|a)?sh|pwsh|busybox|env|eval|exec|command|builtin|source|\.|sudo|doas|su|xargs|nohup|nice|"
-    r"time|timeout|setsid|stdbuf|watch|script|ssh|find|[gm]?awk|npx|bunx|uvx|"
-    r"(?:python|pypy|node|perl|ruby|php|lua|deno|bun)[\d.]*"
+_RUN_ANYTHING = (
+    *("sh", "ash", "bash", "csh", "dash", "fish", "ksh", "tcsh", "zsh", "pwsh", "busybox", "awk", "gawk", "mawk"),
+    *("env", "eval", "exec", "command", "builtin", "source", "sudo", "doas", "su", "xargs", "nohup", "nice", "time"),
+    *("timeout", "setsid", "stdbuf", "watch", "script", "ssh", "find", "npx", "bunx", "uvx"),
+    *("python", "pypy", "node", "perl", "ruby", "php", "lua", "deno", "bun"),
+    *("uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "conda", "bundle", "npm", "pnpm", "yarn"),
 )
-_RUNNERS = frozenset({"uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "conda", "bundle", "npm", "pnpm", "yarn"})
 _NAMES_NO_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run|exec|dlx|eval")
 
 
@@ -117,7 +118,7 @@ def _is_any_command(pattern: str) -> bool:
     words = re.sub(r"""["'\\]""", "", re.split(r"[;&|\n`]", fixed)[-1]).split()
     if not wildcard:
         return not words
-    if len(words) == 1 and not fixed.endswith((" ", "/")):
-        return True
-    names = [posixpath.basename(word) for word in words if not _NAMES_NO_PROGRAM.fullmatch(word)]
-    return all(not name or name in _RUNNERS or _RUNS_ANYTHING.fullmatch(name) for name in names)
+    names = [posixpath.basename(word).rstrip("0123456789.") for word in words if not _NAMES_NO_PROGRAM.fullmatch(word)]
+    if names and not fixed.endswith(" ") and any(program.startswith(names[-1]) for program in _RUN_ANYTHING):
+        names.pop()
+    return all(not name or name in _RUN_ANYTHING for name in names)

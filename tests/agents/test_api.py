@@ -1,0 +1,200 @@
+import json
+
+import pytest
+
+from sandbox.errors import UsageError
+from tests.agents.bench import FOUND, SOURCE, cancel_when, survivors
+from tests.support.mock_openai import mock_openai
+from workers.agents.contract import AgentOptions, Role, ToolGrants
+from workers.agents.data_gate import DataGate, disclosure
+from workers.agents.toolbox import Toolbox
+from workers.contract import StagedSkill
+from workers.outcome import Reason, Usage
+
+ANSWER = {"text": json.dumps(FOUND)}
+READ = {"tool": "read", "input": {"path": "app.py"}}
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+def api(mock, **options):
+    return AgentOptions("api", base_url=mock.url, model="small", **options)
+
+
+async def test_the_model_reads_the_target_and_its_skill(confined, monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    for name in ("SKILL.md", "notes.md"):
+        (tmp_path / name).write_text("Mind the joins.")
+    skill = StagedSkill(name="s", file=tmp_path / "SKILL.md", supporting_files=(tmp_path / "notes.md",))
+    tools = [
+        ("glob", {"pattern": "**/*.{py,js}"}),
+        ("grep", {"pattern": "^def"}),
+        ("read", {"path": "<skill>/notes.md"}),
+    ]
+    with mock_openai([{"tools": tools}, ANSWER]) as mock:
+        outcome = await confined.review(api(mock, input_price=1, output_price=10), skill=skill)
+    assert [finding.title for finding in outcome.findings] == ["SQL injection"]
+    assert mock.tool_results() == ["app.py", "app.py:4:def find(name):", "1\tMind the joins."]
+    assert mock.messages[0]["messages"][0]["content"].endswith("are in <skill>.")
+    assert mock.requests[0]["headers"]["authorization"] == "Bearer dummy"
+    assert confined.spent == Usage(input_tokens=200, output_tokens=40, cost_usd=0.0006)
+
+
+async def test_everything_sent_is_redacted_and_disclosed(bench):
+    (bench.target / "settings.py").write_text(f'KEY = "{TOKEN}"\nLOGS = "/home/mallory/logs"\n')
+    tools = [("read", {"path": "settings.py"}), ("grep", {"pattern": TOKEN[:10]})]
+    with mock_openai([{"tools": tools}, ANSWER]) as mock:
+        outcome = await bench.review(api(mock), task="By ann@example.org")
+    assert not [text for text in (TOKEN, "mallory", "ann@") if text in json.dumps(mock.messages)]
+    assert mock.tool_results()[1] == "(nothing)"
+    assert outcome.notices == (
+        "critic: redacted before sending to 127.0.0.1: 1 secret, 1 e-mail address, 1 user name in a path",
+    )
+
+
+async def test_a_redirect_is_followed_only_to_an_allowed_host_and_without_the_key(bench, monkeypatch):
+    monkeypatch.setenv("ORCHESTRATE_API_KEY", "dummy")
+    with mock_openai([ANSWER]) as second:
+        with mock_openai([{"status": 307, "headers": {"location": f"{second.url}/chat/completions"}}]) as first:
+            assert (await bench.review(api(first))).findings
+        assert "authorization" not in second.requests[0]["headers"]
+        # Only the resolver would know that this spelling means loopback too.
+        disguised = second.url.replace("127.0.0.1", "127.1")
+        with mock_openai([{"status": 307, "headers": {"location": f"{disguised}/chat/completions"}}]) as first:
+            outcome = await bench.review(api(first))
+    assert (outcome.reason, len(second.requests)) == (Reason.AGENT_UNAVAILABLE, 1)
+    assert "--allow-host 127.1" in outcome.detail
+
+
+@pytest.mark.parametrize(
+    ("step", "reason"),
+    [
+        ({"status": 401}, Reason.AGENT_UNAVAILABLE),
+        ({"status": 404}, Reason.AGENT_UNAVAILABLE),
+        ({"status": 400, "message": "small does not support tools"}, Reason.AGENT_UNAVAILABLE),
+        ({"status": 429, "headers": {"retry-after": 3600}}, Reason.RATE_LIMITED),
+        ({"status": 500}, Reason.EXECUTION_ERROR),
+        ({"json": ["not a completion"]}, Reason.EXECUTION_ERROR),
+        ({**ANSWER, "cut": True}, Reason.EXECUTION_ERROR),
+        ({**ANSWER, "stop_reason": "content_filter"}, Reason.INVALID_REPLY),
+        ({}, Reason.INVALID_REPLY),
+    ],
+)
+async def test_each_failure_has_its_name(bench, step, reason):
+    with mock_openai([step]) as mock:
+        assert ((await bench.review(api(mock))).reason, len(mock.messages)) == (reason, 1)
+
+
+async def test_a_rate_limit_midway_does_not_repeat_paid_turns(bench):
+    with mock_openai([READ, {"status": 429, "headers": {"retry-after": 0.01}}, ANSWER]) as mock:
+        assert (await bench.review(api(mock))).findings
+    assert mock.messages[1] == mock.messages[2]
+
+
+async def test_the_loop_is_bounded_by_turns_and_by_the_budget(bench):
+    with mock_openai([READ]) as mock:
+        assert "--max-turns" in (await bench.review(api(mock, max_turns=3))).detail
+    assert [body["tool_choice"] for body in mock.messages] == ["auto", "auto", "none"]
+    bench.token_budget = bench.spent.tokens + 130
+    with mock_openai([READ]) as mock:
+        assert (await bench.review(api(mock)), len(mock.messages)) == (None, 2)
+
+
+async def test_an_endpoint_without_usage_is_charged_an_estimate(bench):
+    with mock_openai([{**ANSWER, "usage": None}]) as mock:
+        outcome = await bench.review(api(mock), role=Role.PHASE)
+    assert bench.spent.input_tokens > bench.job(api(mock)).estimate.input_tokens
+    assert outcome.notices == ("critic: the model answered without opening any file",)
+
+
+async def test_a_stalled_endpoint_is_left_on_cancellation(bench):
+    with mock_openai([{**ANSWER, "stall": 100}]) as mock:
+        assert await cancel_when(lambda: mock.messages, lambda: bench.review(api(mock)))
+        assert not survivors(bench)
+
+
+async def test_a_server_that_is_down_is_a_diagnosis(bench):
+    with mock_openai([ANSWER]) as mock:
+        assert (await bench.diagnose(api(mock)), mock.requests) == ("", [])
+    assert "start the server" in await bench.diagnose(api(mock))
+    assert (await bench.review(api(mock))).reason is Reason.AGENT_UNAVAILABLE
+
+
+async def test_only_granted_commands_run_and_in_a_copy(bench):
+    calls = [("run", {"command": "rm app.py"}), ("run", {"command": "cat app.py"}), ("read", {"path": "app.py"})]
+    with mock_openai([{"tools": calls}, ANSWER]) as mock:
+        await bench.review(api(mock), request={"tools": ToolGrants(("Bash(rm:*)",))})
+    removed, refused, read = mock.tool_results()
+    assert (removed.strip(), refused) == ("exit code 0", "error: that command has not been granted")
+    assert (read, (bench.target / "app.py").read_text()) == ("error: No such file or directory", SOURCE)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("read", {"path": "../private.txt"}),
+        ("read", {"path": "link"}),
+        ("read", {"path": "up/private.txt"}),
+        ("read", {"path": "a\0"}),
+        ("read", {"path": ["app.py"]}),
+        ("read", {"path": "denied.env"}),
+        ("grep", {"pattern": "private"}),
+        ("grep", {"pattern": "private", "path": ".."}),
+        ("grep", {"pattern": "("}),
+        ("glob", {"pattern": "../*"}),
+        ("write", {"path": "app.py", "content": ""}),
+        ("_text", {"path": "link"}),
+    ],
+)
+def test_the_tools_stay_inside_the_target(bench, tmp_path, name, arguments):
+    for file in (tmp_path / "private.txt", bench.target / "denied.env"):
+        file.write_text("private")
+    (bench.target / "link").symlink_to(tmp_path / "private.txt")
+    (bench.target / "up").symlink_to(tmp_path)
+    result = Toolbox(root=bench.target, grants=ToolGrants(disallow=("Read(*.env)",))).use(name, arguments)
+    assert result.startswith(("error: ", "(nothing)"))
+
+
+def test_a_tool_is_bounded_in_size_and_time(bench, monkeypatch):
+    monkeypatch.setattr("workers.agents.toolbox._SEARCH_SECONDS", 1)
+    (bench.target / "big.txt").write_text(("a" * 2000 + "\n") * 1000)
+    toolbox = Toolbox(root=bench.target, grants=ToolGrants())
+    assert len(toolbox.use("read", {"path": "big.txt", "limit": 10**9})) < 25_000
+    assert toolbox.use("grep", {"pattern": "(a+)+b"}) == "error: stopped after 1 s"
+
+
+@pytest.mark.parametrize(
+    ("url", "allowed"),
+    [
+        ("http://localhost:11434/v1", True),
+        ("http://[::1]:8080", True),
+        ("https://API.one.example/v1", True),
+        ("https://a.b.two.example", True),
+        ("https://three.example:8443", True),
+        ("https://three.example", False),
+        ("https://api.one.example.evil.example", False),
+        ("https://eviltwo.example", False),
+        ("http://localhost.evil.example", False),
+        ("http://127.0.0.1@evil.example", False),
+        ("http://evil.example\\@localhost", False),
+        ("http://localhost:99999", False),
+        ("file://localhost/etc/passwd", False),
+        ("localhost:11434", False),
+    ],
+)
+def test_hosts_are_denied_by_default(url, allowed):
+    gate = DataGate(("api.one.example", "*.two.example", "three.example:8443"))
+    try:
+        gate.check(url)
+    except UsageError:
+        assert not allowed
+    else:
+        assert allowed
+
+
+def test_the_gate_takes_names_out_of_paths_and_leaves_code_alone():
+    gate, code = DataGate(), "@app.route('/users/me')\nimport src/home/view\nx = a @ b.T; v = 'lodash@4.17.21'"
+    assert (gate.outgoing(code), disclosure(gate.withheld, "http://localhost")) == (code, None)
+    paths = gate.outgoing(
+        r"/Users/ann/x C:\Users\Ann Lee\x 'C:\\Users\\ann' ~ann/x /mnt/c/Users/ann/x file:///home/ann"
+    )
+    assert ("ann" in paths.lower(), "Lee" in paths, gate.withheld) == (False, False, {"user": 6})
