@@ -20,6 +20,7 @@ _Item = TypeVar("_Item")
 _RUNNER_COMMAND = re.compile(r"(##\w{0,10}(?=\[)|^ *:(?=:))", re.MULTILINE)
 _MOST_IN_FULL = 50
 _MOST_NOTES = 10
+_MOST_LINES = 12
 _MOST_IN_LIST = 20
 _BOLD, _DIM, _RED, _GREEN, _YELLOW = "1", "2", "1;31", "1;32", "1;33"
 _COLOURS = {
@@ -104,7 +105,10 @@ def _in_full(issue: Issue, screen: Screen) -> Iterator[str]:
     if code := wording.quote(issue):
         yield screen.labelled("  Code", code, column=10, limit=200)
     for label, text in wording.details(issue):
-        yield screen.labelled(f"  {label}", text, column=10)
+        # The steps of a traced flow are one a line.
+        first, *rest = wording.clipped(text, 1200).strip().split("\n", _MOST_LINES)
+        yield screen.labelled(f"  {label}", first, column=10)
+        yield from (screen.labelled("", line, column=10) for line in rest if line.strip())
 
 
 def _folded(issues: list[Issue], screen: Screen) -> Iterator[str]:
