@@ -39,7 +39,7 @@ def _tool(table: Mapping[str, Any]) -> ToolSpec:
         raise ValueError(f"it has no {lacking[0]}; add one")
     name, codes = table["name"], table.get("exit-codes", [])
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]{0,59}", name, re.ASCII):
-        raise ValueError(f"the name takes up to 60 letters, digits, dots and dashes, not {name!r:.80}")
+        raise ValueError(f"the name takes up to 60 ASCII letters, digits, dots and dashes, not {name!r:.80}")
     if name in _default_scanners():
         raise ValueError(f"{name!r} is a scanner that every audit runs; give yours another name")
     if (phase := _ORDINALS.get(str(table["phase"]).strip().lower().lstrip("0"))) is None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
-from workers.scanners.contract import Scan, Scanner, json_output
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.mirror import make_mirror, own_file
 from workers.target import Target, TargetFile
 
@@ -38,8 +38,10 @@ class Actionlint(Scanner):
             return Outcome(omitted=tuple(mirror.omitted))
         config, paths = own_file(scan, "actionlint.yaml", "{}"), [f"./{path}" for path in mirror.originals]
         done = await scan.workspace.run([scan.program, "-config-file", config, *_FLAGS, *paths], cwd=mirror.folder)
+        if not isinstance(errors := json_output(done, exit_codes=(0, 1)), list):
+            raise ScanError("printed JSON that is not its report")
         findings, omitted = [], list(mirror.omitted)
-        for error in json_output(done, exit_codes=(0, 1)):
+        for error in errors:
             file = mirror.original(error["filepath"])
             if error["message"].startswith("could not parse as YAML"):
                 omitted.append(Omission(file=file, reason=OmissionReason.UNPARSABLE, detail=error["message"]))

@@ -52,12 +52,15 @@ class Semgrep(Scanner):
         (mirror.folder / ".semgrepignore").touch()
         configs = [f"--config={rules}" for rules in self._rules]
         done = await scan.workspace.run(
-            [scan.program, "scan", *configs, *_FLAGS, "--max-target-bytes=0", "--jobs=1", "--quiet", "--json", "."],
+            [scan.program, "scan", *configs, *_FLAGS, "--max-target-bytes=0", "--jobs=1", "--json", "."],
             cwd=mirror.folder,
+            # Its runtime would choose io_uring, which the Landlock sandbox forbids.
+            env={"EIO_BACKEND": "posix"},
             # It will not start without the system's certificates, even offline.
             readable=(*self._rules, *CERTIFICATES),
         )
-        report = json_output(done, exit_codes=range(15))
+        # A report of a failure names the rule at fault.
+        report = json_output(done, exit_codes=range(15) if done.stdout.startswith(b"{") else (0,))
         fatal = [error for error in report["errors"] if error["level"] == "error" and not _is_about_code(error, mirror)]
         if fatal or done.exit_code:
             raise ScanError(_said(fatal[0]) if fatal else done.explain())

@@ -8,7 +8,7 @@ from typing import Any
 
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
-from workers.scanners.contract import Scan, Scanner, json_output
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.infrastructure import NOTHING_TO_READ, SUPPORTING, disarmed, infrastructure_files, meaning_of
 from workers.scanners.mirror import Mirror, make_mirror, own_file
 from workers.target import Target, TargetFile
@@ -38,7 +38,9 @@ class Trivy(Scanner):
         settings = ("--config", own_file(scan, "trivy.yaml", "{}"), "--ignorefile", own_file(scan, "ignore-nothing"))
         argv: list[str | Path] = [scan.program, "config", *settings, *_FLAGS, "--cache-dir", work / "cache"]
         done = await scan.workspace.run([*argv, "--format", "json", mirror.folder], cwd=work)
-        results = json_output(done).get("Results") or []
+        if "SchemaVersion" not in (report := json_output(done)):
+            raise ScanError("printed JSON that is not its report")
+        results = report.get("Results") or []
         findings = [
             _finding(check, mirror.original(result["Target"]))
             for result in results

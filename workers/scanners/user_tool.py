@@ -42,7 +42,7 @@ class UserTool(Scanner):
         if line.program(root) is None:
             return Outcome.failed(f"not installed: {self.install}", Reason.TOOL_ABSENT)
         argv = [word.replace(OUTPUT, str(output)).replace(TARGET, str(root)) for word in line.argv(root)]
-        done = await scan.workspace.run(argv, env=line.environment(root), readable=line.mounts(root))
+        done = await scan.workspace.run(argv, env=line.environment(root, output.parent), readable=line.mounts(root))
         allowed = self._spec.exit_codes or (0, 1)
         if done.problem or done.exit_code not in allowed:
             raise ScanError(done.explain())

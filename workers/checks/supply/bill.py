@@ -1,6 +1,8 @@
 """Reads every manifest and lock file, and lets the exact versions stand in for the ranges that they settle."""
 
+import json
 import posixpath
+import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -64,6 +66,9 @@ def _read(root: Path, path: str) -> Reading | Omission:
         reading.packages = [_checked(evolve(found, file=path, dev=found.dev or dev)) for found in reading.packages]
     except OSError as error:
         return Omission(file=path, reason=OmissionReason.UNREADABLE, detail=error.strerror or "")
+    except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
+        language = "JSON" if isinstance(error, json.JSONDecodeError) else "TOML"
+        return Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=f"not valid {language}: {error}"[:200])
     except (ValueError, SyntaxError) as error:
         return Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=str(error)[:200])
     except (LookupError, TypeError, AttributeError, RecursionError):

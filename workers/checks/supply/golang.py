@@ -7,19 +7,20 @@ from workers.checks.supply.model import Package, Project, Reading
 
 def read_go_mod(text: str) -> Reading:
     reading = Reading(is_lock=True)
-    required, replaced = [], {}
+    required: list[tuple[int, list[str]]] = []
+    replaced: dict[tuple[str, ...], tuple[int, list[str]]] = {}
     for number, verb, words in _directives(text):
         if verb == "module":
             reading.project = Project(name=words[0])
         elif verb == "require" and len(words) == 2:
-            required.append((number, *words))
+            required.append((number, words))
         elif verb == "replace" and "=>" in words:
             arrow = words.index("=>")
-            replaced[tuple(words[:arrow])] = (number, *words[arrow + 1 :])
+            replaced[tuple(words[:arrow])] = (number, words[arrow + 1 :])
         elif verb in ("require", "replace") or not verb.isalpha():
             reading.gap = reading.gap or f"line {number} does not name a module and its version"
-    for requirement in required:
-        line, *module = replaced.get(requirement[1:]) or replaced.get(requirement[1:2]) or requirement
+    for number, words in required:
+        line, module = replaced.get(tuple(words)) or replaced.get((words[0],)) or (number, words)
         # A replacement without a version is a folder.
         if len(module) == 2:
             reading.packages.append(Package(ecosystem="golang", name=module[0], version=module[1], line=line))

@@ -19,7 +19,7 @@ _LONGEST_NAME = 120
 
 
 def with_installed_licences(packages: Iterable[Package], root: Path, folders: Sequence[str]) -> Iterator[Package]:
-    distributions = {
+    distributions: dict[str, Path] = {
         canonicalize_name(info.name.partition("-")[0]): info
         for folder in folders
         if folder.endswith("site-packages")

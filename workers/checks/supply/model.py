@@ -60,15 +60,14 @@ class LineFinder:
         self._text, self._position, self._line = text, 0, 1
 
     def find(self, *spellings: str) -> int | None:
-        """The next line with the first spelling that the file has."""
+        """The next line with the first spelling that the file has. One that begins with `\\n` starts that line."""
         for spelling in spellings:
-            if (found := self._text.find(spelling, self._position)) >= 0:
-                self._line += self._text.count("\n", self._position, found)
-            elif (found := self._text.find(spelling)) >= 0:
-                self._line = self._text.count("\n", 0, found) + 1
-            else:
-                continue
-            self._position = found + 1
+            if (found := self._text.find(spelling, self._position + 1)) < 0:
+                if (found := self._text.find(spelling)) < 0:
+                    continue
+                self._position, self._line = 0, 1
+            found += spelling.startswith("\n")
+            self._position, self._line = found, self._line + self._text.count("\n", self._position, found)
             return self._line
         return None
 

@@ -83,7 +83,7 @@ def _add_table(reading: Reading, lines: LineFinder, table: Mapping[str, Any], *,
             if name != "python" and "path" not in detail:
                 wanted = str(detail.get("version", ""))
                 version = exact[1] if (exact := _EXACT.fullmatch(wanted)) else None
-                reading.packages.append(python_package(name, version, dev=dev, line=line and line + 1, wanted=wanted))
+                reading.packages.append(python_package(name, version, dev=dev, line=line, wanted=wanted))
 
 
 def read_pyproject(text: str) -> Reading:

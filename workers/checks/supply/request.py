@@ -22,7 +22,8 @@ class Request:
 
 def install_folders(target: Target, manifests: Iterable[str]) -> list[str]:
     left_out = (OmissionReason.VENDORED, OmissionReason.IGNORED)
-    environments = [each.file for each in target.omitted if each.reason in left_out and each.file.endswith("/")]
+    unread = (each.file for each in target.omitted if each.reason in left_out and each.file.endswith("/"))
+    environments = {".venv", "venv", *unread}
     found = {folder for name in environments for folder in (target.root / name).glob("lib/python*/site-packages")}
     for path in manifests:
         if name := _INSTALL_FOLDERS.get(ecosystem_of(path)):

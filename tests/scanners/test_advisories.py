@@ -1,0 +1,143 @@
+import contextlib
+import functools
+import http.server
+import json
+import sqlite3
+import threading
+
+import pytest
+
+from tests.scanners.auditing import CRITICAL, advisory, findings, omissions, phase, write_osv
+from tests.support.programs import orchestrate
+from tests.support.repos import write_files
+
+GRAVE = {"severity": [{"type": "CVSS_V3", "score": CRITICAL}]}
+FLASK = advisory("GHSA-aaaa", "PyPI", "flask", "2.0", aliases=["CVE-2099-0001"], **GRAVE)
+PROJECT = {
+    "requirements.txt": "six==1.16.0\nFlask==1.0\n",
+    "package-lock.json": '{"packages": {"node_modules/JSONStream": {"version": "1.0.0", "dev": true}}}',
+}
+
+
+@pytest.fixture
+def database(bench):
+    return bench.private_cache() / "osv-scanner"
+
+
+async def test_without_a_program_or_a_database_the_phase_is_skipped(bench, database):
+    assert phase(await bench.audit(PROJECT, only="55"), 55).reason == "tool_absent"
+    bench.install("osv-scanner", "grype")
+    result = phase(await bench.audit(only="55"), 55)
+    assert (result.status, result.reason) == ("skipped_offline", "database_absent")
+    assert "update-db" in result.detail
+
+
+async def test_each_ecosystem_is_compared_or_owned_up_to(bench, database):
+    bench.install("osv-scanner")
+    write_osv(database, FLASK, advisory("GHSA-gem", "RubyGems", "rack", "3.0.0"))
+    steering = {"osv-scanner.toml": '[[IgnoredVulns]]\nid = "GHSA-aaaa"\n[[IgnoredVulns]]\nid = "GHSA-gem"\n'}
+    gems = {"Gemfile.lock": "GEM\n  specs:\n    rack (2.0.0)\n", "svc/requirements.txt": "flask>=1\n"}
+    report = await bench.audit(PROJECT | steering | gems, only="55")
+    flask, rack = findings(report, "osv-scanner")
+    assert (flask.title, flask.line, str(flask.severity)) == (
+        "flask 1.0 is affected by CVE-2099-0001: A flaw",
+        2,
+        "BLOCKER",
+    )
+    assert "fixed in 2.0" in flask.fix
+    assert (rack.file, str(rack.severity)) == ("Gemfile.lock", "NON_BLOCKING")
+    assert omissions(report, "osv-scanner") == {
+        "package-lock.json": "no_database",
+        "svc/requirements.txt": "unreviewed",
+    }
+
+    write_osv(database, advisory("GHSA-npm", "npm", "JSONStream", "2.0.0", **GRAVE))
+    [stream] = [each for each in findings(await bench.audit(only="55"), "osv-scanner") if "JSONStream" in each.title]
+    assert str(stream.severity) == "NON_BLOCKING"
+
+
+async def test_advisories_for_one_release_stay_apart(bench, database):
+    bench.install("osv-scanner")
+    module = [advisory(f"GO-2099-000{n}", "Go", "x.invalid/A", "2.0.0") for n in (1, 2)]
+    write_osv(database, *module, advisory("MAL-2099-1", "crates.io", "a", "2.0.0"))
+    files = {"go.mod": "module m\nrequire x.invalid/A v1.0.0\n", "Cargo.toml": '[dev-dependencies]\na = "=1.0.0"'}
+    report = await bench.audit(files, only="55")
+    assert [str(issue.severity) for issue in report.issues] == ["BLOCKER", "NON_BLOCKING", "NON_BLOCKING"]
+
+
+@pytest.mark.parametrize("content", [b"junk", b"PK\x05\x06" + bytes(18)], ids=["damaged", "empty"])
+async def test_a_useless_database_is_not_a_clean_result(bench, database, content):
+    bench.install("osv-scanner")
+    write_files(database, {"PyPI/all.zip": content})
+    assert phase(await bench.audit(PROJECT, only="55"), 55).status == "skipped_offline"
+
+
+async def test_the_database_that_osv_scanner_is_told_of_is_used(bench, database, monkeypatch):
+    bench.install("osv-scanner")
+    monkeypatch.setenv(
+        "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY", str(write_osv(bench.folder / "db/osv-scanner", FLASK).parent)
+    )
+    assert (await bench.audit(PROJECT, only="55")).verdict == "BAD"
+
+
+async def test_grype_imports_a_database_and_agrees_with_osv_scanner(bench, database):
+    bench.install("grype", "osv-scanner")
+    write_osv(database, FLASK)
+    with contextlib.closing(sqlite3.connect(seed := bench.folder / "vulnerability.db")) as connection:
+        connection.executescript(
+            "CREATE TABLE db_metadata (build_timestamp datetime, model integer, revision integer, addition integer);"
+            "INSERT INTO db_metadata VALUES ('2024-01-01 00:00:00+00:00', 6, 1, 0);"
+        )
+    done = orchestrate("tools", "update-db", "--scanner", "grype", "--from", seed, "--format", "json")
+    assert done.returncode == 0, done.stderr
+    record = {"id": "CVE-2099-0001", "description": "A flaw", "severities": [{"scheme": "CHML", "value": "high"}]}
+    ranges = {
+        "ranges": [{"version": {"type": "python", "constraint": "<2.0"}, "fix": {"version": "2.0", "state": "fixed"}}]
+    }
+    with contextlib.closing(sqlite3.connect(json.loads(done.stdout)[0]["path"])) as connection:
+        connection.executemany("INSERT INTO blobs VALUES (?, ?)", [(1, json.dumps(record)), (2, json.dumps(ranges))])
+        connection.executescript(
+            "INSERT INTO providers (id) VALUES ('github');"
+            "INSERT INTO packages VALUES (1, 'python', 'flask');"
+            "INSERT INTO vulnerability_handles (id, name, status, provider_id, blob_id)"
+            "  VALUES (1, 'CVE-2099-0001', 'active', 'github', 1);"
+            "INSERT INTO affected_package_handles (vulnerability_id, package_id, blob_id) VALUES (1, 1, 2);"
+        )
+    report = await bench.audit(PROJECT | {".grype.yaml": "ignore: [{vulnerability: CVE-2099-0001}]"}, only="55")
+    [issue] = report.issues
+    assert {(each.source, str(each.severity)) for each in issue.findings} == {
+        ("grype", "BLOCKER"),
+        ("osv-scanner", "BLOCKER"),
+    }
+    assert omissions(report, "grype") == {"package-lock.json": "no_database"}
+
+
+@pytest.fixture
+def mirror(bench, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    folder = write_osv(bench.folder / "mirror", FLASK)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield folder, f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+def test_update_db_takes_what_a_mirror_has_and_keeps_it_when_the_mirror_breaks(database, mirror):
+    folder, url = mirror
+    done = orchestrate("tools", "update-db", "--from", url, "--format", "json")
+    assert [row["database"] for row in json.loads(done.stdout) if row["updated"]] == ["PyPI"]
+    good = (folder / "PyPI/all.zip").read_bytes()
+    write_files(folder, {"PyPI/all.zip": good[:-30]})
+    done = orchestrate("tools", "update-db", "--from", url)
+    assert (done.returncode, "not a whole archive" in done.stderr) == (2, True)
+    assert [path.read_bytes() for path in (database / "PyPI").iterdir()] == [good]
+
+
+def test_update_db_from_a_folder(bench, database):
+    folder = write_osv(bench.folder / "my mirror", FLASK)
+    assert orchestrate("tools", "update-db", "--from", folder, "--ecosystem", "pypi").returncode == 0
+    assert (database / "PyPI/all.zip").exists()
+    for arguments, cause in [((folder, "--ecosystem", "npm"), "no npm/all.zip"), ((folder / "x",), "no such folder")]:
+        done = orchestrate("tools", "update-db", "--from", *arguments)
+        assert (done.returncode, cause in done.stderr) == (2, True)
