@@ -3,24 +3,50 @@
 # The hooks import this package on every tool call of a coding agent, so nothing is imported here eagerly.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from orchestrator.api import resume, run_audit
-    from orchestrator.reports.model import Report
+    from orchestrator import events, plugins, sync
+    from orchestrator.api import resume, run_audit, run_batch
+    from orchestrator.ledger.issue import Issue
+    from orchestrator.reports.model import Report, Verdict
     from sandbox.errors import UsageError
+    from workers.finding import Severity
 
 __version__ = "0.1.0"
-__all__ = ["Report", "UsageError", "resume", "run_audit"]
+__all__ = [
+    "Issue",
+    "Report",
+    "Severity",
+    "UsageError",
+    "Verdict",
+    "events",
+    "plugins",
+    "resume",
+    "run_audit",
+    "run_batch",
+    "sync",
+]
 
+_MODULES = ("events", "plugins", "sync")
 _HOMES = {
+    "Issue": "orchestrator.ledger.issue",
     "Report": "orchestrator.reports.model",
+    "Severity": "workers.finding",
     "UsageError": "sandbox.errors",
+    "Verdict": "orchestrator.reports.model",
     "resume": "orchestrator.api",
     "run_audit": "orchestrator.api",
+    "run_batch": "orchestrator.api",
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     import importlib
 
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
     return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,8 +1,9 @@
 """Starting and resuming a run of any kind. The library and the command line both come through here."""
 
+import contextlib
 import getpass
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +11,21 @@ from attrs import evolve
 
 from orchestrator import kinds, tally
 from orchestrator.engine import events
-from orchestrator.engine.run import Run, create_run, hold_run
+from orchestrator.engine.run import create_run, hold_run
 from orchestrator.engine.store import RunFolder, Store
-from orchestrator.reports.model import Report
+from orchestrator.ledger.issue import Issue
+from orchestrator.reports.model import Report, Verdict
 from orchestrator.session import Extensions, Session, open_session
 from orchestrator.settings.layers import from_flags
 from orchestrator.settings.table import SPECS, Topic, flag_of
 from sandbox.errors import UsageError
 from workers.finding import Severity
 
-CHANGEABLE = (Topic.LIMITS, Topic.SANDBOX)
+CHANGEABLE = (Topic.LIMITS, Topic.SANDBOX, Topic.BATCH)
 """The topics of the settings that `resume` takes anew. The others decide what the results mean."""
 
 
-async def start(session: Session, *, kind: str, target: Path, notes: Mapping[str, object]) -> Report:
+async def start(session: Session, *, kind: str, target: Path | str, notes: Mapping[str, object]) -> Report:
     folder = create_run(session.store, kind=kind, target=os.fspath(target), notes=notes)
     with hold_run(folder, session.extensions.on_event) as run:
         await kinds.advance(session, run)
@@ -33,19 +35,23 @@ async def start(session: Session, *, kind: str, target: Path, notes: Mapping[str
 async def resume(
     store: Store, folder: RunFolder, flags: Mapping[str, Any], acknowledge: Sequence[str], extensions: Extensions
 ) -> Report:
-    changes = from_flags(flags)
+    """A target of a batch is resumed through its batch, whose budget it draws on."""
+    changes, part = from_flags(flags), folder if folder.batch else None
     if fixed := [flag_of(name) for name in changes if SPECS[name].topic not in CHANGEABLE]:
         raise UsageError(f"{fixed[0]} cannot change when a run is resumed; start a new run")
-    with hold_run(folder, extensions.on_event) as run:
+    with hold_run(folder.batch or folder, extensions.on_event) as run:
+        if tally.SETTINGS not in run.state.notes:
+            raise UsageError(f"the options of {folder.run_id} are damaged in its journal; start a new run")
         settings = evolve(tally.settings_of(run.state), **changes)
-        decisions = [_acknowledgement(run, issue_id) for issue_id in acknowledge]
+        decisions = _acknowledgements(folder, acknowledge)
         target = Path(run.state.start.target)
         async with open_session(store, settings, target if target.is_absolute() else None, extensions) as session:
             run.note(tally.SETTINGS, settings)
-            for decision in decisions:
-                run.record(decision)
-            await kinds.advance(session, run)
-        return kinds.report_of(folder, run.state)
+            for holder, decision in decisions:
+                with contextlib.nullcontext(run) if holder == run.folder else hold_run(holder) as held:
+                    held.record(decision)
+            await kinds.advance(evolve(session, only_part=part), run)
+        return kinds.report_of(folder, None if part else run.state)
 
 
 def run_to_resume(store: Store, run_id: str | None) -> RunFolder:
@@ -61,14 +67,26 @@ def run_to_resume(store: Store, run_id: str | None) -> RunFolder:
     raise UsageError(f"no run in {store.root} is unfinished; `orchestrate runs` lists them")
 
 
-def _acknowledgement(run: Run, issue_id: str) -> events.Acknowledged:
-    issues = kinds.report_of(run.folder, run.state).issues
-    uglies = {issue.id: issue for issue in issues if issue.is_open and issue.severity is Severity.UGLY}
-    if issue_id not in uglies:
-        known = f"its open UGLY issues are {', '.join(uglies)}" if uglies else "it has none, so drop the flag"
-        raise UsageError(f"--acknowledge {issue_id} is no open UGLY issue of {run.folder.run_id}; {known}")
-    keys = tuple(member.key for member in uglies[issue_id].findings)
-    return events.Acknowledged(issue=issue_id, findings=keys, by=user_name())
+def _acknowledgements(folder: RunFolder, issue_ids: Sequence[str]) -> list[tuple[RunFolder, events.Acknowledged]]:
+    uglies = list(_open_uglies(folder)) if issue_ids else []
+    ids = dict.fromkeys(issue.id for _, issue in uglies)
+    if unknown := [issue_id for issue_id in issue_ids if issue_id not in ids]:
+        known = f"its open UGLY issues are {', '.join(ids)}" if ids else "it has none, so drop the flag"
+        raise UsageError(f"--acknowledge {unknown[0]} is no open UGLY issue of {folder.run_id}; {known}")
+    return [
+        (holder, events.Acknowledged(issue=issue.id, findings=tuple(m.key for m in issue.findings), by=user_name()))
+        for holder, issue in uglies
+        if issue.id in issue_ids
+    ]
+
+
+def _open_uglies(folder: RunFolder) -> Iterator[tuple[RunFolder, Issue]]:
+    """Each with the run that holds it, which in a batch is its target's."""
+    report = kinds.report_of(folder)
+    yield from ((folder, issue) for issue in report.issues if issue.is_open and issue.severity is Severity.UGLY)
+    for number, target in enumerate(report.targets, 1):
+        if target.verdict is Verdict.UGLY:
+            yield from _open_uglies(folder.part(number))
 
 
 def user_name() -> str:

@@ -13,7 +13,7 @@ from orchestrator.engine import events
 from orchestrator.engine.budget import Budget, Limits
 from orchestrator.engine.run import Listener, Run, storing
 from orchestrator.engine.scheduler import Engine
-from orchestrator.engine.store import Store
+from orchestrator.engine.store import RunFolder, Store
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE
@@ -49,6 +49,8 @@ class Session:
     """The budget of the batch that this run belongs to."""
     checkout: Path | None = None
     """Where the target's files are, if not under its name: a clone, or a copy on another machine."""
+    only_part: RunFolder | None = None
+    """The one target of a batch that is being resumed."""
 
     @contextlib.contextmanager
     def attempt(self, run: Run, settings: Settings, limits: Limits) -> Iterator[Engine]:

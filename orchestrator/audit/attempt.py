@@ -37,6 +37,7 @@ def opening_notes(root: Path, settings: Settings, extensions: Extensions) -> dic
     selected_ordinals(settings)
     exclusion(settings.exclude)
     skills_for(settings)
+    scanners_for(settings, extensions.scanners)
     budget_limits(settings, agent_for(settings, extensions))
     return {
         tally.SETTINGS: settings,

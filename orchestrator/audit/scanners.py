@@ -5,7 +5,9 @@ from pathlib import Path
 
 from orchestrator.audit.selection import selected_ordinals, skills_for
 from orchestrator.settings.table import Settings
+from sandbox.errors import UsageError
 from skills_index.catalogue import PHASES
+from workers import plugins
 from workers.scanners.codeql import CodeQL
 from workers.scanners.contract import Scanner
 from workers.scanners.registry import SCANNERS
@@ -22,7 +24,27 @@ def scanners_for(settings: Settings, extra: Iterable[Scanner] = ()) -> tuple[Sca
     scanners = [*(scanner for scanner in (*SCANNERS, *configured) if scanner.name not in own), *own.values()]
     if settings.allow_local_test_execution:
         scanners = [*(scanner for scanner in scanners if scanner.phase not in _EXECUTING), *_runners(settings)]
-    return (*scanners, *extra)
+    for scanner in (*_plugged_in(), *extra):
+        scanners.append(_checked(scanner, scanners))
+    return tuple(scanners)
+
+
+def _plugged_in() -> list[Scanner]:
+    names = sorted(plugins.installed("scanner"))
+    return [plugins.build("scanner", name, lambda built: isinstance(built, Scanner)) for name in names]
+
+
+def _checked(scanner: Scanner, others: Iterable[Scanner]) -> Scanner:
+    if not isinstance(scanner, Scanner):
+        raise UsageError(f"{scanner!r:.80} is no scanner; pass an instance of a subclass of Scanner")
+    name, phase = getattr(scanner, "name", None), getattr(scanner, "phase", None)
+    if not (isinstance(name, str) and name) or phase not in range(1, len(PHASES) + 1):
+        raise UsageError(
+            f"the scanner {type(scanner).__name__} lacks a name or a phase; give it both, such as phase 21"
+        )
+    if any(other.name == name for other in others):
+        raise UsageError(f"two scanners are named {name!r}; rename yours")
+    return scanner
 
 
 def _runners(settings: Settings) -> list[Scanner]:

@@ -26,12 +26,12 @@ table_format_option = click.option(
 )
 
 
-def setting_options(*topics: Topic) -> Callable[[_Command], _Command]:
+def setting_options(*topics: Topic, without: tuple[str, ...] = ()) -> Callable[[_Command], _Command]:
     """One flag for each setting of these topics. Values arrive unparsed, and as None or () when not given."""
 
     def decorate(command: _Command) -> _Command:
         for name, spec in reversed(list(SPECS.items())):
-            if spec.topic in topics:
+            if spec.topic in topics and name not in without:
                 shape: dict[str, Any] = (
                     {"metavar": spec.metavar, "multiple": is_repeatable(name)}
                     if spec.metavar

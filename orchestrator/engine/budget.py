@@ -45,6 +45,7 @@ class Budget:
     limits: Limits = field(factory=Limits)
     spent: Usage = field(factory=Usage)
     parent: "Budget | None" = None
+    _refused: bool = field(default=False, init=False)
     _reservations: dict[Hashable, _Reservation] = field(factory=dict, init=False)
     _calls: int = field(default=0, init=False)
     _calls_total: Usage = field(factory=Usage, init=False)
@@ -59,9 +60,15 @@ class Budget:
     def exceeded(self) -> bool:
         return not self.limits.cover(self.spent) or bool(self.parent and self.parent.exceeded)
 
+    @property
+    def ran_out(self) -> bool:
+        """Whether this budget's own limits have cut or refused a call."""
+        return self._refused or not self.limits.cover(self.spent)
+
     def admit(self, estimate: Usage) -> Admission:
         """GO must be followed by `reserve`, since a parent on another machine has already set the money aside."""
         admission = self._admit(estimate)
+        self._refused |= admission is Admission.NEVER
         return self.parent.admit(estimate) if self.parent and admission is Admission.GO else admission
 
     def reserve(self, job: Hashable, estimate: Usage) -> None:

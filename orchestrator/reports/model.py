@@ -131,7 +131,7 @@ class Report:
     jobs: tuple[JobTrace, ...] = ()
     targets: tuple[TargetResult, ...] = ()
     """A batch's. Its issues and phases are in `target_reports`."""
-    target_reports: Sequence["Report"] = field(default=(), eq=False, repr=False)
+    target_reports: "Sequence[Report]" = field(default=(), eq=False, repr=False)
     """The report of each of `targets`, read from the state folder when it is asked for."""
 
     @property

@@ -3,9 +3,9 @@
 import pkgutil
 
 from sandbox.errors import UsageError
+from workers import plugins
 from workers.agents.contract import Agent, AgentOptions
 
-_ENTRY_POINTS = "orchestrate.agents"
 BUILT_IN = {
     "claude": "workers.agents.claude:ClaudeAgent",
     "codex": "workers.agents.codex:CodexAgent",
@@ -25,18 +25,8 @@ def make_agent(options: AgentOptions) -> Agent:
 
 
 def _plugged_in(options: AgentOptions) -> Agent:
-    from importlib.metadata import entry_points
-
-    points = entry_points(group=_ENTRY_POINTS)
-    if options.name not in points.names:
-        names = ", ".join([*BUILT_IN, *sorted(points.names)])
+    if options.name not in (installed := plugins.installed("agent")):
+        names = ", ".join([*BUILT_IN, *sorted(installed)])
         raise UsageError(f"there is no agent named {options.name!r}; choose one of {names}")
-    point = points[options.name]
-    try:
-        factory = point.load()
-    except (ImportError, AttributeError) as error:
-        raise UsageError(f"cannot load the agent {options.name!r}: {error}; reinstall its package") from error
-    agent = factory(options)
-    if not isinstance(agent, Agent):
-        raise UsageError(f"{point.value} did not return an Agent; make it a subclass, or a function that returns one")
+    agent: Agent = plugins.build("agent", options.name, lambda built: isinstance(built, Agent), options)
     return agent

@@ -58,11 +58,16 @@ def scanner_jobs(
             work=partial(_work, scanner, target, shard, program, tuple(inputs)),
             target=target.root,
             skill=skill,
-            cacheable=scanner.cacheable,
+            cacheable=scanner.cacheable and _is_versioned(scanner, target),
         )
         for number, shard in enumerate(shards(files, scanner.shard_files))
         if shard or not files
     ]
+
+
+def _is_versioned(scanner: Scanner, target: Target) -> bool:
+    """We cannot tell when the code of somebody else's scanner changes, unless its identity says."""
+    return type(scanner).__module__.startswith("workers.") or scanner.identity(target) is not None
 
 
 def shards(files: Sequence[TargetFile], size: int | None) -> list[tuple[TargetFile, ...]]:

@@ -1,0 +1,89 @@
+"""Clones a target. The user's git settings say how to reach it; nothing in the repository gets to run."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import unquote
+
+from attrs import frozen
+
+from orchestrator.batch.targets import PROTOCOLS, BatchTarget
+from sandbox.errors import UsageError
+from sandbox.programs import find_program
+from sandbox.redaction import redact
+from sandbox.supervisor import Command, Completed, Supervisor
+
+# Of git's variables, only those about reaching a server. The others could point it at another repository.
+_KEPT = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY", "GIT_HTTP", "GIT_CONFIG_", "GIT_EXEC_PATH")
+_SAFE = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
+_LOGIN_HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$CLONE_USER" "$CLONE_PASSWORD"; }; f'
+# The repository's attributes could pick any filter that the user has defined.
+_WITHOUT_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
+
+
+@frozen(kw_only=True)
+class Clone:
+    supervisor: Supervisor
+    target: BatchTarget
+    folder: Path
+    timeout: float
+    login: str = ""
+
+    async def check_out(self, pinned: str | None) -> str:
+        """Fill `folder` with the commit `pinned`, or else with the target's ref, and return the commit."""
+        self.folder.mkdir()
+        place = self.target.place
+        self._check(await self._git("clone", "-q", "--no-checkout", "--template=", "-o", "origin", "--", place, "."))
+        commit = await self._commit(pinned or self.target.ref or "HEAD")
+        self._check(await self._git("checkout", "-q", "--detach", commit, "--", env=_WITHOUT_USER_SETTINGS))
+        return commit
+
+    async def _commit(self, ref: str) -> str:
+        if commit := await self._resolved(ref) or await self._resolved(f"refs/remotes/origin/{ref}"):
+            return commit
+        # A clone brings branches and tags only, and not, for one, a pull request's ref.
+        fetched = await self._git("fetch", "-q", "--no-recurse-submodules", "--", "origin", ref)
+        if fetched.ok and (commit := await self._resolved("FETCH_HEAD")):
+            return commit
+        raise UsageError(f"{self.target.place} has no commit at {ref}; name a branch, tag or commit that it has")
+
+    async def _resolved(self, name: str) -> str:
+        done = await self._git("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
+        return done.stdout.decode().strip() if done.ok else ""
+
+    async def _git(self, *args: str, env: Mapping[str, str] | None = None) -> Completed:
+        settings = [word for setting in (*_SAFE, *self._login_settings()) for word in ("-c", setting)]
+        command = Command(
+            argv=[find_program("git", avoid=self.folder) or "git", *settings, *args],
+            cwd=self.folder,
+            env={**self._environment(), **(env or {})},
+            timeout=self.timeout,
+        )
+        return await self.supervisor.run(command)
+
+    def _login_settings(self) -> tuple[str, ...]:
+        """The login stays out of every argv and file, and is offered to its own host alone."""
+        origin = "/".join(self.target.place.split("/")[:3])
+        return ("credential.helper=", f"credential.{origin}.helper={_LOGIN_HELPER}") if self.login else ()
+
+    def _environment(self) -> dict[str, str]:
+        user, password = self._credentials()
+        return {
+            **{name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name.startswith(_KEPT)},
+            **({"CLONE_USER": user, "CLONE_PASSWORD": password} if self.login else {}),
+            "GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS),
+            "GIT_NO_LAZY_FETCH": "1",
+            "GIT_TERMINAL_PROMPT": "0",
+            "LC_ALL": "C",
+        }
+
+    def _credentials(self) -> tuple[str, str]:
+        user, _, password = self.login.partition(":")
+        return unquote(user), unquote(password)
+
+    def _check(self, done: Completed) -> None:
+        if not done.ok:
+            said = done.problem or done.stderr.decode(errors="replace").strip().partition("\n")[0] or done.explain()
+            user, password = self._credentials()
+            cause = redact(said[:400].removeprefix("fatal: "), [password or user] if self.login else [])
+            raise UsageError(f"cannot clone {self.target.place} ({cause}); check the URL and your git credentials")

@@ -1,0 +1,105 @@
+"""The coordinator's side of one target: it keeps the journal, holds the budget, and answers whichever worker has it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import anyio.to_thread
+from attrs import define, field
+
+from orchestrator.batch.cluster.snapshot import likeness, pack_folder, pack_target
+from orchestrator.batch.member import Assignment
+from orchestrator.engine import journal
+from orchestrator.engine.budget import Admission, Budget
+from orchestrator.engine.run import Run
+from orchestrator.session import existing_folder
+from sandbox.files import MEBIBYTE, write_atomically
+from workers.outcome import Usage
+from workers.pool import Pool
+from workers.records import converter
+
+_CHUNK_BYTES = 4 * MEBIBYTE
+
+
+@define(kw_only=True)
+class Desk:
+    run: Run
+    assignment: Assignment
+    budget: Budget
+    pool: Pool
+    scratch: Path
+    holder: str | None = None
+    """The try that has the target. An earlier one may still be alive, cut off from the scheduler for a while."""
+    closing: bool = False
+    _tickets: set[tuple[str, int]] = field(factory=set)
+
+    async def answer(self, sender: str, news: Sequence[Sequence[Any]], question: Sequence[Any]) -> tuple[bool, Any]:
+        """Whether the sender may go on, and the answer to its question."""
+        if question[0] == "begin":
+            self._hand_over(sender)
+        for kind, *details in news:
+            self._take(sender, kind, details)
+        if sender != self.holder or self.closing:
+            return False, None
+        return True, await self._reply(sender, question[0], question[1:])
+
+    def release_all(self) -> None:
+        while self._tickets:
+            self.budget.release(self._tickets.pop())
+
+    def _hand_over(self, sender: str) -> None:
+        if self.holder:
+            self.run.tell("A worker was lost during this audit; another took it up from the journal.")
+        self.holder = sender
+        self.release_all()
+
+    def _take(self, sender: str, kind: str, details: Sequence[Any]) -> None:
+        """Money is counted whoever spent it. Results count only from the holder."""
+        match kind, details:
+            case "charge", [ticket, usage]:
+                self.budget.charge((sender, ticket), converter.structure(usage, Usage))
+            case "release", [ticket]:
+                self.budget.release((sender, ticket))
+            case "learn", [usage]:
+                self.budget.learn([converter.structure(usage, Usage)])
+            case "spend", [line] if event := journal.decode(line):
+                self.run.record(event)
+            case "event", [line] if sender == self.holder and (event := journal.decode(line)):
+                self.run.record(event)
+            case "file", [job, name, data] if sender == self.holder:
+                self.run.folder.keepsakes(job).mkdir(parents=True, exist_ok=True)
+                write_atomically(self.run.folder.keepsakes(job) / Path(name).name, data, durable=False)
+
+    async def _reply(self, sender: str, kind: str, details: Sequence[Any]) -> object:
+        match kind, details:
+            case "begin", _:
+                await anyio.to_thread.run_sync(pack_folder, self.run.folder.path, self._archive)
+                return str(self.budget)
+            case "offer", [theirs]:
+                return await self._pack_unless_shared(theirs)
+            case "read", [offset]:
+                with self._archive.open("rb") as archive:
+                    archive.seek(offset)
+                    return archive.read(_CHUNK_BYTES)
+            case "admit", [ticket, estimate]:
+                return int(self._admit((sender, ticket), converter.structure(estimate, Usage)))
+            case "sync", _:
+                await self.run.journal.sync()
+        return self.budget.exceeded
+
+    @property
+    def _archive(self) -> Path:
+        return self.scratch / "archive.tar"
+
+    async def _pack_unless_shared(self, theirs: str) -> bool:
+        root = existing_folder(self.assignment.target.place)
+        if theirs == await anyio.to_thread.run_sync(likeness, root):
+            return False
+        await pack_target(root, self.pool, self._archive)
+        return True
+
+    def _admit(self, ticket: tuple[str, int], estimate: Usage) -> Admission:
+        if (admission := self.budget.admit(estimate)) is Admission.GO:
+            self.budget.reserve(ticket, estimate)
+            self._tickets.add(ticket)
+        return admission

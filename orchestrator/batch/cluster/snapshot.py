@@ -1,0 +1,76 @@
+"""Packs a folder for a worker that cannot see it. What git ignores, and git's settings, stay behind."""
+
+import os
+import tarfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import anyio.to_thread
+
+from orchestrator.audit.fingerprint import take_fingerprint
+from orchestrator.audit.listing import list_target
+from workers.git import Git, open_git
+from workers.outcome import OmissionReason
+from workers.pool import Pool
+from workers.records import digest
+
+_GIT_PARTS = ("HEAD", "config", "index", "objects", "packed-refs", "refs", "reftable", "shallow", "sharedindex")
+
+
+def likeness(root: Path) -> str:
+    """The same on two machines only if they share the folder, or have an exact copy of it."""
+    return digest(sorted((path, mark.size, mark.modified) for path, mark in take_fingerprint(root).marks.items()))
+
+
+async def pack_target(root: Path, pool: Pool, archive: Path) -> None:
+    listing = await list_target(root, await anyio.to_thread.run_sync(take_fingerprint, root), pool)
+    unlistable = [omission.file for omission in listing.omitted if omission.reason is OmissionReason.UNREADABLE]
+    # Git's index may name anything, also behind a link.
+    files = [(root / name, name) for name in sorted([*listing.paths, *unlistable]) if _is_plainly_in(root, name)]
+    with open_git(pool.supervisor, root, pool.yard.root) as git:
+        history = _history(git) if git and git.location.work_tree == root else ()
+        await anyio.to_thread.run_sync(_pack, [*files, *history], archive)
+
+
+def pack_folder(folder: Path, archive: Path) -> None:
+    _pack(_tree(folder, "."), archive)
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    with tarfile.open(archive) as tar:
+        tar.extractall(folder, filter="tar")
+    archive.unlink()
+
+
+def _is_plainly_in(root: Path, name: str) -> bool:
+    folder = (root / name).parent
+    return os.path.realpath(folder) == os.fspath(folder) and folder.is_relative_to(root)
+
+
+def _history(git: Git) -> Iterator[tuple[Path, str]]:
+    """The stand-in's own files and what it links to. A link that the repository itself holds is never followed."""
+    for part in git.stand_in.iterdir():
+        if part.name.partition(".")[0] in _GIT_PARTS:
+            yield from _tree(part.readlink() if part.is_symlink() else part, f".git/{part.name}")
+
+
+def _tree(path: Path, name: str) -> Iterator[tuple[Path, str]]:
+    yield path, name
+    if not path.is_symlink() and path.is_dir():
+        for child in path.iterdir():
+            yield from _tree(child, f"{name}/{child.name}")
+
+
+def _pack(files: Iterable[tuple[Path, str]], archive: Path) -> None:
+    with tarfile.open(archive, "w") as tar:
+        for path, name in files:
+            try:
+                tar.add(path, name, recursive=False)
+            except FileNotFoundError:
+                continue
+            except PermissionError:
+                # An empty file that nobody may read, so that the audit lists it as unreadable.
+                placeholder = tarfile.TarInfo(name)
+                placeholder.mode = 0
+                tar.addfile(placeholder)

@@ -1,0 +1,87 @@
+"""The Dask task: audits one target with this machine's own scanners, cache and credentials."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+from attrs import evolve
+
+from orchestrator.batch.cluster.line import BEAT_SECONDS, Line, RemoteBudget
+from orchestrator.batch.cluster.snapshot import likeness, unpack
+from orchestrator.batch.member import Assignment, audit_target, scratch_folder
+from orchestrator.batch.targets import BatchTarget
+from orchestrator.engine import events, journal
+from orchestrator.engine.run import hold_run
+from orchestrator.engine.store import RunFolder, Store
+from orchestrator.session import Session, open_session
+from workers.mishaps import first_leaf
+from workers.pool import Pool
+from workers.records import converter
+
+
+def audit_on_worker(name: str, assignment: str) -> None:
+    try:
+        anyio.run(_work, name, converter.structure(json.loads(assignment), Assignment), backend="trio")
+    except ExceptionGroup as group:
+        raise first_leaf(group) from group
+
+
+async def _work(name: str, assignment: Assignment) -> None:
+    line = Line(name)
+    try:
+        with line.work:
+            async with (
+                open_session(Store.at(), assignment.settings, None) as session,
+                scratch_folder(session) as scratch,
+            ):
+                await _audit(session, line, assignment, scratch)
+    finally:
+        line.close()
+
+
+async def _audit(session: Session, line: Line, assignment: Assignment, scratch: Path) -> None:
+    budget, folder = RemoteBudget(line, line.ask("begin")), RunFolder(scratch / "run")
+    await _fetch(line, folder.path)
+    checkout = await _copy_unless_shared(line, assignment.target, scratch) if assignment.target.is_folder else None
+    with hold_run(folder, partial(_send, line, folder)) as run:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_beat, line, session.pool)
+            await audit_target(evolve(session, shared_budget=budget, checkout=checkout), run, assignment)
+            tasks.cancel_scope.cancel()
+
+
+async def _fetch(line: Line, folder: Path) -> None:
+    archive = folder.with_name(f"{folder.name}.tar")
+    await line.download(archive)
+    await anyio.to_thread.run_sync(unpack, archive, folder)
+
+
+async def _copy_unless_shared(line: Line, target: BatchTarget, scratch: Path) -> Path | None:
+    must_copy = line.ask("offer", await anyio.to_thread.run_sync(likeness, Path(target.place)))
+    await anyio.lowlevel.checkpoint()
+    if not must_copy:
+        return None
+    (scratch / "copy").mkdir()
+    await _fetch(line, copy := scratch / "copy" / Path(target.place).name)
+    return copy
+
+
+async def _beat(line: Line, pool: Pool) -> None:
+    """Learns of a stop, and has waiting jobs ask again, since room in the budget appears on other machines."""
+    while True:
+        await anyio.sleep(BEAT_SECONDS)
+        line.ask("exceeded")
+        pool.announce_change()
+
+
+def _send(line: Line, folder: RunFolder, event: events.Event) -> None:
+    if isinstance(event, events.RunStarted):
+        return
+    if isinstance(event, events.JobFinished):
+        for file in folder.keepsakes(event.job).glob("*"):
+            line.tell("file", event.job, file.name, file.read_bytes())
+    line.tell("spend" if isinstance(event, events.Spent) else "event", journal.encode(event))
+    if isinstance(event, events.Spent | events.JobFinished):
+        line.ask("sync")

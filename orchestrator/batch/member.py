@@ -1,0 +1,112 @@
+"""One attempt at the audit of one target of a batch, on whichever machine it was sent to."""
+
+import contextlib
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+from attrs import evolve, frozen
+
+from orchestrator import kinds, tally
+from orchestrator.batch.cloning import Clone
+from orchestrator.batch.targets import BatchTarget
+from orchestrator.engine import events
+from orchestrator.engine.run import Run
+from orchestrator.engine.state import Stop
+from orchestrator.lifecycle import CHANGEABLE
+from orchestrator.session import Session, existing_folder, grants_for
+from orchestrator.settings.layers import with_target_file
+from orchestrator.settings.table import SPECS, Settings
+from orchestrator.settings.values import UNLIMITED
+from sandbox.errors import UsageError
+from sandbox.stage import remove_tree
+from workers.mishaps import described, is_storage_error
+
+COMMIT = "commit"
+_CONFIGURED = "configured"
+
+
+@frozen(kw_only=True)
+class Assignment:
+    number: int
+    target: BatchTarget
+    settings: Settings
+    """The batch's, with the caps for one target as its budgets."""
+
+
+def target_settings(batch: Settings) -> Settings:
+    return evolve(
+        batch,
+        token_budget=UNLIMITED if batch.target_token_budget is None else batch.target_token_budget,
+        cost_budget=UNLIMITED if batch.target_cost_budget is None else batch.target_cost_budget,
+        time_budget=batch.target_time_budget,
+    )
+
+
+async def audit_target(session: Session, run: Run, assignment: Assignment) -> None:
+    with failing_alone(run):
+        async with _checkout(session, run, assignment) as root:
+            run.note(tally.SETTINGS, _settings_now(run, assignment.settings, root))
+            run.note(_CONFIGURED, True)
+            _check_apart(session, assignment.settings, root)
+            await kinds.advance(evolve(session, checkout=root), run)
+
+
+@contextlib.contextmanager
+def failing_alone(run: Run) -> Iterator[None]:
+    """Whatever goes wrong with one target, short of the disk, ends in its own journal and stops no other."""
+    try:
+        yield
+    except Exception as error:
+        if is_storage_error(error):
+            raise
+        cause = str(error) if isinstance(error, UsageError) else f"its audit raised {described(error)}"
+        run.record(events.AttemptStarted(isolation=run.state.isolation))
+        run.stop(Stop.TARGET_UNAVAILABLE, cause)
+
+
+@contextlib.asynccontextmanager
+async def scratch_folder(session: Session) -> AsyncIterator[Path]:
+    """A stage, so that the next run sweeps it away if this process is killed."""
+    stage = session.pool.yard.new_stage()
+    try:
+        yield stage.work
+    finally:
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(remove_tree, stage.root)
+
+
+@contextlib.asynccontextmanager
+async def _checkout(session: Session, run: Run, assignment: Assignment) -> AsyncIterator[Path]:
+    target = assignment.target
+    if target.is_folder:
+        yield existing_folder(session.checkout or target.place)
+        return
+    async with scratch_folder(session) as scratch:
+        clone = Clone(
+            supervisor=session.pool.supervisor,
+            target=target,
+            folder=scratch / target.short_name,
+            timeout=assignment.settings.timeout,
+            login=session.extensions.logins.get(target.place, ""),
+        )
+        run.note(COMMIT, await clone.check_out(run.state.note(COMMIT, str)))
+        yield clone.folder
+
+
+def _settings_now(run: Run, given: Settings, root: Path) -> Settings:
+    """The target's own file is read once, as in a lone audit. The limits follow the batch's."""
+    if not run.state.notes.get(_CONFIGURED):
+        return with_target_file(given, root)
+    limits = {name: getattr(given, name) for name, spec in SPECS.items() if spec.topic in CHANGEABLE}
+    return evolve(tally.settings_of(run.state), **limits)
+
+
+def _check_apart(session: Session, settings: Settings, root: Path) -> None:
+    session.store.prepare(root)
+    grants_for(settings, root)
+    if session.pool.tool_cache.is_relative_to(root):
+        raise UsageError(
+            f"{session.pool.tool_cache} is inside the target; set ORCHESTRATE_TOOL_CACHE to another folder"
+        )

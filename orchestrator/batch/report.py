@@ -1,0 +1,122 @@
+"""A batch's summary, from its journal, and the way to each target's own report."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import overload
+
+from attrs import evolve, frozen
+
+from orchestrator import kinds, tally
+from orchestrator.batch.member import COMMIT
+from orchestrator.batch.targets import BatchTarget
+from orchestrator.engine import events
+from orchestrator.engine.run import storing
+from orchestrator.engine.state import RunState
+from orchestrator.engine.store import RunFolder
+from orchestrator.ledger.ledger import Ledger
+from orchestrator.reports.formats import FORMATS, render
+from orchestrator.reports.model import Report, TargetResult, Verdict
+from orchestrator.reports.summary import headline
+from orchestrator.reports.verdict import worst
+from orchestrator.reports.wording import one_line, some
+from sandbox.errors import UsageError
+from sandbox.files import write_atomically
+from sandbox.text import counted
+from workers.records import converter
+
+TARGETS = "targets"
+
+
+def targets_of(state: RunState) -> tuple[BatchTarget, ...]:
+    return state.note(TARGETS, tuple[BatchTarget, ...]) or ()
+
+
+def batch_report(folder: RunFolder, state: RunState) -> Report:
+    targets = targets_of(state)
+    results = tuple(result_of(folder, state, number, target) for number, target in enumerate(targets, 1))
+    return Report(
+        **tally.common_fields(folder, state, Ledger(issues=())),
+        verdict=worst(result.verdict for result in results),
+        halt_reason=tally.halt_reason(state),
+        resumable=not state.ended or any(result.resumable for result in results),
+        incomplete=tuple(_gaps(state, results)),
+        targets=results,
+        target_reports=_TargetReports(folder, state.start, targets),
+    )
+
+
+def result_of(folder: RunFolder, state: RunState, number: int, target: BatchTarget) -> TargetResult:
+    """From the batch's own journal, unless the target's has moved on since."""
+    if (job := state.results.get(str(number))) and job.job not in state.running and folder.part(number).path.is_dir():
+        return converter.structure(job.outcome.data, TargetResult)
+    if not (part := folder.part(number)).path.is_dir():
+        incomplete = Verdict.INCOMPLETE
+        return TargetResult(
+            target=str(target), run_id=part.run_id, verdict=incomplete, resumable=True, detail="not begun"
+        )
+    return summarised(part, _state_of(part, state.start, target))
+
+
+def summarised(folder: RunFolder, state: RunState) -> TargetResult:
+    report = kinds.report_of(folder, state)
+    return TargetResult(
+        target=state.start.target,
+        run_id=report.run_id,
+        verdict=report.verdict,
+        commit=state.note(COMMIT, str),
+        halt_reason=report.halt_reason,
+        resumable=report.resumable,
+        open_issues=sum(issue.is_open for issue in report.issues),
+        detail=one_line(_why(report, state), 600),
+        usage=report.usage,
+    )
+
+
+def write_target_reports(report: Report, folder: Path, formats: Sequence[str], targets: Sequence[BatchTarget]) -> None:
+    digits = len(str(len(targets)))
+    with storing(folder):
+        for number, (target, own) in enumerate(zip(targets, report.target_reports, strict=True), 1):
+            for name in formats:
+                path = folder / f"{number:0{digits}}-{target.short_name}{FORMATS[name].extensions[0]}"
+                write_atomically(path, render(own, name).encode(), durable=False)
+
+
+def _why(report: Report, state: RunState) -> str:
+    if report.verdict is not Verdict.INCOMPLETE:
+        return headline(report)
+    return report.incomplete[0] if state.stop is None else tally.why_stopped(state)
+
+
+def _gaps(state: RunState, results: Sequence[TargetResult]) -> Iterator[str]:
+    if state.stop:
+        yield f"The batch stopped: {tally.why_stopped(state)}."
+    if lacking := [result.target for result in results if result.resumable or result.verdict is Verdict.INCOMPLETE]:
+        yield f"{counted(len(lacking), 'target')} not fully audited: {some(lacking)}."
+
+
+def _state_of(part: RunFolder, batch: events.RunStarted, target: BatchTarget) -> RunState:
+    """A target without a readable journal has every phase still to do."""
+    try:
+        return part.load()
+    except UsageError:
+        return RunState(evolve(batch, run_id=part.run_id, kind="audit", target=str(target)))
+
+
+@frozen
+class _TargetReports(Sequence[Report]):
+    _folder: RunFolder
+    _start: events.RunStarted
+    _targets: tuple[BatchTarget, ...]
+
+    def __len__(self) -> int:
+        return len(self._targets)
+
+    @overload
+    def __getitem__(self, index: int) -> Report: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Report]: ...
+    def __getitem__(self, index: int | slice) -> Report | list[Report]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        part = self._folder.part(range(len(self))[index] + 1)
+        return kinds.report_of(part, _state_of(part, self._start, self._targets[index]))

@@ -1,0 +1,112 @@
+"""What a batch audits: folders, and git URLs with an optional ref."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import unquote
+
+from attrs import frozen
+
+from sandbox.errors import UsageError
+
+PROTOCOLS = ("https", "http", "ssh", "git", "file")
+
+_URL = re.compile(
+    r"(?:git\+)?(?P<scheme>[a-z][a-z0-9+.-]*)://(?:(?P<login>[^/]*)@)?(?P<host>[^/]*)(?P<path>.*)", re.IGNORECASE
+)
+_SCP = re.compile(r"(?P<host>(?:[^/@:\s]+@[^/@:\s]+|[\w-]+(?:\.[\w-]+)+):)(?P<path>.+)")
+_HELPER = re.compile(r"[\w+.-]+::")
+_HOST = re.compile(r"(?:\w[\w.-]*@)?(?:\w[\w.-]*|\[[\w:.%]+\])(?::\d*)?")
+_PATH_AND_REF = re.compile(
+    r"(?P<path>.*?)(?:(?:#|\?ref=|(?<=[^/])@|\s+(?=[^\s/]+$)|(?<=\.git)\s+)(?P<ref>.*))?", re.DOTALL
+)
+_REF = re.compile(r"\w[^\x00-\x20\x7f~^:?*\[\\]*")
+
+
+@frozen(kw_only=True)
+class BatchTarget:
+    place: str
+    """An absolute path, or a URL that holds no password."""
+    ref: str | None = None
+
+    @property
+    def is_folder(self) -> bool:
+        return self.place.startswith("/")
+
+    @property
+    def short_name(self) -> str:
+        """Fit to be part of a file's name."""
+        last = re.split("[/:]", self.place.rstrip("/").removesuffix(".git").rstrip("/"))[-1]
+        return re.sub(r"[^A-Za-z0-9_.-]", "_", last)[:80].strip(".") or "target"
+
+    def __str__(self) -> str:
+        return f"{self.place}#{self.ref}" if self.ref else self.place
+
+
+def parse_targets(given: Iterable[str | os.PathLike[str]]) -> tuple[list[BatchTarget], dict[str, str]]:
+    """The targets, and apart from them the logins that their URLs held."""
+    parsed = [_parse(os.fspath(each)) for each in given]
+    return [target for target, _ in parsed], {target.place: login for target, login in parsed if login}
+
+
+def is_url(text: str) -> bool:
+    return bool(_URL.match(text) or ((_SCP.match(text) or _HELPER.match(text)) and not os.path.lexists(text)))
+
+
+def _parse(text: str) -> tuple[BatchTarget, str]:
+    if not text.strip() or "\0" in text:
+        raise UsageError("a target is empty or holds a NUL; name a folder or a git URL")
+    if not is_url(text):
+        return _folder(text), ""
+    if _HELPER.match(text):
+        raise UsageError(f"the git transport {text.partition('::')[0]}:: is not allowed; use {', '.join(PROTOCOLS)}")
+    if url := _URL.match(text.strip()):
+        return _url(url)
+    host, _, path = text.strip().partition(":")
+    return _remote(f"{_checked_host(host)}:", path), ""
+
+
+def _url(url: re.Match[str]) -> tuple[BatchTarget, str]:
+    scheme, login, host = url["scheme"].lower(), url["login"] or "", url["host"]
+    if scheme not in PROTOCOLS:
+        raise UsageError(f"{scheme}:// is no git URL that can be cloned; use {', '.join(PROTOCOLS)}")
+    if scheme == "ssh" and login:
+        host, login = f"{login.partition(':')[0]}@{host}", ""
+    host = "" if scheme == "file" and host in ("", "localhost") else _checked_host(host)
+    return _remote(f"{scheme}://{host}", url["path"]), login
+
+
+def _checked_host(host: str) -> str:
+    """It is not quoted back: what fails here is often a password with a slash in it."""
+    if not _HOST.fullmatch(host):
+        raise UsageError("a git URL has no valid host; check it, and write a / in its password as %2F")
+    return host
+
+
+def _remote(origin: str, rest: str) -> BatchTarget:
+    parts = _PATH_AND_REF.fullmatch(rest)
+    if origin == "file://" and os.path.lexists(unquote(rest)):
+        return BatchTarget(place=origin + rest)
+    if not parts or not parts["path"] or re.search(r"^-|[?\x00-\x1f]", parts["path"]):
+        raise UsageError(f"a URL at {origin} has no plain path to a repository; write it as `git clone` takes it")
+    return BatchTarget(place=origin + parts["path"], ref=_checked_ref(parts["ref"]))
+
+
+def _checked_ref(ref: str | None) -> str | None:
+    if ref and not _REF.fullmatch(ref):
+        raise UsageError(f"{ref!r:.80} is no git ref; name a branch, a tag or a commit")
+    return ref or None
+
+
+def _folder(text: str) -> BatchTarget:
+    """A local repository is cloned too if a ref of it is meant, or if it is bare and so has no files to audit."""
+    path, ref = _resolved(text), None
+    if "#" in text and not os.path.lexists(path) and os.path.isdir(before := _resolved(text.rpartition("#")[0])):  # noqa: PTH112
+        path, ref = before, _checked_ref(text.rpartition("#")[2])
+    is_bare = path.name.endswith(".git") and all(os.path.lexists(path / part) for part in ("HEAD", "objects", "refs"))
+    return BatchTarget(place=path.as_uri() if ref or is_bare else os.fspath(path), ref=ref)
+
+
+def _resolved(text: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(text)))  # noqa: PTH111 - pathlib raises for ~nobody

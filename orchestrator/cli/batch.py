@@ -1,0 +1,73 @@
+"""`orchestrate batch`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orchestrator.api import start_batch
+from orchestrator.batch.target_list import read_target_list
+from orchestrator.cli.driving import delivery_note, drive
+from orchestrator.cli.options import AUDIT_TOPICS, config_option, setting_options, state_dir_option
+from orchestrator.cli.output import Destination, output_options
+from orchestrator.cli.progress import progress_options
+from orchestrator.engine.store import Store
+from orchestrator.session import Extensions
+from orchestrator.settings.table import Topic
+
+EXAMPLES = """\b
+Examples:
+  orchestrate batch ../api ../web --report-dir reports --report-format html,sarif
+  orchestrate batch https://example.org/team/app.git#v2.1
+  orchestrate batch --from repos.csv --agent claude --cost-budget 200 --target-cost-budget 10
+  orchestrate batch --from repos.txt --scheduler tcp://127.0.0.1:8786
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("targets", metavar="[TARGET]...", nargs=-1, type=click.Path(readable=False))
+@click.option(
+    "--from",
+    "lists",
+    multiple=True,
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Read targets from FILE, or from stdin as -: one a line, or a CSV with `target` and `ref`. Repeatable.",
+)
+@output_options
+@click.option("--dry-run", is_flag=True, help="Start nothing; print the targets and an estimate.")
+@setting_options(Topic.BATCH)
+@setting_options(*AUDIT_TOPICS, without=("baseline", "imports", "trusted_ref"))
+@config_option
+@state_dir_option
+@progress_options
+def command(
+    targets: tuple[str, ...],
+    lists: tuple[Path, ...],
+    output_format: str | None,
+    outputs: tuple[Path, ...],
+    dry_run: bool,
+    state_dir: Path | None,
+    progress: str | None,
+    **flags: Any,
+) -> int:
+    """Audit each TARGET, a folder or a git URL with an optional #REF, with one pool and one budget.
+
+    It prints one summary, and exits with the worst target's code.
+    """
+    given = [*targets, *(target for path in lists for target in read_target_list(path))]
+    if not given:
+        raise click.UsageError("Name at least one TARGET, or a list with --from.")
+    store, destination = Store.at(state_dir), Destination.checked(output_format, outputs)
+    if dry_run:
+        from orchestrator.batch.forecast import forecast_batch
+        from orchestrator.cli.forecast import show_forecast
+
+        return show_forecast(lambda: forecast_batch(given, store, flags), destination)
+    notes = delivery_note(destination)
+    return drive(
+        lambda listener: start_batch(given, store, flags, Extensions(on_event=listener), notes),
+        store,
+        destination,
+        progress,
+    )
