@@ -166,7 +166,8 @@ def _parsed(
             layer[name] = SPECS[name].parse(value)
         except ValueError as error:
             # A mistaken --pass-env is likely NAME=secret.
-            shown = "" if name == "pass_env" else f", not {value!r:.80}"
+            given = value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+            shown = "" if name == "pass_env" else f", not {given!r:.80}"
             raise UsageError(f"{label(name)} takes {error}{shown}") from error
     return layer
 

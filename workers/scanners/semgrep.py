@@ -63,7 +63,7 @@ class Semgrep(Scanner):
         report = json_output(done, exit_codes=range(15) if done.stdout.startswith(b"{") else (0,))
         fatal = [error for error in report["errors"] if error["level"] == "error" and not _is_about_code(error, mirror)]
         if fatal or done.exit_code:
-            raise ScanError(_said(fatal[0]) if fatal else done.explain())
+            raise ScanError(f"{_said(fatal[0])}; check the rules" if fatal else done.explain())
         unread = [
             Omission(file=mirror.original(error["path"]), reason=OmissionReason.UNPARSABLE, detail=_said(error))
             for error in report["errors"]
@@ -81,7 +81,9 @@ def _is_about_code(error: dict[str, Any], mirror: Mirror) -> bool:
 
 
 def _said(error: dict[str, Any]) -> str:
-    return str(error.get("message") or error.get("long_msg") or error["type"]).strip().partition("\n")[0][:300]
+    return (
+        str(error.get("message") or error.get("long_msg") or error["type"]).strip().partition("\n")[0][:300].rstrip(":")
+    )
 
 
 def _finding(result: dict[str, Any], mirror: Mirror) -> Finding:

@@ -9,13 +9,14 @@ from sandbox.supervisor import Completed
 from workers.agents.command_line import CommandLine
 from workers.finding import State
 from workers.formats.sarif import read_sarif
-from workers.outcome import Outcome, Reason
+from workers.outcome import OmissionReason, Outcome, Reason
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.mirror import json_report
 from workers.scanners.tool_spec import ToolSpec
 from workers.target import Target, TargetFile
 
 OUTPUT, TARGET = "{output}", "{target}"
+_OUT_OF_SCOPE = (OmissionReason.EXCLUDED, OmissionReason.IGNORED, OmissionReason.VENDORED)
 
 
 class UserTool(Scanner):
@@ -66,7 +67,7 @@ class UserTool(Scanner):
 def in_scope(outcome: Outcome, target: Target) -> Outcome:
     """The program saw the whole tree, and marks as suppressed whatever a comment in the target told it to."""
     files = {file.path for file in target.files}
-    left_out = {omission.file for omission in target.omitted if not omission.reason.is_gap}
+    left_out = {omission.file for omission in target.omitted if omission.reason in _OUT_OF_SCOPE}
     folders = tuple(name for name in left_out if name.endswith("/"))
     findings = [
         evolve(finding, state=State.OPEN, suppression=None) if finding.state is State.SUPPRESSED else finding
