@@ -4,14 +4,17 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator import events, plugins, sync
-    from orchestrator.api import resume, run_audit, run_batch
+    from orchestrator.api import resume, run_audit, run_batch, run_panel
     from orchestrator.ledger.issue import Issue
+    from orchestrator.panel.gate import Checkpoint, Decision
     from orchestrator.reports.model import Report, Verdict
     from sandbox.errors import UsageError
     from workers.finding import Severity
 
 __version__ = "0.1.0"
 __all__ = [
+    "Checkpoint",
+    "Decision",
     "Issue",
     "Report",
     "Severity",
@@ -22,11 +25,14 @@ __all__ = [
     "resume",
     "run_audit",
     "run_batch",
+    "run_panel",
     "sync",
 ]
 
 _MODULES = ("events", "plugins", "sync")
 _HOMES = {
+    "Checkpoint": "orchestrator.panel.gate",
+    "Decision": "orchestrator.panel.gate",
     "Issue": "orchestrator.ledger.issue",
     "Report": "orchestrator.reports.model",
     "Severity": "workers.finding",
@@ -35,6 +41,7 @@ _HOMES = {
     "resume": "orchestrator.api",
     "run_audit": "orchestrator.api",
     "run_batch": "orchestrator.api",
+    "run_panel": "orchestrator.api",
 }
 
 

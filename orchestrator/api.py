@@ -21,6 +21,7 @@ from workers.scanners.contract import Scanner
 if TYPE_CHECKING:
     from distributed import Client
 
+    from orchestrator.panel.gate import Gate
     from workers.agents.contract import Agent
 
 StrPath = str | os.PathLike[str]
@@ -54,6 +55,38 @@ async def start_audit(
     opening = {**opening_notes(root, settings, extensions), **notes}
     async with open_session(store, settings, root, extensions) as session:
         return await lifecycle.start(session, kind="audit", target=root, notes=opening)
+
+
+@sheltered
+async def run_panel(
+    repo: StrPath = ".",
+    *,
+    state_dir: StrPath | None = None,
+    agent: "str | Agent | None" = None,
+    scanners: bool | Iterable[Scanner] = (),
+    gate: "Gate | None" = None,
+    on_event: Listener | None = None,
+    **options: Any,
+) -> Report:
+    """Convene a panel on one of `base`, `staged`, `working_tree` and `paths`. Keywords mirror `orchestrate panel`.
+
+    `scanners` is True for the default ones, or your own. `gate` is asked between epochs; without one, nothing waits.
+    """
+    defaults, own = (scanners, ()) if isinstance(scanners, bool) else (None, tuple(scanners))
+    flags, extensions = split_agent(
+        {**options, "scanners": defaults}, agent, scanners=own, gate=gate, on_event=on_event
+    )
+    return await start_panel(repo, Store.at(state_dir), flags, extensions)
+
+
+async def start_panel(
+    repo: StrPath, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Mapping[str, object] = {}
+) -> Report:
+    from orchestrator.panel.opening import open_panel
+
+    async with open_panel(repo, store, flags, extensions) as opening:
+        all_notes = {**opening.notes(), **notes}
+        return await lifecycle.start(opening.session, kind="panel", target=opening.root, notes=all_notes)
 
 
 @sheltered
@@ -117,6 +150,7 @@ async def resume(
     *,
     state_dir: StrPath | None = None,
     acknowledge: Sequence[str] = (),
+    gate: "Gate | None" = None,
     agent: "Agent | None" = None,
     scanners: Iterable[Scanner] = (),
     on_event: Listener | None = None,
@@ -126,7 +160,7 @@ async def resume(
     """Continue a run, by default the latest unfinished one, with its original options. Limits may be given anew."""
     store = Store.at(state_dir)
     options, client = _split_scheduler(options, client)
-    extensions = Extensions(agent=agent, client=client, scanners=tuple(scanners), on_event=on_event)
+    extensions = Extensions(agent=agent, client=client, gate=gate, scanners=tuple(scanners), on_event=on_event)
     ids = [acknowledge] if isinstance(acknowledge, str) else acknowledge
     return await lifecycle.resume(store, lifecycle.run_to_resume(store, run_id), options, ids, extensions)
 

@@ -13,6 +13,7 @@ from sandbox.errors import UsageError
 
 # kind: (the function that makes one attempt at the run, the function that reports on its state)
 _KINDS = {
+    "panel": ("orchestrator.panel.attempt:advance", "orchestrator.panel.report:panel_report"),
     "audit": ("orchestrator.audit.attempt:advance", "orchestrator.audit.report:audit_report"),
     "batch": ("orchestrator.batch.attempt:advance", "orchestrator.batch.report:batch_report"),
 }

@@ -25,6 +25,7 @@ from workers.workspace import Grants
 if TYPE_CHECKING:
     from distributed import Client
 
+    from orchestrator.panel.gate import Gate
     from workers.agents.contract import Agent
 
 
@@ -35,6 +36,7 @@ class Extensions:
     agent: "Agent | None" = None
     scanners: tuple[Scanner, ...] = ()
     on_event: Listener | None = None
+    gate: "Gate | None" = None
     client: "Client | None" = None
     logins: Mapping[str, str] = field(factory=dict, repr=False)
     """The `user:password` that was given in a batch's git URL, by the URL without it."""

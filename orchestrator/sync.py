@@ -15,7 +15,7 @@ import anyio
 from orchestrator import api
 from workers.mishaps import first_leaf
 
-__all__ = ["resume", "run_audit", "run_batch"]
+__all__ = ["resume", "run_audit", "run_batch", "run_panel"]
 
 _Params = ParamSpec("_Params")
 _Result = TypeVar("_Result")
@@ -83,4 +83,5 @@ def _wait(ended: threading.Event) -> None:
 
 run_audit = _blocking(api.run_audit)
 run_batch = _blocking(api.run_batch)
+run_panel = _blocking(api.run_panel)
 resume = _blocking(api.resume)

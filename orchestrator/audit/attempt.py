@@ -2,33 +2,29 @@
 
 from pathlib import Path
 
-import anyio.to_thread
 from attrs import evolve
 
 from orchestrator import tally
 from orchestrator.audit.context import AuditContext
-from orchestrator.audit.fingerprint import Fingerprint, take_fingerprint
 from orchestrator.audit.imports import read_imports
 from orchestrator.audit.inventory import exclusion, take_inventory
 from orchestrator.audit.plan import plan_audit
-from orchestrator.audit.report import SURVEY, TREE_CHANGE, Survey, TreeChange
+from orchestrator.audit.report import SURVEY, Survey
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import selected_ordinals, skills_for, with_environment_roots
 from orchestrator.audit.signals import latest_change, signal_results
 from orchestrator.engine import events
 from orchestrator.engine.plan import Breaker, Step
 from orchestrator.engine.run import Run
-from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.ledger import load_baseline
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
 from orchestrator.session import Extensions, Session, existing_folder
 from orchestrator.settings.table import Settings
-from sandbox.isolation import Isolation
+from orchestrator.tree_watch import TREE_CHANGE, check_target
 from workers.outcome import Outcome
 
 _IMPORTED = "imported"
-_PATHS_SHOWN = 5
 
 
 def opening_notes(root: Path, settings: Settings, extensions: Extensions) -> dict[str, object]:
@@ -56,7 +52,7 @@ async def advance(session: Session, run: Run) -> None:
         context, survey, steps = await prepare(session, run.folder, root, settings, imported)
         _take_stock(run, context, survey)
         await engine.execute(steps, _breaker(context))
-        await _check_target(engine, root, context.inventory.fingerprint)
+        await check_target(engine, root, context.inventory.fingerprint)
 
 
 async def prepare(
@@ -109,16 +105,3 @@ def _breaker(context: AuditContext) -> Breaker:
         confirm_all=context.settings.confirm_ugly,
         keep_going=context.settings.keep_going,
     )
-
-
-async def _check_target(engine: Engine, root: Path, before: Fingerprint) -> None:
-    after = await anyio.to_thread.run_sync(take_fingerprint, root)
-    if not (paths := before.differences(after)):
-        return
-    # These results are filed under content that they may not have seen.
-    for key in engine.fresh_keys:
-        engine.cache.forget(key)
-    isolation = engine.pool.isolation
-    # Landlock stops every write, but not chmod.
-    excused = isolation is Isolation.BUBBLEWRAP or (isolation is Isolation.LANDLOCK and not before.modes_differ(after))
-    engine.run.note(TREE_CHANGE, TreeChange(paths=tuple(paths[:_PATHS_SHOWN]), count=len(paths), excused=excused))

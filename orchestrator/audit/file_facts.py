@@ -37,9 +37,9 @@ def read_facts(root: Path, path: str, size: int) -> FileFacts:
     """Raises OSError for a file that cannot be read."""
     if size > MAX_FILE_BYTES:
         with (root / path).open("rb") as file:
-            return FileFacts("", _is_binary(path, file.read(_SNIFF_BYTES)), 0, False, list(clues(path, "")), [])
+            return FileFacts("", is_binary(path, file.read(_SNIFF_BYTES)), 0, False, list(clues(path, "")), [])
     content = read_regular(f"{root}/{path}", MAX_FILE_BYTES)
-    if _is_binary(path, content):
+    if is_binary(path, content):
         return FileFacts("", True, 0, False, list(clues(path, "")), [])
     text = decode(content)
     utf8 = text.encode() == content
@@ -47,7 +47,7 @@ def read_facts(root: Path, path: str, size: int) -> FileFacts:
     return FileFacts(digested, False, text.count("\n"), utf8, list(clues(path, text)), list(allow_comment_lines(text)))
 
 
-def _is_binary(path: str, content: bytes) -> bool:
+def is_binary(path: str, content: bytes) -> bool:
     """One NUL in a comment must not hide a source file from every scanner."""
     if b"\0" not in content[:_SNIFF_BYTES] or declared_encoding(content) or path.lower().endswith(SOURCE_SUFFIXES):
         return False

@@ -15,11 +15,12 @@ from orchestrator.ledger.ledger import Ledger
 from orchestrator.reports.model import Coverage, PhaseResult, Report, SignalResult
 from orchestrator.reports.verdict import decide
 from orchestrator.reports.wording import some
+from orchestrator.tree_watch import TreeChange, change_of
 from sandbox.text import counted
 from skills_index.catalogue import PHASES, Phase, Plane
 from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
 
-SURVEY, TREE_CHANGE = "survey", "tree_change"
+SURVEY = "survey"
 
 # Among the parts of one phase, the first of these that any part has is the phase's own.
 _PRECEDENCE = (Status.FAILED, Status.PENDING, Status.COMPLETED, Status.DEGRADED, Status.SKIPPED_OFFLINE)
@@ -39,17 +40,9 @@ class Survey:
     notices: tuple[str, ...] = ()
 
 
-@frozen(kw_only=True)
-class TreeChange:
-    paths: tuple[str, ...] = ()
-    count: int = 0
-    excused: bool = True
-    """Whether the sandbox rules out our workers as its cause."""
-
-
 def audit_report(folder: RunFolder, state: RunState) -> Report:
     settings, survey = tally.settings_of(state), state.note(SURVEY, Survey) or Survey()
-    change = state.note(TREE_CHANGE, TreeChange) or TreeChange()
+    change = change_of(state)
     parts = _parts_by_phase(state)
     every_part = [part for ordinal in sorted(parts) for part in parts[ordinal]]
     coverage = _coverage(every_part, survey)
@@ -148,8 +141,7 @@ def _looked_at(parts: _Parts, coverage: Coverage) -> LookedAt:
 
 
 def _gaps(state: RunState, phases: Sequence[PhaseResult], change: TreeChange) -> Iterator[str]:
-    if not change.excused:
-        yield f"The target was modified during the run ({_listed(change)}); a worker may have done it."
+    yield from change.gaps()
     for outcome in state.outcomes([IMPORTS_STEP]):
         if outcome.status is Status.FAILED:
             yield outcome.detail
@@ -164,8 +156,7 @@ def _gaps(state: RunState, phases: Sequence[PhaseResult], change: TreeChange) ->
 
 
 def _notices(parts: Mapping[int, _Parts], change: TreeChange) -> Iterator[str]:
-    if change.excused and change.count:
-        yield f"The tree moved during the run ({_listed(change)}); resume to bring the results up to date."
+    yield from change.notices()
     for source, outcome in (part for ordinal in _JUDGES for part in parts[ordinal]):
         if outcome.approved is False and outcome.summary:
             yield f"{source} says NO: {textwrap.shorten(outcome.summary, 400)}"
@@ -176,8 +167,3 @@ def _strict_gaps(phases: Sequence[PhaseResult], coverage: Coverage) -> Iterator[
         yield f"--strict: {counted(len(lacking), 'phase')} degraded or skipped: {some(lacking)}."
     if unread := sorted({omission.file for omission in coverage.omitted if omission.reason.is_gap}):
         yield f"--strict: {counted(len(unread), 'file')} not fully read: {some(unread)}."
-
-
-def _listed(change: TreeChange) -> str:
-    more = f" and {change.count - len(change.paths):,} more" if change.count > len(change.paths) else ""
-    return ", ".join(path or "." for path in change.paths) + more

@@ -37,6 +37,8 @@ class Progress:
     def __init__(self, write: Callable[[str], None], *, each_job: bool) -> None:
         self.run_id: str | None = None
         self.running: dict[str, tuple[str, float]] = {}
+        self.paused: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
+        """Frees the terminal, for as long as a person is being asked something."""
         self._write, self._each_job = write, each_job
         self._finished = self._findings = 0
         self._usage, self._kind = Usage(), ""
@@ -111,7 +113,16 @@ def _live_view() -> Iterator[Progress]:
         spinner.update(text=Text(progress.view()))
         return spinner
 
-    with Live(get_renderable=current, console=console, transient=True, redirect_stdout=False, refresh_per_second=8):
+    live = Live(get_renderable=current, console=console, transient=True, redirect_stdout=False, refresh_per_second=8)
+
+    @contextlib.contextmanager
+    def paused() -> Iterator[None]:
+        live.stop()
+        yield
+        live.start()
+
+    progress.paused = paused
+    with live:
         yield progress
 
 

@@ -10,6 +10,7 @@ from orchestrator.cli.driving import drive, remembered_destination
 from orchestrator.cli.options import setting_options, state_dir_option
 from orchestrator.cli.output import Destination, output_options
 from orchestrator.cli.progress import progress_options
+from orchestrator.cli.terminal_gate import terminal_gate
 from orchestrator.engine.store import Store
 from orchestrator.session import Extensions
 
@@ -24,6 +25,7 @@ Examples:
 @click.command(epilog=EXAMPLES)
 @click.argument("run_id", required=False)
 @click.option("--acknowledge", multiple=True, metavar="ID", help="Record that you saw this UGLY issue, and go on.")
+@click.option("--no-input", is_flag=True, help="Never wait for a person between a panel's epochs.")
 @output_options
 @setting_options(*lifecycle.CHANGEABLE)
 @state_dir_option
@@ -31,6 +33,7 @@ Examples:
 def command(
     run_id: str | None,
     acknowledge: tuple[str, ...],
+    no_input: bool,
     output_format: str | None,
     outputs: tuple[Path, ...],
     state_dir: Path | None,
@@ -45,7 +48,13 @@ def command(
     else:
         destination = remembered_destination(folder.load())
     return drive(
-        lambda listener: lifecycle.resume(store, folder, flags, acknowledge, Extensions(on_event=listener)),
+        lambda listener: lifecycle.resume(
+            store,
+            folder,
+            flags,
+            acknowledge,
+            Extensions(on_event=listener, gate=None if no_input else terminal_gate(listener)),
+        ),
         store,
         destination,
         progress,

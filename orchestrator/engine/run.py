@@ -35,6 +35,15 @@ class Run:
     def elapsed(self) -> float:
         return time.monotonic() - self._began
 
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Time spent waiting for a person is not running time."""
+        elapsed = self.elapsed
+        try:
+            yield
+        finally:
+            self._began = time.monotonic() - elapsed
+
     def record(self, event: events.Event) -> None:
         """Nothing counts until the journal has it."""
         event = evolve(event, at=round(self.elapsed, 3))

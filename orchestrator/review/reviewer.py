@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from attrs import frozen
+from attrs import field, frozen
 
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.ledger import build_ledger
 from orchestrator.review import prompts
-from workers.agents.contract import Agent, Request, Role
+from workers.agents.contract import Agent, Request, Role, ToolGrants
 from workers.agents.jobs import review_job
 from workers.contract import Job, StagedSkill
 from workers.finding import Finding
@@ -34,6 +34,8 @@ class Reviewer:
     target: Path
     content_key: str
     """Changes whenever the tree does, since an agent may read any of it."""
+    tools: ToolGrants = field(factory=ToolGrants)
+    """The adjudicator's."""
 
     def job(
         self,
@@ -59,7 +61,7 @@ class Reviewer:
     def adjudication(self, job_id: str, issues: Sequence[Issue], background: str = "") -> Job:
         claims = prompts.section("The claims", prompts.issue_lines(issues, in_full=True))
         task = prompts.joined(prompts.GROUND_RULES, background, claims)
-        request = Request(Role.ADJUDICATOR, ADJUDICATOR, _ADJUDICATION, task)
+        request = Request(Role.ADJUDICATOR, ADJUDICATOR, _ADJUDICATION, task, tools=self.tools)
         return self.job(job_id, request, issues=prompts.keys_by_id(issues))
 
     def second_look(self, finder: Job, findings: Sequence[Finding]) -> Job:

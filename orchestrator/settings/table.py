@@ -145,6 +145,29 @@ class Settings:
         None, _BATCH, values.text, "ADDRESS", "Run a batch on this Dask scheduler's workers; `none` runs it here."
     )
 
+    personas: tuple[str, ...] = _setting(
+        (), _PANEL, _WORDS, "NAME...", "Seat only these, beside the two that are always there."
+    )
+    scanners: bool = _switch(_PANEL, "Seat the default scanners too, on changed lines only.")
+    max_epochs: int = _setting(3, _PANEL, values.count, "N", "The last epoch.  [default: 3]")
+    stall_patience: int = _setting(
+        1, _PANEL, values.count, "N", "Halt after N epochs with BLOCKERs open and no new one.  [default: 1]"
+    )
+    quorum: int | None = _setting(None, _PANEL, values.count, "N", "YES votes needed to converge.  [default: all]")
+    max_surface_bytes: int = _setting(
+        200_000, _PANEL, values.count, "N", "A larger surface is reviewed in shards.  [default: 200000]"
+    )
+    prior_findings: tuple[str, ...] = _setting(
+        (), _PANEL, several(values.text), "FILE|RUN_ID", "Earlier issues, each to be ruled on. Repeatable."
+    )
+    allow_tools: tuple[str, ...] = _setting(
+        (), _PANEL, several(values.text), "RULE...", "Grant personas more than reading, as in 'Bash(pytest:*)'."
+    )
+    disallow_tools: tuple[str, ...] = _setting((), _PANEL, several(values.text), "RULE...", "Withhold tools.")
+    permission_mode: str | None = _setting(None, _PANEL, values.text, "MODE", "dontAsk, default, plan or acceptEdits.")
+    no_parallel: bool = _switch(_PANEL, "One reviewer at a time.")
+    no_input: bool = _switch(_PANEL, "Never wait for a person between epochs.")
+
     notices: tuple[str, ...] = ()
     """What the report must say about where these settings came from."""
 

@@ -1,0 +1,97 @@
+"""`orchestrate panel`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orchestrator.api import start_panel
+from orchestrator.cli.driving import delivery_note, drive
+from orchestrator.cli.options import config_option, setting_options, state_dir_option
+from orchestrator.cli.output import Destination, output_options, write_stdout
+from orchestrator.cli.progress import progress_options
+from orchestrator.cli.terminal_gate import terminal_gate
+from orchestrator.engine.store import Store
+from orchestrator.session import Extensions
+from orchestrator.settings.table import Topic
+
+EXAMPLES = """\b
+Examples:
+  orchestrate panel --base main                 review this branch
+  orchestrate panel --staged --scanners --why "touches billing"
+  orchestrate panel --paths src/auth src/db.py --dry-run
+  orchestrate panel --working-tree --allow-tools 'Bash(pytest:*)'
+  orchestrate panel --base main --prior-findings RUN_ID
+
+\b
+Only a panel that converges exits 0. The agent defaults to claude.
+"""
+
+_TAKE_SEVERAL = ("--paths", "--personas", "--allow-tools", "--disallow-tools", "--prior-findings")
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`--paths a b` is `--paths a --paths b`, and with no value such a flag is as if not given."""
+        takes_value = {name for each in self.params if not getattr(each, "is_flag", False) for name in each.opts}
+        spread, listing, words = [], None, iter(args)
+        for word in words:
+            if listing and not word.startswith("-"):
+                spread += [listing, word]
+                continue
+            flag = word.partition("=")[0]
+            listing = flag if flag in _TAKE_SEVERAL else None
+            if word not in _TAKE_SEVERAL:
+                spread.append(word)
+                if word in takes_value and (value := next(words, None)) is not None:
+                    spread.append(value)
+        return super().parse_args(ctx, spread)
+
+
+@click.command(cls=_Command, epilog=EXAMPLES)
+@click.option("--base", metavar="REF", help="Review the commits since the merge base with REF.")
+@click.option("--head", metavar="REF", help="The end of those commits, checked out or not.  [default: HEAD]")
+@click.option("--staged", is_flag=True, help="Review the index against HEAD.")
+@click.option("--working-tree", is_flag=True, help="Review all that is not committed, untracked files too.")
+@click.option("--paths", multiple=True, metavar="PATH...", help="Review these files and folders in full.")
+@click.option("--repo", default=".", metavar="DIR", help="The repository.  [default: .]")
+@click.option("--why", metavar="TEXT", help="Why the review matters.")
+@click.option("--what", metavar="TEXT", help="What the change is meant to do.")
+@click.option("--in-scope", multiple=True, metavar="TEXT", help="What reviewers should attend to. Repeatable.")
+@click.option("--out-of-scope", multiple=True, metavar="TEXT", help="What they should leave alone. Repeatable.")
+@output_options
+@click.option("--dry-run", is_flag=True, help="Start nothing; print the personas, the surface, argv and an estimate.")
+@click.option("--print-skill", is_flag=True, help="Print the SKILL.md that teaches a coding agent to use this command.")
+@setting_options(Topic.PANEL, Topic.SCOPE, Topic.VERDICT, Topic.LIMITS, Topic.AGENT, Topic.SANDBOX)
+@config_option
+@state_dir_option
+@progress_options
+def command(
+    repo: str,
+    output_format: str | None,
+    outputs: tuple[Path, ...],
+    dry_run: bool,
+    print_skill: bool,
+    state_dir: Path | None,
+    progress: str | None,
+    **flags: Any,
+) -> int:
+    """Have reviewers try to break a change, epoch after epoch, until they converge or a limit is reached."""
+    if print_skill:
+        write_stdout((Path(__file__).parents[1] / "panel" / "SKILL.md").read_text(encoding="utf-8"))
+        return 0
+    store, destination = Store.at(state_dir), Destination.checked(output_format, outputs)
+    if dry_run:
+        from orchestrator.cli.forecast import show_forecast
+        from orchestrator.panel.forecast import forecast_panel
+
+        return show_forecast(lambda: forecast_panel(repo, store, flags), destination)
+    notes = delivery_note(destination)
+    return drive(
+        lambda listener: start_panel(
+            repo, store, flags, Extensions(on_event=listener, gate=terminal_gate(listener)), notes
+        ),
+        store,
+        destination,
+        progress,
+    )

@@ -1,0 +1,1 @@
+"""The review panel: a bounded loop of reviewers who try to break a change."""

@@ -1,0 +1,90 @@
+"""What personas and the adjudicator are told."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from orchestrator.ledger.issue import Issue
+from orchestrator.panel.persona_files import Persona
+from orchestrator.panel.shards import shards_of
+from orchestrator.panel.subject import Mode, Subject
+from orchestrator.panel.surface import Surface
+from orchestrator.review import prompts
+from workers.finding import Ruling
+
+OPEN_ISSUES_SHOWN = 150
+_NAMES_SHOWN = 200
+_EXCERPT_BYTES = 60_000
+
+_STANCE = """\
+Your job is to break this code, not to approve it. Your mandate says where to start looking; it does not limit what you
+may report. Other reviewers work apart from you, so do not count on them. Check each suspicion against the source before
+you report it, and prefer one fault that you can prove to five that you cannot. Finding nothing is a valid result. Vote
+YES only if you have read all of the surface below and know of no open BLOCKER or UGLY."""
+
+_DIFF = """\
+The change, as a unified diff for each file. Your working folder holds the tree after the change, and line numbers are
+that tree's. Report what the change breaks, exposes or leaves undone; an older fault that it leaves alone is a NOTE."""
+_WHOLE = "These files are under review in full. Your working folder holds them, and the code around them."
+
+_LEDGER = """\
+These were raised earlier. Their lines may have moved, and the code may have been repaired since. Give a ruling on each
+that you can check against the code as it is now: silence leaves an issue open. Do not list them again as findings."""
+_CLOSED = "Raise one of these again only with evidence that its ruling did not consider."
+
+
+def instructions(persona: Persona) -> str:
+    role = f" ({persona.role})" if persona.role else ""
+    return prompts.joined(f"You sit on a review panel as {persona.name}{role}.", persona.mandate, _STANCE)
+
+
+def context(subject: Subject, guidance: Sequence[str]) -> str:
+    """The words of whoever convened the panel, which alone are not fenced as untrusted."""
+    said = (
+        ("Why this review matters", subject.why),
+        ("What is under review", subject.what),
+        ("In scope", subject.in_scope),
+        ("Out of scope, unless it is UGLY", subject.out_of_scope),
+        ("Guidance from the person at the gate", guidance),
+    )
+    return prompts.joined(*(prompts.section(title, "\n".join(lines)) for title, lines in said))
+
+
+def ledger(issues: Sequence[Issue]) -> str:
+    still_open = prompts.issue_lines([each for each in issues if each.is_open], limit=OPEN_ISSUES_SHOWN, in_full=True)
+    closed = prompts.issue_lines([each for each in issues if not each.is_open], limit=_NAMES_SHOWN)
+    return prompts.joined(
+        prompts.section("Open issues", still_open and f"{_LEDGER}\n\n{still_open}"),
+        prompts.section("Closed issues", closed and f"{_CLOSED}\n\n{closed}"),
+    )
+
+
+def shard(surface: Surface, number: int, mode: Mode) -> str:
+    own, count = surface.shards[number], len(surface.shards)
+    elsewhere = [patch.path for patch in surface.patches if patch.path not in own.files] if count > 1 else []
+    left_out = (f"{each.file}: {each.reason} {each.detail}".strip() for each in surface.omitted)
+    title = "The surface" if count == 1 else f"The surface, part {number + 1} of {count}"
+    text = prompts.untrusted(own.text) or "No text differs from the base."
+    return prompts.joined(
+        prompts.section("In other parts, reviewed apart", prompts.untrusted(prompts.listed(elsewhere, _NAMES_SHOWN))),
+        prompts.section(
+            "Part of the surface, but not shown", prompts.untrusted(prompts.listed(left_out, _NAMES_SHOWN))
+        ),
+        prompts.section(title, f"{_WHOLE if mode is Mode.PATHS else _DIFF}\n\n{text}"),
+    )
+
+
+def for_adjudicator(surface: Surface, issues: Sequence[Issue], motions: Mapping[str, Sequence[Ruling]]) -> str:
+    """A claim may be about a line that the change removed, which the tree cannot show."""
+    files = {issue.file for issue in issues}
+    first, *rest = shards_of(
+        (each for each in surface.patches if each.path in files and not each.whole), _EXCERPT_BYTES
+    )
+    said = (
+        json.dumps({"about": issue.id, "by": each.by, "says": each.ruling, "why": prompts.clipped(each.reason, 600)})
+        for issue in issues
+        for each in motions.get(issue.id, ())
+    )
+    return prompts.joined(
+        prompts.section(f"What changed in these files{' (the beginning)' * bool(rest)}", prompts.untrusted(first.text)),
+        prompts.section("What reviewers now say of the claims", prompts.untrusted(prompts.listed(said, _NAMES_SHOWN))),
+    )

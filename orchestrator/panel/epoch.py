@@ -1,0 +1,182 @@
+"""One epoch as steps for the scheduler: review and scan, cluster, settle, adjudicate."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+
+from attrs import evolve, frozen
+
+from orchestrator import tally
+from orchestrator.engine.plan import Breaker, Step
+from orchestrator.engine.state import RunState
+from orchestrator.ledger.issue import Issue
+from orchestrator.ledger.ledger import build_ledger
+from orchestrator.panel import briefing, minutes
+from orchestrator.panel.closing import Docket
+from orchestrator.panel.minutes import Charter, Stage, step_id
+from orchestrator.panel.personas import grants_of
+from orchestrator.panel.subject import Mode
+from orchestrator.panel.surface import Surface
+from orchestrator.review import prompts
+from orchestrator.review.clustering import clustering_jobs
+from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches
+from orchestrator.settings.table import Settings
+from workers.agents.contract import Agent, Request, Role, ToolGrants
+from workers.contract import Job
+from workers.finding import Finding, Judgement, Ruling, Severity, State
+from workers.outcome import Outcome, Reason, Status
+from workers.records import converter
+from workers.workspace import Workspace
+
+
+@frozen(kw_only=True)
+class Sitting:
+    """All that the jobs of one epoch are made from."""
+
+    number: int
+    charter: Charter
+    settings: Settings
+    surface: Surface
+    agent: Agent
+    issues: Sequence[Issue]
+    """The ledger as the epoch found it."""
+    guidance: Sequence[str] = ()
+
+    def steps(self, scans: Sequence[Step] = ()) -> list[Step]:
+        steps = [
+            Step(id=minutes.review_step(self.number, shard), plan=partial(self._reviews, shard))
+            for shard in range(len(self.surface.shards))
+        ]
+        steps += scans
+        plans = {Stage.CLUSTER: self._cluster, Stage.SETTLE: self._settle, Stage.ADJUDICATE: self._adjudicate}
+        for stage, plan in plans.items():
+            steps.append(Step(id=step_id(self.number, stage), needs=tuple(step.id for step in steps), plan=plan))
+        return steps
+
+    def breaker(self) -> Breaker:
+        return Breaker(
+            is_live=tally.is_live_ugly,
+            second_look=self._second_look,
+            confirm_all=self.settings.confirm_ugly,
+            keep_going=self.settings.keep_going,
+        )
+
+    def requests(self, shard: int) -> list[Request]:
+        shown = briefing.shard(self.surface, shard, self.charter.subject.mode)
+        task = prompts.joined(prompts.GROUND_RULES, self._context, briefing.ledger(self.issues), shown)
+        return [
+            Request(
+                Role.PERSONA, each.name, briefing.instructions(each), task, each.model, grants_of(self.settings, each)
+            )
+            for each in self.charter.personas
+        ]
+
+    def job_id(self, name: str) -> str:
+        return f"epoch-{self.number}.{name}"
+
+    def without_own_allowance(self, finding: Finding) -> Finding:
+        """A change cannot excuse itself with an allow-comment that it adds."""
+        if self.charter.subject.mode is Mode.PATHS or finding.allowed_at is None:
+            return finding
+        top = self.surface.tree.root
+        # The citation may go by way of a link, while the diff names the file itself.
+        file = os.path.relpath(os.path.realpath(top / (finding.file or "")), os.path.realpath(top))
+        added = self.surface.changed_lines.get(file, ())
+        return tally.without_allow_comment(finding) if finding.allowed_at in added else finding
+
+    @cached_property
+    def _reviewer(self) -> Reviewer:
+        withheld = ToolGrants(disallow=grants_of(self.settings).disallow)
+        return Reviewer(
+            agent=self.agent, target=self.surface.tree.root, content_key=self.surface.digest, tools=withheld
+        )
+
+    @cached_property
+    def _context(self) -> str:
+        return briefing.context(self.charter.subject, self.guidance)
+
+    def _reviews(self, shard: int, _: RunState) -> list[Job]:
+        report = f"epoch {self.number}" + (f", shard {shard + 1}" if len(self.surface.shards) > 1 else "")
+        shown = prompts.keys_by_id([issue for issue in self.issues if issue.is_open][: briefing.OPEN_ISSUES_SHOWN])
+        jobs = (
+            self._reviewer.job(
+                self.job_id(f"{shard + 1}.{seat}-{request.worker}"), request, issues=shown, report=report
+            )
+            for seat, request in enumerate(self.requests(shard), 1)
+        )
+        return [amended(job, self._as_review) for job in jobs]
+
+    def _as_review(self, outcome: Outcome) -> Outcome:
+        findings = tuple(map(self.without_own_allowance, outcome.findings))
+        if outcome.status is Status.COMPLETED and outcome.approved is None:
+            return evolve(Outcome.failed("the reply held no vote", Reason.INVALID_REPLY), findings=findings)
+        motions = {"motions": converter.unstructure(outcome.rulings)} if outcome.rulings else {}
+        return evolve(outcome, findings=findings, rulings={}, data=motions)
+
+    def _cluster(self, state: RunState) -> list[Job]:
+        if not self.settings.semantic_dedup:
+            return []
+        findings = minutes.findings_in(state, minutes.steps_before(state, self.number, Stage.CLUSTER))
+        return clustering_jobs(self._reviewer, self.job_id("cluster"), findings, self.settings.cluster_model)
+
+    def _settle(self, state: RunState) -> Outcome:
+        docket = self._docket(state)
+        settled = ((issue, docket.settlement(issue)) for issue in self._open_before(state, Stage.SETTLE))
+        return Outcome(rulings={key: ruling for issue, ruling in settled if ruling for key in open_keys(issue)})
+
+    def _adjudicate(self, state: RunState) -> list[Job]:
+        docket = self._docket(state)
+        disputed = [issue for issue in self._open_before(state, Stage.ADJUDICATE) if docket.needs_adjudicator(issue)]
+        motions = {issue.id: docket.motions_on(issue) for issue in disputed}
+        return [
+            self._adjudication(self.job_id(f"{ADJUDICATOR}.{number}"), batch, motions)
+            for number, batch in enumerate(batches(disputed), 1)
+        ]
+
+    def _second_look(self, finder: Job, findings: Sequence[Finding]) -> Job:
+        return self._adjudication(f"{finder.id}.{ADJUDICATOR}", build_ledger(findings).issues, {})
+
+    def _adjudication(self, job_id: str, issues: Sequence[Issue], motions: dict[str, list[Ruling]]) -> Job:
+        evidence = briefing.for_adjudicator(self.surface, issues, motions)
+        background = prompts.joined(f"This is epoch {self.number} of a review panel.", self._context, evidence)
+        job = self._reviewer.adjudication(job_id, issues, background)
+        return amended(job, lambda outcome: evolve(outcome, findings=()))
+
+    def _open_before(self, state: RunState, stage: Stage) -> list[Issue]:
+        issues = tally.ledger_of(state, minutes.steps_before(state, self.number, stage)).issues
+        return [issue for issue in issues if issue.is_open]
+
+    def _docket(self, state: RunState) -> Docket:
+        motions = defaultdict(list)
+        for outcome in state.outcomes(minutes.steps_in(state, self.number, Stage.REVIEW)):
+            for key, motion in outcome.data.get("motions", {}).items():
+                motions[key].append(converter.structure(motion, Ruling))
+        return Docket(
+            panel=[persona.name for persona in self.charter.personas],
+            raised=minutes.raised_in(state, self.number),
+            motions=motions,
+            standing=dict(self._standing_rulings(state)),
+            prior=minutes.raised_in(state, 0),
+            threshold=min(self.settings.fail_on, Severity.BLOCKER),
+        )
+
+    def _standing_rulings(self, state: RunState) -> Iterable[tuple[str, Ruling]]:
+        for epoch in minutes.epochs_of(state)[: self.number]:
+            stages = list(Stage) if epoch.digest == self.surface.digest else [Stage.GATE]
+            steps = minutes.steps_in(state, epoch.number, *(stages if epoch.number < self.number else [Stage.REVIEW]))
+            for outcome in state.outcomes(steps):
+                yield from (item for item in outcome.rulings.items() if item[1].ruling is not Judgement.UNSURE)
+
+
+def open_keys(issue: Issue) -> list[str]:
+    return [member.key for member in issue.findings if member.state is State.OPEN]
+
+
+def amended(job: Job, amend: Callable[[Outcome], Outcome]) -> Job:
+    """The same job, whose outcome is amended before the journal or the cache sees it."""
+
+    async def work(workspace: Workspace) -> Outcome:
+        return amend(await job.work(workspace))
+
+    return evolve(job, work=work)

@@ -1,0 +1,52 @@
+"""The human gate between two epochs, as a library caller sees it."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+
+import anyio.to_thread
+from attrs import field, frozen
+
+from orchestrator.ledger.issue import Issue
+from orchestrator.reports.model import ReviewerResult
+from sandbox.errors import UsageError
+from workers.outcome import Usage
+
+
+@frozen(kw_only=True)
+class Checkpoint:
+    """What a gate is shown when an epoch has ended and another would follow."""
+
+    epoch: int
+    issues: tuple[Issue, ...]
+    """The open ones, worst first."""
+    reviewers: tuple[ReviewerResult, ...]
+    usage: Usage
+
+
+@frozen(kw_only=True)
+class Decision:
+    stop: bool = False
+    dismiss: Mapping[str, str] = field(factory=dict)
+    """The reason for each, by issue id."""
+    guidance: str = ""
+    """Given to the reviewers of every later epoch."""
+
+
+Gate = Callable[[Checkpoint], Decision | bool | Awaitable[Decision | bool | None] | None]
+"""True and None go on, and False stops."""
+
+
+async def consult(gate: Gate, checkpoint: Checkpoint) -> Decision:
+    """A plain function may block on a person, so it is called in a thread."""
+    called = await anyio.to_thread.run_sync(lambda: [gate(checkpoint)], abandon_on_cancel=True)
+    answer = await called[0] if inspect.isawaitable(called[0]) else called[0]
+    if answer is None or isinstance(answer, bool):
+        return Decision(stop=answer is False)
+    if not isinstance(answer, Decision):
+        raise UsageError(f"the gate returned {answer!r:.80}; return an orchestrator.Decision, True or False")
+    for issue_id, reason in answer.dismiss.items():
+        if all(issue.id != issue_id for issue in checkpoint.issues):
+            raise UsageError(f"the gate dismissed {issue_id!r}, which is no open issue; use an id of the checkpoint")
+        if not reason.strip():
+            raise UsageError(f"the gate dismissed {issue_id} without a reason; give one")
+    return answer

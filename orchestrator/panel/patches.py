@@ -1,0 +1,93 @@
+"""The text that reviewers are shown of each file.
+
+Git compares decoded copies under numbered names, away from the repository. So no attribute can hide a file, a UTF-16
+file has a readable diff, and no file name ever has to be parsed.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from orchestrator.panel.changes import Change
+from sandbox.text import printable
+from workers.git import Git, GitError
+
+_SECTION = re.compile(r"^diff --git (?:old|new)/(\d+) (?:old|new)/(\d+)\n", re.MULTILINE)
+_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)")
+_DIFF = ("diff", "--no-index", "--no-prefix", "--text", "--find-renames", "--unified=5", "old", "new")
+
+
+@frozen(kw_only=True)
+class Patch:
+    path: str
+    body: str
+    """Unified hunks or, if `whole`, the file's text."""
+    whole: bool = False
+    remarks: tuple[str, ...] = ()
+    renamed_from: str | None = None
+
+    def heading(self, *more: str) -> str:
+        remarks = "; ".join([*self.remarks, *more])
+        return printable(f"=== {self.path}{f' ({remarks})' if remarks else ''} ===") + "\n"
+
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        """Each line of the body, with the line of the new file at which it stands."""
+        number = 1
+        for line in self.body.removesuffix("\n").split("\n") if self.body else ():
+            if not self.whole and (hunk := _HUNK.match(line)):
+                number = int(hunk[1])
+            yield number, line
+            number += self.whole or line.startswith(("+", " "))
+
+    def changed_lines(self) -> frozenset[int]:
+        return frozenset(number for number, line in self.numbered() if self.whole or line.startswith("+"))
+
+
+async def patches_of(git: Git, changes: Sequence[Change], scratch: Path) -> list[Patch]:
+    """One for each change, except that the two halves of a rename make one."""
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        _lay_out(Path(name), changes)
+        outside = {"GIT_DIR": os.devnull, "GIT_WORK_TREE": name}
+        done = await evolve(git, cwd=Path(name)).attempt(*_DIFF, env=outside)
+    if done.problem or done.exit_code not in (0, 1) or (done.exit_code and not done.stdout):
+        raise GitError(f"git diff {done.explain()}")
+    sections = parse_sections(done.stdout.decode(errors="replace"))
+    renamed = {old for new, (old, _) in sections.items() if old != new}
+    found = (sections.get(number, (number, "")) for number in range(len(changes)))
+    return [_patch(changes[old], changes[new], hunks) for new, (old, hunks) in enumerate(found) if new not in renamed]
+
+
+def parse_sections(diff: str) -> dict[int, tuple[int, str]]:
+    """For each file's number, the number that it had before and its hunks."""
+    parts = _SECTION.split(diff)
+    return {
+        int(new): (int(old), "".join(f"\n{text}".partition("\n@@ ")[1:])[1:])
+        for old, new, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
+    }
+
+
+def _lay_out(folder: Path, changes: Sequence[Change]) -> None:
+    for side in ("old", "new"):
+        (folder / side).mkdir()
+    for number, change in enumerate(changes):
+        for side, version in (("old", change.old), ("new", change.new)):
+            if version:
+                (folder / side / str(number)).write_bytes(version.text.encode(errors="replace"))
+
+
+def _patch(before: Change, after: Change, hunks: str) -> Patch:
+    old, new, renamed = before.old, after.new, before.path != after.path
+    remarks = [f"renamed from {before.path}"] * renamed
+    if old is None or new is None:
+        remarks.append("deleted" if old else "new file")
+    elif old.obstacle:
+        remarks.append(f"was {old.obstacle}")
+    elif old.digest != new.digest and not hunks:
+        remarks.append("only its encoding or line ends changed")
+    if old and new and old.mode != new.mode:
+        remarks.append(f"mode {old.mode} -> {new.mode}")
+    return Patch(path=after.path, body=hunks, remarks=tuple(remarks), renamed_from=before.path if renamed else None)

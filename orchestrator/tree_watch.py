@@ -1,0 +1,52 @@
+"""Notices when a folder that workers read in place has changed under them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import anyio.to_thread
+from attrs import frozen
+
+from orchestrator.audit.fingerprint import Fingerprint, take_fingerprint
+from orchestrator.engine.scheduler import Engine
+from orchestrator.engine.state import RunState
+from sandbox.isolation import Isolation
+
+TREE_CHANGE = "tree_change"
+_PATHS_SHOWN = 5
+
+
+@frozen(kw_only=True)
+class TreeChange:
+    paths: tuple[str, ...] = ()
+    count: int = 0
+    excused: bool = True
+    """Whether the sandbox rules out our workers as its cause."""
+
+    def gaps(self) -> Iterator[str]:
+        if not self.excused:
+            yield f"The target was modified during the run ({self._listed()}); a worker may have done it."
+
+    def notices(self) -> Iterator[str]:
+        if self.excused and self.count:
+            yield f"The tree moved during the run ({self._listed()}); resume to bring the results up to date."
+
+    def _listed(self) -> str:
+        more = f" and {self.count - len(self.paths):,} more" if self.count > len(self.paths) else ""
+        return ", ".join(path or "." for path in self.paths) + more
+
+
+def change_of(state: RunState) -> TreeChange:
+    return state.note(TREE_CHANGE, TreeChange) or TreeChange()
+
+
+async def check_target(engine: Engine, root: Path, before: Fingerprint) -> None:
+    after = await anyio.to_thread.run_sync(take_fingerprint, root)
+    if not (paths := before.differences(after)):
+        return
+    # These results are filed under content that they may not have seen.
+    for key in engine.fresh_keys:
+        engine.cache.forget(key)
+    isolation = engine.pool.isolation
+    # Landlock stops every write, but not chmod.
+    excused = isolation is Isolation.BUBBLEWRAP or (isolation is Isolation.LANDLOCK and not before.modes_differ(after))
+    engine.run.note(TREE_CHANGE, TreeChange(paths=tuple(paths[:_PATHS_SHOWN]), count=len(paths), excused=excused))
