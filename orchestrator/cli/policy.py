@@ -17,6 +17,7 @@ from orchestrator.policy import (
     transition,
 )
 from orchestrator.policy.documents import MAX_SIZE, canonical_json
+from orchestrator.policy.errors import UndeclaredToolError
 from orchestrator.policy.hook import EXIT_BAD_MANIFEST, EXIT_BAD_PAYLOAD, EXIT_CODES, decide, parse_payload
 from orchestrator.policy.posture import parse_posture
 from sandbox.errors import UsageError
@@ -114,7 +115,7 @@ def posture(new: str | None, root: str | None) -> None:
 def hook(manifest: str, posture_name: str | None, receipt_dir: str | None) -> int:
     """Decide on the call on stdin, and print the decision and its receipt.
 
-    Exit codes: 0 allow, 1 deny, 2 escalate, 64 bad payload or option, 65 bad manifest or undeclared tool.
+    Exit codes: 0 allow, 1 deny (an undeclared tool too), 2 escalate, 64 bad payload or option, 65 bad manifest.
     Claude Code ignores exit 1; use `orchestrate hooks install --manifest FILE` there.
     """
     try:
@@ -123,6 +124,10 @@ def hook(manifest: str, posture_name: str | None, receipt_dir: str | None) -> in
         receipt = decide(_call_on_stdin(), tools, current)
         if receipt_dir:
             policy_files.store_receipt(receipt_dir, receipt)
+    except UndeclaredToolError as error:
+        # Neither the payload nor the manifest is at fault: the answer is simply no.
+        _refuse(error)
+        return EXIT_CODES[Disposition.DENY]
     except PolicyError as error:
         return _refuse(error)
     except OSError as error:

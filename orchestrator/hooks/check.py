@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from orchestrator.hooks.protocol import AFTER_FAILURE
 from orchestrator.hooks.settings import Settings, our_entries, read_settings
 from orchestrator.workflow.declaration import init
 from orchestrator.workflow.glance import ESCAPE_HATCH, hooks_are_off
@@ -36,6 +37,12 @@ _PROBES: list[tuple[str, str, dict[str, Any], str]] = [
     (
         "reports a change outside the phase",
         "PostToolUse",
+        {"tool_name": "Bash", "tool_input": {"command": "make"}},
+        _FORBIDDEN,
+    ),
+    (
+        "reports a change by a command that failed",
+        AFTER_FAILURE,
         {"tool_name": "Bash", "tool_input": {"command": "make"}},
         _FORBIDDEN,
     ),

@@ -71,10 +71,14 @@ def make_ignored_folder(folder: str) -> None:
         _publish(os.path.join(folder, ".gitignore"), "*\n")
 
 
-def store_posture(root: str, posture: Posture) -> None:
-    path = os.path.join(root, POSTURE_FILE)
+def store_ignored(path: str, text: str) -> None:
     make_ignored_folder(os.path.dirname(path))
-    _publish(path, canonical_json({"schema": _POSTURE_SCHEMA, "posture": posture}) + "\n")
+    _publish(path, text)
+
+
+def store_posture(root: str, posture: Posture) -> None:
+    document = canonical_json({"schema": _POSTURE_SCHEMA, "posture": posture})
+    store_ignored(os.path.join(root, POSTURE_FILE), f"{document}\n")
 
 
 def store_receipt(folder: str, receipt: Receipt) -> None:

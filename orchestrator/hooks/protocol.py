@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 MAX_PAYLOAD = 64 << 20
 PATH_ARGUMENTS = {"Edit": "file_path", "MultiEdit": "file_path", "Write": "file_path", "NotebookEdit": "notebook_path"}
 SHELL_TOOL = "Bash"
+AFTER_FAILURE = "PostToolUseFailure"
+"""Sent in place of PostToolUse when a command exits with an error, whatever it wrote first."""
 
 
 class Payload:
@@ -131,5 +133,5 @@ def blocking_reply(reason: str) -> Reply:
     return {"decision": "block", "reason": reason}
 
 
-def context_reply(text: str) -> Reply:
-    return {"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": text}}
+def context_reply(text: str, event: str = "UserPromptSubmit") -> Reply:
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 
-from orchestrator.hooks.protocol import PATH_ARGUMENTS, blocking_reply, context_reply, listed, shown
+from orchestrator.hooks.protocol import AFTER_FAILURE, PATH_ARGUMENTS, blocking_reply, context_reply, listed, shown
 from orchestrator.workflow.glance import PENDING_APPROVAL
 
 TYPE_CHECKING = False
@@ -20,15 +20,21 @@ APPROVAL_PHRASE = "go phase"
 def after_tool_use(payload: Payload, root: str, state: State) -> Reply:
     if payload.tool in (*PATH_ARGUMENTS, "Read", "Glob", "Grep"):
         return None
-    from orchestrator.workflow.progress import stray_changes
+    from orchestrator.hooks.strays import current_strays
 
-    if not (strays := stray_changes(root)):
+    strays = current_strays(root, state)
+    if not strays["paths"]:
         return None
-    return blocking_reply(
-        f"Files outside the open phase's files_allowed have changed since it began: {listed(strays, 40)}. "
-        "The phase cannot close like this. Do not run what changed them again, and tell the user, "
-        "who can undo the changes or declare a phase that includes them."
+    ways = {"`git restore` for": strays["altered"], "`rm` for": strays["created"]}
+    undo = "; ".join(f"{way} {listed(paths)}" for way, paths in ways.items() if paths)
+    report = (
+        f"Files outside the open phase's files_allowed have changed since it began: {listed(strays['paths'], 40)}. "
+        "The phase cannot close like this. Do not run what changed them again. "
+        + (f"Undo what your own commands changed, with {undo}. " if undo else "")
+        + "Tell the user of any others: they can undo those, or declare a phase that includes them."
     )
+    failed = payload.fields.get("hook_event_name") == AFTER_FAILURE
+    return context_reply(report, AFTER_FAILURE) if failed else blocking_reply(report)
 
 
 def before_stop(payload: Payload, root: str, state: State) -> Reply:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.hooks.main import EVENTS
-from orchestrator.hooks.protocol import PATH_ARGUMENTS, SHELL_TOOL
+from orchestrator.hooks.protocol import AFTER_FAILURE, PATH_ARGUMENTS, SHELL_TOOL
 from orchestrator.policy.documents import load_json
 from orchestrator.workflow.glance import is_home
 from sandbox.errors import UsageError
@@ -84,7 +84,7 @@ def our_entries(settings: Settings) -> list[tuple[str, str, str]]:
 def with_ours(settings: Settings, policy_options: list[str]) -> Settings:
     """Entries that are already right stay where they are, so that a second install changes nothing."""
     hooks = dict(settings.get("hooks", {}))
-    for name, event in EVENTS.items():
+    for name, event in (*EVENTS.items(), ("post-tool-use", AFTER_FAILURE)):
         wanted, groups = _group(name, policy_options if name == "pre-tool-use" else []), hooks.get(event, [])
         if [group for group in groups if any(map(_is_ours, group.get("hooks", [])))] != [wanted]:
             hooks[event] = [*_others(groups), wanted]

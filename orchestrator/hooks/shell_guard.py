@@ -55,8 +55,29 @@ def shell_objection(payload: Payload, command: str, phases: dict[str, State]) ->
         footprint.doubts = [doubt for doubt in footprint.doubts if doubt not in proof.doubts]
         runs_proof = state["status"] != PENDING_APPROVAL and state["proof_command"] in command
         excused = set(map(_resolved, proof.writes)) if runs_proof else set()
-        objection = strictest(_scope_objections([w for w in writes if _resolved(w) not in excused], footprint, phases))
+        left = [write for write in writes if _resolved(write) not in excused]
+        objection = strictest(_scope_objections(_without_undoing(left, footprint, root, state), footprint, phases))
     return objection or always
+
+
+def _without_undoing(writes: list[Write], footprint: Footprint, root: str, state: State) -> list[Write]:
+    """The agent may take back what `post-tool-use` reported: remove a new file, or restore one from git."""
+    if not footprint.discards:
+        return writes
+    from orchestrator.hooks.strays import last_reported
+
+    strays = last_reported(root, state)
+
+    def undoes(write: Write) -> bool:
+        path = _resolved(write)
+        if footprint.writes.count(write) != footprint.discards.count(write) or not _is_within(path, root):
+            return False
+        reported = set(strays.get("created" if write.change is Change.REPLACE else "altered", ()))
+        beneath = RealDisk().walk(path) or []
+        files = [f"{path}/{name}" for name, is_folder in beneath if not is_folder] or [path]
+        return all(relative(file, root) in reported for file in files)
+
+    return [write for write in writes if not undoes(write)]
 
 
 def _gate_objections(footprint: Footprint) -> Iterator[Objection]:

@@ -36,6 +36,16 @@ def test_forbidden_writes_are_blocked_and_allowed_ones_go_through(idle):
     assert all(text in shown for text in ("untrusted-phase", "since it began: built.txt", "gates unmet"))
 
 
+def test_what_a_failing_script_changed_is_reported_and_can_be_undone(idle):
+    orchestrate("hooks", "install", idle, "--apply")
+    open_phase(idle)
+    errors, shown = run(
+        idle, [("Bash", {"command": "sh scripts/build.sh; exit 3"}), ("Bash", {"command": "rm built.txt"})]
+    )
+    assert (errors, (idle / "built.txt").exists()) == ([True, False], False)
+    assert "`rm` for built.txt" in shown
+
+
 def test_a_policy_blocks_too(idle):
     orchestrate("hooks", "install", idle, "--apply", "--manifest", "default", "--posture", "locked")
     errors, _ = run(idle, [("Bash", {"command": "git status"}), ("Bash", {"command": "touch made.txt"})])

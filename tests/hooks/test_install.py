@@ -23,7 +23,7 @@ def test_install_merges_once_and_uninstall_removes_only_ours(tmp_path):
     orchestrate("hooks", "install", tmp_path, "--apply")
     installed = path.read_text()
     assert "needs no change" in orchestrate("hooks", "install", tmp_path, "--apply").stdout
-    assert (installed.count("orchestrate-hook "), installed.count('"lint"'), "manifest" in installed) == (4, 1, False)
+    assert (installed.count("orchestrate-hook "), installed.count('"lint"'), "manifest" in installed) == (5, 1, False)
     assert list(path.parent.iterdir()) == [path]
     orchestrate("hooks", "uninstall", tmp_path)
     assert json.loads(path.read_text()) == THEIRS
@@ -51,4 +51,4 @@ def test_check_passes_only_while_the_installed_commands_block(tmp_path):
     path = tmp_path / SETTINGS
     path.write_text(path.read_text().replace('"command": "/', '"command": "true /'))
     done = orchestrate("hooks", "check", tmp_path)
-    assert (done.returncode, done.stdout.count("FAIL")) == (1, 5)
+    assert (done.returncode, done.stdout.count("FAIL")) == (1, 6)

@@ -136,3 +136,20 @@ def test_slow_modules_stay_off_the_import_path(root, tmp_path):
     parser = "orchestrator.policy.shell"
     assert imported(shell("rm *.md", root), "--manifest", "default") & {*slow, parser} == {parser}
     assert not (imported(write("README.md", root)) | imported(shell("ls", tmp_path))) & {*slow, parser}
+
+
+def test_toolchains_are_stopped_in_their_writing_forms_only(root):
+    writing = (
+        "pip-compile a.in; pip install -t vendor a; pytest --cov-report=xml:c.xml; npm version patch; npm audit fix; "
+        "npm pkg set a=b; bun add a; yarn prettier --write README.md; npm run lint -- --fix; npx tsc --init; "
+        "gcc -c a.c; cc a.c; docker cp web:/a.txt .; docker save a -o a.tar; protoc --go_out=lib a.proto; "
+        "jupyter nbconvert --inplace a.ipynb; gh pr checkout 1; gh repo clone a/b; alembic init db; "
+        "python manage.py startapp blog; ast-grep -p a -r b -U; poetry lock; pyenv local 3.12"
+    )
+    harmless = (
+        'cargo fmt -- --check; eval "$(pyenv init -)"; npm version; npm audit; npm run lint; bun test; gh pr view 1; '
+        "gcc -fsyntax-only a.c; docker cp data.txt web:/a; docker cp web:/a.txt src; yarn prettier --write src/a.js; "
+        "pytest --cov-report=term-missing:skip-covered; protoc --go_out=/tmp a.proto; pip install -r a.txt"
+    )
+    assert [command for command in writing.split("; ") if not decision(shell(command, root))] == []
+    assert [command for command in harmless.split("; ") if decision(shell(command, root))] == []

@@ -1,7 +1,7 @@
 import json
 
 from orchestrator.workflow.glance import JOURNAL_FILE, read_open_phase
-from tests.hooks.project import open_phase, reply, shell
+from tests.hooks.project import decision, open_phase, reply, shell
 from tests.support.programs import orchestrate
 from tests.support.repos import commit, write_files
 
@@ -23,6 +23,33 @@ def test_the_backstop_names_what_strayed_since_init_even_once_committed(idle):
     answer = reply("post-tool-use", shell("make", idle))
     assert answer["decision"] == "block"
     assert ": lib/util.py." in answer["reason"]
+
+
+def test_the_backstop_notices_each_change_after_it_has_remembered_an_answer(idle):
+    open_phase(write_files(idle, {"README.md": "the user's"}))
+    answers = []
+    for files in ({}, {}, {"README.md": "a script's"}, {}, {"README.md": "the user's"}):
+        write_files(idle, files)
+        answers.append(bool(reply("post-tool-use", shell("make", idle))))
+    assert answers == [False, False, True, True, False]
+
+
+def test_a_reported_stray_may_be_undone_but_not_changed_further(idle):
+    open_phase(write_files(idle, {"README.md": "the user's"}))
+    write_files(idle, dict.fromkeys(("README.md", "data.txt", "dist/a.js", "lib/new.py"), "strayed"))
+    assert decision(shell("rm lib/new.py", idle)) == "deny"
+    reply("post-tool-use", shell("make", idle))
+    undoing = ["git restore data.txt", "git checkout HEAD -- data.txt", "cd lib && rm new.py", "rm -rf dist"]
+    others = [
+        "git restore README.md",
+        "git checkout older -- data.txt",
+        "git restore data.txt; echo > data.txt",
+        "mv src/app.py lib/new.py",
+        "rm data.txt",
+        "rm -r lib",
+    ]
+    answers = {command: decision(shell(command, idle)) for command in undoing + others}
+    assert answers == dict.fromkeys(undoing) | dict.fromkeys(others, "deny")
 
 
 def test_stop_refuses_once_until_the_gates_are_met(root):

@@ -20,13 +20,13 @@ def call(command):
         ("{", [], 64, "deny"),
         (call("ls"), ["--posture", "relaxed"], 64, "deny"),
         (call("ls"), ["--manifest", "missing.json"], 65, "deny"),
-        ('{"tool": "Teleport"}', [], 65, "deny"),
+        ('{"tool": "Teleport"}', [], 1, "deny"),
     ],
 )
 def test_hook_answers_with_its_exit_code(tmp_path, payload, options, code, disposition):
     done = orchestrate("policy", "hook", *options, stdin=payload, cwd=tmp_path)
     assert (done.returncode, json.loads(done.stdout)["disposition"]) == (code, disposition)
-    assert done.stderr.count("\n") == (code >= 64)
+    assert done.stderr.count("\n") == ("error" in json.loads(done.stdout))
 
 
 def test_the_same_call_gives_the_same_bytes_and_one_receipt(tmp_path):

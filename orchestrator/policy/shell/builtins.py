@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.policy.shell.state import Call, Handler, Stream
 
+_LANGUAGES = {"pyenv": "python", "rbenv": "ruby", "nodenv": "node", "fnm": "node"}
+
 
 def _cd(call: Call) -> Stream:
     shell = call.shell
@@ -136,6 +138,17 @@ def _eval(call: Call) -> Stream:
     return call.shell.run_script(" ".join(call.arguments), call.stdin)
 
 
+def _version_manager(call: Call) -> Stream | None:
+    """What `eval "$(pyenv init -)"` runs only sets the shell up, as a sourced file would."""
+    call.has_effect(Effect.EXECUTE)
+    action, *rest = call.arguments or [""]
+    if action == "exec":
+        return call.shell.fork().run_words(rest, call.stdin)
+    if action == "local" and rest:
+        call.writes([f".{_LANGUAGES[call.name]}-version"])
+    return nothing if action in ("init", "virtualenv-init", "env") else None
+
+
 def _trap(call: Call) -> None:
     for script in Options(call.arguments, leading=True).operands[:-1][:1]:
         if script != "-":
@@ -165,6 +178,7 @@ HANDLERS: dict[str, Handler] = {
     "basename": _basename,
     "mktemp": _mktemp,
     "eval": _eval,
+    " ".join(_LANGUAGES): _version_manager,
     "trap": _trap,
     "source .": _source,
 }

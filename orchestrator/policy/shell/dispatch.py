@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell import builtins, editors, files, find, git, programs, wrappers
+from orchestrator.policy.shell import builtins, editors, files, find, git, programs, toolchains, wrappers
 from orchestrator.policy.shell.footprint import UNKNOWN, Change
 from orchestrator.policy.shell.state import Call, unknown
 
@@ -14,11 +14,14 @@ if TYPE_CHECKING:
     from orchestrator.policy.shell.state import Handler, Shell, Stream
 
 _SYSTEM_FOLDERS = ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
-_USUAL_OUTPUTS = ("-o", "--out", "--output", "--outfile", "--out-file", "--output-file", "--out-dir", "--output-dir")
+_USUAL_OUTPUTS = ("-o", "--out", "--output", "--outfile", "--out-file", "--output-file")
+_FOLDER_SUFFIXES = ("-out-dir", "-outdir", "-output-dir", "_out")
+_REWRITING_OPTIONS = frozenset(("--fix", "--write", "--in-place", "--inplace", "--autofix"))
+_SCAFFOLDING_VERBS = ("startapp", "startproject")
 
 _HANDLERS: dict[str, Handler] = {
     name: handler
-    for module in (programs, builtins, editors, files, find, git, wrappers)
+    for module in (programs, toolchains, builtins, editors, files, find, git, wrappers)
     for names, handler in module.HANDLERS.items()
     for name in names.split()
 }
@@ -50,5 +53,10 @@ def _stranger(call: Call) -> None:
         # `--output json` names a format, and `-o key=a.b` a setting.
         if option in _USUAL_OUTPUTS and not set("./").isdisjoint(value) and set("={").isdisjoint(value):
             call.writes([value])
-    if not {"--fix", "--write", "--in-place"}.isdisjoint(words):
+        elif option.startswith("--") and option.endswith(_FOLDER_SUFFIXES):
+            call.writes([value.rpartition(":")[2]], Change.SOME)
+    if not _REWRITING_OPTIONS.isdisjoint(words):
         call.writes(["."], Change.SOME)
+    for verb, name in pairwise([*call.arguments, "."]):
+        if verb in _SCAFFOLDING_VERBS:
+            call.writes([name])

@@ -45,6 +45,8 @@ class Footprint:
     def __init__(self) -> None:
         self.effects: set[Effect] = set()
         self.writes: list[Write] = []
+        self.discards: list[Write] = []
+        """Those of the writes that only remove a file, or put back what git has."""
         self.doubts: list[Doubt] = []
         self.strangers: list[list[str]] = []
         """The words of each command whose program is not in the table, with wrappers taken off."""
@@ -59,6 +61,7 @@ class Footprint:
     def absorb(self, other: Footprint) -> None:
         self.effects |= other.effects
         self.writes += other.writes
+        self.discards += other.discards
         self.doubts += other.doubts
         self.strangers += other.strangers
 

@@ -42,13 +42,14 @@ def _rewrites_tree(call: Call) -> None:
     call.writes([_top(call) if call.shell.cwd.startswith(("/", UNKNOWN)) else "."], Change.SOME)
 
 
-def _writes_pathspecs(call: Call, pathspecs: list[str], change: Change = Change.WRITE) -> None:
+def _writes_pathspecs(call: Call, pathspecs: list[str], change: Change = Change.WRITE, *, undo: bool = False) -> None:
+    note = call.discards if undo else call.writes
     for pathspec in pathspecs:
         if pathspec.startswith(":"):
             _rewrites_tree(call)
         else:
             # git matches its own wildcards, at any depth.
-            call.writes([pathspec.replace("*", UNKNOWN).replace("?", UNKNOWN)], change)
+            note([pathspec.replace("*", UNKNOWN).replace("?", UNKNOWN)], change)
 
 
 def _rev_parse(call: Call) -> Stream | None:
@@ -76,7 +77,7 @@ def _checkout(call: Call) -> None:
         paths += first * _is_path(call, first[0])
     if paths:
         call.has_effect(DESTRUCTIVE)
-        _writes_pathspecs(call, paths)
+        _writes_pathspecs(call, paths, undo={*options.operands} - {*paths} <= {"HEAD"})
     elif not all(_is_checked_out(call, name) for name in options.operands) or options.has(
         "-f --force -p --patch --orphan"
     ):
@@ -99,7 +100,7 @@ def _restore(call: Call) -> None:
     call.has_effect(WRITE)
     if options.has("-W --worktree") or not options.has("-S --staged"):
         call.has_effect(DESTRUCTIVE)
-        _writes_pathspecs(call, options.operands or [":/"])
+        _writes_pathspecs(call, options.operands or [":/"], undo=options.value("-s --source", "HEAD") == "HEAD")
 
 
 def _reset(call: Call) -> None:

@@ -27,6 +27,7 @@ class Program:
     creates    files that it writes without being told to
     when       options without which it leaves `operands` and `creates` alone; `unless`, options with which it does
     clusters   false if `-abc` is one option, not three
+    forwards   true if what follows `--` are options too, for the tool that it starts
     commands   rows for its subcommands; its own row serves for the others
     """
 
@@ -45,13 +46,14 @@ class Program:
         when: str = "",
         unless: str = "",
         clusters: bool = True,
+        forwards: bool = False,
         commands: dict[str, Handler] | None = None,
     ) -> None:
         self.effects = effects or (Effect.READ,)
         self.values = f"{values} {outputs} {folders} {chdir}"
         self.outputs, self.folders, self.chdir, self.also = outputs, folders, chdir, also or {}
         self.operands, self.change, self.default, self.creates = operands, change, default, creates
-        self.when, self.unless, self.clusters = when, unless, clusters
+        self.when, self.unless, self.clusters, self.forwards = when, unless, clusters, forwards
         self.commands = commands or {}
 
     def __call__(self, call: Call) -> Stream | None:
@@ -60,7 +62,8 @@ class Program:
             return None
         if handed_on := self._subcommand(call):
             return handed_on[0](handed_on[1])
-        options = Options(call.arguments, self.values, clusters=self.clusters)
+        arguments = [word for word in call.arguments if word != "--" or not self.forwards]
+        options = Options(arguments, self.values, clusters=self.clusters)
         call = call.within(options.value(self.chdir))
         call.has_effect(*self.effects, *(effect for names, effect in self.also.items() if options.has(names)))
         has_writing_form = self.outputs or self.when or self.also or self.operands == SECOND

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.footprint import Change
+from orchestrator.policy.shell.options import Options
 from orchestrator.policy.shell.program import AFTER_FIRST, ALL, FIRST, LAST, SECOND, Program
-from orchestrator.policy.shell.wrappers import Wrapper
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,24 +15,29 @@ WRITE, NETWORK, EXECUTE = Effect.WRITE, Effect.NETWORK, Effect.EXECUTE
 SPAWN, DESTRUCTIVE = Effect.SPAWN, Effect.DESTRUCTIVE
 
 _READS = Program()
-_INSTALLS = Program(EXECUTE, NETWORK, WRITE)
+INSTALLS = Program(EXECUTE, NETWORK, WRITE)
+DOWNLOADS = Program(NETWORK, chdir="-D --dir -d --dest", creates=".", change=Change.SOME)
 
 
-def _change_dependencies(call: Call) -> None:
-    """`npm install` rewrites package.json only when it is given a package."""
-    named = any(not word.startswith("-") for word in call.arguments)
-    Program(EXECUTE, NETWORK, WRITE, creates="package.json" * named, unless="-g --global --no-save --dry-run")(call)
+def _remove(call: Call) -> None:
+    options = Options(call.arguments)
+    call.has_effect(Effect.READ if options.has("--help --version") else DESTRUCTIVE)
+    call.discards([] if options.has("--help --version") else options.operands, Change.REPLACE)
 
 
-def _archive_module(call: Call) -> None:
-    action, *paths = call.arguments or [""]
-    if action in ("-c", "--create"):
-        call.writes(paths[:1])
-    elif action in ("-e", "--extract"):
-        call.writes(paths[1:2] or ["."], Change.SOME)
+def _copy_from_container(call: Call) -> None:
+    call.has_effect(EXECUTE)
+    *sources, target = Options(call.arguments, "-c -n --container --namespace").operands or [":"]
+    if ":" not in target:
+        names = [source.rpartition(":")[2].rstrip("/").rpartition("/")[2] for source in sources]
+        call.writes([f"{target}/{name}" for name in names] if call.shell.is_folder(target) else [target])
 
 
-_SYSTEM: dict[str, Handler] = {
+def _as_git(command: str) -> Handler:
+    return lambda call: call.shell.run_words(["git", command, *call.arguments], call.stdin)
+
+
+HANDLERS: dict[str, Handler] = {
     ": true false test [ } exit return break continue wait shopt umask ulimit jobs type help times "
     "dirs sleep seq yes expr id whoami groups who w uname arch nproc uptime free df du ps pgrep pstree lsof ss "
     "netstat printenv locale tty getconf getent cal stat readlink realpath whereis head tail tac nl wc cut paste "
@@ -56,7 +61,7 @@ _SYSTEM: dict[str, Handler] = {
     "fallocate": Program(WRITE, values="-l -o --length --offset", operands=ALL),
     "mkdir": Program(WRITE, values="-m --mode", operands=ALL, change=Change.MAKE_FOLDER),
     "mkfifo": Program(WRITE, values="-m --mode", operands=ALL),
-    "rm unlink trash rimraf": Program(DESTRUCTIVE, operands=ALL, change=Change.REPLACE),
+    "rm unlink trash rimraf": _remove,
     "rmdir": Program(WRITE, operands=ALL, change=Change.REPLACE),
     "shred": Program(DESTRUCTIVE, values="-n -s", operands=ALL),
     "chown chgrp chattr": Program(WRITE, operands=AFTER_FIRST),
@@ -81,14 +86,25 @@ _SYSTEM: dict[str, Handler] = {
     "kill pkill killall reboot shutdown halt poweroff mkfs mkfs.ext4 fdisk wipefs": Program(DESTRUCTIVE),
     "tmux screen at crontab systemctl service launchctl open xdg-open disown": Program(EXECUTE, SPAWN),
     "ping dig host nslookup traceroute whois": Program(NETWORK),
-    "ssh sftp nc ncat socat telnet ftp http gh glab aws gcloud az psql mysql redis-cli": Program(NETWORK, EXECUTE),
-    "apt apt-get dnf yum apk brew gem conda mamba micromamba": _INSTALLS,
+    "ssh sftp nc ncat socat telnet ftp http glab aws gcloud az psql mysql redis-cli": Program(NETWORK, EXECUTE),
+    "gh": Program(
+        NETWORK,
+        EXECUTE,
+        commands={
+            "pr": Program(NETWORK, EXECUTE, commands={"checkout": _as_git("pull")}),
+            "repo": Program(NETWORK, EXECUTE, commands={"clone": _as_git("clone")}),
+            "run release": Program(NETWORK, EXECUTE, commands={"download": DOWNLOADS}),
+        },
+    ),
+    "apt apt-get dnf yum apk brew gem conda mamba micromamba": INSTALLS,
     "docker podman": Program(
         EXECUTE,
         commands={
             "run start compose": Program(EXECUTE, SPAWN, NETWORK),
             "pull push login": Program(NETWORK, WRITE),
             "rm rmi kill": Program(DESTRUCTIVE),
+            "cp": _copy_from_container,
+            "save export": Program(EXECUTE, outputs="-o --output"),
         },
     ),
     "kubectl terraform tofu": Program(
@@ -96,121 +112,8 @@ _SYSTEM: dict[str, Handler] = {
         EXECUTE,
         commands={
             "delete destroy": Program(NETWORK, DESTRUCTIVE),
+            "cp": _copy_from_container,
             "fmt": Program(operands=ALL, default=".", unless="-check"),
         },
     ),
 }
-
-_RUFF_VALUES = "--config --select --ignore --extend-select --exclude --line-length --target-version --output-format"
-_UV_VALUES = "-p -w --python --with --from --extra --group --package --project --env-file --with-requirements"
-
-_PYTHON: dict[str, Handler] = {
-    "pytest py.test": Program(EXECUTE, values="-k -m -p -o -c -n", outputs="--junitxml --junit-xml --html --log-file"),
-    "ruff": Program(
-        EXECUTE,
-        values="--config",
-        commands={
-            "check": Program(
-                values=_RUFF_VALUES,
-                outputs="-o --output-file",
-                operands=ALL,
-                default=".",
-                when="--fix --fix-only --add-noqa",
-                unless="--diff --no-fix",
-            ),
-            "format": Program(values=_RUFF_VALUES, operands=ALL, default=".", unless="--check --diff"),
-        },
-    ),
-    "black isort": Program(
-        values="-l -t --line-length --target-version --config --exclude --profile --skip",
-        operands=ALL,
-        unless="-c --check --check-only --diff",
-    ),
-    "autopep8 yapf autoflake docformatter clang-format": Program(
-        values="--max-line-length --style -style", operands=ALL, when="-i --in-place"
-    ),
-    "pyupgrade": Program(operands=ALL),
-    "2to3 codespell": Program(values="-f -x -L", operands=ALL, default=".", when="-w --write --write-changes"),
-    "zipfile tarfile": _archive_module,
-    "json.tool": Program(values="--indent", operands=SECOND),
-    "venv virtualenv": Program(EXECUTE, values="-p --python --prompt", operands=ALL),
-    "http.server": Program(NETWORK, SPAWN),
-    "pip": Program(EXECUTE, commands={"install uninstall download": _INSTALLS}),
-    "pip-compile": Program(EXECUTE, NETWORK, outputs="-o --output-file"),
-    "pipx": Program(EXECUTE, NETWORK, commands={"run": Wrapper(EXECUTE, NETWORK, values="--spec --python")}),
-    "uvx": Wrapper(EXECUTE, NETWORK, values=_UV_VALUES),
-    "uv": Program(
-        EXECUTE,
-        NETWORK,
-        chdir="--directory",
-        outputs="-o --output-file",
-        commands={
-            "run": Wrapper(EXECUTE, values=_UV_VALUES, chdir="--directory"),
-            "add remove": Program(EXECUTE, NETWORK, creates="pyproject.toml uv.lock"),
-            "lock": Program(NETWORK, creates="uv.lock", unless="--check --locked --dry-run"),
-            "init": Program(WRITE, values="--python --name", operands=FIRST, default="pyproject.toml"),
-        },
-    ),
-    "poetry pdm hatch pipenv": Program(
-        EXECUTE,
-        commands={
-            "run": Wrapper(EXECUTE),
-            "add remove": Program(EXECUTE, NETWORK, creates="pyproject.toml"),
-            "install sync update lock": _INSTALLS,
-        },
-    ),
-    "coverage": Program(EXECUTE, outputs="-o", folders="-d --directory"),
-}
-
-_JAVASCRIPT: dict[str, Handler] = {
-    "npx bunx pnpx": Wrapper(EXECUTE, values="-p --package"),
-    "npm pnpm yarn": Program(
-        EXECUTE,
-        chdir="--prefix -C --cwd",
-        commands={
-            "exec dlx": Wrapper(EXECUTE, values="-p --package"),
-            "install i add remove rm uninstall": _change_dependencies,
-            "ci update": _INSTALLS,
-            "publish": Program(EXECUTE, NETWORK),
-            "init": Program(EXECUTE, creates="package.json"),
-        },
-    ),
-    "prettier": Program(values="--config --parser --ignore-path", operands=ALL, when="-w --write"),
-    "eslint stylelint": Program(
-        EXECUTE, values="-c -f --config --ext --format", outputs="-o", operands=ALL, default=".", when="--fix"
-    ),
-    "tsc": Program(EXECUTE, outputs="--outFile", folders="--outDir"),
-}
-
-_COMPILED: dict[str, Handler] = {
-    "cc gcc g++ c++ clang clang++ rustc ld as": Program(EXECUTE, outputs="-o", clusters=False),
-    "strip": Program(operands=ALL, outputs="-o", unless="-o"),
-    "javac": Program(EXECUTE, folders="-d", clusters=False),
-    "gofmt goimports shfmt": Program(values="-r -i", operands=ALL, when="-w --write"),
-    "rustfmt": Program(values="--edition --config", operands=ALL, unless="--check"),
-    "rubocop": Program(EXECUTE, values="-c --only", operands=ALL, default=".", when="-a -A --autocorrect"),
-    "bundle": Program(EXECUTE, commands={"exec": Wrapper(EXECUTE), "install update": _INSTALLS}),
-    "go": Program(
-        EXECUTE,
-        chdir="-C",
-        commands={
-            "build test": Program(EXECUTE, outputs="-o -coverprofile", clusters=False),
-            "fmt fix generate": Program(EXECUTE, creates=".", change=Change.SOME),
-            "get": Program(NETWORK, creates="go.mod"),
-            "mod": Program(NETWORK, commands={"init tidy edit": Program(NETWORK, creates="go.mod")}),
-        },
-    ),
-    "cargo": Program(
-        EXECUTE,
-        commands={
-            "fmt fix": Program(EXECUTE, creates=".", change=Change.SOME, unless="--check"),
-            "clippy": Program(EXECUTE, creates=".", change=Change.SOME, when="--fix"),
-            "add remove": Program(NETWORK, creates="Cargo.toml", unless="--dry-run"),
-            "update": Program(NETWORK, creates="Cargo.lock", unless="--dry-run"),
-            "new init": Program(WRITE, values="--name", operands=FIRST, default="Cargo.toml"),
-            "install publish": _INSTALLS,
-        },
-    ),
-}
-
-HANDLERS = _SYSTEM | _PYTHON | _JAVASCRIPT | _COMPILED

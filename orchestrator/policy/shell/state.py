@@ -180,5 +180,11 @@ class Call:
             if path != "-":
                 self.shell.write(path, change)
 
+    def discards(self, paths: list[str], change: Change = Change.WRITE) -> None:
+        footprint = self.shell.footprint
+        before = len(footprint.writes)
+        self.writes(paths, change)
+        footprint.discards += footprint.writes[before:]
+
     def runs_inline(self, code: str) -> None:
         self.shell.footprint.doubt(f"`{self.name}` runs inline code", code)

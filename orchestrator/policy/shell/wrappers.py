@@ -148,6 +148,8 @@ def _sqlite(call: Call) -> None:
         call.writes([database])
 
 
+NODE = Interpreter("-e -p --eval --print", values="-r --require", inert="-v --test")
+
 HANDLERS: dict[str, Handler] = {
     "builtin exec { busybox chronic unbuffer": Wrapper(values="-a"),
     "command": Wrapper(inert="-v -V"),
@@ -168,7 +170,7 @@ HANDLERS: dict[str, Handler] = {
     "watch": _watch,
     "sqlite3": _sqlite,
     "python pypy ipython": Interpreter("-c", values="-W -X", module="-m", inert="-V"),
-    "node nodejs bun tsx ts-node": Interpreter("-e -p --eval --print", values="-r --require", inert="-v --test"),
+    "node nodejs tsx ts-node": NODE,
     "php": Interpreter("-r", values="-d", inert="-v -i -m -S"),
     "lua luajit Rscript julia osascript": Interpreter("-e", inert="-v"),
     "pwsh powershell": Interpreter("-c -Command"),
