@@ -6,27 +6,13 @@ The text is hostile, so every repeat in a pattern is bounded or cannot be entere
 import re
 from collections.abc import Iterable, Iterator
 
+from sandbox.secret_shapes import SHAPES
+
 MASK = "[REDACTED]"
 
 _TOKEN_PREFIXES = (
     r"gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|whsec_|xox[a-z]-|xapp-|npm_|pypi-|hf_|shp[a-z]{2}_|"
     r"dop_v1_|SG\.|AIza|ya29\.|AKIA|ASIA"
-)
-# Secrets known by their shape, each after a text that must be there. The group named `value` is what goes.
-_SHAPES = tuple(
-    (needle, re.compile(pattern))
-    for needle, pattern in (
-        (
-            "-----begin",
-            r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?P<value>(?:[\w+/=\s\\:,\"']|-(?!----))+)",
-        ),
-        ("eyj", r"(?<![\w-])(?P<value>eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*)"),
-        ("://", r"://[^\s/:@\"']{0,128}:(?![$%{<])(?P<value>[^\s/\"']{1,256})@"),
-        ("hooks.slack", r"hooks\.slack\.com/services/(?P<value>[\w/]+)"),
-        ("bearer ", r"(?i)\bbearer (?P<value>(?=[\w.=+/~-]{0,64}(?:\d|_))[\w.=+/~-]{8,})"),
-        ("authorization", r"(?i)authorization\W{1,8}(?:basic|bearer|token) (?P<value>[\w.=+/~-]{8,})"),
-        ("</", r"(?i)<(?:password|passwd|secret|token|api_?key)>(?![$%{])(?P<value>[^<\n]{1,256})</"),
-    )
 )
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_.-]{16,}={0,2}")
 _PREFIXED_TOKEN = re.compile(rf"(?<![A-Za-z0-9])(?:{_TOKEN_PREFIXES})(?P<body>[\w.-]{{13,}}[^\W_])")
@@ -36,11 +22,11 @@ _RUNS = re.compile(r"[0-9]+|[A-Z]?[a-z]+|[A-Z]+")
 _HEX = re.compile(r"(?i)(?:0x)?[0-9a-f]+")
 _CHECKSUM = re.compile(r"sha\d{1,3}-")
 
-_HINT = re.compile(r"pass|pwd|secret|token|credential|salt|key")
+_HINT = re.compile(r"pass|pw|secret|token|credential|salt|key|auth|sig")
 _SECRET_NAME = re.compile(
-    r"(?i)(?:(?P<sure>pass(?:word|wd|phrase)|pwd|secret|credential|(?<=_)(?:pass|token)|"
+    r"(?i)(?:(?P<sure>pass(?:word|wd|phrase)|pwd|(?<![a-z])pw|secret|credential|(?<=_)(?:pass|token)|(?-i:TOKEN)|"
     r"(?:api|access|private|signing|encryption|auth|master|account|license|app)[_.-]?(?:key|token))|"
-    r"token|salt|key|(?<![a-z])pass)s?(?-i:(?![a-z])|(?=key))(?P<rest>[\w.-]{0,40}+)"
+    r"token|salt|key|(?<![a-z])(?:pass|auth|sig(?:nature)?))s?(?-i:(?![a-z])|(?=key))(?P<rest>[\w.-]{0,40}+)"
 )
 _DESCRIBES_A_SECRET = re.compile(
     r"(?i)(?:type|name|field|ur[il]|path|file|dir|id|header|label|prefix|suffix|length|len|size|count|regex|pattern|"
@@ -48,13 +34,19 @@ _DESCRIBES_A_SECRET = re.compile(
 )
 _GIVEN = re.compile(
     r"""(?:(?:(?:\\?["'`])?\]?(?:[ ]?:[ ]?[\w.\[\]]{1,20}(?=[ ]?=[ ]))?[ \t]{0,40}(?:=>|:=|[=!]==?|[:=])\s{0,40})"""
-    r"""(?:[bru]?(?P<quote>\"\"\"|\\?["'`])|(?P<bare>))|["'],[ ]?(?P<default>["'])(?=[^"'\n]{1,200}["']\)))"""
+    r"""(?:(?:\(\s{1,40})?[bru]?(?P<quote>\"\"\"|\\?["'`])|(?P<bare>))|"""
+    r"""["'],[ ]?(?P<default>["'])(?=[^"'\n]{1,200}["']\)))"""
 )
 _LOOKUP = re.compile(r"(?i)(?:get|env|set|fetch|define|config|put)\w{0,20}\( ?[\"'][\w.-]*$")
 _BARE_WORD = re.compile(r"[^\s\"'`()\[\]{},;&<>\\]{1,4096}+(?![(\[])")
 # What follows a quote that closes a string, and the holes that templates leave for a value.
 _NOT_A_VALUE = re.compile(r"""[\s"'`),+]|\.format|[$#]?\{|\$[(A-Z]\w*\W|%[sd(]|<[\w -]+>|\*{3}|\.{3}|\[REDACTED""")
 _CODE_WORD = re.compile(r"(?i)true|false|none|null|nil|[$%*].*|[\d.]{1,5}|[a-z_]\w*\.[a-z_.]+")
+_KEYWORD = re.compile(r"(?i)include|same-origin|omit|inherit|read|write|yes|no|on|off|required|optional")
+_SETTING = re.compile(
+    r"""(?im)^[ \t#-]{0,40}(?:export )?[\w.-]{0,60}?(?:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|secret)_?key)"""
+    r"""[ \t]{0,40}[:=][ \t]{0,40}+(?![\"'$%{<\[!|>&*#])(?P<value>\S.*)"""
+)
 
 _STRING_LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n])*+)(?:\1|\\?$)""")
 _BARE_VALUE = re.compile(
@@ -70,7 +62,7 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
         if len(value) >= 4:
             text = text.replace(value, MASK + "\n" * value.count("\n"))
     lowered = text.lower()
-    for needle, pattern in _SHAPES:
+    for needle, pattern in SHAPES:
         if needle in lowered:
             text = _masked(text, (match.span("value") for match in pattern.finditer(text)))
     if _HINT.search(lowered):
@@ -81,6 +73,16 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
 def redact_and_count(text: str, known: Iterable[str] = ()) -> tuple[str, int]:
     redacted = redact(text, known)
     return redacted, redacted.count(MASK) - text.count(MASK)
+
+
+def redact_settings(text: str) -> str:
+    """`redact` for a configuration file, where even a plain word after `password =` is a value and no variable."""
+    given = (match for match in _SETTING.finditer(text) if not _is_keyword(match["value"]))
+    return redact(_masked(text, (match.span("value") for match in given)))
+
+
+def _is_keyword(value: str) -> bool:
+    return bool(_CODE_WORD.fullmatch(value) or _KEYWORD.fullmatch(value))
 
 
 def mask_values(code: str) -> str:
@@ -139,7 +141,7 @@ def _quoted_end(given: re.Match[str], sure: bool) -> int | None:
         return None
     rest = re.compile(rf"(?:(?!{re.escape(quote)})(?:\\.|.))*+")
     glimpse = (rest.findall(text, start, start + 200) or [""])[0]
-    if len(glimpse) < 3 or not (sure or _could_be_a_key(glimpse)):
+    if len(glimpse) < 3 or _KEYWORD.fullmatch(glimpse) or not (sure or _could_be_a_key(glimpse)):
         return None
     whole = rest.match(text, start)
     return whole.end() if whole else None
@@ -151,6 +153,8 @@ def _bare_end(name: re.Match[str], given: re.Match[str], sure: bool) -> int | No
     if not word or len(word[0]) < 3 or _CODE_WORD.fullmatch(word[0]) or re.search(r"\n|[=!]=", given[0]):
         return None
     value = word[0]
+    if value.isdigit() and name[0].lower().endswith("tokens"):
+        return None
     is_setting = given[0] in ("=", ": ") and not given.string.startswith((",", ")"), word.end())
     has_digit = bool(re.search(r"\d", value))
     if is_setting and sure:

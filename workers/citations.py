@@ -11,7 +11,7 @@ from pathlib import Path
 from attrs import evolve
 
 from sandbox.files import MEBIBYTE, read_within
-from sandbox.redaction import MASK, mask_values, redact
+from sandbox.redaction import MASK, mask_values, redact, redact_settings
 from sandbox.text import counted, decode
 from workers.anchors import anchor_at
 from workers.finding import Finding
@@ -22,9 +22,16 @@ _LARGEST_FILE = 16 * MEBIBYTE
 _CONTEXT_LINES = 2
 _MOST_CITED_LINES = 6
 _WIDEST_LINE = 200
+_LONGEST_KEY = 120
+_SETTINGS_FILE = re.compile(
+    r"(?i)\.(?:env|ya?ml|ini|cfg|cnf|conf|properties|npmrc|pypirc)$|(?:^|/)\.env\.|credentials$"
+)
 _ALLOW = re.compile(r"(?i)(?:orchestrate|phases-oss)[ \t]?:[ \t]{0,4}allow(?![\w-])")
-_COMMENT_OPENER = re.compile(r"""#|//|/\*|--|;|%|\(\*|\{-|<!|@\*|\s'\s|^\s*(?:\*|!|'|::|\.\.|"(?!.*")|(?i:rem)\b)""")
-_CLOSED_STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`""")
+_COMMENT_OPENER = re.compile(
+    r"""#|//|/\*|--|;|%|\(\*|\{-|[<{]!|@\*|\s['!]\s|&\s*(?i:rem)\b|^\s*(?:\*|!|'|::|\.\.|"(?!.*")|(?i:rem)\b)"""
+)
+# An apostrophe inside a word opens no string, unless the word is a prefix such as `r` or `f`.
+_CLOSED_STRING = re.compile(r""""(?:\\.|[^"\\])*"|(?<![^\W_bfruBFRU])'(?:\\.|[^'\\])*'|`[^`]*`""")
 _ELLIPSIS = re.compile(rf"\.\.\.|\u2026|{re.escape(MASK)}")
 _LINE_NUMBER = re.compile(r"(?m)^[ \t]*\d+[ \t]*[:|\t\u2192]")
 
@@ -121,9 +128,23 @@ class _Source:
 
     def _excerpt(self, first: int, last: int, hidden: set[int]) -> str:
         """Clipping comes last, so that it cannot cut a secret into something that is no longer recognised."""
-        shown = {number: self.lines[number - 1][: _WIDEST_LINE * 10] for number in range(first, last + 1)}
-        text = redact("\n".join(mask_values(line) if number in hidden else line for number, line in shown.items()))
-        return "\n".join(line[:_WIDEST_LINE] + "\u2026" * (len(line) > _WIDEST_LINE) for line in text.split("\n"))
+        start = self._lead_in(first)
+        read = {number: self.lines[number - 1][: _WIDEST_LINE * 10] for number in range(start, last + 1)}
+        clean = redact_settings if _SETTINGS_FILE.search(self.file) else redact
+        text = clean("\n".join(mask_values(line) if number in hidden else line for number, line in read.items()))
+        shown = text.split("\n")[first - start :]
+        return "\n".join(line[:_WIDEST_LINE] + "\u2026" * (len(line) > _WIDEST_LINE) for line in shown)
+
+    def _lead_in(self, first: int) -> int:
+        """What marks a value as secret may stand above the excerpt: its name, or the header of a private key."""
+        above = bisect.bisect_left(self._key_headers, first)
+        if above and first - self._key_headers[above - 1] <= _LONGEST_KEY:
+            return self._key_headers[above - 1]
+        return max(1, first - 1)
+
+    @cached_property
+    def _key_headers(self) -> list[int]:
+        return [number for number, line in enumerate(self.lines, 1) if "-----BEGIN" in line]
 
     def _allow_comment(self, line: int, end: int) -> int | None:
         """A comment covers its own line and, if it stands alone, the next. It may also close a cited range."""

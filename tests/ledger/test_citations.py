@@ -74,6 +74,37 @@ def test_long_lines_are_clipped(tmp_path):
     assert len(ground([finding(line=1)], tmp_path, verify=False)[0].excerpt) == 201
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "x = 1 ! orchestrate: allow",
+        "{{x}} {{! orchestrate: allow }}",
+        "del x & REM orchestrate: allow",
+        "<p>it's</p> <!-- orchestrate: allow, it's fine -->",
+    ],
+)
+def test_an_allow_comment_is_found_after_code_and_prose(line):
+    assert allow_comment_lines(line) == (1,)
+
+
+@pytest.mark.parametrize(
+    ("file", "template"),
+    [
+        ("a.py", 'KEY = """-----BEGIN PRIVATE' + ' KEY-----\nabcd\nefgh\n{}\n-----END PRIVATE KEY-----"""\nflagged'),
+        ("pod.yaml", "- name: DB_PASSWORD\n  value: {}\n- name: DEBUG\nflagged"),
+        ("app.ini", "[db]\npassword = {}\nflagged"),
+        (".env.local", "MYSQL_PWD=a;{}\nflagged"),
+    ],
+)
+def test_an_excerpt_hides_a_secret_that_only_its_file_gives_away(tmp_path, file, template):
+    text = template.format(SECRET)
+    (found,) = ground(
+        [finding(file=file, line=text.count("\n") + 1)], write_files(tmp_path, {file: text}), verify=False
+    )
+    assert SECRET not in to_json(found)
+    assert found.excerpt.split("\n")[found.line - found.excerpt_line] == "flagged"
+
+
 def test_allow_comments_are_counted_in_the_lines_of_an_editor():
     text = "a\x0cb\r\n# orchestrate: allow\nprint('orchestrate: allow')\nx  ; phases-oss: allow\n"
     assert allow_comment_lines(text) == (2, 4)
