@@ -24,6 +24,7 @@ _FRAME = re.compile(
 _OFFLINE = re.compile(
     r"Network is unreachable|name resolution|Name or service not known|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ProxyError"
 )
+_DENIED = re.compile(r"Permission denied|EACCES")
 _LONGEST_TRACE = 64_000
 _LONGEST_EVIDENCE = 2400
 _NAMES_SHOWN = 5
@@ -81,7 +82,6 @@ def _finding(place: _Place, members: Sequence[Case]) -> Finding:
     headline = case.message.partition("\n")[0]
     story = "\n".join(filter(None, [shared, "" if headline in case.trace else headline, case.trace or case.message]))
     failed = case.result is Result.FAILED
-    fix = "Fix the code, or the test if it is wrong." if failed else "Fix what keeps it from loading or being set up."
     return Finding(
         title=f"{'Test fails' if failed else 'Test cannot run'}: {' '.join(case.name.split())[:160]}",
         severity=Severity.BLOCKER,
@@ -89,8 +89,16 @@ def _finding(place: _Place, members: Sequence[Case]) -> Finding:
         file=place[0],
         line=place[1],
         evidence=_ends(story, _LONGEST_EVIDENCE) or None,
-        fix="The tests run without a network; stub the service, or skip this test." if _OFFLINE.search(story) else fix,
+        fix=_advice(story, failed=failed),
     )
+
+
+def _advice(story: str, *, failed: bool) -> str:
+    if _OFFLINE.search(story):
+        return "The tests run without a network; stub the service, or skip this test."
+    if _DENIED.search(story):
+        return "The sandbox may be the cause: let a path in with --mount. A local server needs bubblewrap isolation."
+    return "Fix the code, or the test if it is wrong." if failed else "Fix what keeps it from loading or being set up."
 
 
 def place_of(testbed: Testbed, case: Case) -> _Place:
@@ -103,8 +111,11 @@ def place_of(testbed: Testbed, case: Case) -> _Place:
     module = case.group.replace(".", "/")
     guesses = (case.group, case.name, *(module + suffix for suffix in (".py", ".java", ".kt")))
     own = testbed.own_file(case.file) or next(filter(None, map(testbed.file_ending_in, guesses)), None)
-    if frames and case.result is Result.ERROR and frames[0][0].endswith(".py"):
-        return frames[-1]
+    # Python alone prints the innermost frame last.
+    if frames and frames[0][0].endswith(".py"):
+        frames.reverse()
+        if case.result is Result.ERROR:
+            return frames[0]
     in_own_file = [frame for frame in frames if frame[0] == own]
     if own and case.line and not in_own_file:
         return own, case.line

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+import anyio.to_thread
 from attrs import evolve
 
 from sandbox.environment import inherited
@@ -21,7 +22,8 @@ from workers.formats.lcov import read_lcov
 from workers.formats.sarif import read_sarif
 from workers.outcome import Outcome, Reason
 from workers.scanners.contract import ScanError
-from workers.scanners.user_tool import OUTPUT, TARGET, ToolSpec, in_scope
+from workers.scanners.tool_spec import ToolSpec
+from workers.scanners.user_tool import OUTPUT, TARGET, in_scope
 from workers.secrecy import without_secrets
 from workers.target import Target
 
@@ -56,7 +58,7 @@ class ConfiguredRunner(Runner):
         if done.problem or (spec.exit_codes and done.exit_code not in spec.exit_codes):
             raise ScanError(done.explain())
         try:
-            return self._read(testbed, output, done)
+            return await anyio.to_thread.run_sync(self._read, testbed, output, done)
         except (ValueError, RecursionError) as error:
             raise ScanError(f"its {spec.format} report cannot be used: {error} ({done.explain()})") from error
 

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from sandbox.text import counted
 from workers.execution.cases import no_tests
-from workers.execution.pytest_runs import has_python_tests, run_pytest
+from workers.execution.pytest_runs import has_python_tests, in_one_process, run_pytest
 from workers.execution.runner import Runner
 from workers.execution.testbed import Testbed
 from workers.finding import Finding, Severity
@@ -22,8 +22,6 @@ _NAMES_ITS_SOURCE = (
     "import coverage, sys; config = coverage.Coverage().config;"
     "sys.exit(not any(getattr(config, key, None) for key in ('source', 'source_pkgs', 'source_dirs', 'run_include')))"
 )
-# One plug-in would start a second measurement, and the other would move the tests out of the measured process.
-_SWITCHED_OFF = {"pytest_cov": "--no-cov", "xdist": "--numprocesses=0"}
 _BELOW_THRESHOLD = 2
 _GAPS_SHOWN = 30
 
@@ -39,11 +37,10 @@ class Coverage(Runner):
         return has_python_tests(target)
 
     async def run(self, testbed: Testbed) -> Outcome:
-        plugins = await testbed.require("pytest", "coverage", optional=list(_SWITCHED_OFF))
+        switches = await in_one_process(testbed, "coverage")
         configured = (await testbed.run(testbed.python, "-c", _NAMES_ITS_SOURCE)).ok
         source = [] if configured else [f"--source={','.join(_source_folders(testbed.target))}"]
         testbed.variables["COVERAGE_FILE"] = str(testbed.scratch("coverage.data"))
-        switches = (switch for plugin, switch in _SWITCHED_OFF.items() if plugin in plugins)
         suite = await run_pytest(testbed, *switches, under=["-m", "coverage", "run", "--parallel-mode", *source])
         if suite.status is not Status.COMPLETED:
             return suite
@@ -88,10 +85,12 @@ def coverage_outcome(testbed: Testbed, reported: Mapping[str, Mapping[int, bool]
     total, ran = sum(map(len, files.values())), sum(sum(lines.values()) for lines in files.values())
     if not ran:
         return no_tests("no line of the target's own code ran; the tests may import an installed copy of it")
+    # Rounded down, so that 100% means every line.
+    percent = ran * 1000 // total / 10
     return Outcome(
         findings=tuple(_gap(file, lines) for file, lines in files.items() if not all(lines.values())),
         examined=tuple(files),
-        summary=f"{ran:,} of {counted(total, 'line')} ran ({ran * 1000 // total / 10:g}%) in {counted(len(files), 'file')}.",
+        summary=f"{ran:,} of {counted(total, 'line')} ran ({percent:g}%) in {counted(len(files), 'file')}.",
     )
 
 

@@ -13,7 +13,7 @@ from sandbox.supervisor import Completed
 from sandbox.text import counted, decode
 from sandbox.tree_copy import holds_dependencies
 from workers.execution.cases import no_tests
-from workers.execution.pytest_runs import has_python_tests, run_pytest, text_of
+from workers.execution.pytest_runs import has_python_tests, in_one_process, run_pytest, text_of
 from workers.execution.runner import Runner
 from workers.execution.testbed import Testbed
 from workers.finding import Finding, Severity
@@ -28,6 +28,12 @@ _FATES = {0: "survived", 5: "untested", 33: "untested", 34: "skipped", 2: "unche
 _FOLDER = "mutants"
 _SCRIPTS = ("setup.py", "noxfile.py", "manage.py")
 _CHANGES_SHOWN = 5
+# As its own script does. Under `-m mutmut`, some releases import themselves twice and crash.
+_START = "from mutmut.__main__ import cli; cli()"
+# 3.6 renamed a key, and warns of the old name, which fails a suite that treats warnings as errors.
+_IS_RECENT = (
+    "import sys, importlib.metadata as m; sys.exit([int(n) for n in m.version('mutmut').split('.')[:2]] < [3, 6])"
+)
 
 
 @frozen(kw_only=True)
@@ -54,9 +60,12 @@ class Mutmut(Runner):
         return has_python_tests(target) and bool(_source_paths(target))
 
     async def run(self, testbed: Testbed) -> Outcome:
-        _configure(testbed)
-        await testbed.require("pytest", "mutmut")
-        done = await testbed.run(testbed.python, "-m", "mutmut", "run", "--max-children", str(cpu_count()))
+        for stale in list(_records(testbed)):
+            stale.unlink()
+        switches = await in_one_process(testbed, "mutmut")
+        if not _is_configured(testbed.target):
+            await _configure(testbed, switches)
+        done = await testbed.run(testbed.python, "-c", _START, "run", "--max-children", str(cpu_count()))
         mutants = list(_mutants(testbed)) if done.ok else []
         fates = [mutant.fate for mutant in mutants]
         if not mutants or "unchecked" in fates:
@@ -76,7 +85,9 @@ class Mutmut(Runner):
         if suite.status is not Status.COMPLETED:
             return suite
         if not suite.findings:
-            raise ScanError(f"tested no mutants, or not all ({done.explain()}); try mutmut 3 in the target itself")
+            raise ScanError(
+                f"tested no mutants, or not all ({done.explain()}); it takes mutmut 3 and a suite that it can run"
+            )
         detail = f"mutants can be judged only by a suite that passes ({suite.summary.rstrip('.')})"
         outcome = Outcome(status=Status.DEGRADED, reason=Reason.EXECUTION_ERROR, detail=detail)
         return evolve(outcome, findings=suite.findings if self._lists_failures else ())
@@ -88,13 +99,12 @@ def _source_paths(target: Target) -> list[str]:
     return ["src"] if "src" in tops else sorted(top for top in tops if re.fullmatch(r"\w+(?:\.py)?", top))
 
 
-def _configure(testbed: Testbed) -> None:
-    """Comes before any of the target's code runs, which could put links where this writes."""
-    for stale in list(_records(testbed)):
-        stale.unlink()
-    settings = text_of(testbed.target, "setup.cfg")
-    if re.search(r"(?m)^\[(?:tool\.)?mutmut\]", f"{settings}\n{text_of(testbed.target, 'pyproject.toml')}"):
-        return
+def _is_configured(target: Target) -> bool:
+    settings = "\n".join(text_of(target, name) for name in ("setup.cfg", "pyproject.toml"))
+    return re.search(r"(?m)^\[(?:tool\.)?mutmut\]", settings) is not None
+
+
+async def _configure(testbed: Testbed, switches: Sequence[str]) -> None:
     sources = _source_paths(testbed.target)
     rest = [
         entry.name
@@ -102,12 +112,16 @@ def _configure(testbed: Testbed) -> None:
         if re.fullmatch(r"[\w.-]+", entry.name) and entry.name not in (*sources, _FOLDER)
         if not entry.is_symlink() and not holds_dependencies(entry)
     ]
-    tests = ["*/tests/*", "*/test_*.py", "*_test.py", "*/conftest.py"]
-    # The first key is what earlier releases call the second.
-    table = {"paths_to_mutate": sources, "source_paths": sources, "also_copy": rest, "do_not_mutate": tests}
-    lines = [f"{key}=" + "".join(f"\n    {value}" for value in values) for key, values in table.items()]
-    (testbed.root / "setup.cfg").unlink(missing_ok=True)
-    (testbed.root / "setup.cfg").write_text("\n".join([settings, "[mutmut]", *lines, ""]), encoding="utf-8")
+    is_recent = (await testbed.run(testbed.python, "-c", _IS_RECENT)).ok
+    table = {
+        "source_paths" if is_recent else "paths_to_mutate": sources,
+        "also_copy": rest,
+        "do_not_mutate": ["*/tests/*", "*/test_*.py", "*_test.py", "*/conftest.py"],
+        "pytest_add_cli_args": switches,
+    }
+    lines = [f"{key}=" + "".join(f"\n    {value}" for value in values) for key, values in table.items() if values]
+    # The target's code has run by now and may have planted links, so only the sandbox may write in the copy.
+    await testbed.run("/bin/sh", "-c", 'printf %s "$0" >> setup.cfg', "\n".join(["", "[mutmut]", *lines, ""]))
 
 
 def _records(testbed: Testbed) -> Iterator[Path]:

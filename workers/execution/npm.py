@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sandbox.programs import find_program
+import anyio.to_thread
+
+from sandbox.programs import find_program, footprint
 from sandbox.supervisor import Completed
 from workers.execution.cases import judge, no_tests, place_of
 from workers.execution.pytest_runs import text_of
@@ -34,15 +36,16 @@ _JEST_RESULTS = {"passed": Result.PASSED, "failed": Result.FAILED}
 
 class NpmTest(Runner):
     name = "npm-test"
-    program = "npm"
-    install = "install Node.js, which brings npm"
     script_names: tuple[str, ...] = ("test",)
 
     def applies(self, target: Target) -> bool:
-        return not _scripts(target).keys().isdisjoint(self.script_names)
+        if (scripts := _scripts(target)) is None:
+            return any(f'"{name}"' in text_of(target, "package.json") for name in self.script_names)
+        return not scripts.keys().isdisjoint(self.script_names)
 
     async def run(self, testbed: Testbed) -> Outcome:
-        scripts = _scripts(testbed.target)
+        if (scripts := _scripts(testbed.target)) is None:
+            raise ScanError("package.json is not valid JSON, so npm cannot run its scripts; correct it")
         name = next(name for name in self.script_names if name in scripts)
         if _DOES_NOTHING.fullmatch(scripts[name].strip()):
             return no_tests(f"the `{name}` script of package.json runs no test")
@@ -50,7 +53,9 @@ class NpmTest(Runner):
         command, dashes = _last_command(scripts, name)
         runner = (named[1] or "jest") if (named := _RUNNER.search(command)) else None
         flags = [*dashes, *(flag.format(report) for flag in _REPORT_FLAGS[runner])] if runner else []
-        npm = find_program("npm", avoid=testbed.target.root) or "npm"
+        if (npm := find_program("npm", avoid=testbed.target.root)) is None:
+            raise ToolAbsentError("npm was not found; install Node.js")
+        testbed.readable += footprint(npm)
         variables = {"npm_config_update_notifier": "false", "npm_config_offline": "true"}
         # Node's own runner takes its flags before the file names, and also runs under a plain `node test.js`.
         if not runner and "--test-reporter" not in command:
@@ -59,7 +64,7 @@ class NpmTest(Runner):
         if done.exit_code == _NOT_FOUND:
             raise ToolAbsentError(f"`npm run {name}` {done.explain()}; run `npm install` in the target")
         if runner or report.exists():
-            return _from_report(testbed, runner, report, done)
+            return await anyio.to_thread.run_sync(_from_report, testbed, runner, report, done)
         return _from_exit_code(testbed, name, done)
 
 
@@ -68,11 +73,14 @@ class NpmAcceptance(NpmTest):
     script_names = ("test:acceptance", "acceptance", "test:e2e", "e2e")
 
 
-def _scripts(target: Target) -> dict[str, str]:
+def _scripts(target: Target) -> dict[str, str] | None:
+    """None if there is no package.json that parses."""
     try:
         scripts = json.loads(text_of(target, "package.json"))["scripts"]
         return {name: script for name, script in scripts.items() if isinstance(script, str)}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, RecursionError):
+        return None
+    except (LookupError, TypeError, AttributeError):
         return {}
 
 
@@ -92,8 +100,8 @@ def _node_options(report: Path) -> str:
 
 def _from_report(testbed: Testbed, runner: str | None, report: Path, done: Completed) -> Outcome:
     found_nothing = _FOUND_NOTHING.search((done.stdout + done.stderr).decode())
-    if found_nothing and not report.exists():
-        return no_tests(f"{runner} found no test to run")
+    if found_nothing and not (report.exists() and report.stat().st_size):
+        return no_tests("it found no test to run")
     data = testbed.report(report, done)
     cases = list(_jest_cases(json.loads(data))) if runner == "jest" else read_junit(data)
     return no_tests("it found no test to run") if found_nothing and not cases else judge(testbed, cases, done)

@@ -5,8 +5,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import anyio.to_thread
 from attrs import evolve
 
+from sandbox.supervisor import Completed
 from workers.execution.cases import judge, no_tests
 from workers.execution.runner import Runner
 from workers.execution.testbed import Testbed
@@ -26,6 +28,8 @@ _OPTIONS = (
     # Only this dialect names each test's file.
     "--override-ini=junit_family=xunit1",
 )
+# One plug-in would start a second measurement, and the other would move the tests out of the measured process.
+_SWITCHED_OFF = {"pytest_cov": "--no-cov", "xdist": "--numprocesses=0"}
 _TESTS_FAILED, _NO_TESTS = 1, 5
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests?|conftest)\.py$|(?:^|/)tests?/.*\.py$")
 _SETTINGS_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
@@ -46,11 +50,21 @@ def has_python_tests(target: Target) -> bool:
     )
 
 
+async def in_one_process(testbed: Testbed, tool: str) -> list[str]:
+    """Require a `tool` that watches pytest from inside, and give the options that keep plug-ins out of its way."""
+    found = await testbed.require("pytest", tool, optional=list(_SWITCHED_OFF))
+    return [switch for plugin, switch in _SWITCHED_OFF.items() if plugin in found]
+
+
 async def run_pytest(testbed: Testbed, *arguments: str, under: Sequence[str | Path] = ()) -> Outcome:
     """`under` is what comes between the interpreter and `-m pytest`."""
     report = testbed.scratch("pytest.xml")
     options = [*_OPTIONS, f"--rootdir={testbed.root}", f"--junit-xml={report}"]
     done = await testbed.run(testbed.python, *under, "-m", "pytest", *options, *arguments)
+    return await anyio.to_thread.run_sync(_outcome, testbed, report, done)
+
+
+def _outcome(testbed: Testbed, report: Path, done: Completed) -> Outcome:
     if done.problem or done.exit_code not in (0, _TESTS_FAILED, _NO_TESTS):
         raise ScanError(done.explain())
     cases = read_junit(testbed.report(report, done))

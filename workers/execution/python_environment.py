@@ -45,7 +45,7 @@ def find_environment(target: Path, named: Path | None, mounts: Sequence[Path]) -
 def _described(python: Path, target: Path) -> PythonEnvironment:
     """The target may have written this environment, so only interpreters and library folders are followed out of it."""
     prefix = python.parent.parent
-    if not is_python_environment(prefix):
+    if not is_python_environment(prefix) or Path.home().is_relative_to(prefix.resolve()):
         return PythonEnvironment(python=python, readable=footprint(python))
     installations = [
         path

@@ -11,7 +11,7 @@ from workers.execution.pytest_runs import Hypothesis, Pytest, PytestAcceptance
 from workers.execution.runner import ACCEPTANCE, GATE, QA, SharedSuite
 from workers.outcome import Outcome, Reason, Status
 from workers.scanners.contract import Scan, Scanner
-from workers.scanners.user_tool import ToolSpec
+from workers.scanners.tool_spec import ToolSpec
 from workers.target import Target, TargetFile
 
 _COVERAGE, _MUTATION, _PROPERTIES = 11, 14, 15

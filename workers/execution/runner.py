@@ -23,7 +23,6 @@ class Runner(Scanner):
     demotes_tests = False
     cacheable = False
     examines = False
-    optional = True
 
     def __init__(self, phase: int, environment: Path | None) -> None:
         self.phase, self.environment = phase, environment
@@ -65,11 +64,10 @@ class SharedSuite(Scanner):
     demotes_tests = False
     cacheable = False
     examines = False
-    optional = True
 
     def __init__(self, suite: Runner, lister: int, replaced_by: Runner | None = None) -> None:
         self.name = self.after = suite.name
-        self.phase, self.program, self.install = suite.phase, suite.program, suite.install
+        self.phase = suite.phase
         self._suite, self._lister, self._replaced_by = suite, lister, replaced_by
 
     def select(self, target: Target) -> Sequence[TargetFile]:

@@ -11,7 +11,7 @@ import anyio.to_thread
 from attrs import define, evolve, field
 
 from sandbox.files import MEBIBYTE
-from sandbox.isolation import Isolation
+from sandbox.isolation import CERTIFICATES, Isolation
 from sandbox.pipes import Capture
 from sandbox.programs import find_program, footprint
 from sandbox.supervisor import Completed
@@ -27,6 +27,8 @@ from workers.workspace import Workspace
 # target's from being the one whose links and first line decide what the sandbox lets in.
 _LAUNCH = 'export PATH="$1$PATH" PYTHONPATH="$2${PYTHONPATH:+:$PYTHONPATH}"; shift 2; exec "$@"'
 _LIST_MODULES = "import importlib.util as u, sys; print('\\nfound:', *filter(u.find_spec, sys.argv[1:]))"
+# Libraries read these when they exist, and under Landlock every file seems to.
+_SYSTEM_TABLES = ("mime.types", "os-release", "timezone", "group", "services", "protocols", "nsswitch.conf", "fonts")
 _OUTPUT_BYTES = MEBIBYTE // 4
 
 
@@ -82,6 +84,8 @@ class Testbed:
             raise ToolAbsentError(
                 f"{self.python} has no {' or '.join(missing)}; install it there, or pass another --test-env"
             )
+        if not self.python.is_relative_to(self.target.root):
+            self.notices.append(f"The Python tests ran with {self.python}.")
         return found
 
     def report(self, path: Path, done: Completed) -> bytes:
@@ -95,8 +99,9 @@ class Testbed:
     def cleaned(self, text: str) -> str:
         """Without secrets, control characters, or the name of the copy, which differs in every run."""
         text = without_colour(text).replace("\r\n", "\n").replace("\r", "\n")
-        for prefix in (f"{self.root.as_uri()}/", f"{self.root}/"):
-            text = text.replace(prefix, "")
+        way_back = os.path.relpath(self.target.root, self.root)
+        for prefix in (self.root.as_uri(), self.root, way_back):
+            text = text.replace(f"{prefix}/", "")
         return printable(self.workspace.redacted(text), multiline=True)
 
     def own_file(self, reported: str | None) -> str | None:
@@ -162,7 +167,8 @@ def _prepare(scan: Scan, named_environment: Path | None) -> Testbed:
         },
         readable=[
             *(environment.readable if environment else ()),
-            *footprint(scan.program),
+            *(Path("/etc", name) for name in _SYSTEM_TABLES),
+            *CERTIFICATES,
             *(footprint(node) if node else ()),
             *_outside_modules(original, parent),
         ],

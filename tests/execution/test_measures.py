@@ -1,0 +1,35 @@
+from tests.execution.projects import COMPLETED, FAILING, PASSING, audit, contents, ending, places, python_project
+
+
+async def test_coverage_names_unrun_lines_and_files_that_no_test_imports(tmp_path):
+    root = python_project(tmp_path, {"tests/test_calc.py": PASSING, "src/calc/unused.py": "x = 1\ny = 2\n"})
+    report = await audit(root, 11)
+    assert (ending(report, 11), report.verdict) == (COMPLETED, "GOOD")
+    assert places(report) == [("src/calc/__init__.py", 6), ("src/calc/unused.py", 1)]
+    assert "3 of 6 lines ran (50%)" in report.phases[10].summary
+
+
+async def test_coverage_keeps_to_the_projects_own_source_and_threshold(tmp_path):
+    settings = "[run]\nsource = calc\n[report]\nfail_under = 90\n"
+    root = python_project(tmp_path, {"tests/test_calc.py": PASSING, ".coveragerc": settings, "tool.py": "x = 1\n"})
+    report = await audit(root, 11)
+    assert "3 of 4 lines" in report.phases[10].summary
+    assert report.verdict == "BAD"
+
+
+async def test_mutmut_reports_the_function_whose_mutants_survive(tmp_path):
+    tests = PASSING + "\n\ndef test_adult():\n    from calc import is_adult\n    assert is_adult(30)\n"
+    root = python_project(tmp_path, {"tests/test_calc.py": tests})
+    before = contents(root)
+    report = await audit(root, 14)
+    assert (ending(report, 14), report.verdict) == (COMPLETED, "GOOD")
+    assert places(report) == [("src/calc/__init__.py", 6)]
+    assert "`return age >= 18` became `return age > 18`" in report.issues[0].findings[0].evidence
+    assert "1 killed" in report.phases[13].summary
+    assert contents(root) == before
+
+
+async def test_a_red_suite_judges_no_mutant(tmp_path):
+    report = await audit(python_project(tmp_path, {"tests/test_calc.py": FAILING}), 14)
+    assert ending(report, 14)[0] == "degraded"
+    assert places(report) == [("tests/test_calc.py", 10)]
