@@ -64,7 +64,7 @@ def _plan_scanner(
 ) -> Sequence[Job] | Outcome:
     feeders = [result for step in after for result in state.finished(step)]
     if any(outcome.status is Status.FAILED for outcome in state.outcomes(after)):
-        return Outcome.failed(f"it needs the results of {scanner.after}, which failed")
+        return Outcome.failed(f"it needs the results of {scanner.after}, which failed in phase {ordinal_of(after[0])}")
     return scanner_jobs(
         scanner,
         context.inventory.target,
