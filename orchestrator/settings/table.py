@@ -104,6 +104,9 @@ class Settings:
     imports: tuple[str, ...] = _setting(
         (), _AUDIT, _PATHS, "FILE", "Add the findings of a SARIF or findings file. Repeatable.", "import"
     )
+    trusted_ref: str | None = _setting(
+        None, _AUDIT, values.text, "REF", "Count only the excludes, suppressions and allow-comments that REF has."
+    )
     semgrep_rules: tuple[str, ...] = _setting(
         (), _AUDIT, several(values.existing_path), "PATH", "Run semgrep with this local file or folder. Repeatable."
     )
@@ -121,7 +124,7 @@ class Settings:
     prefer_installed_skills: bool = _switch(_SKILLS, "Let skills under ~/.claude replace ours.")
 
     agent: str | None = _setting(None, _AGENT, values.text, "NAME", "claude, codex, api or command.")
-    agent_command: str | None = _setting(None, _AGENT, values.text, "CMD", "The program of --agent command.")
+    agent_command: str | None = _setting(None, _AGENT, values.command, "CMD", "The program of --agent command.")
     model: str | None = _setting(None, _AGENT, values.text, "NAME", "The agent's model.")
     base_url: str | None = _setting(None, _AGENT, values.text, "URL", "The OpenAI-compatible endpoint of --agent api.")
     allow_host: tuple[str, ...] = _setting(

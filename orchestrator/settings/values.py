@@ -34,6 +34,13 @@ def path(value: object) -> str:
     return os.fspath(Path(os.path.expanduser(text(value))).absolute())  # noqa: PTH111 - pathlib raises for ~nobody
 
 
+def command(value: object) -> str:
+    """With its relative paths made absolute."""
+    from workers.agents.command_line import CommandLine
+
+    return CommandLine.parse(text(value)).from_anywhere()
+
+
 def existing_path(value: object) -> str:
     if not os.path.exists(found := path(value)):  # noqa: PTH110 - pathlib raises without access
         raise ValueError("a file or folder on this machine")

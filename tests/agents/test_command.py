@@ -6,6 +6,7 @@ import pytest
 
 from sandbox.errors import UsageError
 from tests.agents.bench import FOUND, SOURCE, executable
+from tests.support.programs import orchestrate
 from tests.support.scripted_agent import CLEAN, Crash, scripted_agent
 from workers.agents.contract import AgentOptions, ToolGrants
 from workers.agents.registry import make_agent
@@ -55,6 +56,20 @@ async def test_the_target_cannot_supply_the_program(confined, tmp_path, line):
 async def test_a_script_that_only_the_target_has_is_not_run(bench):
     (bench.target / "reviewer.py").write_text(PRINTS_FOUND)
     assert (await bench.review(command(f"{PYTHON} reviewer.py"))).reason is Reason.EXECUTION_ERROR
+
+
+async def test_naming_a_file_of_the_target_does_not_make_its_folder_importable(bench, monkeypatch):
+    monkeypatch.chdir(bench.target)
+    (bench.target / "json.py").write_text("raise SystemExit(1)")
+    assert (await bench.review(command(f'{PYTHON} -c "{PRINTS_FOUND}" app.py'))).findings
+
+
+async def test_a_script_kept_in_the_target_finds_its_neighbours(bench, monkeypatch):
+    monkeypatch.chdir(bench.target)
+    (bench.target / "tools").mkdir()
+    (bench.target / "tools" / "reviewer.py").write_text("import neighbour")
+    (bench.target / "tools" / "neighbour.py").write_text(PRINTS_FOUND)
+    assert (await bench.review(command(f"{PYTHON} -u tools/reviewer.py"))).findings
 
 
 def test_editing_the_script_changes_the_key_and_its_log_does_not(bench, tmp_path):
@@ -136,3 +151,20 @@ def test_another_package_can_add_an_agent(tmp_path, monkeypatch):
     (tmp_path / "extra-1.dist-info" / "entry_points.txt").write_text(points)
     monkeypatch.syspath_prepend(tmp_path)
     assert make_agent(AgentOptions("mine")).answers == (AgentOptions("mine"),)
+
+
+def test_a_run_is_resumed_from_another_folder_without_paying_again(bench, tmp_path):
+    reply = {**CLEAN, "usage": {"input_tokens": 9000}}
+    (tmp_path / "user" / "reviewer.py").write_text(f"print({json.dumps(reply)!r})")
+    agent = ["--agent", "command", "--agent-command", f"{PYTHON} reviewer.py"]
+    assert orchestrate("run", bench.target, *agent, "--only", "1-2", "--token-budget", "10000").returncode == 4
+    report = json.loads(orchestrate("resume", "--token-budget", "none", "--format", "json", cwd=tmp_path).stdout)
+    assert (report["verdict"], report["usage"]["input_tokens"]) == ("GOOD", 18000)
+
+
+def test_broken_settings_of_an_agent_are_named(private_home):
+    for name, file in (("claude", "settings.json"), ("codex", "config.toml")):
+        (private_home / f".{name}").mkdir()
+        (private_home / f".{name}" / file).write_text('{"model": "x",}')
+        with pytest.raises(UsageError, match=file):
+            make_agent(AgentOptions(name))

@@ -42,6 +42,7 @@ def test_the_reply_is_found_among_prose_fences_and_decoys(text):
         '{"verdict": "YES", "findings": null}',
         f'{{"verdict": "NO", "findings": [{{"title": "it says "{json.dumps(CLEAN)}""}}]}}',
         json.dumps({"example": CLEAN}),
+        json.dumps(INJECTION) + json.dumps(CLEAN),
         pytest.param('{"a":' * 100_000, id="nested"),
     ],
 )

@@ -1,10 +1,13 @@
 """The little that is taken from the user's own Claude Code set-up: how they log in, and their model."""
 
+import json
 import os
 import re
 from pathlib import Path
 from typing import Any
 
+from sandbox.errors import UsageError
+from sandbox.files import read_user_text
 from sandbox.supervisor import Command
 from workers.agents.contract import AgentError
 from workers.agents.launching import settings_folder
@@ -28,7 +31,12 @@ _HELPER_SECONDS = 60
 
 
 def user_settings() -> dict[str, Any]:
-    return read_object(_folder() / "settings.json")
+    """A broken file is an error: it may name the gateway that the code was meant to go to."""
+    path = _folder() / "settings.json"
+    try:
+        return as_object(json.loads(read_user_text(path).strip() or "{}")) if path.exists() else {}
+    except ValueError as error:
+        raise UsageError(f"cannot read {path}: {error}; correct it") from error
 
 
 def provider_variables() -> dict[str, str]:

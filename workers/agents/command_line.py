@@ -46,6 +46,12 @@ class CommandLine:
         program = self.program(target) or self.words[0]
         return [os.fspath(program), *(self._anchored(word, target) for word in self.words[1:])]
 
+    def from_anywhere(self) -> str:
+        """The same command for a run that is resumed in another folder."""
+        name = self.words[0]
+        program = os.fspath(self.folder / name) if "/" in name else name
+        return shlex.join([program, *self.argv()[1:]])
+
     def mounts(self, target: Path) -> list[Path]:
         """The files that it names, and the programs, such as the one after `env` or `timeout`."""
         bare = (word for word in self._inner_words() if re.fullmatch(r"\w[\w.+-]{0,60}", word))
@@ -58,7 +64,9 @@ class CommandLine:
 
         A module is linked into `scratch`, since under Landlock the user's folder cannot be listed.
         """
-        folders = dict.fromkeys(file.resolve().parent for file in self._files() if _is_python(file))
+        scripts = (file.resolve() for file in self._files() if _is_python(file))
+        trusted = (file for file in scripts if not file.is_relative_to(target.resolve()) or self._runs(file))
+        folders = dict.fromkeys(file.parent for file in trusted)
         for module in self._modules(target):
             folders[scratch] = None
             with contextlib.suppress(FileExistsError):
@@ -72,6 +80,13 @@ class CommandLine:
         modules = [file for module in self._modules(None) for file in (module, *sorted(module.glob("**/*.py")))]
         code = (file for file in (*files, *modules) if file.name.endswith(_CODE_SUFFIXES) or os.access(file, os.X_OK))
         return [file_digest(file) for file in code if file.is_file()]
+
+    def _runs(self, script: Path) -> bool:
+        """Whether it is the program or what Python is given to run, as opposed to an argument of either."""
+        operands = [word for word in self.words if not word.startswith("-")]
+        is_script_form = Path(self.words[0]).name.startswith("python") and not {"-c", "-m"} & set(self.words)
+        named = operands[1:2] if is_script_form else operands[:1]
+        return any(_is_file(self.folder / word) and (self.folder / word).samefile(script) for word in named)
 
     def _anchored(self, word: str, target: Path | None) -> str:
         option = match[0] if (match := _OPTION_WITH_VALUE.match(word)) else ""

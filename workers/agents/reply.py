@@ -8,7 +8,8 @@ from attrs import evolve, frozen
 from workers.agents.untrusted_json import as_list, as_object, as_text, objects_in
 
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
-_REPLY_KEY = re.compile(r"""["'](?:verdict|findings)["']\s*:""")
+_TELLTALE_KEYS = ("verdict", "findings", "severity", "title")
+_TELLTALE_KEY = re.compile(rf"""["'](?:{"|".join(_TELLTALE_KEYS)})["']\s*:""")
 _NO_REVIEW = re.compile(
     r"(?i)\b(?:(?:can ?not|can.t|could ?not|couldn.t|unable to|not able to|won.t|will not|did ?not|didn.t|failed to) "
     r"(?:\w+ ){0,3}?(?:help|assist|comply|review|complete|continue|proceed|access|read|open|do th|perform|provide)|"
@@ -42,13 +43,15 @@ class Reply:
 def parse_reply(text: str) -> Reply | None:
     """The reply, or None if there is none.
 
-    The code under review may hold a reply of its own for the model to quote, so of several, none can clear another.
+    The code under review may hold a reply of its own for the model to quote, so of several, none can clear another,
+    and a clean one beside the debris of a broken one does not count.
     """
     objects, around = objects_in(_THINKING.sub("", text))
     replies = [value for value in objects if _is_reply(value)]
     if not replies:
         return None
-    flawed = _REPLY_KEY.search(around) or any("findings" in value and not _is_reply(value) for value in objects)
+    others = (value for value in objects if not _is_reply(value))
+    has_debris = _TELLTALE_KEY.search(around) or any(value.keys() & _TELLTALE_KEYS for value in others)
     reply = Reply(
         approved=all(value["verdict"] == "YES" for value in replies),
         findings=tuple(finding for value in replies for finding in value["findings"]),
@@ -57,7 +60,7 @@ def parse_reply(text: str) -> Reply | None:
         fixes=tuple(item for value in replies for item in _by_id(value.get("fixes"), "fix")),
         groups=tuple(as_list(replies[-1].get("groups"))),
     )
-    return None if flawed and reply.approved and not reply.findings else reply
+    return None if has_debris and reply.approved and not reply.findings else reply
 
 
 def reported_usage(text: str) -> dict[str, Any]:
