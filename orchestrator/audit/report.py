@@ -10,7 +10,7 @@ from orchestrator import tally
 from orchestrator.audit.context import CLOSING, IMPORTS_STEP, ordinal_of, step_id
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
-from orchestrator.ledger.baseline import LookedAt
+from orchestrator.ledger.baseline import Baseline, LookedAt
 from orchestrator.ledger.ledger import Ledger
 from orchestrator.reports.model import Coverage, PhaseResult, Report, SignalResult
 from orchestrator.reports.verdict import decide
@@ -46,7 +46,8 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
     parts = _parts_by_phase(state)
     every_part = [part for ordinal in sorted(parts) for part in parts[ordinal]]
     coverage = _coverage(every_part, survey)
-    ledger = tally.ledger_of(state, looked_at=_looked_at(every_part, coverage))
+    baseline = state.note(tally.BASELINE, Baseline) or Baseline()
+    ledger = tally.ledger_of(state, looked_at=_looked_at(every_part, coverage, baseline))
     phases = tuple(_with_totals(_phase_result(phase, parts[phase.ordinal]), ledger) for phase in PHASES)
     unfinished = any(phase.status in (Status.PENDING, Status.FAILED) for phase in phases)
     incomplete = (*_gaps(state, phases, change), *(_strict_gaps(phases, coverage) if settings.strict else ()))
@@ -116,16 +117,21 @@ def _coverage(parts: _Parts, survey: Survey) -> Coverage:
     )
 
 
-def _looked_at(parts: _Parts, coverage: Coverage) -> LookedAt:
+def _looked_at(parts: _Parts, coverage: Coverage, baseline: Baseline) -> LookedAt:
     by_source: dict[str | None, list[Outcome]] = defaultdict(list)
+    by_import: dict[str | None, set[str]] = defaultdict(set)
+    imported = baseline.imported()
     for source, outcome in parts:
         by_source[source].append(outcome)
         for tool, files in outcome.data.get("examined_by", {}).items():
-            by_source[tool].append(Outcome(examined=tuple(files)))
+            by_import[tool or None].update(files)
     reviews = {phase.skill for phase in PHASES if phase.plane is Plane.MODEL}
     unseen = [omission for omission in coverage.omitted if omission.reason is not OmissionReason.DELETED]
 
     def looked_at(source: str | None, file: str | None) -> bool:
+        if (source, file) in imported:
+            # Our own scanner of that name runs other rules, so its silence proves nothing.
+            return source in by_import and (file is None or file in by_import[source])
         outcomes = by_source.get(source, ())
         if any(file in outcome.examined for outcome in outcomes):
             return True
@@ -135,7 +141,8 @@ def _looked_at(parts: _Parts, coverage: Coverage) -> LookedAt:
             return True
         # A scanner that ran to its end has seen every file of its kind, so one that nobody lists is gone.
         left_out = any(file == each.file or (each.file.endswith("/") and file.startswith(each.file)) for each in unseen)
-        return not left_out and (source in reviews or file not in coverage.files)
+        sees_whole_tree = all(outcome.status is Status.COMPLETED and not outcome.examined for outcome in outcomes)
+        return not left_out and (source in reviews or sees_whole_tree or file not in coverage.files)
 
     return looked_at
 

@@ -15,6 +15,10 @@ LookedAt = Callable[[str | None, str | None], bool]
 class Baseline:
     issues: tuple[Issue, ...] = ()
 
+    def imported(self) -> set[tuple[str | None, str | None]]:
+        """The source and file of each finding that came from an input file, whose reports are named `…@hash`."""
+        return {(f.source, issue.file) for issue in self.issues for f in issue.findings if "@" in (f.report or "")}
+
 
 def standing(issue: Issue, earlier: Issue | None) -> BaselineState:
     """An issue that has come back, lost its suppression or grown worse is new."""
