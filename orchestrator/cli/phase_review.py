@@ -30,7 +30,7 @@ Examples:
 @click.option("--reviewer", type=click.Choice(list(REVIEWERS)), default="local", show_default=True)
 @table_format_option
 @root_option
-@setting_options(Topic.AGENT, Topic.LIMITS, Topic.SANDBOX)
+@setting_options(Topic.AGENT, Topic.PANEL, Topic.LIMITS, Topic.SANDBOX)
 @state_dir_option
 @config_option
 def command(reviewer: str, output_format: str, **options: Any) -> int:

@@ -5,7 +5,7 @@ import pytest
 
 from orchestrator.workflow import get_reviewer
 from tests.support.mock_openai import mock_openai
-from tests.support.repos import write_files
+from tests.support.repos import git, write_files
 from tests.support.scripted_agent import Crash, scripted_agent
 from tests.workflow.driver import FILES, Driver
 
@@ -107,3 +107,32 @@ def test_a_pass_on_content_that_moved_is_not_recorded(phase):
     with scripted_agent(edit_meanwhile) as agent:
         assert "changed during the review" in phase.refused("review", "--reviewer", "cloud", *agent.flags)
     assert phase.status()["review_verdict"] is None
+
+
+@pytest.mark.parametrize(
+    ("level", "reply", "verdict"),
+    [
+        (1, {"verdict": "YES", "findings": [MINOR]}, "PASS_WITH_NOTES"),
+        (2, {"verdict": "YES", "findings": [MINOR]}, "REFUS"),
+        (1, {"verdict": "NO", "findings": []}, "REFUS"),
+        (1, Crash(), "REVIEW_UNAVAILABLE"),
+    ],
+)
+def test_the_panel_reviews_the_phases_diff(phase, level, reply, verdict):
+    phase.begin(level=level)
+    phase.commit({"src/committed.py": "EARLIER = 1\n"})
+    phase.write({"src/app.py": "VALUE = 2\n", "src/new.py": "UNTRACKED = 1\n", "other.py": "STRAY = 1\n"})
+    before = git(phase.root, "status", "--porcelain", "--branch")
+    with scripted_agent(lambda *_: reply) as agent:
+        phase.attempt("review", "--reviewer", "panel", "--personas", "correctness", "--max-epochs", 1, *agent.flags)
+    shown = [part in agent.calls[0].prompt for part in ("change the value", "EARLIER", "UNTRACKED", "STRAY")]
+    assert (phase.status()["review_verdict"], shown) == (verdict, [True, True, True, False])
+    assert git(phase.root, "status", "--porcelain", "--branch") == before
+
+
+async def test_without_git_the_panel_reviews_the_files_whole(tmp_path):
+    phase = Driver(write_files(tmp_path.resolve(), FILES))
+    phase.init()
+    with scripted_agent() as agent:
+        review = await get_reviewer("panel", personas=["correctness"], **agent.keywords).review(phase.root)
+    assert (review.verdict, "VALUE = 1" in agent.calls[0].prompt) == ("PASS", True)

@@ -29,8 +29,6 @@ class Scripted(Reviewer):
 
 
 class Phases(RuleBasedStateMachine):
-    closed = refused = 0
-
     def __init__(self):
         super().__init__()
         self.phase = Driver(make_repo(Path(tempfile.mkdtemp()).resolve(), FILES))
@@ -38,7 +36,10 @@ class Phases(RuleBasedStateMachine):
         self.level = None
 
     def teardown(self):
-        shutil.rmtree(self.phase.root)
+        try:
+            self.close(None)
+        finally:
+            shutil.rmtree(self.phase.root)
 
     def did(self, *args):
         return self.phase.attempt(*args)[0] == 0
@@ -68,6 +69,7 @@ class Phases(RuleBasedStateMachine):
     def start(self, level):
         self.begin_again(level)
         self.do_everything_right()
+        assert self.may_close(None)
 
     @rule(level=LEVELS)
     def begin_again(self, level):
@@ -141,8 +143,6 @@ class Phases(RuleBasedStateMachine):
         assert (code == 0) == self.may_close(sha), said
         if code == 0:
             self.level, self.seen = None, {}
-        Phases.closed += code == 0
-        Phases.refused += code != 0
 
     @invariant()
     def status_agrees(self):
@@ -151,5 +151,3 @@ class Phases(RuleBasedStateMachine):
 
 def test_a_phase_closes_exactly_when_every_gate_is_met():
     run_state_machine_as_test(Phases, settings=settings(max_examples=12, stateful_step_count=10))
-    assert Phases.closed
-    assert Phases.refused

@@ -5,9 +5,12 @@ from typing import Any
 from orchestrator.workflow.reviewers.cloud import CloudReviewer
 from orchestrator.workflow.reviewers.contract import Reviewer
 from orchestrator.workflow.reviewers.local import LocalReviewer
+from orchestrator.workflow.reviewers.panel import PanelReviewer
 from sandbox.errors import UsageError
 
-REVIEWERS: dict[str, type[Reviewer]] = {reviewer.name: reviewer for reviewer in (LocalReviewer, CloudReviewer)}
+REVIEWERS: dict[str, type[Reviewer]] = {
+    reviewer.name: reviewer for reviewer in (LocalReviewer, CloudReviewer, PanelReviewer)
+}
 
 
 def get_reviewer(name: str = "local", **options: Any) -> Reviewer:

@@ -1,0 +1,29 @@
+"""The `panel` reviewer: the adversarial panel, on the phase's diff."""
+
+from typing import Any
+
+import anyio.to_thread
+from attrs import evolve
+
+from orchestrator.api import run_panel
+from orchestrator.reports.model import HaltReason
+from orchestrator.workflow.project import Project
+from orchestrator.workflow.reviewers.contract import Review, Reviewer
+from orchestrator.workflow.reviewers.work import shareable_files, work_commit
+from orchestrator.workflow.verdicts import Verdict
+
+
+class PanelReviewer(Reviewer):
+    name = "panel"
+
+    async def examine(self, project: Project) -> Review:
+        phase = project.phase
+        commit = await anyio.to_thread.run_sync(work_commit, project)
+        # Without a base commit, the project's excludes could only come from the work under review.
+        whole = {"paths": shareable_files(project), "no_target_config": True}
+        surface: dict[str, Any] = {"base": phase.base_commit, "head": commit} if commit else whole
+        report = await run_panel(project.root, why=phase.objective, **self.options | surface)
+        review = Review.of_issues(report.issues, strict=phase.level.is_strict, gaps=report.incomplete)
+        if review.passed and report.halt_reason is not HaltReason.CONVERGED:
+            review = evolve(review, verdict=Verdict.REFUS, detail=f"the panel did not converge ({report.halt_reason})")
+        return evolve(review, notices=(*report.notices, f"the whole review: `orchestrate report {report.run_id}`"))
