@@ -49,11 +49,12 @@ async def start_audit(
     path: StrPath, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Mapping[str, object] = {}
 ) -> Report:
     from orchestrator.audit.attempt import opening_notes
+    from orchestrator.audit.trust import with_trusted_file
 
     root = existing_folder(path)
     settings = load_settings(flags, root)
-    opening = {**opening_notes(root, settings, extensions), **notes}
     async with open_session(store, settings, root, extensions) as session:
+        opening = {**opening_notes(root, await with_trusted_file(settings, root, session.pool), extensions), **notes}
         return await lifecycle.start(session, kind="audit", target=root, notes=opening)
 
 
@@ -64,7 +65,7 @@ async def run_panel(
     state_dir: StrPath | None = None,
     agent: "str | Agent | None" = None,
     scanners: bool | Iterable[Scanner] = (),
-    gate: "Gate | None" = None,
+    gate: "str | Gate | None" = None,
     on_event: Listener | None = None,
     **options: Any,
 ) -> Report:
@@ -72,9 +73,10 @@ async def run_panel(
 
     `scanners` is True for the default ones, or your own. `gate` is asked between epochs; without one, nothing waits.
     """
+    name, gate = (gate, None) if isinstance(gate, str) else (None, gate)
     defaults, own = (scanners, ()) if isinstance(scanners, bool) else (None, tuple(scanners))
     flags, extensions = split_agent(
-        {**options, "scanners": defaults}, agent, scanners=own, gate=gate, on_event=on_event
+        {**options, "scanners": defaults, "gate": name}, agent, scanners=own, gate=gate, on_event=on_event
     )
     return await start_panel(repo, Store.at(state_dir), flags, extensions)
 

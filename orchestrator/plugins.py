@@ -1,4 +1,4 @@
-"""What it takes to write an agent, a scanner or a gate of your own."""
+"""What it takes to write an agent or a scanner of your own."""
 
 from workers.agents.contract import Agent, AgentError, AgentOptions, Request
 from workers.finding import Finding

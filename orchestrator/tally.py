@@ -17,6 +17,7 @@ from workers.finding import Finding, Judgement, Ruling, Severity, State
 from workers.outcome import Outcome, Reason, Status
 
 SETTINGS, BASELINE, ALLOW_COMMENTS = "settings", "baseline", "allow_comments"
+TRUSTED_COMMENTS = "trusted_comments"
 """Topics of the notes that these functions read."""
 
 _HALTS = {Stop.UGLY: HaltReason.ESCALATE_UGLY, Stop.BUDGET: HaltReason.BUDGET}
@@ -38,6 +39,10 @@ def ledger_of(state: RunState, steps: Iterable[str] | None = None, looked_at: Lo
     settings = settings_of(state)
     findings = [_acknowledged(state, finding) for outcome in outcomes for finding in outcome.findings]
     comments = [] if settings.no_target_config else state.notes.get(ALLOW_COMMENTS) or []
+    if settings.trusted_ref and state.start.kind == "audit":
+        trusted = {(file, line) for file, line in state.notes.get(TRUSTED_COMMENTS) or []}
+        comments = [place for place in comments if tuple(place) in trusted]
+        findings = [f if (f.file, f.allowed_at) in trusted else without_allow_comment(f) for f in findings]
     return build_ledger(
         map(without_allow_comment, findings) if settings.no_target_config else findings,
         rulings=_rulings(outcomes),

@@ -65,6 +65,16 @@ def allow_comment_lines(text: str) -> tuple[int, ...]:
     return tuple(number for number, line in enumerate(_split(text), 1) if _text_before_allow(line) is not None)
 
 
+def allowances(text: str) -> dict[int, str]:
+    """By line, each allow-comment together with the code that it covers."""
+    lines = _split(text)
+    found = {}
+    for number in allow_comment_lines(text):
+        stands_alone = not (_text_before_allow(lines[number - 1]) or "").strip(" \t{<")
+        found[number] = "\n".join(line.strip() for line in lines[number - 1 : number + stands_alone])
+    return found
+
+
 def _text_before_allow(line: str) -> str | None:
     """The code in front of the line's allow-comment, or None if it has no such comment."""
     match = _ALLOW.search(line)

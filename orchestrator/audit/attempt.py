@@ -13,6 +13,7 @@ from orchestrator.audit.report import SURVEY, Survey
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import selected_ordinals, skills_for, with_environment_roots
 from orchestrator.audit.signals import latest_change, signal_results
+from orchestrator.audit.trust import trusted_comments
 from orchestrator.engine import events
 from orchestrator.engine.plan import Breaker, Step
 from orchestrator.engine.run import Run
@@ -51,6 +52,10 @@ async def advance(session: Session, run: Run) -> None:
         imported = run.state.note(_IMPORTED, Outcome) or Outcome()
         context, survey, steps = await prepare(session, run.folder, root, settings, imported)
         _take_stock(run, context, survey)
+        if settings.trusted_ref:
+            run.note(
+                tally.TRUSTED_COMMENTS, await trusted_comments(context.inventory, settings.trusted_ref, engine.pool)
+            )
         await engine.execute(steps, _breaker(context))
         await check_target(engine, root, context.inventory.fingerprint)
 

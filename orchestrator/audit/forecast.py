@@ -5,6 +5,7 @@ from typing import Any
 
 from orchestrator.audit.attempt import opening_notes, prepare
 from orchestrator.audit.context import CLOSING, AuditContext, ordinal_of
+from orchestrator.audit.trust import with_trusted_file
 from orchestrator.engine import events
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import Store
@@ -24,6 +25,7 @@ async def forecast_audit(path: str, store: Store, flags: Mapping[str, Any]) -> F
     settings = load_settings(flags, root)
     opening_notes(root, settings, Extensions())
     async with open_session(store, settings, root) as session:
+        settings = await with_trusted_file(settings, root, session.pool)
         context, survey, steps = await prepare(session, store.new_run(), root, settings, Outcome())
     state = RunState(events.RunStarted(run_id="", kind="audit", target=path, started_at="2000-01-01", version=""))
     planned = [(step.id, step.plan(state)) for step in steps]

@@ -30,8 +30,7 @@ def scanners_for(settings: Settings, extra: Iterable[Scanner] = ()) -> tuple[Sca
 
 
 def _plugged_in() -> list[Scanner]:
-    names = sorted(plugins.installed("scanner"))
-    return [plugins.build("scanner", name, lambda built: isinstance(built, Scanner)) for name in names]
+    return [plugins.build(Scanner, name) for name in sorted(plugins.installed("scanner"))]
 
 
 def _checked(scanner: Scanner, others: Iterable[Scanner]) -> Scanner:

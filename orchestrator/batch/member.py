@@ -9,6 +9,7 @@ import anyio.to_thread
 from attrs import evolve, frozen
 
 from orchestrator import kinds, tally
+from orchestrator.audit.trust import with_trusted_file
 from orchestrator.batch.cloning import Clone
 from orchestrator.batch.targets import BatchTarget
 from orchestrator.engine import events
@@ -47,7 +48,7 @@ def target_settings(batch: Settings) -> Settings:
 async def audit_target(session: Session, run: Run, assignment: Assignment) -> None:
     with failing_alone(run):
         async with _checkout(session, run, assignment) as root:
-            run.note(tally.SETTINGS, _settings_now(run, assignment.settings, root))
+            run.note(tally.SETTINGS, await _settings_now(session, run, assignment.settings, root))
             run.note(_CONFIGURED, True)
             _check_apart(session, assignment.settings, root)
             await kinds.advance(evolve(session, checkout=root), run)
@@ -95,10 +96,12 @@ async def _checkout(session: Session, run: Run, assignment: Assignment) -> Async
         yield clone.folder
 
 
-def _settings_now(run: Run, given: Settings, root: Path) -> Settings:
+async def _settings_now(session: Session, run: Run, given: Settings, root: Path) -> Settings:
     """The target's own file is read once, as in a lone audit. The limits follow the batch's."""
     if not run.state.notes.get(_CONFIGURED):
-        return with_target_file(given, root)
+        return (
+            await with_trusted_file(given, root, session.pool) if given.trusted_ref else with_target_file(given, root)
+        )
     limits = {name: getattr(given, name) for name, spec in SPECS.items() if spec.topic in CHANGEABLE}
     return evolve(tally.settings_of(run.state), **limits)
 

@@ -37,7 +37,7 @@ Examples:
 @output_options
 @click.option("--dry-run", is_flag=True, help="Start nothing; print the targets and an estimate.")
 @setting_options(Topic.BATCH)
-@setting_options(*AUDIT_TOPICS, without=("baseline", "imports", "trusted_ref"))
+@setting_options(*AUDIT_TOPICS, without=("baseline", "imports"))
 @config_option
 @state_dir_option
 @progress_options

@@ -1,15 +1,21 @@
 """The `orchestrate` command: finds the subcommand, and turns every error into an exit code."""
 
+import gc
 import importlib
 import os
 import sys
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from orchestrator import __version__
 from sandbox.errors import UsageError
 from sandbox.text import printable
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 # Each name is a module of this package with a `command`. The summaries stand here so that `--help` imports none.
 COMMANDS = {
@@ -41,6 +47,7 @@ Examples:
 
 \b
 Exit codes: 0 GOOD, 1 BAD, 2 bad usage, 3 UGLY, 4 INCOMPLETE, 70 our bug, 130 or 143 interrupted.
+Completion: eval "$(_ORCHESTRATE_COMPLETE=bash_source orchestrate)"; also zsh_source and fish_source.
 """
 
 
@@ -64,6 +71,13 @@ class _LazyGroup(click.Group):
             ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
         return super().resolve_command(ctx, args)
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        """Click's own would import every command at each press of Tab."""
+        from click.shell_completion import CompletionItem
+
+        commands = [CompletionItem(name, help=about) for name, about in COMMANDS.items() if name.startswith(incomplete)]
+        return [*commands, *click.Command.shell_complete(self, ctx, incomplete)]
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
@@ -80,7 +94,11 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
-    sys.exit(_exit_code())
+    # Nearly all that a command allocates lives to its end, so the collector's usual pace only costs time.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    code = _exit_code()
+    gc.freeze()
+    sys.exit(code)
 
 
 def _exit_code() -> int:

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from orchestrator import kinds
-from orchestrator.cli.options import state_dir_option
+from orchestrator.cli.options import complete_run_id, state_dir_option
 from orchestrator.cli.output import Destination, output_options
 from orchestrator.engine.store import Store
 
 
 @click.command(epilog="\b\nExample:\n  orchestrate report -o audit.html -o audit.sarif")
-@click.argument("run_id", required=False)
+@click.argument("run_id", required=False, shell_complete=complete_run_id)
 @output_options
 @state_dir_option
 def command(run_id: str | None, output_format: str | None, outputs: tuple[Path, ...], state_dir: Path | None) -> int:

@@ -7,7 +7,7 @@ import click
 
 from orchestrator import lifecycle
 from orchestrator.cli.driving import drive, remembered_destination
-from orchestrator.cli.options import setting_options, state_dir_option
+from orchestrator.cli.options import complete_run_id, setting_options, state_dir_option
 from orchestrator.cli.output import Destination, output_options
 from orchestrator.cli.progress import progress_options
 from orchestrator.cli.terminal_gate import terminal_gate
@@ -23,7 +23,7 @@ Examples:
 
 
 @click.command(epilog=EXAMPLES)
-@click.argument("run_id", required=False)
+@click.argument("run_id", required=False, shell_complete=complete_run_id)
 @click.option("--acknowledge", multiple=True, metavar="ID", help="Record that you saw this UGLY issue, and go on.")
 @click.option("--no-input", is_flag=True, help="Never wait for a person between a panel's epochs.")
 @output_options

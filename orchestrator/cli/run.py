@@ -23,8 +23,10 @@ Examples:
 
 
 @click.command(epilog=EXAMPLES)
-@click.argument("path", metavar="[TARGET]", required=False)
-@click.option("--target", metavar="DIR", help="The folder to audit, as an option.  [default: .]")
+@click.argument("path", metavar="[TARGET]", required=False, type=click.Path(readable=False))
+@click.option(
+    "--target", type=click.Path(readable=False), metavar="DIR", help="The folder to audit, as an option.  [default: .]"
+)
 @output_options
 @click.option("--dry-run", is_flag=True, help="Start nothing; print the phases, the agent's argv and an estimate.")
 @setting_options(*AUDIT_TOPICS)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from orchestrator import kinds
-from orchestrator.cli.options import state_dir_option, table_format_option
+from orchestrator.cli.options import complete_run_id, state_dir_option, table_format_option
 from orchestrator.cli.output import write_stdout
 from orchestrator.cli.runs import standing
 from orchestrator.cli.tables import show_json
@@ -15,7 +15,7 @@ from sandbox.text import printable
 
 
 @click.command(epilog="\b\nExample:\n  orchestrate status --format json")
-@click.argument("run_id", required=False)
+@click.argument("run_id", required=False, shell_complete=complete_run_id)
 @table_format_option
 @state_dir_option
 def command(run_id: str | None, output_format: str, state_dir: Path | None) -> int:

@@ -16,7 +16,7 @@ from orchestrator.lifecycle import user_name
 from orchestrator.panel import minutes
 from orchestrator.panel.attendance import coverage_of, reviewers_of
 from orchestrator.panel.epoch import Sitting, open_keys
-from orchestrator.panel.gate import Checkpoint, Decision, Gate, consult
+from orchestrator.panel.gate import Checkpoint, Decision, Gate, consult, gate_for
 from orchestrator.panel.halting import Standing, halt
 from orchestrator.panel.minutes import Epoch, Stage, step_id
 from orchestrator.panel.surface import Surface, read_surface
@@ -50,7 +50,7 @@ async def advance(session: Session, run: Run) -> None:
 
 async def _loop(session: Session, engine: Engine, agent: Agent, root: Path, surface: Surface) -> HaltReason | None:
     run = engine.run
-    gate = None if tally.settings_of(run.state).no_input else session.extensions.gate
+    gate = gate_for(tally.settings_of(run.state), session.extensions.gate)
     while True:
         epoch = minutes.epochs_of(run.state)[-1]
         await _sit(session, engine, agent, surface)

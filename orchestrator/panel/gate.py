@@ -8,7 +8,9 @@ from attrs import field, frozen
 
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import ReviewerResult
+from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
+from workers import plugins
 from workers.outcome import Usage
 
 
@@ -34,6 +36,11 @@ class Decision:
 
 Gate = Callable[[Checkpoint], Decision | bool | Awaitable[Decision | bool | None] | None]
 """True and None go on, and False stops."""
+
+
+def gate_for(settings: Settings, given: Gate | None) -> Gate | None:
+    named: Gate | None = plugins.load("gate", settings.gate) if settings.gate else None
+    return None if settings.no_input else named or given
 
 
 async def consult(gate: Gate, checkpoint: Checkpoint) -> Decision:

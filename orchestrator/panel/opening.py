@@ -14,6 +14,7 @@ from orchestrator.engine.store import Store
 from orchestrator.ledger.inputs import findings_of, read_findings
 from orchestrator.ledger.ledger import load_baseline
 from orchestrator.panel import minutes, revisions
+from orchestrator.panel.gate import gate_for
 from orchestrator.panel.minutes import Charter
 from orchestrator.panel.persona_files import PERSONA_FILES
 from orchestrator.panel.personas import grants_of, seat
@@ -70,6 +71,7 @@ async def open_panel(
     # A repository's own settings only exclude and suppress, so the session can be opened before they are read.
     settings = _for_panel(load_settings(options))
     grants_of(settings)
+    gate_for(settings, None)
     budget_limits(settings, agent_for(settings, extensions))
     prior = _read_prior(settings.prior_findings, store, root)
     async with open_session(store, settings, root, extensions) as session:

@@ -40,14 +40,16 @@ def load_settings(flags: Mapping[str, Any], target: Path | TargetReader | None =
         _from_environment(),
         from_flags({name: value for name, value in flags.items() if name != "config"}),
     ]
-    if target is not None and not _merged(layers).no_target_config:
+    given = _merged(layers)
+    if target is not None and not given.no_target_config and not (given.trusted_ref and isinstance(target, Path)):
         layers.insert(1, _from_target(_reader_of(target) if isinstance(target, Path) else target))
     return _merged(layers)
 
 
-def with_target_file(settings: Settings, target: Path) -> Settings:
+def with_target_file(settings: Settings, target: Path | TargetReader) -> Settings:
     """For settings that were loaded before their target was at hand."""
-    layer = {} if settings.no_target_config else _from_target(_reader_of(target))
+    reader = _reader_of(target) if isinstance(target, Path) else target
+    layer = {} if settings.no_target_config else _from_target(reader)
     joined: Layer = {name: (*values, *getattr(settings, name)) for name, values in layer.items()}
     return evolve(settings, **joined)
 

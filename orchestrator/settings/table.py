@@ -169,6 +169,7 @@ class Settings:
     disallow_tools: tuple[str, ...] = _setting((), _PANEL, several(values.text), "RULE...", "Withhold tools.")
     permission_mode: str | None = _setting(None, _PANEL, values.text, "MODE", "dontAsk, default, plan or acceptEdits.")
     no_parallel: bool = _switch(_PANEL, "One reviewer at a time.")
+    gate: str | None = _setting(None, _PANEL, values.text, "NAME", "Ask this installed gate between epochs.")
     no_input: bool = _switch(_PANEL, "Never wait for a person between epochs.")
 
     notices: tuple[str, ...] = ()

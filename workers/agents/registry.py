@@ -19,14 +19,7 @@ def make_agent(options: AgentOptions) -> Agent:
     if (options.input_price is None) != (options.output_price is None):
         raise UsageError("only one price was given; give both --input-price and --output-price")
     if options.name not in BUILT_IN:
-        return _plugged_in(options)
+        plugged_in: Agent = plugins.build(Agent, options.name, options, built_in=BUILT_IN)
+        return plugged_in
     agent: Agent = pkgutil.resolve_name(BUILT_IN[options.name])(options)
-    return agent
-
-
-def _plugged_in(options: AgentOptions) -> Agent:
-    if options.name not in (installed := plugins.installed("agent")):
-        names = ", ".join([*BUILT_IN, *sorted(installed)])
-        raise UsageError(f"there is no agent named {options.name!r}; choose one of {names}")
-    agent: Agent = plugins.build("agent", options.name, lambda built: isinstance(built, Agent), options)
     return agent

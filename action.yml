@@ -1,0 +1,93 @@
+name: orchestrate
+description: Audit a repository or review a pull request, with a job summary and code scanning alerts.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  mode:
+    description: "`audit` for the 71 phases, or `panel` for a review of the change."
+    default: audit
+  path:
+    description: The folder to audit, or the repository to review.
+    default: .
+  base:
+    description: The ref whose excludes and suppressions count, and that a panel compares with.
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+  fail-on:
+    description: The least severity that fails the job.
+    default: BLOCKER
+  agent:
+    description: claude, codex, api or command. An audit without one uses scanners alone.
+    default: ""
+  args:
+    description: More flags. Quotes group words; nothing is expanded.
+    default: ""
+  upload-sarif:
+    description: "Whether to send the issues to code scanning, which needs `security-events: write`."
+    default: "true"
+  category:
+    description: Tells this analysis from others of the same commit in code scanning.
+    default: orchestrate
+  python-version:
+    description: The Python that orchestrate runs on.
+    default: "3.11"
+
+outputs:
+  verdict:
+    description: GOOD, BAD, UGLY or INCOMPLETE; ERROR if there is no report.
+    value: ${{ steps.run.outputs.verdict }}
+  exit-code:
+    description: The exit code of orchestrate.
+    value: ${{ steps.run.outputs.exit-code }}
+  report-dir:
+    description: The folder that holds report.json, report.sarif, report.md and report.html.
+    value: ${{ steps.run.outputs.report-dir }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+      with:
+        python-version: ${{ inputs.python-version }}
+        update-environment: false
+
+    - id: install
+      name: Install orchestrate
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      # -I, since the working folder holds the change under review, which could bring its own `venv` or `pip`.
+      run: |
+        venv=$(mktemp -d "$RUNNER_TEMP/orchestrate-venv.XXXXXX")
+        "$PYTHON" -I -m venv "$venv"
+        "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        echo "bin=$venv/bin" >> "$GITHUB_OUTPUT"
+
+    - id: run
+      name: Run orchestrate
+      shell: bash
+      env:
+        BIN: ${{ steps.install.outputs.bin }}
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_AGENT: ${{ inputs.agent }}
+        INPUT_ARGS: ${{ inputs.args }}
+      run: '"$BIN/python" -I -m orchestrator.github_action'
+
+    - name: Upload to code scanning
+      if: inputs.upload-sarif == 'true' && steps.run.outputs.verdict != 'ERROR'
+      uses: github/codeql-action/upload-sarif@9e907b5e64f6b83e7804b09294d44122997950d6 # v4.32.3
+      with:
+        sarif_file: ${{ steps.run.outputs.report-dir }}/report.sarif
+        category: ${{ inputs.category }}
+
+    - id: verdict
+      name: Pass or fail
+      shell: bash
+      env:
+        EXIT_CODE: ${{ steps.run.outputs.exit-code }}
+      run: exit "$EXIT_CODE"
