@@ -40,7 +40,7 @@ class CommandLine:
 
     def program(self, target: Path | None = None) -> Path | None:
         name = self.words[0]
-        return _program(os.fspath(self.folder / name) if "/" in name else name, target)
+        return _program(self._absolute(name) if "/" in name else name, target)
 
     def argv(self, target: Path | None = None) -> list[str]:
         program = self.program(target) or self.words[0]
@@ -49,7 +49,7 @@ class CommandLine:
     def from_anywhere(self) -> str:
         """The same command for a run that is resumed in another folder."""
         name = self.words[0]
-        program = os.fspath(self.folder / name) if "/" in name else name
+        program = self._absolute(name) if "/" in name else name
         return shlex.join([program, *self.argv()[1:]])
 
     def mounts(self, target: Path) -> list[Path]:
@@ -88,11 +88,15 @@ class CommandLine:
         named = operands[1:2] if is_script_form else operands[:1]
         return any(_is_file(self.folder / word) and (self.folder / word).samefile(script) for word in named)
 
+    def _absolute(self, path: str) -> str:
+        """Without `..`, since the folder that it climbs out of need not exist in the stage."""
+        return os.path.normpath(self.folder / path)
+
     def _anchored(self, word: str, target: Path | None) -> str:
         option = match[0] if (match := _OPTION_WITH_VALUE.match(word)) else ""
         value = word.removeprefix(option)
         in_target = target is not None and _is_file(target / value)
-        return option + os.fspath(self.folder / value) if in_target or _is_file(self.folder / value) else word
+        return option + self._absolute(value) if in_target or _is_file(self.folder / value) else word
 
     def _inner_words(self) -> Iterator[str]:
         """Its words, and those of a script in quotes, as after `sh -c`."""
