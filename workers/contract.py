@@ -1,7 +1,7 @@
 """A job: one unit of work, done in one stage, that ends in one outcome."""
 
 import enum
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
 from attrs import frozen
@@ -28,6 +28,15 @@ class StagedSkill:
 
 
 @frozen(kw_only=True)
+class Series:
+    """Jobs that differ only in the content of their parts, so that each can build on the one before."""
+
+    key: str
+    parts: Mapping[str, str]
+    """This job's parts, each with a hash of its content."""
+
+
+@frozen(kw_only=True)
 class Job:
     id: str
     """Unique within a run, and the same when the run is resumed."""
@@ -43,6 +52,7 @@ class Job:
     estimate: Usage | None = None
     """The least that it will spend. None for a job that is free."""
     cacheable: bool = True
+    series: Series | None = None
     timeout: float | None = None
     """Overrides the run's limit for each worker."""
     on_failure: Callable[[Outcome], Outcome] | None = None

@@ -18,7 +18,7 @@ from sandbox.supervisor import Supervisor
 from workers.contract import Job, Lane, StagedSkill
 from workers.mishaps import described, is_storage_error
 from workers.outcome import Outcome, Reason, Status
-from workers.workspace import Grants, Meter, Workspace
+from workers.workspace import Grants, Meter, Precedent, Workspace
 
 AGENT_SLOTS = 8
 
@@ -62,7 +62,15 @@ class Pool:
         self._changed.set()
         self._changed = anyio.Event()
 
-    async def execute(self, job: Job, *, keepsakes: Path, timeout: float, meter: Meter | None = None) -> Outcome:
+    async def execute(
+        self,
+        job: Job,
+        *,
+        keepsakes: Path,
+        timeout: float,
+        meter: Meter | None = None,
+        precedent: Precedent | None = None,
+    ) -> Outcome:
         """Do the job in a new stage, which is gone when this returns or is cancelled."""
         stage = self.yard.new_stage()
         workspace = Workspace(
@@ -75,6 +83,7 @@ class Pool:
             meter=meter or Meter(),
             keepsakes=keepsakes,
             tool_cache=self.tool_cache,
+            precedent=precedent,
         )
         try:
             workspace.skill_file = _install(job.skill, stage) if job.skill else None

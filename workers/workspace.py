@@ -16,7 +16,7 @@ from sandbox.redaction import redact
 from sandbox.stage import Stage
 from sandbox.supervisor import Command, Completed, Supervisor
 from sandbox.text import printable
-from workers.outcome import Usage
+from workers.outcome import Outcome, Usage
 
 MAX_ARTIFACT_BYTES = 256 * MEBIBYTE
 _LOG_BYTES = 32 * 1024
@@ -53,6 +53,16 @@ class Meter:
     """Call it where stopping still saves money. Past a budget it cancels the job, which stays pending."""
 
 
+@frozen(kw_only=True)
+class Precedent:
+    """What the last job of the same series came to."""
+
+    outcome: Outcome
+    artifacts: Mapping[str, bytes]
+    unchanged: frozenset[str]
+    """The parts that it was given just as they are now."""
+
+
 @define(kw_only=True)
 class Workspace:
     target: Path
@@ -66,6 +76,7 @@ class Workspace:
     """The job's folder in the run, made on first use. No worker can reach it."""
     tool_cache: Path
     """Outlives the run, for a tool's compiled rules or its database. A job mounts its own part by itself."""
+    precedent: Precedent | None = None
     skill_file: Path | None = None
     secrets: list[str] = field(factory=list)
     """Values that were handed to the worker, and so must be masked in whatever comes back."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import os
 from pathlib import Path
 
@@ -10,46 +11,75 @@ from attrs import frozen
 from orchestrator.engine import journal
 from orchestrator.engine.events import JobFinished
 from sandbox.files import write_atomically
+from workers.contract import Series
 from workers.outcome import Outcome
+from workers.workspace import Precedent
 
 _DIGEST_BYTES = 32
 
 
 @frozen
 class ResultCache:
-    """An entry is the journal line of the job's result. Each artifact lies beside it, behind its own hash."""
+    """An entry is the journal line of the job's result. Each artifact lies beside it, behind its own hash.
+
+    A series names its latest entry, so forgetting an entry also keeps later jobs from building on it.
+    """
 
     folder: Path
 
     def get(self, key: str, keepsakes: Path) -> Outcome | None:
         """The outcome, with its artifacts restored to `keepsakes`."""
-        try:
-            result = journal.decode((self.folder / key).read_bytes())
-            if not isinstance(result, JobFinished) or result.key != key:
-                return None
-            stored = {name: (self.folder / f"{key}.{name}").read_bytes() for name in result.outcome.artifacts}
-            # `prune` goes by the time of last use.
-            for name in (key, *(f"{key}.{name}" for name in stored)):
-                os.utime(self.folder / name)
-        except OSError:
+        if (entry := self._read(key)) is None:
             return None
-        for name, data in stored.items():
-            if hashlib.sha256(content := data[_DIGEST_BYTES:]).digest() != data[:_DIGEST_BYTES]:
-                return None
+        outcome, artifacts = entry
+        for name, content in artifacts.items():
             keepsakes.mkdir(parents=True, exist_ok=True)
             write_atomically(keepsakes / name, content, durable=False)
-        return result.outcome
+        return outcome
 
-    def put(self, result: JobFinished, keepsakes: Path) -> None:
+    def precedent(self, series: Series) -> Precedent | None:
+        try:
+            key, parts = json.loads(self._unsealed(f"series-{series.key}"))
+        except (OSError, ValueError):
+            return None
+        if (entry := self._read(key)) is None:
+            return None
+        unchanged = frozenset(name for name, content in series.parts.items() if parts.get(name) == content)
+        return Precedent(outcome=entry[0], artifacts=entry[1], unchanged=unchanged)
+
+    def put(self, result: JobFinished, keepsakes: Path, series: Series | None = None) -> None:
         """The journal already has the result, so a cache that cannot be written loses nothing."""
         with contextlib.suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
             for name in result.outcome.artifacts:
-                content = (keepsakes / name).read_bytes()
-                stored = hashlib.sha256(content).digest() + content
-                write_atomically(self.folder / f"{result.key}.{name}", stored, durable=False)
+                self._seal(f"{result.key}.{name}", (keepsakes / name).read_bytes())
             write_atomically(self.folder / result.key, journal.encode(result), durable=False)
+            if series:
+                self._seal(f"series-{series.key}", json.dumps([result.key, dict(series.parts)]).encode())
 
     def forget(self, key: str) -> None:
         with contextlib.suppress(OSError):
             (self.folder / key).unlink()
+
+    def _read(self, key: str) -> tuple[Outcome, dict[str, bytes]] | None:
+        try:
+            result = journal.decode(self._used(key))
+            if not isinstance(result, JobFinished) or result.key != key:
+                return None
+            return result.outcome, {name: self._unsealed(f"{key}.{name}") for name in result.outcome.artifacts}
+        except (OSError, ValueError):
+            return None
+
+    def _seal(self, name: str, content: bytes) -> None:
+        write_atomically(self.folder / name, hashlib.sha256(content).digest() + content, durable=False)
+
+    def _unsealed(self, name: str) -> bytes:
+        data = self._used(name)
+        if hashlib.sha256(content := data[_DIGEST_BYTES:]).digest() != data[:_DIGEST_BYTES]:
+            raise ValueError(f"{name} is damaged")
+        return content
+
+    def _used(self, name: str) -> bytes:
+        """`prune` goes by the time of last use."""
+        os.utime(self.folder / name)
+        return (self.folder / name).read_bytes()

@@ -26,7 +26,7 @@ from workers.finding import Finding
 from workers.mishaps import described, first_leaf, is_storage_error
 from workers.outcome import Outcome, Status, Usage
 from workers.pool import Pool
-from workers.workspace import Meter
+from workers.workspace import Meter, Precedent
 
 
 @frozen(kw_only=True)
@@ -166,7 +166,11 @@ class _Scheduler:
         try:
             with allowance:
                 outcome = await self._pool.execute(
-                    job, keepsakes=self._keepsakes(job), timeout=self._engine.timeout, meter=meter
+                    job,
+                    keepsakes=self._keepsakes(job),
+                    timeout=self._engine.timeout,
+                    meter=meter,
+                    precedent=self._precedent(job),
                 )
         finally:
             if outcome is None:
@@ -175,6 +179,9 @@ class _Scheduler:
             await self._store(job, outcome, self._run.elapsed - began, sum(spends, Usage()))
         self._ended.append((entry, outcome))
         self._pool.announce_change()
+
+    def _precedent(self, job: Job) -> Precedent | None:
+        return self._engine.cache.precedent(job.series) if job.series and self._engine.read_cache else None
 
     async def _store(self, job: Job, outcome: Outcome, seconds: float, usage: Usage) -> None:
         result = events.JobFinished(
@@ -185,7 +192,7 @@ class _Scheduler:
         if outcome.status is Status.COMPLETED:
             self._budget.learn([usage])
             if job.cacheable:
-                self._engine.cache.put(result, self._keepsakes(job))
+                self._engine.cache.put(result, self._keepsakes(job), job.series)
         await self._run.journal.sync()
 
     def _settle(self, entry: Entry, outcome: Outcome | None) -> None:

@@ -27,7 +27,7 @@ UGLY = Finding(title="drops every table", severity=Severity.UGLY, source="a")
 
 
 class StagelessPool(Pool):
-    async def execute(self, job, *, keepsakes, timeout, meter=None):
+    async def execute(self, job, *, meter, **_):
         return await job.work(meter)
 
 

@@ -47,9 +47,11 @@ def make_aliases(
 
 
 def _plain_content(target: Target, file: TargetFile, off_switch: bytes | None) -> bytes | None:
+    odd = not file.utf8 or _ODD_CHARACTER.search(file.path)
+    if not odd and not off_switch:
+        return None
     # A file that has gone since the inventory is left for the scanner to report.
     with contextlib.suppress(OSError):
-        odd = not file.utf8 or _ODD_CHARACTER.search(file.path)
         if odd or (off_switch and off_switch in read_regular(f"{target.root}/{file.path}", MAX_FILE_BYTES)):
             content = target.read(file.path).encode()
             return content.replace(off_switch, b"x" * len(off_switch)) if off_switch else content

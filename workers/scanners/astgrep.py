@@ -33,7 +33,8 @@ class AstGrep(Scanner):
     phase = 21
     program = "ast-grep"
     # Each job compiles the rules anew, which costs as much as searching a thousand files.
-    shard_files = 1000
+    shard_files = 4000
+    incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return target.ending_in(*SUFFIXES)

@@ -35,6 +35,8 @@ class Scan:
     """Where `Scanner.program` was found, or our own interpreter if it names none."""
     inputs: tuple[Path, ...] = ()
     """The artifacts of the scanner named by `Scanner.after`. Pass them as `readable` to let a program see them."""
+    spared: frozenset[str] = frozenset()
+    """The job's other files, which an incremental scanner found clean in `workspace.precedent` and need not read."""
 
 
 class Scanner(abc.ABC):
@@ -49,6 +51,9 @@ class Scanner(abc.ABC):
     shard_files: int | None = 400
     """About how many files one job gets. Each job is cached by its own files, so the result for a file must depend on
     that file alone. None makes one job of all the files; they are then not copied, and `paths` may not fit an argv."""
+    incremental: bool = False
+    """Whether a job may be spared the files that were clean last time and have not changed. Its summary and
+    artifacts must then cover those too."""
     off_switch: bytes | None = None
     """A comment with which a target could silence the program. It is spoiled in the copy that the program gets."""
     after: str | None = None

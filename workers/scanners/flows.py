@@ -27,6 +27,7 @@ class PythonSummaries(Scanner):
     phase = 21
     # Each job learns anew which names matter, which costs as much as reading fifty files.
     shard_files = 800
+    incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return target.ending_in(*_SUFFIXES)
@@ -34,7 +35,8 @@ class PythonSummaries(Scanner):
     async def scan(self, scan: Scan) -> Outcome:
         files = [(file.path, path) for file, path in zip(scan.files, scan.paths, strict=True)]
         lines = await _run_stage(scan, "summarise", files)
-        scan.workspace.keep(_SUMMARIES, b"\n".join(line for line in lines if line.startswith(b"[")))
+        summaries = [*_earlier_summaries(scan), *(line for line in lines if line.startswith(b"["))]
+        scan.workspace.keep(_SUMMARIES, b"\n".join(sorted(summaries)))
         return Outcome(omitted=tuple(converter.loads(line, Omission) for line in lines if line.startswith(b"{")))
 
 
@@ -51,6 +53,13 @@ class PythonFlows(Scanner):
     async def scan(self, scan: Scan) -> Outcome:
         lines = await _run_stage(scan, "link", list(map(str, scan.inputs)), readable=scan.inputs)
         return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines))
+
+
+def _earlier_summaries(scan: Scan) -> list[bytes]:
+    """Each begins with its file's name, so the rest need not be parsed."""
+    lines = scan.workspace.precedent.artifacts[_SUMMARIES].splitlines() if scan.workspace.precedent else []
+    first_value = json.JSONDecoder().raw_decode
+    return [line for line in lines if first_value(line.decode(), 1)[0] in scan.spared]
 
 
 async def _run_stage(scan: Scan, stage: str, request: object, readable: Iterable[Path] = ()) -> list[bytes]:

@@ -12,7 +12,7 @@ from attrs import evolve
 
 from sandbox.programs import find_program
 from workers.citations import ground
-from workers.contract import Job, StagedSkill
+from workers.contract import Job, Series, StagedSkill
 from workers.finding import Finding, Severity
 from workers.outcome import Outcome, Reason, Status
 from workers.paths import is_test_or_example
@@ -20,7 +20,7 @@ from workers.records import digest
 from workers.scanners.aliases import Aliases, make_aliases
 from workers.scanners.contract import Scan, ScanError, Scanner
 from workers.target import Target, TargetFile, content_digest
-from workers.workspace import Workspace
+from workers.workspace import Precedent, Workspace
 
 # Half of the smallest limit on a command line among the systems that we run on.
 _MAX_ARGV_BYTES = 500_000
@@ -50,17 +50,19 @@ def scanner_jobs(
         return obstacle
     outside = [(str(path), _file_version(path)) for path in scanner.outside_files(target, tool_cache) if path.exists()]
     version = (scanner.name, _own_version(), _file_version(program), scanner.identity(target), inputs_key, outside)
+    split = shards(files, scanner.shard_files)
     return [
         Job(
             id=f"{step}.{number}",
             source=scanner.name,
-            key=digest(version, content_digest(shard)),
+            key=digest(version, target.digest if len(shard) == len(target.files) else content_digest(shard)),
             work=partial(_work, scanner, target, shard, program, tuple(inputs)),
             target=target.root,
             skill=skill,
             cacheable=scanner.cacheable and _is_versioned(scanner, target),
+            series=_series(shard, version, str(target.root), number, len(split)) if scanner.incremental else None,
         )
-        for number, shard in enumerate(shards(files, scanner.shard_files))
+        for number, shard in enumerate(split)
         if shard or not files
     ]
 
@@ -75,11 +77,26 @@ def shards(files: Sequence[TargetFile], size: int | None) -> list[tuple[TargetFi
     if size is None:
         return [tuple(files)]
     needed = max(len(files) / size, sum(len(file.path) + 12 for file in files) / _MAX_ARGV_BYTES)
-    count = 1 << int(needed).bit_length()
+    if (count := 1 << int(needed).bit_length()) == 1:
+        return [tuple(files)]
     buckets: list[list[TargetFile]] = [[] for _ in range(count)]
     for file in files:
         buckets[zlib.crc32(os.fsencode(file.path)) % count].append(file)
     return [tuple(bucket) for bucket in buckets]
+
+
+def _series(files: Sequence[TargetFile], *identity: object) -> Series:
+    return Series(key=digest(identity), parts={file.path: file.digest for file in files})
+
+
+def _spared(files: Sequence[TargetFile], precedent: Precedent | None) -> frozenset[str]:
+    """Only silence is carried over. Findings are made anew, since the secrets in one file are masked in the others."""
+    if precedent is None:
+        return frozenset()
+    earlier = precedent.outcome
+    clean = precedent.unchanged.intersection(earlier.examined) - {finding.file for finding in earlier.findings}
+    # A program that is given no file scans its working folder.
+    return clean - {files[0].path} if len(clean) == len(files) else clean
 
 
 async def _work(
@@ -91,8 +108,18 @@ async def _work(
     workspace: Workspace,
 ) -> Outcome:
     folder = None if scanner.shard_files is None else workspace.stage.work / "copies"
+    spared = _spared(files, workspace.precedent)
+    files = tuple(file for file in files if file.path not in spared)
     aliases = await anyio.to_thread.run_sync(make_aliases, target, files, folder, scanner.off_switch)
-    scan = Scan(workspace=workspace, target=target, files=files, paths=aliases.paths, program=program, inputs=inputs)
+    scan = Scan(
+        workspace=workspace,
+        target=target,
+        files=files,
+        paths=aliases.paths,
+        program=program,
+        inputs=inputs,
+        spared=spared,
+    )
     try:
         outcome = await scanner.scan(scan)
     except ScanError as error:
@@ -111,7 +138,7 @@ def _finish(scanner: Scanner, scan: Scan, aliases: Aliases, outcome: Outcome) ->
         )
         for omission in reversed(outcome.omitted)
     }
-    looked = [file.path for file in scan.files] if scanner.examines else outcome.examined
+    looked = sorted([*scan.spared, *(file.path for file in scan.files)]) if scanner.examines else outcome.examined
     return evolve(
         outcome,
         findings=ground(findings, scan.target.root, verify=False),

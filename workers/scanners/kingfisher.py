@@ -30,7 +30,9 @@ class Kingfisher(Scanner):
     name = "kingfisher"
     phase = 23
     program = "kingfisher"
-    shard_files = 4000
+    # Each job loads the rules anew, which costs as much as scanning several thousand files.
+    shard_files = 8000
+    incremental = True
     demotes_tests = False
 
     def select(self, target: Target) -> Sequence[TargetFile]:

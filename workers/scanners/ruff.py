@@ -22,6 +22,7 @@ class Ruff(Scanner):
     phase = 21
     program = "ruff"
     shard_files = 1000
+    incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return target.ending_in(".py", ".pyw")

@@ -15,6 +15,7 @@ class TextRules(Scanner):
     phase = 21
     # Starting the worker costs more than searching a thousand files.
     shard_files = 2000
+    incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return main_pack().select(target.files)

@@ -1,0 +1,96 @@
+"""After an edit, a scanner reads only what has changed, and the report is that of a cold run."""
+
+import pytest
+
+import orchestrator
+from tests.audit.samples import PICKLE, TOKEN, places
+from tests.support.repos import write_files
+from workers.finding import Finding, Severity
+from workers.outcome import Omission, OmissionReason, Outcome
+from workers.scanners.contract import Scanner
+
+VIEW = "from flask import request\nfrom shell import call\n\n\ndef view():\n    call({})\n"
+FILES = {"clean.txt": "a", "edited.txt": "b", "faulty.txt": "fault", "garbled.txt": "garble", "quiet.txt": "c"}
+
+
+class Reader(Scanner):
+    name = "reader"
+    phase = 29
+    incremental = True
+
+    def __init__(self):
+        self.version, self.read = 1, []
+
+    def select(self, target):
+        return target.files
+
+    def identity(self, target):
+        return self.version
+
+    async def scan(self, scan):
+        texts = {file.path: scan.target.read(file.path) for file in scan.files}
+        self.read = list(texts)
+        return Outcome(
+            findings=tuple(
+                Finding(title="a fault", severity=Severity.NOTE, file=f) for f in texts if texts[f] == "fault"
+            ),
+            omitted=tuple(Omission(file=f, reason=OmissionReason.UNPARSABLE) for f in texts if texts[f] == "garble"),
+        )
+
+    async def audit(self, folder, **options):
+        return await orchestrator.run_audit(
+            folder / "app", scanners=[self], only=["29"], state_dir=folder / "state", **options
+        )
+
+
+@pytest.fixture
+async def reader(tmp_path):
+    write_files(tmp_path / "app", FILES)
+    scanner = Reader()
+    await scanner.audit(tmp_path)
+    write_files(tmp_path / "app", {"edited.txt": "fault", "new.txt": "d"})
+    return scanner
+
+
+async def test_only_files_that_were_clean_and_have_not_changed_are_spared(reader, tmp_path):
+    report = await reader.audit(tmp_path)
+
+    assert reader.read == ["edited.txt", "faulty.txt", "garbled.txt", "new.txt"]
+    assert {issue.file for issue in report.issues} == {"edited.txt", "faulty.txt"}
+    assert report.coverage.files == ("clean.txt", "edited.txt", "faulty.txt", "new.txt", "quiet.txt")
+
+
+@pytest.mark.parametrize("cause", ["no_cache", "new version", "damaged series", "forgotten result"])
+async def test_nothing_is_spared_without_a_precedent_to_trust(reader, tmp_path, cause):
+    reader.version += cause == "new version"
+    for entry in (tmp_path / "state/cache/v1").iterdir():
+        if entry.name.startswith("series-") and cause == "damaged series":
+            entry.write_bytes(entry.read_bytes().replace(b"quiet", b"quite"))
+        elif not entry.name.startswith("series-") and cause == "forgotten result":
+            entry.unlink()
+    await reader.audit(tmp_path, no_cache=cause == "no_cache")
+
+    assert reader.read == sorted([*FILES, "new.txt"])
+
+
+async def test_a_scanner_is_never_started_without_a_file(tmp_path):
+    target, scanner = write_files(tmp_path / "app", {"a.txt": "a", "b.txt": "b", "c.txt": "c"}), Reader()
+    await scanner.audit(tmp_path)
+    (target / "c.txt").unlink()
+    report = await scanner.audit(tmp_path)
+
+    assert (scanner.read, report.coverage.files) == (["a.txt"], ("a.txt", "b.txt"))
+
+
+async def test_our_scanners_report_after_an_edit_what_they_would_from_cold(tmp_path):
+    files = {"shell.py": "import os\n\n\ndef call(line):\n    os.system(line)\n", "view.py": VIEW.format("'ls'")}
+    target = write_files(tmp_path / "app", files | {"gone.py": PICKLE, "broken.py": "def (", "a.js": "1;\n"})
+    await orchestrator.run_audit(target, only=["21", "23"])
+    (target / "gone.py").unlink()
+    write_files(target, {"view.py": VIEW.format("request.args['x']"), "a.js": f"const key = '{TOKEN}';\n"})
+    warm = await orchestrator.run_audit(target, only=["21", "23"])
+    cold = await orchestrator.run_audit(target, only=["21", "23"], no_cache=True)
+
+    assert (warm.issues, warm.coverage) == (cold.issues, cold.coverage)
+    assert places(warm) == {("shell.py", 5), ("a.js", 1)}
+    assert "view.py:6" in next(f.evidence for issue in warm.issues for f in issue.findings if f.source == "flows")
