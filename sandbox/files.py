@@ -20,8 +20,10 @@ def read_regular(path: str | Path, limit: int) -> bytes:
             raise OSError(errno.EINVAL, "not a regular file", os.fspath(path))
         if status.st_size > limit:
             raise _too_large(path, limit)
-        with open(descriptor, "rb", closefd=False) as file:
-            return file.read(status.st_size)
+        data = os.read(descriptor, status.st_size)
+        while len(data) < status.st_size and (more := os.read(descriptor, status.st_size - len(data))):
+            data += more
+        return data
     finally:
         os.close(descriptor)
 

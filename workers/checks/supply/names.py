@@ -34,6 +34,7 @@ _ECOSYSTEM_OF = {
     for ecosystem, names in table.items()
     for name in names.split()
 }
+_ENDINGS = (".txt", ".in", ".pip", ".toml", *_ECOSYSTEM_OF)
 _OURS = frozenset(" ".join(_READ_BY_US.values()).split())
 _REQUIREMENTS = re.compile(r"(?i)(?:^|/)(?:requirements/[^/]*|[^/]*requirements[^/]*)\.(?:txt|in|pip)$")
 _INSTALLED = re.compile(r"(?:^|/)(?:node_modules|bower_components|site-packages|vendor)/")
@@ -62,7 +63,8 @@ def is_read_by_us(path: str) -> bool:
 
 def manifests_among(files: Iterable[TargetFile]) -> list[TargetFile]:
     """Manifests and lock files, less those that belong to installed packages."""
-    return [file for file in files if format_of(file.path) and not _INSTALLED.search(file.path)]
+    likely = (file for file in files if file.path.endswith(_ENDINGS))
+    return [file for file in likely if format_of(file.path) and not _INSTALLED.search(file.path)]
 
 
 def unlisted(paths: Iterable[str], packages: Iterable[Package]) -> list[str]:
