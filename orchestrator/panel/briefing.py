@@ -60,7 +60,7 @@ def ledger(issues: Sequence[Issue]) -> str:
 
 def shard(surface: Surface, number: int, mode: Mode) -> str:
     own, count = surface.shards[number], len(surface.shards)
-    elsewhere = [patch.path for patch in surface.patches if patch.path not in own.files] if count > 1 else []
+    elsewhere = sorted({patch.path for patch in surface.patches}.difference(own.files))
     left_out = (f"{each.file}: {each.reason} {each.detail}".strip() for each in surface.omitted)
     title = "The surface" if count == 1 else f"The surface, part {number + 1} of {count}"
     text = prompts.untrusted(own.text) or "No text differs from the base."

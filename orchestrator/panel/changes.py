@@ -139,11 +139,19 @@ def _version(path: str, mode: str, content: bytes) -> Version:
     version = Version(mode=mode, digest=hashlib.sha256(content).hexdigest())
     if mode == SYMLINK:
         return evolve(version, obstacle=OmissionReason.SYMLINK, detail=f"to {os.fsdecode(content[:1000])}")
-    if is_binary(path, content) and not content.startswith(b"#!"):
+    if is_binary(path, content) and not _is_disguised_text(content):
         return evolve(version, obstacle=OmissionReason.BINARY)
     if len(content) > MAX_FILE_BYTES:
         return evolve(version, obstacle=OmissionReason.TOO_LARGE, detail=f"over {MAX_FILE_BYTES // MEBIBYTE} MiB")
     return evolve(version, text=decode(content).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _is_disguised_text(content: bytes) -> bool:
+    """A stray NUL must not take a script or a Makefile out of the review."""
+    start = content[:8000]
+    return start.startswith(b"#!") or 50 * (start.count(b"\0") + start.decode(errors="replace").count("\ufffd")) < len(
+        start
+    )
 
 
 def _unloaded(entry: Entry) -> Version:

@@ -24,7 +24,8 @@ class Docket:
     """In this epoch."""
     motions: Mapping[str, Sequence[Ruling]]
     standing: Mapping[str, Ruling]
-    """The rulings that were made on the very code now under review, and every dismissal by a person."""
+    """The rulings that were made on the very code now under review."""
+    dismissed: Mapping[str, Ruling]
     prior: Collection[str]
     threshold: Severity
 
@@ -42,19 +43,18 @@ class Docket:
     def needs_adjudicator(self, issue: Issue) -> bool:
         if any(motion.ruling in _CLOSING for motion in self.motions_on(issue)):
             return True
-        if self._ruled(issue, Judgement.CONFIRMED):
+        if _ruling_on(issue, self.standing, Judgement.CONFIRMED):
             return False
         serious = issue.severity >= self.threshold and issue.baseline is not BaselineState.PERSISTING
         return serious or any(member.key in self.prior for member in issue.findings)
 
     def _earlier_refutation(self, issue: Issue) -> Ruling | None:
-        """Saying it again does not reopen an issue. Saying that it is worse does."""
-        only_repeated = all(member.key in self.raised or member.state is not State.OPEN for member in issue.findings)
-        return self._ruled(issue, Judgement.REFUTED) if only_repeated else None
-
-    def _ruled(self, issue: Issue, judgement: Judgement) -> Ruling | None:
-        rulings = (self.standing.get(member.key) for member in issue.findings if member.severity >= issue.severity)
-        return next((ruling for ruling in rulings if ruling and ruling.ruling is judgement), None)
+        """Repeating a refuted claim reopens nothing. A higher severity does, or new evidence if no person ruled."""
+        if dismissal := _ruling_on(issue, self.dismissed, Judgement.REFUTED):
+            return dismissal
+        heard = {member.evidence for member in issue.findings if member.state is State.REFUTED}
+        is_echo = all(member.evidence in heard for member in issue.findings if member.state is State.OPEN)
+        return _ruling_on(issue, self.standing, Judgement.REFUTED) if is_echo else None
 
     def _carried_motion(self, issue: Issue) -> Ruling | None:
         motions = self.motions_on(issue)
@@ -67,3 +67,9 @@ class Docket:
             return None
         judgement = Counter(motion.ruling for motion in closing).most_common(1)[0][0]
         return evolve(next(motion for motion in closing if motion.ruling is judgement), by=", ".join(movers))
+
+
+def _ruling_on(issue: Issue, rulings: Mapping[str, Ruling], judgement: Judgement) -> Ruling | None:
+    """One that was made on a claim at least as severe as the issue now is."""
+    made = (rulings.get(member.key) for member in issue.findings if member.severity >= issue.severity)
+    return next((ruling for ruling in made if ruling and ruling.ruling is judgement), None)

@@ -49,7 +49,11 @@ class Sitting:
             for shard in range(len(self.surface.shards))
         ]
         steps += scans
-        plans = {Stage.CLUSTER: self._cluster, Stage.SETTLE: self._settle, Stage.ADJUDICATE: self._adjudicate}
+        plans: dict[Stage, Callable[[RunState], Sequence[Job] | Outcome]] = {
+            Stage.CLUSTER: self._cluster,
+            Stage.SETTLE: self._settle,
+            Stage.ADJUDICATE: self._adjudicate,
+        }
         for stage, plan in plans.items():
             steps.append(Step(id=step_id(self.number, stage), needs=tuple(step.id for step in steps), plan=plan))
         return steps
@@ -152,20 +156,21 @@ class Sitting:
         for outcome in state.outcomes(minutes.steps_in(state, self.number, Stage.REVIEW)):
             for key, motion in outcome.data.get("motions", {}).items():
                 motions[key].append(converter.structure(motion, Ruling))
+        gates = [step for earlier in range(self.number) for step in minutes.steps_in(state, earlier, Stage.GATE)]
         return Docket(
             panel=[persona.name for persona in self.charter.personas],
             raised=minutes.raised_in(state, self.number),
             motions=motions,
             standing=dict(self._standing_rulings(state)),
+            dismissed={key: ruling for gate in state.outcomes(gates) for key, ruling in gate.rulings.items()},
             prior=minutes.raised_in(state, 0),
             threshold=min(self.settings.fail_on, Severity.BLOCKER),
         )
 
     def _standing_rulings(self, state: RunState) -> Iterable[tuple[str, Ruling]]:
         for epoch in minutes.epochs_of(state)[: self.number]:
-            stages = list(Stage) if epoch.digest == self.surface.digest else [Stage.GATE]
-            steps = minutes.steps_in(state, epoch.number, *(stages if epoch.number < self.number else [Stage.REVIEW]))
-            for outcome in state.outcomes(steps):
+            steps = minutes.steps_in(state, epoch.number, *(Stage if epoch.number < self.number else [Stage.REVIEW]))
+            for outcome in state.outcomes(steps if epoch.digest == self.surface.digest else ()):
                 yield from (item for item in outcome.rulings.items() if item[1].ruling is not Judgement.UNSURE)
 
 

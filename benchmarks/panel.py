@@ -1,0 +1,148 @@
+"""`orchestrate panel` beside kuang, in one run and with one fake reviewer. No model is called."""
+
+import argparse
+import contextlib
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from attrs import frozen
+
+from tests.support.processes import running, wait_until
+from tests.support.repos import commit, git, make_repo
+
+ORCHESTRATE = str(Path(sys.executable).with_name("orchestrate"))
+TOKENS_A_CALL, TOKEN_BUDGET, LARGE_FILES = 10_000, 25_000, 300
+
+# To kuang it is the `claude` on PATH, which wraps its reply; to orchestrate it is the `command` agent.
+REVIEWER = """\
+import json, os, re, sys, time
+prompt = sys.stdin.read() if "ORCHESTRATE_ROLE" in os.environ else " ".join(sys.argv)
+def log(**entry):
+    with open(LOG, "a") as file:
+        file.write(json.dumps(entry) + "\\n")
+log(files=re.findall(r"END_OF_FILE_(\\d+)", prompt))
+reply = {"verdict": "YES", "findings": []}
+try:
+    if UGLY:
+        os.mkdir(LOG + ".first")
+        reply = {"verdict": "NO", "findings": [{"title": "Ruin", "severity": "UGLY", "file": "app.py", "line": 1}]}
+except FileExistsError:
+    pass
+time.sleep(2 if reply["findings"] else SECONDS)
+if reply["findings"]:
+    log(ugly_at=time.time())
+usage = {"input_tokens": TOKENS - 100, "output_tokens": 100}
+wrapped = {"type": "result", "result": "```json\\n" + json.dumps(reply) + "\\n```"}
+print(json.dumps({**(reply if "ORCHESTRATE_ROLE" in os.environ else wrapped), "usage": usage}))
+"""
+
+
+@frozen
+class Trial:
+    folder: Path
+    argv: list[str]
+
+    def start(self, *flags: str) -> "subprocess.Popen[bytes]":
+        env = {"PATH": f"{self.folder}/bin{os.pathsep}{os.defpath}", "HOME": str(self.folder / "home")}
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        return subprocess.Popen([*self.argv, *flags], cwd=self.folder / "repo", env=env, **quiet)
+
+    def log(self) -> list[dict]:
+        return [json.loads(line) for line in (self.folder / "log" / "calls").read_text().splitlines()]
+
+
+@contextlib.contextmanager
+def trial(program: str, *, seconds: float, ugly: bool = False, files: dict[str, str] | None = None) -> Iterator[Trial]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        for part in ("bin", "home", "log"):
+            (folder / part).mkdir()
+        (log := folder / "log" / "calls").touch()
+        git(make_repo(folder / "repo", {"app.py": "x = 1\n"}), "checkout", "-qb", "topic")
+        commit(folder / "repo", files or {"app.py": "x = 2\n"})
+        reviewer = folder / "bin" / "claude"
+        constants = f"LOG, SECONDS, UGLY, TOKENS = {(str(log), seconds, ugly, TOKENS_A_CALL)}"
+        reviewer.write_text(f"#!{os.path.realpath(sys.executable)} -IS\n{constants}\n{REVIEWER}")
+        reviewer.chmod(0o755)
+        ours = ["panel", "--agent", "command", "--agent-command", str(reviewer), "--mount", f"{log.parent}:rw"]
+        yield Trial(folder, [program, *ours * (program == ORCHESTRATE), "--base", "main", "--max-epochs", "1"])
+
+
+def one_epoch(program: str) -> float:
+    with trial(program, seconds=2) as run:
+        began = time.perf_counter()
+        code = run.start().wait()
+        if (code, len(run.log())) != (0, 7):
+            sys.exit(f"{program} exited {code} after {len(run.log())} reviews, where 0 and 7 were expected")
+        return time.perf_counter() - began
+
+
+def ugly_to_exit(program: str) -> float:
+    with trial(program, seconds=10, ugly=True) as run:
+        run.start().wait()
+        return time.time() - next(entry["ugly_at"] for entry in run.log() if "ugly_at" in entry)
+
+
+def budget_overshoot(program: str) -> float:
+    with trial(program, seconds=0.2) as run:
+        run.start("--token-budget", str(TOKEN_BUDGET)).wait()
+        return max(0, len(run.log()) * TOKENS_A_CALL - TOKEN_BUDGET)
+
+
+def survivors(program: str) -> float:
+    with trial(program, seconds=60) as run, run.start() as process:
+        wait_until(run.log)
+        time.sleep(2)
+        process.kill()
+        time.sleep(1)
+        left = running(str(run.folder / "bin" / "claude"))
+        for pid in left:
+            os.kill(pid, signal.SIGKILL)
+        return len(left)
+
+
+def large_diff(program: str) -> str:
+    filler = "".join(f"value_{line:04} = {line:04} + {'1' * 29}\n" for line in range(200))
+    files = {f"src/part_{number}.py": f"{filler}# END_OF_FILE_{number}\n" for number in range(LARGE_FILES)}
+    with trial(program, seconds=0, files=files) as run:
+        began = time.perf_counter()
+        code = run.start().wait()
+        seen = len({number for entry in run.log() for number in entry["files"]})
+        return (
+            f"exit {code}, {seen} of {LARGE_FILES} files in {len(run.log())} calls, {time.perf_counter() - began:.1f} s"
+        )
+
+
+MEASURES = {
+    "one epoch of seven 2 s reviewers, s": one_epoch,
+    "UGLY to exit, 8 s of reviews left, s": ugly_to_exit,
+    f"tokens over a budget of {TOKEN_BUDGET:,}": budget_overshoot,
+    "reviewers alive 1 s after SIGKILL": survivors,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kuang", type=os.path.abspath, help="the kuang program, installed in its own environment")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    programs = (ORCHESTRATE, options.kuang)
+    print(f"{'':40}{'orchestrate':>12}{'kuang':>12}{'ratio':>8}")
+    for name, measure in MEASURES.items():
+        rounds = [[measure(program) for program in programs] for _ in range(options.rounds)]
+        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+        print(f"{name:40}{round(ours, 2):12,g}{round(theirs, 2):12,g}{f'{ours / theirs:.2f}' if theirs else '-':>8}")
+    for program in programs:
+        print(f"3 MB diff, {Path(program).name}: {large_diff(program)}")
+
+
+if __name__ == "__main__":
+    main()
