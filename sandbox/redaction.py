@@ -48,7 +48,7 @@ _SETTING = re.compile(
     r"""[ \t]{0,40}[:=][ \t]{0,40}+(?![\"'$%{<\[!|>&*#])(?P<value>\S.*)"""
 )
 
-_STRING_LITERAL = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n])*+)(?:\1|\\?$)""")
+_STRING_LITERAL = re.compile(r"""(["'`])((?>(?:\\.|(?!\1)[^\\\n])*))(?:\1|\\?$)""")
 _BARE_VALUE = re.compile(
     r"(?:[:=][ \t]*+|^[ \t]*+(?:ENV|ARG)[ \t]++\w++[ \t]++|\bpassword[ ](?=\w))([^\s\"'`=>].*)|>([^<>]++)</"
 )
@@ -139,7 +139,7 @@ def _quoted_end(given: re.Match[str], sure: bool) -> int | None:
     text, start, quote = given.string, given.end(), given["quote"] or given["default"]
     if _NOT_A_VALUE.match(text, start, start + 80):
         return None
-    rest = re.compile(rf"(?:(?!{re.escape(quote)})(?:\\.|.))*+")
+    rest = re.compile(rf"(?>(?:(?!{re.escape(quote)})(?:\\.|.))*)")
     glimpse = (rest.findall(text, start, start + 200) or [""])[0]
     if len(glimpse) < 3 or _KEYWORD.fullmatch(glimpse) or not (sure or _could_be_a_key(glimpse)):
         return None

@@ -13,7 +13,7 @@ import attrs
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _KEY = re.compile(r"""["']?([\w-]+)["']?[ \t]*:(.*)""")
 _BLOCK_SCALAR = re.compile(r"[|>][-+\d]{0,2}(?:\s|$)")
-_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')\s*(?:#.*)?""")
+_QUOTED = re.compile(r"""("(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)')\s*(?:#.*)?""")
 
 
 @attrs.frozen

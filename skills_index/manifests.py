@@ -10,7 +10,7 @@ _Reader = Callable[[str], list[str]]
 _REQUIREMENT = re.compile(r"\s*+([A-Za-z0-9][\w.-]*+)(?![:+/])")
 _TABLES = re.compile(r"(?:[dD]ependencies|^dependency-groups|^require(?:-dev)?|^libraries)$")
 _SETUP_LIST = re.compile(
-    r"""(?i)require\w{0,12}\s{0,9}=\s{0,9}(\{[^}]*+|[\[(](?:"[^"\n]*+"|'[^'\n]*+'|#.*+|[^\])"'])*+)"""
+    r"""(?i)require\w{0,12}\s{0,9}=\s{0,9}(\{[^}]*+|[\[(](?>(?:"[^"\n]*+"|'[^'\n]*+'|#.*+|[^\])"'])*))"""
 )
 _PIPFILE_TABLES = ("packages", "dev-packages")
 _REQUIREMENTS_FILE = re.compile(r"(?:^|/)requirements/|requirements[^/]{0,60}$")

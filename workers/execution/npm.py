@@ -27,7 +27,9 @@ _REPORT_FLAGS = {
 _RUNNER = re.compile(r"(?:^|[\s/])(?:_?(jest|vitest|mocha)(?:\.[cm]?js)?|(?:react-scripts|craco) test)(?:\s|$)")
 _DELEGATION = re.compile(r"npm (?:run|run-script) ([\w:.-]+)")
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
-_DOES_NOTHING = re.compile(r"""(?:\s*(?:echo\b(?:"[^"]*"|'[^']*'|[^"';&|])*+|exit(?: \d+)?|true|:)\s*(?:&&|;|$))*+""")
+_DOES_NOTHING = re.compile(
+    r"""(?>(?:\s*(?:echo\b(?>(?:"[^"]*"|'[^']*'|[^"';&|])*)|exit(?: \d+)?|true|:)\s*(?:&&|;|$))*)"""
+)
 _FOUND_NOTHING = re.compile(r"(?im)^\W*(?:error: )?no test(?:s| files) found|^\s*0 passing(?![\s\S]*failing)|^1\.\.0\b")
 _CANNOT_START = re.compile(r"Cannot find (?:module|package)|MODULE_NOT_FOUND")
 _NOT_FOUND, _FIRST_ABNORMAL_EXIT = 127, 126

@@ -15,15 +15,15 @@ if TYPE_CHECKING:
 
 # Whatever in a sed script can hold letters that are not commands: addresses, s and y, text, labels and comments.
 _SED_TOKEN = r"""(?xs)
-      /(?:\\.|\[[^]\n]{0,80}+\]|[^/\\])*+/
-    | \\(?P<a>.)(?:\\.|(?!(?P=a)).)*+(?P=a)
-    | [sy](?P<d>[^\\\n])(?:\\.|\[[^]\n]{0,80}+\]|(?!(?P=d)).)*+(?P=d)(?:\\.|(?!(?P=d)).)*+(?P=d)
-    | [aic](?:\\.|[^\n\\])*+
+      /(?>(?:\\.|\[[^]\n]{0,80}+\]|[^/\\])*)/
+    | \\(?P<a>.)(?>(?:\\.|(?!(?P=a)).)*)(?P=a)
+    | [sy](?P<d>[^\\\n])(?>(?:\\.|\[[^]\n]{0,80}+\]|(?!(?P=d)).)*)(?P=d)(?>(?:\\.|(?!(?P=d)).)*)(?P=d)
+    | [aic](?>(?:\\.|[^\n\\])*)
     | [\#rR][^\n]* | [:btT][^\n;]*
     | [wW][ \t]*(?P<file>[^\n]+)
     | (?P<run>e)
 """
-_AWK_TEXT = r"""(?s)"(?:\\.|[^"\\])*+"|(?<=[(,~!&|{};])\s*/(?:\\.|[^/\\\n])++/|\#[^\n]*"""
+_AWK_TEXT = r"""(?s)"(?>(?:\\.|[^"\\])*)"|(?<=[(,~!&|{};])\s*/(?>(?:\\.|[^/\\\n])+)/|\#[^\n]*"""
 _SCRIPT_ESCAPES = (
     r"[`\0]|\b(?:open|sysopen|system|exec|qx|eval|do|require|unlink|rename|mkdir|rmdir|chmod|chown|link|symlink"
     r"|truncate|utime|syscall|kill|fork|spawn|popen|File|FileUtils|IO|Dir)\b|%x|/\w*ee"

@@ -22,7 +22,9 @@ MAX_VALUE = 1 << 20
 # Left to `re` to compile on first use, since most commands have only plain words.
 _EXPANSION = r"\$\{(?:[^{}]|\{[^{}]*\})*\}|\$[A-Za-z_]\w*|\$[\d@*#?$!-]|`(?:\\.|[^`\\])*`"
 _IN_QUOTES = rf"(?s)\\[$`\"\\\n]|{_EXPANSION}"
-_PIECE = rf"""(?s)\\.|'[^']*'|\$'(?:\\.|[^'\\])*'|\$?"(?:\\.|{_EXPANSION}|[^"\\])*+"|{_EXPANSION}|[^\\'"$`{{}},]+|."""
+_PIECE = (
+    rf"""(?s)\\.|'[^']*'|\$'(?:\\.|[^'\\])*'|\$?"(?>(?:\\.|{_EXPANSION}|[^"\\])*)"|{_EXPANSION}|[^\\'"$`{{}},]+|."""
+)
 _SPECIAL = frozenset("\\'\"$`{~*?[")
 
 
