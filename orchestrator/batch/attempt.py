@@ -102,8 +102,8 @@ def _assignments(
 ) -> Iterator[Assignment]:
     own = target_settings(settings)
     for number, target in enumerate(targets, 1):
-        wanted = session.only_part in (None, run.folder.part(number))
-        if wanted and (str(number) in run.state.running or result_of(run.folder, run.state, number, target).resumable):
+        named = session.only_part == run.folder.part(number)
+        if named or (session.only_part is None and result_of(run.folder, run.state, number, target).resumable):
             yield Assignment(number=number, target=target, settings=own)
 
 

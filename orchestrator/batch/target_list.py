@@ -89,7 +89,7 @@ class _Reader:
         raise UsageError(f"cannot tell what the columns of {self._path} mean; head them `target` and `ref`")
 
     def _found(self, cell: str) -> str | None:
-        return cell if is_url(cell) else self._folder(cell)
+        return cell if is_url(cell) and not set(cell) & set(_DELIMITERS) else self._folder(cell)
 
     def _folder(self, cell: str) -> str | None:
         name, mark, ref = cell.rpartition("#")
