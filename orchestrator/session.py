@@ -53,6 +53,8 @@ class Session:
     """Where the target's files are, if not under its name: a clone, or a copy on another machine."""
     only_part: RunFolder | None = None
     """The one target of a batch that is being resumed."""
+    shared_scanners: Mapping[type[Scanner], Scanner] = field(factory=dict)
+    """What a batch uses in place of these scanners, to serve several targets at once."""
 
     @contextlib.contextmanager
     def attempt(self, run: Run, settings: Settings, limits: Limits) -> Iterator[Engine]:

@@ -28,10 +28,12 @@ from workers.mishaps import first_leaf
 from workers.outcome import Outcome
 from workers.pool import cpu_count
 from workers.records import converter
+from workers.scanners.carpool import CarpoolKingfisher
+from workers.scanners.kingfisher import Kingfisher
 
 Auditor = Callable[[Session, Run, Assignment], Awaitable[None]]
 
-_FEWEST_OPEN, _MOST_OPEN = 4, 32
+_FEWEST_OPEN, _MOST_OPEN = 10, 32
 
 
 def opening_notes(
@@ -72,7 +74,7 @@ async def advance(session: Session, run: Run) -> None:
             with session.attempt(run, settings, budget_limits(settings, agent)) as engine:
                 if agent:
                     run.tell(f"Agent {agent.name}, budget {engine.budget} for the whole batch.", lasting=False)
-                shared = evolve(session, shared_budget=engine.budget)
+                shared = evolve(session, shared_budget=engine.budget, shared_scanners={Kingfisher: CarpoolKingfisher()})
                 await _audit_all(shared, engine, auditor, at_once, _assignments(session, run, settings, targets))
         finally:
             # Not before the end, since the folder may lie in a target, which must not change under its audit.

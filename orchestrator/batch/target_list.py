@@ -26,7 +26,7 @@ def read_target_list(path: Path) -> list[str]:
     text = read_user_text(Path("/dev/stdin") if str(path) == "-" else path)
     if "\0" in text:
         raise UsageError(f"{path} is not text; save it as CSV, or with one target a line")
-    text = re.sub(r"\Asep=.\n", "", re.sub("[\ufeff\u200b\x1a]", "", text))
+    text = re.sub(r"\Asep=.\n", "", re.sub("(?m)[\ufeff\u200b\x1a]|^```.*", "", text))
     try:
         targets = list(_Reader(path).targets(text))
     except csv.Error as error:

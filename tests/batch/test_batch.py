@@ -116,9 +116,9 @@ async def test_one_pool_and_few_open_targets(tmp_path, agent):
         elif isinstance(event, events.JobFinished):
             open_now.remove(event.job)
 
-    targets = [write_files(tmp_path / str(number), {"app.py": f"x = {number}\n"}) for number in range(12)]
+    targets = [write_files(tmp_path / str(number), {"app.py": f"x = {number}\n"}) for number in range(14)]
     await orchestrator.run_batch(targets, only="find-bugs", jobs=1, on_event=watch, **agent.keywords)
-    assert 1 < max(most) < len(most) == 12
+    assert 1 < max(most) < len(most) == 14
     assert all(one.end <= other.start for one, other in zip(agent.calls, agent.calls[1:], strict=False))
 
 
