@@ -5,8 +5,10 @@ the list grows. So git is given a stand-in git folder that links to the real obj
 """
 
 import contextlib
+import itertools
 import os
 import re
+import stat
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -18,6 +20,10 @@ from sandbox.pipes import Capture
 from sandbox.programs import find_program, search_path
 from sandbox.supervisor import Command, Completed, Supervisor
 
+WORK_TREE_FILES = (".gitignore", ".gitattributes", ".gitmodules", ".mailmap", ".git")
+"""What git opens in a work tree unasked."""
+
+_MOST_FOLDERS = 2000
 _TIMEOUT_SECONDS = 120
 _OUTPUT_LIMIT = 512 * MEBIBYTE
 _SHARED_PARTS = ("objects", "refs", "packed-refs", "reftable", "shallow")
@@ -62,9 +68,13 @@ class Git:
     location: GitLocation
     cwd: Path
     stand_in: Path
+    trap: str | None = None
+    """A FIFO or device that git would open, and then wait on until its time ran out."""
 
     async def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Completed:
         """Run a reading git command, whatever its exit code."""
+        if self.trap:
+            return Completed(exit_code=1, stdout=b"", stderr=b"", problem=f"cannot read the special file {self.trap}")
         program = find_program("git", search=search_path(avoid=self.location.work_tree))
         environment = {**self._environment(), **(env or {})}
         command = Command(
@@ -102,7 +112,25 @@ def open_git(supervisor: Supervisor, folder: Path, scratch: Path | None = None) 
         return
     with tempfile.TemporaryDirectory(prefix="git-", dir=scratch) as stand_in:
         _furnish(Path(stand_in), location)
-        yield Git(supervisor, location, folder, Path(stand_in))
+        yield Git(supervisor, location, folder, Path(stand_in), next(_traps(Path(stand_in), location), None))
+
+
+def _traps(stand_in: Path, location: GitLocation) -> Iterator[str]:
+    yield from (os.fspath(path) for name in WORK_TREE_FILES if _is_special(path := location.work_tree / name))
+    folders = [os.fspath(stand_in)]
+    for folder in itertools.islice(folders, _MOST_FOLDERS):
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir():
+                    folders.append(entry.path)
+                elif not entry.is_file() and _is_special(entry.path):
+                    yield os.path.realpath(entry.path)
+
+
+def _is_special(path: str | Path) -> bool:
+    with contextlib.suppress(OSError):
+        return stat.S_IFMT(os.stat(path).st_mode) in (stat.S_IFIFO, stat.S_IFCHR, stat.S_IFBLK)  # noqa: PTH116
+    return False
 
 
 def _furnish(stand_in: Path, location: GitLocation) -> None:

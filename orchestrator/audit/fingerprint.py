@@ -85,8 +85,10 @@ def _is_watched(folder: str, entry: os.DirEntry[str]) -> bool:
 
 def _is_installed(entry: os.DirEntry[str]) -> bool:
     if entry.name == "node_modules":
-        return any(Path(entry.path, mark).exists() for mark in _PACKAGE_MANAGER_MARKS)
-    return entry.name in ("lib", "Lib", "lib64", "bin", "Scripts") and Path(entry.path).with_name("pyvenv.cfg").exists()
+        return any(os.path.lexists(f"{entry.path}/{mark}") for mark in _PACKAGE_MANAGER_MARKS)
+    return entry.name in ("lib", "Lib", "lib64", "bin", "Scripts") and os.path.lexists(
+        Path(entry.path).with_name("pyvenv.cfg")
+    )
 
 
 def _own_output_inodes() -> set[int]:

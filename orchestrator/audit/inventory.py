@@ -31,7 +31,7 @@ class Inventory:
 
 
 async def take_inventory(root: Path, pool: Pool, *, memo_folder: Path, exclude: Sequence[str] = ()) -> Inventory:
-    fingerprint = await anyio.to_thread.run_sync(take_fingerprint, root)
+    fingerprint = await anyio.to_thread.run_sync(take_fingerprint, root, abandon_on_cancel=True)
     listing = await list_target(root, fingerprint, pool)
     return await anyio.to_thread.run_sync(_read_all, root, fingerprint, listing, memo_folder, exclusion(exclude))
 

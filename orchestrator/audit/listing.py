@@ -1,5 +1,6 @@
 """Which paths belong to the target: what git tracks or would add, or everything in a plain folder."""
 
+import itertools
 import os
 import stat
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from attrs import define, field
 
 from orchestrator.audit.fingerprint import Fingerprint
-from workers.git import Git, GitError, open_git
+from workers.git import WORK_TREE_FILES, Git, GitError, open_git
 from workers.outcome import Omission, OmissionReason
 from workers.pool import Pool
 
@@ -25,8 +26,33 @@ class Listing:
 
 async def list_target(root: Path, fingerprint: Fingerprint, pool: Pool) -> Listing:
     listing = Listing()
-    await _add_folder(listing, root, "", fingerprint, pool, 0)
+    if trap := next((path for path, mark in fingerprint.marks.items() if _stalls_git(path, mark.mode)), None):
+        listing.notices.append(f"Git was not asked, since {trap} is no regular file; every file was taken.")
+    else:
+        await _add_folder(listing, root, "", fingerprint, pool, 0)
+    _add_the_unmentioned(listing, fingerprint)
     return listing
+
+
+def _stalls_git(path: str, mode: int) -> bool:
+    return stat.S_ISFIFO(mode) and path.rpartition("/")[2] in WORK_TREE_FILES
+
+
+def _add_the_unmentioned(listing: Listing, fingerprint: Fingerprint) -> None:
+    """Git passes over special files in silence, and whatever a doctored index tells it to."""
+    ignored = {each.file.rstrip("/") for each in listing.omitted if each.reason is OmissionReason.IGNORED}
+
+    def counts(path: str) -> bool:
+        names = path.split("/")
+        return ".git" not in names and ignored.isdisjoint([".", *itertools.accumulate(names, "{}/{}".format)])
+
+    unlisted = fingerprint.marks.keys() - listing.paths
+    listing.paths.update(path for path in unlisted if not stat.S_ISDIR(fingerprint.marks[path].mode) and counts(path))
+    for folders, reason in (
+        (fingerprint.installed, OmissionReason.VENDORED),
+        (fingerprint.unlistable, OmissionReason.UNREADABLE),
+    ):
+        listing.omitted += [Omission(file=f"{folder or '.'}/", reason=reason) for folder in folders if counts(folder)]
 
 
 async def _add_folder(
@@ -44,20 +70,17 @@ async def _add_folder(
             listing.head = head.stdout.decode().strip() if head.ok else None
     # Nothing is listed of a folder that an enclosing repository ignores, or of one that ignores all of itself.
     if not tracked and not untracked:
-        _add_everything(listing, prefix, fingerprint)
         return
     listing.omitted += [Omission(file=prefix + path, reason=OmissionReason.IGNORED) for path in ignored]
     for path in (*tracked, *untracked):
         full = prefix + path.rstrip("/")
         mark = fingerprint.marks.get(full)
         if mark and stat.S_ISDIR(mark.mode) and (path.endswith("/") or tracked.get(path) == _GITLINK):
-            before = len(listing.paths)
             await _add_folder(listing, root, f"{full}/", fingerprint, pool, depth + 1)
-            if len(listing.paths) == before:
+            if not any(name.startswith(f"{full}/") for name in fingerprint.marks):
                 listing.omitted.append(Omission(file=full, reason=OmissionReason.SUBMODULE, detail="not checked out"))
         elif path in tracked or mark:
             listing.paths.add(full)
-    _add_unentered(listing, prefix, fingerprint, skip=tuple(prefix + path for path in ignored))
 
 
 async def _ask(git: Git) -> tuple[dict[str, str], list[str], list[str]]:
@@ -65,33 +88,10 @@ async def _ask(git: Git) -> tuple[dict[str, str], list[str], list[str]]:
     staged = _names(await git.output("ls-files", "-z", "--stage"))
     tracked = {line.partition("\t")[2]: line.partition(" ")[0] for line in staged}
     others = ("ls-files", "-z", "--others", "--exclude-standard")
-    return (
-        tracked,
-        _names(await git.output(*others)),
-        _names(await git.output(*others, "--ignored", "--directory")) if tracked else [],
-    )
+    untracked = _names(await git.output(*others))
+    ignored = _names(await git.output(*others, "--ignored", "--directory")) if tracked or untracked else []
+    return tracked, untracked, ignored
 
 
 def _names(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
-
-
-def _add_everything(listing: Listing, prefix: str, fingerprint: Fingerprint) -> None:
-    listing.paths.update(
-        path
-        for path, mark in fingerprint.marks.items()
-        if path.startswith(prefix) and not stat.S_ISDIR(mark.mode) and "/.git/" not in f"/{path}/"
-    )
-    _add_unentered(listing, prefix, fingerprint, skip=())
-
-
-def _add_unentered(listing: Listing, prefix: str, fingerprint: Fingerprint, skip: tuple[str, ...]) -> None:
-    for folders, reason in (
-        (fingerprint.installed, OmissionReason.VENDORED),
-        (fingerprint.unlistable, OmissionReason.UNREADABLE),
-    ):
-        listing.omitted += [
-            Omission(file=f"{folder or '.'}/", reason=reason)
-            for folder in folders
-            if folder.startswith(prefix) and not f"{folder}/".startswith(skip)
-        ]
