@@ -40,8 +40,6 @@ async def resume(
     if fixed := [flag_of(name) for name in changes if SPECS[name].topic not in CHANGEABLE]:
         raise UsageError(f"{fixed[0]} cannot change when a run is resumed; start a new run")
     with hold_run(folder.batch or folder, extensions.on_event) as run:
-        if tally.SETTINGS not in run.state.notes:
-            raise UsageError(f"the options of {folder.run_id} are damaged in its journal; start a new run")
         settings = evolve(tally.settings_of(run.state), **changes)
         decisions = _acknowledgements(folder, acknowledge)
         target = Path(run.state.start.target)
@@ -60,7 +58,7 @@ def run_to_resume(store: Store, run_id: str | None) -> RunFolder:
         return store.find(run_id)
     for folder in store.runs():
         try:
-            if kinds.report_of(folder).resumable:
+            if kinds.report_of(folder).resumable or folder.undelivered.exists():
                 return folder
         except UsageError:
             continue

@@ -97,7 +97,7 @@ def pending_reason(state: RunState) -> Reason:
 def why_stopped(state: RunState) -> str:
     """The cause and the way on, for a run with pending work."""
     if state.stop is None:
-        return "the run has not finished"
+        return "the run has not finished" if state.is_intact else "a line of the journal is damaged; resume it"
     if state.stop is Stop.UGLY:
         return "an UGLY issue stopped the run; resume with --acknowledge ID or --keep-going"
     return f"{state.stop_detail}; {_NEXT_STEPS[state.stop]}"

@@ -40,7 +40,9 @@ def change_of(state: RunState) -> TreeChange:
 
 
 async def check_target(engine: Engine, root: Path, before: Fingerprint) -> None:
-    after = await anyio.to_thread.run_sync(take_fingerprint, root)
+    """Also when interrupted, since that attempt's results are in the cache too."""
+    with anyio.CancelScope(shield=True):
+        after = await anyio.to_thread.run_sync(take_fingerprint, root)
     if not (paths := before.differences(after)):
         return
     # These results are filed under content that they may not have seen.

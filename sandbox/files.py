@@ -51,7 +51,8 @@ def read_user_text(path: Path, *, limit: int = 16 * MEBIBYTE) -> str:
 
 
 def _too_large(path: str | Path, limit: int) -> OSError:
-    return OSError(errno.EFBIG, f"larger than the limit of {limit / MEBIBYTE:g} MiB", os.fspath(path))
+    # Not EFBIG, which means that we could not write, and ends the run.
+    return OSError(errno.EOVERFLOW, f"larger than the limit of {limit / MEBIBYTE:g} MiB", os.fspath(path))
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:

@@ -86,7 +86,6 @@ class Pool:
             precedent=precedent,
         )
         try:
-            workspace.skill_file = _install(job.skill, stage) if job.skill else None
             outcome = await _within(job.timeout or timeout, job, workspace)
         finally:
             with anyio.CancelScope(shield=True):
@@ -98,6 +97,7 @@ class Pool:
 async def _within(seconds: float, job: Job, workspace: Workspace) -> Outcome:
     with anyio.move_on_after(seconds):
         try:
+            workspace.skill_file = _install(job.skill, workspace.stage) if job.skill else None
             return await job.work(workspace)
         except Exception as error:
             if is_storage_error(error):

@@ -56,8 +56,10 @@ async def advance(session: Session, run: Run) -> None:
             run.note(
                 tally.TRUSTED_COMMENTS, await trusted_comments(context.inventory, settings.trusted_ref, engine.pool)
             )
-        await engine.execute(steps, _breaker(context))
-        await check_target(engine, root, context.inventory.fingerprint)
+        try:
+            await engine.execute(steps, _breaker(context))
+        finally:
+            await check_target(engine, root, context.inventory.fingerprint)
 
 
 async def prepare(
@@ -75,9 +77,10 @@ async def prepare(
     context = AuditContext(
         settings=settings, inventory=inventory, skills=skills_for(settings), change=change, reviewer=reviewer
     )
+    scanners = scanners_for(settings, session.extensions.scanners)
     steps = plan_audit(
         context,
-        scanners=scanners_for(settings, session.extensions.scanners),
+        scanners=[session.shared_scanners.get(type(each), each) for each in scanners],
         signals=[name for name, signal in signals.items() if signal.evidence],
         imported=imported,
         folder=folder,

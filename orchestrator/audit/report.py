@@ -55,7 +55,7 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
         **tally.common_fields(folder, state, ledger, [*survey.notices, *_notices(parts, change)]),
         verdict=decide(ledger.issues, fail_on=settings.fail_on, incomplete=bool(incomplete)),
         halt_reason=tally.halt_reason(state),
-        resumable=unfinished or not state.ended or change.count > 0,
+        resumable=unfinished or not state.is_settled or change.count > 0,
         incomplete=incomplete,
         phases=phases,
         signals=survey.signals,
@@ -72,7 +72,7 @@ def _parts_by_phase(state: RunState) -> dict[int, list[tuple[str, Outcome]]]:
         own += [(step.partition(".")[2], plan.outcome)] if plan.outcome else []
         own += [(job.source, result.outcome if (result := state.result_of(job)) else pending) for job in plan.jobs]
     for phase in PHASES:
-        if step_id(phase.ordinal, CLOSING) not in state.steps:
+        if step_id(phase.ordinal, CLOSING) not in state.steps or not parts[phase.ordinal]:
             parts[phase.ordinal].append((CLOSING, pending))
     return parts
 
@@ -160,6 +160,8 @@ def _gaps(state: RunState, phases: Sequence[PhaseResult], change: TreeChange) ->
         yield f"{'Phase' if len(names) == 1 else 'Phases'} {some(names)} failed ({reason}): {detail}"
     if pending := sum(phase.status is Status.PENDING for phase in phases):
         yield f"{counted(pending, 'phase')} pending: {tally.why_stopped(state)}."
+    elif not state.is_settled:
+        yield f"The results are not final: {tally.why_stopped(state)}."
 
 
 def _notices(parts: Mapping[int, _Parts], change: TreeChange) -> Iterator[str]:

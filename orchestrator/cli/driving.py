@@ -1,5 +1,6 @@
 """Runs a library call for the command line: with progress, under signals, to a report and an exit code."""
 
+import contextlib
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from orchestrator.cli.output import Destination, Output
 from orchestrator.cli.progress import say, showing_progress
 from orchestrator.engine.run import Listener
 from orchestrator.engine.state import RunState
-from orchestrator.engine.store import Store
+from orchestrator.engine.store import RunFolder, Store
 from orchestrator.reports.model import Report
 
 _DELIVERY = "delivery"
@@ -33,11 +34,19 @@ def remembered_destination(state: RunState) -> Destination:
 def drive(
     call: Callable[[Listener], Awaitable[Report]], store: Store, destination: Destination, progress_mode: str | None
 ) -> int:
-    with showing_progress(progress_mode) as (progress, listener):
-        ending = run_under_signals(call, listener)
-    if ending.result:
-        return destination.emit(ending.result)
-    if progress.run_id:
-        destination.emit(kinds.report_of(store.find(progress.run_id)))
-        say(f"orchestrate: interrupted; continue with `orchestrate resume {progress.run_id}`")
-    return 128 + ending.signal_number
+    with contextlib.ExitStack() as debts:
+        with showing_progress(progress_mode) as (progress, listener):
+            progress.on_start = lambda run_id: _owe_report(store.find(run_id), debts)
+            ending = run_under_signals(call, listener)
+        if ending.result:
+            return destination.emit(ending.result)
+        if progress.run_id:
+            destination.emit(kinds.report_of(store.find(progress.run_id)))
+            say(f"orchestrate: interrupted; continue with `orchestrate resume {progress.run_id}`")
+        return 128 + ending.signal_number
+
+
+def _owe_report(folder: RunFolder, debts: contextlib.ExitStack) -> None:
+    with contextlib.suppress(OSError):
+        folder.undelivered.touch()
+        debts.callback(folder.undelivered.unlink, missing_ok=True)

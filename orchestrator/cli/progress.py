@@ -39,6 +39,7 @@ class Progress:
         self.running: dict[str, tuple[str, float]] = {}
         self.paused: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
         """Frees the terminal, for as long as a person is being asked something."""
+        self.on_start: Callable[[str], None] = lambda run_id: None
         self._write, self._each_job = write, each_job
         self._finished = self._findings = 0
         self._usage, self._kind = Usage(), ""
@@ -47,6 +48,7 @@ class Progress:
         match event:
             case events.RunStarted():
                 self.run_id, self._kind = self.run_id or event.run_id, event.kind
+                self.on_start(event.run_id)
                 self._write(f"{event.run_id}: {event.kind} of {event.target}")
             case events.Notice():
                 self._write(event.text)

@@ -97,6 +97,9 @@ class Budget:
                     self.parent.learn([usage])
 
     def _admit(self, estimate: Usage) -> Admission:
+        if self.spent.cost_usd >= self.limits.cost_usd:
+            # With no price known, a call looks free until one has been made.
+            return Admission.NEVER
         needed = self.spent + self._expected(estimate)
         if self.limits.cover(needed + self._outstanding()) and (self._calls or self._may_start_blind()):
             return Admission.GO

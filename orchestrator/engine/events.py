@@ -21,6 +21,8 @@ class RunStarted(Event):
     target: str
     started_at: str
     version: str
+    opening_notes: int = 0
+    """How many notes follow this line to give the run's options."""
 
 
 @frozen(kw_only=True)
@@ -45,6 +47,13 @@ class Notice(Event):
     text: str
     lasting: bool = True
     """Whether it belongs in the report too."""
+
+
+@frozen(kw_only=True)
+class Unreadable(Event):
+    """Stands for a damaged line when a journal is read. It is never written."""
+
+    line: int
 
 
 @frozen(kw_only=True)

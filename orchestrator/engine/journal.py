@@ -9,7 +9,7 @@ from pathlib import Path
 import anyio
 import anyio.to_thread
 
-from orchestrator.engine.events import EVENT_TYPES, Event, Notice
+from orchestrator.engine.events import EVENT_TYPES, Event, Unreadable
 from sandbox.errors import UsageError
 from workers.records import converter, to_json
 
@@ -35,18 +35,18 @@ def decode(line: bytes) -> Event | None:
         if record["v"] > VERSION:
             raise UsageError(f"this run has journal format {record['v']}, which is newer; upgrade orchestrate")
         return converter.structure(record["event"], EVENT_TYPES[record["type"]])
-    except (ValueError, LookupError, TypeError, ExceptionGroup):
+    except (ValueError, LookupError, TypeError, RecursionError, ExceptionGroup):
         return None
 
 
 def read_events(path: Path) -> Iterator[Event]:
-    """A torn last line is what a kill leaves, and is passed over. Damage elsewhere becomes a notice."""
+    """A torn last line is what a kill leaves, and is passed over. Damage elsewhere is marked."""
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             if event := decode(line):
                 yield event
             elif line.endswith(b"\n") and line.strip():
-                yield Notice(text=f"Line {number} of the journal is damaged; what it recorded counts as not done.")
+                yield Unreadable(line=number)
 
 
 class Journal:

@@ -24,8 +24,9 @@ class OutageWatch:
         return self._score >= _LIMIT
 
     def observe(self, outcome: Outcome) -> None:
-        if outcome.status is Status.FAILED and outcome.reason in _WEIGHTS:
-            self._score += _WEIGHTS[outcome.reason]
+        reason = Reason.AGENT_UNAVAILABLE if outcome.data.get("systemic") else outcome.reason
+        if outcome.status is Status.FAILED and reason in _WEIGHTS:
+            self._score += _WEIGHTS[reason]
             self.cause = outcome.detail
         elif outcome.reason is not Reason.TIMEOUT and not self.certain:
             self._score = 0

@@ -78,7 +78,14 @@ def create_run(
     folder = folder or store.new_run()
     started_at = datetime.now(UTC).isoformat(timespec="seconds")
     opening = [
-        events.RunStarted(run_id=folder.run_id, kind=kind, target=target, started_at=started_at, version=__version__),
+        events.RunStarted(
+            run_id=folder.run_id,
+            kind=kind,
+            target=target,
+            started_at=started_at,
+            version=__version__,
+            opening_notes=len(notes),
+        ),
         *(events.Noted(topic=topic, value=converter.unstructure(value)) for topic, value in notes.items()),
     ]
     draft = RunFolder(folder.path.with_name(f".{folder.run_id}"))

@@ -116,13 +116,23 @@ class _Scheduler:
         job, engine = entry.job, self._engine
         self._agenda.open(entry)
         result = self._run.state.result_of(_described(job))
-        if result and (result.outcome.status is not Status.FAILED or job.key in engine.fresh_keys):
+        if result and (job.key in engine.fresh_keys or self._still_stands(job, result.outcome)):
             self._conclude(entry, result.outcome)
-        elif job.cacheable and engine.read_cache and (hit := engine.cache.get(job.key, self._keepsakes(job))):
+        elif job.cacheable and engine.read_cache and (hit := self._cached(job)):
             self._run.record(events.JobFinished(job=job.id, source=job.source, key=job.key, outcome=hit, cached=True))
             self._conclude(entry, hit)
         else:
             self._agenda.queue(entry)
+
+    def _still_stands(self, job: Job, outcome: Outcome) -> bool:
+        """Later jobs read a scanner's artifacts. A paid job is not worth repeating for its own."""
+        kept = (self._keepsakes(job) / name for name in outcome.artifacts)
+        # An empty file is what a loss of power leaves.
+        whole = job.estimate is not None or all(file.is_file() and file.stat().st_size for file in kept)
+        return whole and outcome.status is not Status.FAILED
+
+    def _cached(self, job: Job) -> Outcome | None:
+        return self._engine.cache.get(job.key, self._keepsakes(job), job.circumstances)
 
     def _launch(self, tasks: anyio.abc.TaskGroup) -> None:
         for entry in list(self._agenda.waiting):
@@ -192,7 +202,7 @@ class _Scheduler:
         if outcome.status is Status.COMPLETED:
             self._budget.learn([usage])
             if job.cacheable:
-                self._engine.cache.put(result, self._keepsakes(job), job.series)
+                self._engine.cache.put(result, self._keepsakes(job), job.series, job.circumstances)
         await self._run.journal.sync()
 
     def _settle(self, entry: Entry, outcome: Outcome | None) -> None:

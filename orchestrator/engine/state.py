@@ -41,17 +41,22 @@ class RunState:
     stop_detail: str = ""
     ended: bool = False
     """Whether the last attempt came to an end of its own, as opposed to being killed or still running."""
+    damaged_at: float | None = None
+    """When a line was lost that no later attempt, which plans everything again, has made up for."""
+    _makes_up: bool = False
 
     @classmethod
     def fold(cls, history: Iterable[events.Event]) -> Self | None:
-        """None if the history does not begin with the start of a run."""
+        """None if the history does not begin with the start of a run and its options, which nothing can replace."""
         history = iter(history)
         if not isinstance(start := next(history, None), events.RunStarted):
             return None
         state = cls(start)
-        for event in history:
+        for number, event in enumerate(history):
+            if number < start.opening_notes and not isinstance(event, events.Noted):
+                return None
             state.apply(event)
-        return state
+        return state if len(state.notes) >= start.opening_notes else None
 
     def apply(self, event: events.Event) -> None:  # noqa: C901 - a table, one case an event
         self.elapsed = max(self.elapsed, event.at)
@@ -59,6 +64,10 @@ class RunState:
             case events.AttemptStarted():
                 self.isolation, self.stop, self.stop_detail, self.ended = event.isolation, None, "", False
                 self.running.clear()
+                self._makes_up = True
+            case events.Unreadable():
+                self.notices[f"Line {event.line} of the journal is damaged; it counts as not done."] = None
+                self.damaged_at, self._makes_up = self.damaged_at or self.elapsed, False
             case events.Noted():
                 self.notes[event.topic] = event.value
             case events.Notice(lasting=True):
@@ -83,6 +92,17 @@ class RunState:
                 self.stop, self.stop_detail = Stop[event.reason], event.detail
             case events.AttemptEnded():
                 self.ended = True
+                if self._makes_up and self.stop is None:
+                    self.damaged_at = None
+
+    @property
+    def is_intact(self) -> bool:
+        return self.damaged_at is None
+
+    @property
+    def is_settled(self) -> bool:
+        """Otherwise its steps may all look done although one is lost or stale, or the target was never checked."""
+        return self.ended and self.is_intact
 
     def note(self, topic: str, shape: type[_Record]) -> _Record | None:
         value = self.notes.get(topic)

@@ -39,6 +39,11 @@ class RunFolder:
         return self.path / "journal.jsonl"
 
     @property
+    def undelivered(self) -> Path:
+        """Exists while a command owes its user the report, so that a kill after the last job loses nothing."""
+        return self.path / "undelivered"
+
+    @property
     def is_live(self) -> bool:
         return is_locked(self.path)
 
@@ -61,7 +66,7 @@ class RunFolder:
         except OSError as error:
             raise UsageError(f"cannot read {self.journal}: {error.strerror}; start a new run") from error
         if state is None:
-            raise UsageError(f"the first line of {self.journal} is missing or damaged; start a new run")
+            raise UsageError(f"the start of {self.journal} is damaged; start a new run, which reuses cached results")
         return state
 
 

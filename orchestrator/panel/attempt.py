@@ -23,6 +23,7 @@ from orchestrator.panel.surface import Surface, read_surface
 from orchestrator.reports.model import HaltReason
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
 from orchestrator.session import Session, existing_folder
+from sandbox.errors import UsageError
 from sandbox.redaction import redact
 from sandbox.text import counted
 from workers.agents.contract import Agent
@@ -34,6 +35,7 @@ async def advance(session: Session, run: Run) -> None:
     root, settings = existing_folder(run.state.start.target, "the repository"), tally.settings_of(run.state)
     agent = agent_for(settings, session.extensions)
     assert agent, "a panel's settings always name one"
+    _refuse_lost_epoch(run.state)
     surface = await _read(session, run.state, root)
     with session.attempt(run, settings, budget_limits(settings, agent)) as engine:
         run.note(minutes.HALT, None)
@@ -46,6 +48,14 @@ async def advance(session: Session, run: Run) -> None:
         except anyio.get_cancelled_exc_class():
             run.stop(Stop.INTERRUPTED, "the run was interrupted")
             raise
+
+
+def _refuse_lost_epoch(state: RunState) -> None:
+    """Only the last epoch is planned again, so a finding lost from an earlier one would stay lost."""
+    last = len(minutes.epochs_of(state))
+    reviews = state.steps.get(minutes.review_step(last, 0))
+    if state.damaged_at is not None and last > 1 and (reviews is None or state.damaged_at <= reviews.at):
+        raise UsageError("the journal of a past epoch is damaged; start a new panel, which reuses cached results")
 
 
 async def _loop(session: Session, engine: Engine, agent: Agent, root: Path, surface: Surface) -> HaltReason | None:

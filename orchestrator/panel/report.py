@@ -70,7 +70,7 @@ def _pending(
     if absent or not all(map(state.is_done, steps)):
         what = f"{some(absent, 7)} did not finish" if absent else "its issues were not all ruled on"
         yield f"In epoch {max(last, 1)}, {what}: {tally.why_stopped(state)}."
-    elif not state.ended or state.stop is Stop.AGENT_UNAVAILABLE:
+    elif not state.is_settled or state.stop is Stop.AGENT_UNAVAILABLE:
         yield f"The panel stopped after epoch {last}: {tally.why_stopped(state)}."
     elif halt is HaltReason.BUDGET and epochs_left:
         yield f"No budget was left for epoch {last + 1}; resume with a larger one."

@@ -1,0 +1,177 @@
+"""Kills audits, panels and batches at random moments, resumes them, and compares each with an unbroken run.
+
+    python -m benchmarks.chaos --kills 200 --seed 1
+
+It needs Linux and the `dev` extra. The seed fixes the choices, but the machine's timing still moves each kill.
+"""
+
+import argparse
+import contextlib
+import itertools
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sandbox.warden import linux, tree
+from tests.faults.scenarios import KINDS, arguments, script
+from tests.support.programs import BIN
+from tests.support.scripted_agent import ScriptedAgent, scripted_agent
+
+_COMPARED = ("verdict", "halt_reason", "issues", "phases", "reviewers", "coverage")
+_KILLS_PER_RUN = 4
+_DYING_SECONDS = 10
+
+
+@dataclass
+class Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    faults: list[str] = field(default_factory=list)
+    longest_dying: float = 0.0
+
+
+@dataclass
+class Trial:
+    """One run, in a state folder of its own."""
+
+    argv: list[str]
+    folder: Path
+    tally: Tally
+    working_seconds: float = 0.0
+
+    @property
+    def run_ids(self) -> list[str]:
+        return [path.name for path in self.folder.glob("state/runs/run_*")]
+
+    @contextlib.contextmanager
+    def attempt(self, *, by_id: bool = True) -> Iterator[subprocess.Popen[bytes]]:
+        """Start the run, or resume it if it was begun. Afterwards, none of its processes may be left."""
+        self.folder.mkdir(exist_ok=True)
+        outputs = ["--output", self.folder / "report.json"]
+        reports = ["--report-dir", self.folder / "targets"] if self.argv[0] == "batch" else []
+        argv = ["resume", *self.run_ids * by_id] if self.run_ids else [*self.argv, *outputs, *reports]
+        with subprocess.Popen(
+            [BIN / "orchestrate", *argv, "--quiet", "--state-dir", self.folder / "state"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        ) as process:
+            yield process
+            said = process.communicate()[1].decode()
+        if process.returncode not in (1, -signal.SIGKILL) and not (self.is_delivered and "is unfinished" in said):
+            self.fault(f"{argv[0]} exited with {process.returncode}: {said[-500:]}")
+        self._await_orphans()
+
+    @property
+    def is_delivered(self) -> bool:
+        return (self.folder / "report.json").exists()
+
+    def finish(self, *, by_id: bool = True) -> None:
+        with self.attempt(by_id=by_id) as process:
+            process.stderr.readline()
+            began = time.monotonic()
+            process.wait()
+            self.working_seconds = time.monotonic() - began
+
+    def kill_once(self, chance: random.Random, span: float) -> bool:
+        """False if the run ended first. One kill in eight does not wait for the run's id to be printed."""
+        resuming = bool(self.run_ids)
+        with self.attempt() as process:
+            if chance.random() > 1 / 8:
+                process.stderr.readline()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(chance.uniform(0, span))
+                return False
+            chance.choice([os.kill, os.killpg])(process.pid, signal.SIGKILL)
+        self.tally.counts.update(["kills", f"kills of {self.argv[0]}", *["kills during a resume"] * resuming])
+        return True
+
+    def ledgers(self) -> list[dict[str, Any]]:
+        files = [*self.folder.glob("report.json"), *sorted(self.folder.glob("targets/*.json"))]
+        return [{key: json.loads(file.read_text()).get(key) for key in _COMPARED} for file in files]
+
+    def starts(self) -> Counter[str]:
+        """How often each source's jobs were started. The journals are read here without the product's own code."""
+        starts = Counter[str]()
+        for journal in self.folder.glob("state/runs/run_*/**/journal.jsonl"):
+            records, finished = [json.loads(line) for line in journal.read_text().splitlines()], set()
+            for record in records if records[0]["event"]["kind"] != "batch" else ():
+                if record["type"] == "job_finished":
+                    finished.add(record["event"]["job"])
+                elif record["type"] == "job_started":
+                    starts[record["event"]["source"]] += 1
+                    if record["event"]["job"] in finished:
+                        self.fault(f"the finished job {record['event']['job']} was started again")
+        return starts
+
+    def fault(self, text: str) -> None:
+        self.tally.faults.append(f"{self.folder.name}: {text}")
+
+    def _await_orphans(self) -> None:
+        began = time.monotonic()
+        while tree.reap({}):
+            if time.monotonic() - began > _DYING_SECONDS:
+                self.fault(f"processes survived: {list(tree.descendants())}")
+                for pid in tree.descendants():
+                    os.kill(pid, signal.SIGKILL)
+            time.sleep(0.002)
+        self.tally.longest_dying = max(self.tally.longest_dying, time.monotonic() - began)
+
+
+def torment(trial: Trial, unbroken: Trial, agent: ScriptedAgent, chance: random.Random) -> None:
+    agent.calls.clear()
+    for _ in range(_KILLS_PER_RUN):
+        if not trial.kill_once(chance, unbroken.working_seconds * chance.choice([0.3, 0.6, 1.0])):
+            break
+    trial.finish(by_id=chance.random() < 0.5)
+    starts = trial.starts()
+    if trial.ledgers() != unbroken.ledgers():
+        trial.fault("its ledger differs from the unbroken run's")
+    if unjournalled := Counter(call.worker for call in agent.calls) - starts:
+        trial.fault(f"the agent was called more often than its jobs were started: {dict(unjournalled)}")
+    if stages := list(trial.folder.glob("state/stages/*")):
+        trial.fault(f"stages were left: {stages}")
+    trial.tally.counts.update({"runs": 1, "jobs cut and started again": (starts - unbroken.starts()).total()})
+
+
+def run(folder: Path, kills: int, seed: int) -> Tally:
+    # Whatever a killed run leaves behind then becomes a child of this process.
+    linux.adopt_orphans()
+    tally, chance = Tally(), random.Random(seed)
+    with scripted_agent(script) as agent:
+        unbroken = [Trial([*arguments(kind, folder), *agent.flags], folder / kind, tally) for kind in KINDS]
+        for trial in unbroken:
+            trial.finish()
+        for number, model in enumerate(itertools.cycle(unbroken)):
+            if tally.counts["kills"] >= kills and number >= len(unbroken):
+                break
+            options = chance.choice([[], ["--no-cache"]]) + chance.choice([[], ["--jobs", "1"], ["--jobs", "4"]])
+            torment(Trial(model.argv + options, folder / f"{number}-{model.folder.name}", tally), model, agent, chance)
+    return tally
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--kills", type=int, default=200, help="at least this many")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder in which to leave the runs")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        tally = run((options.keep or Path(scratch)).resolve(), options.kills, options.seed)
+    figures = {"slowest death of all processes (s)": round(tally.longest_dying, 3), "faults": tally.faults}
+    print(json.dumps(dict(sorted(tally.counts.items())) | figures, indent=2))
+    return bool(tally.faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
