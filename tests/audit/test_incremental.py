@@ -3,7 +3,7 @@
 import pytest
 
 import orchestrator
-from tests.audit.samples import PICKLE, TOKEN, places
+from tests.audit.samples import INJECTION, PICKLE, TOKEN, omitted, places
 from tests.support.repos import write_files
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
@@ -52,12 +52,13 @@ async def reader(tmp_path):
     return scanner
 
 
-async def test_only_files_that_were_clean_and_have_not_changed_are_spared(reader, tmp_path):
+async def test_only_changed_files_are_read_and_the_results_of_the_others_stand(reader, tmp_path):
     report = await reader.audit(tmp_path)
 
-    assert reader.read == ["edited.txt", "faulty.txt", "garbled.txt", "new.txt"]
+    assert reader.read == ["edited.txt", "new.txt"]
     assert {issue.file for issue in report.issues} == {"edited.txt", "faulty.txt"}
     assert report.coverage.files == ("clean.txt", "edited.txt", "faulty.txt", "new.txt", "quiet.txt")
+    assert omitted(report) == {"garbled.txt": "unparsable"}
 
 
 @pytest.mark.parametrize("cause", ["no_cache", "new version", "damaged series", "forgotten result"])
@@ -94,3 +95,26 @@ async def test_our_scanners_report_after_an_edit_what_they_would_from_cold(tmp_p
     assert (warm.issues, warm.coverage) == (cold.issues, cold.coverage)
     assert places(warm) == {("shell.py", 5), ("a.js", 1)}
     assert "view.py:6" in next(f.evidence for issue in warm.issues for f in issue.findings if f.source == "flows")
+
+
+async def test_an_edit_that_changes_no_summary_still_gets_fresh_excerpts_and_allow_comments(tmp_path):
+    allowed = INJECTION.replace('"host"])', '"host"])  # orchestrate: allow')
+    target = write_files(tmp_path / "app", {"app.py": allowed})
+    (before,) = (i for i in (await orchestrator.run_audit(target, only=["21"])).issues if "flows" in i.sources)
+    write_files(target, {"app.py": INJECTION})
+    (after,) = (i for i in (await orchestrator.run_audit(target, only=["21"])).issues if "flows" in i.sources)
+
+    assert (before.state, after.state) == ("suppressed", "open")
+    assert not any("allow" in finding.excerpt for finding in after.findings)
+
+
+async def test_a_secret_in_a_spared_file_is_still_masked_in_an_edited_one(tmp_path):
+    password = "correct" + "-horse-battery"
+    target = write_files(tmp_path / "app", {"a.py": f'password = "{password}"\n', "b.py": "\n"})
+    await orchestrator.run_audit(target, only=["21"])
+    write_files(target, {"b.py": f'assert greet("{password}") == eval(x)\n'})
+    warm = await orchestrator.run_audit(target, only=["21"])
+
+    from_ruff = [f for issue in warm.issues for f in issue.findings if (f.source, f.file) == ("ruff", "b.py")]
+    assert from_ruff
+    assert password not in repr(from_ruff)

@@ -23,6 +23,7 @@ class Bandit(Scanner):
     optional = True
     install = "`pipx install bandit`"
     shard_files = 200
+    incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return target.ending_in(".py", ".pyw")

@@ -36,7 +36,7 @@ class Scan:
     inputs: tuple[Path, ...] = ()
     """The artifacts of the scanner named by `Scanner.after`. Pass them as `readable` to let a program see them."""
     spared: frozenset[str] = frozenset()
-    """The job's other files, which an incremental scanner found clean in `workspace.precedent` and need not read."""
+    """The job's other files, whose findings and omissions the caller takes from `workspace.precedent`."""
 
 
 class Scanner(abc.ABC):
@@ -52,8 +52,8 @@ class Scanner(abc.ABC):
     """About how many files one job gets. Each job is cached by its own files, so the result for a file must depend on
     that file alone. None makes one job of all the files; they are then not copied, and `paths` may not fit an argv."""
     incremental: bool = False
-    """Whether a job may be spared the files that were clean last time and have not changed. Its summary and
-    artifacts must then cover those too."""
+    """Whether a job gets `workspace.precedent`. With `shard_files` it is then spared the files that have not
+    changed, but its summary and artifacts must cover those too."""
     off_switch: bytes | None = None
     """A comment with which a target could silence the program. It is spoiled in the copy that the program gets."""
     after: str | None = None
@@ -65,6 +65,8 @@ class Scanner(abc.ABC):
     """Whether the selected files count as looked at. With False, only those that its outcome lists do."""
     needs_files: bool = True
     """False for one that has something to say even when it selects no file."""
+    needs_signal: bool = True
+    """False for one that runs even when the target lacks what its phase is about, because the user named it."""
 
     @abc.abstractmethod
     def select(self, target: Target) -> Sequence[TargetFile]:

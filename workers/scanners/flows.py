@@ -1,5 +1,6 @@
 """Our own Python analysis: each shard of files is summarised, and cached, on its own; one job then links them all."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -13,12 +14,13 @@ from workers.checks.python.summary import FORMAT
 from workers.checks.rule import Rule
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, Outcome
-from workers.records import converter
+from workers.records import converter, digest
 from workers.scanners.contract import Scan, ScanError, Scanner
 from workers.target import Target, TargetFile
 
 _SUFFIXES = (".py", ".pyw")
 _SUMMARIES = f"summaries-{FORMAT}.jsonl"
+_HITS = "hits.jsonl"
 _MOST_LINES_LISTED = 20
 
 
@@ -46,13 +48,24 @@ class PythonFlows(Scanner):
     shard_files = None
     after = PythonSummaries.name
     examines = False
+    incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return target.ending_in(*_SUFFIXES)
 
     async def scan(self, scan: Scan) -> Outcome:
-        lines = await _run_stage(scan, "link", list(map(str, scan.inputs)), readable=scan.inputs)
-        return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines))
+        """An edit that leaves every summary as it was, as most in tests do, cannot change the hits."""
+        linked, earlier = await anyio.to_thread.run_sync(_hash_of, scan.inputs), scan.workspace.precedent
+        if earlier and earlier.outcome.data["linked"] == linked:
+            lines = earlier.artifacts[_HITS].splitlines()
+        else:
+            lines = await _run_stage(scan, "link", list(map(str, scan.inputs)), readable=scan.inputs)
+        scan.workspace.keep(_HITS, b"\n".join(lines))
+        return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines), data={"linked": linked})
+
+
+def _hash_of(files: Iterable[Path]) -> str:
+    return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
 
 
 def _earlier_summaries(scan: Scan) -> list[bytes]:

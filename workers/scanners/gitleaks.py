@@ -22,6 +22,7 @@ class Gitleaks(Scanner):
     optional = True
     install = "`brew install gitleaks`, or `apt install gitleaks` from Debian 13 on"
     shard_files = 4000
+    incremental = True
     demotes_tests = False
 
     def select(self, target: Target) -> Sequence[TargetFile]:

@@ -14,7 +14,7 @@ from sandbox.programs import find_program
 from workers.citations import ground
 from workers.contract import Job, Series, StagedSkill
 from workers.finding import Finding, Severity
-from workers.outcome import Outcome, Reason, Status
+from workers.outcome import OmissionReason, Outcome, Reason, Status
 from workers.paths import is_test_or_example
 from workers.records import digest
 from workers.scanners.aliases import Aliases, make_aliases
@@ -49,13 +49,15 @@ def scanner_jobs(
     if obstacle := scanner.unavailable(tool_cache):
         return obstacle
     outside = [(str(path), _file_version(path)) for path in scanner.outside_files(target, tool_cache) if path.exists()]
-    version = (scanner.name, _own_version(), _file_version(program), scanner.identity(target), inputs_key, outside)
+    version = (scanner.name, _own_version(), _file_version(program), scanner.identity(target), outside)
     split = shards(files, scanner.shard_files)
     return [
         Job(
             id=f"{step}.{number}",
             source=scanner.name,
-            key=digest(version, target.digest if len(shard) == len(target.files) else content_digest(shard)),
+            key=digest(
+                version, inputs_key, target.digest if len(shard) == len(target.files) else content_digest(shard)
+            ),
             work=partial(_work, scanner, target, shard, program, tuple(inputs)),
             target=target.root,
             skill=skill,
@@ -90,13 +92,13 @@ def _series(files: Sequence[TargetFile], *identity: object) -> Series:
 
 
 def _spared(files: Sequence[TargetFile], precedent: Precedent | None) -> frozenset[str]:
-    """Only silence is carried over. Findings are made anew, since the secrets in one file are masked in the others."""
-    if precedent is None:
+    """The files whose earlier result stands. A finding that names no file may be about any of them."""
+    if precedent is None or any(finding.file is None for finding in precedent.outcome.findings):
         return frozenset()
-    earlier = precedent.outcome
-    clean = precedent.unchanged.intersection(earlier.examined) - {finding.file for finding in earlier.findings}
+    unread = {omission.file for omission in precedent.outcome.omitted if omission.reason is OmissionReason.UNREADABLE}
+    settled = precedent.unchanged - unread
     # A program that is given no file scans its working folder.
-    return clean - {files[0].path} if len(clean) == len(files) else clean
+    return settled - {files[0].path} if files and len(settled) == len(files) else settled
 
 
 async def _work(
@@ -108,7 +110,7 @@ async def _work(
     workspace: Workspace,
 ) -> Outcome:
     folder = None if scanner.shard_files is None else workspace.stage.work / "copies"
-    spared = _spared(files, workspace.precedent)
+    spared = _spared(files, workspace.precedent if scanner.shard_files else None)
     files = tuple(file for file in files if file.path not in spared)
     aliases = await anyio.to_thread.run_sync(make_aliases, target, files, folder, scanner.off_switch)
     scan = Scan(
@@ -132,7 +134,12 @@ async def _work(
 def _finish(scanner: Scanner, scan: Scan, aliases: Aliases, outcome: Outcome) -> Outcome:
     findings = [_ranked(scanner, finding, aliases) for finding in outcome.findings]
     findings.sort(key=lambda finding: (finding.file or "", finding.line or 0, finding.key))
-    omitted = {
+    earlier = scan.workspace.precedent.outcome if scan.workspace.precedent else Outcome()
+    # They are grounded again with the rest, since the secrets in one file are masked in the others.
+    findings += [finding for finding in earlier.findings if finding.file in scan.spared]
+    findings.sort(key=lambda finding: finding.file or "")
+    omitted = {omission.file: omission for omission in earlier.omitted if omission.file in scan.spared}
+    omitted |= {
         (name := aliases.original(omission.file)): evolve(
             omission, file=name, source=scanner.name, detail=scan.workspace.redacted(omission.detail)
         )

@@ -1,6 +1,7 @@
 """What the names of a target's files say about it. Worked out once for all the surveys of a run."""
 
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
@@ -13,6 +14,7 @@ from workers.checks.surveys.survey import SURVEY_RULES
 from workers.paths import is_test_or_example
 from workers.target import Target, TargetFile
 
+_WORKING_OUT = threading.Lock()
 _NOT_A_TEST = re.compile(r"(?i)(?:^|/)(?:examples?|samples|docs?)/")
 
 
@@ -51,7 +53,9 @@ def language_of(file: TargetFile) -> str | None:
 
 
 def layout_of(target: Target) -> Layout:
-    return _layout(target.files)
+    # Surveys start together, each in its own thread.
+    with _WORKING_OUT:
+        return _layout(target.files)
 
 
 @lru_cache(maxsize=2)
