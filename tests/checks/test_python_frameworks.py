@@ -94,6 +94,49 @@ PROJECTS = {
             os.system(request.app["command"])
             web.Response(text=request.query["q"])
             return web.Response(text=request.query["q"], content_type="text/html")  # found
+        async def talk(request):
+            async for message in web.WebSocketResponse():
+                os.system(message.data)  # found
+    """,
+    "a server's own console": """
+        import os, sys, flask
+        exec(sys.stdin.read(), {"app": app})
+        eval(input())  # found
+        exec(flask.request.data, {})  # found
+    """,
+    "declared types": {
+        "models.py": """
+            import enum, pydantic
+            class Size(str, enum.Enum): ...
+            class Base(pydantic.BaseModel):
+                copies: int | None = 1
+            class Order(Base):
+                name: str
+                either: int | str
+        """,
+        "main.py": """
+            import os, fastapi
+            from models import Order, Size
+            @app.post("/print")
+            def print_it(order: Order, size: Size, either: int | str):
+                os.system(f"lp -n {order.copies} -o {size.value}")
+                os.system(order.name)  # found
+                os.system(order.either)  # found
+                os.system(either)  # found
+        """,
+    },
+    "a data class": """
+        import os
+        from dataclasses import dataclass
+        from flask import request
+        @dataclass
+        class Job:
+            line: str
+            tidy: str = "true"
+            def start(self):
+                os.system(self.line)  # found
+                os.system(self.tidy)
+        Job(request.args["line"]).start()
     """,
     "tornado": {
         "base.py": """

@@ -146,7 +146,7 @@ def _format(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | Non
     if template.text is None:
         return None
     place = node.args[0] if node.args else node.keywords[0].value if node.keywords else node
-    parts = format_parts(template.text, dict(arguments), reader.numeric)
+    parts = format_parts(template.text, dict(arguments), reader.catalogue)
     return reader.text(((part, place) for part in parts), carried=template)
 
 
@@ -212,13 +212,18 @@ def _header(reader: Reader, arguments: Arguments, node: ast.Call) -> None:
         reader.see_binding("item", name, arguments["1"], node)
 
 
-def _register(reader: Reader, arguments: Arguments, _: ast.Call) -> None:
+def _register(reader: Reader, arguments: Arguments, node: ast.Call) -> None:
     """`path("users/<name>", view)` makes a route of `view`."""
     given = [value for key, value in arguments.items() if key != "self"]
     patterns = [value.text for value in given if value.text is not None and not value.text.isupper()]
     for view in given:
         if view.text is None and is_linkable(view.reference):
-            reader.recorder.registrations.append((view.reference, patterns[0] if patterns else ""))
+            reader.recorder.registrations.append((view.reference, patterns[0] if patterns else "", False))
+    for call in node.args:
+        # `login_required(view)`
+        if isinstance(call, ast.Call) and (view := reader.tested[call][1].get("0", UNKNOWN)).reference:
+            is_guard = "guarded" in reader.catalogue.contagious_traits_of("@" + last_part(reader.tested[call][0].name))
+            reader.recorder.registrations.append((view.reference, patterns[0] if patterns else "", is_guard))
 
 
 _MODELS: dict[str, Callable[[Reader, Arguments, ast.Call], Value | None]] = {

@@ -9,7 +9,7 @@ from workers.checks.python.catalogue import Catalogue
 from workers.checks.python.names import last_part
 from workers.checks.python.recorder import Arguments, Frame
 from workers.checks.python.urls import url_parameters
-from workers.checks.python.values import Value
+from workers.checks.python.values import UNKNOWN, Value
 
 _HTTP_METHOD = re.compile(r"(?:on_|do_)?(get|post|put|patch|delete)(?:_\w+)?", re.IGNORECASE)
 _VIEW_SET_METHODS = {"list": "get", "retrieve": "get", "create": "post", "update": "put", "destroy": "delete"}
@@ -93,7 +93,9 @@ def _read_decorator(catalogue: Catalogue, frame: Frame, decorator: Decorator, im
         return
     verbs = f"{last_part(decorator.name)} {re.sub(r'[/`][^ ]*', '', shown)}".lower()
     frame.traits.update(re.findall(r"\b(get|post|put|patch|delete)\b", verbs))
-    if "dependencies" in decorator.arguments:
+    if "dependencies" in decorator.arguments or "dependencies: " in (
+        decorator.arguments.get("self", UNKNOWN).text or ""
+    ):
         frame.words.add("@requires_auth")
 
 

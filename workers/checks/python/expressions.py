@@ -9,7 +9,7 @@ from workers.checks.python.guards import apply_test
 from workers.checks.python.names import last_part
 from workers.checks.python.operators import add, operate, unpack
 from workers.checks.python.reader import Reader
-from workers.checks.python.texts import is_numeric_format
+from workers.checks.python.texts import converted, is_numeric_format
 from workers.checks.python.values import (
     UNKNOWN,
     Value,
@@ -140,7 +140,7 @@ def _field(reader: Reader, node: ast.FormattedValue) -> Value:
     value = evaluate(reader, node.value)
     if node.format_spec and is_numeric_format(evaluate(reader, node.format_spec).text or ""):
         return value.marked(reader.numeric)
-    return value.marked(reader.catalogue.marks(["log"])) if node.conversion == ord("r") else value
+    return value if node.conversion < 0 else converted(value, chr(node.conversion), reader.catalogue)
 
 
 def _sequence(reader: Reader, node: ast.List | ast.Tuple | ast.Set) -> Value:

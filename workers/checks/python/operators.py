@@ -20,7 +20,7 @@ def add(reader: Reader, operands: list[tuple[Value, ast.expr]]) -> Value:
 def operate(reader: Reader, node: ast.BinOp, first: Value, second: Value) -> Value:
     """`%` formats, `/` joins paths and `|` joins dictionaries. The other operators give numbers."""
     if type(node.op) is ast.Mod and first.text is not None:
-        parts = percent_parts(first.text, second, reader.numeric)
+        parts = percent_parts(first.text, second, reader.catalogue)
         return reader.text(((part, node.right) for part in parts), carried=first)
     if type(node.op) is ast.Div and not second.literal:
         return Value("pathlib.Path()", origins=origins_of((first, second)))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from workers.checks.python.catalogue import Catalogue
 from workers.checks.python.names import fits, last_part
-from workers.checks.python.summary import ROOT, THIS_MODULE, Call, Function, Store, Summary, module_of
+from workers.checks.python.summary import ROOT, THIS_MODULE, Call, Function, Origin, Store, Summary, module_of, place_of
 from workers.paths import is_test_or_example
 
 _MOST_ENTITIES = 40
@@ -61,6 +61,7 @@ class Project:
         self._calls_named: dict[str, list[tuple[File, int]]] = defaultdict(list)
         self._stores_named: dict[str, list[tuple[File, Store]]] = defaultdict(list)
         self._data_attributes: set[str] = set()
+        self._scalars: set[str] = set()
         self._resolved: dict[tuple[str, str], Sequence[str]] = {}
         self._lineages: dict[str, list[str]] = {}
         self._children: dict[str, list[str]] = defaultdict(list)
@@ -84,6 +85,7 @@ class Project:
             package = package.rpartition(".")[0]
         self._modules[file.module] = file
         self._classes |= dict.fromkeys(map(file.absolute, summary.classes), file)
+        self._scalars.update(map(file.absolute, summary.scalars))
         for number, function in enumerate(summary.functions[1:], 1):
             owner, _, name = function[0].rpartition(".")
             self.routines[file.absolute(function[0])] = Routine(file, number)
@@ -102,6 +104,12 @@ class Project:
     def may_hold_data(self, attribute: str) -> bool:
         """Far cheaper than finding out whose attribute it is."""
         return attribute in self._data_attributes
+
+    def is_scalar(self, file: File, source: Origin) -> bool:
+        """Whether the class that a route declares for this value lets no free text through."""
+        model = file.summary.models.get(place_of(source))
+        kinds = (kind for entity in self.resolve(file, model) for kind in self.lineage(entity)) if model else ()
+        return any(kind in self._scalars or f"{kind}.{source.key}" in self._scalars for kind in kinds)
 
     def resolve(self, file: File, reference: str) -> Sequence[str]:
         """The entities that a reference in `file` may name."""

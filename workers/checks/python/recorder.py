@@ -43,8 +43,10 @@ class Recorder:
         self.frames: list[Frame] = []
         self.calls: list[Call] = []
         self.stores: list[Store] = []
-        self.registrations: list[tuple[str, str]] = []
+        self.registrations: list[tuple[str, str, bool]] = []
         self.sightings: list[Sighting] = []
+        self.models: dict[str, str] = {}
+        self.scalars: list[str] = []
 
     def new_frame(self, name: str, line: int) -> Frame:
         self.frames.append(Frame(len(self.frames), name, line))
@@ -113,6 +115,8 @@ class Recorder:
             self.stores,
             self.registrations,
             self.sightings,
+            self.models,
+            self.scalars,
         )
 
     def _function(self, frame: Frame, *, in_full: bool) -> Function:

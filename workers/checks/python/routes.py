@@ -17,15 +17,17 @@ class Routes:
         self._catalogue = catalogue
         self._contagious = frozenset(catalogue.knowledge["contagious_traits"])
         self._patterns: dict[Routine, str] = {}
+        self._wrapped: set[Routine] = set()
         self._traits: dict[tuple[Routine, int], frozenset[str]] = {}
         self._censuses: dict[File, tuple[int, int]] = {}
         self._callees: dict[File, dict[int, list[str]]] = {}
         self._project_traits = {is_test: self._survey(is_test=is_test) for is_test in (False, True)}
         for file in project.files:
-            for reference, pattern in file.summary.registrations:
+            for reference, pattern, is_guarded in file.summary.registrations:
                 for entity in project.resolve(file, reference):
                     if (routine := project.routines.get(entity)) and routine.file.is_test >= file.is_test:
                         self._patterns[routine] = pattern
+                        self._wrapped.update([routine] if is_guarded else [])
 
     def _survey(self, *, is_test: bool) -> set[str]:
         """Tests and examples may use a framework that the project itself does not."""
@@ -85,7 +87,7 @@ class Routes:
             guarded, unguarded = self._census(routine.file)
             return guarded >= _FEWEST_GUARDED_SIBLINGS and unguarded <= (guarded if trait == "guarded_siblings" else 1)
         if trait in self._contagious:
-            return trait in self._caught(routine, _CALL_DEPTH)
+            return trait in self._caught(routine, _CALL_DEPTH) or (trait == "guarded" and routine in self._wrapped)
         return trait in routine.function.traits
 
     def _census(self, file: File) -> tuple[int, int]:

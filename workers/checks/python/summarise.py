@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sandbox.text import decode
 from workers.checks.python.catalogue import load_catalogue
+from workers.checks.python.declarations import generated_methods, scalars_of
 from workers.checks.python.entry_points import Decorator, Owner, class_kind, classify, client_marks
 from workers.checks.python.expressions import evaluate
 from workers.checks.python.names import last_part
@@ -13,7 +14,7 @@ from workers.checks.python.parsing import UnparsableError, parse
 from workers.checks.python.reader import Reader
 from workers.checks.python.recorder import Recorder
 from workers.checks.python.statements import Definition, Walker
-from workers.checks.python.summary import PARAMETER, SOURCE, THIS_MODULE, Origin, Summary
+from workers.checks.python.summary import PARAMETER, SOURCE, THIS_MODULE, Origin, Summary, place_of
 from workers.checks.python.values import UNKNOWN, Value
 from workers.paths import is_test_or_example
 
@@ -98,7 +99,8 @@ class _Module:
         body = Reader(self._recorder, reader.frame, (reader.variables, *reader.enclosing), name)
         outer = self._class_bodies[reader][0] if reader in self._class_bodies else reader
         self._class_bodies[body] = (outer, Owner(name, kind, frozenset(words)))
-        Walker(body, self._define).walk(node.body)
+        self._recorder.scalars += scalars_of(self._catalogue, node, name, [base.name for base in bases])
+        Walker(body, self._define).walk([*generated_methods(node, [one.name for one in decorators]), *node.body])
         body.see_call(Value(f"<class {node.name}>"), body.variables, node)
         # Constants of the class are read as `self.NAME`.
         constants = {key: value for key, value in body.variables.items() if value.text and key.isupper()}
@@ -143,6 +145,8 @@ class _Module:
                 Origin(SOURCE, label, f"the parameter {name}", line, marks=marks * (label == "request"))
                 for label in labels
             )
+            if kind and "typed" in frame.traits:
+                self._recorder.models[place_of(value.origins[0])] = kind.reference
         elif "catches_all" in frame.traits:
             value.origins = (Origin(SOURCE, "error", f"the exception {name}", line),)
         else:

@@ -8,7 +8,7 @@ the attribute `cart` of an instance of this module's `Shop`, `@.app.db` is a mod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-FORMAT = 1
+FORMAT = 2
 
 THIS_MODULE = "~"
 ROOT = "@"
@@ -93,9 +93,17 @@ class Summary(NamedTuple):
     """The first is the module's own body."""
     calls: Sequence[Call]
     stores: Sequence[Store]
-    registrations: Sequence[tuple[str, str]]
-    """A reference to a view, and the URL pattern that it was given."""
+    registrations: Sequence[tuple[str, str, bool]]
+    """A reference to a view, the URL pattern that it was given, and whether it was wrapped in a guard there."""
     sightings: Sequence[Sighting]
+    models: Mapping[str, str]
+    """The declared class of a parameter that the client sets, by `place_of` its origin."""
+    scalars: Sequence[str]
+    """The enumerations, and the fields that are declared to hold a number or the like."""
+
+
+def place_of(origin: Origin) -> str:
+    return f"{origin.line} {origin.name}"
 
 
 def module_of(path: str) -> str:

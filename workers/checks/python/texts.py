@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from string import Formatter
 
+from workers.checks.python.catalogue import Catalogue
 from workers.checks.python.values import Value, constant, element_of
 
 _PERCENT_FIELD = re.compile(r"%(?:\(([^()]*)\))?[-#0 +]*\d*(?:\.\d+)?([a-zA-Z%])")
 _ARGUMENT_NAME = re.compile(r"[^.\[]*")
 
 
-def percent_parts(template: str, operand: Value, numeric: int) -> Iterator[Value]:
-    """The parts of `template % operand`. `numeric` marks what is formatted as a number."""
+def percent_parts(template: str, operand: Value, catalogue: Catalogue) -> Iterator[Value]:
+    """The parts of `template % operand`."""
     position = end = 0
     for field in _PERCENT_FIELD.finditer(template):
         yield _fixed(template[end : field.start()])
@@ -20,26 +21,32 @@ def percent_parts(template: str, operand: Value, numeric: int) -> Iterator[Value
             yield _fixed("%")
             continue
         value = operand if operand.items is None else operand.items.get(field[1] or str(position), element_of(operand))
-        yield value if field[2] in "sra" else value.marked(numeric)
+        yield converted(value, field[2], catalogue) if field[2] in "sra" else value.marked(catalogue.numeric)
         position += 1
     yield _fixed(template[end:])
 
 
-def format_parts(template: str, arguments: dict[str, Value], numeric: int) -> Iterator[Value]:
+def format_parts(template: str, arguments: dict[str, Value], catalogue: Catalogue) -> Iterator[Value]:
     """The parts of `template.format(...)`."""
     unpacked = Value(origins=arguments["*"].origins) if "*" in arguments else Value()
     position = 0
     try:
-        for fixed, field, specification, _ in Formatter().parse(template):
+        for fixed, field, specification, conversion in Formatter().parse(template):
             yield _fixed(fixed)
             if field is None:
                 continue
             name = _ARGUMENT_NAME.findall(field)[0]
             value = arguments.get(name or str(position), unpacked)
             position += not name
-            yield value.marked(numeric) if is_numeric_format(specification or "") else value
+            is_number = is_numeric_format(specification or "")
+            yield value.marked(catalogue.numeric) if is_number else converted(value, conversion, catalogue)
     except ValueError:
         yield from (value for key, value in arguments.items() if key != "self")
+
+
+def converted(value: Value, conversion: str | None, catalogue: Catalogue) -> Value:
+    """`repr` and `ascii` spell out line breaks."""
+    return value.marked(catalogue.marks(["log"])) if conversion in {"r", "a"} else value
 
 
 def is_numeric_format(specification: str) -> bool:

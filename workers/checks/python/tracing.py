@@ -52,6 +52,7 @@ class Tracer:
         self._labels = {label for site in catalogue.sites if site.nearby == nearby for label in site.sources}
         self._web_labels = frozenset(catalogue.knowledge["web_labels"])
         self._altered = catalogue.marks(["whole"])
+        self._numeric = catalogue.numeric
         self._project = project
         self._routes = routes
         self._known: dict[Hashable, list[Trace]] = {}
@@ -96,7 +97,8 @@ class Tracer:
         if origin.subject in self._web_labels and not self._routes.is_web(file):
             return []
         entry = f" ({origin.key})" if origin.key else ""
-        return [Trace(origin.subject, 0, (Step(file.path, origin.line, f"comes from {origin.name}{entry}"),))]
+        marks = self._numeric if self._project.is_scalar(file, origin) else 0
+        return [Trace(origin.subject, marks, (Step(file.path, origin.line, f"comes from {origin.name}{entry}"),))]
 
     def _result(self, file: File, number: int, key: str) -> Iterator[Trace]:
         call = file.call(number)
