@@ -59,6 +59,7 @@ class _LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"orchestrator.cli.{cmd_name}").command
+        _hand_down_examples(command, f"orchestrate {cmd_name}")
         return command
 
     def resolve_command(
@@ -81,6 +82,13 @@ class _LazyGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
+
+
+def _hand_down_examples(group: click.Command, path: str) -> None:
+    """A subcommand without examples of its own shows those of its group that use it."""
+    for name, command in getattr(group, "commands", {}).items():
+        lines = [line for line in (group.epilog or "").splitlines() if f"{path} {name} " in f"{line} "]
+        command.epilog = command.epilog or "\n".join(["\b", "Examples:", *lines])
 
 
 @click.group(

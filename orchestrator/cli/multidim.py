@@ -18,6 +18,7 @@ Examples:
   orchestrate multidim analyze "SQL injection in the login handler"
   orchestrate multidim analyze "split the orders table" --depth core --format v2 > frame.json
   orchestrate multidim validate frame.json analysis.json
+  orchestrate multidim contexts
   orchestrate multidim learn billing --keyword invoice --axis "Rounding: Who keeps the half cent?"
   claude mcp add multidim -- orchestrate multidim serve
 """

@@ -22,6 +22,16 @@ Examples:
   orchestrate phase close --lesson "ISO weeks start on Monday" --commit-sha HEAD
 
 \b
+At higher levels, and at any time:
+  orchestrate phase prepare-analysis --subject "Move the orders table" --level 2
+  orchestrate phase audit --report review.md
+  orchestrate phase runtime --report smoke-test.md
+  orchestrate phase human-approve --validator "$USER"
+  orchestrate phase status --format json
+  orchestrate phase rebuild
+  orchestrate phase reset
+
+\b
 A refused gate exits 2; a failed proof exits with the proof's own code.
 """
 
