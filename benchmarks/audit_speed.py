@@ -1,14 +1,15 @@
 """The default audit of a large Python tree: cold beside bandit, unchanged, after an edit, and at ten times the size.
 
-python -m benchmarks.audit_speed Django-5.1 --bandit venv/bin/bandit
+python -m benchmarks.audit_speed Django-5.1 venv/bin/bandit
 """
 
 import argparse
+import contextlib
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.figures import Figure, print_table, wall_ratio
@@ -16,8 +17,6 @@ from benchmarks.timing import GOOD_OR_BAD, Cost, median, megabytes, timed
 from workers.paths import is_test_or_example
 
 _ROUNDS, _COPIES = 3, 10
-# The audit reads a file again as long as it is so new that it could change without its times changing.
-_SETTLE_SECONDS = 2
 _NEW_FAULT = '\n\ndef added_by_the_benchmark(request):\n    return eval(request.GET["round{}"])\n'
 # The system reports the peak of the largest process in a tree, which is a worker, so the supervisor tells its own.
 _TELLING_ITS_PEAK = (
@@ -52,41 +51,45 @@ def _distinct_copies(tree: Path, folder: Path) -> Path:
     return folder
 
 
-def figures(tree: Path, bandit: str | None) -> Iterator[Figure]:
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    """A first audit in it warms the scanners' rule cache."""
     with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
+        Path(name, "small").mkdir()
+        Path(name, "small", "a.py").write_text("print()\n")
+        _audit(Path(name, "small"), Path(name, "small-state"))
+        yield Path(name)
+
+
+def figures(tree: Path, bandit: str) -> Iterator[Figure]:
+    with _scratch() as scratch:
         target = shutil.copytree(tree, scratch / "target", symlinks=True)
-        _warm_rule_cache(scratch)
-        time.sleep(_SETTLE_SECONDS)
-        states = [scratch / f"state{number}" for number in range(_ROUNDS)]
+        peer = timed([bandit, "-r", target], exit_codes=(0, 1))
         rounds = [
             (_audit(target, state), _audit(target, state), _edit_and_audit(target, state, number))
-            for number, state in enumerate(states)
+            for number, state in enumerate(scratch / f"state{number}" for number in range(_ROUNDS))
         ]
-        cold, unchanged, edited = map(median, zip(*rounds, strict=True))
-        if bandit:
-            peer = timed([bandit, "-r", tree, "-q", "-f", "json"], exit_codes=(0, 1))
-            yield wall_ratio(f"Cold audit of {tree.name} / `bandit -r`", cold, peer, at_most=0.25)
-        yield wall_ratio("Unchanged re-run / cold", unchanged, cold, at_most=0.15)
-        yield wall_ratio("Re-run after editing one file / cold", edited, cold, at_most=0.3)
-        large = _audit(_distinct_copies(tree, scratch / "large"), scratch / "large-state")
-    yield wall_ratio(f"Cold audit of {_COPIES} copies / of one", large, cold, at_most=11)
-    one_copy = f"{rounds[0][0].megabytes:.0f} MB for one"
-    yield Figure(f"The supervisor's peak memory, {_COPIES} copies", large.megabytes, " MB", one_copy, 300)
+    cold, unchanged, edited = map(median, zip(*rounds, strict=True))
+    yield wall_ratio(f"Cold audit of {tree.name} / `bandit -r`", cold, peer, at_most=0.25)
+    yield wall_ratio("Unchanged re-run / cold", unchanged, cold, at_most=0.15)
+    yield wall_ratio("Re-run after editing one file / cold", edited, cold, at_most=0.3)
 
 
-def _warm_rule_cache(scratch: Path) -> None:
-    (scratch / "small").mkdir()
-    (scratch / "small" / "a.py").write_text("print()\n")
-    _audit(scratch / "small", scratch / "small-state")
+def scale_figures(tree: Path) -> Iterator[Figure]:
+    with _scratch() as scratch:
+        copies = _distinct_copies(tree, scratch / "large")
+        one, large = _audit(copies / "copy0", scratch / "state"), _audit(copies, scratch / "large-state")
+    yield wall_ratio(f"Cold audit of {_COPIES} copies of {tree.name} / of one", large, one, at_most=11)
+    basis = f"{one.megabytes:.0f} MB for one"
+    yield Figure(f"The supervisor's peak memory, {_COPIES} copies", large.megabytes, " MB", basis, at_most=300)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tree", type=Path)
-    parser.add_argument("--bandit", metavar="PROGRAM")
+    parser.add_argument("bandit")
     options = parser.parse_args()
-    print_table(figures(options.tree.resolve(), options.bandit))
+    print_table(chain(figures(options.tree, options.bandit), scale_figures(options.tree)))
 
 
 if __name__ == "__main__":

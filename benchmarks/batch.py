@@ -2,23 +2,24 @@
 
 import argparse
 import json
-import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
-ORCHESTRATE = str(Path(sys.executable).with_name("orchestrate"))
+from benchmarks.figures import Figure, duration, print_table
+from benchmarks.timing import ORCHESTRATE
+
 _SAMPLE_SECONDS = 0.1
 
 
 class Cost(NamedTuple):
     wall: float
-    cpu: float
     own_mib: float
     """The peak resident memory of `orchestrate` itself."""
     tree_mib: float
@@ -46,17 +47,16 @@ def make_repository(root: Path, number: int) -> Path:
 
 def measure(*args: object, state: Path, sampled: bool = False) -> Cost:
     argv = [ORCHESTRATE, *map(str, args), "--state-dir", str(state), "--format", "json", "--quiet"]
-    before, start, own, tree = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter(), 0, 0
+    start, own, tree = time.perf_counter(), 0, 0
     with tempfile.TemporaryFile() as output:
         with psutil.Popen(argv, stdout=output, stderr=subprocess.DEVNULL) as process:
             while sampled and process.poll() is None:
                 sizes = resident_sizes(process)
                 own, tree = max(own, sizes[0]), max(tree, sum(sizes))
                 time.sleep(_SAMPLE_SECONDS)
-        wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+        wall = time.perf_counter() - start
         output.seek(0)
-        cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-        return Cost(wall, cpu, own / 2**20, tree / 2**20, json.load(output))
+        return Cost(wall, own / 2**20, tree / 2**20, json.load(output))
 
 
 def resident_sizes(process: psutil.Process) -> list[int]:
@@ -66,10 +66,7 @@ def resident_sizes(process: psutil.Process) -> list[int]:
         return [0]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repositories", type=int, default=200)
-    count = parser.parse_args().repositories
+def figures(count: int) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         warm_up, *targets = [make_repository(scratch / "targets" / f"r{n}", n) for n in range(count + 1)]
@@ -80,14 +77,18 @@ def main() -> None:
     alone = [(run.result["verdict"], sum(issue["state"] == "open" for issue in run.result["issues"])) for run in runs]
     if alone != [(target["verdict"], target["open_issues"]) for target in batch.result["targets"]]:
         sys.exit("the batch and the separate runs disagree")
-    print(f"{count:<4}{'repositories':22}{'batch':>8}{'peer':>9}{'ratio':>7}")
-    for label, ours, peer in (
-        ("wall s, to separate runs", batch.wall, sum(run.wall for run in runs)),
-        ("CPU s, to separate runs", batch.cpu, sum(run.cpu for run in runs)),
-        ("own MiB, to a tenth", batch.own_mib, few.own_mib),
-        ("tree MiB, to a tenth", batch.tree_mib, few.tree_mib),
-    ):
-        print(f"{label:26}{ours:8.1f}{peer:9.1f}{ours / peer:7.2f}")
+    separate = sum(run.wall for run in runs)
+    basis = f"{duration(batch.wall)} / {duration(separate)}"
+    yield Figure(f"A batch of {count} repositories / separate runs", batch.wall / separate, "x", basis, at_most=0.6)
+    for whose, large, small in (("own", batch.own_mib, few.own_mib), ("whole tree's", batch.tree_mib, few.tree_mib)):
+        basis = f"{large:.0f} MiB / {small:.0f} MiB"
+        yield Figure(f"Its {whose} peak memory / that of a tenth as many", large / small, "x", basis, at_most=1.5)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repositories", type=int, default=200)
+    print_table(figures(parser.parse_args().repositories))
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchmarks.figures import Figure
 from sandbox.warden import linux, tree
 from tests.faults.scenarios import KINDS, arguments, script
 from tests.support.programs import BIN
@@ -160,6 +161,13 @@ def run(folder: Path, kills: int, seed: int) -> Tally:
     return tally
 
 
+def figures(kills: int) -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        tally = run(Path(scratch).resolve(), kills, seed=1)
+    basis = tally.faults[0] if tally.faults else f"{tally.counts['runs']} runs"
+    yield Figure(f"Faults after {tally.counts['kills']} SIGKILLs and resumes", len(tally.faults), "", basis, at_most=0)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=200, help="at least this many")
@@ -168,8 +176,8 @@ def main() -> int:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         tally = run((options.keep or Path(scratch)).resolve(), options.kills, options.seed)
-    figures = {"slowest death of all processes (s)": round(tally.longest_dying, 3), "faults": tally.faults}
-    print(json.dumps(dict(sorted(tally.counts.items())) | figures, indent=2))
+    outcome = {"slowest death of all processes (s)": round(tally.longest_dying, 3), "faults": tally.faults}
+    print(json.dumps(dict(sorted(tally.counts.items())) | outcome, indent=2))
     return bool(tally.faults)
 
 

@@ -7,13 +7,14 @@ The labels are a JSON array of `{"name": FOLDER, "labels": [{"file", "start", "e
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from benchmarks.figures import Figure
+from benchmarks.timing import GOOD_OR_BAD, ORCHESTRATE, timed
 from workers.paths import is_test_or_example
 
 LINES_OF_TOLERANCE = 10
@@ -23,10 +24,7 @@ Record = dict[str, Any]
 
 def issues_above_note(target: Path) -> list[Record]:
     with tempfile.TemporaryDirectory() as state:
-        argv = [sys.executable, "-m", "orchestrator", "run", str(target), "--format=json", f"--state-dir={state}"]
-        done = subprocess.run(argv, capture_output=True, text=True, check=False)
-    if done.returncode not in {0, 1}:
-        sys.exit(f"the audit of {target} ended with {done.returncode}: {done.stderr.strip()[-300:]}")
+        done = timed([ORCHESTRATE, "run", target, "--format=json", f"--state-dir={state}"], exit_codes=GOOD_OR_BAD)
     issues = json.loads(done.stdout)["issues"]
     return [issue for issue in issues if issue["state"] == "open" and issue["severity"] != "NOTE"]
 
@@ -52,21 +50,24 @@ def tally(issues: list[Record], labels: list[Record]) -> Counter[str]:
     return counts
 
 
-def print_scores(name: str, counts: Counter[str]) -> None:
+def scores(counts: Counter[str]) -> tuple[float, float, float]:
+    """Precision, recall and F2."""
     found, false, missed = counts["found"], counts["false"], counts["missed"]
-    precision, recall = found / max(1, found + false), found / max(1, found + missed)
     f2 = 5 * found / max(1, 5 * found + 4 * missed + false)
-    print(f"| {name} | {found} | {false} | {missed} | {precision:.2f} | {recall:.2f} | {f2:.2f} |")
+    return found / max(1, found + false), found / max(1, found + missed), f2
+
+
+def counts_by_app(labels: Path, apps: Path) -> dict[str, Counter[str]]:
+    labelled = json.loads(labels.read_text(encoding="utf-8"))
+    counts = {app["name"]: tally(issues_above_note(apps / app["name"]), app["labels"]) for app in labelled}
+    return counts | {"all": sum(counts.values(), Counter())}
 
 
 def measure_detection(labels: Path, apps: Path) -> None:
     print("| Application | Found | False alarms | Missed | Precision | Recall | F2 |\n" + "|---" * 7 + "|")
-    total: Counter[str] = Counter()
-    for app in json.loads(labels.read_text(encoding="utf-8")):
-        counts = tally(issues_above_note(apps / app["name"]), app["labels"])
-        print_scores(app["name"], counts)
-        total += counts
-    print_scores("all", total)
+    for name, counts in counts_by_app(labels, apps).items():
+        ratios = " | ".join(f"{score:.2f}" for score in scores(counts))
+        print(f"| {name} | {counts['found']} | {counts['false']} | {counts['missed']} | {ratios} |")
 
 
 def source_lines(root: Path) -> int:
@@ -83,6 +84,19 @@ def measure_noise(projects: list[Path], *, listed: bool) -> None:
         print(f"| {root.name} | {lines:,} | {len(issues)} | {2000 * len(issues) / max(1, lines):.2f} |")
         for issue in issues if listed else ():
             print(f"    {issue['severity']} {issue['file']}:{issue['line']} {issue['title']}")
+
+
+def figures(labels: Path, apps: Path) -> Iterator[Figure]:
+    precision, _, f2 = scores(counts_by_app(labels, apps)["all"])
+    yield Figure("Detection, F2", f2, at_least=0.55)
+    yield Figure("Detection, precision", precision, at_least=0.55)
+
+
+def noise_figures(projects: list[Path]) -> Iterator[Figure]:
+    for root in projects:
+        issues, lines = len(issues_above_note(root)), source_lines(root)
+        measure = f"Issues above NOTE per 2,000 lines of {root.name}"
+        yield Figure(measure, 2000 * issues / max(1, lines), basis=f"{issues} in {lines:,}", at_most=1)
 
 
 def main() -> None:

@@ -9,13 +9,14 @@ import argparse
 import json
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from attrs import evolve
 
+from benchmarks.figures import Figure
 from orchestrator.ledger.reducer import reduce_findings
 from orchestrator.ledger.similarity import Thresholds
 from workers.finding import Finding
@@ -41,9 +42,12 @@ class Pairs(NamedTuple):
     def f1(self) -> float:
         return 2 * self.right / max(1, self.merged + self.labelled)
 
+    @property
+    def precision(self) -> float:
+        return self.right / max(1, self.merged)
+
     def __str__(self) -> str:
-        precision, recall = self.right / max(1, self.merged), self.right / max(1, self.labelled)
-        return f"precision {precision:.3f}  recall {recall:.3f}  F1 {self.f1:.3f}"
+        return f"precision {self.precision:.3f}  recall {self.right / max(1, self.labelled):.3f}  F1 {self.f1:.3f}"
 
 
 def read_cases(path: Path) -> list[Case]:
@@ -100,6 +104,13 @@ def harder(cases: Sequence[Case], *, located: bool) -> dict[str, list[Case]]:
     return variants | {
         "ledgers of three": [chance.sample(case, 3) for case in cases if len(case) > 3 for _ in range(10)]
     }
+
+
+def figures(files: Iterable[Path]) -> Iterator[Figure]:
+    for path in files:
+        pairs = total(score(case, reduce_findings) for case in read_cases(path))
+        yield Figure(f"Duplicates, F1 on {path.name}", pairs.f1, at_least=0.95)
+        yield Figure(f"Duplicates, precision on {path.name}", pairs.precision, at_least=0.95)
 
 
 def main() -> None:

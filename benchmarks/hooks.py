@@ -2,15 +2,15 @@
 
 import argparse
 import json
-import os
-import resource
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+from benchmarks.figures import Figure, print_table, wall_ratio
+from benchmarks.timing import BARE_PYTHON, Cost, by_turns, timed
 from orchestrator.workflow.declaration import init
 from orchestrator.workflow.steps import approve
 
@@ -29,7 +29,7 @@ def cases(idle: Path, busy: Path) -> dict[str, Case]:
 
     pipeline = 'cd src && grep -rn "TODO" . | sort | head -n 5 > "todo.txt"'
     return {
-        BASELINE: ([sys.executable, "-c", "pass"], b""),
+        BASELINE: (list(BARE_PYTHON), b""),
         "no phase, Write": call(idle, "Write", "src/a.py"),
         "no phase, shell": call(idle, "Bash", pipeline),
         "Write, allowed": call(busy, "Write", "src/a.py"),
@@ -44,21 +44,14 @@ def cases(idle: Path, busy: Path) -> dict[str, Case]:
     }
 
 
-def seconds(case: Case) -> tuple[float, float]:
-    """Wall and CPU time."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("CLAUDE", "ORCHESTRATE"))}
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    done = subprocess.run(case[0], input=case[1], env=environment, capture_output=True, check=True)
-    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.stderr:
-        sys.exit(done.stderr.decode())
-    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def cost_of(case: Case) -> Cost:
+    cost = timed(case[0], stdin=case[1])
+    if cost.stderr:
+        sys.exit(cost.stderr.decode())
+    return cost
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=40)
-    rounds = parser.parse_args().rounds
+def figures(rounds: int = 20) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         idle, busy = Path(scratch, "idle"), Path(scratch, "busy")
         for folder in (idle, busy):
@@ -68,15 +61,17 @@ def main() -> None:
         init(busy, objective="Measure the hooks", files=["src"], proof="pytest -q")
         approve(busy, by="benchmark")
         measured = cases(idle, busy)
-        # The cases take turns, so that a change in the machine's load falls on all alike. The first round warms up.
-        samples = [{name: seconds(case) for name, case in measured.items()} for _ in range(rounds + 1)][1:]
-    medians = {
-        name: [statistics.median(sample[name][kind] for sample in samples) for kind in (0, 1)] for name in measured
-    }
-    print(f"{'':26}{'wall ms':>8}{'ratio':>7}{'CPU ms':>8}{'ratio':>7}")
-    for name, (wall, cpu) in medians.items():
-        base_wall, base_cpu = medians[BASELINE]
-        print(f"{name:26}{wall * 1000:8.1f}{wall / base_wall:7.2f}{cpu * 1000:8.1f}{cpu / base_cpu:7.2f}")
+        costs = by_turns({name: partial(cost_of, case) for name, case in measured.items()}, rounds)
+    baseline = costs.pop(BASELINE)
+    for name, cost in costs.items():
+        reach = 4 if name.startswith("shell") or name == "post-tool-use" else 2.5
+        yield wall_ratio(f"Hook ({name}) / `{BASELINE}`", cost, baseline, at_most=reach)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=40)
+    print_table(figures(parser.parse_args().rounds))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,18 @@
-"""CPU time and peak memory of `orchestrate merge` at ten times the findings, for several shapes of input.
+"""Time and peak memory of `orchestrate merge` at ten times the findings, for several shapes of input.
 
 python -m benchmarks.ledger_scale [--findings 100000] [SHAPE...]
 """
 
 import argparse
 import json
-import os
 import random
 import string
-import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from benchmarks.figures import Figure, print_table, wall_ratio
+from benchmarks.timing import ORCHESTRATE, Cost, timed
 
 SHAPES = ("many-files", "one-file", "no-place")
 CWES = (22, 78, 79, 89, 94, 200, 327, 352, 502, 601, 798, 918)
@@ -37,18 +37,19 @@ def findings(shape: str, count: int) -> Iterator[dict[str, object]]:
             }
 
 
-def measure(shape: str, count: int) -> tuple[float, float]:
-    """Seconds of CPU, and mebibytes."""
+def measure(shape: str, count: int) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "findings.jsonl")
         with path.open("w") as file:
             file.writelines(f"{json.dumps(f)}\n" for f, _ in zip(findings(shape, count), range(count), strict=False))
-        command = [sys.executable, "-m", "orchestrator", "merge", str(path), "--format", "json"]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
-            _, status, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(status) != 1:
-        sys.exit(f"merge ended with status {status}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+        return timed([ORCHESTRATE, "merge", path, "--format", "json"], exit_codes=[1])._replace(stdout=b"")
+
+
+def figures(shapes: Iterable[str] = SHAPES, count: int = 100_000) -> Iterator[Figure]:
+    for shape in shapes:
+        small, large = measure(shape, count // 10), measure(shape, count)
+        yield wall_ratio(f"`merge` of {count:,} findings / of a tenth, {shape}", large, small, at_most=13)
+        yield Figure(f"Its peak memory, {shape}", large.megabytes, " MB", at_most=1000)
 
 
 def main() -> None:
@@ -56,9 +57,7 @@ def main() -> None:
     parser.add_argument("shapes", nargs="*", default=SHAPES, metavar="SHAPE", help=", ".join(SHAPES))
     parser.add_argument("--findings", type=int, default=100_000)
     options = parser.parse_args()
-    for shape in options.shapes:
-        (small, _), (large, memory) = measure(shape, options.findings // 10), measure(shape, options.findings)
-        print(f"{shape:11} {small:5.1f} s, then {large:5.1f} s: {large / small:4.1f}x, {memory:.0f} MiB", flush=True)
+    print_table(figures(options.shapes, options.findings))
 
 
 if __name__ == "__main__":

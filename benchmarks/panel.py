@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import math
 import os
 import signal
 import statistics
@@ -15,10 +16,11 @@ from pathlib import Path
 
 from attrs import frozen
 
+from benchmarks.figures import Figure, print_table
+from benchmarks.timing import ORCHESTRATE
 from tests.support.processes import running, wait_until
 from tests.support.repos import commit, git, make_repo
 
-ORCHESTRATE = str(Path(sys.executable).with_name("orchestrate"))
 TOKENS_A_CALL, TOKEN_BUDGET, LARGE_FILES = 10_000, 25_000, 300
 
 # To kuang it is the `claude` on PATH, which wraps its reply; to orchestrate it is the `command` agent.
@@ -109,24 +111,35 @@ def survivors(program: str) -> float:
         return len(left)
 
 
-def large_diff(program: str) -> str:
+def large_diff(program: str) -> tuple[int, str]:
+    """How many of its files reached a reviewer, and how it went."""
     filler = "".join(f"value_{line:04} = {line:04} + {'1' * 29}\n" for line in range(200))
     files = {f"src/part_{number}.py": f"{filler}# END_OF_FILE_{number}\n" for number in range(LARGE_FILES)}
     with trial(program, seconds=0, files=files) as run:
         began = time.perf_counter()
         code = run.start().wait()
         seen = len({number for entry in run.log() for number in entry["files"]})
-        return (
-            f"exit {code}, {seen} of {LARGE_FILES} files in {len(run.log())} calls, {time.perf_counter() - began:.1f} s"
-        )
+        return seen, f"exit {code}, {len(run.log())} calls, {time.perf_counter() - began:.1f} s"
 
 
+# Each with its unit, and the most that it may be.
 MEASURES = {
-    "one epoch of seven 2 s reviewers, s": one_epoch,
-    "UGLY to exit, 8 s of reviews left, s": ugly_to_exit,
-    f"tokens over a budget of {TOKEN_BUDGET:,}": budget_overshoot,
-    "reviewers alive 1 s after SIGKILL": survivors,
+    "one epoch of seven 2 s reviewers": (one_epoch, " s", math.inf),
+    "from an UGLY reply to exit, 8 s of reviews left": (ugly_to_exit, " s", 1),
+    f"tokens over a budget of {TOKEN_BUDGET:,}": (budget_overshoot, "", TOKENS_A_CALL),
+    "reviewers alive 1 s after SIGKILL": (survivors, "", 0),
 }
+
+
+def figures(kuang: str, rounds: int = 1) -> Iterator[Figure]:
+    programs = (ORCHESTRATE, kuang)
+    for name, (measure, unit, reach) in MEASURES.items():
+        samples = [[measure(program) for program in programs] for _ in range(rounds)]
+        ours, theirs = map(statistics.median, zip(*samples, strict=True))
+        yield Figure(f"Panel, {name}", ours, unit, f"kuang: {round(theirs, 2):,g}{unit}", at_most=reach)
+    (ours, our_way), (theirs, their_way) = map(large_diff, programs)
+    basis = f"{our_way}; kuang: {theirs}, {their_way}"
+    yield Figure("Panel, files of a 3 MB diff reviewed", ours, "", basis, at_least=LARGE_FILES)
 
 
 def main() -> None:
@@ -134,14 +147,7 @@ def main() -> None:
     parser.add_argument("kuang", type=os.path.abspath, help="the kuang program, installed in its own environment")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    programs = (ORCHESTRATE, options.kuang)
-    print(f"{'':40}{'orchestrate':>12}{'kuang':>12}{'ratio':>8}")
-    for name, measure in MEASURES.items():
-        rounds = [[measure(program) for program in programs] for _ in range(options.rounds)]
-        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-        print(f"{name:40}{round(ours, 2):12,g}{round(theirs, 2):12,g}{f'{ours / theirs:.2f}' if theirs else '-':>8}")
-    for program in programs:
-        print(f"3 MB diff, {Path(program).name}: {large_diff(program)}")
+    print_table(figures(options.kuang, options.rounds))
 
 
 if __name__ == "__main__":

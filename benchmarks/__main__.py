@@ -1,0 +1,109 @@
+"""Runs every benchmark beside its peer, and prints one table. It exits with 1 if a figure is out of reach.
+
+    python -m benchmarks --tree Django-5.1 --bandit venv/bin/bandit
+    python -m benchmarks --only startup,supervision
+
+A benchmark whose data or peer is not given is left out, and named at the end.
+"""
+
+import argparse
+import importlib
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.figures import Figure, print_table
+
+
+class Benchmark(NamedTuple):
+    module: str
+    options: Sequence[str] = ()
+    """Passed in this order to the function of its module that yields the figures."""
+    function: str = "figures"
+
+
+BENCHMARKS = {
+    "startup": Benchmark("startup"),
+    "supervision": Benchmark("supervision"),
+    "audit": Benchmark("audit_speed", ["tree", "bandit"]),
+    "large-tree": Benchmark("audit_speed", ["tree"], "scale_figures"),
+    "guided": Benchmark("guided"),
+    "panel": Benchmark("panel", ["kuang"]),
+    "batch": Benchmark("batch", ["repositories"]),
+    "merge": Benchmark("ledger_scale"),
+    "hooks": Benchmark("hooks"),
+    "detection": Benchmark("detection", ["labels", "apps"]),
+    "noise": Benchmark("detection", ["mature"], "noise_figures"),
+    "duplicates": Benchmark("duplicates", ["duplicates"]),
+    # Last, because it makes this process the parent of every orphan.
+    "chaos": Benchmark("chaos", ["kills"]),
+}
+
+
+def _names(text: str) -> list[str]:
+    if unknown := [name for name in text.split(",") if name not in BENCHMARKS]:
+        raise argparse.ArgumentTypeError(f"no benchmark is named {unknown[0]!r}; choose from {', '.join(BENCHMARKS)}")
+    return text.split(",")
+
+
+def _existing(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    return Path(text).resolve()
+
+
+def _program(text: str) -> str:
+    if not (found := shutil.which(text)):
+        raise argparse.ArgumentTypeError(f"{text} is not a program that can be run")
+    return str(Path(found).absolute())
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("--only", type=_names, metavar="NAME,...", help=", ".join(BENCHMARKS))
+    add("--tree", type=_existing, metavar="DIR", help="a large Python project, such as the Django sdist")
+    add("--bandit", type=_program, metavar="PROGRAM")
+    add("--kuang", type=_program, metavar="PROGRAM")
+    add("--labels", type=_existing, metavar="FILE", help="the labels of the vulnerable applications")
+    add("--apps", type=_existing, metavar="DIR", help="one checkout for each application in the labels")
+    add("--mature", type=_existing, metavar="DIR", nargs="+", help="projects in which little should be reported")
+    add("--duplicates", type=_existing, metavar="FILE", nargs="+", help="findings labelled with their groups")
+    add("--repositories", type=int, metavar="N", default=20, help="in the batch (default: 20)")
+    add("--kills", type=int, metavar="N", default=12, help="in the chaos run (default: 12)")
+    return parser
+
+
+def _figures(name: str, options: argparse.Namespace) -> Iterator[Figure]:
+    """A benchmark that fails must not cost the figures of the others."""
+    module, wanted, function = BENCHMARKS[name]
+    measure = getattr(importlib.import_module(f"benchmarks.{module}"), function)
+    try:
+        yield from measure(*(getattr(options, option) for option in wanted))
+    except SystemExit as failure:
+        yield Figure(f"Failures of `{name}`", 1, basis=" ".join(str(failure).split()), at_most=0)
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_args()
+    chosen = [name for name in BENCHMARKS if name in (options.only or BENCHMARKS)]
+    lacking = {
+        name: f"{name} needs {' and '.join(flags)}"
+        for name in chosen
+        if (flags := [f"--{option}" for option in BENCHMARKS[name].options if getattr(options, option) is None])
+    }
+    if lacking and options.only:
+        parser.error("; ".join(lacking.values()))
+    reached = print_table(figure for name in chosen if name not in lacking for figure in _figures(name, options))
+    if lacking:
+        print(f"Left out: {'; '.join(lacking.values())}.", file=sys.stderr)
+    return 0 if reached else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
