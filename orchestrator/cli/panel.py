@@ -27,12 +27,13 @@ Examples:
 Only a panel that converges exits 0. The agent defaults to claude.
 """
 
-_TAKE_SEVERAL = ("--paths", "--personas", "--allow-tools", "--disallow-tools", "--prior-findings")
+_MAY_BE_EMPTY = ("--paths", "--allow-tools", "--disallow-tools")
+_TAKE_SEVERAL = (*_MAY_BE_EMPTY, "--personas", "--prior-findings")
 
 
 class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """`--paths a b` is `--paths a --paths b`, and with no value such a flag is as if not given."""
+        """`--paths a b` is `--paths a --paths b`."""
         takes_value = {name for each in self.params if not getattr(each, "is_flag", False) for name in each.opts}
         spread, listing, words = [], None, iter(args)
         for word in words:
@@ -41,7 +42,7 @@ class _Command(click.Command):
                 continue
             flag = word.partition("=")[0]
             listing = flag if flag in _TAKE_SEVERAL else None
-            if word not in _TAKE_SEVERAL:
+            if word not in _MAY_BE_EMPTY:
                 spread.append(word)
                 if word in takes_value and (value := next(words, None)) is not None:
                     spread.append(value)

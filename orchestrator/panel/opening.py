@@ -36,7 +36,7 @@ _IF_EMPTY = {
     Mode.COMMITS: "the diff of {} is empty; commit the change, or review it with --staged or --working-tree",
     Mode.STAGED: "nothing is staged, so the diff is empty; `git add` the change, or use --working-tree",
     Mode.WORKING_TREE: "the working tree is clean, so the diff is empty; review commits with --base REF",
-    Mode.PATHS: "there is no text file to review in {}; name a file that git ignores by itself",
+    Mode.PATHS: "there is no text file to review in {}; name one, even if git ignores it",
 }
 
 
@@ -125,7 +125,7 @@ def _read_prior(sources: Iterable[str], store: Store, root: Path) -> Outcome:
 
 def _prior_from(source: str, store: Store, root: Path) -> Outcome:
     if os.path.lexists(source) or not re.fullmatch(r"run_\w*|[\da-f_]{4,}", source):
-        return read_findings(Path(source), root=root)
+        return read_findings(Path("/dev/stdin" if source == "-" else source), root=root)
     return findings_of(kinds.report_of(store.find(source)).to_dict(), root=root)
 
 

@@ -8,6 +8,7 @@ from attrs import evolve
 
 from orchestrator.panel.mandates import ALWAYS_SEATED, MANDATES
 from orchestrator.panel.persona_files import Persona, declared_personas
+from orchestrator.reports.wording import clipped
 from orchestrator.review.reviewer import ADJUDICATOR
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
@@ -52,7 +53,7 @@ def _listed(persona: Persona) -> tuple[str, ...]:
     try:
         return ToolGrants(disallow=persona.tools or ()).checked().disallow
     except UsageError as error:
-        cause = str(error).removeprefix("--disallow-tools ")
+        cause = clipped(str(error).removeprefix("--disallow-tools "), 300)
         raise UsageError(f"{persona.origin}, in the tools of {persona.name}: {cause}") from error
 
 

@@ -65,9 +65,18 @@ def short(ref: str) -> str:
 
 async def files_at(git: Git, revision: str, names: Sequence[str]) -> dict[str, bytes]:
     """Those of the named files that the revision has. A link to another of its files is followed."""
-    asked = "".join(f"{revision}:{name}\n" for name in names).encode()
+    listed = fields(await git.output("ls-tree", "-z", "--name-only", revision, "--", *names))
+    asked = "".join(f"{revision}:{name}\n" for name in listed).encode()
     answers = _objects(await git.output("cat-file", "--batch", "--follow-symlinks", stdin=asked))
-    return {name: content for name, (header, content) in zip(names, answers, strict=True) if header[1] == "blob"}
+    files = {}
+    for name, (header, content) in zip(listed, answers, strict=True):
+        if header[1] == "missing":
+            raise UsageError(
+                f"this partial clone lacks the base's {name}; `git show {revision[:12]}:{name}` fetches it"
+            )
+        if header[1] == "blob":
+            files[name] = content
+    return files
 
 
 async def read_blobs(git: Git, ids: Iterable[str], take: Callable[[str, bytes], None]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from attrs import field, frozen
 
@@ -55,7 +56,7 @@ class Reviewer:
             content_key=self.content_key,
             report=report,
             issues=issues or {},
-            skill=skill or StagedSkill(name=request.worker, text=request.instructions),
+            skill=skill or StagedSkill(name=quote(request.worker), text=request.instructions),
         )
 
     def adjudication(self, job_id: str, issues: Sequence[Issue], background: str = "") -> Job:

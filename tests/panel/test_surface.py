@@ -189,6 +189,24 @@ async def test_a_shallow_clone_without_the_merge_base(repo, convene, tmp_path):
         await convene(tmp_path / "shallow", base="origin/main")
 
 
+async def test_a_partial_clone_never_passes_for_what_it_lacks(repo, convene, tmp_path):
+    git(repo, "config", "uploadpack.allowFilter", "true")
+    base = commit(repo, {"panel.md": "## Old - Hand\n"})
+    commit(repo, {"panel.md": "## New - Hand\n"})
+    git(tmp_path, "clone", "-q", "--filter=blob:none", repo.as_uri(), "partial")
+    with pytest.raises(UsageError, match=r"lacks the base's panel\.md"):
+        await convene(tmp_path / "partial", base=base)
+    report = await convene(tmp_path / "partial", base="origin/main", head=base, max_epochs=1)
+    assert (omitted(report), report.verdict) == ({"panel.md": "unreadable"}, "INCOMPLETE")
+
+
+async def test_line_ends_that_git_converts_are_no_change(repo, convene, tmp_path):
+    git(tmp_path, "clone", "-q", "-c", "core.autocrlf=true", repo, "windows")
+    os.utime(tmp_path / "windows" / "app.py", (1, 1))
+    with pytest.raises(UsageError, match="working tree is clean"):
+        await convene(tmp_path / "windows", working_tree=True)
+
+
 @given(st.lists(st.text("ab+-@ \n\u00e9\U0001f600", max_size=600), max_size=4), st.integers(150, 900), st.booleans())
 def test_shards_keep_every_character_within_the_limit(bodies, limit, whole):
     shards = shards_of([Patch(path=f"f{n}", body=body, whole=whole) for n, body in enumerate(bodies)], limit)
