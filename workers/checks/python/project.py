@@ -7,7 +7,8 @@ Summaries stay the arrays that JSON made of them until a record is needed.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from workers.checks.python.catalogue import Catalogue
@@ -168,9 +169,8 @@ class Project:
 
     def _members(self, entity: str, name: str) -> Iterator[str]:
         if "*" in name:
-            prefixes = tuple(f"{owner}." for owner in self.owners(entity))
-            members = (member for member in (*self._modules, *self.routines) if member.startswith(prefixes))
-            yield from (m for m in members if fits(name, last_part(m)) and m.rpartition(".")[0] + "." in prefixes)
+            members = (member for owner in self.owners(entity) for member in self._members_by_owner.get(owner, ()))
+            yield from (member for member in members if fits(name, last_part(member)))
             return
         owners = self.owners(entity)
         defined = [m for owner in owners if (m := f"{owner}.{name}") in self.routines or m in self._classes]
@@ -188,6 +188,13 @@ class Project:
         if module := self._modules.get(entity):
             for star in module.summary.star_imports:
                 yield from self.resolve(module, f"{star}.{name}")
+
+    @cached_property
+    def _members_by_owner(self) -> dict[str, list[str]]:
+        members = defaultdict(list)
+        for member in (*self._modules, *self.routines):
+            members[member.rpartition(".")[0]].append(member)
+        return members
 
     def owners(self, entity: str) -> list[str]:
         """Where an entity's attributes may be defined. An instance may be of any subclass."""
@@ -259,12 +266,18 @@ def given(function: Function, call: Call, parameter: str) -> list[Any]:
     names, arguments = function.parameters, call.arguments
     if not arguments:
         return []
-    positional = next(place for place, name in enumerate(names) if name.startswith("*"))
+    positions = _positions(tuple(names))
     if "*" + parameter in names:
-        keys = [key for key in arguments if key == "*" or (key.isdigit() and int(key) >= positional)]
+        keys = [key for key in arguments if key == "*" or (key.isdigit() and int(key) >= len(positions))]
     elif "**" + parameter in names:
-        keys = [key for key in arguments if not key.isdigit() and key not in names] + ["*"]
+        keys = [key for key in arguments if key == "*" or (not key.isdigit() and key not in names)]
     else:
-        keys = [parameter, *(str(place) for place in range(positional) if names[place] == parameter)]
-        keys = keys if any(key in arguments for key in keys) else ["*"]
-    return [arguments[key] for key in dict.fromkeys(keys) if key in arguments]
+        keys = [key for key in (parameter, positions.get(parameter, "")) if key in arguments] or ["*"]
+    return [arguments[key] for key in keys if key in arguments]
+
+
+@cache
+def _positions(parameters: tuple[str, ...]) -> dict[str, str]:
+    """The key under which a call holds each parameter that it passes by position."""
+    positional = takewhile(lambda name: not name.startswith("*"), parameters)
+    return {name: str(place) for place, name in enumerate(positional)}
