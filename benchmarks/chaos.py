@@ -154,7 +154,7 @@ def run(folder: Path, kills: int, seed: int) -> Tally:
         for trial in unbroken:
             trial.finish()
         for number, model in enumerate(itertools.cycle(unbroken)):
-            if tally.counts["kills"] >= kills and number >= len(unbroken):
+            if tally.faults or (tally.counts["kills"] >= kills and number >= len(unbroken)):
                 break
             options = chance.choice([[], ["--no-cache"]]) + chance.choice([[], ["--jobs", "1"], ["--jobs", "4"]])
             torment(Trial(model.argv + options, folder / f"{number}-{model.folder.name}", tally), model, agent, chance)

@@ -1,9 +1,10 @@
 """The one inventory of a target. Every path in it ends up in scope, or omitted with a reason."""
 
+import contextlib
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import anyio.from_thread
@@ -50,14 +51,17 @@ def exclusion(patterns: Sequence[str]) -> Callable[[str], bool]:
 def _read_all(
     root: Path, fingerprint: Fingerprint, listing: Listing, memo_folder: Path, is_excluded: Callable[[str], bool]
 ) -> Inventory:
-    memo = FactMemo(memo_folder, root)
+    memo, closed = FactMemo(memo_folder, root), tuple(_closed_to_workers(root, fingerprint))
     files, omitted, allow_comments = [], list(listing.omitted), list[tuple[str, int]]()
     clues: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for number, path in enumerate(sorted(listing.paths)):
         if not number % 200:
             anyio.from_thread.check_cancelled()
         mark = fingerprint.marks.get(path) or _mark_unwatched(root, path)
-        facts = Omission(file=path, reason=OmissionReason.EXCLUDED) if is_excluded(path) else _read(memo, path, mark)
+        if is_excluded(path):
+            omitted.append(Omission(file=path, reason=OmissionReason.EXCLUDED))
+            continue
+        facts = _read(memo, path, mark, closed)
         if isinstance(facts, Omission):
             omitted.append(facts)
             continue
@@ -88,15 +92,26 @@ def _mark_unwatched(root: Path, path: str) -> Mark | None:
         return None
 
 
-def _read(memo: FactMemo, path: str, mark: Mark | None) -> FileFacts | Omission:
+def _closed_to_workers(root: Path, fingerprint: Fingerprint) -> Iterator[str]:
+    """Root can read anything, but its workers have no such privilege, and some pass over such a file in silence."""
+    for path, mark in fingerprint.marks.items() if os.geteuid() == 0 else ():
+        needed = 0o555 if stat.S_ISDIR(mark.mode) else 0o444
+        if path and mark.mode & needed != needed:
+            with contextlib.suppress(OSError):
+                status = os.lstat(root / path)
+                ours = 0o700 if status.st_uid == 0 else 0o070 if status.st_gid == os.getegid() else 0o007
+                if ~mark.mode & needed & ours:
+                    yield f"{path}/"
+
+
+def _read(memo: FactMemo, path: str, mark: Mark | None, closed: tuple[str, ...]) -> FileFacts | Omission:
     if mark is None or stat.S_ISDIR(mark.mode):
         return Omission(file=path, reason=OmissionReason.DELETED)
     if stat.S_ISLNK(mark.mode):
         return Omission(file=path, reason=OmissionReason.SYMLINK)
     if not stat.S_ISREG(mark.mode):
         return Omission(file=path, reason=OmissionReason.SPECIAL_FILE)
-    # Root can read these, but its workers have no such privilege.
-    if not mark.mode & 0o444:
+    if f"{path}/".startswith(closed):
         return Omission(file=path, reason=OmissionReason.UNREADABLE, detail="Permission denied")
     try:
         return memo.facts(path, mark)

@@ -1,6 +1,7 @@
 """Reads each place that settings come from, and lays them over one another."""
 
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -25,6 +26,8 @@ TARGET_FILES = ("orchestrate.toml", "pyproject.toml")
 
 _ADDITIVE = ("exclude", "suppress", "tool", "notices")
 _TARGET_MAY_SET = ("exclude", "suppress")
+# Patterns are matched by backtracking, where each wildcard multiplies the time by the length of a name.
+_MOST_WILDCARDS = 4
 _PATH_SETTINGS = tuple(name for name, spec in SPECS.items() if spec.metavar in ("PATH", "DIR", "FILE", "REPORT"))
 _NAMES = {**{name: name for name in SPECS}, **{spec.flag: name for name, spec in SPECS.items() if spec.flag}}
 
@@ -110,7 +113,7 @@ def _reader_of(target: Path) -> TargetReader:
 def _from_target(read: TargetReader) -> Layer:
     try:
         for name in TARGET_FILES:
-            text = None if (content := read(name)) is None else decode(content).replace("\r\n", "\n")
+            text = None if (content := read(name)) is None else re.sub("\r\n?", "\n", decode(content))
             if text is None or (name == "pyproject.toml" and "orchestrate" not in text):
                 continue
             if (table := _our_table(_toml(text, name), name)) is not None:
@@ -123,6 +126,9 @@ def _from_target(read: TargetReader) -> Layer:
 def _restricted(table: Mapping[str, Any], origin: str) -> Layer:
     allowed = {key: value for key, value in table.items() if _normal(key) in _TARGET_MAY_SET}
     layer = _parsed(allowed, origin, lambda name: f"{origin}: {name}", from_target=True)
+    for pattern in (*layer.get("exclude", ()), *(each.path or "" for each in layer.get("suppress", ()))):
+        if len(re.findall(r"\*+", pattern.removeprefix("**/").removesuffix("/**"))) > _MOST_WILDCARDS:
+            raise UsageError(f"{origin}: {pattern!r:.80} has more than {_MOST_WILDCARDS} wildcards; split it up")
     notices = [f"The target's {origin} excludes {', '.join(layer['exclude'])}."] if layer.get("exclude") else []
     if refused := [f"{key}{_suggestion(key)}" for key in table if key not in allowed]:
         notices.append(f"Ignored in the target's {origin}, which may only exclude and suppress: {', '.join(refused)}.")

@@ -51,6 +51,27 @@ async def test_a_folder_that_is_closed_or_too_deep_is_listed(tmp_path):
     assert {name[:13] for name in omitted(report)} == {"node_modules/", "node_modulesn"}
 
 
+async def test_what_workers_may_not_read_is_listed_even_when_root_could(tmp_path):
+    write_files(tmp_path, {**CLEAN, "theirs.js": "eval(code);\n", "private/a.js": "eval(code);\n"})
+    for name in ("theirs.js", "private"):
+        os.chown(tmp_path / name, *[os.geteuid() or 1, -1 if os.geteuid() else 1])
+        (tmp_path / name).chmod(0 if os.geteuid() else 0o700)
+    report = await orchestrator.run_audit(tmp_path, only=[7])
+    (tmp_path / "private").chmod(0o700)
+    assert {name.partition("/")[0]: why for name, why in omitted(report).items()} == dict.fromkeys(
+        ["private", "theirs.js"], "unreadable"
+    )
+
+
+@pytest.mark.parametrize("table", ["exclude = ['{}']", "[[suppress]]\nreason = 'r'\npath = '{}'"])
+async def test_a_pattern_that_would_take_for_ever_to_match_is_refused(tmp_path, table):
+    write_files(tmp_path, {"orchestrate.toml": table.format("**/src/**/*_test*.*/**")})
+    assert (await orchestrator.run_audit(tmp_path, only=[7])).verdict == "GOOD"
+    write_files(tmp_path, {"orchestrate.toml": table.format("*a" * 12 + "b")})
+    with pytest.raises(orchestrator.UsageError, match="more than 4 wildcards"):
+        await orchestrator.run_audit(tmp_path, only=[7])
+
+
 def test_a_file_that_is_too_large_to_read_is_not_taken_for_a_full_disk(tmp_path):
     with pytest.raises(OSError, match="larger than") as raised:
         read_regular(write_files(tmp_path, CLEAN) / "add.py", 1)
