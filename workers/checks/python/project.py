@@ -22,6 +22,9 @@ _MOST_CALLERS_TYPED = 12
 _DEEPEST = 60
 _DYNAMIC = "*"
 
+_CallKey = tuple[str, bool]
+"""The last part of what is called, and whether the caller is in a test."""
+
 
 class File:
     def __init__(self, summary: Sequence[Any]) -> None:
@@ -59,7 +62,7 @@ class Project:
         self._classes: dict[str, File] = {}
         self.routines: dict[str, Routine] = {}
         self._methods_named: dict[str, list[str]] = defaultdict(list)
-        self._calls_named: dict[str, list[tuple[File, int]]] = defaultdict(list)
+        self._calls_named: dict[_CallKey, list[tuple[File, int]]] = defaultdict(list)
         self._stores_named: dict[str, list[tuple[File, Store]]] = defaultdict(list)
         self._data_attributes: set[str] = set()
         self._scalars: set[str] = set()
@@ -67,11 +70,16 @@ class Project:
         self._lineages: dict[str, list[str]] = {}
         self._children: dict[str, list[str]] = defaultdict(list)
         self._stores: dict[str, dict[str, list[tuple[File, Store]]]] = {}
-        self._callers: dict[str, dict[Routine, list[tuple[File, int]]]] = {}
+        self._callers: dict[_CallKey, dict[Routine, list[tuple[File, int]]]] = {}
         self._targets: dict[tuple[File, str], list[Routine]] = {}
         self._depth = 0
         for file in self.files:
             self._index(file)
+        self._definers: dict[str, set[str]] = defaultdict(set)
+        """The owners of the functions and classes of each name."""
+        for entity in (*self.routines, *self._classes):
+            owner, _, name = entity.rpartition(".")
+            self._definers[name].add(owner)
         for name, file in self._classes.items():
             if not file.is_test:
                 for base in self.lineage(name)[1:]:
@@ -96,7 +104,7 @@ class Project:
                 self._methods_named[name].append(file.absolute(function[0]))
         for number, call in enumerate(summary.calls):
             name = call[0].rpartition(".")[2]
-            self._calls_named[name if name.isidentifier() else _DYNAMIC].append((file, number))
+            self._calls_named[name if name.isidentifier() else _DYNAMIC, file.is_test].append((file, number))
         for store in summary.stores:
             self._stores_named[store[1]].append((file, store))
             if store[3][1]:
@@ -172,13 +180,10 @@ class Project:
             members = (member for owner in self.owners(entity) for member in self._members_by_owner.get(owner, ()))
             yield from (member for member in members if fits(name, last_part(member)))
             return
-        owners = self.owners(entity)
-        defined = [m for owner in owners if (m := f"{owner}.{name}") in self.routines or m in self._classes]
-        overridden = {
-            f"{base}.{name}" for member in defined[:1] for base in self.lineage(member.rpartition(".")[0])[1:]
-        }
-        yield from (member for member in defined if member not in overridden)
-        if defined:
+        owners, definers = self.owners(entity), self._definers.get(name, ())
+        if defining := definers and [owner for owner in owners if owner in definers]:
+            overridden = self.lineage(defining[0])[1:]
+            yield from (f"{owner}.{name}" for owner in defining if owner not in overridden)
             return
         if f"{entity}.{name}" in self._modules:
             yield f"{entity}.{name}"
@@ -249,16 +254,17 @@ class Project:
         if name == "__init__":
             kind = routine.file.absolute(routine.function.name.rpartition(".")[0])
             names += [owner, *map(last_part, self._children.get(kind, ()))]
-        found = [call for name in dict.fromkeys(names) for call in self._callers_by_name(name).get(routine, ())]
-        return [call for call in found if routine.file.is_test or not call[0].is_test]
+        sides = (False, True) if routine.file.is_test else (False,)
+        keys = [(name, in_tests) for name in dict.fromkeys(names) for in_tests in sides]
+        return [call for key in keys for call in self._callers_by_name(key).get(routine, ())]
 
-    def _callers_by_name(self, name: str) -> dict[Routine, list[tuple[File, int]]]:
-        if name not in self._callers:
-            callers = self._callers[name] = defaultdict(list)
-            for file, number in self._calls_named.get(name, ()):
+    def _callers_by_name(self, key: _CallKey) -> dict[Routine, list[tuple[File, int]]]:
+        if key not in self._callers:
+            callers = self._callers[key] = defaultdict(list)
+            for file, number in self._calls_named.get(key, ()):
                 for routine in self.targets(file, file.summary.calls[number][0]):
                     callers[routine].append((file, number))
-        return self._callers[name]
+        return self._callers[key]
 
 
 def given(function: Function, call: Call, parameter: str) -> list[Any]:
