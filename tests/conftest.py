@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from sandbox.isolation import Isolation
+from sandbox.probe import choose_isolation
 from tests.support.programs import TOOLS
 
 settings.register_profile(
@@ -11,6 +13,23 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _FOREIGN_PREFIXES = ("ANTHROPIC_", "CLAUDE", "CODEX_", "OPENAI_", "ORCHESTRATE_", "PHASES_", "XDG_", "GIT_")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--isolation", type=Isolation, choices=list(Isolation), help="for every test that demands no other"
+    )
+
+
+@pytest.fixture(autouse=True)
+def forced_isolation(private_home, pytestconfig, monkeypatch):
+    if forced := pytestconfig.getoption("isolation"):
+        monkeypatch.setenv("ORCHESTRATE_ISOLATION", forced)
+        # For the tests that open a pool themselves, and so read no settings.
+        monkeypatch.setattr(
+            "workers.pool.choose_isolation",
+            lambda supervisor, demanded, scratch: choose_isolation(supervisor, demanded or forced, scratch),
+        )
 
 
 @pytest.fixture(autouse=True)
