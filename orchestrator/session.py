@@ -92,8 +92,8 @@ async def open_session(
 
 
 def existing_folder(path: str | os.PathLike[str], what: str = "the target") -> Path:
-    folder = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 - pathlib raises for ~nobody
     try:
+        folder = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 - pathlib raises for ~nobody
         os.scandir(folder).close()
     except NotADirectoryError as error:
         raise UsageError(f"{what} {os.fspath(path)} is a file; name the folder that holds it") from error

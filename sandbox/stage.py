@@ -56,7 +56,8 @@ class StageYard:
     def new_stage(self) -> Stage:
         stage = Stage(self.root / str(next(self._numbers)))
         for folder in (stage.root, stage.home, stage.tmp, stage.work):
-            folder.mkdir()
+            # With its parents, in case somebody has cleaned up under a live run.
+            folder.mkdir(parents=True)
         return stage
 
 

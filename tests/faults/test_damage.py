@@ -6,6 +6,7 @@ import pytest
 
 import orchestrator
 from orchestrator import kinds
+from orchestrator.engine import events
 from orchestrator.engine.store import Store
 from tests.audit.samples import INJECTION, TOKEN, places
 from tests.faults.scenarios import FILES, script
@@ -101,6 +102,22 @@ async def test_lost_artifacts_are_made_again_for_the_jobs_that_read_them(tmp_pat
     for file in folder.path.glob("jobs/*/*"):
         lose(file)
     assert places(await orchestrator.resume(), "flows") == places(first, "flows") == {("app.py", 10)}
+
+
+async def test_a_run_whose_stages_are_deleted_goes_on(target):
+    def clean_up(event):
+        if isinstance(event, events.JobFinished) and event.source == "sbom":
+            shutil.rmtree(Store.at().stages)
+
+    report = await orchestrator.run_audit(target, only=[57, 58], jobs=1, on_event=clean_up)
+    assert report.verdict == "GOOD"
+
+
+async def test_a_working_folder_that_is_gone_is_bad_usage(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.rmdir()
+    with pytest.raises(orchestrator.UsageError, match="cannot open the target"):
+        await orchestrator.run_audit()
 
 
 def test_a_run_killed_just_before_its_report_was_written_is_still_the_one_to_resume(target, tmp_path):
