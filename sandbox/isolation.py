@@ -30,14 +30,28 @@ _SYSTEM = (
     "/etc/ld.so.cache",
     "/etc/passwd",
     "/etc/hosts",
+    # Public tables that runtimes read unasked. Under Landlock they can be seen anyway, and a refusal is then an error.
+    "/etc/group",
+    "/etc/localtime",
+    "/etc/timezone",
+    "/etc/os-release",
+    "/etc/debian_version",
+    "/etc/lsb-release",
+    "/etc/protocols",
+    "/etc/services",
+    "/etc/fonts",
+    "/etc/mime.types",
+    "/etc/apache*/mime.types",
+    "/etc/httpd/mime.types",
+    "/etc/httpd/conf/mime.types",
 )
-_NETWORK = ("/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf", "/etc/services")
+_NETWORK = ("/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf")
 CERTIFICATES = tuple(
     map(
         Path, ("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust")
     )
 )
-_LANDLOCK_READABLE = ("/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/etc/ssl/openssl.cnf", "/etc/localtime")
+_LANDLOCK_READABLE = ("/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/etc/ssl/openssl.cnf")
 _LANDLOCK_WRITABLE = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm")
 
 

@@ -63,6 +63,13 @@ async def test_the_real_home_is_out_of_reach_even_through_a_link(target, isolati
     assert done.stdout == b""
 
 
+@enforced
+async def test_the_public_tables_of_the_system_can_be_read(target, isolation):
+    script = "for name in mime.types os-release group services; do [ ! -e /etc/$name ] || cat /etc/$name || exit; done"
+    done = await sh(target, isolation, script)
+    assert (done.ok, b"root:" in done.stdout) == (True, True)
+
+
 async def test_bubblewrap_hides_other_processes(target):
     done = await sh(target, Isolation.BUBBLEWRAP, "ls -d /proc/[0-9]*")
     assert len(done.stdout.split()) <= 3
