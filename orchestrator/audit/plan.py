@@ -41,8 +41,9 @@ def plan_audit(
             signals=signals,
             has_skill=phase.skill in context.skills,
         )
+        lacks_signal = gate is not None and gate.reason is Reason.SIGNAL_ABSENT
         for scanner in scanners:
-            if scanner.phase == phase.ordinal and not gate:
+            if scanner.phase == phase.ordinal and (not gate or (lacks_signal and not scanner.needs_signal)):
                 after = [step.id for step in steps if step.id.partition(".")[2] == scanner.after]
                 plan = partial(_plan_scanner, context, phase, scanner, after, folder, tool_cache)
                 steps.append(Step(id=step_id(phase.ordinal, scanner.name), needs=tuple(after), plan=plan))

@@ -7,6 +7,7 @@ from orchestrator.ledger.issue import BaselineState
 from orchestrator.reports.model import HaltReason, PhaseResult, Report, ReviewerResult, Verdict
 from orchestrator.reports.wording import some
 from sandbox.text import counted
+from skills_index.catalogue import PHASES
 from workers.finding import Severity, State
 from workers.outcome import OmissionReason, Reason, Status
 
@@ -23,8 +24,10 @@ _ISOLATIONS = {
     "landlock": "landlock (the kernel kept the target read-only)",
     "advisory": "advisory (not enforced: workers could write files and reach the network)",
 }
+_RUN_TARGET_CODE = frozenset(phase.ordinal for phase in PHASES if phase.runs_target_code)
 _REMEDIES: dict[str, str] = {
     Reason.TOOL_ABSENT: "; see `orchestrate tools`",
+    Reason.DATABASE_ABSENT: "; fetch one with `orchestrate tools update-db`",
     Reason.LICENSE_NOT_CONFIRMED: "; enable with --enable-codeql",
     Reason.TIMEOUT: "; raise --timeout",
 }
@@ -152,16 +155,28 @@ def _phases_not_run(report: Report) -> Iterator[tuple[str, str]]:
         phases = counted(len(unguided), "guided phase")
         yield "Not run", f"{phases} had no model (degraded/model_plane_unavailable); enable with --agent claude"
     for (status, reason), group in groups.items():
-        if status is not Status.NOT_APPLICABLE:
-            names = some([phase.skill for phase in group], 4)
-            yield "Not run", f"{names} ({status}/{reason}){_REMEDIES.get(reason, '')}"
+        skills_by_remedy = defaultdict(list)
+        for phase in group if status is not Status.NOT_APPLICABLE else ():
+            skills_by_remedy[_remedy(phase)].append(phase.skill)
+        for remedy, skills in skills_by_remedy.items():
+            yield "Not run", f"{some(skills, 4)} ({status}/{reason}){remedy}"
     outside = [f"{len(group)} {key[1]}" for key, group in groups.items() if key[0] is Status.NOT_APPLICABLE]
     if outside:
         yield "Out of scope", f"phases: {', '.join(outside)}"
 
 
+def _remedy(phase: PhaseResult) -> str:
+    """`orchestrate tools` lists scanners, and knows nothing of what the target's tests need."""
+    if phase.detail and phase.status is not Status.FAILED and phase.ordinal in _RUN_TARGET_CODE:
+        return f"; {phase.detail}"
+    return _REMEDIES.get(phase.reason, "")
+
+
 def _files(report: Report) -> str:
     looked_at = len(report.coverage.files)
+    if report.kind == "audit" and report.agent:
+        scanned = f"{looked_at:,} looked at by scanners" if looked_at else "no scanner read any"
+        return f"{scanned}; the agent chooses what it reads, and that is not counted"
     return "" if report.kind in ("merge", "batch") and not looked_at else f"{looked_at:,} looked at"
 
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from orchestrator.reports.text import render
 from sandbox.errors import UsageError
 from tests.execution.projects import COMPLETED, CRASHED, NO_TESTS, NO_TOOL, audit, contents, ending, places
 from tests.support.repos import write_files
@@ -90,3 +91,14 @@ async def test_a_format_that_cannot_be_read_there_is_refused(tmp_path, phase, ki
     write_files(tmp_path, {"mine.toml": table(phase, "true", kind)})
     with pytest.raises(UsageError, match="format"):
         await audit(write_files(tmp_path / "project", FILES), phase, config=tmp_path / "mine.toml")
+
+
+async def test_a_command_runs_where_its_phase_would_not_apply(tmp_path):
+    config = write_files(tmp_path, {"mine.toml": table(18, "cat report.txt", "junit")}) / "mine.toml"
+    report = await audit(write_files(tmp_path / "project", {"report.txt": PASSED}), 18, config=config)
+    assert ending(report, 18) == COMPLETED
+
+
+async def test_the_summary_says_how_to_give_a_phase_a_command(tmp_path):
+    report = await audit(write_files(tmp_path / "project", FILES), 16)
+    assert "name a command in a [[tool]]" in render(report)

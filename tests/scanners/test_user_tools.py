@@ -81,3 +81,8 @@ def test_the_target_cannot_name_a_tool_or_rules(bench):
 def test_a_bad_table_is_named(tmp_path, text, cause):
     with pytest.raises(UsageError, match=cause):
         load_settings({"config": write_files(tmp_path, {"own.toml": text}) / "own.toml"})
+
+
+async def test_a_tool_runs_although_the_target_lacks_the_signal_of_its_phase(bench):
+    report = await bench.audit({"a.txt": "x"}, only="59", config=configure(bench, [sys.executable, "lint.py"], 59))
+    assert (phase(report, 59).status, len(findings(report, "mine"))) == ("completed", 1)

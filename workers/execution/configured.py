@@ -33,6 +33,8 @@ _SUFFIXES = {"junit": ".xml", "lcov": ".info", "sarif": ".sarif"}
 
 
 class ConfiguredRunner(Runner):
+    needs_signal = False
+
     def __init__(self, spec: ToolSpec, environment: Path | None) -> None:
         super().__init__(spec.phase, environment)
         self.name, self._spec = spec.name, spec

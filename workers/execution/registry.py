@@ -60,8 +60,8 @@ class _NothingFound(Scanner):
 
     def __init__(self, phase: int, runners: Sequence[Scanner]) -> None:
         self.phase, self._runners = phase, [runner for runner in runners if runner.phase == phase]
-        sought = _SOUGHT.get(phase, "this phase has no built-in runner")
-        detail = f"{sought}; give it a [[tool]] with `phase = {phase}` in your own configuration"
+        sought = _SOUGHT.get(phase, "no runner is built in")
+        detail = f"{sought}; name a command in a [[tool]] of your own configuration"
         self._outcome = Outcome(status=Status.SKIPPED_OFFLINE, reason=Reason.TOOL_ABSENT, detail=detail)
 
     def select(self, target: Target) -> Sequence[TargetFile]:

@@ -22,6 +22,7 @@ _OUT_OF_SCOPE = (OmissionReason.EXCLUDED, OmissionReason.IGNORED, OmissionReason
 class UserTool(Scanner):
     shard_files = None
     needs_files = False
+    needs_signal = False
     examines = False
     demotes_tests = False
     # Nothing tells us what else the command reads.
