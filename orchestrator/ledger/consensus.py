@@ -52,7 +52,9 @@ def _place(members: Sequence[Finding]) -> tuple[str | None, int | None]:
     if not lines:
         return file, None
     middle = statistics.median(lines.elements())
-    return file, min(lines, key=lambda line: (-lines[line], abs(line - middle), line))
+    worst = max(member.severity for member in trusted)
+    gravest = {member.line for member in trusted if member.severity is worst and member.file == file}
+    return file, min(lines, key=lambda line: (-lines[line], line not in gravest, abs(line - middle), line))
 
 
 def _cwe(members: Sequence[Finding]) -> str | None:

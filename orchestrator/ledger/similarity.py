@@ -55,6 +55,8 @@ def affinity(one: Claim, other: Claim, thresholds: Thresholds) -> float:
     if kin is Kinship.SAME and one.scope and one.scope == other.scope:
         # In one function, one source cites where a query is built and another where it is run.
         distance /= 3
+    elif one.scope and other.scope and one.scope != other.scope:
+        distance *= 3
     elif distance <= _LONGEST_RANGE and max(one.line, other.line) <= min(one.end_line, other.end_line):
         distance /= 2
     return wording + _PLACED[kin] - thresholds.placed - thresholds.per_line * distance

@@ -59,6 +59,10 @@ DIFFERENT = {
         finding("SQL injection in login", line=10, cwe=89),
         finding("SQL injection in search", line=19, cwe=89, **OTHER),
     ),
+    "neighbouring functions": (
+        evolve(finding("Possible SQL injection", line=5, cwe=89), anchor="count:build"),
+        evolve(finding("SQL injection", line=10, cwe=89, **OTHER), anchor="search:run"),
+    ),
     "two weaknesses on a line": (
         finding("SQL injection through user_id", line=5),
         finding("Missing authorization check on user_id", line=5, **OTHER),
@@ -113,6 +117,11 @@ def test_an_issue_takes_the_majority_place_and_cwe_and_the_worst_severity():
     )
     assert (issue.line, issue.cwe, issue.severity) == (10, "CWE-89", Severity.UGLY)
     assert issue.sources == ("alpha", "beta", "gamma")
+
+
+def test_with_no_majority_an_issue_stands_where_its_worst_finding_does():
+    (issue,) = issues_of(finding(line=9, cwe=89, severity="NOTE"), finding(line=10, cwe=89, severity="UGLY", **OTHER))
+    assert issue.line == 10
 
 
 def test_an_issue_is_open_while_any_member_is():
