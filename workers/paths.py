@@ -15,6 +15,18 @@ _TEST_OR_EXAMPLE = re.compile(
 )
 # com/example/ is the package that Java's project generators start real applications in.
 _JVM_PACKAGE = re.compile(r"(?<=src/main/).*/|\b(?:com|org|net)/example/")
+_PROSE = re.compile(
+    r"(?i)\.(?:md|rst|adoc)$|(?:^|/)(?:PKG-INFO|METADATA|(?:README|CHANGES|CHANGELOG|HISTORY)(?:\.txt)?)$"
+)
+_TRANSLATION = re.compile(r"(?i)(?:^|/)(?:locales?|i18n|l10n|translations?)/")
+
+
+def is_prose(path: str) -> bool:
+    return _PROSE.search(path) is not None
+
+
+def is_translation(path: str) -> bool:
+    return _TRANSLATION.search(path) is not None
 
 
 def is_test_or_example(path: str) -> bool:

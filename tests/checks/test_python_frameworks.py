@@ -125,6 +125,14 @@ PROJECTS = {
                 os.system(either)  # found
         """,
     },
+    "unpacked arguments": """
+        import os
+        from flask import request
+        def run(line, *words):
+            os.system(line)
+            os.system(words[0])  # found
+        run("ls", *request.args.getlist("word"))
+    """,
     "a data class": """
         import os
         from dataclasses import dataclass

@@ -13,7 +13,7 @@ from sandbox.files import read_regular
 from sandbox.programs import library_folders, python_footprint
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
-from workers.paths import is_test_or_example
+from workers.paths import is_prose, is_test_or_example
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.target import MAX_FILE_BYTES, Target, TargetFile
 
@@ -99,5 +99,7 @@ def secret_severity(rule: str, confidence: str, file: str) -> Severity:
     by_shape = _BY_SHAPE.search(rule)
     if is_test_or_example(file):
         return Severity.NOTE if by_shape else Severity.NON_BLOCKING
+    if by_shape and is_prose(file) and "private-key" not in rule:
+        return Severity.NOTE
     doubtful = confidence == "low" or (by_shape and confidence != "high" and "private-key" not in rule)
     return Severity.NON_BLOCKING if doubtful else Severity.BLOCKER

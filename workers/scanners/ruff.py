@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from workers.finding import Finding
+from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
+from workers.paths import is_translation
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.ruff_rules import RULES
 from workers.target import Target, TargetFile
@@ -43,7 +44,7 @@ def _finding(result: dict[str, Any]) -> Finding:
     rule = RULES[result["code"]]
     return Finding(
         title=result["message"],
-        severity=rule.severity,
+        severity=Severity.NOTE if _is_ordinary(result) else rule.severity,
         claim_class=result["code"],
         cwe=rule.cwe,
         file=result["filename"],
@@ -52,6 +53,13 @@ def _finding(result: dict[str, Any]) -> Finding:
         evidence=rule.why,
         fix=rule.fix,
     )
+
+
+def _is_ordinary(result: dict[str, Any]) -> bool:
+    """Importing a debugger stops nothing, and right-to-left languages need their direction marks."""
+    if result["code"] == "T100":
+        return bool(result["message"].startswith("Import"))
+    return bool(result["code"] == "PLE2502" and is_translation(result["filename"]))
 
 
 def _omission(result: dict[str, Any]) -> Omission:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from workers.checks.python.names import last_part
 from workers.checks.python.reader import Reader
 from workers.checks.python.recorder import Arguments, is_linkable, passed
-from workers.checks.python.summary import RESULT, SOURCE, Call, Origin
+from workers.checks.python.summary import RESULT, SOURCE, Call, Origin, Passed
 from workers.checks.python.texts import format_parts
 from workers.checks.python.values import HOLE, UNKNOWN, Value, container, either, element_of, mark, origins_of
 
@@ -75,6 +75,9 @@ def _is_namespace(value: Value) -> bool:
 
 def record(reader: Reader, callee: Value, arguments: Arguments, line: int, *, transparent: bool) -> Origin:
     given = {key: kept for key, value in arguments.items() if key not in {"self", "**"} and (kept := passed(value))}
+    if "*" in given:
+        # What was unpacked cannot fill a parameter that has a harmless argument of its own.
+        given = {key: Passed("", ()) for key in arguments if key not in {"self", "**"}} | given
     calls = reader.recorder.calls
     calls.append(Call(callee.reference, line, reader.frame.index, given, transparent))
     return Origin(RESULT, len(calls) - 1, "", line)

@@ -93,7 +93,7 @@ def _call(reader: Reader, node: ast.Call) -> Value:
         elif value.items is not None and "*" not in value.items:
             arguments |= value.items
         else:
-            arguments["*"] = arguments["**"] = value
+            arguments["*"], arguments["**"] = value.marked(reader.catalogue.marks(["whole"])), value
     result = calls.result_of(reader, callee, arguments, node)
     if type(function) is ast.Attribute and function.attr in calls.MUTATORS:
         added = [value for key, value in arguments.items() if key not in {"self", "**"}]

@@ -46,8 +46,13 @@ rules:
       any:
         - {call: '(^|\.)createHash$', argument: {kind: string, regex: '(?i)^.(md[45]|sha-?1).$'}}
         - call: '^(md5|sha1|CryptoJS\.(MD5|SHA1))$'
+      # The next rule reports these.
+      not:
+        any:
+          - regex: '(?i)passw'
+          - inside: {kind: member_expression, inside: {kind: call_expression, regex: '(?i)passw'}}
     must_match: ['crypto.createHash("md5")']
-    must_not_match: ['crypto.createHash("sha256")']
+    must_not_match: ['crypto.createHash("sha256")', 'crypto.createHash("md5").update(password)']
   - id: js-weak-password-hash
     title: Password hashed with a fast hash
     cwe: CWE-916

@@ -65,10 +65,12 @@ rules:
     must_match:
       - 'function f(name) { db.query("SELECT * FROM t WHERE name = ''" + name + "''") }'
       - 'function f(id) { const sql = `DELETE FROM t WHERE id = ${id}`; db.run(sql) }'
+      - 'function f(a, name) { const id = parseInt(a); db.query(`SELECT * FROM t WHERE id = ${id} AND name = ${name}`) }'
     must_not_match:
       - 'db.query("SELECT * FROM " + TABLE + " WHERE id = ?", [id])'
       - 'db.query(sql`SELECT * FROM t WHERE id = ${id}`)'
       - 'page.query("#row-" + id)'
+      - 'function f(a, b) { const id = parseInt(a); const n = Number(b); db.query(`SELECT * FROM t WHERE id = ${id} LIMIT ${n}`) }'
 
   - id: js-nosql-injection
     title: Request data reaches a document query

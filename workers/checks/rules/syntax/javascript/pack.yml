@@ -31,6 +31,16 @@ utils:
       - matches: constant
       - matches: cleaning-call
       - {kind: member_expression, has: {field: property, regex: '^length$'}}
+      - kind: identifier
+        pattern: $CLEANED
+        inside:
+          stopBy: {matches: function}
+          follows:
+            stopBy: end
+            regex: '^const\b'
+            has:
+              kind: variable_declarator
+              all: [{has: {field: value, matches: cleaning-call}}, {has: {field: name, pattern: $CLEANED}}]
   concatenation:
     kind: binary_expression
     has: {field: operator, regex: '^\+$'}
