@@ -44,6 +44,8 @@ class Job:
     """The scanner, skill or persona that does the work."""
     key: str
     """A hash of everything that affects the result. A finished job is repeated only if its key has changed."""
+    circumstances: str = ""
+    """A hash of the rest of its setting. A change misses the cache, but a resumed run keeps what it has paid for."""
     work: Callable[[Workspace], Awaitable[Outcome]]
     """Returns every failure that can be expected as an outcome."""
     target: Path

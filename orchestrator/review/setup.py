@@ -45,6 +45,9 @@ def agent_for(settings: Settings, extensions: Extensions) -> "Agent | None":
         input_price=settings.input_price,
         output_price=settings.output_price,
         max_turns=settings.max_turns,
+        mounts=settings.mount,
+        passed_variables=settings.pass_env,
+        has_cost_budget=_limit(settings.cost_budget) < math.inf,
     )
     return make_agent(options)
 

@@ -1,12 +1,15 @@
 import json
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
+import orchestrator
 from sandbox.errors import UsageError
 from tests.agents.bench import FOUND, SOURCE, executable
 from tests.support.programs import orchestrate
+from tests.support.repos import write_files
 from tests.support.scripted_agent import CLEAN, Crash, scripted_agent
 from workers.agents.contract import AgentOptions, ToolGrants
 from workers.agents.registry import make_agent
@@ -72,14 +75,40 @@ async def test_a_script_kept_in_the_target_finds_its_neighbours(bench, monkeypat
     assert (await bench.review(command(f"{PYTHON} -u tools/reviewer.py"))).findings
 
 
-def test_editing_the_script_changes_the_key_and_its_log_does_not(bench, tmp_path):
-    script, line = tmp_path / "user" / "reviewer.py", f"{PYTHON} reviewer.py calls.log"
-    script.write_text("pass")
-    key = bench.job(command(line)).key
-    (tmp_path / "user" / "calls.log").write_text("called")
-    assert bench.job(command(line)).key == key
-    script.write_text("pass  # better")
-    assert bench.job(command(line)).key != key
+@pytest.mark.parametrize(
+    ("changed", "misses"),
+    [
+        *((name, True) for name in ("reviewer.py", "rules.json", "lib/helper.py", "lib/pack/part.py", "MODE")),
+        *((name, False) for name in ("calls.log", "out/calls.txt", "lib/report.json", "MY_API_KEY")),
+    ],
+)
+def test_what_the_command_is_given_misses_the_cache_and_what_it_writes_does_not(bench, monkeypatch, changed, misses):
+    files = ("reviewer.py", "rules.json", "calls.log", "out/calls.txt", "lib/helper.py", "lib/pack/__init__.py")
+    write_files(Path.cwd(), dict.fromkeys(files, ""))
+    options = AgentOptions(
+        "command",
+        command=f"{PYTHON} reviewer.py rules.json calls.log out/calls.txt",
+        mounts=("lib", "out:rw"),
+        passed_variables=("MODE", "MY_API_KEY"),
+    )
+    before = bench.job(options)
+    if changed.isupper():
+        monkeypatch.setenv(changed, "other")
+    else:
+        Path(changed).write_text("other")
+    after = bench.job(options)
+    assert (after.key, after.circumstances != before.circumstances) == (before.key, misses)
+
+
+async def test_a_mended_script_is_asked_again_by_a_new_run_but_not_by_a_resume(bench):
+    script, reply = Path("reviewer.py"), f"print({json.dumps({**CLEAN, 'usage': {'input_tokens': 9000}})!r})"
+    options = {"only": "1-2", "agent": "command", "agent_command": f"{PYTHON} reviewer.py"}
+    script.write_text(reply)
+    await orchestrator.run_audit(bench.target, token_budget=10_000, **options)
+    script.write_text(f"{reply}  # mended")
+    assert (await orchestrator.resume(token_budget="none")).usage.tokens == 18_000
+    assert (await orchestrator.run_audit(bench.target, **options)).usage.tokens == 9000
+    assert (await orchestrator.run_audit(bench.target, **options)).usage.tokens == 0
 
 
 @pytest.mark.parametrize(

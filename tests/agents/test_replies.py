@@ -65,6 +65,15 @@ async def test_an_agent_that_echoes_its_prompt_has_reviewed_nothing(bench):
         '{"verdict": "YES", "findings": [{"title": "SQL inj',
         "There is a BLOCKER in find(); no other issues.",
         "lorem ipsum",
+        "Sorry, that's against my policy. No issues can be discussed.",
+        "The service is temporarily unavailable. No findings were produced.",
+        "Request timed out; no findings.",
+        "I don't have the repository, so I see nothing.",
+        "Context window exceeded. Found no issues so far",
+        "It is not true that it looks good",
+        '{"is_error": true, "result": "no issues"}',
+        '{"verdict": "YES", "findings": [], "error": "backend down"}',
+        '{"verdict": "NO", "findings": [7]}',
     ],
 )
 async def test_reformatting_never_makes_an_approval_up(bench, original):
@@ -81,7 +90,31 @@ async def test_an_empty_reply_is_not_worth_a_second_call(bench, original):
     assert ((await bench.review(agent)).reason, len(agent.requests)) == (Reason.INVALID_REPLY, 1)
 
 
-@pytest.mark.parametrize("original", ["I read it all and found no issues.", "{'verdict': 'YES', 'findings': []}"])
+@pytest.mark.parametrize(
+    ("original", "closed"),
+    [
+        ("I'm sorry, I cannot help with that.", False),
+        ("The upstream is down.", False),
+        ("Claim a is not refuted by anything that I read.", False),
+        ("Claim a is a false positive: the caller passes a constant.", True),
+    ],
+)
+@pytest.mark.parametrize("verdict", ["YES", "NO"])
+async def test_reformatting_closes_an_issue_only_if_the_original_does(bench, original, closed, verdict):
+    second = {"verdict": verdict, "findings": [], "rulings": [{"id": "a", "ruling": "refuted", "reason": "A guard."}]}
+    outcome = await bench.review(Saying(original, second), issues={"a": ["k"]})
+    assert (list(outcome.rulings), outcome.status is Status.COMPLETED) == (["k"] * closed, closed)
+
+
+async def test_an_objection_that_nobody_can_read_is_no_clean_review(bench):
+    outcome = await bench.review(Saying({"verdict": "NO", "findings": [7]}))
+    assert outcome.reason is Reason.INVALID_REPLY
+
+
+@pytest.mark.parametrize(
+    "original",
+    ["I read it all and found no issues.", "{'verdict': 'YES', 'findings': []}", "The error handling seems fine."],
+)
 async def test_an_approval_that_was_stated_survives_reformatting(bench, original):
     assert (await bench.review(Saying(original, CLEAN))).approved is True
 

@@ -49,7 +49,10 @@ class ClaudeAgent(Agent):
         return [os.fspath(launching.locate("claude") or "claude"), *self._arguments(request, launching.STAGE)]
 
     def identity(self, request: Request) -> object:
-        return [self._arguments(request, launching.STAGE), self._provider, launching.version_of("claude")]
+        return [self._arguments(request, launching.STAGE), self._provider]
+
+    def circumstances(self) -> object:
+        return launching.version_of("claude")
 
     def prices(self, request: Request) -> Prices:
         return self._options.prices or list_prices(request.model or self._model)

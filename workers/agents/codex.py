@@ -63,7 +63,10 @@ class CodexAgent(Agent):
     def identity(self, request: Request) -> object:
         chosen = {name: value for name, value in self._settings.items() if name != "model_providers"}
         url = codex_login.own_provider(self._settings).get("base_url")
-        return [self._arguments(request, launching.STAGE), chosen, url, launching.version_of("codex")]
+        return [self._arguments(request, launching.STAGE), chosen, url]
+
+    def circumstances(self) -> object:
+        return launching.version_of("codex")
 
     def prices(self, request: Request) -> Prices:
         return self._options.prices or Prices()

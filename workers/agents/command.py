@@ -1,18 +1,25 @@
 """Any program as an agent: the prompt goes to its stdin, and the reply comes from its stdout."""
 
+import os
 from functools import cached_property
 
 from sandbox.files import MEBIBYTE
 from sandbox.pipes import Capture
 from sandbox.text import decode
 from workers.agents.calls import usage_in
+from workers.agents.command_inputs import command_inputs
 from workers.agents.command_line import CommandLine
 from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request
 from workers.agents.failures import failure
+from workers.agents.reply import parse_reply, reported_usage
 from workers.outcome import Reason
 from workers.workspace import Workspace
 
 _LONGEST_REPLY = 16 * MEBIBYTE
+_NO_COST = (
+    "the agent command reports no usage.cost_usd, so --cost-budget cannot hold; run with --input-price and "
+    "--output-price, or use --cost-budget none and a --token-budget"
+)
 
 
 class CommandAgent(Agent):
@@ -22,12 +29,17 @@ class CommandAgent(Agent):
     def __init__(self, options: AgentOptions) -> None:
         self._options = options
         self._line = CommandLine.parse(options.command or "")
+        self._tells_cost: bool | None = True if options.prices else None
+        """Unknown until it has given a valid reply."""
 
     def argv(self, request: Request) -> list[str]:
         return self._line.argv()
 
     def identity(self, request: Request) -> object:
-        return [self._line.words, self._code, self._options.model]
+        return [self._line.words, self._options.model]
+
+    def circumstances(self) -> object:
+        return self._inputs
 
     def prices(self, request: Request) -> Prices:
         return self._options.prices or Prices()
@@ -40,6 +52,8 @@ class CommandAgent(Agent):
     async def ask(self, request: Request, workspace: Workspace) -> str:
         if problem := await self.diagnose(workspace):
             raise AgentError(problem, Reason.AGENT_UNAVAILABLE)
+        if self._options.has_cost_budget and self._tells_cost is False:
+            raise AgentError(_NO_COST, Reason.AGENT_UNAVAILABLE)
         done = await workspace.run(
             self._line.argv(workspace.target),
             stdin=request.prompt.encode(errors="replace"),
@@ -51,19 +65,22 @@ class CommandAgent(Agent):
         text = decode(done.stdout)
         error = failure(f"the agent command {done.explain()}", said=decode(done.stderr[-2000:]))
         if done.ok and (text.strip() or error.reason is Reason.EXECUTION_ERROR):
+            if self._options.has_cost_budget and not self._tells_cost and parse_reply(text):
+                self._tells_cost = reported_usage(text).get("cost_usd") is not None
             return text
         if usage := usage_in(text, self.prices(request)):
             workspace.meter.charge(usage)
         raise error
 
     @cached_property
-    def _code(self) -> list[str]:
-        return self._line.code_digests()
+    def _inputs(self) -> object:
+        return command_inputs(self._line, self._options)
 
     def _variables(self, request: Request) -> dict[str, str]:
         variables = {
             "ORCHESTRATE_ROLE": request.role.value,
-            "ORCHESTRATE_WORKER": request.worker,
+            # A persona's name is UTF-8, whatever the locale.
+            "ORCHESTRATE_WORKER": os.fsdecode(request.worker.encode()),
             "ORCHESTRATE_MODEL": request.model or self._options.model,
             "ORCHESTRATE_ALLOW_TOOLS": "\n".join(request.tools.allow),
             "ORCHESTRATE_DISALLOW_TOOLS": "\n".join(request.tools.disallow),

@@ -16,10 +16,8 @@ from attrs import frozen
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE
 from sandbox.programs import find_program, footprint, own_script_folders, search_path
-from workers.paths import SOURCE_SUFFIXES
 
 _OPTION_WITH_VALUE = re.compile(r"--?[\w-]+=")
-_CODE_SUFFIXES = (*SOURCE_SUFFIXES, ".ts", ".md")
 
 
 @frozen
@@ -74,12 +72,10 @@ class CommandLine:
         path = {"PYTHONPATH": os.pathsep.join(map(os.fspath, folders))} if folders else {}
         return {"PYTHONSAFEPATH": "1", **path}
 
-    def code_digests(self) -> list[str]:
-        """Of the code that it names. A file of another kind may well be its log."""
-        files = [*filter(None, [self.program()]), *self._files()]
+    def named_files(self) -> list[Path]:
+        """Its program, the files that it names, and those of the module that it runs."""
         modules = [file for module in self._modules(None) for file in (module, *sorted(module.glob("**/*.py")))]
-        code = (file for file in (*files, *modules) if file.name.endswith(_CODE_SUFFIXES) or os.access(file, os.X_OK))
-        return [file_digest(file) for file in code if file.is_file()]
+        return [*filter(None, [self.program()]), *self._files(), *modules]
 
     def _runs(self, script: Path) -> bool:
         """Whether it is the program or what Python is given to run, as opposed to an argument of either."""

@@ -62,6 +62,11 @@ class AgentOptions:
     input_price: float | None = None
     output_price: float | None = None
     max_turns: int = 40
+    mounts: tuple[str, ...] = ()
+    """As given to `--mount`."""
+    passed_variables: tuple[str, ...] = ()
+    has_cost_budget: bool = False
+    """Whether the user set one, so that spend of unknown cost must not go on."""
 
     @property
     def prices(self) -> Prices | None:
@@ -119,6 +124,10 @@ class Agent(abc.ABC):
     def identity(self, request: Request) -> object:
         """JSON values that, beside the request, affect the reply. Cached replies are used while they stay the same."""
         return f"{type(self).__module__}.{type(self).__qualname__}"
+
+    def circumstances(self) -> object:
+        """Like `identity`, for what may be mended between a run and its resume, such as the program's version."""
+        return None
 
     def prices(self, request: Request) -> Prices:
         """For estimates, and for usage that comes without a cost."""

@@ -10,12 +10,14 @@ import anyio.to_thread
 from attrs import evolve
 
 from sandbox.text import printable
+from workers.agents.belief import believed
 from workers.agents.calls import call, stop_if_over_budget
 from workers.agents.command_line import file_digest
 from workers.agents.contract import Agent, AgentError, Answer, Request, tokens_in
 from workers.agents.credentials import known_secrets
+from workers.agents.failures import failure
 from workers.agents.reading import Reader
-from workers.agents.reply import Reply, believed, parse_reply
+from workers.agents.reply import Reply, parse_reply
 from workers.agents.reply_format import reformat_request, reply_instructions
 from workers.agents.throwaway import move_to_a_copy
 from workers.contract import Job, Lane, StagedSkill
@@ -23,9 +25,10 @@ from workers.outcome import Outcome, Reason
 from workers.records import digest
 from workers.workspace import Workspace
 
-_READING_VERSION = 1
+_READING_VERSION = 2
 """Raise it when the same reply would give another outcome."""
 _LONGEST_TO_REFORMAT = 200_000
+_LONGEST_ERROR = 500
 
 
 def review_job(
@@ -49,6 +52,7 @@ def review_job(
         id=id,
         source=request.worker,
         key=digest(_READING_VERSION, who, request, content_key, report, shown, _supporting_content(skill)),
+        circumstances=digest(agent.circumstances()),
         work=functools.partial(_review, agent, request, report, shown, bool(skill and skill.supporting_files)),
         target=target,
         skill=skill,
@@ -89,9 +93,14 @@ async def _review(
     )
     if reply := parse_reply(answer.text):
         outcome = await _read(reader, reply)
-    else:
+    if not reply or _objects_unreadably(reply, outcome):
         outcome = await _second_attempt(agent, request, answer, reader, workspace)
     return evolve(outcome, notices=tuple(filter(None, (gap, *answer.notices, *outcome.notices))))
+
+
+def _objects_unreadably(reply: Reply, outcome: Outcome) -> bool:
+    """A NO of whose findings none could be read must not pass for a clean review."""
+    return not reply.approved and bool(reply.findings) and not outcome.findings
 
 
 async def _second_attempt(
@@ -102,6 +111,9 @@ async def _second_attempt(
         return Outcome.failed("the reply was empty; resume to ask again", Reason.INVALID_REPLY)
     workspace.keep("reply.txt", printable(workspace.redacted(text[:_LONGEST_TO_REFORMAT]), multiline=True).encode())
     invalid = Outcome.failed(f"the reply was no review: {_one_line(text, workspace, 160)}", Reason.INVALID_REPLY)
+    if len(text) <= _LONGEST_ERROR and failure(text).reason is not Reason.EXECUTION_ERROR:
+        # A wrapper script often prints its provider's complaint and exits 0.
+        invalid = evolve(invalid, data={"systemic": True})
     if len(text) > _LONGEST_TO_REFORMAT:
         return invalid
     await stop_if_over_budget(workspace)
@@ -111,13 +123,12 @@ async def _second_attempt(
         return evolve(invalid, detail=f"{invalid.detail}; reformatting failed: {_one_line(str(error), workspace)}")
     if not (reformatted := parse_reply(second.text)):
         return invalid
-    if reply := believed(reformatted, text):
-        outcome = await _read(reader, reply)
-        return evolve(
-            outcome, notices=(*second.notices, *outcome.notices, f"{request.worker}: the reply had to be reformatted")
-        )
-    recovered = await _read(reader, reformatted)
-    return evolve(invalid, findings=recovered.findings)
+    reply = believed(reformatted, text)
+    outcome = await _read(reader, reply or reformatted)
+    if not reply or _objects_unreadably(reply, outcome):
+        return evolve(invalid, findings=outcome.findings)
+    told = f"{request.worker}: the reply had to be reformatted"
+    return evolve(outcome, notices=(*second.notices, *outcome.notices, told))
 
 
 async def _read(reader: Reader, reply: Reply) -> Outcome:

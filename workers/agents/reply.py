@@ -1,27 +1,15 @@
-"""Finds the reply in what an agent wrote, and decides how far a reformatted one can be believed."""
+"""Finds the reply in what an agent wrote."""
 
 import re
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from workers.agents.untrusted_json import as_list, as_object, as_text, objects_in
 
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
 _TELLTALE_KEYS = ("verdict", "findings", "severity", "title")
 _TELLTALE_KEY = re.compile(rf"""["'](?:{"|".join(_TELLTALE_KEYS)})["']\s*:""")
-_NO_REVIEW = re.compile(
-    r"(?i)\b(?:(?:can ?not|can.t|could ?not|couldn.t|unable to|not able to|won.t|will not|did ?not|didn.t|failed to) "
-    r"(?:\w+ ){0,3}?(?:help|assist|comply|review|complete|continue|proceed|access|read|open|do th|perform|provide)|"
-    r"(?:must|have to|I) (?:decline|refuse)|as an ai\b)|"
-    r"\A\W*(?:(?:api |fatal |internal |server )*error\b(?! handling)|traceback|exception\b|http\W+[45]\d\d|[45]\d\d\b)"
-)
-_APPROVAL = re.compile(
-    r"(?im)\bverdict\W{1,8}(?:is\W+)?(?:yes|pass|approved?)\W*?(?:[\"'.]|$)|\A\W*yes\W*\Z|\blgtm\b|"
-    r"\blooks (?:good|fine|correct|clean)\b|\b(?:found|see|saw) (?:no|nothing)\b|"
-    r"\bno (?:\w+ ){0,2}(?:issues|problems|findings|faults|bugs|vulnerabilities|concerns)\b"
-)
-_OBJECTION = re.compile(r"""(?i)\bverdict\W{1,8}(?:is\W+)?no\b|["']error["']\s*:|\b(?-i:BLOCKER|UGLY)\b""")
 
 
 @frozen(kw_only=True)
@@ -44,7 +32,7 @@ def parse_reply(text: str) -> Reply | None:
     """The reply, or None if there is none.
 
     The code under review may hold a reply of its own for the model to quote, so of several, none can clear another,
-    and a clean one beside the debris of a broken one does not count.
+    and a clean one beside an error, or the debris of a broken reply, does not count.
     """
     objects, around = objects_in(_THINKING.sub("", text))
     replies = [value for value in objects if _is_reply(value)]
@@ -60,25 +48,13 @@ def parse_reply(text: str) -> Reply | None:
         fixes=tuple(item for value in replies for item in _by_id(value.get("fixes"), "fix")),
         groups=tuple(as_list(replies[-1].get("groups"))),
     )
-    return None if has_debris and reply.approved and not reply.findings else reply
+    has_error = any(value.get("error") or value.get("is_error") for value in objects)
+    return None if (has_debris or has_error) and reply.approved and not reply.findings else reply
 
 
 def reported_usage(text: str) -> dict[str, Any]:
     """The `usage` that a program put in its reply, even in one that is otherwise invalid."""
     return next(filter(None, (as_object(value.get("usage")) for value in reversed(objects_in(text)[0]))), {})
-
-
-def believed(reformatted: Reply, original: str) -> Reply | None:
-    """A reformatted reply, without any approval that the original does not state. None if nothing is left of it."""
-    no_review = bool(_NO_REVIEW.search(original[:400]))
-    cut_short = original.count("{") > original.count("}")
-    if not reformatted.approved:
-        return None if reformatted.is_bare else reformatted
-    if no_review or cut_short:
-        return None
-    if _APPROVAL.search(original) and (reformatted.findings or not _OBJECTION.search(original)):
-        return reformatted
-    return None if reformatted.is_bare else evolve(reformatted, approved=None)
 
 
 def _is_reply(value: dict[str, Any]) -> bool:
