@@ -6,7 +6,7 @@ from collections.abc import Callable
 from workers.checks.python.names import last_part
 from workers.checks.python.reader import Reader
 from workers.checks.python.recorder import Arguments, is_linkable, passed
-from workers.checks.python.summary import RESULT, SOURCE, Call, Origin, Passed
+from workers.checks.python.summary import RESULT, SOURCE, THIS_MODULE, Call, Origin, Passed
 from workers.checks.python.texts import format_parts
 from workers.checks.python.values import HOLE, UNKNOWN, Value, container, either, element_of, mark, origins_of
 
@@ -225,8 +225,14 @@ def _register(reader: Reader, arguments: Arguments, node: ast.Call) -> None:
     for call in node.args:
         # `login_required(view)`
         if isinstance(call, ast.Call) and (view := reader.tested[call][1].get("0", UNKNOWN)).reference:
-            is_guard = "guarded" in reader.catalogue.contagious_traits_of("@" + last_part(reader.tested[call][0].name))
+            is_guard = _may_guard(reader, reader.tested[call][0])
             reader.recorder.registrations.append((view.reference, patterns[0] if patterns else "", is_guard))
+
+
+def _may_guard(reader: Reader, wrapper: Value) -> bool:
+    """A wrapper that is written beside the URLs is given the benefit of the doubt."""
+    traits = reader.catalogue.contagious_traits_of("@" + last_part(wrapper.name))
+    return wrapper.reference.startswith(THIS_MODULE) or "guarded" in traits
 
 
 _MODELS: dict[str, Callable[[Reader, Arguments, ast.Call], Value | None]] = {
