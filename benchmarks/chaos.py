@@ -69,7 +69,7 @@ class Trial:
         ) as process:
             yield process
             said = process.communicate()[1].decode()
-        if process.returncode not in (1, -signal.SIGKILL) and not (self.is_delivered and "is unfinished" in said):
+        if process.returncode not in (1, -signal.SIGKILL):
             self.fault(f"{argv[0]} exited with {process.returncode}: {said[-500:]}")
         self._await_orphans()
 
@@ -134,7 +134,8 @@ def torment(trial: Trial, unbroken: Trial, agent: ScriptedAgent, chance: random.
     for _ in range(_KILLS_PER_RUN):
         if not trial.kill_once(chance, unbroken.working_seconds * chance.choice([0.3, 0.6, 1.0])):
             break
-    trial.finish(by_id=chance.random() < 0.5)
+    # Without an id, `resume` takes only a run that still owes its report.
+    trial.finish(by_id=chance.random() < 0.5 or trial.is_delivered)
     starts = trial.starts()
     if trial.ledgers() != unbroken.ledgers():
         trial.fault("its ledger differs from the unbroken run's")

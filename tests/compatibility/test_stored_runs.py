@@ -1,0 +1,66 @@
+import json
+import shutil
+
+import pytest
+
+import orchestrator
+from orchestrator import kinds
+from orchestrator.engine.store import Store
+from orchestrator.ledger.inputs import read_findings
+from orchestrator.reports.formats import FORMATS, render
+from tests.compatibility.stored_runs import PLACE, Scripted, relocate, write_targets
+from tests.support.programs import ROOT, orchestrate
+
+STORED = ROOT / "tests/fixtures/v1/state"
+VERDICTS = {("app.py", 10, "BLOCKER", "open"), ("app.py", 1, "BLOCKER", "refuted")}
+
+
+@pytest.fixture
+def store(tmp_path):
+    write_targets(tmp_path)
+    relocate(shutil.copytree(STORED, tmp_path / "state"), PLACE, tmp_path)
+    return Store(tmp_path / "state")
+
+
+def folder_of(store, kind):
+    return next(folder for folder in store.runs() if folder.load().start.kind == kind)
+
+
+def standing(report):
+    return {(issue.file, issue.line, issue.severity.value, issue.state) for issue in report.issues}
+
+
+def test_they_are_listed_without_their_targets(tmp_path):
+    done = orchestrate("runs", "--state-dir", shutil.copytree(STORED, tmp_path / "state"), "--format", "json")
+    rows = [(row["kind"], row["state"], row["verdict"]) for row in json.loads(done.stdout)]
+    assert rows == [(kind, "unfinished", "INCOMPLETE") for kind in ("batch", "panel", "audit")]
+
+
+@pytest.mark.parametrize("kind", ["audit", "panel", "batch"])
+async def test_each_is_reported_and_resumed_with_its_findings_and_rulings(store, kind):
+    folder = folder_of(store, kind)
+    before = kinds.report_of(folder)
+    assert (before.halt_reason, folder.load().is_intact) == ("BUDGET", True)
+    assert all(render(before, name) for name in FORMATS)
+    assert sum(each.open_issues for each in before.targets) == 2 if kind == "batch" else standing(before) >= VERDICTS
+    after = await orchestrator.resume(folder.run_id, state_dir=store.root, agent=Scripted(), token_budget="none")
+    assert (after.verdict, after.resumable) == ("BAD", False)
+    assert after.usage.tokens > before.usage.tokens
+    assert (
+        [target.verdict for target in after.targets] == ["BAD"] * 2 if kind == "batch" else standing(after) >= VERDICTS
+    )
+
+
+async def test_the_json_report_keeps_its_ids_and_serves_as_input_and_as_baseline(store, tmp_path):
+    saved = json.loads((STORED / "report.json").read_text())
+    rebuilt = kinds.report_of(folder_of(store, "audit"))
+    assert {issue.id for issue in rebuilt.issues} == {issue["id"] for issue in saved["issues"]}
+    assert len(read_findings(STORED / "report.json").findings) == sum(len(each["findings"]) for each in saved["issues"])
+    report = await orchestrator.run_audit(tmp_path / "app", only=[21], baseline=STORED / "report.json")
+    assert {issue.baseline for issue in report.issues if issue.line == 10} == {"persisting"}
+
+
+def test_the_cache_entry_is_read_with_its_artifact(store, tmp_path):
+    key = min(entry.name for entry in store.cache.folder.iterdir())
+    assert store.cache.get(key, tmp_path / "kept").artifacts == ("sbom.cdx.json",)
+    assert "flask" in (tmp_path / "kept/sbom.cdx.json").read_text()
