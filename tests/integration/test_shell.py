@@ -49,7 +49,7 @@ def test_no_color(tmp_path, no_color):
     ours, theirs = pty.openpty()
     argv = [BIN / "orchestrate", "batch", make_repo(tmp_path / "app", {}), "--only", "1"]
     env, shown = os.environ | {"TERM": "xterm", "NO_COLOR": no_color}, b""
-    with subprocess.Popen(argv, stdout=theirs, stderr=theirs, env=env), open(ours, "rb", buffering=0) as screen:
+    with subprocess.Popen(argv, stdout=theirs, stderr=theirs, env=env), os.fdopen(ours, "rb", buffering=0) as screen:
         os.close(theirs)
         with contextlib.suppress(OSError):
             while chunk := screen.read(65536):

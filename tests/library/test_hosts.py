@@ -66,7 +66,7 @@ def test_asyncios_own_cancellation_ends_every_child(target, tmp_path, how, as_ba
         await asyncio.to_thread(wait_until, lambda: sleeping(marker))
         if how == "timeout":
             await asyncio.wait_for(task, 0.01)
-        while task.cancel() and how != "cancel":
+        while task.cancel() and how != "cancel":  # noqa: ASYNC110 - one cancel at each turn of the loop
             await asyncio.sleep(0)
         await task
 

@@ -89,7 +89,7 @@ class Cluster:
             with anyio.move_on_after(_CONNECT_SECONDS, shield=True), contextlib.suppress(UsageError):
                 await self._call(_dismiss, task, [inbox, *outboxes.values()])
 
-    def _submit(self, name: str, assignment: Assignment) -> tuple[Queue, Future]:
+    def _submit(self, name: str, assignment: Assignment) -> "tuple[Queue, Future[None]]":
         inbox = Queue(name, self._client)
         task = self._client.submit(audit_on_worker, name, to_json(assignment), key=name, pure=False)
         task.add_done_callback(partial(_wake, inbox))
@@ -110,12 +110,12 @@ async def _answer(desk: Desk, sender: str, news: Any, question: Any) -> tuple[bo
     return False, None
 
 
-def _wake(inbox: Queue, _: Future) -> None:
+def _wake(inbox: Queue, _: "Future[None]") -> None:
     with contextlib.suppress(Exception):
         inbox.put("")
 
 
-def _raise_failure(task: Future) -> None:
+def _raise_failure(task: "Future[None]") -> None:
     try:
         task.result()
     except KilledWorker as error:
@@ -126,7 +126,7 @@ def _raise_failure(task: Future) -> None:
         raise UsageError(f"its Dask task raised {described(error)}; see the worker's log") from error
 
 
-def _dismiss(task: Future, queues: list[Queue]) -> None:
+def _dismiss(task: "Future[None]", queues: list[Queue]) -> None:
     if not task.done():
         task.cancel()
     for queue in queues:
@@ -150,7 +150,7 @@ def _connect(given: Client | None, address: str | None) -> tuple[Client, int]:
     """A client of our own, since the caller's may be an asynchronous one, and must stay open."""
     if given and (given.status != "running" or given.scheduler is None):
         raise UsageError("the Dask client is not connected; pass one that is")
-    address, security = (given.scheduler.address, given.security) if given else (address, None)
+    address, security = (given.scheduler.address, given.security) if given and given.scheduler else (address, None)
     try:
         client = Client(address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False)
         return client, sum(client.nthreads().values())
