@@ -117,9 +117,11 @@ def human_approve(validator: str) -> int:
 @root_option
 def close(lesson: str, commit_sha: str | None, timeout: float) -> int:
     """Check every gate, the scope and the commit, then close the phase."""
-    from orchestrator.workflow import closing
+    from orchestrator.workflow import analysis, closing
 
-    phase = run_interruptibly(closing.close, project_root(), lesson, commit_sha, timeout)
+    phase = run_interruptibly(closing.close, root := project_root(), lesson, commit_sha, timeout)
+    if analysis.is_unfilled(root, phase):
+        warn("the frame that this phase refers to was never filled in, so no analysis was checked")
     unverified = "Scope and content hold, but the commit was not verified: no --commit-sha was given."
     say("PHASE_COMPLETE", f"Verified commit {phase.commit_sha}." if phase.commit_sha else unverified)
     return 0

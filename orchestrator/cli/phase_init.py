@@ -61,7 +61,7 @@ def init(
         require_analysis=require_analysis,
         analysis=analysis.describe(root, analysis_context.strip(), analysis_depth, axes, analysis_ref.strip()),
     )
-    if phase.analysis and phase.analysis.get("filled") is False:
+    if analysis.is_unfilled(root, phase):
         warn("the referenced frame has not been filled in; `prepare-analysis --analysis FILE` validates a filled one")
     if is_home(str(root)):
         warn("this is your home folder, where the hooks ignore a phase")

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator import multidim
-from orchestrator.multidim.frames import is_sealed
+from orchestrator.multidim.frames import Frame, is_sealed
+from orchestrator.multidim.validator import judge
 from orchestrator.multidim.words import words
 from orchestrator.workflow.glance import ANALYSIS_FOLDER
 from orchestrator.workflow.machine import RefusedError
@@ -68,6 +69,12 @@ def describe(root: Path, context: str, depth: str, axes: list[str], reference: s
     }
 
 
+def is_unfilled(root: Path, phase: Phase) -> bool:
+    """Whether the phase refers to a frame of ours that nobody has filled in, at `init` or since."""
+    path = _artifact(root, str((phase.analysis or {}).get("analysis_ref") or ""))
+    return path is not None and not path.with_suffix(_FILLED_SUFFIX).exists()
+
+
 def analysis_problem(root: Path, phase: Phase) -> str | None:
     """Why the phase's analysis does not do. One that is given but not required is checked only for its reference."""
     analysis = phase.analysis or {}
@@ -105,9 +112,7 @@ def _artifact(root: Path, reference: str) -> Path | None:
 
 
 def _mismatch(path: Path, analysis: Mapping[str, Any]) -> str | None:
-    try:
-        frame = json.loads(read_regular(path, 16 * MEBIBYTE))
-    except (OSError, ValueError, RecursionError):
+    if (frame := _stored(path)) is None:
         return f"ANALYSIS_REF_MISSING: {analysis['analysis_ref']} does not exist in {ANALYSIS_FOLDER}"
     match frame:
         case {"depth": str(depth), "context": {"name": str(context)}} if is_sealed(frame):
@@ -117,6 +122,21 @@ def _mismatch(path: Path, analysis: Mapping[str, Any]) -> str | None:
     for key, value in actual.items():
         if analysis.get(key) and words(str(analysis[key])) != words(value):
             return f"ANALYSIS_{key.upper()}_MISMATCH: the referenced analysis has the {key} {value}"
-    if analysis.get("filled") and not path.with_suffix(_FILLED_SUFFIX).exists():
+    return _spoilt(path, frame) if analysis.get("filled") else None
+
+
+def _spoilt(path: Path, frame: Frame) -> str | None:
+    """Why the analysis that was filled in beside an intact frame no longer counts."""
+    if (stored := _stored(path.with_suffix(_FILLED_SUFFIX))) is None:
         return f"ANALYSIS_REF_MISSING: the filled analysis beside {path.name} is gone"
+    filled = stored.get("analysis") if isinstance(stored, dict) else None
+    if not isinstance(filled, dict) or judge(frame, filled)["verdict"] == "REJECT":
+        return f"ANALYSIS_REF_INVALID: the filled analysis beside {path.name} no longer validates"
     return None
+
+
+def _stored(path: Path) -> Any:
+    try:
+        return json.loads(read_regular(path, 16 * MEBIBYTE))
+    except (OSError, ValueError, RecursionError):
+        return None

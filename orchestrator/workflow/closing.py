@@ -45,12 +45,20 @@ def _check(project: Project, commit: str | None) -> None:
         raise RefusedError(f"close refused: {unmet[0]}")
     machine.check(project.phase, "close", project.content)
     if commit:
-        changed = differing(tree_of(project.root, commit), project.snapshot.files)
-        if changed := [path for path in changed if is_allowed(path, project.phase.files_allowed)]:
-            raise RefusedError(
-                f"close refused: commit {commit[:12]} differs from the content that was proved and approved, in "
-                f"{listed(changed)}; commit exactly that content and pass its sha"
-            )
+        _compare(project, commit, differing(tree_of(project.root, commit), project.snapshot.files))
+    if project.head and project.head not in (commit, project.phase.base_commit):
+        # What is not committed yet may still be; what is committed must be what was approved.
+        tree = tree_of(project.root, project.head)
+        committed = set(differing(tree, tree_of(project.root, project.phase.base_commit)))
+        _compare(project, project.head, [path for path in differing(tree, project.snapshot.files) if path in committed])
+
+
+def _compare(project: Project, commit: str, differences: list[str]) -> None:
+    if changed := [path for path in differences if is_allowed(path, project.phase.files_allowed)]:
+        raise RefusedError(
+            f"close refused: commit {commit[:12]} differs from the content that was proved and approved, in "
+            f"{listed(changed)}; commit exactly that content and pass its sha"
+        )
 
 
 async def _verify(project: Project, repository: Repository, commit: str, timeout: float) -> None:

@@ -47,6 +47,9 @@ def test_close_fails_closed_and_the_journal_holds_metadata_only(phase, tmp_path)
     shutil.rmtree(Path(prepared["artifact_path"]).parent)
     assert "ANALYSIS_REF_MISSING" in phase.close()[1]
     prepare(phase, 0, "--analysis", analysis)
+    Path(prepared["artifact_path"]).with_suffix(".filled.json").write_text('{"analysis": {}}')
+    assert "no longer validates" in phase.close()[1]
+    prepare(phase, 0, "--analysis", analysis)
     assert phase.close()[0] == 0
     event = phase.events()[1]
     assert (event["event_type"], event["analysis"]["filled"]) == ("analysis.completed", True)
@@ -57,3 +60,6 @@ def test_an_empty_frame_is_called_empty_and_a_hollow_analysis_is_refused(phase, 
     (analysis := tmp_path / "analysis.json").write_text(json.dumps(filled(facts=[])))
     assert "facts" in phase.refused("prepare-analysis", "--subject", SUBJECT, "--analysis", analysis)
     assert "not been filled in" in phase.init(*flags_for(prepare(phase, 0)))[1]
+    phase.ok("approve")
+    phase.ok("prove")
+    assert "never filled in" in phase.close()[1]

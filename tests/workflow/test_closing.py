@@ -21,6 +21,17 @@ def test_a_commit_outside_the_scope_is_refused_even_once_reverted(phase, sha):
     assert (code, "outside files_allowed: other.py" in said) == (2, True)
 
 
+@pytest.mark.parametrize("sha", [None, "HEAD~1"])
+def test_a_later_commit_must_also_be_what_was_approved(phase, sha):
+    phase.begin()
+    phase.commit(EDIT)
+    phase.ok("prove")
+    phase.commit({"src/app.py": "VALUE = 2  # unseen\n"})
+    phase.write(EDIT)
+    code, said = phase.close(sha)
+    assert (code, "differs from the content that was proved" in said) == (2, True)
+
+
 def test_moving_a_file_into_the_scope_touches_its_old_place(phase):
     phase.begin()
     git(phase.root, "mv", "other.py", "src/other.py")

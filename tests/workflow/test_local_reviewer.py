@@ -15,6 +15,7 @@ FAULTS = {
     "src/debug.py": ("breakpoint()\n", "BLOCKER"),
     "src/[id]/bare.py": ("try:\n    print(1)\nexcept:\n    print(2)\n", "NON_BLOCKING"),
     "src/shell.py": ("import subprocess\ndef run(line):\n    subprocess.run(line, shell=True)\n", "NON_BLOCKING"),
+    "src/wrapped.py": ("launch(line, shell=True)\n", "NON_BLOCKING"),
     "src/eval.py": ("def run(text):\n    return eval(text)\n", "NON_BLOCKING"),
     "src/exec.py": ("def run(text):\n    exec(text)\n", "NON_BLOCKING"),
     "src/todo.py": ("VALUE = 1  # TODO: choose\n", "NOTE"),
@@ -30,7 +31,7 @@ def shared_state(tmp_path_factory, monkeypatch):
 def test_it_finds_each_fault_in_the_phases_files_and_nowhere_else(phase):
     phase.commit({"other.py": "breakpoint()\n", "orchestrate.toml": 'exclude = ["src/"]\n'})
     phase.begin(level=1)
-    allowed = "breakpoint()  # phases-oss: allow\n# TODO later  # orchestrate: allow\n"
+    allowed = "breakpoint()  # phases-oss: allow\n# TODO later  # orchestrate: allow\n# never (shell=True)\n"
     phase.write({"src/allowed.py": allowed, **{name: text for name, (text, _) in FAULTS.items()}})
     said = phase.refused("review", "--format", "json")
     review = json.JSONDecoder().raw_decode(said)[0]

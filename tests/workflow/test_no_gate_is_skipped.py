@@ -48,6 +48,10 @@ class Phases(RuleBasedStateMachine):
         return self.seen.get(evidence) == self.files
 
     def may_close(self, with_sha):
+        uncommitted = not with_sha and self.committed["src/app.py"] == self.app_at_base
+        return self.gates_are_met() and (uncommitted or self.committed["src/app.py"] == self.files["src/app.py"])
+
+    def gates_are_met(self):
         reviewed = self.holds("review")
         return (
             self.level is not None
@@ -58,7 +62,6 @@ class Phases(RuleBasedStateMachine):
             and (self.level < 3 or (self.holds("runtime") and self.holds("human")))
             and self.files["other.py"] == self.other_at_init
             and not self.committed_a_stray
-            and (not with_sha or self.committed["src/app.py"] == self.files["src/app.py"])
         )
 
     def judged(self, evidence, passed):
@@ -77,7 +80,7 @@ class Phases(RuleBasedStateMachine):
         assert self.phase.init(level=level)[0] == 0
         self.level, self.approved, self.seen, self.refusals = level, False, {}, set()
         self.review_ran = self.committed_a_stray = False
-        self.other_at_init = self.files["other.py"]
+        self.other_at_init, self.app_at_base = self.files["other.py"], self.committed["src/app.py"]
 
     @rule()
     def do_everything_right(self):
@@ -146,7 +149,7 @@ class Phases(RuleBasedStateMachine):
 
     @invariant()
     def status_agrees(self):
-        assert (self.phase.status()["next_step"] == "close") == self.may_close(None)
+        assert (self.phase.status()["next_step"] == "close") == self.gates_are_met()
 
 
 def test_a_phase_closes_exactly_when_every_gate_is_met():

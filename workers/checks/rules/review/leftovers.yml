@@ -48,3 +48,16 @@ rules:
     pattern: '(?m)^[ \t]{0,80}except ?:'
     must_match: ["try:\n    run()\nexcept:\n    raise"]
     must_not_match: ['except OSError:']
+
+  - id: shell-true
+    title: Call with `shell=True`
+    cwe: CWE-78
+    severity: NON_BLOCKING
+    explanation: Whatever reaches the command line is read by a shell, also through a wrapper of `subprocess`.
+    fix: Pass a list of arguments, and no shell.
+    files: '\.pyw?$'
+    comments: '"""[^"]{0,5000}"""|"[^"\n]{0,500}"|''[^''\n]{0,500}''|#[^\n]*'
+    words: [shell]
+    pattern: '[(,]\s{0,80}(?P<at>shell) ?= ?True\b'
+    must_match: ['launch(line, shell=True)']
+    must_not_match: ['launch(line, shell=False)', 'shell = True']
