@@ -1,5 +1,6 @@
 """The guided phases: what each is told of the target and of the phases before it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from orchestrator.audit.context import CLOSING, AuditContext, ordinal_of, step_id, steps_before, steps_of
@@ -14,7 +15,7 @@ from skills_index.catalogue import PHASES, Phase
 from workers.agents.contract import Request, Role
 from workers.contract import Job
 from workers.finding import Severity
-from workers.outcome import Outcome, Status
+from workers.outcome import Outcome, Reason, Status
 
 _SCOPING = range(1, 7)
 _DIFFERENTIAL, _VARIANTS = 10, 28
@@ -141,9 +142,14 @@ def _known_issues(context: AuditContext, phase: Phase, state: RunState, issues: 
 
 
 def _not_done(state: RunState, phase: Phase) -> str:
-    failed = {
-        PHASES[ordinal_of(step) - 1].skill: None
-        for step in steps_before(state, phase)
-        if ordinal_of(step) and any(outcome.status is Status.FAILED for outcome in state.outcomes([step]))
-    }
-    return prompts.section("These phases failed, so the ledger's silence on them means nothing", ", ".join(failed))
+    skills: dict[str, dict[str, None]] = defaultdict(dict)
+    for step in filter(ordinal_of, steps_before(state, phase)):
+        for outcome in filter(_is_gap, state.outcomes([step])):
+            skills[f"{outcome.status}/{outcome.reason}"][PHASES[ordinal_of(step) - 1].skill] = None
+    lines = (f"- {why}: {', '.join(names)}" for why, names in sorted(skills.items()))
+    return prompts.section("Not done, or done in part, so the ledger's silence means nothing", "\n".join(lines))
+
+
+def _is_gap(outcome: Outcome) -> bool:
+    nothing_to_do = outcome.reason in (Reason.SIGNAL_ABSENT, Reason.NO_FINDINGS_TO_PROCESS)
+    return outcome.status is not Status.COMPLETED and not nothing_to_do

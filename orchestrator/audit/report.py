@@ -18,6 +18,7 @@ from orchestrator.reports.wording import some
 from orchestrator.tree_watch import TreeChange, change_of
 from sandbox.text import counted
 from skills_index.catalogue import PHASES, Phase, Plane
+from workers.finding import Severity
 from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
 
 SURVEY = "survey"
@@ -52,7 +53,7 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
     unfinished = any(phase.status in (Status.PENDING, Status.FAILED) for phase in phases)
     incomplete = (*_gaps(state, phases, change), *(_strict_gaps(phases, coverage) if settings.strict else ()))
     return Report(
-        **tally.common_fields(folder, state, ledger, [*survey.notices, *_notices(parts, change)]),
+        **tally.common_fields(folder, state, ledger, [*survey.notices, *_notices(parts, change, ledger)]),
         verdict=decide(ledger.issues, fail_on=settings.fail_on, incomplete=bool(incomplete)),
         halt_reason=tally.halt_reason(state),
         resumable=unfinished or not state.is_settled or change.count > 0,
@@ -164,8 +165,11 @@ def _gaps(state: RunState, phases: Sequence[PhaseResult], change: TreeChange) ->
         yield f"The results are not final: {tally.why_stopped(state)}."
 
 
-def _notices(parts: Mapping[int, _Parts], change: TreeChange) -> Iterator[str]:
+def _notices(parts: Mapping[int, _Parts], change: TreeChange, ledger: Ledger) -> Iterator[str]:
     yield from change.notices()
+    objectors = [source for own in parts.values() for source, outcome in own if outcome.approved is False]
+    if objectors and not any(issue.severity > Severity.NOTE for issue in ledger.issues):
+        yield f"{some(sorted(set(objectors)))} said NO but named no fault; the summary of each is in --format json."
     for source, outcome in (part for ordinal in _JUDGES for part in parts[ordinal]):
         if outcome.approved is False and outcome.summary:
             yield f"{source} says NO: {textwrap.shorten(outcome.summary, 400)}"

@@ -65,7 +65,15 @@ async def test_a_full_guided_audit_hands_knowledge_on_and_is_free_the_second_tim
     assert refuted.id in prompts["variant-analysis"]
     assert refuted.id not in prompts["retest-findings"]
     assert {refuted.id, remaining.id} <= set(ids_in(prompts["second-opinion"]))
+    assert re.search(r"policy_static_only: .*\n(.*\n)*.*license_not_confirmed: codeql", prompts["release-readiness"])
     assert report.usage.cost_usd == 0.5 * (len(prompts) - 2)
+
+
+def test_the_summary_owns_up_to_a_bare_no_and_counts_no_file_for_the_agent(target):
+    with scripted_agent(lambda *_: {"verdict": "NO", "findings": []}) as agent:
+        said = " ".join(orchestrate("run", target, "--only", "7", *agent.flags).stdout.split())
+    assert "code-review said NO but named no fault" in said
+    assert "no scanner read any; the agent chooses what it reads" in said
 
 
 async def test_many_issues_are_ruled_on_in_batches(target):
@@ -153,10 +161,30 @@ def test_the_default_cap_is_announced_and_a_cost_budget_needs_a_cost(target):
     assert (refused.returncode, "--input-price" in refused.stderr) == (2, True)
 
 
-async def test_a_lost_login_stops_the_run_after_a_few_jobs_and_resume_finishes_it(target):
-    with scripted_agent(lambda *_: Crash("401 Unauthorized: invalid API key")) as agent:
+async def test_a_cost_budget_stops_a_command_that_turns_out_to_report_no_cost(target):
+    with scripted_agent() as agent:
+        stopped = await orchestrator.run_audit(target, only="1-9", cost_budget=5, **agent.keywords)
+        assert (stopped.verdict, len(agent.calls)) == ("INCOMPLETE", 1)
+        assert "--input-price" in " ".join(stopped.incomplete)
+        finished = await orchestrator.resume(cost_budget="none", token_budget="1M")
+        assert (finished.verdict, len(agent.calls)) == ("GOOD", 9)
+        priced = {"cost_budget": 5, "input_price": 1, "output_price": 1, "no_cache": True}
+        assert (await orchestrator.run_audit(target, only="7-8", **priced, **agent.keywords)).verdict == "GOOD"
+
+
+@pytest.mark.parametrize(("budget", "calls"), [(0, 0), (5, 2)])
+async def test_a_cost_of_zero_is_a_cost_and_a_budget_of_zero_starts_nothing(target, budget, calls):
+    with scripted_agent(lambda *_: reply(usage={"cost_usd": 0})) as agent:
+        await orchestrator.run_audit(target, only="7-8", cost_budget=budget, **agent.keywords)
+    assert len(agent.calls) == calls
+
+
+@pytest.mark.parametrize("answer", [Crash("401 Unauthorized: invalid API key"), "Not logged in. Please run /login"])
+async def test_a_lost_login_stops_the_run_after_a_few_jobs_and_resume_finishes_it(target, answer):
+    with scripted_agent(lambda *_: answer) as agent:
         stopped = await orchestrator.run_audit(target, skip=[21, 23], jobs=2, **agent.keywords)
-        assert (stopped.verdict, stopped.halt_reason, len(agent.calls) <= 4) == ("INCOMPLETE", "ABORTED", True)
+        jobs = sum(call.role == "phase" for call in agent.calls)
+        assert (stopped.verdict, stopped.halt_reason, jobs <= 4) == ("INCOMPLETE", "ABORTED", True)
         agent.script = lambda *_: YES
         assert (await orchestrator.resume()).verdict == "GOOD"
 
