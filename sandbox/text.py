@@ -1,7 +1,8 @@
-"""Text from outside: decoding it as people save it, and making it safe to show."""
+"""Text from outside: decoding it as people save it, and making it safe and short enough to show."""
 
 import codecs
 import re
+from collections.abc import Sequence
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _BYTE_ORDER_MARKS = (
@@ -52,6 +53,21 @@ def _spelled_out(match: re.Match[str]) -> str:
     if 0xDC80 <= code <= 0xDCFF:
         return f"\\x{code - 0xDC00:02x}"
     return match[0].encode("unicode_escape").decode()
+
+
+def one_line(text: str, limit: int) -> str:
+    """Prose as a single printable line of about `limit` characters at most."""
+    return printable(clipped(" ".join(text.split()), limit))
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3].rstrip() + "..."
+
+
+def some(names: Sequence[str], limit: int = 3) -> str:
+    """`a, b, c and 4 more`."""
+    shown = ", ".join(names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

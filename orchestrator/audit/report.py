@@ -14,9 +14,8 @@ from orchestrator.ledger.baseline import Baseline, LookedAt
 from orchestrator.ledger.ledger import Ledger
 from orchestrator.reports.model import Coverage, PhaseResult, Report, SignalResult
 from orchestrator.reports.verdict import decide
-from orchestrator.reports.wording import some
 from orchestrator.tree_watch import TreeChange, change_of
-from sandbox.text import counted
+from sandbox.text import counted, some
 from skills_index.catalogue import PHASES, Phase, Plane
 from workers.finding import Severity
 from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status

@@ -18,10 +18,9 @@ from orchestrator.reports.formats import FORMATS, render
 from orchestrator.reports.model import Report, TargetResult, Verdict
 from orchestrator.reports.summary import headline
 from orchestrator.reports.verdict import worst
-from orchestrator.reports.wording import one_line, some
 from sandbox.errors import UsageError
 from sandbox.files import write_atomically
-from sandbox.text import counted
+from sandbox.text import counted, one_line, some
 from workers.records import converter
 
 TARGETS = "targets"

@@ -12,7 +12,7 @@ from orchestrator.engine.run import Listener
 from orchestrator.ledger.issue import Issue
 from orchestrator.panel.gate import Checkpoint, Decision, Gate
 from orchestrator.reports import summary, wording
-from sandbox.text import counted, decode
+from sandbox.text import counted, decode, one_line
 
 _STDIN, _STDERR = 0, 2
 _ISSUES_LISTED = 30
@@ -60,7 +60,7 @@ def _present(checkpoint: Checkpoint) -> None:
     say("")
     for number, issue in enumerate(issues[:_ISSUES_LISTED], 1):
         ruling = f", {issue.ruling.ruling}" if issue.ruling else ""
-        title = wording.one_line(issue.title, 200)
+        title = one_line(issue.title, 200)
         say(f"{number:>3}. {issue.severity}  {wording.place(issue)}  {title}  [{issue.id}{ruling}]")
     more = [f"     and {len(issues) - _ISSUES_LISTED:,} more"] * (len(issues) > _ISSUES_LISTED)
     for line in (*more, *[""] * bool(issues), *_HELP):
@@ -97,14 +97,14 @@ async def _dismissal(issues: tuple[Issue, ...], words: str) -> dict[str, str]:
     if not (reason := reason.strip() or await _ask("reason> ") or ""):
         say("An issue is dismissed only with a reason; it stays open.")
         return {}
-    say(f"Dismissed: {wording.one_line(issue.title, 200)}")
+    say(f"Dismissed: {one_line(issue.title, 200)}")
     return {issue.id: reason}
 
 
 def _show(issue: Issue | None) -> None:
     for label, text in [("Code", wording.quote(issue)), *wording.details(issue)] if issue else ():
         if text:
-            say(f"  {label:<8}{wording.one_line(text, 2000)}")
+            say(f"  {label:<8}{one_line(text, 2000)}")
 
 
 def _named(issues: tuple[Issue, ...], name: str) -> Issue | None:

@@ -8,11 +8,10 @@ from attrs import evolve
 
 from orchestrator.panel.mandates import ALWAYS_SEATED, MANDATES
 from orchestrator.panel.persona_files import Persona, declared_personas
-from orchestrator.reports.wording import clipped
 from orchestrator.review.reviewer import ADJUDICATOR
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
-from sandbox.text import printable
+from sandbox.text import clipped, printable
 from workers.agents.tool_grants import ToolGrants
 
 MAX_PERSONAS, MAX_NAME = 50, 100

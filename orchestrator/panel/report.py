@@ -11,8 +11,7 @@ from orchestrator.panel.attendance import coverage_of, reviewers_of
 from orchestrator.panel.minutes import Epoch, Stage
 from orchestrator.reports.model import Coverage, HaltReason, Report, ReviewerResult
 from orchestrator.reports.verdict import decide
-from orchestrator.reports.wording import some
-from sandbox.text import counted
+from sandbox.text import counted, some
 from workers.outcome import OmissionReason, Status
 
 _CAN_GO_ON = (HaltReason.ESCALATE_UGLY, HaltReason.BUDGET, HaltReason.ABORTED)

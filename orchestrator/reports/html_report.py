@@ -13,7 +13,7 @@ from orchestrator import __version__
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports import summary, text, wording
 from orchestrator.reports.model import Report
-from sandbox.text import printable
+from sandbox.text import one_line, printable
 from workers.finding import Finding, Severity
 from workers.outcome import Status
 
@@ -72,7 +72,7 @@ def _issue(issue: Issue) -> dict[str, Any]:
     excerpt, first_line = wording.excerpt(issue)
     return {
         "id": printable(issue.id),
-        "title": wording.one_line(issue.title, 1000),
+        "title": one_line(issue.title, 1000),
         "severity": issue.severity.value,
         "state": issue.state,
         "baseline": issue.baseline,

@@ -2,8 +2,7 @@
 
 import re
 
-from orchestrator.reports.wording import clipped, one_line
-from sandbox.text import printable
+from sandbox.text import clipped, one_line, printable
 
 _TAME = r"[^`<>\[\]|\\]"
 _PIECES = re.compile(rf"`(?P<code>{_TAME}+)`|(?P<word>[^\s`<>\[\]|\\()\"']+)|[`<>\[\]|\\]")

@@ -11,7 +11,7 @@ from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.reports import markup, summary, wording
 from orchestrator.reports.json_report import encode
 from orchestrator.reports.model import Report, Verdict
-from sandbox.text import counted, printable
+from sandbox.text import clipped, counted, one_line, printable
 from workers.finding import Finding, Severity, State
 
 MOST_RESULTS = 25_000
@@ -110,8 +110,8 @@ def _rule_id(issue: Issue) -> str:
 def _rule(rule_id: str, issues: list[Issue]) -> _Json:
     """GitHub shows a rule's words on each of its alerts, so a rule has only the words that all its issues share."""
     severity = max(issue.severity for issue in issues)
-    title = wording.one_line(_shared({issue.title for issue in issues}) or rule_id, 250)
-    advice = wording.one_line(_shared({wording.fix(issue) for issue in issues}), 1000)
+    title = one_line(_shared({issue.title for issue in issues}) or rule_id, 250)
+    advice = one_line(_shared({wording.fix(issue) for issue in issues}), 1000)
     advice = advice or "The message of each result gives its evidence, and its fix when one is known."
     cwes = sorted({int(found[1]) for issue in issues if (found := re.fullmatch(r"CWE-(\d{1,6})", issue.cwe or ""))})
     tags = ["security", *(f"external/cwe/cwe-{number:03}" for number in cwes[:9])] if cwes else ["correctness"]
@@ -132,8 +132,8 @@ def _shared(texts: set[str]) -> str:
 
 def _result(issue: Issue, rule_indexes: dict[str, int]) -> _Json:
     rule_id = _rule_id(issue)
-    lines = [wording.one_line(issue.title, 500) or rule_id]
-    lines += [f"{label}: {wording.one_line(text, 1500)}" for label, text in wording.details(issue)]
+    lines = [one_line(issue.title, 500) or rule_id]
+    lines += [f"{label}: {one_line(text, 1500)}" for label, text in wording.details(issue)]
     result = {
         "ruleId": rule_id,
         "ruleIndex": rule_indexes[rule_id],
@@ -154,7 +154,7 @@ def _suppression(issue: Issue) -> _Json:
     reason = wording.closure(issue) or issue.state
     in_source = issue.state is State.SUPPRESSED and reason.startswith("allow-comment")
     kind = "inSource" if in_source else "external"
-    return {"kind": kind, "status": "accepted", "justification": wording.one_line(reason, 1000)}
+    return {"kind": kind, "status": "accepted", "justification": one_line(reason, 1000)}
 
 
 def _properties(issue: Issue) -> _Json:
@@ -171,8 +171,8 @@ def _properties(issue: Issue) -> _Json:
         "source": lead.source,
         "claim_class": lead.claim_class,
         "anchor": lead.anchor,
-        "evidence": wording.clipped(wording.evidence(issue), 4000),
-        "fix": wording.clipped(wording.fix(issue), 4000),
+        "evidence": clipped(wording.evidence(issue), 4000),
+        "fix": clipped(wording.fix(issue), 4000),
         "sources": issue.sources,
         "baseline": issue.baseline,
     }
@@ -186,7 +186,7 @@ def _location(issue: Issue) -> _Json:
     if here and (here[0].end_line or 0) > line:
         region["endLine"] = here[0].end_line
     if here and here[0].quote and not here[0].doubt:
-        region["snippet"] = {"text": printable(wording.clipped(here[0].quote, 1000), multiline=True)}
+        region["snippet"] = {"text": printable(clipped(here[0].quote, 1000), multiline=True)}
     return {"artifactLocation": {"uri": _uri(issue.file or "."), "uriBaseId": "%SRCROOT%"}, "region": region}
 
 
@@ -199,7 +199,7 @@ def _uri(path: str) -> str:
 
 def _message(text: str, limit: int = 1000) -> _Json:
     """In a SARIF message `[a](b)` is a link and `{0}` a placeholder."""
-    text = printable(wording.clipped(text, limit), multiline=True)
+    text = printable(clipped(text, limit), multiline=True)
     if "](" in text:
         text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
     if re.search(r"\{\d+\}", text):

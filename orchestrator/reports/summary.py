@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from orchestrator.ledger.issue import BaselineState
 from orchestrator.reports.model import HaltReason, PhaseResult, Report, ReviewerResult, Verdict
-from orchestrator.reports.wording import some
-from sandbox.text import counted
+from sandbox.text import counted, some
 from skills_index.catalogue import PHASES
 from workers.finding import Severity, State
 from workers.outcome import OmissionReason, Reason, Status

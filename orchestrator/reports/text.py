@@ -11,7 +11,7 @@ from attrs import frozen
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports import summary, wording
 from orchestrator.reports.model import Report
-from sandbox.text import counted, printable
+from sandbox.text import clipped, counted, one_line, printable
 from workers.finding import Severity
 
 _Item = TypeVar("_Item")
@@ -45,7 +45,7 @@ class Screen:
         return f"\x1b[{style}m{text}\x1b[0m" if self.colour else text
 
     def labelled(self, label: str, text: str, *, column: int, style: str = _DIM, limit: int = 1200) -> str:
-        text = wording.one_line(text, limit)
+        text = one_line(text, limit)
         if self.width:
             pieces = textwrap.wrap(text, max(self.width - column, 30), break_long_words=False, break_on_hyphens=False)
             text = ("\n" + " " * column).join(pieces)
@@ -98,15 +98,15 @@ def _open_issues(report: Report, issues: list[Issue], screen: Screen) -> Iterato
 
 def _in_full(issue: Issue, screen: Screen) -> Iterator[str]:
     marks = ", ".join([*wording.labels(issue), f"id {issue.id}"])
-    where = printable(wording.clipped(wording.place(issue), 500))
-    title = screen.paint(wording.one_line(issue.title, 300), _BOLD)
+    where = printable(clipped(wording.place(issue), 500))
+    title = screen.paint(one_line(issue.title, 300), _BOLD)
     parts = (screen.paint(str(issue.severity), _style(issue)), where, title)
-    yield "  ".join([*filter(None, parts), screen.paint(f"[{wording.one_line(marks, 200)}]", _DIM)])
+    yield "  ".join([*filter(None, parts), screen.paint(f"[{one_line(marks, 200)}]", _DIM)])
     if code := wording.quote(issue):
         yield screen.labelled("  Code", code, column=10, limit=200)
     for label, text in wording.details(issue):
         # The steps of a traced flow are one a line.
-        first, *rest = wording.clipped(text, 1200).strip().split("\n", _MOST_LINES)
+        first, *rest = clipped(text, 1200).strip().split("\n", _MOST_LINES)
         yield screen.labelled(f"  {label}", first, column=10)
         yield from (screen.labelled("", line, column=10) for line in rest if line.strip())
 
@@ -114,7 +114,7 @@ def _in_full(issue: Issue, screen: Screen) -> Iterator[str]:
 def _folded(issues: list[Issue], screen: Screen) -> Iterator[str]:
     for severity, count in Counter(issue.severity for issue in issues).items():
         titles = Counter(issue.title for issue in issues if issue.severity is severity).most_common(3)
-        commonest = "; ".join(f"{wording.clipped(title, 60)} ({number:,})" for title, number in titles)
+        commonest = "; ".join(f"{clipped(title, 60)} ({number:,})" for title, number in titles)
         text = f"{counted(count, 'issue')} not shown, such as: {commonest}"
         yield screen.labelled(str(severity), text, column=13, style=_COLOURS[severity.value])
     yield "Every issue is in --format html and --format json."
@@ -126,7 +126,7 @@ def _style(issue: Issue) -> str:
 
 def _briefly(issue: Issue, remark: str = "") -> str:
     marks = [mark for mark in wording.labels(issue) if mark != issue.state]
-    line = f"{wording.place(issue)} {wording.clipped(issue.title, 200)}" + (f" [{', '.join(marks)}]" if marks else "")
+    line = f"{wording.place(issue)} {clipped(issue.title, 200)}" + (f" [{', '.join(marks)}]" if marks else "")
     return f"{line} - {remark}" if remark else line
 
 

@@ -1,25 +1,11 @@
 """How an issue is put into words, the same in every format. The strings are raw: each format makes them safe."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.reports.model import SuppressionResult
-from sandbox.text import counted, printable
+from sandbox.text import counted, some
 from workers.finding import Finding, Ruling
-
-
-def one_line(text: str, limit: int) -> str:
-    """Prose as a single printable line of about `limit` characters at most."""
-    return printable(clipped(" ".join(text.split()), limit))
-
-
-def clipped(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 3].rstrip() + "..."
-
-
-def some(names: Sequence[str], limit: int = 3) -> str:
-    shown = ", ".join(names[:limit])
-    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
 def worst_first(issues: Iterable[Issue]) -> list[Issue]:

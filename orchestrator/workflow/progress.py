@@ -8,6 +8,7 @@ from orchestrator.workflow import journal, store
 from orchestrator.workflow.machine import Gate, Unmet, unmet_gates
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.record import Phase
+from sandbox.text import some
 
 _MOST_NAMED = 8
 
@@ -59,5 +60,4 @@ def unmet_on_disk(project: Project, commit: str | None = None) -> list[Unmet]:
 
 
 def listed(paths: Sequence[str]) -> str:
-    rest = len(paths) - _MOST_NAMED
-    return ", ".join(paths[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+    return some(paths, _MOST_NAMED)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from sandbox.text import counted
+from sandbox.text import counted, some
 from workers.checks.supply.model import Bill, Package
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
@@ -94,6 +94,5 @@ def _unpinned(packages: Iterable[Package]) -> Iterator[Omission]:
         if not package.version:
             names[package.file].append(package.name)
     for file, found in names.items():
-        more = f" and {len(found) - _NAMES_SHOWN:,} more" if len(found) > _NAMES_SHOWN else ""
-        detail = f"no exact version to compare for {', '.join(found[:_NAMES_SHOWN])}{more}; commit a lock file"
+        detail = f"no exact version to compare for {some(found, _NAMES_SHOWN)}; commit a lock file"
         yield Omission(file=file, reason=OmissionReason.UNREVIEWED, detail=detail)

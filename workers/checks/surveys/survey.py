@@ -7,7 +7,7 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from sandbox.text import printable
+from sandbox.text import printable, some
 from workers.checks.patterns.own_code import read_own_code
 from workers.checks.patterns.text import TextPack
 from workers.checks.rule import RULES, Rule, read_rule_file
@@ -77,6 +77,4 @@ def texts_of(target: Target, files: Iterable[TargetFile]) -> Iterator[tuple[str,
 
 def listed(items: Iterable[str], most: int = 8) -> str:
     """`a, b, c and 4 more`, or `none`."""
-    names = list(items)
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return (", ".join(names[:most]) or "none") + rest
+    return some(list(items), most) or "none"
