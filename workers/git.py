@@ -44,6 +44,10 @@ class GitLocation:
     git_dir: Path
     common_dir: Path
 
+    @property
+    def is_shallow(self) -> bool:
+        return (self.common_dir / "shallow").exists()
+
 
 def locate(start: Path) -> GitLocation | None:
     """The repository that holds the folder `start`, found without running git."""
@@ -102,6 +106,11 @@ class Git:
             "GIT_OPTIONAL_LOCKS": "0",
             "GIT_TERMINAL_PROMPT": "0",
         }
+
+
+def fields(output: bytes) -> list[str]:
+    """The output of a command that was given `-z`."""
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 @contextlib.contextmanager

@@ -1,14 +1,13 @@
 """Which paths belong to the target: what git tracks or would add, or everything in a plain folder."""
 
 import itertools
-import os
 import stat
 from pathlib import Path
 
 from attrs import define, field
 
 from orchestrator.audit.fingerprint import Fingerprint
-from workers.git import WORK_TREE_FILES, Git, GitError, open_git
+from workers.git import WORK_TREE_FILES, Git, GitError, fields, open_git
 from workers.outcome import Omission, OmissionReason
 from workers.pool import Pool
 
@@ -85,13 +84,9 @@ async def _add_folder(
 
 async def _ask(git: Git) -> tuple[dict[str, str], list[str], list[str]]:
     """Tracked paths with their modes, untracked ones, and the topmost ignored ones."""
-    staged = _names(await git.output("ls-files", "-z", "--stage"))
+    staged = fields(await git.output("ls-files", "-z", "--stage"))
     tracked = {line.partition("\t")[2]: line.partition(" ")[0] for line in staged}
     others = ("ls-files", "-z", "--others", "--exclude-standard")
-    untracked = _names(await git.output(*others))
-    ignored = _names(await git.output(*others, "--ignored", "--directory")) if tracked or untracked else []
+    untracked = fields(await git.output(*others))
+    ignored = fields(await git.output(*others, "--ignored", "--directory")) if tracked or untracked else []
     return tracked, untracked, ignored
-
-
-def _names(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]

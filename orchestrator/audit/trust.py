@@ -8,13 +8,13 @@ from pathlib import Path
 from attrs import evolve
 
 from orchestrator.audit.inventory import Inventory
-from orchestrator.panel.revisions import commit_of, fields, files_at, repository
+from orchestrator.panel.revisions import commit_of, files_at, repository
 from orchestrator.settings.layers import TARGET_FILES, with_target_file
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
 from sandbox.text import decode
 from workers.citations import allowances
-from workers.git import Git, locate
+from workers.git import Git, fields, locate
 from workers.pool import Pool
 
 

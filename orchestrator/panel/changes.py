@@ -12,11 +12,11 @@ import platformdirs
 from attrs import evolve, frozen
 
 from orchestrator.audit.file_facts import is_binary
-from orchestrator.panel.revisions import fields, read_blobs
+from orchestrator.panel.revisions import read_blobs
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE, read_regular
 from sandbox.text import decode
-from workers.git import Git
+from workers.git import Git, fields
 from workers.outcome import OmissionReason
 from workers.target import MAX_FILE_BYTES
 

@@ -10,7 +10,7 @@ from attrs import evolve
 from orchestrator.panel.subject import Mode, Subject
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE
-from workers.git import Git, GitError, open_git
+from workers.git import Git, GitError, fields, open_git
 from workers.pool import Pool
 
 LARGEST_BLOB = 256 * MEBIBYTE
@@ -48,14 +48,14 @@ async def commit_of(git: Git, flag: str, ref: str) -> str:
     elif await _lookup(git, f"origin/{ref}"):
         fix = f"did you mean origin/{ref}?"
     else:
-        fix = f"fetch it; {_DEEPEN}" if _is_shallow(git) else "check the name with `git branch -a`, or fetch it"
+        fix = f"fetch it; {_DEEPEN}" if git.location.is_shallow else "check the name with `git branch -a`, or fetch it"
     raise UsageError(f"{flag} {ref} is no commit of {git.location.work_tree}; {fix}")
 
 
 async def merge_base(git: Git, subject: Subject, base: str, head: str) -> str:
     if found := await _answer(git, "merge-base", base, head):
         return found
-    fix = _DEEPEN if _is_shallow(git) else "name a base that the change branched from"
+    fix = _DEEPEN if git.location.is_shallow else "name a base that the change branched from"
     raise UsageError(f"{short(subject.base)} and {short(subject.head)} have no merge base; {fix}")
 
 
@@ -95,11 +95,6 @@ async def read_blobs(git: Git, ids: Iterable[str], take: Callable[[str, bytes], 
             take(header[0], content)
 
 
-def fields(output: bytes) -> list[str]:
-    """The output of a command that was given `-z`."""
-    return os.fsdecode(output).split("\0")[:-1]
-
-
 def _objects(output: bytes) -> Iterator[tuple[list[str], bytes]]:
     position = 0
     while position < len(output):
@@ -120,7 +115,3 @@ async def _answer(git: Git, *args: str) -> str:
     if done.problem:
         raise GitError(f"git {done.explain()}")
     return os.fsdecode(done.stdout).strip() if done.ok else ""
-
-
-def _is_shallow(git: Git) -> bool:
-    return (git.location.common_dir / "shallow").exists()

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from orchestrator.panel.changes import EXECUTABLE, GITLINK, SYMLINK, Entry, index_variable
-from orchestrator.panel.revisions import fields, read_blobs
-from workers.git import Git
+from orchestrator.panel.revisions import read_blobs
+from workers.git import Git, fields
 
 _FORBIDDEN_NAMES = frozenset({"", ".", "..", ".git"})
 _IMPOSSIBLE_PATH = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.ELOOP)

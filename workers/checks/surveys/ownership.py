@@ -64,7 +64,7 @@ class Ownership(Scanner):
 
 def _is_shallow(target: Target) -> bool:
     location = locate(target.root)
-    return bool(location and (location.common_dir / "shallow").exists())
+    return bool(location and location.is_shallow)
 
 
 def _commits(log: bytes) -> Iterator[Commit]:
