@@ -40,6 +40,10 @@ class Judgement(enum.StrEnum):
     RESOLVED = "resolved"
     UNSURE = "unsure"
 
+    @property
+    def closes(self) -> bool:
+        return self in (Judgement.REFUTED, Judgement.RESOLVED)
+
 
 @frozen(kw_only=True)
 class Ruling:

@@ -12,8 +12,6 @@ from attrs import evolve, frozen
 from orchestrator.ledger.issue import BaselineState, Issue
 from workers.finding import Judgement, Ruling, Severity, State
 
-_CLOSING = (Judgement.REFUTED, Judgement.RESOLVED)
-
 
 @frozen(kw_only=True)
 class Docket:
@@ -41,7 +39,7 @@ class Docket:
         return self._carried_motion(issue)
 
     def needs_adjudicator(self, issue: Issue) -> bool:
-        if any(motion.ruling in _CLOSING for motion in self.motions_on(issue)):
+        if any(motion.ruling.closes for motion in self.motions_on(issue)):
             return True
         if _ruling_on(issue, self.standing, Judgement.CONFIRMED):
             return False
@@ -58,7 +56,7 @@ class Docket:
 
     def _carried_motion(self, issue: Issue) -> Ruling | None:
         motions = self.motions_on(issue)
-        closing = [motion for motion in motions if motion.ruling in _CLOSING]
+        closing = [motion for motion in motions if motion.ruling.closes]
         if not closing or any(motion.ruling is Judgement.CONFIRMED for motion in motions):
             return None
         movers = dict.fromkeys(motion.by for motion in closing)

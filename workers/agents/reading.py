@@ -22,7 +22,6 @@ from workers.secrecy import holds_secret, secret_values, without_secrets
 _LONGEST_TEXT = 20_000
 _DEEPEST_VALUE = 4
 _OURS_TO_SET = frozenset(attrs.fields_dict(Finding))
-_CLOSING = (Judgement.REFUTED, Judgement.RESOLVED)
 
 
 @frozen(kw_only=True)
@@ -81,7 +80,7 @@ class Reader:
         for key, item in self._keyed(items):
             word, reason = as_text(item.get("ruling")).strip().lower(), as_text(item.get("reason")).strip()
             judgement = Judgement(word) if word in list(Judgement) else Judgement.UNSURE
-            unreasoned = judgement in _CLOSING and not re.search(r"\w", reason)
+            unreasoned = judgement.closes and not re.search(r"\w", reason)
             contradicted = key in rulings and rulings[key].ruling is not judgement
             judgement = Judgement.UNSURE if unreasoned or contradicted else judgement
             rulings[key] = Ruling(ruling=judgement, reason=clean(reason), by=self.worker)
