@@ -70,11 +70,6 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
     return _LONG_WORD.sub(_without_tokens, text)
 
 
-def redact_and_count(text: str, known: Iterable[str] = ()) -> tuple[str, int]:
-    redacted = redact(text, known)
-    return redacted, redacted.count(MASK) - text.count(MASK)
-
-
 def redact_settings(text: str) -> str:
     """`redact` for a configuration file, where even a plain word after `password =` is a value and no variable."""
     given = (match for match in _SETTING.finditer(text) if not _is_keyword(match["value"]))

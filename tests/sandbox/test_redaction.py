@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sandbox.redaction import MASK, literal_values, mask_values, redact, redact_and_count
+from sandbox.redaction import MASK, literal_values, mask_values, redact
 
 RANDOM = "q7Zk2" + "Lm9Xw4Rt" + "8Vb1Nc6Hy3Jd5"
 HEX = "9f86d081" + "884c7d659a2feaa0c55ad015"
@@ -114,8 +114,8 @@ def test_ordinary_text_is_left_alone(text):
     assert redact(text) == text
 
 
-def test_known_values_are_masked_and_counted():
-    assert redact_and_count("a plain-word, plain-word", ["plain-word", "a"]) == (f"a {MASK}, {MASK}", 2)
+def test_known_values_are_masked():
+    assert redact("a plain-word, plain-word", ["plain-word", "a"]) == f"a {MASK}, {MASK}"
 
 
 @pytest.mark.parametrize(
