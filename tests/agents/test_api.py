@@ -128,6 +128,16 @@ async def test_only_granted_commands_run_and_in_a_copy(bench):
     assert (read, (bench.target / "app.py").read_text()) == ("error: No such file or directory", SOURCE)
 
 
+async def test_a_grant_does_not_cover_a_program_whose_name_only_begins_like_it(bench):
+    lookalike = bench.target / "rm x" / "tool"
+    lookalike.parent.mkdir()
+    lookalike.write_text("#!/bin/sh\necho ran\n")
+    lookalike.chmod(0o755)
+    with mock_openai([{"tools": [("run", {"command": "'rm x/tool'"})]}, ANSWER]) as mock:
+        await bench.review(api(mock), request={"tools": ToolGrants(("Bash(rm:*)",))})
+    assert mock.tool_results() == ["error: that command has not been granted"]
+
+
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [

@@ -117,7 +117,8 @@ class Toolbox:
 
     def _run(self, arguments: Mapping[str, Any], mask: Callable[[str], str]) -> Iterator[str]:
         words = shlex.split(arguments["command"])
-        if not self.grants.permits("Bash", " ".join(words)):
+        # Joined, `'pytest x/evil'` would pass for pytest with an argument, and run a file of the target.
+        if not words or " " in words[0] or not self.grants.permits("Bash", " ".join(words)):
             raise ValueError("that command has not been granted")
         env = {name: os.environ[name] for name in (*_COMMAND_VARIABLES, *self.passed_variables) if name in os.environ}
         with tempfile.TemporaryFile() as output:
