@@ -44,9 +44,5 @@ def prompts_of(agent, worker="correctness"):
     return [call.prompt for call in agent.calls if call.worker == worker]
 
 
-def omitted(report):
-    return {omission.file: omission.reason for omission in report.coverage.omitted}
-
-
 def ending(report):
     return report.halt_reason, report.verdict, max(reviewer.epoch for reviewer in report.reviewers)

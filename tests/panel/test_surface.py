@@ -10,7 +10,8 @@ from orchestrator import UsageError
 from orchestrator.engine.store import Store
 from orchestrator.panel.patches import Patch, parse_sections
 from orchestrator.panel.shards import shards_of
-from tests.panel.samples import BLOCKER, SAFE, UNSAFE, ending, objection, omitted, prompts_of
+from tests.audit.samples import omitted
+from tests.panel.samples import BLOCKER, SAFE, UNSAFE, ending, objection, prompts_of
 from tests.support.repos import commit, git, make_repo, write_files
 from tests.support.scripted_agent import CLEAN, Crash
 
