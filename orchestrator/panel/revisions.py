@@ -65,7 +65,7 @@ def short(ref: str) -> str:
 
 async def files_at(git: Git, revision: str, names: Sequence[str]) -> dict[str, bytes]:
     """Those of the named files that the revision has. A link to another of its files is followed."""
-    listed = fields(await git.output("ls-tree", "-z", "--name-only", revision, "--", *names))
+    listed = fields(await git.output("ls-tree", "-z", "--name-only", "--full-tree", revision, "--", *names))
     asked = "".join(f"{revision}:{name}\n" for name in listed).encode()
     answers = _objects(await git.output("cat-file", "--batch", "--follow-symlinks", stdin=asked))
     files = {}

@@ -155,7 +155,7 @@ async def test_an_environment_without_the_tools_completes_nothing(tmp_path):
     report = await audit(root, "11-17", 19)
     assert {ending(report, phase) for phase in (*range(11, 18), 19)} == {NO_TOOL}
     assert "has no pytest" in report.phases[11].detail
-    assert "phase = 16" in report.phases[15].detail
+    assert "[[tool]]" in report.phases[15].detail
 
 
 async def test_failures_with_one_cause_are_one_finding_and_secrets_are_masked(tmp_path, monkeypatch):
