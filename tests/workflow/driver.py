@@ -1,8 +1,6 @@
 """Drives `orchestrate phase` in this process, on a real repository."""
 
 import json
-import shlex
-import sys
 
 from click.testing import CliRunner
 
@@ -10,7 +8,6 @@ from orchestrator.cli.phase import command
 from sandbox.errors import UsageError
 from tests.support.repos import commit, write_files
 
-PYTHON = shlex.quote(sys.executable)
 FILES = {"src/app.py": "VALUE = 1\n", "other.py": "OTHER = 1\n", "check.sh": "grep -q 'VALUE = [12]' src/app.py\n"}
 PROSE = "The change was read line by line, with its callers, and tried on empty, huge and malformed input. " * 3
 
