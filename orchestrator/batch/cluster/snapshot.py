@@ -39,7 +39,10 @@ def pack_folder(folder: Path, archive: Path) -> None:
 def unpack(archive: Path, folder: Path) -> None:
     folder.mkdir(parents=True)
     with tarfile.open(archive) as tar:
-        tar.extractall(folder, filter="tar")
+        # Python has no filters before 3.11.4, as in Debian 12, so that one alone is not relied on.
+        tar.extraction_filter = getattr(tarfile, "tar_filter", None)
+        top = folder.resolve()
+        tar.extractall(top, (member for member in tar if _is_plainly_in(top, member.name) and member.name != ".."))
     archive.unlink()
 
 
