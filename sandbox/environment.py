@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from sandbox.isolation import Confinement
@@ -27,16 +28,17 @@ def worker_environment(stage: Stage, confinement: Confinement, target: Path) -> 
         **network,
         "HOME": os.fspath(stage.home),
         "TMPDIR": os.fspath(stage.tmp),
-        "PATH": _reachable_path(confinement, target),
+        "PATH": _reachable_path(tuple(confinement.visible()), target, os.environ.get("PATH")),
         "LANG": "C.UTF-8",
         "NO_COLOR": "1",
         "PYTHONDONTWRITEBYTECODE": "1",
     }
 
 
-def _reachable_path(confinement: Confinement, target: Path) -> str:
+@lru_cache(maxsize=64)
+def _reachable_path(readable: tuple[str, ...], target: Path, _own_path: str | None) -> str:
     """Under Landlock a shell finds programs that it may not run, so PATH holds only what was let in."""
-    visible = [path.rstrip("/") + "/" for path in confinement.visible()]
+    visible = [path.rstrip("/") + "/" for path in readable]
     entries = dict.fromkeys([*search_path(avoid=target), "/usr/bin", "/bin", *own_script_folders()])
     return os.pathsep.join(
         entry

@@ -29,10 +29,13 @@ _SYSTEM = (
     "/etc/alternatives",
     "/etc/ld.so.cache",
     "/etc/passwd",
-    "/etc/hosts",
-    # Public tables that runtimes read unasked. Under Landlock they can be seen anyway, and a refusal is then an error.
     "/etc/group",
+    "/etc/hosts",
     "/etc/localtime",
+)
+# Runtimes read these unasked. Under Landlock they can be seen anyway, and a refusal is then an error. Under bubblewrap
+# they are simply absent, since each mount would add to the cost of every job.
+_PUBLIC_TABLES = (
     "/etc/timezone",
     "/etc/os-release",
     "/etc/debian_version",
@@ -45,7 +48,7 @@ _SYSTEM = (
     "/etc/httpd/mime.types",
     "/etc/httpd/conf/mime.types",
 )
-_NETWORK = ("/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf")
+_NETWORK = ("/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf", "/etc/services")
 CERTIFICATES = tuple(
     map(
         Path, ("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust")
@@ -75,7 +78,7 @@ class Confinement:
     def landlock_rules(self) -> tuple[list[bytes], list[bytes], bool] | None:
         if self.isolation is not Isolation.LANDLOCK:
             return None
-        readable = [os.fsencode(path) for path in (*self.visible(), *_LANDLOCK_READABLE)]
+        readable = [os.fsencode(path) for path in (*self.visible(), *_existing(_PUBLIC_TABLES), *_LANDLOCK_READABLE)]
         return readable, [*map(os.fsencode, self.writable), *map(os.fsencode, _LANDLOCK_WRITABLE)], self.network
 
 

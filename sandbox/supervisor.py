@@ -14,7 +14,7 @@ from attrs import field, frozen
 
 from sandbox import pipes
 from sandbox.files import MEBIBYTE
-from sandbox.isolation import Confinement
+from sandbox.isolation import Confinement, Isolation
 from sandbox.pipes import Capture
 from sandbox.warden_link import WardenLink
 
@@ -147,5 +147,7 @@ def _request(command: Command) -> dict[str, Any]:
         "cwd": os.fsencode(command.cwd),
         "env": {os.fsencode(name): os.fsencode(value) for name, value in command.env.items()},
         "landlock": confinement.landlock_rules() if confinement else None,
+        # Bubblewrap enters the working folder, and dies with its parent, without help.
+        "sets_itself_up": confinement is not None and confinement.isolation is Isolation.BUBBLEWRAP,
         "memory_limit": command.memory_limit,
     }

@@ -20,6 +20,7 @@ if sys.platform == "linux":
 
 _GRACE_SECONDS = 0.3
 _WEIGH_EVERY_SECONDS = 0.25
+_IGNORED_BY_US = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 class _Warden:
@@ -56,7 +57,7 @@ class _Warden:
 
     def _run(self, request: "dict[str, Any]", descriptors: list[int]) -> tuple[int, str]:
         statuses: dict[int, int] = {}
-        pid, problem = _start(request, descriptors)
+        pid, problem = _spawn(request, descriptors) or _start(request, descriptors)
         try:
             self._line.sendall(wire.frame((wire.STARTED, pid)))
             problem = problem or self._watch(pid, statuses, request["memory_limit"])
@@ -81,6 +82,22 @@ class _Warden:
         return ""
 
 
+def _spawn(request: "dict[str, Any]", descriptors: list[int]) -> "tuple[int, str] | None":
+    """Forking this interpreter costs a third of what bubblewrap does. None leaves the work, or the error, to it."""
+    if not request["sets_itself_up"] or not os.path.isdir(request["cwd"]):
+        return None
+    actions: list[tuple[int, ...]] = [(os.POSIX_SPAWN_DUP2, given, at) for at, given in enumerate(descriptors)]
+    actions += [(os.POSIX_SPAWN_CLOSE, given) for given in descriptors]
+    argv = request["argv"]
+    try:
+        pid = os.posix_spawn(argv[0], argv, request["env"], file_actions=actions, setsid=True, setsigdef=_IGNORED_BY_US)
+    except (OSError, ValueError, NotImplementedError):
+        return None
+    for descriptor in descriptors:
+        os.close(descriptor)
+    return pid, ""
+
+
 def _start(request: "dict[str, Any]", descriptors: list[int]) -> tuple[int, str]:
     """Fork and exec. The pipe closes on exec, so anything read from it says why the exec was not reached."""
     complaints, complain = os.pipe()
@@ -98,7 +115,7 @@ def _become_worker(request: "dict[str, Any]", descriptors: list[int], complain: 
         for standard, descriptor in enumerate(descriptors):
             os.dup2(descriptor, standard)
             os.close(descriptor)
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        for number in _IGNORED_BY_US:
             signal.signal(number, signal.SIG_DFL)
         os.chdir(request["cwd"])
         if sys.platform == "linux":
