@@ -1,7 +1,7 @@
 """Reads the personas that a repository declares in CLAUDE.md, panel.yaml or panel.md."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import frozen
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 PERSONA_FILES = ("CLAUDE.md", "panel.yaml", "panel.yml", "panel.md")
 """In order of precedence."""
-MAX_FILE_BYTES = MEBIBYTE
+MAX_FILE_BYTES, MAX_FILE_LINES = MEBIBYTE, 20_000
 MAX_YAML_DEPTH, MAX_YAML_VALUES = 20, 20_000
 
 _SECTION = re.compile(r"(?i)\bresident[\s_-]+experts?\b")
@@ -50,8 +50,8 @@ def declared_personas(files: Mapping[str, bytes], notify: Callable[[str], None])
         if name == "CLAUDE.md" and not _SECTION.search(text):
             continue
         try:
-            if len(files[name]) > MAX_FILE_BYTES:
-                raise ValueError(f"it is over {MAX_FILE_BYTES // MEBIBYTE} MiB; shorten it")
+            if len(files[name]) > MAX_FILE_BYTES or text.count("\n") > MAX_FILE_LINES:
+                raise ValueError(f"it is over {MAX_FILE_BYTES // MEBIBYTE} MiB or {MAX_FILE_LINES:,} lines; shorten it")
             if personas := _from_markdown(text, name) if name.endswith(".md") else _from_yaml(text, name, notify):
                 return personas
         except ValueError as error:
@@ -120,10 +120,10 @@ def _from_yaml(text: str, origin: str, notify: Callable[[str], None]) -> list[Pe
 def _yaml(text: str) -> Any:
     import yaml
 
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
-        if root := yaml.compose(text, yaml.SafeLoader):
-            _check_extent(root)
-        return yaml.safe_load(text)
+        _check_extent(yaml.parse(text, loader))
+        return yaml.load(text, loader)
     except RecursionError as error:
         raise ValueError(f"it is nested more than {MAX_YAML_DEPTH} deep; flatten it") from error
     except yaml.MarkedYAMLError as error:
@@ -133,18 +133,29 @@ def _yaml(text: str) -> Any:
         raise ValueError(f"it is not valid YAML ({' '.join(str(error).split())}); correct it") from error
 
 
-def _check_extent(root: "yaml.Node") -> None:
-    """An alias counts as often as it is used, so a few lines cannot unfold into millions of values."""
-    pending, values, characters = [(root, 1)], 0, 0
-    while pending:
-        node, depth = pending.pop()
-        values += 1
-        if isinstance(node.value, str):
-            characters += len(node.value)
-        else:
-            parts = (part for item in node.value for part in (item if isinstance(item, tuple) else (item,)))
-            pending += [(part, depth + 1) for part in parts]
-        if depth > MAX_YAML_DEPTH:
+def _check_extent(events: Iterable["yaml.Event"]) -> None:
+    """Stops at the first event past a limit. An alias counts as all that it stands for, each time that it is used."""
+    import yaml
+
+    values = characters = 0
+    unclosed: list[tuple[str | None, int, int]] = []
+    anchored: dict[str | None, tuple[int, int]] = {}
+    for event in events:
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, values, characters))
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before, characters_before = unclosed.pop()
+            anchored[anchor] = values - values_before, characters - characters_before
+        elif isinstance(event, yaml.ScalarEvent):
+            anchored[event.anchor] = 1, len(event.value)
+            values, characters = values + 1, characters + len(event.value)
+        elif isinstance(event, yaml.AliasEvent):
+            if any(event.anchor == anchor for anchor, _, _ in unclosed):
+                raise RecursionError
+            more_values, more_characters = anchored.get(event.anchor, (1, 0))
+            values, characters = values + more_values, characters + more_characters
+        if len(unclosed) > MAX_YAML_DEPTH:
             raise RecursionError
         if values > MAX_YAML_VALUES or characters > MAX_FILE_BYTES:
             raise ValueError(f"with its aliases it holds over {MAX_YAML_VALUES:,} values or 1 MiB; shorten it")

@@ -107,6 +107,8 @@ BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n}: &a{n} {{<<: [*a{n - 1}, *a{n - 1}]}}
         pytest.param("panel.yaml", "personas: &loop [*loop]", "nested", id="cycle"),
         pytest.param("panel.yaml", BOMB, "nested|aliases", id="aliases"),
         pytest.param("panel.md", "x" * 2**21, "over 1 MiB", id="large"),
+        pytest.param("panel.md", "- a\n" * 20_001, "20,000 lines", id="long"),
+        pytest.param("panel.yaml", "[" + "a," * 2**18 + "}", "20,000 values", id="refused before its broken end"),
     ],
 )
 def test_a_file_that_yields_nobody_names_the_cause(name, text, cause):
