@@ -64,6 +64,7 @@ async def in_index(git: Git, base: str) -> list[Change]:
 async def in_working_tree(git: Git, base: str) -> list[Change]:
     """Git names every file whose times have changed, so the content has the last word."""
     tracked = _differences(await git.output("diff-index", *_RAW, base))
+    tracked |= await _unwatched(git, tracked)
     untracked = fields(await git.output("ls-files", "-z", "--others", "--exclude-standard", *await _own_ignores(git)))
     before = await _loaded(git, {path: (old, Entry()) for path, (old, _) in tracked.items()})
     changes = {change.path: change for change in before}
@@ -77,6 +78,23 @@ async def in_working_tree(git: Git, base: str) -> list[Change]:
         await anyio.lowlevel.checkpoint()
         changes[path] = evolve(changes.get(path, Change(path, None, None)), new=on_disk(git.location.work_tree, path))
     return [changes[path] for path in sorted(changes) if changes[path].old or changes[path].new]
+
+
+async def _unwatched(git: Git, known: Differences) -> Differences:
+    """Git takes the index's word for a file marked assume-unchanged or skip-worktree, so any of them may differ."""
+    suspects = {}
+    for line in fields(await git.output("ls-files", "-z", "-v", "--stage")):
+        summary, _, path = line.partition("\t")
+        tag, mode, blob, _ = summary.split()
+        if tag not in "hSs" or mode == GITLINK:
+            continue
+        old = known[path][0] if path in known else Entry(mode, blob)
+        if os.path.lexists(git.location.work_tree / path):
+            suspects[path] = old, Entry(mode)
+        # A missing skip-worktree file is outside a sparse checkout, and was not deleted.
+        elif tag == "h":
+            suspects[path] = old, Entry()
+    return suspects
 
 
 def index_variable(git: Git) -> dict[str, str]:

@@ -26,9 +26,10 @@ from orchestrator.settings.layers import TARGET_FILES, load_settings
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE, read_within
+from sandbox.text import some
 from workers.finding import Finding, State
 from workers.git import locate
-from workers.outcome import Outcome
+from workers.outcome import OmissionReason, Outcome
 
 _DEFAULT_AGENT = "claude"
 _OWN_FILES = (*PERSONA_FILES, *TARGET_FILES)
@@ -83,10 +84,23 @@ async def open_panel(
         settings, notices = _for_panel(load_settings(options, files.get)), list(prior.notices)
         charter = Charter(subject=subject, personas=tuple(seat(files, settings, notices.append)))
         surface = await read_surface(session, root, subject, settings)
-        if not surface.patches and (subject.mode is Mode.PATHS or not surface.omitted):
-            raise UsageError(_IF_EMPTY[subject.mode].format(surface.title))
+        _refuse_if_empty(surface, subject.mode)
         settings = evolve(settings, notices=(*settings.notices, *notices))
         yield Opening(session=session, root=root, settings=settings, charter=charter, surface=surface, prior=prior)
+
+
+def _refuse_if_empty(surface: Surface, mode: Mode) -> None:
+    """Reviewers who were shown nothing would approve, and that would read as a pass."""
+    if surface.patches:
+        return
+    excluded = [omission.file for omission in surface.omitted if omission.reason is OmissionReason.EXCLUDED]
+    if excluded and not any(omission.reason.is_gap for omission in surface.omitted):
+        raise UsageError(
+            f"nothing is left to review, since every text file is excluded ({some(excluded)}); "
+            "drop the pattern from --exclude or the settings, or pass --no-target-config"
+        )
+    if mode is Mode.PATHS or not surface.omitted:
+        raise UsageError(_IF_EMPTY[mode].format(surface.title))
 
 
 def _for_panel(settings: Settings) -> Settings:

@@ -43,6 +43,8 @@ def _described(state: RunState, epochs: Sequence[Epoch]) -> Iterator[str]:
     if epochs:
         origins = " and ".join(dict.fromkeys(persona.origin for persona in minutes.charter_of(state).personas))
         yield f"Surface: {epochs[-1].title}. Personas: {origins}."
+        if not any(epochs[-1].shards):
+            yield "The surface holds no text, so reviewers saw only the names of what changed."
     for epoch in epochs:
         yield from (f"Guidance after epoch {epoch.number}: {line}" for line in epoch.guidance)
 

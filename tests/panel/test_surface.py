@@ -92,6 +92,19 @@ async def test_the_working_tree_has_untracked_files_but_not_ignored_ones(repo, c
     assert (await convene(working_tree=True)).coverage.files == ("app.py", "gone.py", "new/file.py")
 
 
+@pytest.mark.parametrize(
+    ("mark", "files"), [("--assume-unchanged", ("app.py", "gone.py")), ("--skip-worktree", ("app.py",))]
+)
+async def test_the_working_tree_has_edits_that_git_was_told_to_overlook(repo, convene, agent, mark, files):
+    commit(repo, {"same.py": "x\n", "gone.py": "y\n"})
+    git(repo, "update-index", mark, "app.py", "same.py", "gone.py")
+    write_files(repo, {"app.py": "OVERLOOKED\n"})
+    (repo / "gone.py").unlink()
+    report = await convene(working_tree=True)
+    assert (report.coverage.files, omitted(report)) == (files, {})
+    assert "-    return eval(text)\n+OVERLOOKED" in prompts_of(agent)[0]
+
+
 @pytest.mark.parametrize("mode", ["staged", "working_tree"])
 async def test_a_repository_without_a_commit(tmp_path, convene, mode):
     root = write_files(tmp_path / "new", {"first.py": SAFE})
@@ -126,6 +139,13 @@ async def test_text_too_large_to_read_is_a_gap_and_a_binary_is_not(repo, convene
     write_files(repo, {"dump.sql": "x" * 11 * 2**20, "film.mp4": b"\0" * 11 * 2**20})
     report = await convene(working_tree=True, max_epochs=1)
     assert (omitted(report), report.verdict) == ({"dump.sql": "too_large", "film.mp4": "binary"}, "INCOMPLETE")
+
+
+async def test_a_change_without_text_says_so_and_a_binary_does_not_carry_excluded_source(repo, convene):
+    commit(repo, {"logo.png": b"\x89PNG\0\0\0"})
+    assert "reviewers saw only the names" in (await convene(base="HEAD~1")).to_text()
+    with pytest.raises(UsageError, match="every text file is excluded"):
+        await convene(exclude="app.py")
 
 
 async def test_the_surface_cannot_close_its_delimiter(repo, convene, agent):
@@ -165,6 +185,8 @@ async def test_only_the_base_excludes_and_suppresses(tmp_path, convene, agent):
         ({"base": "main..topic"}, "two ends of a range"),
         ({"head": "nowhere"}, "--head nowhere is no commit"),
         ({"base": "topic"}, "is empty; commit the change"),
+        ({"exclude": "*.py"}, r"every text file is excluded \(app\.py\)"),
+        ({"paths": ".", "exclude": "*.py"}, "every text file is excluded"),
         ({"staged": True}, "nothing is staged"),
         ({"working_tree": True}, "working tree is clean"),
         ({"paths": "missing.py"}, "does not exist"),
