@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import json
 from pathlib import Path
@@ -134,6 +135,52 @@ async def test_a_budget_acts_mid_epoch_and_resume_keeps_to_the_branch(repo, conv
     git(repo, "checkout", "-q", "main")
     assert ending(await orchestrator.resume(token_budget=50_000)) == ("CONVERGED", "GOOD", 1)
     assert len(agent.calls) == 3
+
+
+async def test_a_cost_budget_is_not_overshot(convene, agent):
+    agent.script = lambda *_: CLEAN | {"usage": {"cost_usd": 1}}
+    report = await convene(cost_budget=2.5, no_parallel=True)
+    assert (ending(report), report.usage.cost_usd) == (("BUDGET", "INCOMPLETE", 1), 2)
+    report = await orchestrator.resume(cost_budget=5)
+    assert (ending(report), report.usage.cost_usd) == (("CONVERGED", "GOOD", 1), 3)
+
+
+async def test_a_time_budget_cuts_reviewers_short(convene, agent):
+    agent.script = lambda *_: agent.closing.wait() or CLEAN
+    report = await convene(time_budget=1)
+    assert (ending(report), report.coverage.files) == (("BUDGET", "INCOMPLETE", 1), ())
+    agent.script = lambda *_: CLEAN
+    assert ending(await orchestrator.resume(time_budget=600)) == ("CONVERGED", "GOOD", 1)
+
+
+def test_under_asyncio_a_cancelled_panel_keeps_its_finished_reviews(convene, agent):
+    async def cancel_and_resume():
+        def cancel(event):
+            if isinstance(event, orchestrator.events.JobFinished):
+                task.cancel()
+
+        agent.script = lambda role, worker, _: CLEAN if worker == "correctness" else agent.closing.wait() or CLEAN
+        task = asyncio.create_task(convene(on_event=cancel))
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        agent.script = lambda *_: CLEAN
+        return await orchestrator.resume()
+
+    assert ending(asyncio.run(cancel_and_resume())) == ("CONVERGED", "GOOD", 1)
+    assert len(prompts_of(agent)) == 1
+
+
+@pytest.mark.parametrize("error", [RuntimeError, OSError, EOFError])
+async def test_a_gate_that_raises_loses_nothing(convene, agent, error):
+    def gate(checkpoint):
+        raise error("the gate broke")
+
+    agent.script = finding_once()
+    with pytest.raises(error, match="the gate broke"):
+        await convene(gate=gate)
+    paid = len(agent.calls)
+    report = await orchestrator.resume(gate=lambda _: False)
+    assert (ending(report), states(report), len(agent.calls)) == (("ABORTED", "BAD", 1), ["open"], paid)
 
 
 async def test_no_parallel(convene, agent):
