@@ -129,13 +129,14 @@ async def start_batch(
     notes: Mapping[str, object] = {},
 ) -> Report:
     """The batch's summary. A target that is named twice is audited once."""
-    from orchestrator.batch.attempt import opening_notes
+    from orchestrator.batch.attempt import check_cluster, opening_notes
     from orchestrator.batch.targets import parse_targets
 
     parsed, logins = parse_targets(given)
     targets, settings = list(dict.fromkeys(parsed)), load_settings(flags)
     opening = {**opening_notes(store, targets, settings, extensions), **notes}
     async with open_session(store, settings, None, evolve(extensions, logins=logins)) as session:
+        await check_cluster(session, settings)
         return await lifecycle.start(session, kind="batch", target=counted(len(targets), "target"), notes=opening)
 
 

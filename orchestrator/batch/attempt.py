@@ -65,6 +65,12 @@ def _check_options(settings: Settings, extensions: Extensions) -> None:
             ) from error
 
 
+async def check_cluster(session: Session, settings: Settings) -> None:
+    """Before a run exists, so that a mistyped address leaves nothing to resume."""
+    async with _auditors(session, settings):
+        pass
+
+
 async def advance(session: Session, run: Run) -> None:
     settings, targets = tally.settings_of(run.state), targets_of(run.state)
     _check_options(settings, session.extensions)

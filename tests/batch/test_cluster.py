@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -129,6 +130,15 @@ def test_a_killed_workers_target_is_retried_and_counted_once(cluster, tmp_path):
     ]
     assert summary["usage"]["cost_usd"] == 9
     assert Counter(map(target_of, agent.calls)) == {"a": 4, "b": 3, "c": 3}
+
+
+async def test_an_unreachable_scheduler_leaves_no_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("orchestrator.batch.cluster.coordinator._CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(orchestrator.UsageError, match="cannot reach the Dask scheduler"):
+            await orchestrator.run_batch([tmp_path], scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    assert Store.at().runs() == []
 
 
 async def test_a_copy_holds_the_history_but_nothing_ignored_and_no_git_settings(tmp_path):
