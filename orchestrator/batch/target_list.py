@@ -15,6 +15,7 @@ from sandbox.files import read_user_text
 # The earlier a word, the surer that its column holds the targets.
 _TARGET_WORDS = ("target", "url", "uri", "path", "folder", "directory", "dir", "location", "repository", "repo")
 _REF_WORDS = ("ref", "commit", "sha", "revision", "rev", "tag", "branch")
+_QUALIFIERS = ("git", "hub", "github", "lab", "gitlab", "clone", "http", "ssh", "local", "project", "source")
 _DELIMITERS = "\t,;|"
 _HEADER_WITHIN = 12
 
@@ -64,13 +65,15 @@ class _Reader:
         return self._header(rows) is not None, found, min(map(len, sample[-3:]), default=0)
 
     def _header(self, rows: _Rows) -> int | None:
-        """The last row above the first target that names a column of targets."""
+        """The last row above the first target that names a column of targets, or the first that surely does."""
         named = None
         for number, row in enumerate(rows[:_HEADER_WITHIN]):
             if not row[0].startswith("#") and any(map(self._found, row)) and not _is_plainly_a_header(row):
                 break
-            if _columns(row, _TARGET_WORDS) and (len(row) > 1 or not row[0].startswith("#")):
+            if _columns(row, _TARGET_WORDS) and (len(row) > 1 or _is_lone_heading(row[0])):
                 named = number
+                if _is_surely_the_header(row):
+                    break
         return named
 
     def _layout(self, rows: _Rows) -> tuple[int, int, int | None]:
@@ -117,6 +120,18 @@ def _columns(row: Sequence[str], words: Sequence[str]) -> list[int]:
 def _is_plainly_a_header(row: Sequence[str]) -> bool:
     """Even where a folder has the name of one of its columns."""
     return len(row) > 1 and any(cell.lower() in _TARGET_WORDS for cell in row) and not any("/" in cell for cell in row)
+
+
+def _is_lone_heading(cell: str) -> bool:
+    """`repo_url` is one. `old-repo` is a folder that is missing, which must be reported."""
+    return not cell.startswith("#") and (" " in cell or set(_words(cell)) <= {*_TARGET_WORDS, *_QUALIFIERS})
+
+
+def _is_surely_the_header(row: Sequence[str]) -> bool:
+    """No title or comment. The rows under it are targets, even one that is named like a column."""
+    if row[0].startswith("#") or (len(row) > 1 and sum(map(bool, row)) == 1):
+        return False
+    return any(cell.lower() in _TARGET_WORDS for cell in row) or (len(row) > 1 and bool(_columns(row, _REF_WORDS)))
 
 
 def _cell(row: Sequence[str], column: int | None) -> str:

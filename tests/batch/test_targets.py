@@ -75,3 +75,20 @@ def test_a_list_that_cannot_be_read_says_why(tmp_path, content, cause):
     (tmp_path / "list").write_bytes(content)
     with pytest.raises(UsageError, match=cause):
         read_target_list(tmp_path / "list")
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("Repository;Branch\nrepo;main\nweb;\n", "repo#main"),
+        ("Clone URL,Git ref\nold-repo,\nweb,\n", "old-repo"),
+        ("target\nold dir\nweb\n", "old dir"),
+        ("old-repo\nweb\n", "old-repo"),
+        ("repo_url\nrepo\nweb\n", "repo"),
+    ],
+)
+def test_a_target_that_is_named_like_a_column_is_not_dropped(tmp_path, text, first):
+    for name in ("repo", "web"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "list.csv").write_text(text)
+    assert [each.rpartition("/")[2] for each in read_target_list(tmp_path / "list.csv")] == [first, "web"]
