@@ -1,5 +1,6 @@
 """`orchestrate batch`"""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,12 +8,11 @@ import click
 
 from orchestrator.api import start_batch
 from orchestrator.batch.target_list import read_target_list
-from orchestrator.cli.driving import delivery_note, drive
+from orchestrator.cli.driving import drive_new
 from orchestrator.cli.options import AUDIT_TOPICS, config_option, setting_options, state_dir_option
 from orchestrator.cli.output import Destination, output_options
 from orchestrator.cli.progress import progress_options
 from orchestrator.engine.store import Store
-from orchestrator.session import Extensions
 from orchestrator.settings.table import Topic
 
 EXAMPLES = """\b
@@ -64,10 +64,4 @@ def command(
         from orchestrator.cli.forecast import show_forecast
 
         return show_forecast(lambda: forecast_batch(given, store, flags), destination)
-    notes = delivery_note(destination)
-    return drive(
-        lambda listener: start_batch(given, store, flags, Extensions(on_event=listener), notes),
-        store,
-        destination,
-        progress,
-    )
+    return drive_new(partial(start_batch, given, store, flags), store, destination, progress)

@@ -1,7 +1,7 @@
 """Runs a library call for the command line: with progress, under signals, to a report and an exit code."""
 
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
 from orchestrator import kinds
@@ -12,6 +12,7 @@ from orchestrator.engine.run import Listener
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.reports.model import Report
+from orchestrator.session import Extensions
 
 _DELIVERY = "delivery"
 
@@ -29,6 +30,16 @@ def remembered_destination(state: RunState) -> Destination:
     for path, name in files:
         Destination.checked(name, [path])
     return Destination(delivery["stdout"], tuple(files))
+
+
+def drive_new(
+    start: Callable[[Extensions, Mapping[str, object]], Awaitable[Report]],
+    store: Store,
+    destination: Destination,
+    progress_mode: str | None,
+) -> int:
+    notes = delivery_note(destination)
+    return drive(lambda listener: start(Extensions(on_event=listener), notes), store, destination, progress_mode)
 
 
 def drive(

@@ -1,17 +1,17 @@
 """`orchestrate run`"""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from orchestrator.api import start_audit
-from orchestrator.cli.driving import delivery_note, drive
+from orchestrator.cli.driving import drive_new
 from orchestrator.cli.options import AUDIT_TOPICS, config_option, setting_options, state_dir_option
 from orchestrator.cli.output import Destination, output_options
 from orchestrator.cli.progress import progress_options
 from orchestrator.engine.store import Store
-from orchestrator.session import Extensions
 
 EXAMPLES = """\b
 Examples:
@@ -53,10 +53,4 @@ def command(
         from orchestrator.cli.forecast import show_forecast
 
         return show_forecast(lambda: forecast_audit(folder, store, flags), destination)
-    notes = delivery_note(destination)
-    return drive(
-        lambda listener: start_audit(folder, store, flags, Extensions(on_event=listener), notes),
-        store,
-        destination,
-        progress,
-    )
+    return drive_new(partial(start_audit, folder, store, flags), store, destination, progress)
