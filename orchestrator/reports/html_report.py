@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from collections import Counter
 from importlib import resources
 from typing import Any
 
@@ -12,7 +13,7 @@ from markupsafe import Markup
 from orchestrator import __version__
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports import summary, text, wording
-from orchestrator.reports.model import Report
+from orchestrator.reports.model import Report, Verdict
 from sandbox.text import one_line, printable
 from workers.finding import Finding, Severity
 from workers.outcome import Status
@@ -24,6 +25,8 @@ def render(report: Report) -> str:
     )
     style, script = _asset("report.css"), _asset("report.js")
     jobs = sorted((job for job in report.jobs if job.seconds or job.cached), key=lambda job: job.started)
+    statuses = Counter(phase.status for phase in report.phases)
+    spenders = [(each.target, each.usage) for each in report.targets] or [(job.id, job.usage) for job in report.jobs]
     return environment.from_string(_asset("report.html")).render(
         report=report,
         version=__version__,
@@ -34,16 +37,21 @@ def render(report: Report) -> str:
         policy=f"default-src 'none'; base-uri 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}",
         issues=_island([_issue(issue) for issue in wording.worst_first(report.issues)]),
         without_script=text.render(report),
-        open_counts={
-            severity: sum(issue.is_open and issue.severity is severity for issue in report.issues)
-            for severity in reversed(Severity)
-        },
-        statuses=[status for status in Status if any(phase.status is status for phase in report.phases)],
+        tiles=_tiles(report),
+        statuses={status: statuses[status] for status in Status if statuses[status]},
+        reviewed=report.coverage.files if report.kind == "panel" else (),
         omitted=sorted(report.coverage.omitted, key=lambda omission: not omission.reason.is_gap),
         jobs=jobs,
-        paid_jobs=[job for job in report.jobs if job.usage.tokens or job.usage.cost_usd],
+        spenders=[(name, usage) for name, usage in spenders if usage.tokens or usage.cost_usd],
         span=max((job.started + job.seconds for job in jobs), default=0) or 1,
     )
+
+
+def _tiles(report: Report) -> dict[str, int]:
+    if report.targets:
+        return {verdict: sum(each.verdict is verdict for each in report.targets) for verdict in reversed(Verdict)}
+    opened = Counter(issue.severity for issue in report.issues if issue.is_open)
+    return {severity.value: opened[severity] for severity in reversed(Severity)}
 
 
 def _asset(name: str) -> str:

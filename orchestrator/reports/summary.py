@@ -86,6 +86,7 @@ def facts(report: Report) -> list[tuple[str, str]]:
         *(("Incomplete", gap) for gap in report.incomplete),
         ("Phases", _phases(report)),
         *_phases_not_run(report),
+        *_batch_scope(report),
         ("Files", _files(report)),
         *_omissions(report),
         *(("SBOM", path) for job in report.jobs for path in job.artifacts if path.endswith(".cdx.json")),
@@ -162,6 +163,13 @@ def _phases_not_run(report: Report) -> Iterator[tuple[str, str]]:
     outside = [f"{len(group)} {key[1]}" for key, group in groups.items() if key[0] is Status.NOT_APPLICABLE]
     if outside:
         yield "Out of scope", f"phases: {', '.join(outside)}"
+
+
+def _batch_scope(report: Report) -> Iterator[tuple[str, str]]:
+    if report.targets:
+        if not report.agent:
+            yield "Not run", "the guided phases had no model; enable with --agent claude"
+        yield "Out of scope", "each target's own report names the phases and files that it left out"
 
 
 def _remedy(phase: PhaseResult) -> str:

@@ -4,8 +4,10 @@ import pytest
 from attrs import evolve
 from playwright.sync_api import sync_playwright
 
+from orchestrator.reports.model import Coverage, Report, TargetResult, Verdict
 from tests.reports import samples
 from tests.support.programs import require
+from workers.outcome import Usage
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -115,3 +117,19 @@ def test_hostile_text_stays_text_even_without_the_content_policy(show):
 
 def test_without_scripts_the_issues_are_still_there(show):
     assert "bound parameter" in show(samples.audit(), java_script_enabled=False).inner_text("#issues")
+
+
+def test_a_panel_names_the_files_that_it_reviewed(show):
+    page = show(evolve(samples.audit(), kind="panel", coverage=Coverage(files=("app/<b>.py",))))
+    page.get_by_text("Files reviewed (1)").click()
+    assert "app/<b>.py" in page.inner_text("#coverage")
+
+
+def test_a_batch_shows_its_verdicts_its_scope_and_what_each_target_cost(show):
+    paid = TargetResult(target="api", run_id="run_1-1", verdict=Verdict.BAD, commit="ab" * 20, usage=Usage(cost_usd=2))
+    free = TargetResult(target="web", run_id="run_1-2", verdict=Verdict.GOOD)
+    page = show(Report(run_id="run_1", kind="batch", verdict=Verdict.BAD, targets=(paid, free)))
+    assert page.inner_text(".tiles").split() == ["0", "UGLY", "0", "INCOMPLETE", "1", "BAD", "1", "GOOD"]
+    assert "guided phases had no model" in page.inner_text("#scope")
+    assert "at abababababab" in page.inner_text("#targets")
+    assert page.inner_text("#spend tbody").split() == ["api", "0", "0", "$2.00"]
