@@ -1,7 +1,6 @@
 """The bubblewrap command line: an empty root with only the named paths in it."""
 
 import os
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +8,8 @@ from sandbox.programs import find_program, trace_links
 
 # No --new-session: the warden has already started one, and the sandbox's init must stay in its process group.
 _FLAGS = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev")
+# Every job mounts these, and they stay where they are, unlike a stage or /etc/resolv.conf.
+_UNCHANGING = ("/usr", "/bin", "/sbin", "/lib", "/etc/alternatives", "/etc/ld.so", "/etc/passwd", "/etc/localtime")
 
 
 def bubblewrap_argv(argv: list[str], cwd: Path, readable: list[str], writable: list[str], network: bool) -> list[str]:
@@ -28,22 +29,33 @@ def _mounts(readable: list[str], writable: list[str]) -> list[str]:
     links: dict[str, str] = {}
     for paths, mode in ((readable, "--ro-bind"), (writable, "--bind")):
         for path in paths:
-            real, passed = trace_links(path)
-            if os.path.exists(real):  # noqa: PTH110 - this runs for every path of every job
+            real, passed = _traced_once(path) if path.startswith(_UNCHANGING) else _traced(path)
+            if real:
                 modes[real] = mode
                 links.update(passed)
     options: list[str] = []
-    bound: list[str] = []
+    bound: set[str] = set()
     for path, mode in sorted(modes.items()):
         enclosing = _innermost(bound, path)
         if enclosing is None or modes[enclosing] != mode:
             options += [mode, path, path]
-            bound.append(path)
+            bound.add(path)
     for link, destination in links.items():
         if _innermost(bound, link) is None:
             options += ["--symlink", destination, link]
     return options
 
 
-def _innermost(folders: Iterable[str], path: str) -> str | None:
-    return max((folder for folder in folders if path.startswith(folder.rstrip("/") + "/")), key=len, default=None)
+def _traced(path: str) -> tuple[str | None, dict[str, str]]:
+    real, passed = trace_links(path)
+    return real if os.path.exists(real) else None, passed  # noqa: PTH110 - this runs for every path of every job
+
+
+_traced_once = cache(_traced)
+
+
+def _innermost(folders: set[str], path: str) -> str | None:
+    while path := path.rpartition("/")[0]:
+        if path in folders:
+            return path
+    return "/" if "/" in folders else None

@@ -39,7 +39,6 @@ class Reason(enum.StrEnum):
     RATE_LIMITED = "rate_limited"
     AGENT_UNAVAILABLE = "agent_unavailable"
     """A failure that the next job would meet too: login, quota, an unknown model, an unreachable endpoint."""
-    TARGET_MODIFIED = "target_modified"
     BUDGET_EXHAUSTED = "budget_exhausted"
     RUN_STOPPED = "run_stopped"
 

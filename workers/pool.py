@@ -42,10 +42,10 @@ class Pool:
     _taken: Counter[Lane] = field(factory=Counter, init=False)
     _changed: anyio.Event = field(factory=anyio.Event, init=False)
 
-    def has_room(self, lane: Lane) -> bool:
+    def lanes_with_room(self) -> list[Lane]:
         if self.jobs:
-            return self._taken.total() < self.jobs
-        return self._taken[lane] < (AGENT_SLOTS if lane is Lane.AGENT else cpu_count())
+            return list(Lane) if self._taken.total() < self.jobs else []
+        return [lane for lane in Lane if self._taken[lane] < (AGENT_SLOTS if lane is Lane.AGENT else cpu_count())]
 
     def take(self, lane: Lane) -> None:
         self._taken[lane] += 1

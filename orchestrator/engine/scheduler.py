@@ -135,15 +135,22 @@ class _Scheduler:
         return self._engine.cache.get(job.key, self._keepsakes(job), job.circumstances)
 
     def _launch(self, tasks: anyio.abc.TaskGroup) -> None:
+        lanes = self._pool.lanes_with_room()
         for entry in list(self._agenda.waiting):
-            if self._pool.has_room(entry.job.lane) and (admission := self._admit(entry.job)) is not Admission.WAIT:
+            if not lanes:
+                return
+            if entry.job.lane in lanes and (admission := self._admit(entry.job)) is not Admission.WAIT:
                 self._agenda.waiting.remove(entry)
                 if admission is Admission.GO:
-                    self._pool.take(entry.job.lane)
-                    if entry.job.estimate:
-                        self._budget.reserve(entry.job.id, entry.job.estimate)
-                    self._running.add(entry)
-                    tasks.start_soon(self._perform, entry)
+                    self._start(entry, tasks)
+                    lanes = self._pool.lanes_with_room()
+
+    def _start(self, entry: Entry, tasks: anyio.abc.TaskGroup) -> None:
+        self._pool.take(entry.job.lane)
+        if entry.job.estimate:
+            self._budget.reserve(entry.job.id, entry.job.estimate)
+        self._running.add(entry)
+        tasks.start_soon(self._perform, entry)
 
     def _admit(self, job: Job) -> Admission:
         if job.estimate is None:
