@@ -39,6 +39,8 @@ Gate = Callable[[Checkpoint], Decision | bool | Awaitable[Decision | bool | None
 
 
 def gate_for(settings: Settings, given: Gate | None) -> Gate | None:
+    if given is not None and not callable(given):
+        raise UsageError(f"the gate {given!r:.80} cannot be called; pass a function that takes a Checkpoint")
     named: Gate | None = plugins.load("gate", settings.gate) if settings.gate else None
     return None if settings.no_input else named or given
 

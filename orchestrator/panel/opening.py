@@ -72,7 +72,7 @@ async def open_panel(
     # A repository's own settings only exclude and suppress, so the session can be opened before they are read.
     settings = _for_panel(load_settings(options))
     grants_of(settings)
-    gate_for(settings, None)
+    gate_for(settings, extensions.gate)
     budget_limits(settings, agent_for(settings, extensions))
     prior = _read_prior(settings.prior_findings, store, root)
     async with open_session(store, settings, root, extensions) as session:

@@ -193,6 +193,7 @@ async def test_only_the_base_excludes_and_suppresses(tmp_path, convene, agent):
         ({"paths": ".."}, "lies outside"),
         ({"allow_tools": "Bash"}, "run anything"),
         ({"permission_mode": "bypassPermissions"}, "is refused"),
+        ({"gate": True}, "cannot be called"),
         ({"quorum": 4}, "more than the 3 personas"),
         ({"prior_findings": "run_none"}, "no run matches"),
         ({"prior_findings": "none.json"}, "cannot read none.json"),
