@@ -9,7 +9,7 @@ from sandbox.programs import find_program, trace_links
 # No --new-session: the warden has already started one, and the sandbox's init must stay in its process group.
 _FLAGS = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev")
 # Every job mounts these, and they stay where they are, unlike a stage or /etc/resolv.conf.
-_UNCHANGING = ("/usr", "/bin", "/sbin", "/lib", "/etc/alternatives", "/etc/ld.so", "/etc/passwd", "/etc/localtime")
+_UNCHANGING = ("/usr", "/bin", "/sbin", "/lib", "/etc/alternatives", "/etc/ld.so", "/etc/passwd", "/etc/group")
 
 
 def bubblewrap_argv(argv: list[str], cwd: Path, readable: list[str], writable: list[str], network: bool) -> list[str]:

@@ -29,13 +29,13 @@ _SYSTEM = (
     "/etc/alternatives",
     "/etc/ld.so.cache",
     "/etc/passwd",
+    "/etc/group",
     "/etc/hosts",
     "/etc/localtime",
 )
 # Runtimes read these unasked. Under Landlock they can be seen anyway, and a refusal is then an error. Under bubblewrap
 # they are simply absent, since each mount would add to the cost of every job.
 _PUBLIC_TABLES = (
-    "/etc/group",
     "/etc/timezone",
     "/etc/os-release",
     "/etc/debian_version",
