@@ -44,6 +44,9 @@ def load_settings(flags: Mapping[str, Any], target: Path | TargetReader | None =
         from_flags({name: value for name, value in flags.items() if name != "config"}),
     ]
     given = _merged(layers)
+    # As a flag it asks for that agent. In a file or the environment it is only a default, and must not cause spend.
+    if given.agent is None and "agent_command" in layers[-1]:
+        layers[-1]["agent"] = "command"
     if target is not None and not given.no_target_config and not (given.trusted_ref and isinstance(target, Path)):
         layers.insert(1, _from_target(_reader_of(target) if isinstance(target, Path) else target))
     return _merged(layers)

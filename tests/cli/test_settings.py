@@ -80,3 +80,9 @@ def test_any_value_is_refused_clearly_or_survives_the_journal(name, value):
     except UsageError:
         return
     assert converter.structure(converter.unstructure(settings), Settings) == settings
+
+
+def test_a_command_asks_for_its_agent_only_as_a_flag(monkeypatch):
+    assert load_settings({"agent_command": "reviewer"}).agent == "command"
+    monkeypatch.setenv("ORCHESTRATE_AGENT_COMMAND", "reviewer")
+    assert load_settings({}).agent is None
