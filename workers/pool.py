@@ -4,7 +4,8 @@ import contextlib
 import os
 import shutil
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -70,8 +71,12 @@ class Pool:
         timeout: float,
         meter: Meter | None = None,
         precedent: Precedent | None = None,
+        store: Callable[[Outcome], Awaitable[None]] | None = None,
     ) -> Outcome:
-        """Do the job in a new stage, which is gone when this returns or is cancelled."""
+        """Do the job in a new stage, which is gone when this returns or is cancelled.
+
+        `store` gets the outcome while the stage is being removed, so that a result never waits for a large stage.
+        """
         stage = self.yard.new_stage()
         workspace = Workspace(
             target=job.target,
@@ -85,13 +90,28 @@ class Pool:
             tool_cache=self.tool_cache,
             precedent=precedent,
         )
+        storing = None
         try:
-            outcome = await _within(job.timeout or timeout, job, workspace)
+            outcome = _as_recorded(await _within(job.timeout or timeout, job, workspace), job, workspace)
+            storing = partial(store, outcome) if store else None
         finally:
             with anyio.CancelScope(shield=True):
-                await anyio.to_thread.run_sync(_strike, workspace)
-        outcome = evolve(outcome, detail=workspace.redacted(outcome.detail), artifacts=tuple(workspace.artifacts))
-        return job.on_failure(outcome) if job.on_failure and outcome.status is Status.FAILED else outcome
+                await _clear_up(workspace, storing)
+        return outcome
+
+
+def _as_recorded(outcome: Outcome, job: Job, workspace: Workspace) -> Outcome:
+    outcome = evolve(outcome, detail=workspace.redacted(outcome.detail), artifacts=tuple(workspace.artifacts))
+    return job.on_failure(outcome) if job.on_failure and outcome.status is Status.FAILED else outcome
+
+
+async def _clear_up(workspace: Workspace, meanwhile: Callable[[], Awaitable[None]] | None) -> None:
+    if meanwhile is None:
+        await anyio.to_thread.run_sync(_strike, workspace)
+        return
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(anyio.to_thread.run_sync, _strike, workspace)
+        await meanwhile()
 
 
 async def _within(seconds: float, job: Job, workspace: Workspace) -> Outcome:

@@ -177,6 +177,9 @@ class _Scheduler:
             self._budget.charge(job.id, usage)
             self._run.record(events.Spent(job=job.id, usage=usage))
 
+        async def store(outcome: Outcome) -> None:
+            await self._store(job, outcome, self._run.elapsed - began, sum(spends, Usage()))
+
         meter = Meter(charge=charge, stop_if_over_budget=lambda: allowance.cancel() if self._budget.exceeded else None)
         self._run.record(events.JobStarted(job=job.id, source=job.source))
         began = self._run.elapsed
@@ -188,12 +191,11 @@ class _Scheduler:
                     timeout=self._engine.timeout,
                     meter=meter,
                     precedent=self._precedent(job),
+                    store=store,
                 )
         finally:
             if outcome is None:
                 self._run.record(events.JobCut(job=job.id))
-        if outcome:
-            await self._store(job, outcome, self._run.elapsed - began, sum(spends, Usage()))
         self._ended.append((entry, outcome))
         self._pool.announce_change()
 

@@ -27,8 +27,10 @@ UGLY = Finding(title="drops every table", severity=Severity.UGLY, source="a")
 
 
 class StagelessPool(Pool):
-    async def execute(self, job, *, meter, **_):
-        return await job.work(meter)
+    async def execute(self, job, *, meter, store, **_):
+        outcome = await job.work(meter)
+        await store(outcome)
+        return outcome
 
 
 class Bench:
