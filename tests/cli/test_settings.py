@@ -45,7 +45,7 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, cause):
 
 
 def test_a_targets_broken_file_names_the_way_round_but_a_foreign_pyproject_is_not_ours_to_judge(tmp_path):
-    assert load_settings({}, write_files(tmp_path, {"pyproject.toml": "[broken"})) == Settings()
+    assert load_settings({}, write_files(tmp_path, {"pyproject.toml": "[broken"})) == load_settings({})
     with pytest.raises(UsageError, match="--no-target-config"):
         load_settings({}, write_files(tmp_path, {"orchestrate.toml": "[broken"}))
 

@@ -19,7 +19,7 @@ from tests.execution.projects import (
     python_project,
 )
 from tests.support.repos import make_repo, write_files
-from tests.support.sandboxes import require_isolation
+from tests.support.sandboxes import ENFORCED, require_isolation
 
 SCRIBBLER = """
 import pathlib, subprocess, sys
@@ -114,7 +114,8 @@ async def test_a_named_environment_must_hold_python(tmp_path):
         await audit(write_files(tmp_path / "project", {"a.py": ""}), 13, test_env=tmp_path)
 
 
-async def test_neither_the_network_nor_a_folder_named_by_the_environment_is_reached(tmp_path):
+@pytest.mark.parametrize("isolation", ENFORCED)
+async def test_neither_the_network_nor_a_folder_named_by_the_environment_is_reached(tmp_path, isolation):
     private = write_files(tmp_path / "private", {"notes.txt": "mine"})
     with socket.create_server(("127.0.0.1", 0)) as server:
         tests = (
@@ -123,7 +124,7 @@ async def test_neither_the_network_nor_a_folder_named_by_the_environment_is_reac
         )
         root = python_project(tmp_path, {"tests/test_reach.py": tests})
         (make_environment(root / ".venv") / "private.pth").write_text(f"{private}\n")
-        report = await audit(root, 13)
+        report = await audit(root, 13, isolation=require_isolation(isolation))
     assert places(report) == [("tests/test_reach.py", 3), ("tests/test_reach.py", 5)]
     assert any(str(private) in notice and "--mount" in notice for notice in report.notices)
 

@@ -8,6 +8,7 @@ import pytest
 from sandbox import bubblewrap
 from sandbox.errors import UsageError
 from sandbox.isolation import Isolation
+from sandbox.probe import choose_isolation
 from sandbox.programs import footprint, trace_links
 from sandbox.stage import StageYard, remove_tree, sweep
 from tests.support.repos import write_files
@@ -134,6 +135,8 @@ async def test_a_timeout_is_a_named_failure_and_the_log_is_kept_without_secrets(
 
 async def test_without_bubblewrap_the_next_level_is_used_unless_it_was_demanded(tmp_path, monkeypatch):
     require_isolation(Isolation.LANDLOCK)
+    # The choice itself is under test, so a level that the suite was told to force must not stand in for it.
+    monkeypatch.setattr("workers.pool.choose_isolation", choose_isolation)
     monkeypatch.setattr(bubblewrap, "_program", lambda: "/bin/false")
     async with open_pool(stages=tmp_path, tool_cache=tmp_path) as pool:
         assert pool.isolation is Isolation.LANDLOCK
