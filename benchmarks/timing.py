@@ -19,10 +19,8 @@ _MAXRSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
 
 class Cost(NamedTuple):
     wall: float
-    cpu: float = 0.0
-    """With that of its descendants."""
     megabytes: float = 0.0
-    """The peak resident memory of the largest process among them."""
+    """The peak resident memory of the largest among the process and its descendants."""
     stdout: bytes = b""
     stderr: bytes = b""
 
@@ -42,7 +40,7 @@ def timed(argv: Sequence[str | Path], *, stdin: bytes = b"", exit_codes: Collect
             wall = time.perf_counter() - start
         out.seek(0)
         err.seek(0)
-        cost = Cost(wall, usage.ru_utime + usage.ru_stime, megabytes(usage.ru_maxrss), out.read(), err.read())
+        cost = Cost(wall, megabytes(usage.ru_maxrss), out.read(), err.read())
     if (code := os.waitstatus_to_exitcode(status)) not in exit_codes:
         sys.exit(f"{Path(argv[0]).name} ended with {code}: {cost.stderr.decode(errors='replace').strip()[-400:]}")
     return cost
@@ -53,8 +51,7 @@ def megabytes(maxrss: int) -> float:
 
 
 def median(costs: Iterable[Cost]) -> Cost:
-    walls, cpus, *_ = zip(*costs, strict=True)
-    return Cost(statistics.median(walls), statistics.median(cpus))
+    return Cost(statistics.median(cost.wall for cost in costs))
 
 
 def by_turns(cases: Mapping[str, Callable[[], Cost]], rounds: int) -> dict[str, Cost]:
