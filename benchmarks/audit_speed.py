@@ -1,18 +1,13 @@
-"""The default audit of a large Python tree: cold beside bandit, unchanged, after an edit, and at ten times the size.
+"""The default audit of a large Python tree: cold beside bandit, unchanged, after an edit, and at ten times the size."""
 
-python -m benchmarks.audit_speed Django-5.1 venv/bin/bandit
-"""
-
-import argparse
 import contextlib
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
-from benchmarks.figures import Figure, print_table, wall_ratio
+from benchmarks.figures import Figure, wall_ratio
 from benchmarks.timing import GOOD_OR_BAD, Cost, median, megabytes, timed
 from workers.paths import is_test_or_example
 
@@ -82,15 +77,3 @@ def scale_figures(tree: Path) -> Iterator[Figure]:
     yield wall_ratio(f"Cold audit of {_COPIES} copies of {tree.name} / of one", large, one, at_most=11)
     basis = f"{one.megabytes:.0f} MB for one"
     yield Figure(f"The supervisor's peak memory, {_COPIES} copies", large.megabytes, " MB", basis, at_most=300)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("tree", type=Path)
-    parser.add_argument("bandit")
-    options = parser.parse_args()
-    print_table(chain(figures(options.tree, options.bandit), scale_figures(options.tree)))
-
-
-if __name__ == "__main__":
-    main()

@@ -59,7 +59,8 @@ class Trial:
         self.folder.mkdir(exist_ok=True)
         outputs = ["--output", self.folder / "report.json"]
         reports = ["--report-dir", self.folder / "targets"] if self.argv[0] == "batch" else []
-        argv = ["resume", *self.run_ids * by_id] if self.run_ids else [*self.argv, *outputs, *reports]
+        resume = ["resume", *self.run_ids] if by_id else ["resume"]
+        argv = resume if self.run_ids else [*self.argv, *outputs, *reports]
         with subprocess.Popen(
             [BIN / "orchestrate", *argv, "--quiet", "--state-dir", self.folder / "state"],
             stdin=subprocess.DEVNULL,
@@ -94,7 +95,7 @@ class Trial:
                 process.wait(chance.uniform(0, span))
                 return False
             chance.choice([os.kill, os.killpg])(process.pid, signal.SIGKILL)
-        self.tally.counts.update(["kills", f"kills of {self.argv[0]}", *["kills during a resume"] * resuming])
+        self.tally.counts.update({"kills": 1, f"kills of {self.argv[0]}": 1, "kills during a resume": int(resuming)})
         return True
 
     def ledgers(self) -> list[dict[str, Any]]:
@@ -106,7 +107,9 @@ class Trial:
         starts = Counter[str]()
         for journal in self.folder.glob("state/runs/run_*/**/journal.jsonl"):
             records, finished = [json.loads(line) for line in journal.read_text().splitlines()], set()
-            for record in records if records[0]["event"]["kind"] != "batch" else ():
+            if records[0]["event"]["kind"] == "batch":
+                continue
+            for record in records:
                 if record["type"] == "job_finished":
                     finished.add(record["event"]["job"])
                 elif record["type"] == "job_started":
@@ -129,7 +132,7 @@ class Trial:
         self.tally.longest_dying = max(self.tally.longest_dying, time.monotonic() - began)
 
 
-def torment(trial: Trial, unbroken: Trial, agent: ScriptedAgent, chance: random.Random) -> None:
+def kill_and_compare(trial: Trial, unbroken: Trial, agent: ScriptedAgent, chance: random.Random) -> None:
     agent.calls.clear()
     for _ in range(_KILLS_PER_RUN):
         if not trial.kill_once(chance, unbroken.working_seconds * chance.choice([0.3, 0.6, 1.0])):
@@ -158,7 +161,8 @@ def run(folder: Path, kills: int, seed: int) -> Tally:
             if tally.faults or (tally.counts["kills"] >= kills and number >= len(unbroken)):
                 break
             options = chance.choice([[], ["--no-cache"]]) + chance.choice([[], ["--jobs", "1"], ["--jobs", "4"]])
-            torment(Trial(model.argv + options, folder / f"{number}-{model.folder.name}", tally), model, agent, chance)
+            trial = Trial(model.argv + options, folder / f"{number}-{model.folder.name}", tally)
+            kill_and_compare(trial, model, agent, chance)
     return tally
 
 

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.figures import Figure, duration, print_table
+from benchmarks.figures import Figure, duration
 from benchmarks.timing import GOOD_OR_BAD, ORCHESTRATE, Cost, median, timed
-from orchestrator.audit.context import ordinal_of
 from orchestrator.audit.needs import needs
+from orchestrator.audit.step_ids import ordinal_of
 from skills_index.catalogue import PHASES
 
 _CALL_SECONDS, _JOBS, _UGLY_ROUNDS, _UGLY_EXIT_CODE = 2, 8, 3, 3
@@ -76,11 +76,8 @@ def figures() -> Iterator[Figure]:
         ugly = median(_from_ugly_to_exit(target) for _ in range(_UGLY_ROUNDS))
     path, work = _least_seconds(json.loads(narrow.stdout)["jobs"])
     basis = f"{duration(wide.wall)}; critical path {duration(path)}, work {duration(work)}"
-    yield Figure(f"Guided audit at `--jobs {_JOBS}` / its bound", wide.wall / max(path, work / _JOBS), "x", basis, 1.25)
+    bound = max(path, work / _JOBS)
+    yield Figure(f"Guided audit at `--jobs {_JOBS}` / its bound", wide.wall / bound, "x", basis, at_most=1.25)
     basis = f"{duration(narrow.wall)} / {duration(wide.wall)}"
     yield Figure(f"Guided audit at `--jobs 1` / `--jobs {_JOBS}`", narrow.wall / wide.wall, "x", basis, at_least=3)
     yield Figure("Guided audit, from an UGLY reply to exit", ugly.wall, " s", at_most=1)
-
-
-if __name__ == "__main__":
-    print_table(figures())

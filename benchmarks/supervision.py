@@ -8,7 +8,7 @@ from pathlib import Path
 
 import anyio
 
-from benchmarks.figures import Figure, print_table, wall_ratio
+from benchmarks.figures import Figure, wall_ratio
 from benchmarks.timing import Cost, by_turns
 from orchestrator.engine.budget import Limits
 from orchestrator.engine.plan import Step
@@ -62,7 +62,3 @@ def figures() -> Iterator[Figure]:
         target, out = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(2))
         costs = by_turns({"ours": lambda: _supervised(scratch, target), "peer": lambda: _bare(target, out)}, _ROUNDS)
     yield wall_ratio("A supervised no-op job / bare bubblewrap", costs["ours"], costs["peer"], at_most=2)
-
-
-if __name__ == "__main__":
-    print_table(figures())

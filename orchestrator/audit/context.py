@@ -1,36 +1,42 @@
 """What the planning of an audit's steps can draw on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from attrs import field, frozen
 
-from orchestrator.audit.inventory import Inventory
-from orchestrator.audit.needs import all_needs
+from orchestrator.audit.inventory import Inventory, take_inventory
+from orchestrator.audit.scanners import scanners_for
+from orchestrator.audit.selection import skills_for
+from orchestrator.audit.signals import Change, latest_change, signal_results
+from orchestrator.audit.step_ids import steps_before
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
+from orchestrator.reports.model import SignalResult
+from orchestrator.session import Session
 from orchestrator.settings.table import Settings
 from orchestrator.tally import ledger_of
 from skills_index.catalogue import Phase
 from skills_index.lookup import Skill
 from workers.contract import StagedSkill
+from workers.scanners.contract import Scanner
 
 if TYPE_CHECKING:
     from orchestrator.review.reviewer import Reviewer
-
-CLOSING = "~"
-"""The last step of each phase: its review, or whatever stands for it. The name sorts after any scanner's."""
-IMPORTS_STEP = "00.import"
-"""Findings from outside come before phase 1, so that the phases which rule on issues see them too."""
+    from workers.agents.contract import Agent
 
 
 @frozen(kw_only=True)
 class AuditContext:
     settings: Settings
     inventory: Inventory
+    change: Change | None
+    signals: Sequence[SignalResult]
     skills: Mapping[str, Skill]
-    change: tuple[str, str] | None
+    scanners: Sequence[Scanner]
     reviewer: "Reviewer | None"
+    tool_cache: Path
     _ledgers: dict[tuple[str, ...], tuple[Issue, ...]] = field(factory=dict, init=False)
 
     def issues_before(self, state: RunState, phase: Phase) -> tuple[Issue, ...]:
@@ -45,19 +51,23 @@ class AuditContext:
         return StagedSkill(name=skill.name, file=skill.path, supporting_files=skill.supporting_files)
 
 
-def step_id(ordinal: int, part: str) -> str:
-    return f"{ordinal:02}.{part}"
+async def gather_context(session: Session, root: Path, settings: Settings, agent: "Agent | None") -> AuditContext:
+    pool = session.pool
+    inventory = await take_inventory(root, pool, memo_folder=session.store.cache.folder, exclude=settings.exclude)
+    change = await latest_change(inventory, pool)
+    reviewer = None
+    if agent:
+        from orchestrator.review.reviewer import Reviewer
 
-
-def ordinal_of(step: str) -> int:
-    return int(step[:2])
-
-
-def steps_of(state: RunState, ordinals: Iterable[int]) -> list[str]:
-    wanted = set(ordinals)
-    return sorted(step for step in state.steps if ordinal_of(step) in wanted)
-
-
-def steps_before(state: RunState, phase: Phase) -> list[str]:
-    """The steps whose outcomes a phase may read: the imports, and those of the phases that it needs."""
-    return steps_of(state, {0, *all_needs(phase.ordinal)})
+        reviewer = Reviewer(agent=agent, target=root, content_key=inventory.target.digest)
+    scanners = scanners_for(settings, session.extensions.scanners)
+    return AuditContext(
+        settings=settings,
+        inventory=inventory,
+        change=change,
+        signals=signal_results(inventory, change),
+        skills=skills_for(settings),
+        scanners=[session.shared_scanners.get(type(scanner), scanner) for scanner in scanners],
+        reviewer=reviewer,
+        tool_cache=pool.tool_cache,
+    )

@@ -5,6 +5,7 @@ import hashlib
 import json
 import time
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,45 +20,56 @@ from workers.records import digest
 from workers.target import MAX_FILE_BYTES
 
 _SNIFF_BYTES = 8000
+_STRAY_NULS = 7
+_VIDEO_STREAM_SYNC_BYTE = b"\x47"
 # A file written within the clock's resolution of our reading it could change again without its times changing.
 _SETTLED_NANOSECONDS = 2_000_000_000
 
 
 class FileFacts(NamedTuple):
-    digest: str
-    """Empty for a binary file, and for text that is too large."""
     binary: bool
-    lines: int
-    utf8: bool
-    clues: list[tuple[str, str]]
-    allow_comments: list[int]
+    clues: Sequence[tuple[str, str]]
+    digest: str = ""
+    """Empty for a binary file, and for text that is too large."""
+    lines: int = 0
+    utf8: bool = False
+    allow_comments: Sequence[int] = ()
 
 
 def read_facts(root: Path, path: str, size: int) -> FileFacts:
     """Raises OSError for a file that cannot be read."""
     if size > MAX_FILE_BYTES:
         with (root / path).open("rb") as file:
-            return FileFacts("", is_binary(path, file.read(_SNIFF_BYTES)), 0, False, list(clues(path, "")), [])
+            return FileFacts(binary=is_binary(path, file.read(_SNIFF_BYTES)), clues=list(clues(path, "")))
     content = read_regular(f"{root}/{path}", MAX_FILE_BYTES)
     if is_binary(path, content):
-        return FileFacts("", True, 0, False, list(clues(path, "")), [])
+        return FileFacts(binary=True, clues=list(clues(path, "")))
     text = decode(content)
-    utf8 = text.encode() == content
-    digested = hashlib.sha256(content).hexdigest()[:32]
-    return FileFacts(digested, False, text.count("\n"), utf8, list(clues(path, text)), list(allow_comment_lines(text)))
+    return FileFacts(
+        binary=False,
+        clues=list(clues(path, text)),
+        digest=hashlib.sha256(content).hexdigest()[:32],
+        lines=text.count("\n"),
+        utf8=text.encode() == content,
+        allow_comments=allow_comment_lines(text),
+    )
 
 
 def is_binary(path: str, content: bytes) -> bool:
     """One NUL in a comment must not hide a source file from every scanner."""
-    if b"\0" not in content[:_SNIFF_BYTES] or declared_encoding(content) or path.lower().endswith(SOURCE_SUFFIXES):
+    nuls = content[:_SNIFF_BYTES].count(b"\0")
+    if not nuls or declared_encoding(content) or path.lower().endswith(SOURCE_SUFFIXES):
         return False
-    return not (path.endswith(".ts") and content[:_SNIFF_BYTES].count(b"\0") < 8 and content[:1] != b"G")
+    is_typescript = path.endswith(".ts") and nuls <= _STRAY_NULS and not content.startswith(_VIDEO_STREAM_SYNC_BYTE)
+    return not is_typescript
 
 
 class FactMemo:
+    """For each path of one target, the mark that the file had when it was read, and its facts."""
+
     def __init__(self, folder: Path, root: Path) -> None:
         self._root = root
-        self._file = folder / f"inventory-{digest(str(root), __version__, SIGNALS_VERSION)}"
+        self._file = folder / f"inventory-{digest(str(root), __version__, SIGNALS_VERSION, FileFacts._fields)}"
         self._known = self._load()
         self._kept: dict[str, list[list[object]]] = {}
         self._settled_before = time.time_ns() - _SETTLED_NANOSECONDS

@@ -12,11 +12,12 @@ from attrs import frozen
 # Editors and prompts rewrite git's index all the time. These are the parts whose change could do harm.
 _GIT_PARTS = ("config", "hooks")
 _PACKAGE_MANAGER_MARKS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
+_VIRTUALENV_PARTS = ("lib", "Lib", "lib64", "bin", "Scripts")
 _OUR_SOURCE = os.fspath(Path(__file__).parents[2])
 
 
 class Mark(NamedTuple):
-    """The change time is among these because, unlike the others, it cannot be set back."""
+    """What `stat` says of a path. Unlike the rest, the change time cannot be set back."""
 
     mode: int
     size: int = 0
@@ -71,8 +72,10 @@ def take_fingerprint(root: Path) -> Fingerprint:
             except OSError:
                 unlistable.add(path)
                 continue
-            if stat.S_ISDIR(mark.mode):
-                installed.add(path) if _is_installed(entry) else folders.append(f"{path}/")
+            if stat.S_ISDIR(mark.mode) and _is_installed(entry):
+                installed.add(path)
+            elif stat.S_ISDIR(mark.mode):
+                folders.append(f"{path}/")
     return Fingerprint(marks, frozenset(installed), frozenset(unlistable))
 
 
@@ -86,9 +89,7 @@ def _is_watched(folder: str, entry: os.DirEntry[str]) -> bool:
 def _is_installed(entry: os.DirEntry[str]) -> bool:
     if entry.name == "node_modules":
         return any(os.path.lexists(f"{entry.path}/{mark}") for mark in _PACKAGE_MANAGER_MARKS)
-    return entry.name in ("lib", "Lib", "lib64", "bin", "Scripts") and os.path.lexists(
-        Path(entry.path).with_name("pyvenv.cfg")
-    )
+    return entry.name in _VIRTUALENV_PARTS and os.path.lexists(Path(entry.path).with_name("pyvenv.cfg"))
 
 
 def _own_output_inodes() -> set[int]:

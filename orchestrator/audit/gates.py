@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from orchestrator.audit.signals import FROM_FINDINGS
+from orchestrator.audit.signals import ANY_FINDING, CONFIRMED_FINDING, FROM_FINDINGS
 from orchestrator.settings.table import Settings
 from skills_index.catalogue import Phase
 from workers.finding import Severity
@@ -31,10 +31,10 @@ def closed_gate(
 def findings_gate(phase: Phase, earlier: Iterable[Outcome]) -> Outcome | None:
     """For the phases that work on what earlier ones found."""
     findings = (finding for outcome in earlier for finding in outcome.findings)
-    if phase.signal == "confirmed_finding":
+    if phase.signal == CONFIRMED_FINDING:
         solid = any(finding.severity > Severity.NOTE and not finding.doubt for finding in findings)
         return None if solid else signal_absent(phase.signal)
-    if phase.signal == "findings" or phase.group == "normalisation":
+    if phase.signal == ANY_FINDING or phase.group == "normalisation":
         return None if any(findings) else NO_FINDINGS
     return None
 

@@ -1,11 +1,14 @@
 """The guided phases: what each is told of the target and of the phases before it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from orchestrator.audit.context import CLOSING, AuditContext, ordinal_of, step_id, steps_before, steps_of
+from orchestrator.audit import roles
+from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import NO_FINDINGS, signal_absent
-from orchestrator.audit.signals import files_showing
+from orchestrator.audit.signals import CONFIRMED_FINDING, Change, files_showing
+from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, ordinal_of, step_id, steps_before, steps_of
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.review import prompts
@@ -17,19 +20,17 @@ from workers.contract import Job
 from workers.finding import Severity
 from workers.outcome import Outcome, Reason, Status
 
-_SCOPING = range(1, 7)
-_DIFFERENTIAL, _VARIANTS = 10, 28
-_JUDGES = (70, 71)
 _WORK_ON_ISSUES = {
-    30: "Rule on each of these issues",
-    31: "Rule on whether each of these issues can be reached",
-    65: "Give a fix for each of these issues",
-    69: "Check each of these issues against the code once more, and rule on it",
+    roles.FALSE_POSITIVE_CHECK: "Rule on each of these issues",
+    roles.REACHABILITY_TRIAGE: "Rule on whether each of these issues can be reached",
+    roles.REMEDIATION: "Give a fix for each of these issues",
+    roles.RETEST: "Check each of these issues against the code once more, and rule on it",
 }
-# Beyond the scoping phases, whose summaries everyone gets.
+# Whose summaries a phase gets, beyond those of the scoping phases.
 _ALSO_TOLD_OF = {56: (55,), 61: (60,), 70: (9, 57, 58, 62, 66, 67, 68), 71: (9, 66, 67, 68)}
 
 _SUMMARY_CHARACTERS = 6000
+_COMPUTED_CHARACTERS = 24_000
 _DIFF_CHARACTERS = 200_000
 _FILES_SHOWN = 200
 _KNOWN_SHOWN = 60
@@ -46,8 +47,8 @@ def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: 
         ]
     else:
         told = _known_issues(context, phase, state, issues)
-        if phase.ordinal == _VARIANTS and not told:
-            return signal_absent("confirmed_finding")
+        if phase.ordinal == roles.VARIANT_ANALYSIS and not told:
+            return signal_absent(CONFIRMED_FINDING)
         assignments = [(told, ())]
     briefing = _briefing(context, phase, state)
     jobs = [
@@ -77,7 +78,8 @@ def _worth_a_call(issues: Sequence[Issue], phase: Phase) -> list[Issue]:
     """The checker is never the finder. A large tree has thousands of NOTEs, so they only fill the last call."""
     candidates = [issue for issue in issues if issue.is_open and phase.skill not in issue.sources]
     serious = sum(issue.severity > Severity.NOTE for issue in candidates)
-    return candidates[: max(ISSUES_PER_CALL, serious + -serious % ISSUES_PER_CALL)]
+    calls = max(1, math.ceil(serious / ISSUES_PER_CALL))
+    return candidates[: calls * ISSUES_PER_CALL]
 
 
 def _briefing(context: AuditContext, phase: Phase, state: RunState) -> str:
@@ -90,7 +92,7 @@ def _briefing(context: AuditContext, phase: Phase, state: RunState) -> str:
         prompts.section("What earlier phases learnt", prompts.untrusted(_summaries(phase, state))),
         prompts.section("What was computed for this phase", prompts.untrusted(_computed(list(own)))),
         prompts.section("Start with these files", _fenced(_signal_files(context, phase))),
-        _change(context) if phase.ordinal == _DIFFERENTIAL else "",
+        _diff(context.change) if context.change and phase.ordinal == roles.DIFFERENTIAL_REVIEW else "",
     )
 
 
@@ -103,7 +105,7 @@ def _signal_files(context: AuditContext, phase: Phase) -> list[str]:
 
 
 def _summaries(phase: Phase, state: RunState) -> str:
-    wanted = {*_SCOPING, *_ALSO_TOLD_OF.get(phase.ordinal, ())}
+    wanted = {*roles.SCOPING, *_ALSO_TOLD_OF.get(phase.ordinal, ())}
     return prompts.joined(
         *(
             f"[{PHASES[ordinal_of(step) - 1].skill}]\n{prompts.clipped(outcome.summary, _SUMMARY_CHARACTERS)}"
@@ -117,21 +119,21 @@ def _summaries(phase: Phase, state: RunState) -> str:
 
 def _computed(outcomes: Sequence[Outcome]) -> str:
     findings = (f"{f.file or '-'}:{f.line or ''} {f.title}" for outcome in outcomes for f in outcome.findings)
-    summaries = (prompts.clipped(outcome.summary, 4 * _SUMMARY_CHARACTERS) for outcome in outcomes)
+    summaries = (prompts.clipped(outcome.summary, _COMPUTED_CHARACTERS) for outcome in outcomes)
     return prompts.joined(*summaries, prompts.listed(findings, _KNOWN_SHOWN))
 
 
-def _change(context: AuditContext) -> str:
-    name, diff = context.change or ("", "")
-    return prompts.section(f"The change: {name}", prompts.untrusted(prompts.clipped(diff, _DIFF_CHARACTERS)))
+def _diff(change: Change) -> str:
+    diff = prompts.clipped(change.diff, _DIFF_CHARACTERS)
+    return prompts.section(f"The change: {change.name}", prompts.untrusted(diff))
 
 
 def _known_issues(context: AuditContext, phase: Phase, state: RunState, issues: Sequence[Issue]) -> str:
-    if phase.ordinal in _JUDGES:
+    if phase.ordinal in roles.JUDGES:
         ledger = prompts.issue_lines(issues, limit=_LEDGER_SHOWN) or "It is empty."
         return prompts.joined(prompts.section("The whole ledger, worst first", ledger), _not_done(state, phase))
     serious = [issue for issue in issues if issue.is_open and issue.severity > Severity.NOTE]
-    if phase.ordinal == _VARIANTS:
+    if phase.ordinal == roles.VARIANT_ANALYSIS:
         solid = [issue for issue in serious if any(not member.doubt for member in issue.findings)]
         return prompts.section("Find variants of these", prompts.issue_lines(solid, limit=_KNOWN_SHOWN, in_full=True))
     area = {path for path, _ in files_showing(context.inventory, phase.signal or "")}
@@ -143,7 +145,7 @@ def _known_issues(context: AuditContext, phase: Phase, state: RunState, issues: 
 
 def _not_done(state: RunState, phase: Phase) -> str:
     skills: dict[str, dict[str, None]] = defaultdict(dict)
-    for step in filter(ordinal_of, steps_before(state, phase)):
+    for step in (step for step in steps_before(state, phase) if step != IMPORTS_STEP):
         for outcome in filter(_is_gap, state.outcomes([step])):
             skills[f"{outcome.status}/{outcome.reason}"][PHASES[ordinal_of(step) - 1].skill] = None
     lines = (f"- {why}: {', '.join(names)}" for why, names in sorted(skills.items()))

@@ -20,6 +20,9 @@ from workers.outcome import Omission, OmissionReason
 from workers.pool import Pool
 from workers.target import MAX_FILE_BYTES, Target, TargetFile
 
+_ALL_MAY_READ, _ALL_MAY_LIST = 0o444, 0o555
+_FILES_BETWEEN_CHECKPOINTS = 200
+
 
 @frozen(kw_only=True)
 class Inventory:
@@ -55,7 +58,7 @@ def _read_all(
     files, omitted, allow_comments = [], list(listing.omitted), list[tuple[str, int]]()
     clues: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for number, path in enumerate(sorted(listing.paths)):
-        if not number % 200:
+        if number % _FILES_BETWEEN_CHECKPOINTS == 0:
             anyio.from_thread.check_cancelled()
         mark = fingerprint.marks.get(path) or _mark_unwatched(root, path)
         if is_excluded(path):
@@ -94,14 +97,20 @@ def _mark_unwatched(root: Path, path: str) -> Mark | None:
 
 def _closed_to_workers(root: Path, fingerprint: Fingerprint) -> Iterator[str]:
     """Root can read anything, but its workers have no such privilege, and some pass over such a file in silence."""
-    for path, mark in fingerprint.marks.items() if os.geteuid() == 0 else ():
-        needed = 0o555 if stat.S_ISDIR(mark.mode) else 0o444
-        if path and mark.mode & needed != needed:
+    if os.geteuid() != 0:
+        return
+    for path, mark in fingerprint.marks.items():
+        missing = ~mark.mode & (_ALL_MAY_LIST if stat.S_ISDIR(mark.mode) else _ALL_MAY_READ)
+        if path and missing:
             with contextlib.suppress(OSError):
-                status = os.lstat(root / path)
-                ours = 0o700 if status.st_uid == 0 else 0o070 if status.st_gid == os.getegid() else 0o007
-                if ~mark.mode & needed & ours:
+                if missing & _our_permission_bits(os.lstat(root / path)):
                     yield f"{path}/"
+
+
+def _our_permission_bits(status: os.stat_result) -> int:
+    if status.st_uid == os.geteuid():
+        return stat.S_IRWXU
+    return stat.S_IRWXG if status.st_gid == os.getegid() else stat.S_IRWXO
 
 
 def _read(memo: FactMemo, path: str, mark: Mark | None, closed: tuple[str, ...]) -> FileFacts | Omission:

@@ -3,17 +3,22 @@
 from functools import cache
 
 _SCOUTS = (1, 2, 3, 4, 5)
+_THREAT_MODEL = 6
 _SCANNERS = (21, 22, 23)
-_SECURITY_REVIEWS = (24, 25, 26, 27, 29, *range(32, 55))
+_GENERAL_REVIEWS = (7, 8, 9, 10, 62, 66, 67, 68)
+_SECURITY_REVIEWS = (24, 25, 26, 27, 29, 32, *range(34, 55))
 
 _NEEDS: dict[int, tuple[int, ...]] = {
-    **dict.fromkeys((6, 7, 8, 9, 10, 62, 66, 67, 68), _SCOUTS),
-    **dict.fromkeys(set(_SECURITY_REVIEWS) - {33}, (6, *_SCANNERS)),
+    **dict.fromkeys((_THREAT_MODEL, *_GENERAL_REVIEWS), _SCOUTS),
+    **dict.fromkeys(_SECURITY_REVIEWS, (_THREAT_MODEL, *_SCANNERS)),
+    # Variants, false alarms and reachability are judged on what came before.
     28: tuple(range(1, 28)),
     30: (*range(1, 28), 29),
     31: tuple(range(1, 31)),
+    # These two review what the scanner before them has found.
     56: (*_SCOUTS, 55),
     61: (*_SCOUTS, 60),
+    # From here on, the work is on the whole ledger.
     63: tuple(range(1, 63)),
     64: (63,),
     65: (64,),

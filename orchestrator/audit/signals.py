@@ -1,6 +1,6 @@
 """The signals that make a phase apply, with their evidence."""
 
-from collections.abc import Mapping
+from typing import NamedTuple
 
 from orchestrator.audit.inventory import Inventory
 from orchestrator.reports.model import SignalResult
@@ -9,22 +9,28 @@ from workers.git import open_git
 from workers.paths import is_test_or_example
 from workers.pool import Pool
 
-FROM_FINDINGS = ("findings", "confirmed_finding")
+ANY_FINDING, CONFIRMED_FINDING = "findings", "confirmed_finding"
+FROM_FINDINGS = (ANY_FINDING, CONFIRMED_FINDING)
 """These two are known only once earlier phases have run."""
 
 _EVIDENCE_SHOWN = 5
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative")
 
 
-async def latest_change(inventory: Inventory, pool: Pool) -> tuple[str, str] | None:
-    """What the change is, and its diff: the uncommitted work if there is any, or else the last commit."""
+class Change(NamedTuple):
+    name: str
+    diff: str
+
+
+async def latest_change(inventory: Inventory, pool: Pool) -> Change | None:
+    """The uncommitted work if there is any, or else the last commit."""
     with open_git(pool.supervisor, inventory.target.root, pool.yard.root) as git:
         if git is None or inventory.target.head is None:
             return None
         for name, revisions in (("uncommitted changes", ["HEAD"]), ("the last commit", ["HEAD^", "HEAD"])):
             done = await git.attempt(*_DIFF, *revisions, "--")
             if done.ok and done.stdout:
-                return name, done.stdout.decode(errors="replace")
+                return Change(name, done.stdout.decode(errors="replace"))
     return None
 
 
@@ -33,11 +39,11 @@ def files_showing(inventory: Inventory, signal: str) -> list[tuple[str, str]]:
     return sorted(inventory.clues.get(signal, ()), key=lambda clue: is_test_or_example(clue[0]))
 
 
-def signal_results(inventory: Inventory, change: tuple[str, str] | None) -> Mapping[str, SignalResult]:
+def signal_results(inventory: Inventory, change: Change | None) -> list[SignalResult]:
     head = inventory.target.head
-    evidence = {"git": [f"HEAD is {head[:12]}"] if head else [], "git_diff": [change[0]] if change else []}
+    evidence = {"git": [f"HEAD is {head[:12]}"] if head else [], "git_diff": [change.name] if change else []}
     for name in {phase.signal for phase in PHASES if phase.signal} - {*FROM_FINDINGS, *evidence}:
         clues = files_showing(inventory, name)
         more = [f"and {len(clues) - _EVIDENCE_SHOWN:,} more"] if len(clues) > _EVIDENCE_SHOWN else []
         evidence[name] = [f"{path}: {how}" for path, how in clues[:_EVIDENCE_SHOWN]] + more
-    return {name: SignalResult(name=name, evidence=tuple(evidence[name])) for name in sorted(evidence)}
+    return [SignalResult(name=name, evidence=tuple(evidence[name])) for name in sorted(evidence)]

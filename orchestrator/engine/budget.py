@@ -28,8 +28,8 @@ class Limits:
         return usage.tokens <= self.tokens and usage.cost_usd <= self.cost_usd
 
     def __str__(self) -> str:
-        parts = [f"{self.tokens:,.0f} tokens"] * (self.tokens < math.inf)
-        return " or ".join(parts + [f"${self.cost_usd:g}"] * (self.cost_usd < math.inf)) or "no limit"
+        limits = ((self.tokens, f"{self.tokens:,.0f} tokens"), (self.cost_usd, f"${self.cost_usd:g}"))
+        return " or ".join(text for amount, text in limits if amount < math.inf) or "no limit"
 
 
 @define
@@ -53,8 +53,8 @@ class Budget:
     def __str__(self) -> str:
         if self.parent is None:
             return str(self.limits)
-        capped = [f"{self.limits} for each target"] * (self.limits != Limits())
-        return " and ".join([*capped, f"{self.parent} for the batch"])
+        shared = f"{self.parent} for the batch"
+        return shared if self.limits == Limits() else f"{self.limits} for each target and {shared}"
 
     @property
     def exceeded(self) -> bool:
@@ -106,9 +106,11 @@ class Budget:
         return Admission.WAIT if self._reservations else Admission.NEVER
 
     def _may_start_blind(self) -> bool:
+        """Whether a call may start although none has yet shown what calls cost."""
         return not self._reservations or self.limits.cover(self.spent + _ROOMY)
 
     def _expected(self, estimate: Usage) -> Usage:
+        """The estimate covers only the prompt, so the mean of the finished calls counts once it is higher."""
         calls = self._calls or 1
         return Usage(
             input_tokens=max(estimate.tokens, math.ceil(self._calls_total.tokens / calls)),
@@ -116,6 +118,7 @@ class Budget:
         )
 
     def _outstanding(self) -> Usage:
+        """What the running calls are still expected to spend."""
         total = Usage()
         for reservation in self._reservations.values():
             expected, spent = self._expected(reservation.estimate), reservation.spent

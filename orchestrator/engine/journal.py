@@ -18,6 +18,7 @@ VERSION = 1
 _TYPE_NAMES = {event_type: name for name, event_type in EVENT_TYPES.items()}
 _TRAILER = b',"crc":"%08x"}\n'
 _TRAILER_BYTES = len(_TRAILER % 0)
+_BLOCK_BYTES = 1 << 16
 
 
 def encode(event: Event) -> bytes:
@@ -75,13 +76,18 @@ class Journal:
         os.close(self._descriptor)
 
     def _drop_torn_line(self) -> None:
-        size = end = os.fstat(self._descriptor).st_size
-        while end:
-            start = max(0, end - 65536)
-            newline = os.pread(self._descriptor, end - start, start).rfind(b"\n")
-            end = start + newline + 1
-            if newline >= 0:
-                break
-        if end < size:
-            whole = decode(os.pread(self._descriptor, size - end, end))
-            os.write(self._descriptor, b"\n") if whole else os.ftruncate(self._descriptor, end)
+        """The next event must begin a line of its own. A last line that lacks only its line end is kept."""
+        size = os.fstat(self._descriptor).st_size
+        if (start := self._start_of_last_line(size)) == size:
+            return
+        if decode(os.pread(self._descriptor, size - start, start)):
+            os.write(self._descriptor, b"\n")
+        else:
+            os.ftruncate(self._descriptor, start)
+
+    def _start_of_last_line(self, size: int) -> int:
+        for end in range(size, 0, -_BLOCK_BYTES):
+            start = max(0, end - _BLOCK_BYTES)
+            if (newline := os.pread(self._descriptor, end - start, start).rfind(b"\n")) >= 0:
+                return start + newline + 1
+        return 0

@@ -4,7 +4,7 @@ from attrs import define
 
 from workers.outcome import Outcome, Reason, Status
 
-_LIMIT = 6
+_SUSPECTED, _CERTAIN = 2, 6
 # A login or quota failure counts double: three of them in a row stop the run, or six unexplained failures.
 _WEIGHTS = {Reason.AGENT_UNAVAILABLE: 2, Reason.RATE_LIMITED: 2, Reason.EXECUTION_ERROR: 1}
 
@@ -17,11 +17,11 @@ class OutageWatch:
     @property
     def suspected(self) -> bool:
         """While it is, paid jobs start one at a time."""
-        return self._score >= 2
+        return self._score >= _SUSPECTED
 
     @property
     def certain(self) -> bool:
-        return self._score >= _LIMIT
+        return self._score >= _CERTAIN
 
     def observe(self, outcome: Outcome) -> None:
         reason = Reason.AGENT_UNAVAILABLE if outcome.data.get("systemic") else outcome.reason

@@ -3,9 +3,10 @@
 Cancel scopes nest: the run (signal, breaker, time budget), each job (timeout, spend), and its processes.
 """
 
+import contextlib
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import anyio
@@ -57,28 +58,32 @@ class Engine:
         finally:
             await self.run.journal.sync()
 
+    @contextlib.contextmanager
+    def within_time_budget(self) -> Iterator[anyio.CancelScope]:
+        """The run's cancel scope. Whoever cancels it early journals a higher reason first, and that one stands."""
+        with anyio.move_on_after(self.time_budget - self.run.elapsed) as scope:
+            yield scope
+        if scope.cancelled_caught:
+            self.run.stop(Stop.BUDGET, f"the time budget of {self.time_budget:g} s ran out")
+
 
 class _Scheduler:
     def __init__(self, engine: Engine, steps: Sequence[Step], breaker: Breaker | None) -> None:
         self._engine, self._run, self._pool, self._budget = engine, engine.run, engine.pool, engine.budget
         self._agenda = Agenda(steps)
         self._breaker = breaker
-        self._scope = anyio.CancelScope()
         self._running: set[Entry] = set()
         self._ended: deque[tuple[Entry, Outcome | None]] = deque()
         self._awaiting_look: list[Finding] = []
 
     async def work(self) -> None:
-        self._scope.deadline = anyio.current_time() + self._engine.time_budget - self._run.elapsed
         try:
-            with self._scope:
+            with self._engine.within_time_budget() as self._scope:
                 async with anyio.create_task_group() as tasks:
                     await self._dispatch(tasks)
         finally:
             for entry in self._running:
                 self._release(entry)
-        if self._scope.cancelled_caught:
-            self._run.stop(Stop.BUDGET, f"the time budget of {self._engine.time_budget:g} s ran out")
         # An UGLY that nobody could take a second look at stands.
         self._trip(self._awaiting_look)
 
@@ -99,7 +104,7 @@ class _Scheduler:
     def _plan(self, step: Step) -> None:
         planned = _jobs_of(step, self._run.state)
         jobs, outcome = ((), planned) if isinstance(planned, Outcome) else (planned, None)
-        self._record_plan(events.StepPlanned(step=step.id, jobs=tuple(map(_described, jobs)), outcome=outcome))
+        self._record_plan(events.StepPlanned(step=step.id, jobs=tuple(map(_as_planned, jobs)), outcome=outcome))
         for job in jobs:
             self._enter(Entry(step.id, job))
         if outcome and self._breaker:
@@ -115,7 +120,7 @@ class _Scheduler:
         """Take the job's result from the journal or the cache, or else queue it."""
         job, engine = entry.job, self._engine
         self._agenda.open(entry)
-        result = self._run.state.result_of(_described(job))
+        result = self._run.state.result_of(_as_planned(job))
         if result and (job.key in engine.fresh_keys or self._still_stands(job, result.outcome)):
             self._conclude(entry, result.outcome)
         elif job.cacheable and engine.read_cache and (hit := self._cached(job)):
@@ -170,26 +175,30 @@ class _Scheduler:
 
     async def _perform(self, entry: Entry) -> None:
         """Journal the result from here, so that one which was paid for is kept even if the run is being cancelled."""
-        job, allowance, spends, outcome = entry.job, anyio.CancelScope(), list[Usage](), None
+        job, allowance = entry.job, anyio.CancelScope()
+        spends: list[Usage] = []
 
         def charge(usage: Usage) -> None:
             spends.append(usage)
             self._budget.charge(job.id, usage)
             self._run.record(events.Spent(job=job.id, usage=usage))
 
+        def stop_if_over_budget() -> None:
+            if self._budget.exceeded:
+                allowance.cancel()
+
         async def store(outcome: Outcome) -> None:
             await self._store(job, outcome, self._run.elapsed - began, sum(spends, Usage()))
 
-        meter = Meter(charge=charge, stop_if_over_budget=lambda: allowance.cancel() if self._budget.exceeded else None)
         self._run.record(events.JobStarted(job=job.id, source=job.source))
-        began = self._run.elapsed
+        began, outcome = self._run.elapsed, None
         try:
             with allowance:
                 outcome = await self._pool.execute(
                     job,
                     keepsakes=self._keepsakes(job),
                     timeout=self._engine.timeout,
-                    meter=meter,
+                    meter=Meter(charge=charge, stop_if_over_budget=stop_if_over_budget),
                     precedent=self._precedent(job),
                     store=store,
                 )
@@ -218,6 +227,7 @@ class _Scheduler:
         self._running.remove(entry)
         self._release(entry)
         if outcome is None:
+            # Only its allowance cuts a job while the run goes on.
             self._out_of_budget()
             return
         if entry.job.estimate:
@@ -231,15 +241,18 @@ class _Scheduler:
     def _conclude(self, entry: Entry, outcome: Outcome) -> None:
         if self._breaker:
             certain, questioned = self._breaker.split(self._run.state, outcome)
-            self._trip([*certain, *entry.questioned, *(questioned if entry.questioned else ())])
-            if questioned and self._breaker.second_look and not entry.questioned:
+            self._trip(certain)
+            if entry.questioned:
+                # This was the second look, and there is no third: whatever it has not refuted stands.
+                self._trip([*entry.questioned, *questioned])
+            elif questioned and self._breaker.second_look:
                 self._look_again(entry.step, self._breaker.second_look(entry.job, questioned), questioned)
         self._agenda.close(entry)
 
     def _look_again(self, step: str, job: Job, findings: list[Finding]) -> None:
         """The adjudicator joins the finder's step, so whatever needs that step sees the ruling too."""
         plan = self._run.state.steps[step]
-        self._run.record(evolve(plan, jobs=(*plan.jobs, _described(job))))
+        self._run.record(evolve(plan, jobs=(*plan.jobs, _as_planned(job))))
         self._awaiting_look += findings
         self._enter(Entry(step, job, tuple(findings)))
 
@@ -254,7 +267,7 @@ class _Scheduler:
         return self._run.folder.keepsakes(job.id)
 
 
-def _described(job: Job) -> events.PlannedJob:
+def _as_planned(job: Job) -> events.PlannedJob:
     return events.PlannedJob(id=job.id, source=job.source, key=job.key)
 
 

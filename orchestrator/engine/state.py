@@ -30,6 +30,7 @@ class RunState:
     isolation: str | None = None
     notes: dict[str, Any] = field(factory=dict)
     notices: dict[str, None] = field(factory=dict)
+    """An ordered set."""
     steps: dict[str, events.StepPlanned] = field(factory=dict)
     results: dict[str, events.JobFinished] = field(factory=dict)
     """The last result of each job, which may be stale; read them through `finished`."""
@@ -43,7 +44,7 @@ class RunState:
     """Whether the last attempt came to an end of its own, as opposed to being killed or still running."""
     damaged_at: float | None = None
     """When a line was lost that no later attempt, which plans everything again, has made up for."""
-    _makes_up: bool = False
+    _attempt_is_undamaged: bool = False
 
     @classmethod
     def fold(cls, history: Iterable[events.Event]) -> Self | None:
@@ -64,10 +65,11 @@ class RunState:
             case events.AttemptStarted():
                 self.isolation, self.stop, self.stop_detail, self.ended = event.isolation, None, "", False
                 self.running.clear()
-                self._makes_up = True
+                self._attempt_is_undamaged = True
             case events.Unreadable():
                 self.notices[f"Line {event.line} of the journal is damaged; it counts as not done."] = None
-                self.damaged_at, self._makes_up = self.damaged_at or self.elapsed, False
+                self.damaged_at = self.damaged_at or self.elapsed
+                self._attempt_is_undamaged = False
             case events.Noted():
                 self.notes[event.topic] = event.value
             case events.Notice(lasting=True):
@@ -92,7 +94,7 @@ class RunState:
                 self.stop, self.stop_detail = Stop[event.reason], event.detail
             case events.AttemptEnded():
                 self.ended = True
-                if self._makes_up and self.stop is None:
+                if self._attempt_is_undamaged and self.stop is None:
                     self.damaged_at = None
 
     @property

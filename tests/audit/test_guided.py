@@ -2,9 +2,11 @@ import json
 import re
 from pathlib import Path
 
+import anyio
 import pytest
 
 import orchestrator
+from orchestrator.plugins import Agent
 from skills_index.lookup import BUNDLED
 from tests.audit.samples import CLEAN, PICKLE, phase, run_json
 from tests.support.programs import orchestrate
@@ -151,6 +153,34 @@ async def test_a_budget_holds_across_fan_out_and_resumes(target, budget, small, 
         assert (await orchestrator.resume()).usage == cut.usage
         finished = await orchestrator.resume(**{budget: large})
     assert (finished.verdict, finished.usage.tokens, len(agent.calls)) == ("GOOD", 90_000, 9)
+
+
+class SlowToLogIn(Agent):
+    name = "slow"
+    hangs = True
+
+    async def diagnose(self, workspace):
+        if self.hangs:
+            await anyio.sleep_forever()
+
+    async def ask(self, request, workspace):
+        return YES
+
+
+async def test_the_time_budget_also_covers_what_comes_before_the_first_job(target):
+    agent = SlowToLogIn()
+    cut = await orchestrator.run_audit(target, only=[7], agent=agent, time_budget=0.2)
+    assert (cut.verdict, cut.halt_reason, phase(cut, 7)) == ("INCOMPLETE", "BUDGET", ("pending", "budget_exhausted"))
+    agent.hangs = False
+    assert (await orchestrator.resume(agent=agent, time_budget="1h")).verdict == "GOOD"
+
+
+async def test_a_resume_that_never_got_to_look_at_the_target_does_not_vouch_for_it(target):
+    finished = await orchestrator.run_audit(target, only=[21])
+    write_files(target, {"late.py": PICKLE})
+    cut = await orchestrator.resume(finished.run_id, time_budget=0.001)
+    assert (finished.verdict, cut.verdict, cut.resumable) == ("GOOD", "INCOMPLETE", True)
+    assert "--time-budget" in cut.incomplete[0]
 
 
 def test_the_default_cap_is_announced_and_a_cost_budget_needs_a_cost(target):

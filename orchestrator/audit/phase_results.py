@@ -1,0 +1,89 @@
+"""Each phase's one status and reason, from the outcomes of its scanners and its review."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from orchestrator import tally
+from orchestrator.audit import roles
+from orchestrator.audit.step_ids import CLOSING, ordinal_of, part_of, step_id
+from orchestrator.engine.state import RunState
+from orchestrator.ledger.issue import Issue
+from orchestrator.reports.model import PhaseResult
+from sandbox.text import counted
+from skills_index.catalogue import PHASES, Phase, Plane
+from workers.outcome import Outcome, Reason, Status
+
+UNFINISHED = (Status.FAILED, Status.PENDING)
+_PRECEDENCE = (*UNFINISHED, Status.COMPLETED, Status.DEGRADED, Status.SKIPPED_OFFLINE)
+
+
+class Part(NamedTuple):
+    """What one job of a phase came to, or the outcome that stands in for a step with no job."""
+
+    source: str
+    outcome: Outcome
+
+
+def parts_by_phase(state: RunState) -> dict[int, list[Part]]:
+    """A job that has not finished, or a phase that was never planned, is pending."""
+    pending = Outcome(status=Status.PENDING, reason=tally.pending_reason(state))
+    parts: dict[int, list[Part]] = defaultdict(list)
+    for step, plan in sorted(state.steps.items()):
+        own = parts[ordinal_of(step)]
+        if plan.outcome:
+            own.append(Part(part_of(step), plan.outcome))
+        for job in plan.jobs:
+            result = state.result_of(job)
+            own.append(Part(job.source, result.outcome if result else pending))
+    for phase in PHASES:
+        if step_id(phase.ordinal, CLOSING) not in state.steps or not parts[phase.ordinal]:
+            parts[phase.ordinal].append(Part(CLOSING, pending))
+    return parts
+
+
+def phase_result(phase: Phase, parts: Sequence[Part], issues: Sequence[Issue]) -> PhaseResult:
+    decisive = min(parts, key=partial(_rank, phase))
+    outcome = decisive.outcome
+    names_its_scanner = outcome.detail and not _is_review(phase, decisive)
+    has_reduced = phase.ordinal == roles.CONSOLIDATOR and outcome.status is Status.COMPLETED
+    return PhaseResult(
+        ordinal=phase.ordinal,
+        skill=phase.skill,
+        group=phase.group,
+        status=outcome.status,
+        reason=reason_of(outcome),
+        detail=f"{decisive.source}: {outcome.detail}" if names_its_scanner else outcome.detail,
+        summary=_totals(issues) if has_reduced else _summaries(parts),
+        findings=sum(len(part.outcome.findings) for part in parts),
+    )
+
+
+def reason_of(outcome: Outcome) -> str:
+    if outcome.reason is Reason.SIGNAL_ABSENT:
+        return f"{outcome.reason}:{outcome.data.get('signal')}"
+    return outcome.reason.value
+
+
+def _rank(phase: Phase, part: Part) -> tuple[int, bool]:
+    """The part with the lowest rank gives the phase its status."""
+    status = part.outcome.status
+    if phase.plane is Plane.MODEL and status not in UNFINISHED:
+        # A guided phase is not complete because its static half is.
+        return len(UNFINISHED), not _is_review(phase, part)
+    precedence = _PRECEDENCE.index(status) if status in _PRECEDENCE else len(_PRECEDENCE)
+    return precedence, part.outcome.reason is Reason.TOOL_ABSENT
+
+
+def _is_review(phase: Phase, part: Part) -> bool:
+    return part.source in (CLOSING, phase.skill)
+
+
+def _summaries(parts: Sequence[Part]) -> str:
+    return "\n\n".join(dict.fromkeys(part.outcome.summary for part in parts if part.outcome.summary))
+
+
+def _totals(issues: Sequence[Issue]) -> str:
+    findings = sum(len(issue.findings) for issue in issues)
+    return f"{counted(findings, 'finding')} reduced to {counted(len(issues), 'issue')}."
