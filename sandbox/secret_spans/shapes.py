@@ -1,6 +1,9 @@
 """Secrets known by their own shape or by that of the text around them, whatever name they are given."""
 
 import re
+from collections.abc import Iterator
+
+from sandbox.secret_spans import Span
 
 _NO_HOLE = r"(?![$%{<\[])"
 _LITERAL = rf"[bru]?(?P<quote>[\"']){_NO_HOLE}(?P<value>[^\"'\n]{{3,256}})(?P=quote)[ ]?[,)]"
@@ -40,4 +43,14 @@ _PATTERNS = (
     ("value:", rf"name: \w{{0,40}}(?:PASSWORD|PASS|SECRET|TOKEN|_KEY)\s{{1,80}}value: {_SHELL_WORD}"),
     ("password is", r"(?i)password is:? [\"'`]?(?P<value>(?=\S{0,64}[a-z][0-9]{1,8}[a-z!@#])[^\s\"'`]{6,256})"),
 )
-SHAPES = tuple((needle, re.compile(pattern)) for needle, pattern in _PATTERNS)
+_SHAPES = tuple((needle, re.compile(pattern)) for needle, pattern in _PATTERNS)
+
+
+def shapes_to_try(text: str) -> list[re.Pattern[str]]:
+    """Looking for a plain word first is much quicker than any pattern."""
+    lowered = text.lower()
+    return [pattern for needle, pattern in _SHAPES if needle in lowered]
+
+
+def shaped_values(text: str, shape: re.Pattern[str]) -> Iterator[Span]:
+    return (match.span("value") for match in shape.finditer(text))
