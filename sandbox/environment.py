@@ -37,7 +37,10 @@ def worker_environment(stage: Stage, confinement: Confinement, target: Path) -> 
 
 @lru_cache(maxsize=64)
 def _reachable_path(readable: tuple[str, ...], target: Path, _own_path: str | None) -> str:
-    """Under Landlock a shell finds programs that it may not run, so PATH holds only what was let in."""
+    """Under Landlock a shell finds programs that it may not run, so PATH holds only what was let in.
+
+    `_own_path` is there to key the cache.
+    """
     visible = [path.rstrip("/") + "/" for path in readable]
     entries = dict.fromkeys([*search_path(avoid=target), "/usr/bin", "/bin", *own_script_folders()])
     return os.pathsep.join(

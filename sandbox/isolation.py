@@ -49,10 +49,12 @@ _PUBLIC_TABLES = (
     "/etc/httpd/conf/mime.types",
 )
 _NETWORK = ("/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf", "/etc/services")
-CERTIFICATES = tuple(
-    map(
-        Path, ("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust")
-    )
+CERTIFICATES = (
+    Path("/etc/ssl/certs"),
+    Path("/etc/ssl/cert.pem"),
+    Path("/etc/ssl/openssl.cnf"),
+    Path("/etc/pki/tls/certs"),
+    Path("/etc/pki/ca-trust"),
 )
 _LANDLOCK_READABLE = ("/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/etc/ssl/openssl.cnf")
 _LANDLOCK_WRITABLE = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm")
@@ -76,6 +78,7 @@ class Confinement:
         return bubblewrap_argv(argv, cwd, self.visible(), list(map(os.fspath, self.writable)), self.network)
 
     def landlock_rules(self) -> tuple[list[bytes], list[bytes], bool] | None:
+        """The arguments for `warden.linux.confine`."""
         if self.isolation is not Isolation.LANDLOCK:
             return None
         readable = [os.fsencode(path) for path in (*self.visible(), *_existing(_PUBLIC_TABLES), *_LANDLOCK_READABLE)]

@@ -11,6 +11,9 @@ from pathlib import Path
 
 _MAX_LINKS = 40
 _MAX_INTERPRETERS = 4
+_CODE_PARTS = ("bin", "lib", "lib64", "libexec")
+_DATA_PARTS = ("share", "ssl", "conf")
+_VERSION_MANAGER_PARTS = ("shims", "versions", "version", "installs", "plugins", "pyenv.d", "rbenv.d")
 
 
 def search_path(avoid: Path | None = None) -> list[str]:
@@ -40,7 +43,9 @@ def trace_links(path: str) -> tuple[str, dict[str, str]]:
     for _ in range(_MAX_LINKS):
         while rest:
             name = rest.pop()
-            step = real.rpartition("/")[0] if name == ".." else real if name in ("", ".") else f"{real}/{name}"
+            if name in ("", "."):
+                continue
+            step = real.rpartition("/")[0] if name == ".." else f"{real}/{name}"
             if os.path.islink(step):  # noqa: PTH114 - this runs for every path of every job
                 links[step] = destination = os.readlink(step)  # noqa: PTH115
                 rest += destination.split("/")[::-1]
@@ -66,7 +71,8 @@ def _installation(program: Path) -> Iterator[Path]:
         yield modules[-1]
     elif (prefix / "pyvenv.cfg").is_file():
         yield from _without_home(prefix)
-        yield from _installation((prefix / "bin" / "python").resolve()) if (prefix / "bin/python").is_symlink() else ()
+        if (python := prefix / "bin" / "python").is_symlink():
+            yield from _installation(python.resolve())
     elif program.parent.name == "shims" or (program.parent.name == "bin" and (prefix / "lib").is_dir()):
         yield from _without_home(prefix)
 
@@ -74,15 +80,15 @@ def _installation(program: Path) -> Iterator[Path]:
 def _without_home(prefix: Path) -> list[Path]:
     """A prefix such as `~` or `~/.local` holds a person's data too, so only its code is let in."""
     home = Path.home()
-    if home.is_relative_to(prefix) or prefix == home / ".local" or not (prefix / "pyvenv.cfg").exists():
-        return [prefix / part for part in ("bin", "lib", "lib64", "libexec", *_extras(prefix, home))]
-    return [prefix]
-
-
-def _extras(prefix: Path, home: Path) -> tuple[str, ...]:
+    is_personal = home.is_relative_to(prefix) or prefix == home / ".local"
+    if not is_personal and (prefix / "pyvenv.cfg").exists():
+        return [prefix]
+    parts = list(_CODE_PARTS)
     if (prefix / "shims").is_dir():
-        return ("shims", "versions", "version", "installs", "plugins", "pyenv.d", "rbenv.d")
-    return () if home.is_relative_to(prefix) or prefix == home / ".local" else ("share", "ssl", "conf")
+        parts += _VERSION_MANAGER_PARTS
+    elif not is_personal:
+        parts += _DATA_PARTS
+    return [prefix / part for part in parts]
 
 
 def _interpreter(script: Path) -> Path | None:

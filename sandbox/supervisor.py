@@ -21,6 +21,8 @@ from sandbox.warden_link import WardenLink
 _TEARDOWN_SECONDS = 7.0
 # Where orphans cannot be adopted, one that escaped may hold a pipe open for ever.
 _DRAIN_SECONDS = 1.0
+# Of the end of a failed command's output.
+_BYTES_READ, _LINES_SHOWN, _CHARACTERS_SHOWN = 2000, 3, 400
 
 
 @frozen(kw_only=True)
@@ -55,9 +57,10 @@ class Completed:
         """How it ended, in one line. The text comes from the child and is not yet redacted."""
         if self.problem:
             return self.problem
-        lines = (self.stderr.strip() or self.stdout.strip())[-2000:].decode(errors="replace").splitlines()
+        lines = (self.stderr.strip() or self.stdout.strip())[-_BYTES_READ:].decode(errors="replace").splitlines()
+        last_words = " ".join(line.strip() for line in lines[-_LINES_SHOWN:])[-_CHARACTERS_SHOWN:]
         ending = f"exited with {self.exit_code}" if self.exit_code >= 0 else f"died of signal {-self.exit_code}"
-        return f"{ending}: {' '.join(line.strip() for line in lines[-3:])[-400:]}" if lines else ending
+        return f"{ending}: {last_words}" if lines else ending
 
 
 class Supervisor:
@@ -80,7 +83,7 @@ class Supervisor:
         exit_code, problem = -signal.SIGKILL.value, ""
         try:
             with anyio.move_on_after(command.timeout) as deadline:
-                exit_code, problem = await _converse(warden, command, stdout, stderr)
+                exit_code, problem = await _run_under(warden, command, stdout, stderr)
         finally:
             await self._release(warden)
         if deadline.cancelled_caught:
@@ -106,10 +109,10 @@ class Supervisor:
             warden.close()
 
 
-async def _converse(warden: WardenLink, command: Command, stdout: Capture, stderr: Capture) -> tuple[int, str]:
+async def _run_under(warden: WardenLink, command: Command, stdout: Capture, stderr: Capture) -> tuple[int, str]:
     with contextlib.ExitStack() as stack:
         (child_in, our_in), (our_out, child_out), (our_err, child_err) = (_pipe(stack) for _ in range(3))
-        outputs = [child_out.fileno(), child_err.fileno()] if command.output_to is None else [command.output_to] * 2
+        outputs = [end.fileno() if command.output_to is None else command.output_to for end in (child_out, child_err)]
         # Half a request would leave the line unusable.
         with anyio.CancelScope(shield=True):
             await warden.start(_request(command), [child_in.fileno(), *outputs])

@@ -52,7 +52,8 @@ def _copy_entry(original: Path, copy: Path, path: Path) -> set[str]:
         twin.symlink_to(source)
     elif source.is_dir() and not (path.name and (source / "CACHEDIR.TAG").exists()):
         twin.mkdir(parents=not path.name)
-        return set(os.listdir(source)) - _NOT_COPIED - (_MODULE_CACHES if path.name == "node_modules" else set())  # noqa: PTH208
+        left_out = _NOT_COPIED | _MODULE_CACHES if path.name == "node_modules" else _NOT_COPIED
+        return {entry.name for entry in source.iterdir()} - left_out
     return set()
 
 

@@ -1,11 +1,13 @@
 """A job: one unit of work, done in one stage, that ends in one outcome."""
 
 import enum
+import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
 from attrs import frozen
 
+from sandbox.stage import Stage
 from workers.outcome import Outcome, Usage
 from workers.workspace import Workspace
 
@@ -25,6 +27,19 @@ class StagedSkill:
     """Its SKILL.md. Without one, `text` is written in its place."""
     text: str = ""
     supporting_files: tuple[Path, ...] = ()
+
+    def install(self, stage: Stage) -> Path:
+        """Returns the path of SKILL.md in the stage. The name may be a persona's, and so come from the target."""
+        folder = stage.home / "skills" / self.name.replace("/", "-")[:64].lstrip(".")
+        folder.mkdir(parents=True)
+        if self.file is None:
+            (folder / "SKILL.md").write_text(self.text, encoding="utf-8", errors="replace")
+            return folder / "SKILL.md"
+        for file in self.supporting_files:
+            copy = folder / file.relative_to(self.file.parent)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy)
+        return shutil.copyfile(self.file, folder / "SKILL.md")
 
 
 @frozen(kw_only=True)

@@ -1,14 +1,7 @@
-"""Reads a git repository without obeying it.
-
-A repository's own configuration can run commands in many ways (fsmonitor, filters, textconv, gpg, lazy fetches), and
-the list grows. So git is given a stand-in git folder that links to the real objects and refs and has no configuration.
-"""
+"""Reads a git repository without obeying it: git runs on a stand-in folder that lacks the repository's settings."""
 
 import contextlib
-import itertools
 import os
-import re
-import stat
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -19,19 +12,13 @@ from sandbox.files import MEBIBYTE, read_regular
 from sandbox.pipes import Capture
 from sandbox.programs import find_program, search_path
 from sandbox.supervisor import Command, Completed, Supervisor
+from workers.git_stand_in import furnish, is_special, special_files_in
 
 WORK_TREE_FILES = (".gitignore", ".gitattributes", ".gitmodules", ".mailmap", ".git")
 """What git opens in a work tree unasked."""
 
-_MOST_FOLDERS = 2000
 _TIMEOUT_SECONDS = 120
 _OUTPUT_LIMIT = 512 * MEBIBYTE
-_SHARED_PARTS = ("objects", "refs", "packed-refs", "reftable", "shallow")
-_OWN_PARTS = ("index", "sharedindex.*", "*_HEAD", "logs")
-# Only settings that say how data is stored, and only with values that can name nothing.
-_HARMLESS = re.compile(
-    r"(?im)^\s*(objectformat|refstorage|filemode|symlinks|ignorecase|autocrlf|precomposeunicode)\s*=\s*(\w+)\s*$"
-)
 
 
 class GitError(Exception):
@@ -120,52 +107,10 @@ def open_git(supervisor: Supervisor, folder: Path, scratch: Path | None = None) 
         yield None
         return
     with tempfile.TemporaryDirectory(prefix="git-", dir=scratch) as stand_in:
-        _furnish(Path(stand_in), location)
+        furnish(Path(stand_in), git_dir=location.git_dir, common_dir=location.common_dir)
         yield Git(supervisor, location, folder, Path(stand_in), next(_traps(Path(stand_in), location), None))
 
 
 def _traps(stand_in: Path, location: GitLocation) -> Iterator[str]:
-    yield from (os.fspath(path) for name in WORK_TREE_FILES if _is_special(path := location.work_tree / name))
-    folders = [os.fspath(stand_in)]
-    for folder in itertools.islice(folders, _MOST_FOLDERS):
-        with contextlib.suppress(OSError), os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_dir():
-                    folders.append(entry.path)
-                elif not entry.is_file() and _is_special(entry.path):
-                    yield os.path.realpath(entry.path)
-
-
-def _is_special(path: str | Path) -> bool:
-    with contextlib.suppress(OSError):
-        return stat.S_IFMT(os.stat(path).st_mode) in (stat.S_IFIFO, stat.S_IFCHR, stat.S_IFBLK)  # noqa: PTH116
-    return False
-
-
-def _furnish(stand_in: Path, location: GitLocation) -> None:
-    shared = [location.common_dir / name for name in _SHARED_PARTS]
-    own = [path for pattern in _OWN_PARTS for path in location.git_dir.glob(pattern)]
-    for path in (*shared, *own):
-        if path.is_file() or path.is_dir():
-            (stand_in / path.name).symlink_to(path)
-    (stand_in / "refs").mkdir(exist_ok=True)
-    (stand_in / "info").mkdir()
-    for name, origin in (("HEAD", location.git_dir), ("info/exclude", location.common_dir)):
-        (stand_in / name).write_bytes(_read_or_empty(origin / name))
-    (stand_in / "config").write_text(_configuration(_read_or_empty(location.common_dir / "config")))
-
-
-def _read_or_empty(path: Path) -> bytes:
-    try:
-        return read_regular(path, 16 * MEBIBYTE)
-    except OSError:
-        return b""
-
-
-def _configuration(theirs: bytes) -> str:
-    # Git would look into a submodule with that submodule's own configuration.
-    lines = ["core]repositoryformatversion = 1", "diff]ignoreSubmodules = dirty"]
-    for name, value in _HARMLESS.findall(theirs.decode(errors="replace")):
-        section = "extensions" if name.lower() in ("objectformat", "refstorage") else "core"
-        lines.append(f"{section}]{name} = {value}")
-    return "".join(f"[{line}\n" for line in lines)
+    yield from (os.fspath(path) for name in WORK_TREE_FILES if is_special(path := location.work_tree / name))
+    yield from special_files_in(stand_in)

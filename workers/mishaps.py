@@ -3,9 +3,11 @@
 import errno
 
 from sandbox.redaction import redact
-from sandbox.text import printable
+from sandbox.text import one_line
 
 _STORAGE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+# Redaction sees more than is shown, so that the cut cannot make a secret unrecognisable.
+_CHARACTERS_READ, _CHARACTERS_SHOWN = 5000, 300
 
 
 def first_leaf(error: BaseException) -> BaseException:
@@ -19,5 +21,5 @@ def is_storage_error(error: BaseException) -> bool:
 
 def described(error: BaseException) -> str:
     leaf = first_leaf(error)
-    message = printable(" ".join(redact(str(leaf)[:5000]).split())[:300])
+    message = one_line(redact(str(leaf)[:_CHARACTERS_READ]), _CHARACTERS_SHOWN)
     return f"{type(leaf).__name__}: {message}".removesuffix(": ")

@@ -2,9 +2,10 @@
 
 import re
 
-SOURCE_SUFFIXES = tuple(
-    ".py .pyi .pyw .js .jsx .mjs .cjs .tsx .vue .svelte .go .java .kt .scala .rb .php .rs .c .h .cc .cpp .hpp .cs "  # noqa: SIM905
-    ".swift .sh .bash .ps1 .pl .lua .sql .tf .html .yml .yaml .toml".split()
+SOURCE_SUFFIXES = (
+    *(".py", ".pyi", ".pyw", ".js", ".jsx", ".mjs", ".cjs", ".tsx", ".vue", ".svelte", ".rb", ".php", ".pl", ".lua"),
+    *(".go", ".java", ".kt", ".scala", ".rs", ".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".swift"),
+    *(".sh", ".bash", ".ps1", ".sql", ".tf", ".html", ".yml", ".yaml", ".toml"),
 )
 """Files that are code whatever bytes they hold. `.ts` is missing because video streams share it."""
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
@@ -14,9 +13,9 @@ from attrs import define, evolve, field
 
 from sandbox.isolation import Isolation
 from sandbox.probe import choose_isolation
-from sandbox.stage import Stage, StageYard, remove_tree
+from sandbox.stage import StageYard, remove_tree
 from sandbox.supervisor import Supervisor
-from workers.contract import Job, Lane, StagedSkill
+from workers.contract import Job, Lane
 from workers.mishaps import described, is_storage_error
 from workers.outcome import Outcome, Reason, Status
 from workers.workspace import Grants, Meter, Precedent, Workspace
@@ -46,7 +45,8 @@ class Pool:
     def lanes_with_room(self) -> list[Lane]:
         if self.jobs:
             return list(Lane) if self._taken.total() < self.jobs else []
-        return [lane for lane in Lane if self._taken[lane] < (AGENT_SLOTS if lane is Lane.AGENT else cpu_count())]
+        slots = {Lane.CPU: cpu_count(), Lane.AGENT: AGENT_SLOTS}
+        return [lane for lane in Lane if self._taken[lane] < slots[lane]]
 
     def take(self, lane: Lane) -> None:
         self._taken[lane] += 1
@@ -90,13 +90,13 @@ class Pool:
             tool_cache=self.tool_cache,
             precedent=precedent,
         )
-        storing = None
+        meanwhile = None
         try:
-            outcome = _as_recorded(await _within(job.timeout or timeout, job, workspace), job, workspace)
-            storing = partial(store, outcome) if store else None
+            outcome = _as_recorded(await _work(job, workspace, job.timeout or timeout), job, workspace)
+            meanwhile = partial(store, outcome) if store else None
         finally:
             with anyio.CancelScope(shield=True):
-                await _clear_up(workspace, storing)
+                await _clear_up(workspace, meanwhile)
         return outcome
 
 
@@ -107,17 +107,17 @@ def _as_recorded(outcome: Outcome, job: Job, workspace: Workspace) -> Outcome:
 
 async def _clear_up(workspace: Workspace, meanwhile: Callable[[], Awaitable[None]] | None) -> None:
     if meanwhile is None:
-        await anyio.to_thread.run_sync(_strike, workspace)
+        await anyio.to_thread.run_sync(_remove_stage, workspace)
         return
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(anyio.to_thread.run_sync, _strike, workspace)
+        tasks.start_soon(anyio.to_thread.run_sync, _remove_stage, workspace)
         await meanwhile()
 
 
-async def _within(seconds: float, job: Job, workspace: Workspace) -> Outcome:
+async def _work(job: Job, workspace: Workspace, seconds: float) -> Outcome:
     with anyio.move_on_after(seconds):
         try:
-            workspace.skill_file = _install(job.skill, workspace.stage) if job.skill else None
+            workspace.skill_file = job.skill.install(workspace.stage) if job.skill else None
             return await job.work(workspace)
         except Exception as error:
             if is_storage_error(error):
@@ -126,20 +126,7 @@ async def _within(seconds: float, job: Job, workspace: Workspace) -> Outcome:
     return Outcome.failed(f"timed out after {seconds:g} s; raise --timeout if it needs longer", Reason.TIMEOUT)
 
 
-def _install(skill: StagedSkill, stage: Stage) -> Path:
-    folder = stage.home / "skills" / skill.name.replace("/", "-")[:64].lstrip(".")
-    folder.mkdir(parents=True)
-    if skill.file is None:
-        (folder / "SKILL.md").write_text(skill.text, encoding="utf-8", errors="replace")
-        return folder / "SKILL.md"
-    for file in skill.supporting_files:
-        copy = folder / file.relative_to(skill.file.parent)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, copy)
-    return shutil.copyfile(skill.file, folder / "SKILL.md")
-
-
-def _strike(workspace: Workspace) -> None:
+def _remove_stage(workspace: Workspace) -> None:
     try:
         workspace.save_log()
     finally:

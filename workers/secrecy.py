@@ -12,6 +12,10 @@ from workers.finding import Finding
 from workers.weaknesses import is_hard_coded_secret
 
 _LONGEST_SECRET_LINES = 100
+_LONGEST_CODE = 10_000
+_SHORTEST_VALUE = 3
+_LONGEST_WORD = 6
+_TOO_LONG_FOR_CHANCE = 12
 _ABOUT_A_SECRET = re.compile(
     r"(?i)hard.?coded.{0,30}(?:secret|passw|credential|token|key)|^(?:gitleaks|trufflehog|kingfisher|detect.secrets)"
 )
@@ -37,9 +41,11 @@ def secret_lines(finding: Finding) -> range:
 
 
 def secret_values(code: str) -> list[str]:
-    values = (value.strip() for value in literal_values(code[:10_000]))
+    values = (value.strip() for value in literal_values(code[:_LONGEST_CODE]))
     return [
-        value for value in values if len(value) >= 3 and MASK not in value and not _NAMES_NOT_VALUES.fullmatch(value)
+        value
+        for value in values
+        if len(value) >= _SHORTEST_VALUE and MASK not in value and not _NAMES_NOT_VALUES.fullmatch(value)
     ]
 
 
@@ -55,9 +61,9 @@ class _Scrubber:
         # Looking values up by their first characters keeps the cost independent of how many there are.
         self._by_start: dict[str, list[str]] = {}
         for value in known:
-            self._by_start.setdefault(value[:3], []).append(value)
+            self._by_start.setdefault(value[:_SHORTEST_VALUE], []).append(value)
         self._text = cache(self._scrubbed)
-        self._rule = cache(redact)
+        self._redact = cache(redact)
 
     def finding(self, finding: Finding) -> Finding:
         secret = holds_secret(finding)
@@ -67,7 +73,7 @@ class _Scrubber:
                 clean = self._text(mask_values(text) if secret and name == "quote" else text, secret)
                 if clean != text:
                     changes[name] = clean
-        if finding.claim_class and (rule := self._rule(finding.claim_class)) != finding.claim_class:
+        if finding.claim_class and (rule := self._redact(finding.claim_class)) != finding.claim_class:
             changes["claim_class"] = rule
         if finding.extra and (extra := self._value(finding.extra, "", secret)) != finding.extra:
             changes["extra"] = extra
@@ -82,21 +88,26 @@ class _Scrubber:
             return [self._value(item, name, secret) for item in value]
         if not isinstance(value, str):
             return value
-        return MASK if MASK in self._text(f'{name}="value"', False) else self._text(value, secret)
+        name_says_secret = MASK in self._redact(f'{name}="value"')
+        return MASK if name_says_secret else self._text(value, secret)
+
+    def _known_in(self, text: str) -> set[str]:
+        if not self._by_start:
+            return set()
+        starts = self._by_start.keys() & {text[index : index + _SHORTEST_VALUE] for index in range(len(text))}
+        return {value for start in starts for value in self._by_start[start] if value in text}
 
     def _scrubbed(self, text: str, about_a_secret: bool) -> str:
-        starts = self._by_start and self._by_start.keys() & {text[index : index + 3] for index in range(len(text) - 2)}
-        present = {value for start in starts for value in self._by_start[start] if value in text}
-        for value in sorted(present, key=lambda value: (-len(value), value)):
+        for value in sorted(self._known_in(text), key=lambda value: (-len(value), value)):
             text = re.sub(_pattern_for(value, about_a_secret), MASK, text)
         return redact(text)
 
 
 def _pattern_for(value: str, about_a_secret: bool) -> str:
     """A password such as `admin` is also a word: in a finding about something else, it is masked only in quotes."""
-    if len(value) >= 12:
+    if len(value) >= _TOO_LONG_FOR_CHANCE:
         return re.escape(value)
-    if len(value) <= 6 and value.isalpha() and not about_a_secret:
+    if len(value) <= _LONGEST_WORD and value.isalpha() and not about_a_secret:
         return rf"(?<=[\"'`]){value}(?=[\"'`])"
     return rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
 

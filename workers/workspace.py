@@ -20,20 +20,13 @@ from workers.outcome import Outcome, Usage
 
 MAX_ARTIFACT_BYTES = 256 * MEBIBYTE
 _LOG_BYTES = 32 * 1024
-
-# Our packages are loaded by their paths: under Landlock, the folder that holds a source checkout cannot be listed.
-_RUN_MODULE = (
-    "import runpy, sys, importlib.util as u; folders = sys.argv[1].split('\\n'); sys.path += folders; del sys.argv[:2];"
-    "specs = [u.spec_from_file_location(n, f'{folders[0]}/{n}/__init__.py') for n in ('sandbox', 'workers')];"
-    "sys.modules.update({spec.name: u.module_from_spec(spec) for spec in specs});"
-    "runpy.run_module(sys.argv[0], run_name='__main__', alter_sys=True)"
-)
+_PROGRAMS_LOGGED = 4
+_LAUNCHER = os.fspath(Path(__file__).with_name("launch.py"))
 
 
 def python_argv(module: str) -> list[str]:
     """Runs one of our own modules, in a sandbox that has `python_footprint`."""
-    folders = "\n".join([os.fspath(Path(__file__).parents[1]), *library_folders()])
-    return [sys.executable, "-I", "-S", "-B", "-X", "utf8", "-c", _RUN_MODULE, folders, module]
+    return [sys.executable, "-I", "-S", "-B", "-X", "utf8", _LAUNCHER, *library_folders(), "--", module]
 
 
 @frozen(kw_only=True)
@@ -149,7 +142,7 @@ class Workspace:
         said = [f"[{name}]\n{err.data.decode(errors='replace')}\n" for name, err in self._transcript if err.size]
         if said:
             self.keepsakes.mkdir(parents=True, exist_ok=True)
-            text = printable(self.redacted("".join(said[-4:])), multiline=True)
+            text = printable(self.redacted("".join(said[-_PROGRAMS_LOGGED:])), multiline=True)
             (self.keepsakes / "stderr.log").write_text(text, encoding="utf-8")
 
     def _own_variables(self) -> dict[str, str]:

@@ -57,12 +57,12 @@ class _Warden:
 
     def _run(self, request: "dict[str, Any]", descriptors: list[int]) -> tuple[int, str]:
         statuses: dict[int, int] = {}
-        pid, problem = _spawn(request, descriptors) or _start(request, descriptors)
+        pid, problem = _spawn_without_fork(request, descriptors) or _fork_and_exec(request, descriptors)
         try:
             self._line.sendall(wire.frame((wire.STARTED, pid)))
             problem = problem or self._watch(pid, statuses, request["memory_limit"])
         finally:
-            tree.exterminate(pid, statuses)
+            tree.kill_all(pid, statuses)
         return statuses.get(pid, -signal.SIGKILL), problem
 
     def _watch(self, pid: int, statuses: dict[int, int], memory_limit: int) -> str:
@@ -82,7 +82,7 @@ class _Warden:
         return ""
 
 
-def _spawn(request: "dict[str, Any]", descriptors: list[int]) -> "tuple[int, str] | None":
+def _spawn_without_fork(request: "dict[str, Any]", descriptors: list[int]) -> "tuple[int, str] | None":
     """Forking this interpreter costs a third of what bubblewrap does. None leaves the work, or the error, to it."""
     if not request["sets_itself_up"] or not os.path.isdir(request["cwd"]):
         return None
@@ -98,8 +98,8 @@ def _spawn(request: "dict[str, Any]", descriptors: list[int]) -> "tuple[int, str
     return pid, ""
 
 
-def _start(request: "dict[str, Any]", descriptors: list[int]) -> tuple[int, str]:
-    """Fork and exec. The pipe closes on exec, so anything read from it says why the exec was not reached."""
+def _fork_and_exec(request: "dict[str, Any]", descriptors: list[int]) -> tuple[int, str]:
+    """The pipe closes on exec, so anything read from it says why the exec was not reached."""
     complaints, complain = os.pipe()
     if not (pid := os.fork()):
         _become_worker(request, descriptors, complain)

@@ -6,6 +6,8 @@ import signal
 import time
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+# In /proc/PID/stat, counted from after the command's name.
+_PARENT_FIELD, _RESIDENT_PAGES_FIELD = 1, 21
 _GIVE_UP_SECONDS = 5.0
 _GROUP_KILL_SECONDS = 0.02
 
@@ -17,7 +19,8 @@ def descendants() -> dict[int, int]:
         if name.isdigit():
             with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
                 fields = file.read().rpartition(b")")[2].split()
-                children.setdefault(int(fields[1]), []).append((int(name), int(fields[21]) * _PAGE_BYTES))
+                parent, pages = int(fields[_PARENT_FIELD]), int(fields[_RESIDENT_PAGES_FIELD])
+                children.setdefault(parent, []).append((int(name), pages * _PAGE_BYTES))
     found: dict[int, int] = {}
     parents = [os.getpid()]
     while parents:
@@ -44,7 +47,7 @@ def reap(statuses: dict[int, int]) -> bool:
         statuses[pid] = os.waitstatus_to_exitcode(status)
 
 
-def exterminate(leader: int, statuses: dict[int, int]) -> None:
+def kill_all(leader: int, statuses: dict[int, int]) -> None:
     """Kill until no child is left. The wait is bounded, since a process stuck in the kernel cannot be killed."""
     signal_group(leader, signal.SIGKILL)
     began = time.monotonic()
