@@ -1,15 +1,18 @@
 """Which files an audit looked at: in all, for the report, and by source, for the comparison with a baseline."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
+from orchestrator.audit import roles
 from orchestrator.audit.phase_results import Part
 from orchestrator.audit.step_ids import IMPORTS_STEP, part_of
 from orchestrator.audit.survey import Survey
 from orchestrator.ledger.baseline import Baseline
 from orchestrator.reports.model import Coverage
+from sandbox.text import counted, some
 from skills_index.catalogue import PHASES, Plane
 from workers.outcome import Omission, OmissionReason, Outcome, Status
+from workers.paths import PROGRAM_SUFFIXES
 
 _REVIEWS = frozenset(phase.skill for phase in PHASES if phase.plane is Plane.MODEL)
 
@@ -22,6 +25,21 @@ def coverage_of(parts: Sequence[Part], survey: Survey) -> Coverage:
         files=tuple(sorted(examined - {omission.file for omission in omitted})),
         omitted=tuple(sorted(omitted, key=lambda omission: (omission.file, omission.source or ""))),
     )
+
+
+def languages_without_rules(parts: Mapping[int, Sequence[Part]], coverage: Coverage) -> Iterator[str]:
+    """The secret scanner reads every file, so "looked at" alone would pass off a Rust project as checked."""
+    if not any(part.outcome.status is Status.COMPLETED for part in parts[roles.CODE_SCAN]):
+        return
+    others = (part for ordinal, own in parts.items() if ordinal != roles.SECRET_SCAN for part in own)
+    checked = {file for part in others for file in part.outcome.examined}
+    unchecked = (file for file in coverage.files if file not in checked and file.lower().endswith(PROGRAM_SUFFIXES))
+    if by_suffix := Counter(file.rpartition(".")[2].lower() for file in unchecked):
+        kinds = some([f"{count:,} .{suffix}" for suffix, count in by_suffix.most_common()])
+        yield (
+            f"No scanner here has code rules for {counted(by_suffix.total(), 'file')} ({kinds}); the scan of those "
+            "was for secrets only. `orchestrate tools` lists the scanners that can be added."
+        )
 
 
 class SourceCoverage:

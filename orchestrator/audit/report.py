@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from orchestrator import tally
 from orchestrator.audit import roles
-from orchestrator.audit.coverage import SourceCoverage, coverage_of
+from orchestrator.audit.coverage import SourceCoverage, coverage_of, languages_without_rules
 from orchestrator.audit.phase_results import UNFINISHED, Part, parts_by_phase, phase_result
 from orchestrator.audit.step_ids import IMPORTS_STEP
 from orchestrator.audit.survey import survey_of
@@ -37,7 +37,12 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
     resumable = bool(change.count) or not _is_final(state) or any(phase.status in UNFINISHED for phase in phases)
     if settings.strict:
         gaps += _strict_gaps(phases, coverage)
-    notices = [*survey.notices, *change.notices(), *_objections(parts, ledger.issues)]
+    notices = [
+        *survey.notices,
+        *change.notices(),
+        *languages_without_rules(parts, coverage),
+        *_objections(parts, ledger.issues),
+    ]
     return Report(
         **tally.common_fields(folder, state, ledger, notices),
         verdict=decide(ledger.issues, fail_on=settings.fail_on, incomplete=bool(gaps)),

@@ -5,6 +5,8 @@ IMPORTS = 0
 SCOPING = range(1, 7)
 """Every later guided phase is given their summaries."""
 DIFFERENTIAL_REVIEW = 10
+CODE_SCAN = 21
+SECRET_SCAN = 23
 VARIANT_ANALYSIS = 28
 FALSE_POSITIVE_CHECK = 30
 REACHABILITY_TRIAGE = 31

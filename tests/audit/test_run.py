@@ -119,6 +119,13 @@ async def test_files_that_could_not_be_parsed_are_listed_and_count_when_strict(t
     assert (await orchestrator.run_audit(tmp_path, only=[21, 60], strict=True)).verdict == "INCOMPLETE"
 
 
+async def test_code_that_was_only_searched_for_secrets_is_not_passed_off_as_checked(tmp_path):
+    files = {"src/main.rs": "fn main() {}\n", "src/lib.rs": "", "index.php": "<?php\n", "README.md": "Hello\n", **CLEAN}
+    (notice,) = (await orchestrator.run_audit(write_files(tmp_path, files), only=[21, 23])).notices
+    assert notice.startswith("No scanner here has code rules for 3 files (2 .rs, 1 .php)")
+    assert (await orchestrator.run_audit(tmp_path, only=[23])).notices == ()
+
+
 async def test_signals_are_reported_with_their_evidence(tmp_path):
     report = await orchestrator.run_audit(write_files(tmp_path, {"pay.py": "import stripe\n"}), only=[48, 49])
     evidence = {signal.name: signal.evidence for signal in report.signals}
