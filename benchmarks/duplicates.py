@@ -18,7 +18,7 @@ from attrs import evolve
 
 from benchmarks.figures import Figure
 from orchestrator.ledger.reducer import reduce_findings
-from orchestrator.ledger.similarity import Thresholds
+from orchestrator.ledger.reducer.similarity import Thresholds
 from workers.finding import Finding
 from workers.formats.loose import parse_finding
 

@@ -1,5 +1,6 @@
 """What the reducer knows about the language of review comments. Three findings are too few to learn it from."""
 
+# Words that carry no meaning.
 FILLER = """
 a about above after again against all already also although always an and another any are as at be because been before
 being below between both but by can cannot could did do does doesn doing don done during each eg either else etc even

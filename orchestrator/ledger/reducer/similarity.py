@@ -1,4 +1,7 @@
-"""How strongly two claims seem to be one. Above zero they are; the scale is that of a cosine."""
+"""The affinity of two claims: above zero they seem to be one fault.
+
+It is the cosine of their words, plus a bonus for a shared weakness, less a threshold that grows with their distance.
+"""
 
 import enum
 import math
@@ -6,29 +9,34 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from orchestrator.ledger.claims import Claim
+from orchestrator.ledger.reducer.claims import Claim
 from workers.weaknesses import are_related
 
-NEVER = -1000.0
-FARTHEST = 30
-"""Lines between two claims beyond which they are not compared."""
-
+_NEVER = -1000.0
+"""Low enough to outweigh every other pair in the mean of two groups."""
 _ENOUGH_WORDING = 0.5
 """Rule messages and models repeat themselves from one fault to the next, so more than this proves nothing more."""
-_LONGEST_RANGE = 15
-_SAME_FILE = 0.04
+_SAME_FILE_BONUS = 0.04
+_SCOPE_FACTOR = 3
+"""A line counts this many times less inside one function, and this many times more between two."""
+_OVERLAP_FACTOR = 2
+"""A line counts this many times less between two ranges that overlap."""
+_FARTHEST_OVERLAP = 15
+"""Ranges that start further apart overlap only because one of them cites a whole function or file."""
 
 
 class Kinship(enum.IntEnum):
+    """How close the weaknesses of two claims are."""
+
     OTHER = 0
     UNKNOWN = 1
     RELATED = 2
     SAME = 3
 
 
-# What each kinship adds, for claims that both have a line and for the rest.
-_PLACED = (-0.2, 0.0, 0.34, 0.39)
-_UNPLACED = (-0.15, 0.0, 0.06, 0.06)
+# What a kinship adds when both claims have a line, and when one of them has none.
+_PLACED_BONUS = {Kinship.OTHER: -0.2, Kinship.UNKNOWN: 0.0, Kinship.RELATED: 0.34, Kinship.SAME: 0.39}
+_UNPLACED_BONUS = {Kinship.OTHER: -0.15, Kinship.UNKNOWN: 0.0, Kinship.RELATED: 0.06, Kinship.SAME: 0.06}
 
 
 @frozen(kw_only=True)
@@ -45,29 +53,28 @@ class Thresholds:
 
 def affinity(one: Claim, other: Claim, thresholds: Thresholds) -> float:
     if _exclude_each_other(one, other):
-        return NEVER
-    wording = _shared_wording(one, other)
+        return _NEVER
+    wording, kin = _shared_wording(one, other), kinship(one, other)
     if one.line is None or other.line is None:
-        same_file = _SAME_FILE if one.file and other.file else 0.0
-        return wording + _UNPLACED[kinship(one, other)] + same_file - thresholds.unplaced
-    kin = kinship(one, other)
+        same_file = _SAME_FILE_BONUS if one.file and other.file else 0.0
+        return wording + _UNPLACED_BONUS[kin] + same_file - thresholds.unplaced
     distance: float = abs(one.line - other.line)
     if kin is Kinship.SAME and one.scope and one.scope == other.scope:
         # In one function, one source cites where a query is built and another where it is run.
-        distance /= 3
+        distance /= _SCOPE_FACTOR
     elif one.scope and other.scope and one.scope != other.scope:
-        distance *= 3
-    elif distance <= _LONGEST_RANGE and max(one.line, other.line) <= min(one.end_line, other.end_line):
-        distance /= 2
-    return wording + _PLACED[kin] - thresholds.placed - thresholds.per_line * distance
+        distance *= _SCOPE_FACTOR
+    elif distance <= _FARTHEST_OVERLAP and max(one.line, other.line) <= min(one.end_line, other.end_line):
+        distance /= _OVERLAP_FACTOR
+    return wording + _PLACED_BONUS[kin] - thresholds.placed - thresholds.per_line * distance
 
 
 def kinship(one: Claim, other: Claim) -> Kinship:
     """By CWE, or by the weakness that their words name."""
-    found = _closest(one.weaknesses, other.weaknesses)
+    found = _closest_kinship(one.weaknesses, other.weaknesses)
     if found >= Kinship.RELATED:
         return found
-    if not one.named.isdisjoint(other.named):
+    if not one.named_weaknesses.isdisjoint(other.named_weaknesses):
         return Kinship.RELATED
     if found is Kinship.UNKNOWN and one.cwe and other.cwe and are_related(one.cwe, other.cwe):
         return Kinship.RELATED
@@ -76,11 +83,13 @@ def kinship(one: Claim, other: Claim) -> Kinship:
 
 def _exclude_each_other(one: Claim, other: Claim) -> bool:
     """Two files, two advisories, or two secrets: a secret stands in one statement, where a flow spans several."""
-    return bool(
-        (one.file != other.file and one.file and other.file)
-        or (one.advisories and other.advisories and one.advisories.isdisjoint(other.advisories))
-        or (one.line != other.line and one.secret and other.secret and one.secret != other.secret)
-    )
+    if one.file and other.file and one.file != other.file:
+        return True
+    if one.advisories and other.advisories and one.advisories.isdisjoint(other.advisories):
+        return True
+    if one.secret_anchor and other.secret_anchor:
+        return one.line != other.line and one.secret_anchor != other.secret_anchor
+    return False
 
 
 def _shared_wording(one: Claim, other: Claim) -> float:
@@ -92,7 +101,7 @@ def _shared_wording(one: Claim, other: Claim) -> float:
 
 
 @lru_cache(maxsize=1 << 14)
-def _closest(ours: frozenset[str], theirs: frozenset[str]) -> Kinship:
+def _closest_kinship(ours: frozenset[str], theirs: frozenset[str]) -> Kinship:
     if not ours or not theirs:
         return Kinship.UNKNOWN
     if ours & theirs:

@@ -1,0 +1,86 @@
+"""The pairs of claims worth comparing: a bounded number for each claim, however crowded its file."""
+
+import bisect
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from orchestrator.ledger.reducer.claims import Claim
+from workers.weaknesses import family_of
+
+_NEIGHBOURS = 10
+"""How many of the claims that follow it in the file a claim is compared with."""
+_FARTHEST_LINES = 30
+_CROWDED_LINES = 3
+"""Where all of a claim's neighbours lie within this many lines, its match may be further down the list."""
+
+_MOST_FOR_EVERY_PAIR = 48
+"""Among this few claims, a search by words would cost more than comparing them all."""
+_RAREST_WORDS = 8
+_NEAREST_HOLDERS = 6
+"""How many of the claims that share a word are counted, on either side of the one that seeks a match."""
+_BEST_MATCHES = 8
+
+Pair = tuple[int, int]
+"""Two positions in the list of claims, the lower first."""
+
+
+def candidate_pairs(claims: Sequence[Claim]) -> Iterator[Pair]:
+    """`claims` must be sorted by file and line. A pair may come twice."""
+    everything = range(len(claims))
+    for file, group in itertools.groupby(everything, key=lambda position: claims[position].file):
+        in_file = list(group)
+        if file is None:
+            yield from _by_words(claims, seekers=in_file, among=everything)
+            continue
+        lines = {position: line for position in in_file if (line := claims[position].line)}
+        without_line = [position for position in in_file if position not in lines]
+        yield from _by_place(claims, lines)
+        yield from _by_words(claims, seekers=without_line + _crowded(lines), among=in_file)
+
+
+def _by_place(claims: Sequence[Claim], lines: dict[int, int]) -> set[Pair]:
+    """Each claim with the next few in the file, and with the next few that have a weakness of the same family."""
+    by_family = defaultdict(list)
+    if len(lines) > _NEIGHBOURS:
+        for position in lines:
+            for family in {family_of(weakness) for weakness in claims[position].weaknesses}:
+                by_family[family].append(position)
+    return {
+        (one, other)
+        for positions in (list(lines), *by_family.values())
+        for following, one in enumerate(positions, 1)
+        for other in positions[following : following + _NEIGHBOURS]
+        if lines[other] - lines[one] <= _FARTHEST_LINES
+    }
+
+
+def _crowded(lines: dict[int, int]) -> list[int]:
+    positions = list(lines)
+    with_last_neighbour = zip(positions, positions[_NEIGHBOURS:], strict=False)
+    return [one for one, last in with_last_neighbour if lines[last] - lines[one] <= _CROWDED_LINES]
+
+
+def _by_words(claims: Sequence[Claim], *, seekers: list[int], among: Sequence[int]) -> Iterator[Pair]:
+    """Each seeker with the claims that share most of its rarest words."""
+    if not seekers:
+        return
+    if len(among) <= _MOST_FOR_EVERY_PAIR:
+        yield from {_pair(one, other) for one in seekers for other in among if one != other}
+        return
+    holders_of = defaultdict(list)
+    for position in among:
+        for word in claims[position].words:
+            holders_of[word].append(position)
+    for seeker in seekers:
+        shared = [holders for word in claims[seeker].words if len(holders := holders_of[word]) > 1]
+        votes: Counter[int] = Counter()
+        for holders in sorted(shared, key=len)[:_RAREST_WORDS]:
+            middle = bisect.bisect_left(holders, seeker)
+            votes.update(holders[max(0, middle - _NEAREST_HOLDERS) : middle + _NEAREST_HOLDERS + 1])
+        del votes[seeker]
+        yield from (_pair(seeker, other) for other, _ in votes.most_common(_BEST_MATCHES))
+
+
+def _pair(one: int, other: int) -> Pair:
+    return (one, other) if one < other else (other, one)

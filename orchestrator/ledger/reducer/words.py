@@ -1,0 +1,96 @@
+"""A finding's words as a weighted vector."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from orchestrator.ledger.reducer import lexicon
+from workers.finding import Finding
+
+_LONGEST_TEXT = 600
+_LONGEST_STEM = 9
+
+# A word of the title weighs 1. These factors multiply that.
+_DETAIL_WEIGHT = 0.5
+_COMMONPLACE_WEIGHT = 0.4
+_PART_WEIGHT = 0.6
+_REPEATED_WEIGHT = 1.2
+
+_IDENTIFIER = re.compile(r"\w+")
+_PART = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
+# Thai, Japanese, Chinese and Korean, where pairs of characters stand in for words.
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_SUFFIX = re.compile(r"(?<=.{3})(?:ations?|ated|ates?|ating|ions?|ings?|edly|ed|ies|ied|ly|es|(?<!s)s|e|y)$")
+_DOUBLED_END = re.compile(r"(.)\1$")
+# One named group for each weakness, such as `CWE_89`.
+_WEAKNESS_GROUPS = (f"(?P<{cwe.replace('-', '_')}>{phrase})" for cwe, phrase in lexicon.WEAKNESS_PHRASES.items())
+_WEAKNESS = re.compile(rf"(?i)\b(?:{'|'.join(_WEAKNESS_GROUPS)})\w*")
+
+WordVector = dict[str, float]
+_Terms = tuple[tuple[str, float], ...]
+
+
+class Wording(NamedTuple):
+    words: WordVector
+    weaknesses: frozenset[str]
+    """The CWEs that the text names in words."""
+
+
+def read_wording(finding: Finding) -> Wording:
+    """The title counts in full; the rule's name, the evidence and the quote count for less.
+
+    Weaknesses are taken from the rule's name or else the title, since evidence often mentions others in passing.
+    """
+    title, rule, evidence, quote = (
+        _read((text or "")[:_LONGEST_TEXT])
+        for text in (finding.title, finding.claim_class, finding.evidence, finding.quote)
+    )
+    details = {word: weight * _DETAIL_WEIGHT for word, weight in (rule.words | evidence.words | quote.words).items()}
+    return Wording(details | title.words, rule.weaknesses or title.weaknesses)
+
+
+@lru_cache(maxsize=4096)
+def _read(text: str) -> Wording:
+    """The name of a weakness fits every fault of its kind, so it does not count among the words."""
+    weaknesses = set()
+
+    def take_out(match: re.Match[str]) -> str:
+        weaknesses.add(str(match.lastgroup).replace("_", "-"))
+        return " "
+
+    words: WordVector = {}
+    for identifier in _IDENTIFIER.findall(_WEAKNESS.sub(take_out, text)):
+        for word, weight in _terms(identifier):
+            words[word] = weight * _REPEATED_WEIGHT if word in words else weight
+    return Wording(words, frozenset(weaknesses))
+
+
+@lru_cache(maxsize=1 << 16)
+def _terms(identifier: str) -> _Terms:
+    """`getUserName` stands for itself and for its three parts."""
+    if _UNSPACED_SCRIPT.search(identifier):
+        return tuple((identifier[start : start + 2], _PART_WEIGHT) for start in range(len(identifier) - 1))
+    whole = identifier.casefold()
+    parts = _PART.findall(identifier) if identifier.isascii() else [whole]
+    if len(parts) < 2 or whole in _SYNONYM_WORDS:
+        return _term(whole, 1.0)
+    terms = [term for part in parts for term in _term(part.lower(), _PART_WEIGHT)]
+    return (*terms, (whole.replace("_", ""), 1.0))
+
+
+def _term(word: str, weight: float) -> _Terms:
+    if len(word) < 2 or word in _FILLER:
+        return ()
+    stem = _stem(word)
+    stem = _SYNONYMS.get(stem, stem)
+    return ((stem, weight * _COMMONPLACE_WEIGHT if stem in _COMMONPLACE else weight),)
+
+
+def _stem(word: str) -> str:
+    return _DOUBLED_END.sub(r"\1", _SUFFIX.sub("", word))[:_LONGEST_STEM] if word.isalpha() else word
+
+
+_FILLER = frozenset(lexicon.FILLER.split())
+_COMMONPLACE = frozenset(map(_stem, lexicon.COMMONPLACE.split()))
+_SYNONYM_WORDS = frozenset(" ".join(lexicon.SYNONYMS).split())
+_SYNONYMS = {_stem(word): _stem(group.split()[0]) for group in lexicon.SYNONYMS for word in group.split()}
