@@ -26,7 +26,12 @@ Case = list[Finding]
 Reducer = Callable[[Case], Iterable[Case]]
 
 UNPLACED_GRID = [Thresholds(unplaced=step / 100) for step in range(6, 21)]
-PLACED_GRID = [Thresholds(placed=a, per_line=b) for a in (0.05, 0.09, 0.15) for b in (0.025, 0.04, 0.055, 0.08)]
+PLACED_GRID = [
+    Thresholds(placed=placed, per_line=per_line)
+    for placed in (0.05, 0.09, 0.15)
+    for per_line in (0.025, 0.04, 0.055, 0.08)
+]
+SAMPLES_PER_CASE = 10
 SIMPLE_RULES: dict[str, Callable[[Finding], Hashable]] = {
     "merge everything": lambda finding: None,
     "file + line + CWE": lambda finding: (finding.file, finding.line, finding.cwe),
@@ -34,6 +39,8 @@ SIMPLE_RULES: dict[str, Callable[[Finding], Hashable]] = {
 
 
 class Pairs(NamedTuple):
+    """Counts of pairs of findings: in one issue and with one label, in one issue, and with one label."""
+
     right: int
     merged: int
     labelled: int
@@ -46,8 +53,12 @@ class Pairs(NamedTuple):
     def precision(self) -> float:
         return self.right / max(1, self.merged)
 
+    @property
+    def recall(self) -> float:
+        return self.right / max(1, self.labelled)
+
     def __str__(self) -> str:
-        return f"precision {self.precision:.3f}  recall {self.right / max(1, self.labelled):.3f}  F1 {self.f1:.3f}"
+        return f"precision {self.precision:.3f}  recall {self.recall:.3f}  F1 {self.f1:.3f}"
 
 
 def read_cases(path: Path) -> list[Case]:
@@ -57,7 +68,11 @@ def read_cases(path: Path) -> list[Case]:
 def score(case: Case, reducer: Reducer) -> Pairs:
     """The label rides in `extra`, which the reducer never reads."""
     labels = [(number, finding.extra["group"]) for number, group in enumerate(reducer(case)) for finding in group]
-    return Pairs(_pairs(labels), _pairs(number for number, _ in labels), _pairs(label for _, label in labels))
+    return Pairs(
+        right=_pairs(labels),
+        merged=_pairs(number for number, _ in labels),
+        labelled=_pairs(label for _, label in labels),
+    )
 
 
 def _pairs(labels: Iterable[Hashable]) -> int:
@@ -78,7 +93,12 @@ def grouped(key: Callable[[Finding], Hashable], case: Case) -> list[Case]:
 def cross_validated(cases: Sequence[Case], grid: Sequence[Thresholds]) -> Pairs:
     """Each case is scored with the thresholds that did best on all the others."""
     table = [[score(case, partial(reduce_findings, thresholds=setting)) for case in cases] for setting in grid]
-    return total(max(table, key=lambda row: total(row[:n] + row[n + 1 :]).f1)[n] for n in range(len(cases)))
+
+    def held_out(case: int) -> Pairs:
+        best = max(table, key=lambda scores: total(scores[:case] + scores[case + 1 :]).f1)
+        return best[case]
+
+    return total(map(held_out, range(len(cases))))
 
 
 def harder(cases: Sequence[Case], *, located: bool) -> dict[str, list[Case]]:
@@ -95,15 +115,14 @@ def harder(cases: Sequence[Case], *, located: bool) -> dict[str, list[Case]]:
         return [f for fault in faults for f in chance.sample(fault, min(len(fault), chance.choice([1, 1, 2, 3])))]
 
     variants = {
-        "five sources": [few_sources(case) for case in cases for _ in range(10)],
-        "half the faults seen once": [half_alone(case) for case in cases for _ in range(10)],
+        "five sources": [few_sources(case) for case in cases for _ in range(SAMPLES_PER_CASE)],
+        "half the faults seen once": [half_alone(case) for case in cases for _ in range(SAMPLES_PER_CASE)],
         "no source names": [[evolve(finding, source=None) for finding in case] for case in cases],
     }
     if located:
         return variants | {"no CWE or rule": [[evolve(f, cwe=None, claim_class=None) for f in case] for case in cases]}
-    return variants | {
-        "ledgers of three": [chance.sample(case, 3) for case in cases if len(case) > 3 for _ in range(10)]
-    }
+    triples = [chance.sample(case, 3) for case in cases if len(case) > 3 for _ in range(SAMPLES_PER_CASE)]
+    return variants | {"ledgers of three": triples}
 
 
 def figures(files: Iterable[Path]) -> Iterator[Figure]:

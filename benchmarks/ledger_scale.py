@@ -4,6 +4,7 @@ python -m benchmarks.ledger_scale [--findings 100000] [SHAPE...]
 """
 
 import argparse
+import itertools
 import json
 import random
 import string
@@ -15,33 +16,36 @@ from benchmarks.figures import Figure, print_table, wall_ratio
 from benchmarks.timing import ORCHESTRATE, Cost, timed
 
 SHAPES = ("many-files", "one-file", "no-place")
+FINDINGS_PER_FILE = 50
 CWES = (22, 78, 79, 89, 94, 200, 327, 352, 502, 601, 798, 918)
 
 
 def findings(shape: str, count: int) -> Iterator[dict[str, object]]:
-    """Faults seen by one to four of eight sources, each in its own words and a line or two off."""
+    """`count` findings of faults seen by one to four of eight sources, each in its own words and a line or two off."""
+    return itertools.islice(_endless_findings(shape, count), count)
+
+
+def _endless_findings(shape: str, count: int) -> Iterator[dict[str, object]]:
     chance = random.Random(0)
     words = ["".join(chance.choices(string.ascii_lowercase, k=7)) for _ in range(5000)]
     while True:
         topic, cwe = chance.sample(words, 12), chance.choice(CWES)
-        file = f"src/module{chance.randrange(count // 50 + 1)}.py" if shape == "many-files" else "app.py"
-        line = chance.randrange(3, 1000 if shape == "many-files" else count)
+        if shape == "many-files":
+            file, line = f"src/module{chance.randrange(count // FINDINGS_PER_FILE + 1)}.py", chance.randrange(3, 1000)
+        else:
+            file, line = "app.py", chance.randrange(3, count)
         for source in chance.sample(range(8), chance.randint(1, 4)):
             title = " ".join(chance.sample(topic, 8) + chance.sample(words[:200], 4))
             place = {"file": file, "line": line + chance.randint(-2, 2), "cwe": cwe}
-            yield {
-                "title": title,
-                "severity": "high",
-                "source": f"tool{source}",
-                **({} if shape == "no-place" else place),
-            }
+            claim = {"title": title, "severity": "high", "source": f"tool{source}"}
+            yield claim if shape == "no-place" else claim | place
 
 
 def measure(shape: str, count: int) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "findings.jsonl")
         with path.open("w") as file:
-            file.writelines(f"{json.dumps(f)}\n" for f, _ in zip(findings(shape, count), range(count), strict=False))
+            file.writelines(f"{json.dumps(finding)}\n" for finding in findings(shape, count))
         return timed([ORCHESTRATE, "merge", path, "--format", "json"], exit_codes=[1])._replace(stdout=b"")
 
 
@@ -57,6 +61,8 @@ def main() -> None:
     parser.add_argument("shapes", nargs="*", default=SHAPES, metavar="SHAPE", help=", ".join(SHAPES))
     parser.add_argument("--findings", type=int, default=100_000)
     options = parser.parse_args()
+    if unknown := set(options.shapes) - set(SHAPES):
+        parser.error(f"unknown shape {', '.join(sorted(unknown))}; choose from {', '.join(SHAPES)}")
     print_table(figures(options.shapes, options.findings))
 
 

@@ -1,21 +1,24 @@
-"""`orchestrate merge`."""
+"""`orchestrate merge`: the results of any tools, reduced to one ledger."""
 
 import gc
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+from attrs import evolve
 
 from orchestrator.cli.options import config_option, setting_options, state_dir_option
 from orchestrator.cli.output import Destination, output_options
-from orchestrator.ledger.merge import SecondPass, merge_files
+from orchestrator.merge import SecondOpinion, merge_files
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Settings, Topic
 
 EXAMPLES = """\b
 Examples:
   orchestrate merge semgrep.sarif bandit.sarif review.json
-  orchestrate merge *.sarif -o all.sarif -o all.html
+  orchestrate merge scans/*.sarif -o all.sarif -o all.html
   orchestrate merge *.sarif --root . --baseline last.json    fail only on new issues
   ruff check --output-format sarif | orchestrate merge -
 """
@@ -30,7 +33,10 @@ Examples:
     metavar="DIR",
     help="The source tree: adds excerpts and ids tied to the code, and honours its suppressions.",
 )
-@setting_options(Topic.VERDICT, Topic.AGENT, Topic.LIMITS, Topic.SANDBOX)
+@click.option(
+    "--no-target-config", is_flag=True, default=None, help="Ignore the suppressions and allow-comments in --root."
+)
+@setting_options(Topic.VERDICT, Topic.AGENT, Topic.LIMITS, Topic.SANDBOX, without=("keep_going", "confirm_ugly"))
 @config_option
 @state_dir_option
 def command(
@@ -44,21 +50,23 @@ def command(
     """Reduce SARIF logs, JSON reports, arrays of findings and saved kuang runs to one ledger."""
     destination = Destination.checked(output_format, outputs)
     settings = load_settings(flags, root)
+    settings = evolve(settings, notices=(*settings.notices, *_reused_outputs(files, destination)))
+    second_opinion = _ask_a_model(settings, state_dir) if settings.semantic_dedup else None
+    paths = [Path("/dev/stdin") if str(file) == "-" else file for file in files]
     # Nearly everything made from here on lives until the exit; looking for cycles in it only costs time.
     gc.disable()
-    report = merge_files(
-        [Path("/dev/stdin") if str(file) == "-" else file for file in files],
-        fail_on=settings.fail_on,
-        baseline=Path(settings.baseline) if settings.baseline else None,
-        suppressions=settings.suppress,
-        root=root,
-        strict=settings.strict,
-        second_pass=_model_pass(settings, state_dir) if settings.semantic_dedup else None,
-    )
-    return destination.emit(report)
+    return destination.emit(merge_files(paths, settings, root=root, second_opinion=second_opinion))
 
 
-def _model_pass(settings: Settings, state_dir: Path | None) -> SecondPass:
+def _reused_outputs(files: Sequence[Path], destination: Destination) -> Iterator[str]:
+    """A second `merge *.sarif -o all.sarif` reads its own last result, and so would keep every fixed issue for ever."""
+    outputs = {os.path.realpath(output.path) for output in destination.files}
+    for file in files:
+        if os.path.realpath(file) in outputs:
+            yield f"{file} is an input as well as an output, so its issues stay even if they are fixed"
+
+
+def _ask_a_model(settings: Settings, state_dir: Path | None) -> SecondOpinion:
     from orchestrator.cli.interruptible import run_interruptibly
     from orchestrator.engine.store import Store
     from orchestrator.review.standalone import cluster_findings

@@ -1,4 +1,4 @@
-"""`orchestrate report`"""
+"""`orchestrate report`: a stored run, written again in any format."""
 
 from pathlib import Path
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from attrs import evolve, frozen
 
 from orchestrator.ledger.issue import BaselineState, Issue
+from orchestrator.ledger.report_labels import is_imported
 from workers.finding import State
 
 LookedAt = Callable[[str | None, str | None], bool]
@@ -16,8 +17,8 @@ class Baseline:
     issues: tuple[Issue, ...] = ()
 
     def imported(self) -> set[tuple[str | None, str | None]]:
-        """The source and file of each finding that came from an input file, whose reports are named `…@hash`."""
-        return {(f.source, issue.file) for issue in self.issues for f in issue.findings if "@" in (f.report or "")}
+        """The source and file of each finding that came from an input file."""
+        return {(each.source, issue.file) for issue in self.issues for each in issue.findings if is_imported(each)}
 
 
 def standing(issue: Issue, earlier: Issue | None) -> BaselineState:
@@ -30,6 +31,7 @@ def standing(issue: Issue, earlier: Issue | None) -> BaselineState:
 
 
 def vanished(baseline: Baseline, paired: Iterable[Issue], looked_at: LookedAt) -> list[Issue]:
+    """The baseline's open issues that were not found again: resolved if their sources looked, or else unknown."""
     found_again = {issue.id for issue in paired}
     return [
         evolve(issue, state=State.RESOLVED, baseline=BaselineState.RESOLVED)
@@ -41,4 +43,5 @@ def vanished(baseline: Baseline, paired: Iterable[Issue], looked_at: LookedAt) -
 
 
 def was_rechecked(issue: Issue, looked_at: LookedAt) -> bool:
+    """Whether every source that found it has run over its file again."""
     return all(looked_at(source, issue.file) for source in issue.sources or (None,))

@@ -21,7 +21,7 @@ def issue_of(members: Sequence[Finding], issue_id: str = "") -> Issue:
     else:
         file, line = _place(members)
         cwe = _cwe(members)
-        members = _in_speaking_order(members, file, line, cwe)
+        members = _in_speaking_order(members, file=file, line=line, cwe=cwe)
     speaker = members[0]
     return Issue(
         id=issue_id,
@@ -38,44 +38,54 @@ def issue_of(members: Sequence[Finding], issue_id: str = "") -> Issue:
     )
 
 
-def worst_first(issue: Issue) -> tuple[object, ...]:
-    rank = (_STATE_ORDER.index(issue.state), _WORST_FIRST.index(issue.severity))
-    return (*rank, issue.file is None, issue.file or "", issue.line or 0, issue.id)
+def ledger_order(issue: Issue) -> tuple[object, ...]:
+    """A sort key: open before closed, then the worst first, then by place."""
+    return (*_urgency(issue), issue.file is None, issue.file or "", issue.line or 0, issue.id)
+
+
+def _urgency(subject: Issue | Finding) -> tuple[int, int]:
+    return _STATE_ORDER.index(subject.state), _WORST_FIRST.index(subject.severity)
 
 
 def _place(members: Sequence[Finding]) -> tuple[str | None, int | None]:
+    """The file and line with most votes. A citation that does not match the source votes only if all are such."""
     placed = [member for member in members if member.file] or members
-    trusted = [member for member in placed if not member.doubt] or placed
-    files = Counter(member.file for member in trusted)
+    voters = [member for member in placed if not member.doubt] or placed
+    files = Counter(member.file for member in voters)
+    # In a tie, the shorter of two names for one file is the relative one.
     file = min(files, key=lambda name: (-files[name], len(name or ""), name))
-    lines = Counter(member.line for member in trusted if member.line and member.file == file)
+    lines = Counter(member.line for member in voters if member.line and member.file == file)
     if not lines:
         return file, None
     middle = statistics.median(lines.elements())
-    worst = max(member.severity for member in trusted)
-    gravest = {member.line for member in trusted if member.severity is worst and member.file == file}
-    return file, min(lines, key=lambda line: (-lines[line], line not in gravest, abs(line - middle), line))
+    worst = max(member.severity for member in voters)
+    lines_of_worst = {member.line for member in voters if member.severity is worst and member.file == file}
+    return file, min(lines, key=lambda line: (-lines[line], line not in lines_of_worst, abs(line - middle), line))
 
 
 def _cwe(members: Sequence[Finding]) -> str | None:
+    """The CWE with most votes. In a tie, a specific one that related CWEs support, and then the lowest number."""
     votes = Counter(member.cwe for member in members if member.cwe)
-    if len(votes) < 2:
+    if len(votes) <= 1:
         return next(iter(votes), None)
 
-    def standing(cwe: str) -> tuple[int, bool, int, int, str]:
-        kindred = sum(count for other, count in votes.items() if are_related(cwe, other))
-        return -votes[cwe], is_vague(cwe), -kindred, len(cwe), cwe
+    def order(cwe: str) -> tuple[int, bool, int, int, str]:
+        related_votes = sum(count for other, count in votes.items() if are_related(cwe, other))
+        return -votes[cwe], is_vague(cwe), -related_votes, len(cwe), cwe
 
-    return min(votes, key=standing, default=None)
+    return min(votes, key=order)
 
 
 def _in_speaking_order(
-    members: Sequence[Finding], file: str | None, line: int | None, cwe: str | None
+    members: Sequence[Finding], *, file: str | None, line: int | None, cwe: str | None
 ) -> list[Finding]:
-    def order(member: Finding) -> tuple[Any, ...]:
-        rank = (_STATE_ORDER.index(member.state), _WORST_FIRST.index(member.severity), member.doubt is not None)
-        dissent = (member.file != file, member.line != line, member.cwe != cwe)
-        return (*rank, *dissent, member.source or "", member.title, member.line or 0, member.ref or "")
+    """The most urgent first, and among those the one that agrees with the majority."""
 
-    tied = len(set(map(order, members))) < len(members)
-    return sorted(sorted(members, key=to_json) if tied else members, key=order)
+    def order(member: Finding) -> tuple[Any, ...]:
+        dissent = (member.doubt is not None, member.file != file, member.line != line, member.cwe != cwe)
+        return (*_urgency(member), *dissent, member.source or "", member.title, member.line or 0, member.ref or "")
+
+    if len(set(map(order, members))) < len(members):
+        # Break ties by all of the content, never by the order of the input. This is slow, and seldom needed.
+        members = sorted(members, key=to_json)
+    return sorted(members, key=order)

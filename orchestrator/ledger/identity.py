@@ -4,27 +4,31 @@ import hashlib
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+
+from attrs import evolve
 
 from orchestrator.ledger.issue import Issue
 from workers.finding import Finding
 from workers.weaknesses import family_of
 
+_ID_LENGTH = 12
 _LINE_REFERENCE = re.compile(r"(?i)\b(?:lines?|col(?:umn)?) ?\d+(?: ?- ?\d+)?|:\d+\b")
 _WORD = re.compile(r"\w+")
 
 
 def fingerprint(finding: Finding) -> str:
-    """Without the source tree there is no anchor. The title stands in for it: a quote changes with the layout."""
+    """The weakness and the code. Without a source tree the title stands in, since a quote changes with the layout."""
     weakness = family_of(finding.cwe) if finding.cwe else finding.claim_class
-    return f"{weakness or wording(finding)}\n{finding.anchor or wording(finding)}"
+    return f"{weakness or bare_title(finding)}\n{finding.anchor or bare_title(finding)}"
 
 
 def quoted_words(finding: Finding) -> frozenset[str]:
     return frozenset(_WORD.findall(finding.quote or ""))
 
 
-def wording(finding: Finding) -> str:
+def bare_title(finding: Finding) -> str:
     """The title without the file name and line numbers that it may mention."""
     title = finding.title
     if finding.file:
@@ -32,50 +36,56 @@ def wording(finding: Finding) -> str:
     return " ".join(_WORD.findall(_LINE_REFERENCE.sub("", title).casefold()))
 
 
-def assign_ids(issues: Sequence[Issue], inherited: dict[int, str], retired: Iterable[str]) -> list[str]:
-    """An id for each issue. Those that share a fingerprint are numbered in the order of their places."""
+def assign_ids(
+    issues: Sequence[Issue], *, inherited: Mapping[int, str] = MappingProxyType({}), retired: Iterable[str] = ()
+) -> list[Issue]:
+    """The issues with their ids. Those that share a fingerprint are numbered in the order of their places.
+
+    `inherited` has, by position, the ids that come from a baseline. Neither these nor the `retired` are given anew.
+    """
     ids = dict(inherited)
     taken = {*inherited.values(), *retired}
-    twins = defaultdict(list)
+    by_fingerprint = defaultdict(list)
     for position, issue in enumerate(issues):
         if position not in ids:
-            twins[fingerprint(_witness(issue))].append(position)
-    for shared, positions in sorted(twins.items()):
-        free = (candidate for candidate in _candidates(shared) if candidate not in taken)
+            by_fingerprint[fingerprint(_naming_member(issue))].append(position)
+    for shared, positions in sorted(by_fingerprint.items()):
+        free = (candidate for candidate in _ids_for(shared) if candidate not in taken)
         if len(positions) > 1:
             positions.sort(key=lambda position: in_file_order(issues[position]))
         for position in positions:
             ids[position] = next(free)
             taken.add(ids[position])
-    return [ids[position] for position in range(len(issues))]
+    return [evolve(issue, id=ids[position]) for position, issue in enumerate(issues)]
 
 
 def in_file_order(issue: Issue) -> tuple[object, ...]:
-    witness = _witness(issue)
+    """A sort key that does not use the id, nor depend on the order of the input."""
+    member = _naming_member(issue)
     return (
         issue.file or "",
         issue.line or 0,
-        *_claim(witness),
-        witness.evidence or "",
+        *_content(member),
+        member.evidence or "",
         issue.sources,
-        witness.report or "",
+        member.report or "",
     )
 
 
-def _witness(issue: Issue) -> Finding:
+def _naming_member(issue: Issue) -> Finding:
     """The member that names the issue. Rulings and severities play no part, so they cannot change an id."""
 
     def order(member: Finding) -> tuple[object, ...]:
         dissent = (member.file != issue.file, member.line != issue.line, member.cwe != issue.cwe)
-        return (member.anchor is None, *dissent, *_claim(member), member.anchor or "", member.file or "")
+        return (member.anchor is None, *dissent, *_content(member), member.anchor or "", member.file or "")
 
     return min(issue.findings, key=order)
 
 
-def _claim(finding: Finding) -> tuple[str, ...]:
+def _content(finding: Finding) -> tuple[str, ...]:
     return finding.source or "", finding.claim_class or "", finding.title, finding.cwe or "", finding.quote or ""
 
 
-def _candidates(shared: str) -> Iterator[str]:
+def _ids_for(shared: str) -> Iterator[str]:
     for ordinal in itertools.count():
-        yield hashlib.sha256(f"{shared}\n{ordinal}".encode(errors="replace")).hexdigest()[:12]
+        yield hashlib.sha256(f"{shared}\n{ordinal}".encode(errors="replace")).hexdigest()[:_ID_LENGTH]

@@ -34,13 +34,3 @@ class Issue:
     @property
     def is_open(self) -> bool:
         return self.state is State.OPEN
-
-
-@frozen(kw_only=True)
-class SuppressionResult:
-    rule: str
-    """Where it is written and what it matches, in words."""
-    reason: str
-    status: str
-    """used, unused, expired, or refused when it matched only what it may not silence."""
-    issues: int = 0

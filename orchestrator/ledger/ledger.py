@@ -8,21 +8,20 @@ from types import MappingProxyType
 from attrs import evolve, frozen
 
 from orchestrator.ledger.baseline import Baseline, LookedAt, standing, vanished
-from orchestrator.ledger.consensus import issue_of, worst_first
+from orchestrator.ledger.consensus import issue_of, ledger_order
+from orchestrator.ledger.documents import errors_naming, read_document
 from orchestrator.ledger.identity import assign_ids
-from orchestrator.ledger.inputs import blaming, findings_of, read_document
-from orchestrator.ledger.issue import BaselineState, Issue, SuppressionResult
+from orchestrator.ledger.inputs import findings_of
+from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.pairing import pair_up
 from orchestrator.ledger.reducer import doubtful_pairs, reduce_findings
-from orchestrator.ledger.saved import is_report, parse_issues
-from orchestrator.ledger.suppressions import Suppression, Suppressor, parse_suppressions
+from orchestrator.ledger.saved import is_report, known_issues
+from orchestrator.ledger.suppressions import Suppression
+from orchestrator.ledger.suppressor import SuppressionResult, Suppressor
 from workers.finding import Finding, Judgement, Ruling, State
-from workers.formats.sarif_node import Node
 from workers.secrecy import without_neighbouring_secrets
 
-__all__ = ["Baseline", "Ledger", "Suppression", "build_ledger", "doubtful_pairs", "load_baseline", "parse_suppressions"]
-
-_STATE_AFTER = {Judgement.REFUTED: State.REFUTED, Judgement.RESOLVED: State.RESOLVED}
+__all__ = ["Baseline", "Ledger", "build_ledger", "doubtful_pairs", "load_baseline"]
 
 
 @frozen(kw_only=True)
@@ -30,6 +29,7 @@ class Ledger:
     issues: tuple[Issue, ...]
     """Open ones first, and among them the worst."""
     vanished: tuple[Issue, ...] = ()
+    """The baseline's open issues that are not among `issues`."""
     suppressions: tuple[SuppressionResult, ...] = ()
 
 
@@ -45,48 +45,62 @@ def build_ledger(
     looked_at: LookedAt = lambda source, file: False,
     today: date | None = None,
 ) -> Ledger:
-    """`rulings`, `fixes` and `links` (pairs known to be the same) name findings by `Finding.key`."""
-    judged = [_judged(finding, rulings) for finding in without_neighbouring_secrets(list(findings))]
-    issues = [issue_of(group) for group in reduce_findings(judged, links)]
-    earlier = pair_up(issues, baseline, looked_at) if baseline else {}
-    gone = vanished(baseline, earlier.values(), looked_at) if baseline else []
-    ids = assign_ids(issues, {position: old.id for position, old in earlier.items()}, (old.id for old in gone))
+    """`rulings`, `fixes` and `links` (pairs known to be the same) name findings by `Finding.key`.
 
+    `allow_comments` has the file and line of each one in the target, so that those which cover nothing are reported.
+    """
+    findings = without_neighbouring_secrets(list(findings))
+    if rulings:
+        findings = [_ruled(finding, rulings.get(finding.key)) for finding in findings]
+    unnamed = [issue_of(group) for group in reduce_findings(findings, links)]
+    earlier = pair_up(unnamed, baseline, looked_at) if baseline else {}
+    gone = vanished(baseline, earlier.values(), looked_at) if baseline else []
+    inherited = {position: old.id for position, old in earlier.items()}
+    named = assign_ids(unnamed, inherited=inherited, retired=[old.id for old in gone])
+
+    # Suppressions come after ids, since one may select by id, and before standings, which depend on the state.
     suppressor = Suppressor(suppressions, allow_comments, today or datetime.now(UTC).date())
-    for position, issue_id in enumerate(ids):
-        issue = evolve(issues[position], id=issue_id)
-        if (members := suppressor.members_of(issue)) != issue.findings:
-            issue = issue_of(members, issue_id)
-        if fixes and (fix := next((fixes[member.key] for member in members if member.key in fixes), None)):
-            issue = evolve(issue, fix=fix)
-        issues[position] = evolve(issue, baseline=standing(issue, earlier.get(position))) if baseline else issue
+    issues = [suppressor.applied_to(issue) for issue in named]
+    if fixes:
+        issues = [_with_fix(issue, fixes) for issue in issues]
+    if baseline:
+        issues = [
+            evolve(issue, baseline=standing(issue, earlier.get(position))) for position, issue in enumerate(issues)
+        ]
     return Ledger(
-        issues=tuple(sorted(issues, key=worst_first)),
-        vanished=tuple(sorted(gone, key=worst_first)),
+        issues=tuple(sorted(issues, key=ledger_order)),
+        vanished=tuple(sorted(gone, key=ledger_order)),
         suppressions=suppressor.results(),
     )
 
 
 def load_baseline(path: Path) -> Baseline:
-    """A JSON report of ours, or any other file of findings. Issues whose fate it did not know stay known."""
-    with blaming(path):
+    """From a JSON report of ours, or any other file of findings."""
+    with errors_naming(path):
         document = read_document(path)
         if not is_report(document):
             return Baseline(issues=build_ledger(findings_of(document, root=Path.cwd()).findings).issues)
-        gone = [entry.value for entry in Node(document)["vanished"] if entry["baseline"].word == BaselineState.UNKNOWN]
-        issues = parse_issues(document.get("issues")) + parse_issues(gone)
-    unique = {issue.id: issue for issue in issues}
-    return Baseline(issues=tuple(issues) if len(unique) == len(issues) and "" not in unique else _renamed(issues))
+        issues = known_issues(document)
+    ids = {issue.id for issue in issues if issue.id}
+    # A report that was written or edited by hand may lack ids, or repeat one.
+    return Baseline(issues=tuple(issues if len(ids) == len(issues) else assign_ids(issues)))
 
 
-def _renamed(issues: Sequence[Issue]) -> tuple[Issue, ...]:
-    return tuple(evolve(issue, id=new) for issue, new in zip(issues, assign_ids(issues, {}, ()), strict=True))
-
-
-def _judged(finding: Finding, rulings: Mapping[str, Ruling]) -> Finding:
-    if not rulings or not (ruling := rulings.get(finding.key)):
+def _ruled(finding: Finding, ruling: Ruling | None) -> Finding:
+    if ruling is None:
         return finding
-    reopened = ruling.ruling is Judgement.CONFIRMED and finding.state is not State.SUPPRESSED
-    return evolve(
-        finding, ruling=ruling, state=_STATE_AFTER.get(ruling.ruling, State.OPEN if reopened else finding.state)
-    )
+    match ruling.ruling:
+        case Judgement.REFUTED:
+            state = State.REFUTED
+        case Judgement.RESOLVED:
+            state = State.RESOLVED
+        case Judgement.CONFIRMED if finding.state is not State.SUPPRESSED:
+            state = State.OPEN
+        case _:
+            state = finding.state
+    return evolve(finding, ruling=ruling, state=state)
+
+
+def _with_fix(issue: Issue, fixes: Mapping[str, str]) -> Issue:
+    fix = next((fixes[member.key] for member in issue.findings if member.key in fixes), None)
+    return evolve(issue, fix=fix) if fix else issue

@@ -7,34 +7,46 @@ from itertools import islice
 from attrs import evolve
 
 from orchestrator.ledger.baseline import Baseline, LookedAt, was_rechecked
-from orchestrator.ledger.identity import fingerprint, in_file_order, quoted_words, wording
+from orchestrator.ledger.identity import bare_title, fingerprint, in_file_order, quoted_words
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.reducer import reduce_findings
 from workers.finding import Finding
 
 _MOST_TRIES = 20
+"""How many old issues with its key a new one is compared with, which keeps a long run of twins linear."""
 
 _Key = Callable[[Finding], Hashable | None]
+"""What two findings must share. None means that this finding cannot be paired in this way."""
 
 
 def pair_up(issues: Sequence[Issue], baseline: Baseline, looked_at: LookedAt) -> dict[int, Issue]:
     """For the position of each issue that the baseline had, what it was there. The surest evidence goes first."""
     pairing = _Pairing(issues, baseline.issues)
-    pairing.by(_same_claim, whole_runs_only=True)
-    pairing.by(lambda m: (_same_claim(m), m.line))
+    # When a run of twins moves down, one may land on the old line of the next. So runs whose length has not changed
+    # are paired by their order, before any line is compared.
+    pairing.by(_same_claim, equal_counts_only=True)
+    pairing.by(lambda finding: (_same_claim(finding), finding.line))
     pairing.by(_same_claim)
-    pairing.by(lambda m: (m.file, fingerprint(m)))
+    pairing.by(lambda finding: (finding.file, fingerprint(finding)))
     # One side may have been made without the source tree, and so without anchors.
-    pairing.by(lambda m: (m.file, m.source, m.claim_class, wording(m)), unless=_cite_other_code)
+    pairing.by(_same_check, unless=_cite_other_code)
     pairing.by_rewording()
-    pairing.by(lambda m: fingerprint(m) if m.anchor else None)
+    # The code has moved to another file.
+    pairing.by(lambda finding: fingerprint(finding) if finding.anchor else None)
+    renamed = _perhaps_renamed(issues, baseline, looked_at)
+    pairing.by(lambda finding: fingerprint(finding) if finding.file in renamed else None)
+    return {new: baseline.issues[old] for new, old in pairing.pairs.items()}
 
-    # With no code to go by, only a file that is gone and a file that is new can be one file renamed.
+
+def _perhaps_renamed(issues: Sequence[Issue], baseline: Baseline, looked_at: LookedAt) -> set[str | None]:
+    """With no code to go by, only a file that is gone and a file that is new can be one file renamed."""
     before, now = {old.file for old in baseline.issues}, {new.file for new in issues}
     gone = {old.file for old in baseline.issues if not was_rechecked(old, looked_at)} - now
-    renamed = (gone | (now - before)) - {None}
-    pairing.by(lambda m: fingerprint(m) if m.file in renamed else None)
-    return {new: baseline.issues[old] for new, old in pairing.pairs.items()}
+    return (gone | (now - before)) - {None}
+
+
+def _same_check(finding: Finding) -> Hashable:
+    return finding.file, finding.source, finding.claim_class, bare_title(finding)
 
 
 def _same_claim(finding: Finding) -> Hashable:
@@ -54,6 +66,8 @@ def _cite_other_code(new: Finding, old: Finding) -> bool:
 
 
 class _Pairing:
+    """Holds the issues of either side that are still unpaired, by their positions and in file order."""
+
     def __init__(self, new: Sequence[Issue], old: Sequence[Issue]) -> None:
         self.pairs: dict[int, int] = {}
         self._new = dict(sorted(enumerate(new), key=lambda item: in_file_order(item[1])))
@@ -63,42 +77,41 @@ class _Pairing:
         self,
         key: _Key,
         *,
-        whole_runs_only: bool = False,
+        equal_counts_only: bool = False,
         unless: Callable[[Finding, Finding], bool] = _quote_other_code,
     ) -> None:
-        """Pair, in file order, the issues whose members share a key.
-
-        When a run of twins moves down, one may land on the old line of the next. So runs whose length has not
-        changed are paired first, by order alone.
-        """
+        """Pair, in file order, the issues whose members share a key."""
         if not (self._new and self._old):
             return
-        earlier = _index(self._old, key)
-        for shared, run in _index(self._new, key).items():
-            waiting = deque(item for item in earlier.get(shared, {}).items() if item[0] in self._old)
-            if whole_runs_only and len(waiting) != len(run):
+        old_by_key = _index(self._old, key)
+        for shared, new_members in _index(self._new, key).items():
+            old_members = old_by_key.get(shared, {})
+            waiting = deque(old for old in old_members if old in self._old)
+            if equal_counts_only and len(waiting) != len(new_members):
                 continue
-            for position, member in run.items():
-                match = next((old for old in islice(waiting, _MOST_TRIES) if not unless(member, old[1])), None)
-                if match and position in self._new:
+            for new, member in new_members.items():
+                fitting = (old for old in islice(waiting, _MOST_TRIES) if not unless(member, old_members[old]))
+                if new in self._new and (match := next(fitting, None)) is not None:
                     waiting.remove(match)
-                    self._pair(position, match[0])
+                    self._pair(new, match)
 
     def by_rewording(self) -> None:
         """Pair what the reducer would merge: a reviewer says the same in other words, a line or two away."""
         if not (self._new and self._old):
             return
+        # Each side counts as one report, and `ref` carries the position through the reducer.
         speakers = [
             evolve(issue.findings[0], report=side, ref=str(position))
             for side, issues in (("new", self._new), ("old", self._old))
             for position, issue in issues.items()
         ]
         for group in reduce_findings(speakers):
-            sides = ([member for member in group if member.report == side] for side in ("new", "old"))
-            for new, old in zip(*sides, strict=False):
-                same_check = new.title == old.title or (new.claim_class and new.source == old.source)
-                if not (same_check and _cite_other_code(new, old)):
-                    self._pair(int(new.ref or 0), int(old.ref or 0))
+            new_members = [member for member in group if member.report == "new"]
+            old_members = [member for member in group if member.report == "old"]
+            for new, old in zip(new_members, old_members, strict=False):
+                from_one_rule = new.title == old.title or (new.claim_class and new.source == old.source)
+                if not (from_one_rule and _cite_other_code(new, old)):
+                    self._pair(int(str(new.ref)), int(str(old.ref)))
 
     def _pair(self, new: int, old: int) -> None:
         self.pairs[new] = old
@@ -106,6 +119,7 @@ class _Pairing:
 
 
 def _index(issues: dict[int, Issue], key: _Key) -> dict[Hashable, dict[int, Finding]]:
+    """For each key, the position of every issue that has it, with the first member that does."""
     index: dict[Hashable, dict[int, Finding]] = defaultdict(dict)
     for position, issue in issues.items():
         for member in issue.findings:

@@ -1,92 +1,110 @@
 """Findings and issues as a saved report holds them, with their states and rulings."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from attrs import evolve
 
 from orchestrator.ledger.consensus import issue_of
-from orchestrator.ledger.issue import Issue
+from orchestrator.ledger.issue import BaselineState, Issue
 from workers.finding import Finding, Judgement, Ruling, State
+from workers.formats.json_node import Node
 from workers.formats.loose import parse_finding
-from workers.formats.sarif_node import Node
-from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
+from workers.outcome import Omission, OmissionReason, Outcome, Status
 
-_SCHEMA = "orchestrate.report/1"
-_TEXTS = ("anchor", "excerpt", "doubt", "suppression")
-_NUMBERS = ("excerpt_line", "allowed_at")
-_OURS = frozenset({*_TEXTS, *_NUMBERS, "notes", "state", "ruling", "extra", "open"})
-_STATES = {state.value: state for state in State}
-_JUDGEMENTS = {judgement.value: judgement for judgement in Judgement}
-_OMISSIONS = {reason.value: reason for reason in OmissionReason}
+REPORT_SCHEMA = "orchestrate.report/1"
+
+# The fields that `parse_finding` never reads, since a reviewer must not set them, and so leaves in `extra`.
+_TEXT_FIELDS = ("anchor", "excerpt", "doubt", "suppression")
+_NUMBER_FIELDS = ("excerpt_line", "allowed_at")
+_SAVED_KEYS = frozenset({*_TEXT_FIELDS, *_NUMBER_FIELDS, "notes", "state", "ruling", "extra", "open"})
 
 
 def is_report(document: Any) -> bool:
-    schema = Node(document)["schema"].text
-    if schema.startswith("orchestrate.report/") and schema != _SCHEMA:
+    """Whether it is a JSON report of ours, even one cut down to its issues. One we cannot read raises ValueError."""
+    report = Node(document)
+    schema = report["schema"].text
+    if schema.startswith("orchestrate.report/") and schema != REPORT_SCHEMA:
         raise ValueError(f"it is a report in the format {schema}; upgrade orchestrate to read it")
-    return schema == _SCHEMA or (isinstance(document, dict) and {"issues", "verdict"} <= document.keys())
+    if schema == REPORT_SCHEMA and report["kind"].word == "batch":
+        raise ValueError(
+            "it is the summary of a batch, which holds no issues; give the report of each target, "
+            "from `orchestrate report RUN_ID-N --format json`"
+        )
+    if schema == REPORT_SCHEMA:
+        return True
+    if not isinstance(document, dict) or "issues" not in document:
+        return False
+    return "verdict" in document or bool(report["issues"][0]["findings"])
 
 
-def parse_members(entries: Sequence[Any]) -> tuple[Finding, ...]:
-    members = []
+def parse_findings(entries: Sequence[Any]) -> tuple[Finding, ...]:
+    findings = []
     for number, entry in enumerate(entries, 1):
         try:
-            members.append(_restored(parse_finding(entry)))
+            findings.append(_restored(parse_finding(entry)))
         except ValueError as error:
             raise ValueError(f"finding {number}: {error}; correct or remove it") from error
-    return tuple(members)
+    return tuple(findings)
 
 
 def parse_issues(entries: object) -> list[Issue]:
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+    if not Node(entries).is_array_of_objects:
         raise ValueError('its "issues" is not an array of objects; write the report again with --format json')
     issues = []
-    for number, entry in enumerate(entries, 1):
+    for number, entry in enumerate(Node(entries), 1):
         try:
-            issues.append(_issue(Node(entry)))
+            issues.append(_issue(entry))
         except ValueError as error:
             raise ValueError(f"issue {number}, {error}") from error
     return issues
 
 
-def read_report(document: dict[str, Any]) -> tuple[Outcome, list[int]]:
-    """The outcome, and the size of each issue in the order of the findings."""
+def known_issues(document: dict[str, Any]) -> list[Issue]:
+    """The report's issues, and those of its own baseline that vanished without proof of a fix."""
+    unproved = [entry.value for entry in Node(document)["vanished"] if entry["baseline"].word == BaselineState.UNKNOWN]
+    return parse_issues(document.get("issues")) + parse_issues(unproved)
+
+
+def outcome_of_report(document: dict[str, Any], issues: Sequence[Issue]) -> Outcome:
+    """The members of the report's issues, in their order, with its coverage and its gaps."""
     report = Node(document)
-    issues = parse_issues(document.get("issues"))
-    gaps = [gap.text for gap in report["incomplete"]]
-    unfinished = bool(gaps) or report["verdict"].word == "incomplete"
-    omitted = tuple(_omission(entry) for entry in report["coverage"]["omitted"] if entry["reason"].word in _OMISSIONS)
-    outcome = Outcome(
-        status=Status.FAILED if unfinished else Status.COMPLETED,
-        reason=Reason.EXECUTION_ERROR if unfinished else Reason.SELECTED,
-        detail=f"the report is INCOMPLETE ({'; '.join(gaps) or 'no cause given'})" if unfinished else "",
+    outcome = Outcome()
+    gaps = "; ".join(gap.text for gap in report["incomplete"])
+    if report["incomplete"] or report["verdict"].word == "incomplete":
+        outcome = Outcome.failed(f"the report is INCOMPLETE ({gaps or 'no cause given'})")
+    examined = tuple(file.text for file in report["coverage"]["files"])
+    omitted = tuple(filter(None, map(_omission, report["coverage"]["omitted"])))
+    read_by_all = sorted(set(examined) - {omission.file for omission in omitted})
+    return evolve(
+        outcome,
         findings=tuple(member for issue in issues for member in issue.findings),
-        examined=tuple(file.text for file in report["coverage"]["files"]),
+        examined=examined,
         omitted=omitted,
-        data={"examined_by": _examined_by(report, omitted)},
+        data={"examined_by": dict.fromkeys(_sources_that_finished(report), read_by_all) if read_by_all else {}},
     )
-    return outcome, [len(issue.findings) for issue in issues]
 
 
-def _examined_by(report: Node, omitted: Sequence[Omission]) -> dict[str, list[str]]:
-    statuses: dict[str, set[str]] = {}
+def _sources_that_finished(report: Node) -> list[str]:
+    statuses = defaultdict(set)
     for job in report["jobs"]:
-        statuses.setdefault(job["source"].text, set()).add(job["status"].word)
-    files = sorted({file.text for file in report["coverage"]["files"]} - {omission.file for omission in omitted})
-    return {source: files for source, seen in statuses.items() if seen == {Status.COMPLETED} and files}
+        statuses[job["source"].text].add(job["status"].word)
+    return [source for source, seen in statuses.items() if seen == {Status.COMPLETED}]
 
 
-def _omission(entry: Node) -> Omission:
-    reason = _OMISSIONS[entry["reason"].word]
+def _omission(entry: Node) -> Omission | None:
+    reason = entry["reason"].member_of(OmissionReason)
+    if reason is None:
+        return None
     source = entry["source"].text or None
     return Omission(file=entry["file"].text, reason=reason, source=source, detail=entry["detail"].text)
 
 
 def _issue(entry: Node) -> Issue:
     """Whoever edits a report closes the issue, not each of its members."""
-    members = parse_members([member.value for member in entry["findings"]] or [entry.value])
-    state = _STATES.get(entry["state"].word)
+    members = parse_findings([member.value for member in entry["findings"]] or [entry.value])
+    state = entry["state"].member_of(State)
     if state and all(member.state is not state for member in members):
         members = tuple(evolve(member, state=state) for member in members)
     if entry["fix"].text and not any(member.fix for member in members):
@@ -95,22 +113,23 @@ def _issue(entry: Node) -> Issue:
 
 
 def _restored(finding: Finding) -> Finding:
-    """Take back the fields of ours that `parse_finding` leaves among the unknown keys."""
-    if _OURS.isdisjoint(finding.extra):
+    """Move the fields that only a saved finding has out of `extra` and into their places."""
+    if _SAVED_KEYS.isdisjoint(finding.extra):
         return finding
     saved = Node(dict(finding.extra))
-    fields: dict[str, Any] = {name: saved[name].value for name in _TEXTS if isinstance(saved[name].value, str)}
-    fields |= {name: saved[name].index for name in _NUMBERS if saved[name].index}
+    fields: dict[str, Any] = {name: saved[name].value for name in _TEXT_FIELDS if isinstance(saved[name].value, str)}
+    fields |= {name: saved[name].number for name in _NUMBER_FIELDS if saved[name].number}
     if isinstance(saved["notes"].value, list):
         fields["notes"] = (*(note.text for note in saved["notes"]), *finding.notes)
-    if saved["state"].word in _STATES:
-        fields["state"] = _STATES[saved["state"].word]
+    if state := saved["state"].member_of(State):
+        fields["state"] = state
     elif saved["open"].value is False:
         fields["state"] = State.RESOLVED
-    if judgement := _JUDGEMENTS.get((ruling := saved["ruling"])["ruling"].word):
+    ruling = saved["ruling"]
+    if judgement := ruling["ruling"].member_of(Judgement):
         fields["ruling"] = Ruling(ruling=judgement, reason=ruling["reason"].text, by=ruling["by"].text)
     extra = {key: value for key, value in finding.extra.items() if key not in fields}
     if isinstance(extra.get("extra"), dict):
-        nested = extra.pop("extra")
-        extra |= nested
+        clashing_keys = extra.pop("extra")
+        extra |= clashing_keys
     return evolve(finding, **fields, extra=extra)

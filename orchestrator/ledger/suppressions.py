@@ -1,17 +1,16 @@
-"""Suppressions: `[[suppress]]` tables, allow-comments, and an account of what each of them did."""
+"""The `[[suppress]]` tables of a configuration file, and the findings that each of them selects."""
 
 import contextlib
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from datetime import date, datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
-from orchestrator.ledger.issue import Issue, SuppressionResult
+from orchestrator.ledger.issue import Issue
 from sandbox.errors import UsageError
-from workers.finding import Finding, Severity, State
+from workers.finding import Finding
 from workers.formats.loose import parse_cwe
 
 if TYPE_CHECKING:
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 _SELECTORS = ("id", "rule", "cwe", "path", "source")
 _KEYS = (*_SELECTORS, "reason", "expires")
 _SPELLINGS = {"file": "path", "expiry": "expires", "until": "expires"}
-_REFUSAL = "a suppression inside the target cannot silence an UGLY"
 
 
 @frozen(kw_only=True)
@@ -37,6 +35,7 @@ class Suppression:
     expires: date | None = None
     """The last day on which it holds."""
     origin: str = ""
+    """The file that it is written in."""
     from_target: bool = False
 
     def __str__(self) -> str:
@@ -85,10 +84,14 @@ def _parse_text(key: str, value: object) -> str:
         raise ValueError(f'has the cwe {value!r}; write it as "CWE-89"')
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"has {key} = {value!r}; give one text in quotes")
-    if key != "path":
-        return value.strip()
+    return _parse_path(value) if key == "path" else value.strip()
+
+
+def _parse_path(value: str) -> str:
     path = value.strip().replace("\\", "/")
-    path = path[1:] if path.startswith("./") else path
+    if path.startswith("./"):
+        # In `.gitignore`, it is a leading slash that ties a pattern to the top folder.
+        path = path.removeprefix(".")
     try:
         _pattern(path)
     except ValueError as error:
@@ -109,60 +112,3 @@ def _pattern(path: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
     return GitIgnoreSpec.from_lines([path])
-
-
-class Suppressor:
-    """Applies suppressions issue by issue, and keeps count."""
-
-    def __init__(self, entries: Sequence[Suppression], comments: Iterable[tuple[str, int]], today: date) -> None:
-        self._entries = list(dict.fromkeys(entries))
-        self._live = [entry for entry in self._entries if entry.expires is None or today <= entry.expires]
-        self._comments = set(comments)
-        self._used: Counter[object] = Counter()
-        self._refused: set[object] = set()
-
-    def members_of(self, issue: Issue) -> tuple[Finding, ...]:
-        """The issue's members, with those that are suppressed marked so."""
-        ugly = issue.is_open and issue.severity is Severity.UGLY
-        reasons: dict[Finding, str] = {}
-        for suppression, from_target, reason, members in self._matches(issue):
-            if ugly and from_target:
-                self._refused.add(suppression)
-            else:
-                self._used[suppression] += 1
-                reasons.update(dict.fromkeys(members, reason))
-        return tuple(_marked(member, reasons.get(member)) if reasons or ugly else member for member in issue.findings)
-
-    def _matches(self, issue: Issue) -> Iterable[tuple[object, bool, str, Sequence[Finding]]]:
-        for file, line in sorted({(m.file, m.allowed_at) for m in issue.findings if m.file and m.allowed_at}):
-            self._comments.add((file, line))
-            covered = [member for member in issue.findings if (member.file, member.allowed_at) == (file, line)]
-            # A comment at the issue's own place also covers a reviewer who cited the line beside it.
-            members = issue.findings if any(member.line == issue.line for member in covered) else covered
-            yield (file, line), True, f"allow-comment at {file}:{line}", members
-        for entry in self._live:
-            if matched := [member for member in issue.findings if entry.matches(member, issue)]:
-                yield entry, entry.from_target, f"{entry.reason} ({entry})", matched
-
-    def results(self) -> tuple[SuppressionResult, ...]:
-        entries = (
-            self._result(entry, str(entry), entry.reason)
-            if entry in self._live
-            else SuppressionResult(rule=f"{entry} (until {entry.expires})", reason=entry.reason, status="expired")
-            for entry in self._entries
-        )
-        comments = (self._result(place, "{}:{}".format(*place), "allow-comment") for place in sorted(self._comments))
-        return (*entries, *comments)
-
-    def _result(self, suppression: object, rule: str, reason: str) -> SuppressionResult:
-        used = self._used[suppression]
-        status = "used" if used else "refused" if suppression in self._refused else "unused"
-        return SuppressionResult(rule=rule, reason=reason, status=status, issues=used)
-
-
-def _marked(member: Finding, reason: str | None) -> Finding:
-    if member.state is not State.OPEN:
-        return member
-    if reason:
-        return evolve(member, state=State.SUPPRESSED, suppression=reason)
-    return evolve(member, suppression=None, notes=(*member.notes, _REFUSAL)) if member.suppression else member

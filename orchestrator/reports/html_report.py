@@ -14,19 +14,19 @@ from orchestrator import __version__
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports import summary, text, wording
 from orchestrator.reports.model import Report, Verdict
+from orchestrator.reports.wording import Fact
 from sandbox.text import one_line, printable
 from workers.finding import Finding, Severity
-from workers.outcome import Status
+from workers.outcome import Status, Usage
 
 
 def render(report: Report) -> str:
     environment = jinja2.Environment(
-        autoescape=True, finalize=_shown, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        autoescape=True, finalize=_finalized, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     style, script = _asset("report.css"), _asset("report.js")
     jobs = sorted((job for job in report.jobs if job.seconds or job.cached), key=lambda job: job.started)
     statuses = Counter(phase.status for phase in report.phases)
-    spenders = [(each.target, each.usage) for each in report.targets] or [(job.id, job.usage) for job in report.jobs]
     return environment.from_string(_asset("report.html")).render(
         report=report,
         version=__version__,
@@ -34,23 +34,30 @@ def render(report: Report) -> str:
         wording=wording,
         style=Markup(style),
         script=Markup(script),
-        policy=f"default-src 'none'; base-uri 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}",
-        issues=_island([_issue(issue) for issue in wording.worst_first(report.issues)]),
+        policy=_content_security_policy(style=style, script=script),
+        issues=_json_for_script([_issue(issue) for issue in wording.worst_first(report.issues)]),
         without_script=text.render(report),
         tiles=_tiles(report),
         statuses={status: statuses[status] for status in Status if statuses[status]},
         reviewed=report.coverage.files if report.kind == "panel" else (),
         omitted=sorted(report.coverage.omitted, key=lambda omission: not omission.reason.is_gap),
         jobs=jobs,
-        spenders=[(name, usage) for name, usage in spenders if usage.tokens or usage.cost_usd],
+        spenders=_spenders(report),
         span=max((job.started + job.seconds for job in jobs), default=0) or 1,
     )
 
 
+def _spenders(report: Report) -> list[tuple[str, Usage]]:
+    """The targets of a batch, or else the jobs, that cost something."""
+    usages = [(each.target, each.usage) for each in report.targets] or [(job.id, job.usage) for job in report.jobs]
+    return [(name, usage) for name, usage in usages if usage.tokens or usage.cost_usd]
+
+
 def _tiles(report: Report) -> dict[str, int]:
+    """The counts beside the verdict."""
     if report.targets:
         return {verdict: sum(each.verdict is verdict for each in report.targets) for verdict in reversed(Verdict)}
-    opened = Counter(issue.severity for issue in report.issues if issue.is_open)
+    opened = summary.open_by_severity(report)
     return {severity.value: opened[severity] for severity in reversed(Severity)}
 
 
@@ -58,20 +65,25 @@ def _asset(name: str) -> str:
     return resources.files("orchestrator.reports").joinpath("page", name).read_text(encoding="utf-8")
 
 
-def _allowed(source: str) -> str:
+def _content_security_policy(*, style: str, script: str) -> str:
     """Only our own style and script may run, whatever else finds a way into the page."""
+    return f"default-src 'none'; base-uri 'none'; style-src {_hash_of(style)}; script-src {_hash_of(script)}"
+
+
+def _hash_of(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def _shown(value: object) -> object:
-    return _block(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def _finalized(value: object) -> object:
+    """Jinja passes every value through this before it escapes it."""
+    return _safe_text(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _block(text: str) -> str:
+def _safe_text(text: str) -> str:
     return printable(text.replace("\r\n", "\n"), multiline=True)
 
 
-def _island(value: object) -> Markup:
+def _json_for_script(value: object) -> Markup:
     """JSON that cannot end the script element around it."""
     return Markup(json.dumps(value, separators=(",", ":")).replace("<", "\\u003c"))
 
@@ -88,14 +100,14 @@ def _issue(issue: Issue) -> dict[str, Any]:
         "line": issue.line,
         "sources": [printable(source) for source in issue.sources],
         "labels": [printable(label) for label in wording.labels(issue)],
-        "excerpt": _block(excerpt),
+        "excerpt": _safe_text(excerpt),
         "excerptLine": first_line,
-        "details": [(label, _block(text)) for label, text in wording.details(issue)],
+        "details": [(label, _safe_text(text)) for label, text in wording.details(issue)],
         "members": [_member(finding) for finding in issue.findings],
     }
 
 
-def _member(finding: Finding) -> list[tuple[str, str]]:
+def _member(finding: Finding) -> list[Fact]:
     kind = (finding.severity.value, finding.state, finding.claim_class, finding.cwe, wording.place(finding))
     lines = (
         (finding.source or "Finding", finding.title),
@@ -109,4 +121,4 @@ def _member(finding: Finding) -> list[tuple[str, str]]:
         ("Notes", "\n".join(finding.notes)),
         ("Ref", finding.ref),
     )
-    return [(printable(label), _block(text)) for label, text in lines if text]
+    return [(printable(label), _safe_text(text)) for label, text in lines if text]

@@ -9,15 +9,17 @@ from typing import Any
 import attrs
 
 from orchestrator import __version__
+from orchestrator.ledger.saved import REPORT_SCHEMA
 from orchestrator.reports.model import Report
 from workers.finding import Finding
 
-SCHEMA = "orchestrate.report/1"
+_NOT_WRITTEN = frozenset({"target_reports"})
+"""Each target of a batch has a JSON report of its own."""
 
 
 def render(report: Report) -> str:
     """One key, or one record of a list, to a line: good for `diff` and `grep`, and much faster than `indent=`."""
-    document = {"schema": SCHEMA, "version": __version__, "exit_code": report.exit_code, **_fields(report)}
+    document = {"schema": REPORT_SCHEMA, "version": __version__, "exit_code": report.exit_code, **_fields(report)}
     return "{\n" + ",\n".join(f'  "{key}": {_laid_out(value)}' for key, value in document.items()) + "\n}\n"
 
 
@@ -60,7 +62,7 @@ def _fields(record: Any) -> dict[str, Any]:
 
 @cache
 def _field_names(record_class: type) -> tuple[str, ...]:
-    return tuple(field.name for field in attrs.fields(record_class) if field.name != "target_reports")
+    return tuple(field.name for field in attrs.fields(record_class) if field.name not in _NOT_WRITTEN)
 
 
 _STRICT = json.JSONEncoder(default=_plain, allow_nan=False)

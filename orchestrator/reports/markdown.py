@@ -5,16 +5,20 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from orchestrator.ledger.issue import Issue
+from orchestrator.ledger.suppressor import SuppressionResult
 from orchestrator.reports import summary, wording
 from orchestrator.reports.markup import code, fenced, inline
-from orchestrator.reports.model import Report, ReviewerResult, SuppressionResult, TargetResult, Verdict
+from orchestrator.reports.model import Report, ReviewerResult, TargetResult, Verdict
+from orchestrator.reports.wording import Fact
 from sandbox.text import counted
 from workers.finding import Severity
 
-MOST_BYTES = 62_000
+_MOST_BYTES = 62_000
 """A comment holds 65,536 characters; the rest is left for whatever the poster adds."""
 
 _MOST_IN_FULL = 25
+_SHORT_LIST = 10
+"""Up to this many items are shown unfolded, and up to this many issues in full even if they are NOTEs."""
 _BYTES_IN_FULL = 24_000
 _BYTES_OF_FACTS = 10_000
 _BYTES_OF_A_LIST = 5_000
@@ -27,6 +31,7 @@ _Item = TypeVar("_Item")
 
 def render(report: Report) -> str:
     issues = wording.worst_first(report.issues)
+    suppressions = sorted(report.suppressions, key=lambda result: not result.needs_attention)
     opening = [
         f"## orchestrate {inline(report.kind)}: {report.verdict}",
         f"**{inline(summary.headline(report))}**",
@@ -37,82 +42,95 @@ def render(report: Report) -> str:
         _section("Reviewers", summary.reviewers_to_show(report), _reviewer, "review"),
         _section("Not open", [issue for issue in issues if not issue.is_open], _closed, "issue"),
         _section("Gone since the baseline", report.vanished, _vanished, "issue"),
-        _section("Suppressions", sorted(report.suppressions, key=lambda r: r.status == "used"), _rule, "suppression"),
+        _section("Suppressions", suppressions, _suppression, "suppression"),
         f"Run {code(report.run_id)}" + (f" on {code(report.target)}" if report.target else ""),
     ]
-    room = MOST_BYTES - _BYTES_OF_FRAMING - _size([*opening, *closing])
+    room = _MOST_BYTES - _BYTES_OF_FRAMING - _size([*opening, *closing])
     body = _open_issues([issue for issue in issues if issue.is_open], room)
-    body += [_targets(report.targets, room)] if report.targets else []
+    if report.targets:
+        body.append(_targets(report.targets, room))
     return "\n\n".join(block for block in (*opening, *body, *closing) if block) + "\n"
 
 
 def _open_issues(issues: list[Issue], room: int) -> list[str]:
-    weighty = [issue for issue in issues[:_MOST_IN_FULL] if issue.severity > Severity.NOTE or len(issues) <= 10]
+    weighty = [
+        issue for issue in issues[:_MOST_IN_FULL] if issue.severity > Severity.NOTE or len(issues) <= _SHORT_LIST
+    ]
     in_full = _fitting(weighty, _in_full, min(room, _BYTES_IN_FULL))
     rows = _fitting(issues[len(in_full) :], _row, room - _size(in_full))
     blocks = ["### Open issues", *in_full] if issues else []
     if rows:
         blocks.append(_folded(f"{counted(len(rows), 'issue')} in brief", _TABLE_HEAD + "\n".join(rows)))
     if left_out := issues[len(in_full) + len(rows) :]:
-        counts = ", ".join(f"{n:,} {severity}" for severity, n in Counter(i.severity for i in left_out).items())
+        counts = summary.breakdown(Counter(issue.severity for issue in left_out), reversed(Severity))
         blocks.append(f"**Left out to fit the size limit: {counted(len(left_out), 'issue')}** ({counts}). {_ELSEWHERE}")
     return blocks
 
 
 def _targets(targets: Sequence[TargetResult], room: int) -> str:
     def line(result: TargetResult) -> str:
-        return f"- **{result.verdict}** {code(result.target)} — {inline(result.detail, 300)} ({code(result.run_id)})"
+        return (
+            f"- **{result.verdict}** {code(result.target)} — {inline(result.detail, limit=300)} ({code(result.run_id)})"
+        )
 
     worst_first = sorted(targets, key=lambda result: -list(Verdict).index(result.verdict))
     return "### Targets\n\n" + _bullets(worst_first, line, "target", room)
 
 
 def _in_full(issue: Issue) -> str:
-    marks = [*([code(wording.place(issue))] if issue.file else []), *map(inline, wording.labels(issue))]
+    marks = [code(wording.place(issue)), *map(inline, wording.labels(issue)), f"id {code(issue.id)}"]
     blocks = [
-        f"#### {issue.severity}: {inline(issue.title, 200)}",
-        " · ".join([*marks, f"id {code(issue.id)}"]),
-        fenced(quote, 600) if (quote := wording.quote(issue)).strip() else "",
+        f"#### {issue.severity}: {inline(issue.title, limit=200)}",
+        " · ".join(filter(None, marks)),
+        fenced(quote, limit=600) if (quote := wording.quote(issue)).strip() else "",
         "\n".join(_fact(detail) for detail in wording.details(issue)),
     ]
     return "\n\n".join(filter(None, blocks))
 
 
 def _row(issue: Issue) -> str:
-    marks = f" ({inline(', '.join(labels), 100)})" if (labels := wording.labels(issue)) else ""
-    cells = (code(wording.place(issue)), inline(issue.title, 160) + marks, inline(", ".join(issue.sources), 100))
+    marks = f" ({inline(', '.join(labels), limit=100)})" if (labels := wording.labels(issue)) else ""
+    cells = (
+        code(wording.place(issue)),
+        inline(issue.title, limit=160) + marks,
+        inline(", ".join(issue.sources), limit=100),
+    )
     return f"| {issue.severity} | {' | '.join(cells)} |"
 
 
-def _fact(fact: tuple[str, str]) -> str:
-    return f"- **{fact[0]}:** {inline(fact[1], 800)}"
+def _fact(fact: Fact) -> str:
+    label, text = fact
+    return f"- **{label}:** {inline(text, limit=800)}"
 
 
 def _briefly(issue: Issue) -> str:
-    return f"{issue.severity} {code(wording.place(issue))} {inline(issue.title, 160)}"
+    return f"{issue.severity} {code(wording.place(issue))} {inline(issue.title, limit=160)}"
 
 
 def _closed(issue: Issue) -> str:
-    return f"- **{issue.state}** {_briefly(issue)} — {inline(wording.closure(issue), 300)}".removesuffix(" — ")
+    why = f" — {inline(closure, limit=300)}" if (closure := wording.closure(issue)) else ""
+    return f"- **{issue.state}** {_briefly(issue)}{why}"
 
 
 def _vanished(issue: Issue) -> str:
     return f"- **{issue.baseline}** {_briefly(issue)} — {wording.fate(issue)}"
 
 
-def _rule(result: SuppressionResult) -> str:
-    return f"- **{inline(result.status)}** {inline(wording.described(result), 300)}"
+def _suppression(result: SuppressionResult) -> str:
+    return f"- **{result.status}** {inline(wording.suppression_line(result), limit=300)}"
 
 
 def _reviewer(reviewer: ReviewerResult) -> str:
-    return f"- Epoch {reviewer.epoch}, {inline(summary.review(reviewer), 400)}"
+    return f"- Epoch {reviewer.epoch}, {inline(summary.review(reviewer), limit=400)}"
 
 
 def _section(heading: str, items: Sequence[_Item], line: Callable[[_Item], str], noun: str) -> str:
     if not items:
         return ""
     bullets = _bullets(items, line, noun, _BYTES_OF_A_LIST)
-    return f"### {heading}\n\n" + (bullets if len(items) <= 10 else _folded(counted(len(items), noun), bullets))
+    if len(items) > _SHORT_LIST:
+        bullets = _folded(counted(len(items), noun), bullets)
+    return f"### {heading}\n\n{bullets}"
 
 
 def _bullets(items: Sequence[_Item], line: Callable[[_Item], str], noun: str, room: int) -> str:
@@ -138,4 +156,4 @@ def _fitting(items: Sequence[_Item], block: Callable[[_Item], str], room: int) -
 
 
 def _size(blocks: Sequence[str]) -> int:
-    return sum(len(block.encode()) + 2 for block in blocks)
+    return sum(len(block.encode()) + len("\n\n") for block in blocks)

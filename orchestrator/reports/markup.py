@@ -4,12 +4,24 @@ import re
 
 from sandbox.text import clipped, one_line, printable
 
-_TAME = r"[^`<>\[\]|\\]"
-_PIECES = re.compile(rf"`(?P<code>{_TAME}+)`|(?P<word>[^\s`<>\[\]|\\()\"']+)|[`<>\[\]|\\]")
+_SAFE_IN_CODE = r"[^`<>\[\]|\\]"
+"""A character that can neither end a code span nor, in a table or beside HTML, break out of one."""
+_PIECES = re.compile(
+    rf"`(?P<code>{_SAFE_IN_CODE}+)`"  # a code span, which stays one
+    r"|(?P<word>[^\s`<>\[\]|\\()\"']+)"
+    r"|[`<>\[\]|\\]"  # a character of _ESCAPES
+)
 # GitHub links these after it has parsed the Markdown, so escapes do not stop it. It leaves code alone.
-_LINKED = re.compile(r"@|#\d|//|www\.|\w\.[a-z]{2}|(?<![a-z])gh-\d|:[\w+-]+:|\$|\b[0-9a-f]{7,40}\b", re.IGNORECASE)
-_MARKS = re.compile(r"[*~#]|(?<![^\W_])_|_(?![^\W_])")
+_LINKED = re.compile(
+    r"(?i)@"  # a mention or an e-mail address
+    r"|#\d|(?<![a-z])gh-\d|\b[0-9a-f]{7,40}\b"  # an issue or a commit
+    r"|//|www\.|\w\.[a-z]{2}"  # a web address
+    r"|:[\w+-]+:|\$"  # an emoji or a formula
+)
+# An underscore inside a word is no emphasis.
+_EMPHASIS_OR_HEADING = re.compile(r"[*~#]|(?<![^\W_])_|_(?![^\W_])")
 _ESCAPES = {"<": "&lt;", ">": "&gt;", "`": "&#96;", "[": "\\[", "]": "\\]", "|": "\\|", "\\": "\\\\"}
+# The character to escape at the start of a line: the dot of `1.`, or a bullet or an underline.
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")
 
 
@@ -19,11 +31,13 @@ def inline(text: str, limit: int = 1000) -> str:
 
 
 def code(text: str, limit: int = 300) -> str:
+    """A code span, if the text is safe in one."""
     text = one_line(text, limit)
-    return f"`{text}`" if re.fullmatch(f"{_TAME}+", text) else inline(text, limit)
+    return f"`{text}`" if re.fullmatch(f"{_SAFE_IN_CODE}+", text) else inline(text, limit)
 
 
 def fenced(text: str, limit: int = 1500) -> str:
+    """A code block whose fence is longer than any inside it."""
     text = printable(clipped(text.replace("\r\n", "\n").rstrip(), limit), multiline=True)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"
@@ -37,4 +51,4 @@ def _defused(piece: re.Match[str]) -> str:
     if _LINKED.search(word):
         bare = word.rstrip(".,;")
         return f"`{bare}`{word[len(bare) :]}"
-    return _MARKS.sub(r"\\\g<0>", word.replace("&", "&amp;"))
+    return _EMPHASIS_OR_HEADING.sub(r"\\\g<0>", word.replace("&", "&amp;"))

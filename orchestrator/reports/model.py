@@ -1,4 +1,4 @@
-"""The report: the typed, immutable result of an audit, a panel or a merge."""
+"""The report: the typed, immutable result of an audit, a panel, a merge or a batch."""
 
 import enum
 import json
@@ -8,17 +8,22 @@ from typing import Any
 from attrs import field, frozen
 
 from orchestrator.ledger.issue import Issue
-from orchestrator.ledger.issue import SuppressionResult as SuppressionResult  # noqa: PLC0414 - part of the model
+from orchestrator.ledger.suppressor import SuppressionResult
 from orchestrator.reports.formats import render
 from workers.finding import Severity
 from workers.outcome import Omission, Status, Usage
 
 
 class Verdict(enum.StrEnum):
+    """From the best to the worst."""
+
     GOOD = "GOOD"
     BAD = "BAD"
     INCOMPLETE = "INCOMPLETE"
     UGLY = "UGLY"
+
+
+_EXIT_CODES = {Verdict.GOOD: 0, Verdict.BAD: 1, Verdict.UGLY: 3, Verdict.INCOMPLETE: 4}
 
 
 class HaltReason(enum.StrEnum):
@@ -136,9 +141,7 @@ class Report:
 
     @property
     def exit_code(self) -> int:
-        from orchestrator.reports.verdict import EXIT_CODES
-
-        return EXIT_CODES[self.verdict]
+        return _EXIT_CODES[self.verdict]
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON report as plain values."""

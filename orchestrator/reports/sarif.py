@@ -1,18 +1,21 @@
-"""SARIF 2.1.0: one run with a result for each issue, within the limits of GitHub code scanning."""
+"""SARIF 2.1.0: a run for each target and a result for each issue, within the limits of GitHub code scanning."""
 
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
 from orchestrator import __version__
 from orchestrator.ledger.issue import BaselineState, Issue
+from orchestrator.ledger.suppressor import ALLOW_COMMENT
 from orchestrator.reports import markup, summary, wording
 from orchestrator.reports.json_report import encode
 from orchestrator.reports.model import Report, Verdict
 from sandbox.text import clipped, counted, one_line, printable
-from workers.finding import Finding, Severity, State
+from workers.finding import Severity, State
+from workers.formats.sarif.run import OUR_TOOL
 
 MOST_RESULTS = 25_000
 MOST_COMPRESSED_BYTES = 9_500_000
@@ -21,61 +24,69 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 _LEVELS = {Severity.UGLY: "error", Severity.BLOCKER: "error", Severity.NON_BLOCKING: "warning", Severity.NOTE: "note"}
 _SCORES = {Severity.UGLY: "9.5", Severity.BLOCKER: "8.0", Severity.NON_BLOCKING: "5.0", Severity.NOTE: "2.0"}
 _BASELINE_STATES = {BaselineState.NEW: "new", BaselineState.PERSISTING: "unchanged"}
-_SURROGATES = re.compile(r"(\\\\)|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
+_FACTS_ABOUT_SCOPE = ("Not run", "Not read", "Notice")
+_MOST_CWE_TAGS = 9
+"""Code scanning keeps ten tags of a rule, and one of them is `security`."""
+_SHRINK_MARGIN = 0.95
+# Escapes in JSON text. The first two are matched only so that the last cannot begin inside them.
+_ESCAPE = re.compile(
+    r"\\\\"  # a backslash
+    r"|\\ud[89ab]..\\ud[c-f].."  # a pair of surrogates
+    r"|(?P<lone>\\ud[89a-f]..)"
+)
 
 _Json = dict[str, Any]
 
 
 def render(report: Report) -> str:
-    if report.targets:
-        runs = ",".join(_without_lone_surrogates(encode(_target_run(part))) for part in report.target_reports)
-        return f'{{"$schema":"{_SCHEMA}","version":"2.1.0","runs":[{runs}]}}\n'
+    runs = [_fitted_run(part, in_batch=True) for part in report.target_reports] or [_fitted_run(report)]
+    return f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{", ".join(runs)}]}}\n'
+
+
+def _fitted_run(report: Report, *, in_batch: bool = False) -> str:
+    """One run as JSON text, with as many of the worst issues as code scanning accepts."""
+    # Code scanning tells the runs of one tool apart by this id.
+    automation = {"automationDetails": {"id": f"orchestrate/{printable(report.target or '').strip('/')}/"}}
     issues = wording.worst_first(report.issues)[:MOST_RESULTS]
     while True:
-        text = _without_lone_surrogates(encode(_log(report, issues))) + "\n"
-        size = len(zlib.compress(text.encode())) if len(text) > MOST_COMPRESSED_BYTES else 0
-        if size <= MOST_COMPRESSED_BYTES or not issues:
+        run = _run(report, issues)
+        text = _without_lone_surrogates(encode(run | automation if in_batch else run))
+        if len(text) <= MOST_COMPRESSED_BYTES or not issues:
             return text
-        issues = issues[: int(len(issues) * 0.95 * MOST_COMPRESSED_BYTES / size)]
-
-
-def _target_run(report: Report) -> _Json:
-    """A batch is one run for each target."""
-    run: _Json = _log(report, wording.worst_first(report.issues)[:MOST_RESULTS])["runs"][0]
-    return run | {"automationDetails": {"id": f"orchestrate/{printable(report.target or '').strip('/')}/"}}
+        size = len(zlib.compress(text.encode()))
+        if size <= MOST_COMPRESSED_BYTES:
+            return text
+        issues = issues[: int(len(issues) * _SHRINK_MARGIN * MOST_COMPRESSED_BYTES / size)]
 
 
 def _without_lone_surrogates(text: str) -> str:
     """Strict parsers refuse the escapes that stand for bytes of a file name, so those are spelled out."""
-    return _SURROGATES.sub(lambda found: f"\\{found[2]}" if found[2] else found[0], text) if "\\ud" in text else text
+    if "\\ud" not in text:
+        return text
+    return _ESCAPE.sub(lambda escape: f"\\{escape[0]}" if escape["lone"] else escape[0], text)
 
 
-def _log(report: Report, issues: Sequence[Issue]) -> _Json:
-    by_rule: dict[str, list[Issue]] = {}
+def _run(report: Report, issues: Sequence[Issue]) -> _Json:
+    by_rule = defaultdict(list)
     for issue in issues:
-        by_rule.setdefault(_rule_id(issue), []).append(issue)
+        by_rule[_rule_id(issue)].append(issue)
     indexes = {rule_id: index for index, rule_id in enumerate(by_rule)}
     rules = [_rule(rule_id, group) for rule_id, group in by_rule.items()]
-    run = {
-        "tool": {"driver": {"name": "orchestrate", "semanticVersion": __version__, "rules": rules}},
+    return {
+        "tool": {"driver": {"name": OUR_TOOL, "semanticVersion": __version__, "rules": rules}},
         "invocations": [_invocation(report, left_out=len(report.issues) - len(issues))],
         "results": [_result(issue, indexes) for issue in issues],
         "properties": _run_properties(report),
     }
-    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
 def _invocation(report: Report, *, left_out: int) -> _Json:
     notes = [("error", gap) for gap in report.incomplete]
     if left_out:
         notes.append(("warning", f"left out {counted(left_out, 'issue')} to fit GitHub's limits; see --format json"))
-    stale = [result for result in report.suppressions if result.status != "used"]
-    notes += [("warning", f"{result.status} suppression: {wording.described(result)}") for result in stale]
-    notes += [
-        ("note", f"{label}: {text}")
-        for label, text in summary.facts(report)
-        if label in {"Not run", "Not read", "Notice"}
-    ]
+    stale = [result for result in report.suppressions if result.needs_attention]
+    notes += [("warning", f"{result.status} suppression: {wording.suppression_line(result)}") for result in stale]
+    notes += [("note", f"{label}: {text}") for label, text in summary.facts(report) if label in _FACTS_ABOUT_SCOPE]
     return {
         "executionSuccessful": report.verdict is not Verdict.INCOMPLETE and not report.incomplete,
         "exitCode": report.exit_code,
@@ -84,9 +95,6 @@ def _invocation(report: Report, *, left_out: int) -> _Json:
 
 
 def _run_properties(report: Report) -> _Json:
-    # Code scanning would open an alert for a result marked `absent`, so vanished issues are not results.
-    names = ("id", "title", "severity", "file", "line", "baseline")
-    vanished = [{name: getattr(issue, name) for name in names} for issue in report.vanished]
     return {
         "run_id": report.run_id,
         "kind": report.kind,
@@ -94,12 +102,15 @@ def _run_properties(report: Report) -> _Json:
         "halt_reason": report.halt_reason,
         "isolation": report.isolation,
         "usage": report.usage,
-        "phases": [
-            {"ordinal": p.ordinal, "skill": p.skill, "status": p.status, "reason": p.reason} for p in report.phases
-        ],
-        "vanished": vanished,
+        "phases": _picked(report.phases, "ordinal", "skill", "status", "reason"),
+        # Code scanning would open an alert for a result marked `absent`, so vanished issues are not results.
+        "vanished": _picked(report.vanished, "id", "title", "severity", "file", "line", "baseline"),
         "suppressions": report.suppressions,
     }
+
+
+def _picked(records: Sequence[object], *names: str) -> list[_Json]:
+    return [{name: getattr(record, name) for name in names} for record in records]
 
 
 def _rule_id(issue: Issue) -> str:
@@ -110,20 +121,25 @@ def _rule_id(issue: Issue) -> str:
 def _rule(rule_id: str, issues: list[Issue]) -> _Json:
     """GitHub shows a rule's words on each of its alerts, so a rule has only the words that all its issues share."""
     severity = max(issue.severity for issue in issues)
-    title = one_line(_shared({issue.title for issue in issues}) or rule_id, 250)
-    advice = one_line(_shared({wording.fix(issue) for issue in issues}), 1000)
+    description = _message(one_line(_shared({issue.title for issue in issues}) or rule_id, limit=250), limit=250)
+    advice = one_line(_shared({wording.fix(issue) for issue in issues}), limit=1000)
     advice = advice or "The message of each result gives its evidence, and its fix when one is known."
-    cwes = sorted({int(found[1]) for issue in issues if (found := re.fullmatch(r"CWE-(\d{1,6})", issue.cwe or ""))})
-    tags = ["security", *(f"external/cwe/cwe-{number:03}" for number in cwes[:9])] if cwes else ["correctness"]
     return {
         "id": rule_id,
         "name": rule_id,
-        "shortDescription": _message(title, 250),
-        "fullDescription": _message(title, 250),
+        "shortDescription": description,
+        "fullDescription": description,
         "help": {**_message(advice), "markdown": markup.inline(advice)},
         "defaultConfiguration": {"level": _LEVELS[severity]},
-        "properties": {"tags": tags, "security-severity": _SCORES[severity]},
+        "properties": {"tags": _tags(issues), "security-severity": _SCORES[severity]},
     }
+
+
+def _tags(issues: list[Issue]) -> list[str]:
+    cwes = sorted({int(found[1]) for issue in issues if (found := re.fullmatch(r"CWE-(\d{1,6})", issue.cwe or ""))})
+    if not cwes:
+        return ["correctness"]
+    return ["security", *(f"external/cwe/cwe-{number:03}" for number in cwes[:_MOST_CWE_TAGS])]
 
 
 def _shared(texts: set[str]) -> str:
@@ -132,13 +148,13 @@ def _shared(texts: set[str]) -> str:
 
 def _result(issue: Issue, rule_indexes: dict[str, int]) -> _Json:
     rule_id = _rule_id(issue)
-    lines = [one_line(issue.title, 500) or rule_id]
-    lines += [f"{label}: {one_line(text, 1500)}" for label, text in wording.details(issue)]
+    lines = [one_line(issue.title, limit=500) or rule_id]
+    lines += [f"{label}: {one_line(text, limit=1500)}" for label, text in wording.details(issue)]
     result = {
         "ruleId": rule_id,
         "ruleIndex": rule_indexes[rule_id],
         "level": _LEVELS[issue.severity],
-        "message": _message("\n".join(lines), 8000),
+        "message": _message("\n".join(lines), limit=8000),
         "locations": [{"physicalLocation": _location(issue)}],
         "partialFingerprints": {"orchestrateIssue/v1": issue.id},
         "properties": _properties(issue),
@@ -152,14 +168,14 @@ def _result(issue: Issue, rule_indexes: dict[str, int]) -> _Json:
 
 def _suppression(issue: Issue) -> _Json:
     reason = wording.closure(issue) or issue.state
-    in_source = issue.state is State.SUPPRESSED and reason.startswith("allow-comment")
+    in_source = issue.state is State.SUPPRESSED and reason.startswith(ALLOW_COMMENT)
     kind = "inSource" if in_source else "external"
-    return {"kind": kind, "status": "accepted", "justification": one_line(reason, 1000)}
+    return {"kind": kind, "status": "accepted", "justification": one_line(reason, limit=1000)}
 
 
 def _properties(issue: Issue) -> _Json:
     """What SARIF's own fields can only approximate. `orchestrate merge` reads it back."""
-    lead = issue.findings[0] if issue.findings else Finding(title=issue.title, severity=issue.severity)
+    lead = issue.findings[0]
     return {
         "title": issue.title,
         "severity": issue.severity,
@@ -171,8 +187,8 @@ def _properties(issue: Issue) -> _Json:
         "source": lead.source,
         "claim_class": lead.claim_class,
         "anchor": lead.anchor,
-        "evidence": clipped(wording.evidence(issue), 4000),
-        "fix": clipped(wording.fix(issue), 4000),
+        "evidence": clipped(wording.evidence(issue), limit=4000),
+        "fix": clipped(wording.fix(issue), limit=4000),
         "sources": issue.sources,
         "baseline": issue.baseline,
     }
@@ -182,11 +198,11 @@ def _location(issue: Issue) -> _Json:
     """Code scanning refuses a result without a place, so an issue that has none points at the root."""
     line = max(issue.line or 1, 1)
     region: _Json = {"startLine": line}
-    here = [finding for finding in issue.findings if (finding.file, finding.line) == (issue.file, line)]
-    if here and (here[0].end_line or 0) > line:
-        region["endLine"] = here[0].end_line
-    if here and here[0].quote and not here[0].doubt:
-        region["snippet"] = {"text": printable(clipped(here[0].quote, 1000), multiline=True)}
+    cited = next((finding for finding in issue.findings if (finding.file, finding.line) == (issue.file, line)), None)
+    if cited and cited.end_line and cited.end_line > line:
+        region["endLine"] = cited.end_line
+    if cited and cited.quote and not cited.doubt:
+        region["snippet"] = {"text": printable(clipped(cited.quote, limit=1000), multiline=True)}
     return {"artifactLocation": {"uri": _uri(issue.file or "."), "uriBaseId": "%SRCROOT%"}, "region": region}
 
 

@@ -1,14 +1,19 @@
 """What the run came to and what it left out, as labelled lines that every format for people shares."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from orchestrator.ledger.issue import BaselineState
 from orchestrator.reports.model import HaltReason, PhaseResult, Report, ReviewerResult, Verdict
+from orchestrator.reports.verdict import failing
+from orchestrator.reports.wording import Fact
 from sandbox.text import counted, some
 from skills_index.catalogue import PHASES
 from workers.finding import Severity, State
-from workers.outcome import OmissionReason, Reason, Status
+from workers.outcome import Reason, Status
+
+_Key = TypeVar("_Key")
 
 _HALTS = {
     HaltReason.ESCALATE_UGLY: "an UGLY issue stopped the run at once",
@@ -23,7 +28,7 @@ _ISOLATIONS = {
     "landlock": "landlock (the kernel kept the target read-only)",
     "advisory": "advisory (not enforced: workers could write files and reach the network)",
 }
-_RUN_TARGET_CODE = frozenset(phase.ordinal for phase in PHASES if phase.runs_target_code)
+_PHASES_THAT_RUN_TARGET_CODE = frozenset(phase.ordinal for phase in PHASES if phase.runs_target_code)
 _REMEDIES: dict[str, str] = {
     Reason.TOOL_ABSENT: "; see `orchestrate tools`",
     Reason.DATABASE_ABSENT: "; fetch one with `orchestrate tools update-db`",
@@ -35,31 +40,33 @@ _REMEDIES: dict[str, str] = {
 def headline(report: Report) -> str:
     """Why the verdict is what it is."""
     if report.targets:
-        verdicts = Counter(target.verdict for target in report.targets)
-        by_verdict = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in reversed(Verdict) if verdicts[verdict])
+        by_verdict = breakdown(Counter(target.verdict for target in report.targets), reversed(Verdict))
         return f"{counted(len(report.targets), 'target')}: {by_verdict}"
-    failing = [issue for issue in report.issues if issue.is_open and issue.severity >= report.fail_on]
-    fresh = [issue for issue in failing if issue.baseline is not BaselineState.PERSISTING]
+    count = len(failing(report.issues, report.fail_on))
     noun = "new issue" if any(issue.baseline for issue in report.issues) else "open issue"
-    threshold = f"at or above {report.fail_on}"
+    found = f"{counted(count, noun)} at or above {report.fail_on}"
     match report.verdict:
         case Verdict.UGLY:
-            ugly = sum(issue.severity is Severity.UGLY for issue in failing)
-            return f"{counted(ugly, 'open UGLY issue')}; do not ship this"
+            return f"{counted(open_by_severity(report)[Severity.UGLY], 'open UGLY issue')}; do not ship this"
+        case Verdict.INCOMPLETE if count:
+            return f"not everything was looked at; {found} so far"
         case Verdict.INCOMPLETE:
-            found = f"; {counted(len(fresh), noun)} {threshold} so far" if fresh else ", so this is not a pass"
-            return f"not everything was looked at{found}"
+            return "not everything was looked at, so this is not a pass"
         case Verdict.BAD:
-            return f"{counted(len(fresh), noun)} {threshold}" if fresh else "the panel ended without converging"
+            return found if count else "the panel ended without converging"
         case Verdict.GOOD:
-            return f"no {noun} {threshold} in what was looked at"
+            return f"no {noun} at or above {report.fail_on} in what was looked at"
+
+
+def open_by_severity(report: Report) -> Counter[Severity]:
+    return Counter(issue.severity for issue in report.issues if issue.is_open)
 
 
 def halt(report: Report) -> str:
     if report.halt_reason is None:
         return ""
-    epochs = max((reviewer.epoch for reviewer in report.reviewers), default=0)
-    return f"{report.halt_reason}{f' in epoch {epochs}' if epochs else ''}: {_HALTS[report.halt_reason]}"
+    when = f" in epoch {epoch}" if (epoch := _last_epoch(report)) else ""
+    return f"{report.halt_reason}{when}: {_HALTS[report.halt_reason]}"
 
 
 def vote(reviewer: ReviewerResult) -> str:
@@ -75,11 +82,12 @@ def review(reviewer: ReviewerResult) -> str:
 
 def reviewers_to_show(report: Report) -> list[ReviewerResult]:
     """The last epoch's reviewers, and each earlier one that gave no vote."""
-    last = max((reviewer.epoch for reviewer in report.reviewers), default=0)
+    last = _last_epoch(report)
     return [reviewer for reviewer in report.reviewers if reviewer.epoch == last or not reviewer.vote]
 
 
-def facts(report: Report) -> list[tuple[str, str]]:
+def facts(report: Report) -> list[Fact]:
+    """The lines under the verdict."""
     lines = [
         ("Issues", _issues(report)),
         ("Baseline", _baseline(report)),
@@ -121,18 +129,27 @@ def duration(seconds: float) -> str:
 
 
 def dollars(amount: float) -> str:
+    """Small amounts get more digits, so that they do not read as free."""
     return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
+
+
+def breakdown(counts: Counter[_Key], order: Iterable[_Key]) -> str:
+    """`2 BLOCKER, 1,200 NOTE`, without the keys that count zero."""
+    return ", ".join(f"{counts[key]:,} {key}" for key in order if counts[key])
+
+
+def _last_epoch(report: Report) -> int:
+    return max((reviewer.epoch for reviewer in report.reviewers), default=0)
 
 
 def _issues(report: Report) -> str:
     if report.targets:
         total = sum(target.open_issues for target in report.targets)
         return f"{total:,} open; `orchestrate report {report.run_id}-N` shows those of target N"
-    severities = Counter(issue.severity for issue in report.issues if issue.is_open)
-    states = Counter(issue.state for issue in report.issues if not issue.is_open)
-    by_severity = ", ".join(f"{severities[level]:,} {level}" for level in reversed(Severity) if severities[level])
-    opened = f"{severities.total():,} open ({by_severity})" if severities else "none open"
-    return ", ".join([opened, *(f"{states[state]:,} {state}" for state in State if states[state])])
+    severities = open_by_severity(report)
+    opened = f"{severities.total():,} open ({breakdown(severities, reversed(Severity))})"
+    closed = breakdown(Counter(issue.state for issue in report.issues if not issue.is_open), State)
+    return ", ".join(filter(None, (opened if severities else "none open", closed)))
 
 
 def _baseline(report: Report) -> str:
@@ -141,31 +158,33 @@ def _baseline(report: Report) -> str:
 
 
 def _phases(report: Report) -> str:
-    statuses = Counter(phase.status for phase in report.phases)
-    by_status = ", ".join(f"{statuses[status]} {status}" for status in Status if statuses[status])
+    by_status = breakdown(Counter(phase.status for phase in report.phases), Status)
     return f"{len(report.phases)}: {by_status}" if report.phases else ""
 
 
-def _phases_not_run(report: Report) -> Iterator[tuple[str, str]]:
-    groups: defaultdict[tuple[Status, str], list[PhaseResult]] = defaultdict(list)
+def _phases_not_run(report: Report) -> Iterator[Fact]:
+    """One line for all the phases with one cause and one remedy."""
+    without_model = 0
+    skills_by_cause = defaultdict(list)
+    out_of_scope: Counter[str] = Counter()
     for phase in report.phases:
-        if phase.status is not Status.COMPLETED:
-            groups[phase.status, phase.reason.partition(":")[0]].append(phase)
-    if unguided := groups.pop((Status.DEGRADED, Reason.MODEL_PLANE_UNAVAILABLE), None):
-        phases = counted(len(unguided), "guided phase")
+        reason = phase.reason.partition(":")[0]
+        if phase.status is Status.NOT_APPLICABLE:
+            out_of_scope[reason] += 1
+        elif phase.status is Status.DEGRADED and reason == Reason.MODEL_PLANE_UNAVAILABLE:
+            without_model += 1
+        elif phase.status is not Status.COMPLETED:
+            skills_by_cause[f"({phase.status}/{reason}){_remedy(phase)}"].append(phase.skill)
+    if without_model:
+        phases = counted(without_model, "guided phase")
         yield "Not run", f"{phases} had no model (degraded/model_plane_unavailable); enable with --agent claude"
-    for (status, reason), group in groups.items():
-        skills_by_remedy = defaultdict(list)
-        for phase in group if status is not Status.NOT_APPLICABLE else ():
-            skills_by_remedy[_remedy(phase)].append(phase.skill)
-        for remedy, skills in skills_by_remedy.items():
-            yield "Not run", f"{some(skills, 4)} ({status}/{reason}){remedy}"
-    outside = [f"{len(group)} {key[1]}" for key, group in groups.items() if key[0] is Status.NOT_APPLICABLE]
-    if outside:
-        yield "Out of scope", f"phases: {', '.join(outside)}"
+    for cause, skills in skills_by_cause.items():
+        yield "Not run", f"{some(skills, 4)} {cause}"
+    if out_of_scope:
+        yield "Out of scope", f"phases: {breakdown(out_of_scope, out_of_scope)}"
 
 
-def _batch_scope(report: Report) -> Iterator[tuple[str, str]]:
+def _batch_scope(report: Report) -> Iterator[Fact]:
     if report.targets:
         if not report.agent:
             yield "Not run", "the guided phases had no model; enable with --agent claude"
@@ -174,7 +193,7 @@ def _batch_scope(report: Report) -> Iterator[tuple[str, str]]:
 
 def _remedy(phase: PhaseResult) -> str:
     """`orchestrate tools` lists scanners, and knows nothing of what the target's tests need."""
-    if phase.detail and phase.status is not Status.FAILED and phase.ordinal in _RUN_TARGET_CODE:
+    if phase.detail and phase.status is not Status.FAILED and phase.ordinal in _PHASES_THAT_RUN_TARGET_CODE:
         return f"; {phase.detail}"
     return _REMEDIES.get(phase.reason, "")
 
@@ -187,12 +206,13 @@ def _files(report: Report) -> str:
     return "" if report.kind in ("merge", "batch") and not looked_at else f"{looked_at:,} looked at"
 
 
-def _omissions(report: Report) -> Iterator[tuple[str, str]]:
-    groups: defaultdict[OmissionReason, dict[str, None]] = defaultdict(dict)
-    for omission in report.coverage.omitted:
-        groups[omission.reason][omission.file] = None
+def _omissions(report: Report) -> Iterator[Fact]:
+    groups = defaultdict(list)
+    # Several scanners may have left out the same file.
+    for reason, file in dict.fromkeys((omission.reason, omission.file) for omission in report.coverage.omitted):
+        groups[reason].append(file)
     for reason, files in groups.items():
         if reason.is_gap:
-            yield "Not read", f"{counted(len(files), 'file')} {reason}: {some(list(files))}"
+            yield "Not read", f"{counted(len(files), 'file')} {reason}: {some(files)}"
     if outside := [f"{len(files):,} {reason}" for reason, files in groups.items() if not reason.is_gap]:
         yield "Out of scope", f"files: {', '.join(outside)}"

@@ -1,12 +1,10 @@
-"""From issues and gaps to a verdict and an exit code."""
+"""From issues and gaps to a verdict."""
 
 from collections.abc import Iterable
 
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.reports.model import Verdict
 from workers.finding import Severity
-
-EXIT_CODES = {Verdict.GOOD: 0, Verdict.BAD: 1, Verdict.UGLY: 3, Verdict.INCOMPLETE: 4}
 
 
 def decide(issues: Iterable[Issue], *, fail_on: Severity, incomplete: bool, unconverged: bool = False) -> Verdict:
@@ -16,8 +14,16 @@ def decide(issues: Iterable[Issue], *, fail_on: Severity, incomplete: bool, unco
         return Verdict.UGLY
     if incomplete:
         return Verdict.INCOMPLETE
-    failing = (issue.severity >= fail_on and issue.baseline is not BaselineState.PERSISTING for issue in open_issues)
-    return Verdict.BAD if unconverged or any(failing) else Verdict.GOOD
+    return Verdict.BAD if unconverged or failing(open_issues, fail_on) else Verdict.GOOD
+
+
+def failing(issues: Iterable[Issue], fail_on: Severity) -> list[Issue]:
+    """Those that make a verdict BAD."""
+    return [
+        issue
+        for issue in issues
+        if issue.is_open and issue.severity >= fail_on and issue.baseline is not BaselineState.PERSISTING
+    ]
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:

@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 
 from orchestrator.ledger.issue import BaselineState, Issue
-from orchestrator.reports.model import SuppressionResult
+from orchestrator.ledger.suppressor import SuppressionResult
 from sandbox.text import counted, some
 from workers.finding import Finding, Ruling
+
+Fact = tuple[str, str]
+"""A label, and the text that stands beside it."""
+
+_MOST_SOURCES = 12
 
 
 def worst_first(issues: Iterable[Issue]) -> list[Issue]:
@@ -53,26 +58,38 @@ def suppression(issue: Issue) -> str:
     return _first(finding.suppression for finding in issue.findings)
 
 
+def notes(issue: Issue) -> str:
+    """What we did to the finding that speaks for the issue, such as counting its unknown severity as BLOCKER."""
+    return "; ".join(issue.findings[0].notes)
+
+
 def raised_by(issue: Issue) -> str:
     """Each source with its rule, such as `ruff (S608), security; 2 sources agree`."""
     rules = {finding.source: finding.claim_class for finding in reversed(issue.findings)}
     named = [f"{source} ({rules[source]})" if rules.get(source) else source for source in issue.sources]
-    return some(named, 12) + (f"; {len(named)} sources agree" if len(named) > 1 else "")
+    return some(named, _MOST_SOURCES) + (f"; {len(named)} sources agree" if len(named) > 1 else "")
 
 
 def ruled(ruling: Ruling | None) -> str:
     if ruling is None:
         return ""
-    return f"{ruling.ruling}{f' by {ruling.by}' if ruling.by else ''}{f': {ruling.reason}' if ruling.reason else ''}"
+    by = f" by {ruling.by}" if ruling.by else ""
+    reason = f": {ruling.reason}" if ruling.reason else ""
+    return f"{ruling.ruling}{by}{reason}"
 
 
 def labels(issue: Issue) -> list[str]:
     """The short marks that follow a title."""
-    marks = (issue.cwe, issue.baseline, None if issue.is_open else issue.state, doubt(issue) and "doubtful citation")
+    marks = (
+        issue.cwe,
+        issue.baseline,
+        None if issue.is_open else issue.state,
+        "doubtful citation" if doubt(issue) else None,
+    )
     return [str(mark) for mark in marks if mark]
 
 
-def details(issue: Issue) -> list[tuple[str, str]]:
+def details(issue: Issue) -> list[Fact]:
     """What a reader needs in order to act on an issue, as labelled lines."""
     lines = (
         ("Why", evidence(issue)),
@@ -80,6 +97,7 @@ def details(issue: Issue) -> list[tuple[str, str]]:
         ("Fix", fix(issue)),
         ("Ruling", ruled(issue.ruling)),
         ("Allowed", "" if issue.is_open else suppression(issue)),
+        ("Note", notes(issue)),
         ("From", raised_by(issue)),
     )
     return [(label, text) for label, text in lines if text]
@@ -96,9 +114,9 @@ def fate(vanished: Issue) -> str:
     return "its source did not look there again"
 
 
-def described(result: SuppressionResult) -> str:
+def suppression_line(result: SuppressionResult) -> str:
     matched = f" ({counted(result.issues, 'issue')})" if result.issues else ""
-    return f"{result.rule}{matched}{f': {result.reason}' if result.reason else ''}"
+    return f"{result.rule}{matched}: {result.reason}"
 
 
 def _first(texts: Iterable[str | None]) -> str:

@@ -1,7 +1,12 @@
+"""Findings, ledgers and SARIF logs to test with."""
+
 import json
 
 from orchestrator.ledger.ledger import build_ledger
 from workers.formats.loose import parse_finding
+
+CLAIM = {"title": "The cache key omits the tenant é", "severity": "High", "file": "a.py", "line": "4", "source": "a"}
+CODE = "def load(name):\n    return eval('x + ' + name, {}, scope)\n"
 
 
 def finding(title="SQL built from the user name", **fields):
@@ -10,6 +15,10 @@ def finding(title="SQL built from the user name", **fields):
 
 def issues_of(*findings, **options):
     return build_ledger(findings, **options).issues
+
+
+def ids(ledger):
+    return [issue.id for issue in ledger.issues]
 
 
 def sarif(*results, rules=(), tool="alpha", **run):

@@ -3,14 +3,11 @@ import subprocess
 
 import pytest
 
-from orchestrator.ledger.inputs import read_findings
-from orchestrator.ledger.merge import merge_files
-from sandbox.errors import UsageError
-from tests.ledger.builders import result, sarif, saved
+from orchestrator.merge import merge_files
+from orchestrator.settings.table import Settings
+from tests.ledger.builders import CLAIM, result, sarif, saved
 from tests.support.programs import orchestrate, require
 from tests.support.repos import write_files
-
-CLAIM = {"title": "The cache key omits the tenant é", "severity": "High", "file": "a.py", "line": "4", "source": "a"}
 
 
 def summary(report):
@@ -44,37 +41,18 @@ def test_the_command_takes_a_baseline_and_suppressions(tmp_path):
     assert (done.returncode, states) == (0, [("open", "persisting"), ("suppressed", "new")])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
-def test_encodings_and_line_ends(tmp_path, encoding):
-    text = json.dumps([CLAIM], indent=1, ensure_ascii=False).replace("\n", "\r\n")
-    write_files(tmp_path, {"a.json": text.encode(encoding)})
-    assert read_findings(tmp_path / "a.json").findings[0].title == CLAIM["title"]
+def test_the_suppressions_of_the_tree_can_be_ignored(tmp_path):
+    entry = '[[suppress]]\npath = "b.py"\nreason = "generated"\n'
+    write_files(tmp_path, {"a.py": "eval(x)  # orchestrate: allow\n", "orchestrate.toml": entry})
+    saved(tmp_path / "a.json", [{**CLAIM, "line": 1}, {**CLAIM, "file": "b.py"}])
+    for flags, state in (([], "suppressed"), (["--no-target-config"], "open")):
+        done = orchestrate("merge", "a.json", "--root=.", "--format=json", *flags, cwd=tmp_path)
+        assert [issue["state"] for issue in json.loads(done.stdout)["issues"]] == [state, state]
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "it is empty"),
-        ("<html>", "not JSON"),
-        ('[{"title": "a",\n', "line 1"),
-        ('[{"title": "a"}, {"severity": "low"}]', "finding 2"),
-        ('{"name": "package"}', '"runs"'),
-        ('{"runs": [{"results": 3}]}', '"results"'),
-        ('{"schema": "orchestrate.report/9"}', "upgrade"),
-        pytest.param("[" * 100_000, "nested too deeply", id="deep"),
-    ],
-)
-def test_an_unreadable_file_is_named_with_its_cause(tmp_path, text, cause):
-    with pytest.raises(UsageError, match=rf"bad\.json: .*{cause}"):
-        read_findings(saved(tmp_path / "bad.json", text))
-
-
-def test_the_three_shapes_of_a_saved_kuang_run(tmp_path):
-    findings = [{"persona": "adversary", "severity": "UGLY", "title": "Drops the table", "open": False}]
-    run = {"epochs": 2, "findings": findings}
-    for text in (f"[panel] start\n--- JSON ---\n[]\n--- JSON ---\n{json.dumps(run)}\nbye", run, findings):
-        (found,) = read_findings(saved(tmp_path / "run.txt", text)).findings
-        assert (found.source, found.state) == ("adversary", "resolved")
+def test_an_input_that_is_also_the_output_is_pointed_out(tmp_path):
+    saved(tmp_path / "all.json", [CLAIM])
+    assert "all.json is an input as well" in orchestrate("merge", "all.json", "-o", "./all.json", cwd=tmp_path).stdout
 
 
 def test_one_source_rewording_itself_in_another_file_is_one_issue(tmp_path):
@@ -101,6 +79,15 @@ def test_our_reports_come_back_as_they_were(tmp_path):
     assert summary(merge_files([saved(tmp_path / "report.sarif", report.to_sarif())])) == summary(report)
 
 
+def test_issues_that_we_told_apart_stay_apart_in_our_sarif(tmp_path):
+    """Only the source that speaks for an issue is read back, so the log must be evidence enough."""
+    hits = [{**CLAIM, "line": line, "source": "scanner", "cwe": 89, "claim_class": "R"} for line in (4, 5)]
+    report = merge_files([saved(tmp_path / "a.json", [*hits, {**CLAIM, "line": 5, "severity": "UGLY", "cwe": 89}])])
+    assert [issue.findings[0].source for issue in report.issues] == ["a", "scanner"]
+    path = saved(tmp_path / "report.sarif", report.to_sarif())
+    assert summary(merge_files([path])) == summary(merge_files([path, path])) == summary(report)
+
+
 def test_a_failed_tool_stays_incomplete_through_a_report(tmp_path):
     report = merge_files([saved(tmp_path / "a.sarif", sarif(results=None))])
     assert report.verdict == merge_files([saved(tmp_path / "r.json", report.to_json())]).verdict == "INCOMPLETE"
@@ -117,14 +104,14 @@ def test_a_failed_tool_stays_incomplete_through_a_report(tmp_path):
 )
 def test_resolved_needs_proof_that_the_tool_saw_the_file(tmp_path, run, fate):
     old, new = saved(tmp_path / "old.sarif", sarif(result())), saved(tmp_path / "new.sarif", sarif(**run))
-    assert [issue.baseline for issue in merge_files([new], baseline=old).vanished] == [fate]
+    assert [issue.baseline for issue in merge_files([new], Settings(baseline=str(old))).vanished] == [fate]
 
 
 def test_a_file_that_a_tool_could_not_parse_matters_under_strict(tmp_path):
     note = result("syntax error", level="error")
     log = sarif(invocations=[{"executionSuccessful": True, "toolExecutionNotifications": [note]}])
     paths = [saved(tmp_path / "a.sarif", log)]
-    assert (merge_files(paths).verdict, merge_files(paths, strict=True).verdict) == ("GOOD", "INCOMPLETE")
+    assert (merge_files(paths).verdict, merge_files(paths, Settings(strict=True)).verdict) == ("GOOD", "INCOMPLETE")
 
 
 def test_a_secret_in_a_snippet_does_not_reach_the_report(tmp_path):

@@ -1,5 +1,5 @@
-import itertools
 from collections import Counter
+from unittest import mock
 
 import pytest
 from attrs import evolve
@@ -140,12 +140,13 @@ def test_a_near_miss_is_offered_for_a_second_opinion_and_a_link_settles_it():
 
 
 @pytest.mark.parametrize("shape", ["one-file", "no-place"])
-def test_comparisons_grow_in_step_with_findings(shape, monkeypatch):
-    calls, affinity = Counter(), clustering.affinity
-    for count in (400, 2000):
-        monkeypatch.setattr(clustering, "affinity", lambda *pair, n=count: calls.update([n]) or affinity(*pair))
-        reduce_findings(map(parse_finding, itertools.islice(ledger_scale.findings(shape, count), count)))
-    assert calls[2000] < 8 * calls[400]
+def test_comparisons_grow_in_step_with_findings(shape):
+    def comparisons(count):
+        with mock.patch.object(clustering, "affinity", wraps=clustering.affinity) as affinity:
+            reduce_findings(map(parse_finding, ledger_scale.findings(shape, count)))
+        return affinity.call_count
+
+    assert comparisons(2000) < 8 * comparisons(400)
 
 
 WORDS = st.sampled_from(["SQL injection", "cache", "tenant", "retry", "getUser", "null", "lock", "header"])

@@ -3,6 +3,7 @@
 from attrs import evolve
 
 from orchestrator.ledger.issue import BaselineState, Issue
+from orchestrator.ledger.suppressor import SuppressionResult, SuppressionStatus
 from orchestrator.reports.model import (
     Coverage,
     HaltReason,
@@ -11,7 +12,6 @@ from orchestrator.reports.model import (
     Report,
     ReviewerResult,
     SignalResult,
-    SuppressionResult,
     Verdict,
 )
 from workers.finding import Finding, Judgement, Ruling, Severity, State
@@ -99,8 +99,8 @@ def audit():
             issue("Open redirect", baseline=BaselineState.UNKNOWN),
         ),
         suppressions=(
-            SuppressionResult(rule="S101 in tests/", reason="asserts", status="unused"),
-            SuppressionResult(rule="S324 in legacy/", reason="until the move", status="expired"),
+            SuppressionResult(rule="S101 in tests/", reason="asserts", status=SuppressionStatus.UNUSED),
+            SuppressionResult(rule="S324 in legacy/", reason="until the move", status=SuppressionStatus.EXPIRED),
         ),
         jobs=(
             JobTrace(id="21/ruff", source="ruff", status=Status.COMPLETED, reason="selected", started=0.3, seconds=1.1),
@@ -148,6 +148,6 @@ def hostile(text=HOSTILE):
         reviewers=(ReviewerResult(epoch=1, persona=text, status=Status.FAILED, reason="timeout", detail=text),),
         coverage=Coverage(files=(text,), omitted=(Omission(file=text, reason=OmissionReason.UNREADABLE, detail=text),)),
         vanished=(issue(text, baseline=BaselineState.UNKNOWN, **claim),),
-        suppressions=(SuppressionResult(rule=text, reason=text, status="unused"),),
+        suppressions=(SuppressionResult(rule=text, reason=text, status=SuppressionStatus.UNUSED),),
         jobs=(JobTrace(id=text, source=text, status=Status.FAILED, reason="timeout", detail=text),),
     )

@@ -70,7 +70,7 @@ def test_format_belongs_to_stdout_beside_several_outputs(tmp_path, capsys):
         ("x" * 300 + ".json", "too long"),
         ("x" * 300, "too long|give --format"),
     ],
-    ids=range(5),
+    ids=["no folder", "a folder", "unknown extension", "long name", "long name without extension"],
 )
 def test_a_bad_output_is_refused_and_nothing_is_left(tmp_path, name, cause):
     with pytest.raises(UsageError, match=cause):

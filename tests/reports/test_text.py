@@ -42,6 +42,11 @@ def test_a_quote_that_is_not_in_the_source_is_not_shown_as_code():
     assert "launch()" not in samples.panel().to_text()
 
 
+def test_a_note_says_why_a_severity_is_what_it_is():
+    note = "unknown severity 'spicy'; counted as BLOCKER"
+    assert note in samples.report(samples.issue(notes=(note,))).to_text()
+
+
 def test_a_finished_run_offers_no_resume():
     assert "resume" not in samples.audit().to_text()
 

@@ -1,1 +1,1 @@
-"""Reads findings as other tools, people and models write them."""
+"""Reads what other tools, people and models write: findings, SARIF, JUnit reports and LCOV coverage."""

@@ -4,7 +4,8 @@ import re
 
 from sandbox.text import decode
 
-_LINE = re.compile(r"DA:\s*(\d{1,9})\s*,\s*(-?\d[\d.e+]*)\s*(?:,.*)?")
+_LINE_COUNT = re.compile(r"DA:\s*(\d{1,9})\s*,\s*(-?\d[\d.e+]*)\s*(?:,.*)?")
+_OTHER_RECORD_OR_COMMENT = re.compile(r"[A-Z]{2,5}:|#|$")
 
 
 def read_lcov(data: bytes) -> dict[str, dict[int, bool]]:
@@ -16,9 +17,10 @@ def read_lcov(data: bytes) -> dict[str, dict[int, bool]]:
             current = files.setdefault(line[3:].strip(), {})
         elif line == "end_of_record":
             current = None
-        elif current is not None and (counted := _LINE.fullmatch(line)):
-            current[int(counted[1])] = current.get(int(counted[1]), False) or float(counted[2]) > 0
-        elif line.startswith("DA:") or not re.match(r"[A-Z]{2,5}:|#|$", line):
+        elif current is not None and (counted := _LINE_COUNT.fullmatch(line)):
+            source_line, hits = int(counted[1]), float(counted[2])
+            current[source_line] = current.get(source_line, False) or hits > 0
+        elif line.startswith("DA:") or not _OTHER_RECORD_OR_COMMENT.match(line):
             raise ValueError(f"line {number} is not LCOV")
     if current is not None:
         raise ValueError("it ends in the middle of a record")

@@ -12,25 +12,8 @@ from typing import Any
 
 from attrs import evolve
 
-from workers.finding import Finding, Severity
-
-SEVERITY_WORDS = {
-    Severity.UGLY: ("ugly", "catastrophic"),
-    Severity.BLOCKER: (
-        *("blocker", "blockers", "blocking", "critical", "crit", "fatal", "severe", "high", "major", "error"),
-        *("must fix", "p0", "p1"),
-    ),
-    Severity.NON_BLOCKING: (
-        *("non blocking", "nonblocking", "non blocker", "nonblocker", "not blocking", "not a blocker", "non critical"),
-        *("medium", "med", "moderate", "warning", "warn", "minor", "low", "should fix", "p2", "p3"),
-    ),
-    Severity.NOTE: (
-        *("note", "info", "information", "informational", "nit", "nitpick", "style", "suggestion", "hint"),
-        *("trivial", "negligible", "none", "p4"),
-    ),
-}
-_SEVERITY_OF = {word: severity for severity, words in SEVERITY_WORDS.items() for word in words}
-_SEVERITY_WORD = re.compile(rf"\b(?:{'|'.join(sorted(_SEVERITY_OF, key=len, reverse=True))})\b")
+from workers.finding import Finding
+from workers.formats.severity import parse_severity
 
 # For each field, the keys that may hold it, best first, in lower case and without separators.
 _ALIASES = {
@@ -49,7 +32,12 @@ _ALIASES = {
     "report": ("report", "epoch"),
 }
 _PLACEHOLDERS = frozenset({"", "-", "n/a", "none", "null", "unknown"})
-_LINES = re.compile(r"(?i)(?:lines?|l)?[ .:#~]*(\d{1,9})(?:\.0+)?(?!\d)(?: ?(?:[-\u2013\u2014]|\.\.|to) ?l?(\d{1,9}))?")
+_LAST_LINE = 999_999_999
+_LINES = re.compile(
+    r"(?i)(?:lines?|l)?[ .:#~]*"  # line 10, L10, ~10
+    r"(\d{1,9})(?:\.0+)?(?!\d)"  # a spreadsheet writes 10.0
+    r"(?: ?(?:[-\u2013\u2014]|\.\.|to) ?l?(\d{1,9}))?"  # -12, ..12, to L12
+)
 _GROUPED_DIGITS = re.compile(r"\d{1,2}[,'\u2019 ]\d{3}")
 _PLACE_SUFFIX = re.compile(r"(?::|#L)(\d{1,9}(?:-L?\d{1,9})?)(?::\d{1,9})?$")
 _NAMED_CWE = re.compile(r"(?i)cwe\W{0,3}_?(?:id\W{0,2}|mitre\.org/data/definitions/)?(\d{1,5})(?!\d)")
@@ -60,15 +48,16 @@ def parse_finding(raw: object, *, source: str | None = None, report: str | None 
     """A given `source` or `report` overrides the finding's own. State, rulings and suppressions are never read."""
     if not isinstance(raw, Mapping):
         raise ValueError(f"a finding must be an object with a title, not {json.dumps(raw, default=str)[:40]}")
-    values, extra = _sort_keys(raw)
+    values, extra = _ours_and_theirs(raw)
     title = _text(values.get("title")) or _text(values.get("evidence"))
     if not title:
         raise ValueError('it has no "title"')
-    severity, severity_note = parse_severity(values.get("severity"))
+    severity, severity_note = parse_severity(_text(values.get("severity")))
     file, lines_in_path = _split_place(_name(values.get("file")))
-    line, end_line = parse_lines(values.get("line", lines_in_path))
-    stated_end = parse_lines(values.get("end_line"))[0]
+    line, end_line = _parse_lines(values.get("line", lines_in_path))
+    stated_end = parse_line(values.get("end_line"))
     cwe = parse_cwe(values.get("cwe"))
+    # A line or a CWE that makes no sense is kept among the caller's keys, so that nothing is lost.
     unread = {key: values[key] for key, read in (("line", line), ("cwe", cwe)) if not read and values.get(key)}
     return Finding(
         title=title,
@@ -89,40 +78,24 @@ def parse_finding(raw: object, *, source: str | None = None, report: str | None 
     )
 
 
-def parse_severity(raw: object) -> tuple[Severity, str | None]:
-    """The severity, and a note when it was not understood: then it is BLOCKER, so that nothing passes by a typo."""
-    text = _text(raw)
-    if not text:
-        return Severity.BLOCKER, "no severity was given; counted as BLOCKER"
-    if severity := _severity_of(text[:200]):
-        return severity, None
-    return Severity.BLOCKER, f"unknown severity {text[:60]!r}; counted as BLOCKER"
+def parse_line(raw: object) -> int | None:
+    return _parse_lines(raw)[0]
 
 
-@lru_cache(maxsize=256)
-def _severity_of(text: str) -> Severity | None:
-    """The label comes first and a remark may follow it: `NOTE (not critical)`. Of `medium/high`, the worse counts."""
-    spelled = re.sub(r"(?i)^\W*severity\W+", "", unicodedata.normalize("NFKC", text))
-    label = re.split(r"(?<=\w)[*_`\]]* ?(?:[(:;,]| [-\u2013\u2014] )", spelled, maxsplit=1)[0]
-    words = " ".join(re.findall(r"[a-z0-9]+", label.lower()))
-    rest = _SEVERITY_WORD.sub("", words).split()
-    if not set(rest) <= {"very", "to", "or", "severity", "priority", "risk", "impact", "level"}:
-        return None
-    return max((_SEVERITY_OF[word] for word in _SEVERITY_WORD.findall(words)), default=None)
-
-
-def parse_lines(raw: object) -> tuple[int | None, int | None]:
+def _parse_lines(raw: object) -> tuple[int | None, int | None]:
     """First and last line from `12`, `"12"`, `"10-12"`, `"L10"` or `[10, 12]`. Zero and nonsense mean no line."""
-    if raw is None or (type(raw) is int and 0 <= raw < 10**9):
+    if raw is None or (type(raw) is int and 0 <= raw <= _LAST_LINE):
         return raw or None, None
-    if isinstance(raw, list):
-        raw = "-".join(map(str, raw[:1] + raw[1:][-1:]))
+    if isinstance(raw, list) and raw:
+        raw = f"{raw[0]}-{raw[-1]}"
     text = unicodedata.normalize("NFKC", str(raw)).strip()
-    match = _LINES.match(re.sub(r"\D", "", text) if _GROUPED_DIGITS.fullmatch(text) else text)
-    if not match:
+    if _GROUPED_DIGITS.fullmatch(text):
+        text = re.sub(r"\D", "", text)
+    match = _LINES.match(text)
+    lines = {int(number) for number in match.groups() if number} - {0} if match else set()
+    if not lines:
         return None, None
-    lines = sorted({int(number) for number in match.groups() if number} - {0})
-    return (lines[0] if lines else None), (lines[1] if len(lines) > 1 else None)
+    return min(lines), max(lines) if len(lines) > 1 else None
 
 
 def parse_cwe(raw: object) -> str | None:
@@ -151,26 +124,33 @@ def relative_to(finding: Finding, root: Path | None) -> Finding:
     return finding
 
 
-def _sort_keys(raw: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The values of our fields, and everything else."""
-    extra = {str(key): value for key, value in raw.items() if value is not None}
-    location = extra.get("location")
-    usable = tuple(
-        key for key, value in extra.items() if value != "" and not (value is location and isinstance(value, dict))
-    )
-    values = {field: extra.pop(key) for field, key in _keys_of_fields(usable)}
-    return (_sort_keys(location)[0] | values if isinstance(location, dict) else values), extra
+def _ours_and_theirs(raw: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The values of our fields by their names, and the caller's other keys."""
+    theirs = {str(key): value for key, value in raw.items() if value is not None}
+    usable = [key for key, value in theirs.items() if value != ""]
+    ours: dict[str, Any] = {}
+    # `"location": {"path": …, "line": …}` holds several fields, where `"location": "a.py:3"` is one.
+    if isinstance(theirs.get("location"), dict):
+        usable.remove("location")
+        ours, _ = _ours_and_theirs(theirs["location"])
+    for field, key in _keys_of_fields(tuple(usable)).items():
+        ours[field] = theirs.pop(key)
+    return ours, theirs
 
 
 @lru_cache(maxsize=256)
-def _keys_of_fields(keys: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
-    """Pairs each field with the key that holds it. The findings of one file mostly have the same keys."""
-    free = {re.sub(r"[\s_-]", "", key.lower()): key for key in keys}
-    found = ((field, next((a for a in aliases if a in free), None)) for field, aliases in _ALIASES.items())
-    return tuple((field, free.pop(alias)) for field, alias in found if alias)
+def _keys_of_fields(keys: tuple[str, ...]) -> dict[str, str]:
+    """For each field, the key that holds it. It is cached because the findings of one file share their keys."""
+    unclaimed = {re.sub(r"[\s_-]", "", key.lower()): key for key in keys}
+    found = {}
+    for field, aliases in _ALIASES.items():
+        if alias := next((alias for alias in aliases if alias in unclaimed), None):
+            found[field] = unclaimed.pop(alias)
+    return found
 
 
 def _split_place(place: str | None) -> tuple[str | None, str | None]:
+    """The path and the lines of `a.py:12`, `a.py:12:5` or `a.py#L10-L12`."""
     if not place:
         return None, None
     place = place.strip("`").removeprefix("file://")
@@ -189,5 +169,6 @@ def _text(raw: object) -> str | None:
 
 
 def _name(raw: object) -> str | None:
+    """One name, or None for a placeholder such as `N/A`."""
     text = _text(raw[0] if isinstance(raw, list) and raw else raw)
     return None if text is None or text.lower() in _PLACEHOLDERS else text

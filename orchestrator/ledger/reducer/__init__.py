@@ -76,7 +76,7 @@ def _joined_by_links(groups: list[list[Finding]], links: list[tuple[str, str]]) 
     for one, other in links:
         if one in group_of and other in group_of:
             parent[root(group_of[one])] = root(group_of[other])
-    joined = defaultdict(list)
+    joined: dict[int, list[Finding]] = defaultdict(list)
     for number, group in enumerate(groups):
         joined[root(number)] += group
     return list(joined.values())

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from attrs import define
 
 from orchestrator.ledger.reducer.words import WordVector, read_wording
+from orchestrator.ledger.report_labels import report_name
 from workers.anchors import scope_of
 from workers.finding import Finding
+from workers.formats.sarif.run import OUR_ISSUES, OUR_TOOL
 from workers.weaknesses import is_hard_coded_secret, is_vague
 
 _LENGTH_PADDING = 12.0
@@ -136,6 +138,9 @@ def _claim(findings: list[Finding], *, file: str, title: str) -> Claim:
 
 
 def _origin(finding: Finding) -> Origin | None:
+    if report_name(finding.report) == OUR_ISSUES:
+        # Each stands for an issue that we have already told from the others, whichever source speaks for it.
+        return Origin(OUR_TOOL, finding.report)
     return Origin(finding.source, finding.report) if finding.source else None
 
 

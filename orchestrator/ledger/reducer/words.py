@@ -87,6 +87,7 @@ def _term(word: str, weight: float) -> _Terms:
 
 
 def _stem(word: str) -> str:
+    """Coarser than the Snowball stemmer, which scores lower in `benchmarks.duplicates`."""
     return _DOUBLED_END.sub(r"\1", _SUFFIX.sub("", word))[:_LONGEST_STEM] if word.isalpha() else word
 
 

@@ -1,7 +1,11 @@
-"""Walking SARIF that does not quite follow its schema."""
+"""Walking a JSON document, such as a SARIF log or a saved report, that does not quite follow its schema."""
 
+import enum
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
+
+_Member = TypeVar("_Member", bound=enum.StrEnum)
+_MOST_DIGITS = 9
 
 
 class Node:
@@ -35,6 +39,17 @@ class Node:
         return self.text.strip().lower()
 
     @property
-    def index(self) -> int | None:
+    def number(self) -> int | None:
+        """A whole number that is not negative, such as an index or a line."""
         text = self.word
-        return int(text) if text.isdecimal() and len(text) < 10 else None
+        return int(text) if text.isdecimal() and len(text) <= _MOST_DIGITS else None
+
+    @property
+    def is_array_of_objects(self) -> bool:
+        return isinstance(self.value, list) and all(isinstance(item, dict) for item in self.value)
+
+    def member_of(self, choices: type[_Member]) -> _Member | None:
+        try:
+            return choices(self.word)
+        except ValueError:
+            return None

@@ -4,56 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.ledger.builders import finding, result, sarif
-from workers.formats.loose import parse_finding, parse_severity
+from tests.ledger.builders import result, sarif
 from workers.formats.sarif import read_sarif
-
-
-@pytest.mark.parametrize(
-    ("word", "severity"),
-    [
-        ("critical", "BLOCKER"),
-        ("High", "BLOCKER"),
-        ("non-blocking", "NON_BLOCKING"),
-        ("NON_BLOCKING", "NON_BLOCKING"),
-        ("BLOCKER (data loss)", "BLOCKER"),
-        ("**UGLY**: drops the table", "UGLY"),
-        ("note (not critical)", "NOTE"),
-        ("medium/high", "BLOCKER"),
-        ("Severity: low", "NON_BLOCKING"),
-    ],
-)
-def test_severity_words(word, severity):
-    parsed, note = parse_severity(word)
-    assert (parsed.value, note) == (severity, None)
-
-
-@pytest.mark.parametrize("word", ["spicy", "not low", "", None, 3, ["note", "odd"]])
-def test_an_unknown_severity_is_a_blocker_with_a_note(word):
-    parsed, note = parse_severity(word)
-    assert parsed.value == "BLOCKER"
-    assert "counted as BLOCKER" in note
-
-
-@pytest.mark.parametrize(
-    ("line", "expected"),
-    [("12", (12, None)), ("10-12", (10, 12)), ("L10-L12", (10, 12)), ([10, 12], (10, 12)), (12.0, (12, None))]
-    + [(nothing, (None, None)) for nothing in (0, -1, "n/a", True, float("nan"))],
-)
-def test_lines(line, expected):
-    assert (finding(line=line).line, finding(line=line).end_line) == expected
-
-
-@pytest.mark.parametrize("cwe", [89, "89", "cwe_089", "CWE-89: SQL injection", ["CWE-89", "CWE-20"], {"id": 89}])
-def test_cwe_spellings(cwe):
-    assert finding(cwe=cwe).cwe == "CWE-89"
-
-
-def test_aliases_are_read_and_a_reply_cannot_close_or_sign_its_own_finding():
-    raw = {"Message": "m", "level": "low", "path": ".\\src\\a.py:7", "persona": "other", "state": "refuted"}
-    parsed = parse_finding(raw, source="alpha")
-    assert (parsed.title, parsed.file, parsed.line, parsed.source) == ("m", "src/a.py", 7, "alpha")
-    assert (parsed.state, parsed.extra) == ("open", {"state": "refuted"})
 
 
 def only(document, **options):
@@ -72,6 +24,18 @@ def test_a_rule_gives_its_level_message_and_cwe():
         found = only(sarif({**naming, "message": {"id": "m", "arguments": ["q"]}}, rules=[{"id": "R0"}, rule]))
         assert (found.title, found.severity.value, found.cwe) == ("q reaches {sink}", "BLOCKER", "CWE-89")
         assert (found.claim_class, found.file) == ("R9", None)
+
+
+@pytest.mark.parametrize(
+    ("message", "title"),
+    [
+        ("Package: flask\nInstalled Version: 1.0", "Cookies leak (Package: flask)"),
+        ("Warning: the cookie leaks\nSet the flag.", "Warning: the cookie leaks"),
+    ],
+)
+def test_a_message_that_is_a_form_takes_its_title_from_the_rule(message, title):
+    found = only(sarif(result(message), rules=[{"id": "R1", "shortDescription": {"text": "Cookies leak"}}]))
+    assert (found.title, found.evidence) == (title, message.partition("\n")[2])
 
 
 def test_a_cwe_from_taxa_and_a_score_over_a_level():
@@ -100,6 +64,9 @@ def test_paths_become_relative(uri, base):
 def test_kinds_and_suppressions():
     log = sarif(
         result(kind="pass"),
+        result(kind="informational", level="error"),
+        result(kind="review"),
+        result(kind="open", level="none"),
         result(kind="review", level="error"),
         result(suppressions=[{"kind": "inSource"}]),
         result(suppressions=[{"kind": "external", "status": "rejected"}]),
@@ -107,6 +74,9 @@ def test_kinds_and_suppressions():
     )
     assert [(found.severity.value, found.state) for found in read_sarif(log).findings] == [
         ("NOTE", "open"),
+        ("NOTE", "open"),
+        ("NOTE", "open"),
+        ("BLOCKER", "open"),
         ("NON_BLOCKING", "suppressed"),
         ("NON_BLOCKING", "open"),
         ("NON_BLOCKING", "resolved"),

@@ -1,0 +1,32 @@
+"""The `report` of a finding that came from an input file: its name, `@`, and a hash of what the report holds.
+
+Two files thus count as two reports even when one source wrote both, and a file that is given twice counts as one.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from workers.finding import Finding
+
+
+def labelled(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    listed_by = defaultdict(set)
+    for finding in findings:
+        listed_by[finding.report].add(f"{finding.source} {finding.file} {finding.line} {finding.title}")
+    labels = {}
+    for report, listed in listed_by.items():
+        content = hashlib.sha256("\n".join(sorted(listed)).encode(errors="replace")).hexdigest()[:8]
+        labels[report] = f"{report_name(report)}@{content}"
+    return tuple(evolve(finding, report=labels[finding.report]) for finding in findings)
+
+
+def report_name(report: str | None) -> str:
+    """Without the hash."""
+    return (report or "").partition("@")[0]
+
+
+def is_imported(finding: Finding) -> bool:
+    return "@" in (finding.report or "")
