@@ -1,4 +1,7 @@
-"""`orchestrate phase`: a bounded phase, from its declaration to its close."""
+"""`orchestrate phase`: a bounded phase, from its declaration to its close.
+
+The `PHASE_…` words on stdout are those that scripts written for phases-oss look for.
+"""
 
 import json
 import os
@@ -9,7 +12,7 @@ import click
 from orchestrator.cli.interruptible import run_interruptibly
 from orchestrator.cli.phase_common import FILE, announce, project_root, root_option, say, timeout_option, warn
 from orchestrator.cli.phase_init import init, prepare_analysis
-from orchestrator.workflow import progress, steps
+from orchestrator.workflow import progress, recovery, steps
 from sandbox.text import counted
 
 EXAMPLES = """\b
@@ -18,14 +21,14 @@ Examples:
   orchestrate phase approve
   orchestrate phase prove
   orchestrate phase review
-  git commit -am "Parse dates"
+  git add -A && git commit -m "Parse dates"
   orchestrate phase close --lesson "ISO weeks start on Monday" --commit-sha HEAD
 
 \b
 At higher levels, and at any time:
   orchestrate phase prepare-analysis --subject "Move the orders table" --level 2
-  orchestrate phase audit --report review.md
-  orchestrate phase runtime --report smoke-test.md
+  orchestrate phase audit --report .claude/phase-reviews/review.md
+  orchestrate phase runtime --report .claude/phase-reviews/smoke-test.md
   orchestrate phase human-approve --validator "$USER"
   orchestrate phase status --format json
   orchestrate phase rebuild
@@ -36,7 +39,9 @@ A refused gate exits 2; a failed proof exits with the proof's own code.
 """
 
 
-class _InOrder(click.Group):
+class _PhaseGroup(click.Group):
+    """Lists the subcommands in the order of their use, and imports `review` only on demand."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         names = list(self.commands)
         names.insert(names.index("audit") + 1, "review")
@@ -51,7 +56,7 @@ class _InOrder(click.Group):
         return phase_review.command
 
 
-@click.group("phase", cls=_InOrder, commands=[prepare_analysis, init], epilog=EXAMPLES)
+@click.group("phase", cls=_PhaseGroup, commands=[prepare_analysis, init], epilog=EXAMPLES)
 @root_option
 def command() -> None:
     """Keep risky work inside a small, proved phase. This is a discipline aid, not a security boundary."""
@@ -61,7 +66,8 @@ def command() -> None:
 @root_option
 def approve() -> int:
     """Approve the declaration, so that work may begin."""
-    steps.approve(root := project_root(), by="command line")
+    root = project_root()
+    steps.approve(root, by="command line")
     return announce(root, "PHASE_APPROVED")
 
 
@@ -72,12 +78,15 @@ def prove(timeout: float) -> int:
     """Run the proof. It voids every earlier audit, review and sign-off."""
     from orchestrator.workflow import proof
 
-    run, moved = run_interruptibly(proof.prove, root := project_root(), timeout)
+    root = project_root()
+    run, changed = run_interruptibly(proof.prove, root, timeout)
     if run.exit_code:
-        say(f"PHASE_PROOF_FAILED (exit {run.exit_code}{': ' if run.problem else ''}{run.problem})")
+        cause = f": {run.problem}" if run.problem else ""
+        say(f"PHASE_PROOF_FAILED (exit {run.exit_code}{cause})")
         return run.exit_code
-    if moved:
-        warn(f"changed while the proof ran, which voids it: {progress.listed(moved)}; git-ignore what the proof writes")
+    if changed:
+        remedy = "have git ignore, and not track, what the proof writes"
+        warn(f"changed while the proof ran, which voids it: {progress.listed(changed)}; {remedy}")
     return announce(root, "PHASE_PROOF_PASSED")
 
 
@@ -97,7 +106,8 @@ def audit(reports: tuple[Path, ...], open_exploited: int) -> int:
 @root_option
 def runtime(report: Path) -> int:
     """Record that the proved content was tried in a running system."""
-    steps.runtime(root := project_root(), _located(root, report))
+    root = project_root()
+    steps.runtime(root, _located(root, report))
     return announce(root, "PHASE_RUNTIME_RECORDED")
 
 
@@ -106,7 +116,8 @@ def runtime(report: Path) -> int:
 @root_option
 def human_approve(validator: str) -> int:
     """Record a person's sign-off, the last gate of level 3."""
-    steps.human_approve(root := project_root(), validator)
+    root = project_root()
+    steps.human_approve(root, validator)
     return announce(root, "PHASE_HUMAN_APPROVED")
 
 
@@ -119,7 +130,8 @@ def close(lesson: str, commit_sha: str | None, timeout: float) -> int:
     """Check every gate, the scope and the commit, then close the phase."""
     from orchestrator.workflow import analysis, closing
 
-    phase = run_interruptibly(closing.close, root := project_root(), lesson, commit_sha, timeout)
+    root = project_root()
+    phase = run_interruptibly(closing.close, root, lesson, commit_sha, timeout)
     if analysis.is_unfilled(root, phase):
         warn("the frame that this phase refers to was never filled in, so no analysis was checked")
     unverified = "Scope and content hold, but the commit was not verified: no --commit-sha was given."
@@ -128,22 +140,16 @@ def close(lesson: str, commit_sha: str | None, timeout: float) -> int:
 
 
 @command.command()
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @root_option
-def status(form: str, as_json: bool) -> int:
+def status(output_format: str, as_json: bool) -> int:
     """Show the phase, its unmet gates and the next step."""
     standing = progress.status(project_root())
-    if as_json or form == "json":
-        state = standing.phase._asdict() if standing.phase else {"active": False, "status": "none"}
-        unmet = [gate._asdict() for gate in standing.unmet]
-        following = {
-            "next_step": standing.next_step.split()[0],
-            "next_command": f"orchestrate phase {standing.next_step}",
-        }
-        click.echo(json.dumps({**state, "unmet": unmet, **following}, indent=2))
+    if as_json or output_format == "json":
+        click.echo(json.dumps(_status_document(standing), indent=2))
     else:
-        say(*_described(standing), f"Next:      orchestrate phase {standing.next_step}")
+        say(*_status_lines(standing), f"Next:      orchestrate phase {standing.next_step}")
     return 0
 
 
@@ -151,7 +157,7 @@ def status(form: str, as_json: bool) -> int:
 @root_option
 def reset() -> int:
     """Abandon the phase. Your files and the journal stay."""
-    steps.reset(project_root())
+    recovery.reset(project_root())
     say("PHASE_RESET")
     return 0
 
@@ -160,24 +166,37 @@ def reset() -> int:
 @root_option
 def rebuild() -> int:
     """Restore the state file from the journal."""
-    phase = steps.rebuild(project_root())
+    phase = recovery.rebuild(project_root())
     say(f"PHASE_REBUILT ({phase.status if phase else 'the last phase was reset'})")
     return 0
 
 
 def _located(root: Path, report: Path) -> Path:
-    """As the shell sees it or, failing that, as the project does."""
-    return report if os.path.lexists(report) or not os.path.lexists(root / report) else root / report
+    """A relative path starts from the current folder or, if it is only there, from the project's root."""
+    if not os.path.lexists(report) and os.path.lexists(root / report):
+        return root / report
+    return report
 
 
-def _described(standing: progress.Status) -> list[str]:
+def _status_document(standing: progress.Status) -> dict[str, object]:
+    state = standing.phase._asdict() if standing.phase else {"active": False, "status": "none"}
+    return {
+        **state,
+        "unmet": [unmet._asdict() for unmet in standing.unmet],
+        "next_step": standing.next_step.split()[0],
+        "next_command": f"orchestrate phase {standing.next_step}",
+    }
+
+
+def _status_lines(standing: progress.Status) -> list[str]:
     if not (phase := standing.phase):
         return ["PHASE_NONE"]
-    return [
+    lines = [
         f"Objective: {phase.objective}",
         f"Status:    {phase.status}, level {phase.risk_level}",
         f"Files:     {', '.join(phase.files_allowed)}",
         f"Proof:     {phase.proof_command}",
-        *([] if phase.active else [f"Commit:    {phase.commit_sha if phase.verify_passed else 'not verified'}"]),
-        *(f"Unmet:     {unmet.gate}: {unmet.reason}" for unmet in standing.unmet),
     ]
+    if not phase.active:
+        lines.append(f"Commit:    {phase.commit_sha if phase.verify_passed else 'not verified'}")
+    return lines + [f"Unmet:     {unmet.gate}: {unmet.reason}" for unmet in standing.unmet]

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 
 import click
 
+from orchestrator.settings.values import seconds
 from orchestrator.workflow.glance import find_root
 from orchestrator.workflow.progress import status
+from sandbox.errors import UsageError
 from sandbox.text import printable
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -22,14 +24,32 @@ def root_option(command: _Command) -> _Command:
         "--root",
         type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
         expose_value=False,
-        callback=lambda context, _, root: root and context.meta.update({_ROOT: root}),
+        callback=_remember_root,
         help="The project.  [default: the nearest folder with a phase, or this one]",
     )(command)
 
 
+def _remember_root(context: click.Context, _: click.Parameter, root: Path | None) -> None:
+    if root:
+        context.meta[_ROOT] = root
+
+
 def timeout_option(command: _Command) -> _Command:
-    seconds = click.FloatRange(0, min_open=True)
-    return click.option("--timeout", type=seconds, default=1800, show_default=True, metavar="SECONDS")(command)
+    return click.option(
+        "--timeout",
+        default="30m",
+        show_default=True,
+        callback=_parse_timeout,
+        metavar="SECONDS",
+        help="How long the proof may run, such as 90, 10m or none.",
+    )(command)
+
+
+def _parse_timeout(_context: click.Context, _parameter: click.Parameter, value: str) -> float:
+    try:
+        return seconds(value)
+    except ValueError as expected:
+        raise UsageError(f"--timeout takes {expected}, not {value!r}") from expected
 
 
 def named_root() -> Path | None:
@@ -37,11 +57,12 @@ def named_root() -> Path | None:
 
 
 def project_root() -> Path:
-    """A phase above the enclosing repository belongs to another project."""
+    """`--root`, or else the nearest folder with a phase, or else this one."""
     if named := named_root():
         return named
     here = Path.cwd()
     found = Path(find_root(str(here)) or here)
+    # A phase above the enclosing repository belongs to another project.
     between = (folder for folder in (here, *here.parents) if found in folder.parents)
     return here if any((folder / ".git").exists() for folder in between) else found
 
@@ -55,7 +76,7 @@ def warn(message: str) -> None:
 
 
 def announce(root: Path, *result: str) -> int:
-    """The result, in the words that scripts written for phases-oss look for, then the next step on stderr."""
+    """Print the result, then the next step on stderr. Returns the exit code."""
     say(*result)
     standing = status(root)
     why = f"  ({standing.unmet[0].reason})" if standing.unmet else ""

@@ -26,9 +26,15 @@ _LEVEL = click.IntRange(0, len(LEVELS) - 1)
 @click.option("--full-suite", is_flag=True, help="The proof runs the whole test suite, as levels 2 and 3 require.")
 @click.option("--inherited-from", help="The phase that this one continues.")
 @click.option("--require-analysis", is_flag=True, help="Open and close only with the four flags below.")
-@click.option("--analysis-context", default="")
-@click.option("--analysis-depth", type=click.Choice(["", "core", "deep", "full"]), default="", metavar="core|deep|full")
-@click.option("--analysis-axes", multiple=True, help="Repeatable or comma-separated.")
+@click.option("--analysis-context", default="", metavar="NAME", help="The Multidim context of the analysis.")
+@click.option(
+    "--analysis-depth",
+    type=click.Choice(["", "core", "deep", "full"]),
+    default="",
+    metavar="core|deep|full",
+    help="The depth of the analysis, which must be that of the level.",
+)
+@click.option("--analysis-axes", multiple=True, help="The axes of the analysis. Repeatable or comma-separated.")
 @click.option("--analysis-ref", default="", metavar="artifact://STORE/ID", help="From `prepare-analysis`.")
 @root_option
 def init(
@@ -48,7 +54,7 @@ def init(
     """Declare a phase in this folder: its objective, the files it may change, and its proof."""
     from orchestrator.workflow import analysis, declaration
 
-    root = named_root() or _new_root()
+    root = named_root() or _root_for_new_phase()
     axes = [axis.strip() for listed in analysis_axes for axis in listed.split(",") if axis.strip()]
     phase = declaration.init(
         root,
@@ -59,7 +65,9 @@ def init(
         full_suite=full_suite,
         inherited_from=inherited_from,
         require_analysis=require_analysis,
-        analysis=analysis.describe(root, analysis_context.strip(), analysis_depth, axes, analysis_ref.strip()),
+        analysis=analysis.metadata(
+            root, context=analysis_context.strip(), depth=analysis_depth, axes=axes, reference=analysis_ref.strip()
+        ),
     )
     if analysis.is_unfilled(root, phase):
         warn("the referenced frame has not been filled in; `prepare-analysis --analysis FILE` validates a filled one")
@@ -75,22 +83,29 @@ def init(
 @click.option("--analysis", "filled", type=FILE, help="The filled analysis: it is validated, and kept with the frame.")
 @root_option
 def prepare_analysis(subject: str, level: int, context: str | None, filled: Path | None) -> int:
-    """Store a Multidim frame in this folder, and print what `init --require-analysis` needs."""
-    from orchestrator.workflow import analysis
+    """Store a Multidim frame in the project, and print what `init --require-analysis` needs."""
+    from orchestrator.workflow import artifacts
 
-    root = named_root() or Path.cwd()
-    prepared = analysis.prepare(root, subject, level, context, read_json_object(filled) if filled else None)
+    root = named_root() or _root_of_open_phase() or Path.cwd()
+    analysis = read_json_object(filled) if filled else None
+    prepared = artifacts.prepare(root, subject, level=level, context=context, filled=analysis)
     click.echo(json.dumps(prepared, indent=2))
     if not prepared["filled"]:
-        warn("fill in the frame at artifact_path, then repeat this command with --analysis FILE")
+        warn("write the analysis that the frame at artifact_path asks for to a new FILE; repeat with --analysis FILE")
     flags = ["--level", str(level), "--require-analysis", "--analysis-context", prepared["context"]]
     flags += ["--analysis-depth", prepared["depth"], "--analysis-axes", ",".join(prepared["axes"])]
     warn(f"for init: {shlex.join([*flags, '--analysis-ref', prepared['analysis_ref']])}")
     return 0
 
 
-def _new_root() -> Path:
-    here, governing = Path.cwd(), project_root()
-    if governing != here and (phase := store.load(governing)) and phase.active:
+def _root_for_new_phase() -> Path:
+    if governing := _root_of_open_phase():
         raise UsageError(f"a phase is already open in {governing}; close it or reset it first")
-    return here
+    return Path.cwd()
+
+
+def _root_of_open_phase() -> Path | None:
+    """The folder at or above this one whose phase is open."""
+    root = project_root()
+    phase = store.load(root)
+    return root if phase and phase.active else None

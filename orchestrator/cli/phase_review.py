@@ -1,4 +1,4 @@
-"""`orchestrate phase review`."""
+"""`orchestrate phase review`: has a reviewer judge the phase, and prints its issues and verdict."""
 
 import json
 from collections.abc import Iterator
@@ -35,7 +35,10 @@ Examples:
 @config_option
 def command(reviewer: str, output_format: str, **options: Any) -> int:
     """Have the phase reviewed. Once run, it binds: only a passing review lets the phase close."""
-    review = run_interruptibly(reviewing.review, root := project_root(), get_reviewer(reviewer, **options))
+    root, chosen = project_root(), get_reviewer(reviewer, **options)
+    # A mistyped flag is bad usage. Found during the review, it would be recorded as a verdict that blocks `close`.
+    chosen.settings()
+    review = run_interruptibly(reviewing.review, root, chosen)
     for notice in review.notices:
         warn(notice)
     if output_format == "json":

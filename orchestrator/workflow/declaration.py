@@ -1,6 +1,5 @@
 """`init`: checks a declaration, and opens its phase."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from orchestrator.workflow import journal, store
 from orchestrator.workflow.analysis import analysis_problem
+from orchestrator.workflow.entries import parse_entries
 from orchestrator.workflow.glance import PENDING_APPROVAL, PROJECT_ID_FILE
 from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.project import Project
@@ -15,9 +15,8 @@ from orchestrator.workflow.record import BINDING_VERSION, LEVELS, Phase, new_id,
 from orchestrator.workflow.repository import find_repository, keep_out_of_git, resolve_commit
 from sandbox.errors import UsageError
 
-_CANNOT_FAIL = re.compile(r"((/usr)?/bin/)?true|:|exit( 0+)?|")
-_COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_ALWAYS_SUCCEEDS = re.compile(r"((/usr)?/bin/)?true|:|exit( 0+)?")
+_COMMAND_SEPARATOR = re.compile(r";|&&|\n")
 
 
 def init(
@@ -32,12 +31,12 @@ def init(
     require_analysis: bool = False,
     analysis: dict[str, Any] | None = None,
 ) -> Phase:
-    policy = LEVELS[level]
+    asked = LEVELS[level]
     phase = Phase(
         active=True,
         status=PENDING_APPROVAL,
         objective=objective.strip(),
-        files_allowed=_entries(root, files),
+        files_allowed=parse_entries(root, files),
         proof_command=proof.strip(),
         risk_level=level,
         phase_id=new_id("ph"),
@@ -45,9 +44,9 @@ def init(
         created_at=now(),
         inherited_from=inherited_from,
         full_suite_declared=full_suite,
-        proof_scope=policy.proof_scope,
-        review_mode=policy.review_mode,
-        audit_required="review" if level else "none",
+        proof_scope=asked.proof_scope,
+        review_mode=asked.review_mode,
+        audit_required="review" if asked.needs_review else "none",
         analysis_required=require_analysis,
         analysis=analysis,
         binding_version=BINDING_VERSION,
@@ -62,7 +61,7 @@ def _check(root: Path, phase: Phase) -> None:
         raise UsageError("--objective is empty; say in one sentence what the phase is for")
     if not phase.files_allowed:
         raise UsageError("--files is empty; name the files, folders or globs that the phase may change")
-    if all(_CANNOT_FAIL.fullmatch(" ".join(part.split())) for part in re.split(r";|&&|\n", phase.proof_command)):
+    if _cannot_fail(phase.proof_command):
         raise UsageError(f"the proof {phase.proof_command!r} cannot fail; give a command that tests the work")
     if phase.level.proof_scope == "full" and not phase.full_suite_declared:
         raise UsageError(f"level {phase.risk_level} needs the whole test suite as its proof; say so with --full-suite")
@@ -70,12 +69,18 @@ def _check(root: Path, phase: Phase) -> None:
         raise RefusedError(f"init refused: {problem}; see `orchestrate phase prepare-analysis --help`")
 
 
+def _cannot_fail(proof: str) -> bool:
+    commands = (" ".join(command.split()) for command in _COMMAND_SEPARATOR.split(proof))
+    return all(_ALWAYS_SUCCEEDS.fullmatch(command) for command in commands if command)
+
+
 def _open(root: Path, phase: Phase) -> Phase:
     if (current := store.load(root)) and current.active:
         raise RefusedError(f"a phase is already open ({current.objective[:60]!r}); close it or reset it first")
     if repository := find_repository(root):
         keep_out_of_git(repository)
-    phase = phase._replace(project_id=_project_id(root), base_commit=repository and resolve_commit(root, "HEAD"))
+    base_commit = resolve_commit(root, "HEAD") if repository else None
+    phase = phase._replace(project_id=_project_id(root), base_commit=base_commit)
     store.save(root, journal.INITIALIZED, phase, baseline=Project(root, phase).since_base)
     if phase.analysis:
         journal.append(root, journal.ANALYSED, phase)
@@ -87,25 +92,3 @@ def _project_id(root: Path) -> str:
     if not path.exists():
         path.write_text(new_id("prj"))
     return path.read_text(errors="replace").strip()
-
-
-def _entries(root: Path, files: Iterable[str]) -> list[str]:
-    lists = ([listed] if os.path.lexists(root / listed) else _COMMA_OUTSIDE_BRACES.split(listed) for listed in files)
-    given = (entry.strip() for entries in lists for entry in entries)
-    return list(dict.fromkeys(_relative(root, each) for entry in given if entry for each in _expanded(entry)))
-
-
-def _expanded(entry: str) -> list[str]:
-    """`a.{c,h}` is `a.c` and `a.h`."""
-    if not (braces := _BRACES.search(entry)):
-        return [entry]
-    choices = (entry[: braces.start()] + choice + entry[braces.end() :] for choice in braces[1].split(","))
-    return [each for choice in choices for each in _expanded(choice)]
-
-
-def _relative(root: Path, entry: str) -> str:
-    """Git and the hooks both name a file by its real path, so links in an entry are resolved here."""
-    path = Path(os.path.realpath(root / entry))
-    if not path.is_relative_to(root):
-        raise UsageError(f"--files {entry} is outside the project {root}; name paths within it, or pass --root")
-    return os.fspath(path.relative_to(root)) + ("/" if entry.endswith("/") else "")

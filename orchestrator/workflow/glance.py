@@ -59,6 +59,7 @@ def read_open_phase(root: str) -> "dict[str, Any] | None":
         return None
     try:
         with open(os.open(os.path.join(root, STATE_FILE), os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            # Neither opening nor reading may wait on a FIFO, for which `read` returns None.
             state = json.loads(file.read() or b"")
     except (FileNotFoundError, NotADirectoryError):
         return None

@@ -3,34 +3,43 @@
 import json
 import os
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from orchestrator.workflow.glance import JOURNAL_FILE
-from orchestrator.workflow.record import Phase, new_id, now, parse_phase
+from orchestrator.workflow.record import Phase, new_id, parse_phase
+from sandbox.errors import UsageError
+from sandbox.files import MEBIBYTE, read_regular
 
 INITIALIZED = "phase_initialized"
 ANALYSED = "analysis.completed"
 RESET = "phase_reset"
 
+_MOST_BYTES = 1024 * MEBIBYTE
 
-def append(root: Path, event_type: str, phase: Phase | None, **details: Any) -> None:
-    """`phase` is None only when a corrupt state is reset."""
+
+def append(root: Path, event_type: str, phase: Phase | None, *, review_id: str | None = None, **details: Any) -> None:
+    """`phase` is None only when a corrupt state is reset. `details` go into the payload, beside the state."""
     event = {
         "schema_version": 2,
         "event_id": new_id("evt"),
-        **{name: getattr(phase, name, None) for name in ("phase_id", "session_id", "project_id")},
-        "review_id": details.pop("review_id", None),
+        "phase_id": phase.phase_id if phase else None,
+        "session_id": phase.session_id if phase else None,
+        "project_id": phase.project_id if phase else None,
+        "review_id": review_id,
         "finding_id": None,
-        "timestamp_utc": now()[:23] + "Z",
+        "timestamp_utc": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "event_type": event_type,
         "analysis": phase.analysis if phase and event_type == ANALYSED else None,
         "payload": {"state": phase._asdict() if phase else None, **details},
     }
     with (root / JOURNAL_FILE).open("a+b") as file:
         size = file.tell()
-        torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-        file.write((b"\n" if torn else b"") + json.dumps(event).encode() + b"\n")
+        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+            # A crash tore the last line, which must not swallow this one.
+            file.write(b"\n")
+        file.write(json.dumps(event).encode() + b"\n")
         file.flush()
         os.fsync(file.fileno())
 
@@ -60,13 +69,18 @@ def baseline(root: Path, phase: Phase) -> dict[str, Any] | None:
 
 
 def _newest_first(root: Path, containing: str = "") -> Iterator[dict[str, Any]]:
+    """The intact events. Lines without the text `containing` are skipped unparsed, for speed."""
     try:
-        lines = (root / JOURNAL_FILE).read_bytes().splitlines()
+        lines = read_regular(root / JOURNAL_FILE, _MOST_BYTES).splitlines()
     except (FileNotFoundError, NotADirectoryError):
         return
+    except OSError as error:
+        raise UsageError(f"cannot read {JOURNAL_FILE}: {error.strerror}; repair it or move it away") from error
     for line in reversed(lines):
+        if containing.encode() not in line:
+            continue
         try:
-            event = json.loads(line) if containing.encode() in line else None
+            event = json.loads(line)
         except (ValueError, RecursionError):
             continue
         if isinstance(event, dict) and isinstance(event.get("payload"), dict):

@@ -15,7 +15,7 @@ from sandbox.errors import UsageError
 
 
 class RefusedError(UsageError):
-    """A gate holds."""
+    """The command may not happen now, usually because a gate is unmet."""
 
 
 class Gate(enum.StrEnum):
@@ -41,6 +41,7 @@ class Unmet(NamedTuple):
 
 class Transition(NamedTuple):
     sources: tuple[str, ...]
+    """The statuses in which the command may happen. `target` is the status after it."""
     needs: tuple[Gate, ...]
     target: str
     event_type: str
@@ -62,7 +63,7 @@ TRANSITIONS = {
     "reset": Transition((*_OPEN, COMPLETE, RESET), (), RESET, "phase_reset"),
 }
 
-# Refusals are absent on purpose: only a new passing review or report lifts one.
+# The fields that voiding a gate sets. None clears a refusal: only a new passing review or report does.
 _VOIDED: dict[Gate, dict[str, Any]] = {
     Gate.PROOF: {"proof_passed": False, "proof_hash": None},
     Gate.AUDIT: {"audit_passed": False, "audit_hash": None, "audit_reports": [], "audit_agent_count": 0},
@@ -87,17 +88,17 @@ def check(phase: Phase, command: str, content: str) -> None:
         raise RefusedError(f"{command} refused: the phase is {phase.status}; see `orchestrate phase status`")
 
 
-def advance(phase: Phase, command: str, content: str, **facts: Any) -> Phase:
-    """The phase after a command that established `facts`."""
+def advance(phase: Phase, command: str, content: str, **fields: Any) -> Phase:
+    """The phase after a command that sets `fields`."""
     check(phase, command, content)
     transition = TRANSITIONS[command]
     voided = {name: value for gate in transition.voids for name, value in _VOIDED[gate].items()}
-    return phase._replace(status=transition.target, active=transition.target in _OPEN, **voided | facts)
+    return phase._replace(status=transition.target, active=transition.target in _OPEN, **(voided | fields))
 
 
 def unmet_gates(phase: Phase, content: str) -> list[Unmet]:
-    """In the order in which to meet them. Scope and analysis need the disk, and are `progress`'s to add."""
-    return [Unmet(gate, reason, step) for gate, why, step in _GATES if (reason := why(phase, content))]
+    """In the order in which to meet them. `progress` adds scope and analysis, which need the disk."""
+    return [Unmet(gate, reason, step) for gate, why_unmet, step in _GATES if (reason := why_unmet(phase, content))]
 
 
 def _approval(phase: Phase, content: str) -> str | None:
@@ -109,7 +110,7 @@ def _approval(phase: Phase, content: str) -> str | None:
 def _proof(phase: Phase, content: str) -> str | None:
     if not phase.proof_passed and phase.proof_exit_code:
         return f"the last proof failed with exit code {phase.proof_exit_code}"
-    return _stale("passing proof", phase.proof_passed, phase.proof_hash, content)
+    return _missing_or_stale("passing proof", phase.proof_passed, phase.proof_hash, content)
 
 
 def _audit(phase: Phase, content: str) -> str | None:
@@ -118,9 +119,9 @@ def _audit(phase: Phase, content: str) -> str | None:
     if phase.audit_refused:
         return "the last audit refused the phase"
     reviewed = phase.review_verdict in PASSING and phase.review_hash == content
-    if reviewed or phase.level.review_mode == "none":
+    if reviewed or not phase.level.needs_review:
         return None
-    return _stale("passing audit or review", phase.audit_passed, phase.audit_hash, content)
+    return _missing_or_stale("passing audit or review", phase.audit_passed, phase.audit_hash, content)
 
 
 def _review(phase: Phase, content: str) -> str | None:
@@ -136,21 +137,22 @@ def _runtime(phase: Phase, content: str) -> str | None:
         return "the last runtime proof refused the phase"
     if not phase.level.needs_sign_off:
         return None
-    return _stale("runtime proof", phase.runtime_passed, phase.runtime_hash, content)
+    return _missing_or_stale("runtime proof", phase.runtime_passed, phase.runtime_hash, content)
 
 
 def _human(phase: Phase, content: str) -> str | None:
     if not phase.level.needs_sign_off:
         return None
-    return _stale("human validation", phase.human_validation_passed, phase.human_hash, content)
+    return _missing_or_stale("human validation", phase.human_validation_passed, phase.human_hash, content)
 
 
-def _stale(evidence: str, passed: bool, seen: str | None, content: str) -> str | None:
+def _missing_or_stale(evidence: str, passed: bool, seen_hash: str | None, content: str) -> str | None:
     if not passed:
         return f"there is no {evidence}"
-    return None if seen == content else f"the content changed after the {evidence}"
+    return None if seen_hash == content else f"the content changed after the {evidence}"
 
 
+# Each gate, the function that says why it is unmet, and the subcommand that meets it.
 _GATES: tuple[tuple[Gate, Callable[[Phase, str], str | None], str], ...] = (
     (Gate.APPROVAL, _approval, "approve"),
     (Gate.PROOF, _proof, "prove"),

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.workflow import journal, store
+from orchestrator.workflow import store
 from orchestrator.workflow.machine import Gate, Unmet, unmet_gates
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.record import Phase
 from sandbox.text import some
 
 _MOST_NAMED = 8
+_INIT = "init --objective TEXT --files PATHS --proof COMMAND"
 
 
 class Status(NamedTuple):
@@ -26,24 +27,15 @@ def status(root: str | Path) -> Status:
     root = Path(root)
     phase = store.load(root)
     if phase is None or not phase.active:
-        lost = phase is None and getattr(journal.last_state(root), "active", False)
-        return Status(phase, (), "rebuild" if lost else "init --objective TEXT --files PATHS --proof COMMAND")
+        return Status(phase, (), "rebuild" if store.is_lost(root) else _INIT)
     project = Project(root, phase)
     unmet = [*unmet_gates(project.phase, project.content), *unmet_on_disk(project)]
     close = "close --lesson TEXT" + (" --commit-sha HEAD" if project.repository else "")
     return Status(project.phase, unmet, unmet[0].step if unmet else close)
 
 
-def stray_changes(root: str | Path) -> list[str]:
-    """The project files changed outside `files_allowed` since `init`, relative to the root; none if no phase is open.
-
-    Files that git ignores do not count, nor do those that were already dirty at `init` and are unchanged since.
-    """
-    phase = store.load(Path(root))
-    return Project(Path(root), phase).stray_changes() if phase and phase.active else []
-
-
 def unmet_on_disk(project: Project, commit: str | None = None) -> list[Unmet]:
+    """The scope and analysis gates. `commit` is a tip whose history must keep to the scope, as that of HEAD must."""
     unmet = []
     if strays := project.stray_commits(commit):
         reason = f"commits since init touch files outside files_allowed: {listed(strays)}"
@@ -52,6 +44,7 @@ def unmet_on_disk(project: Project, commit: str | None = None) -> list[Unmet]:
         reason = f"files outside files_allowed changed since init: {listed(strays)}"
         unmet.append(Unmet(Gate.SCOPE, f"{reason}; undo that", "prove"))
     if project.phase.analysis_required:
+        # Multidim needs attrs, which is too slow to import for every hook that asks for the status.
         from orchestrator.workflow.analysis import analysis_problem
 
         if problem := analysis_problem(project.root, project.phase):

@@ -1,14 +1,14 @@
 """An open phase together with its project as it is now: what changed, and what strayed."""
 
 import os
-from datetime import datetime
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from orchestrator.workflow import journal
-from orchestrator.workflow.record import ACTIVE, BINDING_VERSION, Phase
-from orchestrator.workflow.repository import find_repository, git, resolve_commit, touched_paths, tree_of
+from orchestrator.workflow import adoption, journal
+from orchestrator.workflow.record import Phase
+from orchestrator.workflow.repository import find_repository, resolve_commit, touched_paths, tree_of
 from orchestrator.workflow.scope import is_allowed, is_bookkeeping
 from orchestrator.workflow.snapshot import differing, is_output, take_snapshot
 
@@ -26,6 +26,7 @@ class Project:
 
     @cached_property
     def content(self) -> str:
+        """The hash to which evidence is bound: of the declaration and of the files as they are now."""
         return self.snapshot.content_hash(self.phase)
 
     @cached_property
@@ -41,65 +42,45 @@ class Project:
     def stray_changes(self) -> list[str]:
         """Files outside `files_allowed` that are not as they were at `init`, committed since or not."""
         before, after = self._baseline(), self.since_base
-        unchanged = object()
-        changed = [path for path in {*before, *after} if before.get(path, unchanged) != after.get(path, unchanged)]
-        return [path for path in self._outside(changed) if not self._is_out_of_sight(path)]
+        as_in_base = object()
+        changed = [path for path in {*before, *after} if before.get(path, as_in_base) != after.get(path, as_in_base)]
+        return [path for path in self._outside_scope(changed) if not self._is_excused(path)]
 
     def stray_commits(self, commit: str | None = None) -> list[str]:
         """Paths outside `files_allowed` that the commits since `init` touch, up to HEAD and up to `commit`."""
         if not self.repository:
             return []
         tips = {tip for tip in (self.head, commit) if tip and tip != self.phase.base_commit}
-        return self._outside(list(touched_paths(self.root, self.repository.prefix, self.phase.base_commit, tips)))
+        return self._outside_scope(touched_paths(self.root, self.repository.prefix, self.phase.base_commit, tips))
 
     def own_files(self) -> list[str]:
         """The files that the phase covers and that exist."""
         covered = (path for path in self.snapshot.files if is_allowed(path, self.phase.files_allowed))
-        return sorted(path for path in (*covered, *self.snapshot.private) if (self.root / path).is_file())
+        return sorted(path for path in (*covered, *self.snapshot.outside_git) if (self.root / path).is_file())
 
     def own_changes(self) -> list[str]:
         """The files that the phase covers and that differ from the base commit, deleted ones included."""
         return [path for path in self.since_base if is_allowed(path, self.phase.files_allowed)]
 
-    def _outside(self, paths: list[str]) -> list[str]:
+    def _outside_scope(self, paths: Iterable[str]) -> list[str]:
         allowed = self.phase.files_allowed
         return sorted(path for path in paths if not is_allowed(path, allowed) and not is_bookkeeping(path))
 
-    def _is_out_of_sight(self, path: str) -> bool:
-        """A file that has become ignored, or one of the proof's outputs, was not deleted."""
+    def _is_excused(self, path: str) -> bool:
+        """One of the proof's outputs, or a file that only seems deleted because git now ignores it."""
         if path in self.snapshot.files:
             return path in self.snapshot.untracked and is_output(path, self.phase)
         return path not in self.since_base and os.path.lexists(self.root / path)
 
     def _baseline(self) -> dict[str, Any]:
+        """What `since_base` was at `init`. phases-oss does not record that, so its phases go by the files' dates."""
         recorded = journal.baseline(self.root, self.phase)
         if recorded is not None:
             return recorded
-        return {path: blob for path, blob in self.since_base.items() if self._predates(path, self.phase.created_at)}
+        began = self.phase.created_at
+        return {path: blob for path, blob in self.since_base.items() if adoption.predates(self.root / path, began)}
 
     def _adopt(self) -> None:
-        """phases-oss records no commit and no hash. Its evidence stands if no file changed after its proof."""
-        phase = self.phase._replace(binding_version=BINDING_VERSION, base_commit=self._commit_at_init())
-        self.phase = phase._replace(approved_hash=phase.declaration_hash if phase.status == ACTIVE else None)
-        if phase.proved_at and all(self._predates(path, phase.proved_at) for path in self.since_base):
-            seen = self.content
-            self.phase = self.phase._replace(
-                proof_hash=seen, audit_hash=seen, review_hash=seen, runtime_hash=seen, human_hash=seen
-            )
-
-    def _commit_at_init(self) -> str | None:
-        if not self.head:
-            return None
-        began = datetime.fromisoformat(self.phase.created_at).timestamp()
-        history = git(self.root, "rev-list", "--first-parent", "--timestamp", self.head).split()
-        commits = list(zip(history[1::2], map(int, history[::2]), strict=True))
-        return next((commit for commit, time in commits if time <= began), commits[-1][0])
-
-    def _predates(self, path: str, moment: str) -> bool:
-        """A deleted file dates from the last change to its folder."""
-        place = self.root / path
-        existing = next(candidate for candidate in (place, *place.parents) if os.path.lexists(candidate))
-        try:
-            return existing.lstat().st_mtime <= datetime.fromisoformat(moment).timestamp()
-        except ValueError:
-            return False
+        self.phase = adoption.with_bound_declaration(self.phase, self.root, self.head)
+        if adoption.is_unchanged_since_proof(self.phase, self.root, self.since_base):
+            self.phase = adoption.with_bound_evidence(self.phase, self.content)

@@ -11,40 +11,66 @@ from orchestrator.workflow.record import Phase, now
 from orchestrator.workflow.repository import plain_environment
 from orchestrator.workflow.scope import is_allowed
 from orchestrator.workflow.snapshot import differing, is_output
-from orchestrator.workflow.steps import attempting, record
+from orchestrator.workflow.transaction import check_allowed, locked_project, relocked_project, save_transition
 from sandbox.pipes import Capture
 from sandbox.redaction import redact
-from sandbox.supervisor import Command, Supervisor
+from sandbox.supervisor import Command, Completed, Supervisor
 
 _KEPT_CHARACTERS = 2000
-_TIMED_OUT, _NOT_STARTED = 124, 127
+_REDACTED_CHARACTERS = 10 * _KEPT_CHARACTERS
+"""More is redacted than kept, so that a secret which straddles the cut is still recognised."""
+_TIMED_OUT, _NOT_STARTED, _KILLED_BY_SIGNAL = 124, 127, 128
 
 
 class ProofRun(NamedTuple):
     exit_code: int
     """As a shell would report it."""
     output: str
+    """Its end, redacted."""
     problem: str
+    """Set if it timed out or could not be started."""
 
 
 class Proved(NamedTuple):
     run: ProofRun
-    moved: list[str]
+    changed_meanwhile: list[str]
     """Files that changed while it ran, and so void it at once."""
 
 
-class _Shown(Capture):
+class _EchoingCapture(Capture):
     def __init__(self, stream: TextIO) -> None:
         super().__init__()
         self._stream = stream
 
     def feed(self, chunk: bytes) -> None:
-        unfinished_line = not chunk and self.size and not self.data.endswith(b"\n")
+        # An empty chunk ends the stream. Our own result must then begin on a new line.
+        ends_within_a_line = not chunk and self.size and not self.data.endswith(b"\n")
         super().feed(chunk)
         # A reader that has left, as `head` does, has no say in the result.
         with contextlib.suppress(OSError):
-            self._stream.buffer.write(b"\n" if unfinished_line else chunk)
+            self._stream.buffer.write(b"\n" if ends_within_a_line else chunk)
             self._stream.buffer.flush()
+
+
+async def prove(root: Path, timeout: float) -> Proved:
+    with locked_project(root) as before:
+        check_allowed(before, "prove")
+    run = await run_proof(before.phase.proof_command, root, timeout)
+    passed = run.exit_code == 0
+    with relocked_project(before, "prove") as after:
+        phase = after.phase._replace(proof_outputs=_outputs(before, after))
+        save_transition(
+            after,
+            "prove",
+            proof_passed=passed,
+            proof_exit_code=run.exit_code,
+            proof_output=run.output,
+            proof_outputs=phase.proof_outputs,
+            proof_hash=before.snapshot.content_hash(phase),
+            proved_at=now(),
+            attempts=phase.attempts if passed else phase.attempts + 1,
+        )
+    return Proved(run, differing(_hashed_files(before, phase), _hashed_files(after, phase)))
 
 
 async def run_proof(command: str, folder: Path, timeout: float, env: Mapping[str, str] | None = None) -> ProofRun:
@@ -52,37 +78,21 @@ async def run_proof(command: str, folder: Path, timeout: float, env: Mapping[str
     environment = {"PYTHONDONTWRITEBYTECODE": "1", **plain_environment(), "PWD": str(folder), **(env or {})}
     shell = Command(argv=["/bin/sh", "-c", command], cwd=folder, env=environment, timeout=timeout)
     with Supervisor() as supervisor:
-        done = await supervisor.run(shell, _Shown(sys.stdout), _Shown(sys.stderr))
+        done = await supervisor.run(shell, _EchoingCapture(sys.stdout), _EchoingCapture(sys.stderr))
+    output = (done.stdout + done.stderr).decode(errors="replace")
+    return ProofRun(_shell_exit_code(done), redact(output[-_REDACTED_CHARACTERS:])[-_KEPT_CHARACTERS:], done.problem)
+
+
+def _shell_exit_code(done: Completed) -> int:
     if done.problem:
-        exit_code = _TIMED_OUT if done.timed_out else _NOT_STARTED
-    else:
-        exit_code = done.exit_code if done.exit_code >= 0 else 128 - done.exit_code
-    output = redact((done.stdout + done.stderr).decode(errors="replace")[-10 * _KEPT_CHARACTERS :])
-    return ProofRun(exit_code, output[-_KEPT_CHARACTERS:], done.problem)
+        return _TIMED_OUT if done.timed_out else _NOT_STARTED
+    if done.exit_code < 0:
+        return _KILLED_BY_SIGNAL + abs(done.exit_code)
+    return done.exit_code
 
 
-async def prove(root: Path, timeout: float) -> Proved:
-    with attempting(root, "prove") as before:
-        phase = before.phase
-    run = await run_proof(phase.proof_command, root, timeout)
-    with attempting(root, "prove", began_as=phase) as after:
-        phase = after.phase._replace(proof_outputs=_outputs(before, after))
-        record(
-            after,
-            "prove",
-            proof_passed=run.exit_code == 0,
-            proof_exit_code=run.exit_code,
-            proof_output=run.output,
-            proof_outputs=phase.proof_outputs,
-            proof_hash=before.snapshot.content_hash(phase),
-            proved_at=now(),
-            attempts=phase.attempts + bool(run.exit_code),
-        )
-    return Proved(run, differing(_hashed(before, phase), _hashed(after, phase)))
-
-
-def _hashed(project: Project, phase: Phase) -> dict[str, str]:
-    return project.snapshot.without_outputs(phase).files | project.snapshot.private
+def _hashed_files(project: Project, phase: Phase) -> dict[str, str]:
+    return project.snapshot.without_outputs(phase).files | project.snapshot.outside_git
 
 
 def _outputs(before: Project, after: Project) -> list[str]:
@@ -95,4 +105,6 @@ def _outputs(before: Project, after: Project) -> list[str]:
 
 
 def _topmost_new(path: PurePosixPath, old_folders: set[PurePosixPath]) -> str:
-    return str(next((folder for folder in reversed(path.parents[:-1]) if folder not in old_folders), path))
+    """The outermost folder of the path that the proof made, or else the file itself."""
+    folders = reversed(path.parents[:-1])
+    return str(next((folder for folder in folders if folder not in old_folders), path))

@@ -12,15 +12,23 @@ from orchestrator.workflow.glance import PENDING_APPROVAL
 
 ACTIVE, COMPLETE, RESET = "active", "complete", "reset"
 BINDING_VERSION = 1
+"""Of the fields that bind evidence to content, and of the way in which their hashes are made."""
 
 
 class Level(NamedTuple):
+    """What a risk level asks for."""
+
     alias: str
+    """Its name as a value of `init --audit`."""
     proof_scope: str
     review_mode: str
     analysis_depth: str
     needs_sign_off: bool = False
     """A runtime proof, then a person's validation."""
+
+    @property
+    def needs_review(self) -> bool:
+        return self.review_mode != "none"
 
     @property
     def is_strict(self) -> bool:
@@ -29,10 +37,10 @@ class Level(NamedTuple):
 
 
 LEVELS = (
-    Level("none", "targeted", "none", "core"),
-    Level("review", "standard", "standard", "core"),
-    Level("security", "full", "strict", "deep"),
-    Level("critical", "full", "strict", "full", needs_sign_off=True),
+    Level("none", proof_scope="targeted", review_mode="none", analysis_depth="core"),
+    Level("review", proof_scope="standard", review_mode="standard", analysis_depth="core"),
+    Level("security", proof_scope="full", review_mode="strict", analysis_depth="deep"),
+    Level("critical", proof_scope="full", review_mode="strict", analysis_depth="full", needs_sign_off=True),
 )
 
 
@@ -65,6 +73,7 @@ class Phase(NamedTuple):
     proof_output: str = ""
     proved_at: str | None = None
     attempts: int = 0
+    """How many proofs failed."""
     audit_passed: bool = False
     audit_agent_count: int = 0
     audit_reports: Sequence[str] = ()
@@ -81,7 +90,7 @@ class Phase(NamedTuple):
     lesson: str | None = None
     closed_at: str | None = None
 
-    # What binds the gates.
+    # Our own fields. Each `*_hash` is of what that approval or evidence saw.
     binding_version: int = 0
     """0 in a phase begun by phases-oss, which has none of the fields below."""
     base_commit: str | None = None
@@ -124,11 +133,12 @@ def parse_phase(stored: object) -> Phase:
         raise ValueError("status is unknown, or contradicts active")
     if phase.base_commit is not None and not (phase.base_commit.isascii() and phase.base_commit.isalnum()):
         raise ValueError("base_commit is not a commit id")
-    datetime.fromisoformat(phase.created_at)
+    datetime.fromisoformat(phase.created_at)  # For its ValueError.
     return phase
 
 
 def _conforms(value: object, kind: Any) -> bool:
+    """Whether a JSON value has the type of a field's annotation."""
     if isinstance(kind, UnionType):
         return any(_conforms(value, option) for option in kind.__args__)
     if kind == Sequence[str]:

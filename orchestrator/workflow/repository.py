@@ -5,18 +5,21 @@ Unlike `workers.git`, this obeys the user's configuration: a file must hash here
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.workflow.glance import BOOKKEEPING, STATE_FILE
+from orchestrator.workflow.glance import BOOKKEEPING
 from sandbox.errors import UsageError
+from sandbox.text import one_line
 
 Tree = dict[str, str]
 """From a path relative to the root to its mode and blob id."""
 
-_DRAFTS = STATE_FILE.replace("/", "/.") + ".*.tmp"
-EXCLUDES = tuple(f"**/{path}" for path in (*BOOKKEEPING, _DRAFTS))
+_SUBMODULE_MODE = "160000"
+_STATE_DRAFTS = ".claude/.phase-state.json.*.tmp"
+"""What a crash in `write_atomically` would leave."""
+EXCLUDES = tuple(f"**/{path}" for path in (*BOOKKEEPING, _STATE_DRAFTS))
 
 # Git sets these for its hooks, where they would aim every command at the commit being made.
 _REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
@@ -24,7 +27,7 @@ _SETTINGS = ("core.fsmonitor=false", "core.splitIndex=false", "core.hooksPath=/d
 
 
 class GitFailedError(UsageError):
-    pass
+    """Git ran, and exited with an error."""
 
 
 class Repository(NamedTuple):
@@ -35,6 +38,7 @@ class Repository(NamedTuple):
 
 
 def plain_environment() -> dict[str, str]:
+    """The user's environment, without what would aim git at another repository or index."""
     return {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
 
 
@@ -46,12 +50,12 @@ def git(root: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | Non
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot run git in {root}: {error}; phases need it on PATH") from error
     if done.returncode:
-        complaint = " ".join(done.stderr.decode(errors="replace").split())[:300]
+        complaint = one_line(done.stderr.decode(errors="replace"), 300)
         raise GitFailedError(f"git {args[0]} failed in {root}: {complaint}")
     return os.fsdecode(done.stdout)
 
 
-def records(output: str) -> list[str]:
+def split_listing(output: str) -> list[str]:
     """The entries of a `-z` listing."""
     return output.split("\0")[:-1]
 
@@ -65,7 +69,7 @@ def find_repository(root: Path) -> Repository | None:
             return None
         raise
     index_file, exclude_file, prefix = answer.removesuffix("\n").split("\n", 2)
-    if prefix and _answer(root, "check-ignore", "."):
+    if prefix and _output_or_none(root, "check-ignore", "."):
         return None
     return Repository(root / index_file, root / exclude_file, prefix)
 
@@ -73,25 +77,52 @@ def find_repository(root: Path) -> Repository | None:
 def keep_out_of_git(repository: Repository) -> None:
     """Through the repository's private exclude file, so that the user's `.gitignore` stays theirs."""
     path = repository.exclude_file
-    present = path.read_bytes() if path.exists() else b""
-    if missing := [pattern for pattern in EXCLUDES if pattern.encode() not in present.splitlines()]:
-        path.parent.mkdir(exist_ok=True)
-        with path.open("a") as file:
-            file.write("\n".join(["", "# orchestrate phase", *missing, ""]))
+    try:
+        present = path.read_bytes().splitlines() if path.exists() else []
+        if missing := [pattern for pattern in EXCLUDES if pattern.encode() not in present]:
+            path.parent.mkdir(exist_ok=True)
+            with path.open("a") as file:
+                file.write("\n".join(["", "# orchestrate phase", *missing, ""]))
+    except OSError as error:
+        raise UsageError(f"cannot use {path}: {error.strerror}; check that path") from error
 
 
 def resolve_commit(root: Path, revision: str) -> str | None:
-    return _answer(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    return _output_or_none(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
 
 
 def tree_of(root: Path, commit: str | None) -> Tree:
     """The part of a commit that lies under the root."""
     try:
-        listing = records(git(root, "ls-tree", "-r", "-z", commit)) if commit else []
+        listing = split_listing(git(root, "ls-tree", "-r", "-z", commit)) if commit else []
     except GitFailedError as error:
         raise UsageError(f"commit {commit} is gone from the repository; run `orchestrate phase reset`") from error
-    entries = (entry.partition("\t") for entry in listing)
-    return {path: " ".join(fields.split()[::2]) for fields, _, path in entries}
+    tree = {}
+    for entry in listing:
+        fields, path = entry.split("\t", 1)
+        mode, _type, blob = fields.split()
+        tree[path] = f"{mode} {blob}"
+    return tree
+
+
+def index_tree(root: Path, env: Mapping[str, str] | None = None) -> Tree:
+    """The part of the index that lies under the root."""
+    tree = {}
+    for entry in split_listing(git(root, "ls-files", "-z", "--stage", env=env)):
+        fields, path = entry.split("\t", 1)
+        mode, blob, _stage = fields.split()
+        tree[path] = f"{mode} {blob}"
+    return tree
+
+
+def submodules_in(tree: Tree) -> list[str]:
+    return [path for path, entry in tree.items() if entry.startswith(_SUBMODULE_MODE)]
+
+
+def update_index(root: Path, options: list[str], paths: Collection[str], env: Mapping[str, str]) -> None:
+    if paths:
+        listing = b"".join(os.fsencode(path) + b"\0" for path in sorted(paths))
+        git(root, "update-index", *options, "-z", "--stdin", stdin=listing, env=env)
 
 
 def touched_paths(root: Path, prefix: str, base: str | None, tips: Iterable[str]) -> set[str]:
@@ -100,14 +131,14 @@ def touched_paths(root: Path, prefix: str, base: str | None, tips: Iterable[str]
     touched: set[str] = set()
     for tip in tips:
         span = f"{base}..{tip}" if base else tip
-        touched.update(records(git(root, "log", "--format=", "--root", *names, span, "--")))
+        touched.update(split_listing(git(root, "log", "--format=", "--root", *names, span, "--")))
         if base:
             # What a merge or a rewritten history brings in shows in no single commit.
-            touched.update(records(git(root, "diff", *names, base, tip, "--")))
+            touched.update(split_listing(git(root, "diff", *names, base, tip, "--")))
     return {os.path.relpath(f"/{path}", f"/{prefix}") for path in touched}
 
 
-def _answer(root: Path, *args: str) -> str | None:
+def _output_or_none(root: Path, *args: str) -> str | None:
     try:
         return git(root, *args).strip()
     except GitFailedError:

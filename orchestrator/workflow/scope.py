@@ -32,6 +32,8 @@ def _names(path: str) -> list[str]:
 
 
 def _covers(patterns: list[str], names: list[str]) -> bool:
+    """Whether the patterns match the path or one of its folders."""
+    # Every number of leading names that the patterns so far can match.
     consumed = {0}
     for pattern in patterns:
         if pattern == "**":

@@ -28,13 +28,15 @@ def locked(root: Path) -> Iterator[None]:
 
 
 def load(root: Path) -> Phase | None:
+    """The stored phase, open or not. None if there is no state file."""
     try:
         phase = parse_phase(json.loads(read_regular(root / STATE_FILE, 64 * MEBIBYTE)))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, RecursionError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
         raise UsageError(
-            f"{STATE_FILE} is corrupt ({getattr(error, 'strerror', error)}); run `orchestrate phase rebuild` "
+            f"{STATE_FILE} is corrupt ({cause}); run `orchestrate phase rebuild` "
             "to restore it from the journal, or `orchestrate phase reset`"
         ) from error
     if phase.binding_version > BINDING_VERSION:
@@ -44,9 +46,19 @@ def load(root: Path) -> Phase | None:
 
 def load_open(root: Path) -> Phase:
     phase = load(root)
-    if phase is None or not phase.active:
-        raise UsageError(f"no phase is open in {root}; start one with `orchestrate phase init`")
-    return phase
+    if phase and phase.active:
+        return phase
+    if is_lost(root):
+        raise UsageError(f"no phase is open in {root}, as {STATE_FILE} is gone; run `orchestrate phase rebuild`")
+    raise UsageError(f"no phase is open in {root}; start one with `orchestrate phase init`")
+
+
+def is_lost(root: Path) -> bool:
+    """Whether the state file is gone although the journal ends in an open phase."""
+    if (root / STATE_FILE).exists():
+        return False
+    journalled = journal.last_state(root)
+    return journalled is not None and journalled.active
 
 
 def save(root: Path, event_type: str, phase: Phase, **details: Any) -> None:

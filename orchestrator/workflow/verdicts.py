@@ -19,9 +19,11 @@ class Verdict(enum.StrEnum):
 PASSING = (Verdict.PASS, Verdict.PASS_WITH_NOTES)
 
 # Any line that looks meant as a verdict is taken up, so that a refusal in bold or in a list is never overlooked.
-_MEANT = re.compile(r"(?i)[\s#>*_`+-]*verdict[\s*_`]*:(.*)")
+_LOOKS_LIKE_A_VERDICT = re.compile(r"(?i)[\s#>*_`+-]*verdict[\s*_`]*:")
+# The verdict alone on its line, though it may be a Markdown heading, bold or code.
 _EXACT = re.compile(r"\s*(?:#+ )?[*`]*VERDICT[*`]*:[\s*`]*([A-Z_]+)[\s*`]*")
 _DECLARABLE = (*PASSING, Verdict.REFUS, Verdict.EXPLOITED)
+_LONGEST_LINE = 200
 
 
 def parse_verdict(text: str) -> Verdict:
@@ -32,7 +34,7 @@ def parse_verdict(text: str) -> Verdict:
 
 
 def verdict_lines(text: str) -> list[str]:
-    return [line for line in text.splitlines() if _MEANT.match(line)]
+    return [line for line in text.splitlines() if _LOOKS_LIKE_A_VERDICT.match(line)]
 
 
 def strictest(verdicts: Iterable[Verdict]) -> Verdict:
@@ -40,7 +42,8 @@ def strictest(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def _declared(line: str) -> Verdict:
-    exact = _EXACT.fullmatch(line[:200]) if len(line.rstrip()) <= 200 else None
+    line = line.rstrip()
+    exact = _EXACT.fullmatch(line) if len(line) <= _LONGEST_LINE else None
     if not exact or exact[1] not in _DECLARABLE:
         raise ValueError(f"{line.strip()[:60]!r} is not a verdict")
     return Verdict(exact[1])

@@ -7,47 +7,58 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.workflow.repository import GitFailedError, Repository, git, records
-from sandbox.tree_copy import aimed_at_copy, holds_dependencies, redirect_imports
+from orchestrator.workflow.repository import GitFailedError, Repository, git, index_tree, split_listing, submodules_in
+from sandbox.tree_copy import holds_dependencies, redirect_imports
 
-_SUBMODULE_MODE = "160000"
+_LEVELS_SEARCHED = 2
+"""How far below an untracked folder a virtualenv may lie, as in `.tox/py311` or `.pixi/envs/default`."""
 
 
 class Worktree(NamedTuple):
     folder: Path
     """The counterpart of the project's root."""
-    original: Path
     env: dict[str, str]
-
-    def aimed_here(self, command: str) -> str:
-        return aimed_at_copy(command, self.original, self.folder)
+    """The variables under which an editable install imports this checkout."""
 
 
 @contextlib.contextmanager
 def checked_out(root: Path, repository: Repository, commit: str) -> Iterator[Worktree]:
-    top = root.parents[repository.prefix.count("/") - 1] if repository.prefix else root
+    top = Path(git(root, "rev-parse", "--show-toplevel").removesuffix("\n"))
     with tempfile.TemporaryDirectory(prefix="orchestrate-close-", ignore_cleanup_errors=True) as scratch:
         tree, site = Path(scratch).resolve() / "tree", Path(scratch).resolve() / "site"
         try:
             git(top, "worktree", "add", "--quiet", "--detach", str(tree), commit)
             _lend_dependencies(top, tree)
-            (tree / repository.prefix).mkdir(parents=True, exist_ok=True)
-            yield Worktree(
-                tree / repository.prefix, root, redirect_imports(top, tree, site, os.environ.get("PYTHONPATH"))
-            )
+            folder = tree / repository.prefix
+            folder.mkdir(parents=True, exist_ok=True)
+            yield Worktree(folder, redirect_imports(top, tree, site, os.environ.get("PYTHONPATH")))
         finally:
+            # Forced twice, which removes even a worktree that the proof has locked.
             with contextlib.suppress(GitFailedError):
                 git(top, "worktree", "remove", "--force", "--force", str(tree))
 
 
 def _lend_dependencies(top: Path, tree: Path) -> None:
     """Virtualenvs, `node_modules` and submodules are linked in. No other uncommitted file is."""
-    untracked = [top / path for path in records(git(top, "ls-files", "-z", "--others", "--directory"))]
-    staged = (entry.partition("\t") for entry in records(git(tree, "ls-files", "-z", "--stage")))
-    submodules = [top / path for fields, _, path in staged if fields.startswith(_SUBMODULE_MODE)]
-    for source in (*filter(holds_dependencies, untracked), *submodules):
+    sources = [top / path for path in submodules_in(index_tree(tree))]
+    for path in split_listing(git(top, "ls-files", "-z", "--others", "--directory")):
+        sources += _dependency_folders(top / path, _LEVELS_SEARCHED)
+    for source in sources:
         link = tree / source.relative_to(top)
+        # A checkout leaves an empty folder for each submodule.
         with contextlib.suppress(OSError):
             link.rmdir()
-        if link.parent.is_dir() and not os.path.lexists(link):
+        # Whatever the commit itself has in that place stays.
+        with contextlib.suppress(FileExistsError, NotADirectoryError):
+            link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(source)
+
+
+def _dependency_folders(path: Path, levels: int) -> Iterator[Path]:
+    if holds_dependencies(path):
+        yield path
+    elif levels and not path.is_symlink():
+        # It may be a file, or a folder that we may not read.
+        with contextlib.suppress(OSError):
+            for child in path.iterdir():
+                yield from _dependency_folders(child, levels - 1)

@@ -5,10 +5,17 @@ import json
 from click.testing import CliRunner
 
 from orchestrator.cli.phase import command
+from orchestrator.workflow import store
+from orchestrator.workflow.project import Project
 from sandbox.errors import UsageError
+from tests.support.programs import ROOT
 from tests.support.repos import commit, write_files
 
+FIXTURES = ROOT / "tests/fixtures"
 FILES = {"src/app.py": "VALUE = 1\n", "other.py": "OTHER = 1\n", "check.sh": "grep -q 'VALUE = [12]' src/app.py\n"}
+EDIT = {"src/app.py": "VALUE = 2\n"}
+"""A change within the default scope that still passes the default proof."""
+TOKEN = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
 PROSE = "The change was read line by line, with its callers, and tried on empty, huge and malformed input. " * 3
 
 
@@ -32,6 +39,11 @@ class Driver:
 
     def refused(self, *args):
         code, said = self.attempt(*args)
+        assert code == 2, said
+        return said
+
+    def close_refused(self, sha=None):
+        code, said = self.close(sha)
         assert code == 2, said
         return said
 
@@ -70,6 +82,9 @@ class Driver:
 
     def unmet(self):
         return [unmet["gate"] for unmet in self.status()["unmet"]]
+
+    def strays(self):
+        return Project(self.root, store.load_open(self.root)).stray_changes()
 
     def events(self):
         return [json.loads(line) for line in (self.root / ".claude/phase-log.jsonl").read_text().splitlines()]

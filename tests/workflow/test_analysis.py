@@ -1,3 +1,5 @@
+"""`prepare-analysis`, and the gate of `--require-analysis`."""
+
 import json
 import shutil
 from pathlib import Path
@@ -5,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.multidim.filled import SUBJECT, filled
+from tests.support.programs import orchestrate
 from tests.support.repos import git
 
 
@@ -45,10 +48,10 @@ def test_close_fails_closed_and_the_journal_holds_metadata_only(phase, tmp_path)
     phase.begin(*flags_for(prepared))
     phase.ok("prove")
     shutil.rmtree(Path(prepared["artifact_path"]).parent)
-    assert "ANALYSIS_REF_MISSING" in phase.close()[1]
+    assert "ANALYSIS_REF_MISSING" in phase.close_refused()
     prepare(phase, 0, "--analysis", analysis)
     Path(prepared["artifact_path"]).with_suffix(".filled.json").write_text('{"analysis": {}}')
-    assert "no longer validates" in phase.close()[1]
+    assert "no longer validates" in phase.close_refused()
     prepare(phase, 0, "--analysis", analysis)
     assert phase.close()[0] == 0
     event = phase.events()[1]
@@ -62,4 +65,19 @@ def test_an_empty_frame_is_called_empty_and_a_hollow_analysis_is_refused(phase, 
     assert "not been filled in" in phase.init(*flags_for(prepare(phase, 0)))[1]
     phase.ok("approve")
     phase.ok("prove")
-    assert "never filled in" in phase.close()[1]
+    code, said = phase.close()
+    assert code == 0
+    assert "never filled in" in said
+
+
+def test_an_analysis_that_is_filled_in_after_init_must_validate_too(phase, tmp_path):
+    prepared = prepare(phase, 0)
+    phase.begin(*flags_for(prepared))
+    phase.ok("prove")
+    Path(prepared["artifact_path"]).with_suffix(".filled.json").write_text("{}")
+    assert "no longer validates" in phase.close_refused()
+    (analysis := tmp_path / "analysis.json").write_text(json.dumps(filled()))
+    orchestrate("phase", "prepare-analysis", "--subject", SUBJECT, "--analysis", analysis, cwd=phase.root / "src")
+    code, said = phase.close()
+    assert code == 0
+    assert "never filled in" not in said

@@ -1,11 +1,11 @@
+"""The gates of each level, and what voids them."""
+
 import json
 
 import pytest
 
-from tests.support.repos import git, write_files
-from tests.workflow.driver import FILES, PROSE, Driver
-
-EDIT = {"src/app.py": "VALUE = 2\n"}
+from tests.support.repos import git, make_repo, write_files
+from tests.workflow.driver import EDIT, FILES, PROSE, Driver
 
 
 @pytest.mark.parametrize(
@@ -27,30 +27,6 @@ def test_each_level_closes_after_its_own_steps_and_no_sooner(phase, level, steps
     assert git(phase.root, "status", "--porcelain") == ""
     assert not (phase.root / ".gitignore").exists()
     assert len(git(phase.root, "worktree", "list").splitlines()) == 1
-
-
-@pytest.mark.parametrize(
-    ("declaration", "named"),
-    [
-        *[({"proof": proof}, "cannot fail") for proof in ("true", " : ", "exit  0;", "/bin/true && true", "")],
-        ({"files": " , "}, "--files is empty"),
-        ({"files": "../elsewhere"}, "outside the project"),
-    ],
-)
-def test_a_hollow_declaration_is_refused(phase, declaration, named):
-    code, said = phase.init(**declaration)
-    assert (code, named in said) == (2, True)
-    assert not (phase.root / ".claude").exists()
-
-
-def test_the_flags_of_phases_oss_declare_the_phase(phase):
-    declared = ["init", "--objective", "x", "--proof", "make", "--audit", "security", "--files", "./a.py, src/*.{c,h}"]
-    assert "--full-suite" in phase.refused(*declared)
-    phase.ok(*declared, "--files", phase.root / "docs", "--full-suite", "--inherited-from", "ph_1")
-    state = phase.status()
-    assert state["files_allowed"] == ["a.py", "src/*.c", "src/*.h", "docs"]
-    assert (state["risk_level"], state["review_mode"], state["inherited_from"]) == (2, "strict", "ph_1")
-    assert "already open" in phase.init()[1]
 
 
 def test_steps_out_of_order_are_refused(phase):
@@ -105,6 +81,24 @@ def test_an_ignored_file_that_is_named_outright_is_bound_too(phase):
     assert phase.unmet() == ["proof"]
 
 
+@pytest.mark.parametrize("kind", ["no commit", "untracked", "committed", "broken"])
+def test_a_change_inside_a_nested_repository_voids_the_proof(phase, kind):
+    nested = write_files(phase.root / "src/library", {"a.py": "A = 1\n"})
+    if kind == "no commit":
+        git(nested, "init", "-q")
+    else:
+        make_repo(nested, {})
+    if kind in ("committed", "broken"):
+        phase.commit()
+    if kind == "broken":
+        (nested / ".git/HEAD").unlink()
+    phase.begin()
+    phase.ok("prove")
+    assert phase.unmet() == []
+    write_files(nested, {"a.py": "A = 2\n"})
+    assert phase.unmet() == ["proof"]
+
+
 @pytest.mark.parametrize("level", [0, 1])
 def test_a_refusal_outlives_a_new_proof(phase, level):
     phase.begin(level=level)
@@ -112,7 +106,7 @@ def test_a_refusal_outlives_a_new_proof(phase, level):
     assert "REFUS" in phase.refused("audit", "--report", phase.report(), "--report", phase.report("REFUS"))
     phase.ok("prove")
     phase.refused("audit")
-    assert "refused the phase" in phase.close()[1]
+    assert "refused the phase" in phase.close_refused()
     phase.ok("audit", "--report", phase.report("PASS_WITH_NOTES"))
     assert phase.close()[0] == 0
 
@@ -122,17 +116,36 @@ def test_exploited_findings_block_until_a_clean_audit(phase):
     phase.ok("prove")
     assert "--open-exploited" in phase.refused("audit", "--report", phase.report("EXPLOITED"))
     phase.refused("audit", "--report", phase.report("EXPLOITED"), "--open-exploited", 2)
-    assert "still open (2)" in phase.close()[1]
+    assert "still open (2)" in phase.close_refused()
     phase.ok("audit", "--report", phase.report())
     assert phase.close()[0] == 0
 
 
-@pytest.mark.parametrize("text", ["VERDICT: PASS\n", PROSE, f"{PROSE}\nVERDICT: PASSABLE\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "VERDICT: PASS\n",
+        "VERDICT: PASS".ljust(300),
+        "\nVERDICT: PASS".rjust(199, "x"),
+        PROSE,
+        f"{PROSE}\nVERDICT: PASSABLE\n",
+    ],
+    ids=["short", "padded", "199 bytes", "no verdict", "unknown verdict"],
+)
 def test_a_hollow_report_records_nothing(phase, text):
     phase.begin(level=1)
     phase.ok("prove")
     phase.refused("audit", "--report", phase.write({".claude/phase-reviews/r": text}) / ".claude/phase-reviews/r")
     assert phase.events()[-1]["event_type"] == "proof_completed"
+
+
+@pytest.mark.parametrize("step", ["audit", "runtime"])
+def test_a_report_that_voids_the_proof_is_named(phase, step):
+    phase.begin(level=3)
+    phase.ok("prove")
+    report = phase.write({"review.md": "\nVERDICT: PASS\n".rjust(200, "x")}) / "review.md"
+    assert "move it to .claude/phase-reviews/" in phase.refused(step, "--report", report)
+    phase.ok(step, "--report", report.rename(phase.report()))
 
 
 def test_a_folder_without_git_has_the_same_gates(tmp_path):
@@ -141,7 +154,7 @@ def test_a_folder_without_git_has_the_same_gates(tmp_path):
     phase.write(EDIT)
     phase.ok("prove")
     (phase.root / "other.py").unlink()
-    assert "other.py" in phase.close()[1]
+    assert "other.py" in phase.close_refused()
     phase.write({"other.py": FILES["other.py"]})
-    assert "not tracked by git" in phase.close("HEAD")[1]
+    assert "not tracked by git" in phase.close_refused("HEAD")
     assert "not verified" in phase.close()[1]

@@ -1,3 +1,5 @@
+"""The `local` reviewer."""
+
 import json
 
 import pytest
@@ -5,9 +7,9 @@ import pytest
 from orchestrator import UsageError
 from orchestrator.workflow import get_reviewer
 from orchestrator.workflow.reviewers.local import LEFTOVERS
+from tests.workflow.driver import TOKEN
 from workers.checks.patterns.text import TextPack
 
-TOKEN = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
 FAULTS = {
     "src/token.py": (f"GITHUB = '{TOKEN}'\n", "BLOCKER"),
     "src/password.py": ("PASSWORD = '" + "tulip-42-Harbour" + "'\n", "BLOCKER"),
@@ -47,7 +49,7 @@ def test_a_refusal_binds_until_a_new_review_passes(phase):
     assert "VERDICT: REFUS" in phase.refused("review")
     phase.write({"src/eval.py": ""})
     phase.sign_off(2)
-    assert "the last review ended in REFUS" in phase.close()[1]
+    assert "the last review ended in REFUS" in phase.close_refused()
     assert "VERDICT: PASS\n" in phase.ok("review")
     assert phase.close()[0] == 0
 
@@ -58,9 +60,16 @@ def test_below_level_two_lesser_issues_pass_with_notes_and_serve_as_the_audit(ph
     phase.write({"src/eval.py": FAULTS["src/eval.py"][0], "src/broken.py": "def (:\n"})
     phase.ok("prove")
     said = phase.ok("review")
-    assert ("VERDICT: PASS_WITH_NOTES" in said, "src/broken.py  Not checked" in said) == (True, True)
+    assert "VERDICT: PASS_WITH_NOTES" in said
+    assert "src/broken.py  Not checked" in said
     assert phase.unmet() == []
     assert phase.events()[-1]["review_id"].startswith("rev_")
+
+
+def test_a_mistyped_flag_is_bad_usage_and_no_verdict(phase):
+    phase.begin()
+    assert "--jobs takes" in phase.refused("review", "--jobs", 0)
+    assert phase.status()["review_verdict"] is None
 
 
 async def test_the_library_reviews_without_recording(phase):

@@ -1,3 +1,5 @@
+"""The `cloud` and `panel` reviewers, with the model scripted."""
+
 import json
 import socket
 
@@ -7,15 +9,18 @@ from orchestrator.workflow import get_reviewer
 from tests.support.mock_openai import mock_openai
 from tests.support.repos import git, write_files
 from tests.support.scripted_agent import Crash, scripted_agent
-from tests.workflow.driver import FILES, Driver
+from tests.workflow.driver import FILES, TOKEN, Driver
 
-TOKEN = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
 PRIVATE = f"VALUE = 2\nTOKEN = '{TOKEN}'\n# by ada@example.invalid in /home/lovelace/src\n"
 MINOR = {"title": "The value is not validated", "severity": "NON_BLOCKING", "file": "src/app.py", "line": 1}
 
 
 def leaks(text):
     return [private for private in (TOKEN, "ada@example", "lovelace") if private in text]
+
+
+def parts_in(prompt, *parts):
+    return [part for part in parts if part in prompt]
 
 
 def crash(prompt):
@@ -60,10 +65,12 @@ async def test_a_sender_sees_the_phases_diff_and_only_through_the_gate(phase):
     phase.commit({"src/committed.py": "EARLIER = 1\n"})
     phase.write({"src/app.py": PRIVATE, "src/new.py": "UNTRACKED = 1\n", "other.py": "STRAY = 1\n"})
     refused = await get_reviewer("cloud", sender=sender, base_url="https://models.invalid/v1").review(phase.root)
-    assert (refused.verdict, "--allow-host" in refused.detail, prompts) == ("REVIEW_UNAVAILABLE", True, [])
+    assert (refused.verdict, prompts) == ("REVIEW_UNAVAILABLE", [])
+    assert "--allow-host" in refused.detail
     review = await get_reviewer("cloud", sender=sender).review(phase.root)
-    shown = [part in prompts[0] for part in ("-VALUE = 1", "+EARLIER", "+UNTRACKED", "STRAY")]
-    assert (shown, leaks(prompts[0])) == ([True, True, True, False], [])
+    in_scope = ["-VALUE = 1", "+EARLIER", "+UNTRACKED"]
+    assert parts_in(prompts[0], *in_scope, "STRAY") == in_scope
+    assert leaks(prompts[0]) == []
     assert review.passed
     assert "1 e-mail address" in review.notices[0]
 
@@ -74,7 +81,7 @@ def test_a_command_is_a_sender_and_its_failure_blocks_the_close(phase):
     assert "nothing was sent" in phase.refused("review", "--reviewer", "cloud")
     with scripted_agent(lambda *_: Crash()) as agent:
         assert "VERDICT: REVIEW_UNAVAILABLE" in phase.refused("review", "--reviewer", "cloud", *agent.flags)
-        assert "REVIEW_UNAVAILABLE" in phase.close()[1]
+        assert "REVIEW_UNAVAILABLE" in phase.close_refused()
         assert "budget" in phase.refused("review", "--reviewer", "cloud", "--token-budget", 10, *agent.flags)
         agent.script = lambda *_: "VERDICT: PASS"
         phase.ok("review", "--reviewer", "cloud", *agent.flags)
@@ -87,7 +94,9 @@ def test_the_api_agent_reviews_through_the_gate(phase):
     with mock_openai([{"text": json.dumps({"verdict": "YES", "findings": [MINOR]})}]) as mock:
         said = phase.refused("review", "--reviewer", "cloud", "--base-url", mock.url, "--model", "any")
     assert "NON_BLOCKING  src/app.py:1  The value is not validated" in said
-    assert ("VALUE = 2" in json.dumps(mock.messages), leaks(json.dumps(mock.messages) + said)) == (True, [])
+    sent = json.dumps(mock.messages)
+    assert "VALUE = 2" in sent
+    assert leaks(sent + said) == []
 
 
 def test_an_unreachable_endpoint_is_unavailable(phase):
@@ -125,8 +134,9 @@ def test_the_panel_reviews_the_phases_diff(phase, level, reply, verdict):
     before = git(phase.root, "status", "--porcelain", "--branch")
     with scripted_agent(lambda *_: reply) as agent:
         phase.attempt("review", "--reviewer", "panel", "--personas", "correctness", "--max-epochs", 1, *agent.flags)
-    shown = [part in agent.calls[0].prompt for part in ("change the value", "EARLIER", "UNTRACKED", "STRAY")]
-    assert (phase.status()["review_verdict"], shown) == (verdict, [True, True, True, False])
+    in_scope = ["change the value", "EARLIER", "UNTRACKED"]
+    assert parts_in(agent.calls[0].prompt, *in_scope, "STRAY") == in_scope
+    assert phase.status()["review_verdict"] == verdict
     assert git(phase.root, "status", "--porcelain", "--branch") == before
 
 
@@ -135,4 +145,5 @@ async def test_without_git_the_panel_reviews_the_files_whole(tmp_path):
     phase.init()
     with scripted_agent() as agent:
         review = await get_reviewer("panel", personas=["correctness"], **agent.keywords).review(phase.root)
-    assert (review.verdict, "VALUE = 1" in agent.calls[0].prompt) == ("PASS", True)
+    assert review.verdict == "PASS"
+    assert "VALUE = 1" in agent.calls[0].prompt

@@ -65,8 +65,12 @@ class Phases(RuleBasedStateMachine):
         )
 
     def judged(self, evidence, passed):
-        self.seen[evidence] = dict(self.files) if passed else None
-        (self.refusals.discard if passed else self.refusals.add)(evidence)
+        if passed:
+            self.seen[evidence] = dict(self.files)
+            self.refusals.discard(evidence)
+        else:
+            self.seen[evidence] = None
+            self.refusals.add(evidence)
 
     @initialize(level=LEVELS)
     def start(self, level):
@@ -107,7 +111,8 @@ class Phases(RuleBasedStateMachine):
         assert passed == (self.holds("proof") and verdict == "PASS")
         if self.holds("proof"):
             self.judged(kind, passed)
-            self.seen.pop("human" if kind == "runtime" else None, None)
+            if kind == "runtime":
+                self.seen.pop("human", None)
 
     @rule(verdict=st.sampled_from(["REVIEW_UNAVAILABLE", "PASS", "REFUS"]))
     def review(self, verdict):
@@ -118,7 +123,8 @@ class Phases(RuleBasedStateMachine):
             return
         self.review_ran = True
         self.judged("review", passed)
-        self.refusals -= {"audit"} if passed else set()
+        if passed:
+            self.refusals.discard("audit")
 
     @rule()
     def human_approve(self):

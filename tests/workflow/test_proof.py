@@ -1,3 +1,5 @@
+"""`prove`, and what happens around a slow proof: timeouts, signals and other commands."""
+
 import os
 import signal
 import subprocess
@@ -5,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.support.programs import BIN, orchestrate
+from tests.workflow.driver import TOKEN
 
 
 def start(phase, *args):
@@ -22,19 +25,27 @@ def test_the_exit_code_alone_decides_and_the_output_is_shown(phase):
 
 
 def test_a_secret_in_the_output_is_not_stored(phase):
-    secret = "ghp_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"
-    phase.write({"secret.txt": secret})
+    phase.write({"secret.txt": TOKEN})
     phase.begin(proof="cat secret.txt")
-    assert f"{secret}\nPHASE_PROOF_PASSED" in phase.ok("prove")
-    assert secret not in (phase.root / ".claude/phase-log.jsonl").read_text()
+    assert f"{TOKEN}\nPHASE_PROOF_PASSED" in phase.ok("prove")
+    assert TOKEN not in (phase.root / ".claude/phase-log.jsonl").read_text()
 
 
 def test_a_timeout_fails_the_proof_and_leaves_no_orphan(phase):
     phase.begin(proof="sleep 300 & echo $!; wait")
     code, said = phase.attempt("prove", "--timeout", 2)
-    assert (code, "timed out" in said, phase.unmet()) == (124, True, ["proof"])
+    assert (code, phase.unmet()) == (124, ["proof"])
+    assert "timed out" in said
     with pytest.raises(ProcessLookupError):
         os.kill(int(said.split()[0]), 0)
+
+
+def test_the_timeout_is_written_as_for_every_other_command(phase):
+    phase.begin()
+    for timeout in ("10m", "none"):
+        phase.ok("prove", "--timeout", timeout)
+    for timeout in ("nan", "0"):
+        assert "--timeout takes" in phase.refused("prove", "--timeout", timeout)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -82,4 +93,4 @@ def test_what_the_proof_writes_outside_the_scope_is_excused_until_committed(phas
     phase.ok("prove")
     assert (phase.unmet(), phase.status()["proof_outputs"]) == ([], ["coverage.xml", "out"])
     phase.commit()
-    assert "coverage.xml" in phase.close()[1]
+    assert "coverage.xml" in phase.close_refused()

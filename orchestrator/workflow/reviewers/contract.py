@@ -38,10 +38,11 @@ class Review:
 
     @classmethod
     def of_issues(cls, issues: Iterable[Issue], *, strict: bool, gaps: Iterable[str] = ()) -> Self:
-        """A refusal stands although part of the review failed; a pass does not."""
+        """`gaps` say what the reviewer failed to do. A refusal stands in spite of them; a pass does not."""
         found = tuple(issue for issue in issues if issue.is_open)
         missed = " ".join(gaps)
-        if any(issue.severity >= (Severity.NON_BLOCKING if strict else Severity.BLOCKER) for issue in found):
+        refusing = Severity.NON_BLOCKING if strict else Severity.BLOCKER
+        if any(issue.severity >= refusing for issue in found):
             verdict = Verdict.REFUS
         elif missed:
             verdict = Verdict.REVIEW_UNAVAILABLE

@@ -1,7 +1,7 @@
 """The `local` reviewer: our own static checks and secret scan on the phase's files. Offline, and no model."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import anyio.to_thread
@@ -26,6 +26,7 @@ from workers.secrecy import holds_secret
 LEFTOVERS = RULES / "review" / "leftovers.yml"
 
 _PHASES = ("semgrep", "secret-scanner")
+_SPECIAL_IN_A_PATTERN = re.compile(r"[][*?\\ ]")
 _KEPT_TOPICS = (Topic.LIMITS, Topic.SANDBOX)
 # An audit of old code rates these low. In work that is about to be committed they are worth stopping for.
 _LEAST_SEVERITY = {
@@ -45,28 +46,31 @@ class LocalReviewer(Reviewer):
         gaps = [omission for omission in report.coverage.omitted if omission.file in files and omission.reason.is_gap]
         leftovers = await anyio.to_thread.run_sync(_leftovers, project.root, files.intersection(report.coverage.files))
         scanned = (finding for issue in report.issues if issue.is_open for finding in issue.findings)
-        findings = [_reweighed(finding) for finding in (*scanned, *leftovers) if finding.file in files]
-        ledger = build_ledger([*findings, *map(_unchecked, gaps)])
+        findings = [_with_raised_severity(finding) for finding in (*scanned, *leftovers) if finding.file in files]
+        ledger = build_ledger([*findings, *map(_finding_for_gap, gaps)])
         return Review.of_issues(ledger.issues, strict=strict, gaps=report.incomplete)
 
     async def _audit(self, project: Project) -> Report:
         """Of the user's settings only the limits and the sandbox apply: an agent, exclude or baseline does not."""
         theirs = self.settings()
         kept = {name: getattr(theirs, name) for name, spec in SPECS.items() if spec.topic in _KEPT_TOPICS}
-        settings = Settings(only=_PHASES, exclude=_all_but(project.phase.files_allowed), **kept)
+        settings = Settings(only=_PHASES, exclude=_exclude_all_but(project.phase.files_allowed), **kept)
         notes = opening_notes(project.root, settings, Extensions())
         async with open_session(self.store(), settings, project.root) as session:
             return await lifecycle.start(session, kind="audit", target=project.root, notes=notes)
 
 
-def _all_but(entries: Iterable[str]) -> tuple[str, ...]:
+def _exclude_all_but(entries: Iterable[str]) -> tuple[str, ...]:
     """Exclude patterns that keep at least what the entries cover, read as globs and as plain names."""
-    globs = ["**" if entry in (".", "./") else entry.removeprefix("./").rstrip("/") for entry in entries]
-    names = [re.sub(r"([][*?\\ ])", r"\\\1", glob) for glob in globs]
-    return ("*", *(f"!/{kept}{below}" for kept in dict.fromkeys(globs + names) for below in ("", "/**")))
+    patterns = ["*"]
+    for entry in entries:
+        glob = "**" if entry in (".", "./") else entry.removeprefix("./").rstrip("/")
+        for kept in (glob, _SPECIAL_IN_A_PATTERN.sub(r"\\\g<0>", glob)):
+            patterns += [f"!/{kept}", f"!/{kept}/**"]
+    return tuple(dict.fromkeys(patterns))
 
 
-def _reweighed(finding: Finding) -> Finding:
+def _with_raised_severity(finding: Finding) -> Finding:
     least = _LEAST_SEVERITY.get(finding.claim_class or "", Severity.NOTE)
     if holds_secret(finding) and finding.severity > Severity.NOTE:
         least = Severity.BLOCKER
@@ -74,16 +78,16 @@ def _reweighed(finding: Finding) -> Finding:
 
 
 def _leftovers(root: Path, files: Iterable[str]) -> tuple[Finding, ...]:
-    def search() -> Iterator[Finding]:
-        pack = TextPack([LEFTOVERS])
-        for path in sorted(files):
-            if isinstance(text := read_own_code(root, path), str):
-                yield from (evolve(finding, source="leftovers") for finding in pack.search(path, text))
+    """The findings of the rules that only this reviewer applies, such as the one for TODO markers."""
+    pack = TextPack([LEFTOVERS])
+    findings: list[Finding] = []
+    for path in sorted(files):
+        if isinstance(text := read_own_code(root, path), str):
+            findings += (evolve(finding, source="leftovers") for finding in pack.search(path, text))
+    return ground(findings, root, verify=False)
 
-    return ground(search(), root, verify=False)
 
-
-def _unchecked(omission: Omission) -> Finding:
+def _finding_for_gap(omission: Omission) -> Finding:
     return Finding(
         title=f"Not checked by {omission.source or 'any scanner'}: {omission.reason}",
         severity=Severity.NON_BLOCKING,

@@ -19,10 +19,13 @@ class PanelReviewer(Reviewer):
     async def examine(self, project: Project) -> Review:
         phase = project.phase
         commit = await anyio.to_thread.run_sync(work_commit, project)
-        # Without a base commit, the project's excludes could only come from the work under review.
-        whole = {"paths": shareable_files(project), "no_target_config": True}
-        surface: dict[str, Any] = {"base": phase.base_commit, "head": commit} if commit else whole
-        report = await run_panel(project.root, why=phase.objective, **self.options | surface)
+        surface: dict[str, Any]
+        if commit:
+            surface = {"base": phase.base_commit, "head": commit}
+        else:
+            # Without a base commit, the project's excludes could only come from the work under review.
+            surface = {"paths": shareable_files(project), "no_target_config": True}
+        report = await run_panel(project.root, why=phase.objective, **(self.options | surface))
         review = Review.of_issues(report.issues, strict=phase.level.is_strict, gaps=report.incomplete)
         if review.passed and report.halt_reason is not HaltReason.CONVERGED:
             review = evolve(review, verdict=Verdict.REFUS, detail=f"the panel did not converge ({report.halt_reason})")

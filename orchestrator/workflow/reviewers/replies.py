@@ -12,14 +12,7 @@ from sandbox.redaction import redact
 from workers.agents.reading import Reader
 from workers.agents.reply import Reply, parse_reply
 
-# No line of this is itself a fault or a verdict, so an echo of the prompt is no review.
-VERDICT_INSTRUCTIONS = """\
-## Your reply
-
-Give each fault a line that begins with its severity and a colon, then the file, the line and what is wrong. Severities
-are BLOCKER (must be fixed), NON_BLOCKING (worth fixing) and NOTE (a remark). End with a line that holds only the word
-VERDICT, a colon, and one of PASS, PASS_WITH_NOTES and REFUS."""
-
+# A severity, a colon and a title, perhaps in a list or in bold. `BLOCKER: none` is no fault.
 _FAULT = re.compile(r"(?m)^[ \t*-]{0,8}(UGLY|BLOCKER|NON_BLOCKING|NOTE)\**:\**[ \t]*(?!(?i:none|n/a)\W*$)(\S.*)")
 _LONGEST_DETAIL = 4000
 
@@ -28,19 +21,23 @@ def read_reply(text: str, project: Project, secrets: tuple[str, ...]) -> Review:
     """The stricter of what the model says and what its findings mean."""
     reply = parse_reply(text)
     findings = [{"severity": severity, "title": title} for severity, title in _FAULT.findall(text)]
-    root = project.root
-    reader = Reader(worker="cloud", report=None, issues={}, target=root, working_tree=root, secrets=secrets)
+    reader = Reader(
+        worker="cloud", report=None, issues={}, target=project.root, working_tree=project.root, secrets=secrets
+    )
     outcome = reader.outcome(reply or Reply(approved=None, findings=tuple(findings), summary=_prose(text)))
     found = Review.of_issues(build_ledger(outcome.findings).issues, strict=project.phase.level.is_strict)
     try:
-        said = _said(text, reply)
+        stated = _stated_verdict(text, reply)
     except ValueError as error:
         return evolve(found, verdict=Verdict.REVIEW_UNAVAILABLE, detail=redact(f"the reply is no review: {error}"))
-    return evolve(found, verdict=strictest([said, found.verdict]), detail=outcome.summary[:_LONGEST_DETAIL])
+    return evolve(found, verdict=strictest([stated, found.verdict]), detail=outcome.summary[:_LONGEST_DETAIL])
 
 
-def _said(text: str, reply: Reply | None) -> Verdict:
-    verdicts = [Verdict.PASS if reply.approved else Verdict.REFUS] if reply else []
+def _stated_verdict(text: str, reply: Reply | None) -> Verdict:
+    """The strictest verdict of the JSON reply and of the `VERDICT:` lines. Raises ValueError if there is none."""
+    verdicts = []
+    if reply:
+        verdicts.append(Verdict.PASS if reply.approved else Verdict.REFUS)
     if verdict_lines(text) or not reply:
         verdicts.append(parse_verdict(text))
     return Verdict.REFUS if Verdict.EXPLOITED in verdicts else strictest(verdicts)

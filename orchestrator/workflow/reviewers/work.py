@@ -5,8 +5,7 @@ import tempfile
 from pathlib import Path
 
 from orchestrator.workflow.project import Project
-from orchestrator.workflow.repository import git
-from orchestrator.workflow.snapshot import update_index
+from orchestrator.workflow.repository import git, update_index
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE, read_within
 from sandbox.text import declared_encoding, decode
@@ -32,7 +31,7 @@ def work_commit(project: Project) -> str | None:
 
 def shareable_files(project: Project) -> list[str]:
     """What git ignores, such as `.env`, is shown to no model."""
-    return [path for path in project.own_files() if path not in project.snapshot.private]
+    return [path for path in project.own_files() if path not in project.snapshot.outside_git]
 
 
 def work_text(project: Project) -> str:

@@ -1,12 +1,13 @@
+"""The parts of the workflow that the hooks call."""
+
 import json
+import subprocess
+import sys
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from orchestrator.workflow import glance
 from orchestrator.workflow.scope import is_allowed
-from orchestrator.workflow.verdicts import PASSING, parse_verdict
 from tests.support.repos import write_files
 
 OPEN = {"active": True, "status": "active", "objective": "x", "proof_command": "make", "files_allowed": ["a"]}
@@ -41,42 +42,12 @@ def test_a_glance_honours_the_escape_hatch_and_ignores_the_home_folder(private_h
     assert glance.read_open_phase(str(project)) is None
 
 
-@pytest.mark.parametrize(
-    ("text", "verdict"),
-    [
-        ("fine\r\nVERDICT: PASS \r\n", "PASS"),
-        ("**VERDICT: PASS_WITH_NOTES**", "PASS_WITH_NOTES"),
-        ("VERDICT: REFUS\nVERDICT: PASS", "REFUS"),
-        ("VERDICT: PASS\n## VERDICT: EXPLOITED\nVERDICT: REFUS", "EXPLOITED"),
-    ],
-)
-def test_the_strictest_verdict_wins(text, verdict):
-    assert parse_verdict(text) == verdict
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "",
-        "VERDICT: PASSABLE",
-        "VERDICT: PASS or REFUS",
-        "VERDICT: pass",
-        "VERDICT:\nPASS",
-        "I would never say VERDICT: PASS",
-        "> VERDICT: PASS",
-        "VERDICT: PASS\n- Verdict: REFUS, because of the leak",
-        "VERDICT: REVIEW_UNAVAILABLE",
-    ],
-)
-def test_anything_else_is_no_verdict(text):
-    with pytest.raises(ValueError, match=r"(?i)verdict"):
-        parse_verdict(text)
-
-
-@given(st.text(), st.text())
-def test_nothing_around_a_refusal_makes_it_pass(before, after):
-    try:
-        verdict = parse_verdict(f"{before}\nVERDICT: REFUS\n{after}\nVERDICT: PASS")
-    except ValueError:
-        verdict = None
-    assert verdict not in PASSING
+def test_what_the_hooks_use_imports_nothing_heavy(phase):
+    phase.init()
+    script = (
+        "import sys; from orchestrator.workflow import progress, steps\n"
+        "steps.approve(sys.argv[1], by='prompt'); print(progress.status(sys.argv[1]).next_step)\n"
+        "print(sorted({'attrs', 'cattrs', 'anyio', 'trio', 'asyncio', 'click', 'structlog'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, phase.root], text=True) == "prove\n[]\n"
+    assert phase.events()[-1]["payload"]["state"]["approved_by"] == "prompt"

@@ -1,0 +1,42 @@
+"""From the values of `--files` to the entries of `files_allowed`."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from sandbox.errors import UsageError
+
+_COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+def parse_entries(root: Path, values: Iterable[str]) -> list[str]:
+    """Distinct files, folders and globs, relative to the root."""
+    entries = []
+    for value in values:
+        for part in _split(root, value):
+            entries += [_relative(root, entry) for entry in _expand_braces(part)]
+    return list(dict.fromkeys(entries))
+
+
+def _split(root: Path, value: str) -> list[str]:
+    """A value is a comma-separated list, unless a file has that very name."""
+    parts = [value] if os.path.lexists(root / value) else _COMMA_OUTSIDE_BRACES.split(value)
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _expand_braces(entry: str) -> list[str]:
+    """`a.{c,h}` is `a.c` and `a.h`."""
+    if not (braces := _BRACES.search(entry)):
+        return [entry]
+    before, after = entry[: braces.start()], entry[braces.end() :]
+    return [expanded for choice in braces[1].split(",") for expanded in _expand_braces(before + choice + after)]
+
+
+def _relative(root: Path, entry: str) -> str:
+    """Git and the hooks both name a file by its real path, so links in an entry are resolved here."""
+    path = Path(os.path.realpath(root / entry))
+    if not path.is_relative_to(root):
+        raise UsageError(f"--files {entry} is outside the project {root}; name paths within it, or pass --root")
+    return os.fspath(path.relative_to(root)) + ("/" if entry.endswith("/") else "")
