@@ -8,7 +8,9 @@ import click
 
 from orchestrator import __version__, multidim
 from orchestrator.cli.json_input import read_json_object
-from orchestrator.multidim.sections import DEPTHS
+from orchestrator.multidim.problems import REJECT
+from orchestrator.multidim.render import contexts_text, frame_text
+from orchestrator.multidim.sections import DEFAULT_DEPTH, DEPTHS
 from orchestrator.multidim.tools import FORMATS, call
 from sandbox.errors import UsageError
 from sandbox.text import printable
@@ -27,6 +29,8 @@ _FILE = click.Path(path_type=Path, allow_dash=True)
 
 
 class _Group(click.Group):
+    """Multidim imports nothing of ours, so its error becomes a usage error here."""
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -43,14 +47,15 @@ def command() -> None:
 @click.argument("subject", required=False)
 @click.option("--subject", "named_subject", metavar="TEXT", help="The same as SUBJECT.")
 @click.option("--context", help="Use this context instead of routing by the subject's words.")
-@click.option("--depth", type=click.Choice(list(DEPTHS)), default="deep", show_default=True)
-@click.option("--format", "form", type=click.Choice([*FORMATS, "json"]), default="text", help="v2 and json: the frame.")
-def analyze(subject: str | None, named_subject: str | None, context: str | None, depth: str, form: str) -> int:
+@click.option("--depth", type=click.Choice(list(DEPTHS)), default=DEFAULT_DEPTH, show_default=True)
+@click.option(
+    "--format", "output_format", type=click.Choice([*FORMATS, "json"]), default="text", help="v2 and json: the frame."
+)
+def analyze(subject: str | None, named_subject: str | None, context: str | None, depth: str, output_format: str) -> int:
     """Print the grid for SUBJECT, or the frame that `validate` takes."""
-    subject = subject or named_subject or ""
-    if form == "text":
-        return _say(call("multidim_analyze", {"subject": subject, "context": context, "depth": depth}))
-    return _say(json.dumps(multidim.analyze(subject, context=context, depth=depth), indent=2))
+    frame = multidim.analyze(subject or named_subject or "", context=context, depth=depth)
+    _say(frame_text(frame) if output_format == "text" else json.dumps(frame, indent=2))
+    return 0
 
 
 @command.command()
@@ -64,21 +69,25 @@ def validate(files: tuple[Path, ...], frame: Path | None, analysis: Path | None)
         raise click.UsageError("Give one frame and one analysis.")
     result = multidim.validate(*map(read_json_object, paths))
     _say(json.dumps(result, indent=2))
-    return int(result["verdict"] == "REJECT")
+    return 1 if result["verdict"] == REJECT else 0
 
 
 @command.command()
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
-def contexts(form: str) -> int:
+@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text")
+def contexts(output_format: str) -> int:
     """List the contexts, with their keywords, axes and traps."""
-    return _say(call("multidim_contexts", {}) if form == "text" else json.dumps(multidim.contexts(), indent=2))
+    library = multidim.contexts()
+    _say(contexts_text(library) if output_format == "text" else json.dumps(library, indent=2))
+    return 0
 
 
 @command.command()
 @click.argument("context", required=False)
 @click.option("--context", "named_context", metavar="NAME", help="The same as CONTEXT.")
-@click.option("--description")
-@click.option("--keyword", "--keywords", "keywords", multiple=True, help="Repeatable or comma-separated.")
+@click.option("--description", help="What subjects the context is for.")
+@click.option(
+    "--keyword", "--keywords", "keywords", multiple=True, help="Routes subjects here. Repeatable or comma-separated."
+)
 @click.option("--axis", "axes", multiple=True, metavar="'NAME: QUESTION'", help="Repeatable.")
 @click.option(
     "--trap",
@@ -103,14 +112,15 @@ def learn(
         "context": context or named_context,
         "description": description,
         "keywords": [keyword for listed in keywords for keyword in listed.split(",")],
-        "axes": [dict(zip(("name", "question"), axis.split(":", 1), strict=False)) for axis in axes],
+        "axes": [_parse_axis(axis) for axis in axes],
         "traps": [
             {"statement": statement, "mandatory_question": question, "triggers": triggers.split(",")}
             for statement, question, triggers in traps
         ],
     }
     lesson = read_json_object(file) if file else {}
-    return _say(call("multidim_learn", lesson | {key: value for key, value in flags.items() if value}))
+    _say(call("multidim_learn", lesson | {key: value for key, value in flags.items() if value}))
+    return 0
 
 
 @command.command()
@@ -126,6 +136,10 @@ def serve() -> int:
     return 0
 
 
-def _say(text: str) -> int:
+def _parse_axis(text: str) -> dict[str, str]:
+    name, _, question = text.partition(":")
+    return {"name": name, "question": question}
+
+
+def _say(text: str) -> None:
     click.echo(printable(text, multiline=True))
-    return 0

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from orchestrator.multidim import library
-from orchestrator.multidim.model import Context, MultidimError, converter
+from orchestrator.multidim.model import Context, MultidimError
+from orchestrator.multidim.parsing import converter
 from orchestrator.multidim.sections import DEPTHS, GENERIC_BLACKLIST, SECTIONS, TRAP_ANSWERS, Depth
 
 Frame = dict[str, Any]
 
-_SEAL = ("frame_hash", "frame_id")
+_SEAL_KEYS = ("frame_hash", "frame_id")
 _FALSIFICATION_NOTES = {
     "none": "",
     "primary": " It needs a falsification_test: an observation that would prove it wrong.",
@@ -34,11 +35,13 @@ _DEEP_RULES = {
 
 
 def build_frame(lessons: Sequence[Context], subject: str, forced: str | None, depth_name: str) -> Frame:
+    """`forced` names a context to use instead of routing."""
     depth = DEPTHS[depth_name]
     route = library.route(library.build(lessons), subject, forced)
     axes = route.context.axes
     traps = library.triggered_traps(route.context, subject)
     sections = [*depth.sections, *([TRAP_ANSWERS] if traps else [])]
+    questions = [axis.question for axis in axes if axis.question] + [trap.mandatory_question for trap in traps]
     rules = _RULES | (_DEEP_RULES if "premortem" in sections else {})
     frame: Frame = {
         "analysis_schema_version": 2,
@@ -49,7 +52,7 @@ def build_frame(lessons: Sequence[Context], subject: str, forced: str | None, de
         "axes": [converter.unstructure(axis) for axis in axes],
         "sub_lenses_note": "Look along each axis through its sub-lenses; put what you find in the sections.",
         "cross_talk_required": True,
-        "mandatory_questions": [a.question for a in axes if a.question] + [t.mandatory_question for t in traps],
+        "mandatory_questions": questions,
         "learned_traps": [converter.unstructure(trap) for trap in traps],
         "required_sections": sections,
         "section_schemas": {name: _schema(name, depth) for name in sections},
@@ -73,7 +76,7 @@ def build_frame(lessons: Sequence[Context], subject: str, forced: str | None, de
 
 
 def frame_hash(frame: Mapping[str, Any]) -> str:
-    content = {key: value for key, value in frame.items() if key not in _SEAL}
+    content = {key: value for key, value in frame.items() if key not in _SEAL_KEYS}
     text = json.dumps(content, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
@@ -84,9 +87,9 @@ def is_sealed(frame: Mapping[str, Any]) -> bool:
 
 def reissue(frame: Mapping[str, Any], lessons: Sequence[Context]) -> Frame:
     """Build the frame again from the lessons known at its issue, so that an edited one cannot ease its own rules."""
-    again = "ask for a new one with analyze, in the v2 format, and pass it on unchanged"
+    remedy = "ask for a new one with analyze, in the v2 format, and pass it on unchanged"
     if not is_sealed(frame):
-        raise MultidimError(f"the frame does not match its frame_hash; {again}")
+        raise MultidimError(f"the frame does not match its frame_hash; {remedy}")
     match frame:
         case {
             "subject": str(subject),
@@ -94,15 +97,18 @@ def reissue(frame: Mapping[str, Any], lessons: Sequence[Context]) -> Frame:
             "store_version": int(version),
             "context": {"name": str(name), "score": score},
         } if depth in DEPTHS and 1 <= version <= len(lessons) + 1:
-            rebuilt = build_frame(lessons[: version - 1], subject, name if score == library.FORCED else None, depth)
+            forced = name if score == library.FORCED else None
+            rebuilt = build_frame(lessons[: version - 1], subject, forced, depth)
             if rebuilt["frame_hash"] == frame["frame_hash"]:
                 return rebuilt
-    raise MultidimError(f"this store did not issue the frame: its routing or its frame_hash differs; {again}")
+    raise MultidimError(f"this store did not issue the frame: its routing or its frame_hash differs; {remedy}")
 
 
 def _schema(name: str, depth: Depth) -> dict[str, Any]:
     section = SECTIONS[name]
-    note = section.note + (_FALSIFICATION_NOTES[depth.falsification_scope] if name == "hypotheses" else "")
+    note = section.note
+    if name == "hypotheses":
+        note += _FALSIFICATION_NOTES[depth.falsification_scope]
     if section.id_field:
         schema = {"type": "list of objects", "item_required_fields": [section.id_field, *section.fields]}
     else:

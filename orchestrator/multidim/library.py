@@ -8,8 +8,9 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from orchestrator.multidim.model import Axis, Context, MultidimError, Trap, parse
+from orchestrator.multidim.model import Axis, Context, MultidimError, Trap
 from orchestrator.multidim.neutrality import VARIABLE, without_forbidden
+from orchestrator.multidim.parsing import parse
 from orchestrator.multidim.words import contains, stems, words
 
 FALLBACK = "generic"
@@ -46,7 +47,8 @@ def find(library: Sequence[Context], name: str) -> Context | None:
 def route(library: Sequence[Context], subject: str, forced: str | None = None) -> Route:
     if forced:
         if not (context := find(library, forced)):
-            raise MultidimError(f"no context is named {forced!r}; choose from {', '.join(c.name for c in library)}")
+            names = ", ".join(known.name for known in library)
+            raise MultidimError(f"no context is named {forced!r}; choose from {names}")
         return Route(context=context, score=FORCED, explanation="chosen by the caller")
     text = stems(subject)
     # `max` keeps the first of equals, so a tie goes to the more specific context.
@@ -92,6 +94,7 @@ def _merge_axis(known: Axis, axis: Axis) -> Axis:
 
 
 def _with_trap(traps: tuple[Trap, ...], trap: Trap) -> tuple[Trap, ...]:
+    """The trap replaces the one with its id, or else the one with its statement. Otherwise it is added."""
     same_id = [known for known in traps if known.trap_id == trap.trap_id]
     same = same_id or [known for known in traps if words(known.statement) == words(trap.statement)]
     if same:
@@ -102,6 +105,7 @@ def _with_trap(traps: tuple[Trap, ...], trap: Trap) -> tuple[Trap, ...]:
 
 
 def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    """The first spelling of each text that has any word."""
     first: dict[tuple[str, ...], str] = {}
     for text in texts:
         first.setdefault(words(text), text)

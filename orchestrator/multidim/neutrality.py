@@ -4,7 +4,8 @@ import os
 
 from attrs import evolve
 
-from orchestrator.multidim.model import Axis, Context, MultidimError, converter
+from orchestrator.multidim.model import Axis, Context, MultidimError
+from orchestrator.multidim.parsing import converter
 from orchestrator.multidim.words import contains, texts_in, words
 
 VARIABLE = "PHASES_OSS_EXTRA_FORBIDDEN"

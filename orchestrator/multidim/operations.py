@@ -1,16 +1,17 @@
 """The four operations, which the MCP server and the command line both expose."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from orchestrator.multidim import library, store
 from orchestrator.multidim.frames import Frame, build_frame, reissue
-from orchestrator.multidim.model import Context, MultidimError, converter, parse
+from orchestrator.multidim.model import Context, MultidimError
 from orchestrator.multidim.neutrality import refuse_forbidden
-from orchestrator.multidim.sections import DEPTHS
+from orchestrator.multidim.parsing import converter, parse
+from orchestrator.multidim.sections import DEFAULT_DEPTH, DEPTHS
 from orchestrator.multidim.validator import judge
 from orchestrator.multidim.words import words
 
@@ -19,21 +20,37 @@ _NAME_WORDS = 4
 _SENTENCE_PUNCTUATION = re.compile(r"[.,;:!?]")
 
 
-def analyze(subject: str, *, context: str | None = None, depth: str = "deep") -> Frame:
+@frozen(kw_only=True)
+class _AnalyzeArguments:
+    subject: str
+    context: str = ""
+    depth: str
+
+
+@frozen(kw_only=True)
+class _ValidateArguments:
+    frame: dict[str, Any]
+    analysis: dict[str, Any]
+
+
+def analyze(subject: str, *, context: str | None = None, depth: str = DEFAULT_DEPTH) -> Frame:
     """The v2 frame for a subject, in the context that it routes to unless one is named."""
-    if not words(subject):
+    given = parse({"subject": subject, "context": context, "depth": depth}, _AnalyzeArguments, "cannot analyse this")
+    if not words(given.subject):
         raise MultidimError("the subject is empty; say what is to be analysed")
-    if depth not in DEPTHS:
+    if given.depth not in DEPTHS:
         raise MultidimError(f"there is no depth {depth!r}; choose from {', '.join(DEPTHS)}")
-    return build_frame(store.read_lessons(), converter.structure(subject, str), context, depth)
+    return build_frame(store.read_lessons(), given.subject, given.context, given.depth)
 
 
-def validate(frame: Mapping[str, Any], analysis: Mapping[str, Any]) -> dict[str, Any]:
+def validate(frame: dict[str, Any], analysis: dict[str, Any]) -> dict[str, Any]:
     """ACCEPT, WARNING or REJECT for each section, and the worst of them. Nothing is written."""
-    return judge(reissue(frame, store.read_lessons()), analysis)
+    given = parse({"frame": frame, "analysis": analysis}, _ValidateArguments, "cannot validate this")
+    return judge(reissue(given.frame, store.read_lessons()), given.analysis)
 
 
 def contexts() -> list[dict[str, Any]]:
+    """The base contexts and the learned ones, each with its keywords, axes and traps."""
     return [converter.unstructure(context) for context in library.build(store.read_lessons())]
 
 
@@ -42,8 +59,8 @@ def learn(
     *,
     description: str = "",
     keywords: Sequence[str] = (),
-    axes: Sequence[Mapping[str, Any]] = (),
-    traps: Sequence[Mapping[str, Any]] = (),
+    axes: Sequence[dict[str, Any]] = (),
+    traps: Sequence[dict[str, Any]] = (),
 ) -> dict[str, Any]:
     """Create a context or add to one. Returns it as it now stands, with `change`: created, updated or unchanged."""
     given = {"name": context, "description": description, "keywords": keywords, "axes": axes, "traps": traps}
@@ -57,8 +74,13 @@ def learn(
         after = library.merge(before or Context(name=lesson.name), lesson)
         if after != before:
             lessons.append(evolve(lesson, name=after.name))
-    change = "created" if before is None else "unchanged" if after == before else "updated"
-    return {"change": change, **converter.unstructure(after)}
+    return {"change": _change(before, after), **converter.unstructure(after)}
+
+
+def _change(before: Context | None, after: Context) -> str:
+    if before is None:
+        return "created"
+    return "unchanged" if after == before else "updated"
 
 
 def _check_name(name: str) -> None:

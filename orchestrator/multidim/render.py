@@ -19,9 +19,7 @@ def frame_text(frame: Frame) -> str:
     if frame["learned_traps"]:
         lines += ["", "Answer for each trap met before:", *map(_trap, frame["learned_traps"])]
     lines += ["", "Then write these sections:"]
-    lines += [
-        f"  - {name}: {s['note']}" if "note" in s else f"  - {name}" for name, s in frame["section_schemas"].items()
-    ]
+    lines += [f"  - {_labelled(name, schema.get('note', ''))}" for name, schema in frame["section_schemas"].items()]
     return "\n".join(lines)
 
 
@@ -30,7 +28,7 @@ def contexts_text(contexts: Iterable[Mapping[str, Any]]) -> str:
 
 
 def _context(context: Mapping[str, Any]) -> Iterator[str]:
-    yield f"{context['name']}: {context['description']}".removesuffix(": ")
+    yield _labelled(context["name"], context["description"])
     if context["keywords"]:
         yield f"  Keywords: {', '.join(context['keywords'])}"
     yield from _axes(context["axes"])
@@ -39,8 +37,12 @@ def _context(context: Mapping[str, Any]) -> Iterator[str]:
 
 def _axes(axes: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     for number, axis in enumerate(axes, 1):
-        yield f"  {number}. {axis['name']}: {axis['question']}".removesuffix(": ")
+        yield f"  {number}. {_labelled(axis['name'], axis['question'])}"
         yield from (f"     - {lens}" for lens in axis["sublenses"])
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"{label}: {text}" if text else label
 
 
 def _trap(trap: Mapping[str, Any]) -> str:

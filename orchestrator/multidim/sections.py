@@ -8,6 +8,7 @@ from attrs import frozen
 @frozen
 class Section:
     fields: tuple[str, ...]
+    """Those that the object, or each item of the list, must have."""
     id_field: str | None = None
     """Set for a list of items; None for a single object."""
     note: str = ""
@@ -49,8 +50,12 @@ class Depth:
     max_hypotheses: int | None
     min_alternatives: int
     falsification_scope: Literal["none", "primary", "each"]
+    """Which hypotheses need a `falsification_test`."""
     rounds: int
+    """How often the caller is advised to rewrite a rejected analysis."""
 
+
+DEFAULT_DEPTH = "deep"
 
 _FULL = tuple(name for name in SECTIONS if name != TRAP_ANSWERS)
 

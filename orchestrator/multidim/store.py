@@ -12,7 +12,8 @@ from pathlib import Path
 import platformdirs
 from attrs import frozen
 
-from orchestrator.multidim.model import Context, MultidimError, converter, parse
+from orchestrator.multidim.model import Context, MultidimError
+from orchestrator.multidim.parsing import converter, parse
 
 _FORMAT = 1
 _LOCK_SECONDS = 30

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
-
-from attrs import frozen
+from typing import Any, NamedTuple
 
 from orchestrator.multidim.frames import Frame
+from orchestrator.multidim.problems import REJECT, WARNING, Problem
 from orchestrator.multidim.sections import GENERIC_BLACKLIST, SECTIONS, TRAP_ANSWERS
 from orchestrator.multidim.words import contains, overlap, sentences, stems, texts_in, words
-
-ACCEPT, WARNING, REJECT = "ACCEPT", "WARNING", "REJECT"
 
 Analysis = Mapping[str, Any]
 """Only the sections whose shape is right."""
 
+_NOT_PROSE = ("references", "focus")
+"""A focus may be a bare id or the name of an axis."""
 _SIMILAR = 0.5
+"""The overlap of words from which two texts are much alike."""
 _SIMILAR_SIBLINGS = 0.8
 """Alternatives to one hypothesis share more words than a hypothesis and its alternative do."""
 _PLACEHOLDERS = re.compile(
@@ -26,31 +26,44 @@ _TOPICAL_LENGTH = 4
 """Shorter words are mostly grammar, and say nothing of a text's topic."""
 
 
-@frozen
-class Problem:
-    code: str
-    detail: str
-    verdict: str = REJECT
+class _Named(NamedTuple):
+    name: str
+    """What a message calls the text."""
+    text: str
 
 
-def judge_substance(name: str, analysis: Analysis, frame: Frame) -> Iterator[Problem]:
-    texts = _texts(name, analysis[name])
-    yield from (Problem("TEXT_TOO_THIN", f"{text[:40]!r} says too little") for text in texts if _is_thin(text))
-    yield from _filler(texts)
+def substance_problems(name: str, analysis: Analysis, frame: Frame) -> Iterator[Problem]:
+    for entry in _prose_entries(name, analysis[name]):
+        if all(map(_is_thin, entry)):
+            yield Problem("TEXT_TOO_THIN", f"{entry[0][:40]!r} says too little")
+    yield from _filler(_prose(name, analysis[name]))
     yield from _repeats(name, analysis[name])
     if check := _CHECKS.get(name):
         yield from check(analysis, frame)
 
 
-def _texts(name: str, value: Any) -> list[str]:
-    """The prose of a section. A focus may be a bare id or the name of an axis."""
-    fields = [field for field in (*SECTIONS[name].fields, "falsification_test") if field not in ("references", "focus")]
-    items = value if SECTIONS[name].id_field else [value]
-    return [text for item in items for field in fields for text in texts_in(item.get(field)) if text.strip()]
+def _prose_entries(name: str, value: Any) -> list[list[str]]:
+    """The texts of each entry of a section: a field, or an element of a field that is a list.
+
+    An entry that is an object has several, of which some may be mere labels, such as the axes of a tension.
+    """
+    section = SECTIONS[name]
+    fields = [field for field in (*section.fields, "falsification_test") if field not in _NOT_PROSE]
+    entries = []
+    for item in value if section.id_field else [value]:
+        for content in map(item.get, fields):
+            entries += content if isinstance(content, list) else [content]
+    texts = ([text for text in texts_in(entry) if text.strip()] for entry in entries)
+    return list(filter(None, texts))
+
+
+def _prose(name: str, value: Any) -> list[str]:
+    return [text for entry in _prose_entries(name, value) for text in entry]
 
 
 def _is_thin(text: str) -> bool:
-    return len(set(_PLACEHOLDERS.sub("", " ".join(words(text))).split())) < 2 and not _is_measure(words(text))
+    real_words = set(_PLACEHOLDERS.sub("", " ".join(words(text))).split())
+    return len(real_words) < 2 and not _is_measure(words(text))
 
 
 def _is_measure(text: tuple[str, ...]) -> bool:
@@ -60,11 +73,18 @@ def _is_measure(text: tuple[str, ...]) -> bool:
 
 def _filler(texts: list[str]) -> Iterator[Problem]:
     all_sentences = [words(sentence) for text in texts for sentence in sentences(text)]
-    found = [[phrase for phrase in GENERIC_BLACKLIST if contains(s, phrase.split())] for s in all_sentences]
-    if count := sum(map(bool, found)):
-        phrases = ", ".join(sorted({repr(phrase) for phrases in found for phrase in phrases}))
-        verdict = REJECT if len(found) >= 2 and count * 2 > len(found) else WARNING
-        yield Problem("GENERIC_DENSITY", f"{count} of {len(found)} sentences are filler: {phrases}", verdict)
+    filler = [phrases for sentence in all_sentences if (phrases := _filler_phrases(sentence))]
+    if not filler:
+        return
+    total = len(all_sentences)
+    is_mostly_filler = total >= 2 and len(filler) > total / 2
+    quoted = ", ".join(sorted({repr(phrase) for phrases in filler for phrase in phrases}))
+    detail = f"{len(filler)} of {total} sentences are filler: {quoted}"
+    yield Problem("GENERIC_DENSITY", detail, REJECT if is_mostly_filler else WARNING)
+
+
+def _filler_phrases(sentence: tuple[str, ...]) -> list[str]:
+    return [phrase for phrase in GENERIC_BLACKLIST if contains(sentence, phrase.split())]
 
 
 def _repeats(name: str, value: Any) -> Iterator[Problem]:
@@ -79,57 +99,68 @@ def _repeats(name: str, value: Any) -> Iterator[Problem]:
         first.setdefault(said, item[section.id_field])
 
 
-def _likeness(code: str, first: str, second: str, described: tuple[str, str]) -> Iterator[Problem]:
-    if words(first) == words(second):
-        yield Problem(code, " repeats ".join(described))
-    elif overlap(words(first), words(second)) >= _SIMILAR:
-        yield Problem(code, " is much like ".join(described), WARNING)
+def _likeness(code: str, text: _Named, other: _Named) -> Iterator[Problem]:
+    if words(text.text) == words(other.text):
+        yield Problem(code, f"{text.name} repeats {other.name}")
+    elif overlap(words(text.text), words(other.text)) >= _SIMILAR:
+        yield Problem(code, f"{text.name} is much like {other.name}", WARNING)
 
 
 def _hypotheses(analysis: Analysis, frame: Frame) -> Iterator[Problem]:
     hypotheses, limits = analysis["hypotheses"], frame["constraints"]
     if limits["max_hypotheses"] and len(hypotheses) > limits["max_hypotheses"]:
         yield Problem("TOO_MANY_HYPOTHESES", f"keep at most {limits['max_hypotheses']} at this depth")
-    for item in {"none": [], "primary": hypotheses[:1], "each": hypotheses}[limits["falsification_scope"]]:
+    by_scope = {"none": [], "primary": hypotheses[:1], "each": hypotheses}
+    for item in by_scope[limits["falsification_scope"]]:
         test = item.get("falsification_test")
-        if not isinstance(test, str) or words(test) in ((), words(item["statement"])):
+        if not isinstance(test, str) or not words(test) or words(test) == words(item["statement"]):
             yield Problem("FALSIFICATION_REQUIRED", f"{item['hypothesis_id']} needs a falsification_test of its own")
 
 
 def _alternatives(analysis: Analysis, frame: Frame) -> Iterator[Problem]:
-    alternatives, fewest = analysis["alternatives"], frame["constraints"]["min_alternatives"]
+    alternatives = [_Named(item["alternative_id"], item["statement"]) for item in analysis["alternatives"]]
+    fewest = frame["constraints"]["min_alternatives"]
     if len(alternatives) < fewest:
         yield Problem("NOT_ENOUGH_ALTERNATIVES", f"give at least {fewest} at this depth")
+    if hypotheses := analysis.get("hypotheses"):
+        primary = _Named(hypotheses[0]["hypothesis_id"], hypotheses[0]["statement"])
+        for alternative in alternatives:
+            yield from _likeness("ALTERNATIVE_DUPLICATES_PRIMARY", alternative, primary)
+    yield from _near_repeats(alternatives)
+
+
+def _near_repeats(alternatives: list[_Named]) -> Iterator[Problem]:
+    """Exact repeats are left to `_repeats`, which rejects them."""
     earlier: dict[tuple[str, ...], str] = {}
-    for item in alternatives:
-        name, said = item["alternative_id"], words(item["statement"])
-        for primary in analysis.get("hypotheses", [])[:1]:
-            described = (name, primary["hypothesis_id"])
-            yield from _likeness("ALTERNATIVE_DUPLICATES_PRIMARY", item["statement"], primary["statement"], described)
-        if like := [
-            other for text, other in earlier.items() if text != said and overlap(text, said) >= _SIMILAR_SIBLINGS
-        ]:
-            yield Problem("DUPLICATE_ITEM", f"{name} is much like {like[0]}", WARNING)
+    for name, text in alternatives:
+        said = words(text)
+        for other, other_name in earlier.items():
+            if other != said and overlap(other, said) >= _SIMILAR_SIBLINGS:
+                yield Problem("DUPLICATE_ITEM", f"{name} is much like {other_name}", WARNING)
+                break
         earlier.setdefault(said, name)
 
 
 def _risks(analysis: Analysis, frame: Frame) -> Iterator[Problem]:
     for risk in analysis["second_order_risks"]:
-        effects = risk["second_order_effect"], risk["first_order_effect"]
-        described = (f"the second-order effect of {risk['risk_id']}", "its first-order effect")
-        yield from _likeness("SECOND_ORDER_SIMILAR_TO_FIRST", *effects, described)
+        second = _Named(f"the second-order effect of {risk['risk_id']}", risk["second_order_effect"])
+        first = _Named("its first-order effect", risk["first_order_effect"])
+        yield from _likeness("SECOND_ORDER_SIMILAR_TO_FIRST", second, first)
 
 
 def _premortem(analysis: Analysis, frame: Frame) -> Iterator[Problem]:
-    story = analysis["premortem"]["story"]
+    story = _Named("the story", analysis["premortem"]["story"])
     for risk in analysis.get("second_order_risks", []):
-        yield from _likeness("PREMORTEM_COPIES_RISKS", story, risk["risk"], ("the story", risk["risk_id"]))
+        yield from _likeness("PREMORTEM_COPIES_RISKS", story, _Named(risk["risk_id"], risk["risk"]))
 
 
-def _synthesis(analysis: Analysis, frame: Frame) -> Iterator[Problem]:
-    lenses = [[axis["name"], axis["sublenses"]] for axis in frame["axes"]]
-    written = [text for name, value in analysis.items() for text in _texts(name, value)]
-    if not _topics([frame["subject"], *texts_in(lenses)]) & _topics(written):
+def _off_topic(analysis: Analysis, frame: Frame) -> Iterator[Problem]:
+    """A fault of the whole analysis, which is reported on its synthesis."""
+    asked = [frame["subject"]]
+    for axis in frame["axes"]:
+        asked += [axis["name"], *axis["sublenses"]]
+    written = [text for name, value in analysis.items() for text in _prose(name, value)]
+    if not _topics(asked) & _topics(written):
         yield Problem("NO_AXIS_ADDRESSED", "nothing in the analysis speaks of the subject or of any axis", WARNING)
 
 
@@ -150,6 +181,5 @@ _CHECKS: dict[str, Callable[[Analysis, Frame], Iterator[Problem]]] = {
     "alternatives": _alternatives,
     "second_order_risks": _risks,
     "premortem": _premortem,
-    "synthesis": _synthesis,
-    TRAP_ANSWERS: unanswered_traps,
+    "synthesis": _off_topic,
 }

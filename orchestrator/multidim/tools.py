@@ -7,9 +7,9 @@ from typing import Any
 from attrs import frozen
 
 from orchestrator.multidim import operations
-from orchestrator.multidim.model import MultidimError, parse
+from orchestrator.multidim.model import MultidimError
 from orchestrator.multidim.render import contexts_text, frame_text
-from orchestrator.multidim.sections import DEPTHS
+from orchestrator.multidim.sections import DEFAULT_DEPTH, DEPTHS
 
 FORMATS = ("text", "v2")
 
@@ -22,51 +22,40 @@ class Tool:
     writes: bool = False
 
 
-@frozen(kw_only=True)
-class _Analyze:
-    subject: str
-    context: str = ""
-    depth: str = "deep"
-    format: str = "text"
-
-
-@frozen(kw_only=True)
-class _Validate:
-    frame: dict[str, Any]
-    analysis: dict[str, Any]
-
-
 def call(name: str, arguments: dict[str, Any]) -> str:
+    """The tool's answer. An argument that is null counts as left out, and `operations` checks the others' types."""
     if name not in TOOLS:
         raise MultidimError(f"there is no tool {name!r}; choose from {', '.join(TOOLS)}")
-    known = TOOLS[name].schema["properties"]
+    tool = TOOLS[name]
+    known = tool.schema["properties"]
     if unknown := sorted(set(arguments) - set(known)):
         raise MultidimError(f"unknown argument {unknown[0]!r}; {name} takes {', '.join(known) or 'none'}")
-    return TOOLS[name].run({key: value for key, value in arguments.items() if value is not None})
+    given = {key: value for key, value in arguments.items() if value is not None}
+    if missing := [key for key in tool.schema["required"] if key not in given]:
+        raise MultidimError(f"the {missing[0]} is missing; {name} needs it")
+    return tool.run(given)
 
 
 def _analyze(arguments: dict[str, Any]) -> str:
-    request = parse(arguments, _Analyze, "cannot analyse this")
-    if request.format not in FORMATS:
-        raise MultidimError(f"there is no format {request.format!r}; choose from {', '.join(FORMATS)}")
-    frame = operations.analyze(request.subject, context=request.context, depth=request.depth)
-    return frame_text(frame) if request.format == "text" else json.dumps(frame, ensure_ascii=False)
+    output_format = arguments.pop("format", "text")
+    if output_format not in FORMATS:
+        raise MultidimError(f"there is no format {output_format!r}; choose from {', '.join(FORMATS)}")
+    frame = operations.analyze(**arguments)
+    return frame_text(frame) if output_format == "text" else json.dumps(frame, ensure_ascii=False)
 
 
 def _validate(arguments: dict[str, Any]) -> str:
-    request = parse(arguments, _Validate, "cannot validate this")
-    return json.dumps(operations.validate(request.frame, request.analysis), indent=2)
+    return json.dumps(operations.validate(**arguments), indent=2)
 
 
 def _learn(arguments: dict[str, Any]) -> str:
-    if "context" not in arguments:
-        raise MultidimError("the context is missing; name the one to create or add to")
     learned = operations.learn(**arguments)
     sizes = ", ".join(f"{part}: {len(learned[part])}" for part in ("keywords", "axes", "traps"))
     return f"Context {learned['name']!r} {learned['change']} ({sizes})."
 
 
 def _object(*required: str, **properties: dict[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of an object."""
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
@@ -96,7 +85,7 @@ TOOLS = {
             "subject",
             subject=_TEXT,
             context={**_TEXT, "description": "Leave it out to route by the subject's words."},
-            depth={**_TEXT, "enum": list(DEPTHS), "default": "deep"},
+            depth={**_TEXT, "enum": list(DEPTHS), "default": DEFAULT_DEPTH},
             format={**_TEXT, "enum": list(FORMATS), "default": "text"},
         ),
         run=_analyze,

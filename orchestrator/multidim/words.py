@@ -8,12 +8,15 @@ from functools import lru_cache
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_MARKS_AND_INVISIBLES = ("Mn", "Mc", "Cf")
 _SENTENCE_END = re.compile(r"[.!?;](?:\s+|$)|[\n\u3002]")
 
 
 def words(text: str) -> tuple[str, ...]:
+    """In lower case, without accents or invisible characters."""
     letters = unicodedata.normalize("NFKD", text).casefold()
-    return tuple(_WORD.findall("".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Mc", "Cf"))))
+    bare = "".join(letter for letter in letters if unicodedata.category(letter) not in _MARKS_AND_INVISIBLES)
+    return tuple(_WORD.findall(bare))
 
 
 def stems(text: str) -> tuple[str, ...]:

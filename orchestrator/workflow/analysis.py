@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.multidim.frames import Frame, is_sealed
+from orchestrator.multidim.problems import REJECT
 from orchestrator.multidim.validator import judge
 from orchestrator.multidim.words import words
 from orchestrator.workflow.artifacts import REFERENCE, Artifact, locate
@@ -80,6 +81,6 @@ def _filled_problem(artifact: Artifact, frame: Frame) -> str | None:
     if not artifact.is_filled:
         return f"ANALYSIS_REF_MISSING: the filled analysis beside {name} is gone"
     filled = artifact.read_filled()
-    if filled is None or judge(frame, filled)["verdict"] == "REJECT":
+    if filled is None or judge(frame, filled)["verdict"] == REJECT:
         return f"ANALYSIS_REF_INVALID: the filled analysis beside {name} no longer validates"
     return None

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from orchestrator import multidim
+from orchestrator.multidim.problems import REJECT
 from orchestrator.workflow.glance import ANALYSIS_FOLDER
 from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.record import LEVELS
@@ -53,7 +53,7 @@ def locate(root: Path, reference: str) -> Artifact | None:
 
 
 def prepare(
-    root: Path, subject: str, *, level: int, context: str | None, filled: Mapping[str, Any] | None
+    root: Path, subject: str, *, level: int, context: str | None, filled: dict[str, Any] | None
 ) -> dict[str, Any]:
     """Store the frame for a subject, and beside it the filled analysis if one is given and Multidim accepts it.
 
@@ -85,9 +85,9 @@ def _artifact(root: Path, frame_id: str) -> Artifact:
     return Artifact(root / ANALYSIS_FOLDER / f"{frame_id}.json")
 
 
-def _passing_verdict(frame: Mapping[str, Any], filled: Mapping[str, Any]) -> str:
+def _passing_verdict(frame: dict[str, Any], filled: dict[str, Any]) -> str:
     result = multidim.validate(frame, filled)
-    if rejected := [section for section in result["section_results"] if section["verdict"] == "REJECT"]:
+    if rejected := [section for section in result["section_results"] if section["verdict"] == REJECT]:
         reasons = "; ".join(f"{section['section']}: {section['details']}" for section in rejected)
         raise RefusedError(f"the analysis is rejected ({reasons}); rewrite those sections")
     return str(result["verdict"])

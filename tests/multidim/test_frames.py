@@ -1,3 +1,5 @@
+"""Routing a subject, and the frame that it gets."""
+
 import hashlib
 import json
 
@@ -56,7 +58,10 @@ def test_reading_writes_nothing():
     assert not store_path().parent.exists()
 
 
-@pytest.mark.parametrize("arguments", [{"subject": " ?"}, {"context": "nope"}, {"depth": "bottomless"}])
+@pytest.mark.parametrize(
+    "arguments",
+    [{"subject": " ?"}, {"subject": 3}, {"context": "nope"}, {"context": 3}, {"depth": "bottomless"}, {"depth": []}],
+)
 def test_bad_arguments_are_refused(arguments):
     with pytest.raises(multidim.MultidimError):
         multidim.analyze(**{"subject": "a garden"} | arguments)

@@ -1,3 +1,5 @@
+"""The MCP server and the subcommands, as real processes."""
+
 import json
 import os
 import subprocess
@@ -28,7 +30,7 @@ async def test_the_sdk_client_drives_all_four_tools():
         assert "invoice" in (await call("contexts"))[1]
         assert json.loads((await call("validate", frame=frame, analysis=filled()))[1])["verdict"] == "ACCEPT"
         assert (await call("validate", frame=frame | {"depth": "core"}, analysis={}))[0]
-        assert await call("analyze") == (True, "cannot analyse this: required field missing at subject")
+        assert await call("analyze") == (True, "the subject is missing; multidim_analyze needs it")
 
 
 def test_the_real_claude_calls_the_server(tmp_path):

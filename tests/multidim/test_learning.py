@@ -1,3 +1,5 @@
+"""`learn`, its store, and the neutrality guard."""
+
 import shutil
 import subprocess
 import sys
@@ -72,7 +74,7 @@ def test_terms_forbidden_later_leave_the_library(monkeypatch):
     multidim.learn("billing", keywords=["acme", "invoice"])
     monkeypatch.setenv("PHASES_OSS_EXTRA_FORBIDDEN", "acme,deadlock")
     listing = call("multidim_contexts", {}).lower()
-    assert [word in listing for word in ("acme", "deadlock", "invoice", "mutex")] == [False, False, True, True]
+    assert [word for word in ("acme", "deadlock", "invoice", "mutex") if word in listing] == ["invoice", "mutex"]
 
 
 def test_processes_that_learn_at_once_lose_nothing():

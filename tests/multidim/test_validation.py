@@ -1,3 +1,5 @@
+"""Judging a filled analysis against its frame."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -80,6 +82,24 @@ def test_a_real_analysis_is_accepted(depth):
 )
 def test_each_fault_is_named_in_its_own_section(section, value, verdict, code):
     assert problems(filled(**{section: value})) == {(section, verdict, code)}
+
+
+def test_an_entry_may_be_an_object_with_labels_but_must_say_something():
+    def with_tensions(*tensions):
+        return problems(filled(cross_talk={"tensions": list(tensions), "blind_spots": "Nobody asked finance."}))
+
+    tension = {"axes": ["Availability", "Restart"], "tension": "Speed fights replication lag."}
+    thin = {("cross_talk", "REJECT", "TEXT_TOO_THIN")}
+    assert with_tensions(tension) == set()
+    assert with_tensions(tension | {"tension": "stuff"}) == thin
+    assert with_tensions(tension, "stuff") == thin
+
+
+def test_a_frame_or_an_analysis_that_is_no_object_is_an_error():
+    with pytest.raises(multidim.MultidimError, match="expected an object at frame"):
+        multidim.validate("frame.json", filled())
+    with pytest.raises(multidim.MultidimError, match="expected an object at analysis"):
+        multidim.validate(multidim.analyze(SUBJECT), [])
 
 
 def test_the_limits_on_hypotheses_follow_the_depth():
