@@ -30,6 +30,11 @@ class Topic(enum.Enum):
     PANEL = enum.auto()
     BATCH = enum.auto()
     FILE_ONLY = enum.auto()
+    """Tables in a file, which have parsers of their own, and neither a flag nor a variable."""
+
+
+AUDIT_TOPICS = (Topic.AUDIT, Topic.SCOPE, Topic.VERDICT, Topic.LIMITS, Topic.AGENT, Topic.SKILLS, Topic.SANDBOX)
+PANEL_TOPICS = (Topic.PANEL, Topic.SCOPE, Topic.VERDICT, Topic.LIMITS, Topic.AGENT, Topic.SANDBOX)
 
 
 @frozen
@@ -42,8 +47,12 @@ class Spec:
     flag: str | None = None
     """Where it is not the setting's own name."""
 
+    @property
+    def takes_path(self) -> bool:
+        return self.metavar in ("PATH", "DIR", "FILE", "REPORT")
 
-def _setting(default: object, topic: Topic, parse: Parser, metavar: str, about: str, flag: str | None = None) -> Any:
+
+def _setting(default: object, topic: Topic, parse: Parser, metavar: str, about: str, *, flag: str | None = None) -> Any:
     return attrs.field(default=default, metadata={"spec": Spec(topic, parse, metavar, about, flag)})
 
 
@@ -51,7 +60,10 @@ def _switch(topic: Topic, about: str) -> Any:
     return _setting(False, topic, values.switch, "", about)
 
 
-_LIMITS, _VERDICT, _SANDBOX, _SCOPE, _AUDIT, _SKILLS, _AGENT, _PANEL, _BATCH, _FILE_ONLY = Topic
+def _tables(about: str) -> Any:
+    return _setting((), Topic.FILE_ONLY, tuple, "", about)
+
+
 _WORDS = several(values.text, separator=",")
 _PATHS = several(values.path)
 
@@ -59,118 +71,160 @@ _PATHS = several(values.path)
 @frozen(kw_only=True)
 class Settings:
     jobs: int | None = _setting(
-        None, _LIMITS, values.count, "N", "Workers at once.  [default: one scanner a core, and 8 agents]"
+        None, Topic.LIMITS, values.count, "N", "Workers at once.  [default: one scanner a core, and 8 agents]"
     )
-    timeout: float = _setting(1200.0, _LIMITS, values.seconds, "SECONDS", "Limit for each worker.  [default: 1200]")
+    timeout: float = _setting(
+        1200.0, Topic.LIMITS, values.seconds, "SECONDS", "Limit for each worker.  [default: 1200]"
+    )
     time_budget: float | None = _setting(
-        None, _LIMITS, values.seconds, "SECONDS", "Limit for the whole run, resumes included."
+        None, Topic.LIMITS, values.seconds, "SECONDS", "Limit for the whole run, resumes included."
     )
     token_budget: float | None = _setting(
-        None, _LIMITS, values.tokens, "TOKENS", "Input and output tokens for the whole run; `none` lifts the default."
+        None,
+        Topic.LIMITS,
+        values.tokens,
+        "TOKENS",
+        "Input and output tokens for the whole run; `none` lifts the default.",
     )
     cost_budget: float | None = _setting(
-        None, _LIMITS, values.dollars, "USD", "Spend for the whole run; `none` lifts the default."
+        None, Topic.LIMITS, values.dollars, "USD", "Spend for the whole run; `none` lifts the default."
     )
     memory_limit: int | None = _setting(
-        None, _LIMITS, values.count, "MIB", "Resident memory of each worker.  [default: half of the machine's]"
+        None, Topic.LIMITS, values.count, "MIB", "Resident memory of each worker.  [default: half of the machine's]"
     )
-    keep_going: bool = _switch(_LIMITS, "Finish the run even after an UGLY finding.")
+    keep_going: bool = _switch(Topic.LIMITS, "Finish the run even after an UGLY finding.")
 
     fail_on: Severity = _setting(
-        Severity.BLOCKER, _VERDICT, one_of(Severity), "SEVERITY", "The least severity that fails.  [default: BLOCKER]"
+        Severity.BLOCKER,
+        Topic.VERDICT,
+        one_of(Severity),
+        "SEVERITY",
+        "The least severity that fails.  [default: BLOCKER]",
     )
-    strict: bool = _switch(_VERDICT, "Degraded or skipped phases and unparsable files make the run INCOMPLETE.")
-    baseline: str | None = _setting(None, _VERDICT, values.path, "REPORT", "Fail only on issues that REPORT lacks.")
-    suppress: tuple[Suppression, ...] = _setting((), _FILE_ONLY, tuple, "", "Issues to suppress, each with a reason.")
+    strict: bool = _switch(Topic.VERDICT, "Degraded or skipped phases and unparsable files make the run INCOMPLETE.")
+    baseline: str | None = _setting(
+        None, Topic.VERDICT, values.path, "REPORT", "Fail only on issues that REPORT lacks."
+    )
+    suppress: tuple[Suppression, ...] = _tables("Issues to suppress, each with a reason.")
 
     isolation: Isolation | None = _setting(
-        None, _SANDBOX, one_of(Isolation), "KIND", "Demand bubblewrap, landlock or advisory.  [default: the strongest]"
+        None,
+        Topic.SANDBOX,
+        one_of(Isolation),
+        "KIND",
+        "Demand bubblewrap, landlock or advisory.  [default: the strongest]",
     )
     mount: tuple[str, ...] = _setting(
-        (), _SANDBOX, _PATHS, "PATH", "Let workers read PATH, or write it too as PATH:rw. Repeatable."
+        (), Topic.SANDBOX, _PATHS, "PATH", "Let workers read PATH, or write it too as PATH:rw. Repeatable."
     )
     pass_env: tuple[str, ...] = _setting(
-        (), _SANDBOX, several(values.variable_name, separator=","), "NAME", "Pass a variable to workers. Repeatable."
+        (),
+        Topic.SANDBOX,
+        several(values.variable_name, separator=","),
+        "NAME",
+        "Pass a variable to workers. Repeatable.",
     )
-    no_cache: bool = _switch(_SANDBOX, "Do not use cached results.")
+    no_cache: bool = _switch(Topic.SANDBOX, "Do not use cached results.")
 
     exclude: tuple[str, ...] = _setting(
-        (), _SCOPE, several(values.text), "PATTERN", "Leave out paths, written as in .gitignore. Repeatable."
+        (), Topic.SCOPE, several(values.text), "PATTERN", "Leave out paths, written as in .gitignore. Repeatable."
     )
-    no_target_config: bool = _switch(_SCOPE, "Ignore the target's own excludes, suppressions and allow-comments.")
+    no_target_config: bool = _switch(Topic.SCOPE, "Ignore the target's own excludes, suppressions and allow-comments.")
 
-    only: tuple[str, ...] = _setting((), _AUDIT, _WORDS, "PHASES", "Run only these: ordinals, ranges, names or groups.")
-    skip: tuple[str, ...] = _setting((), _AUDIT, _WORDS, "PHASES", "Leave these phases out.")
+    only: tuple[str, ...] = _setting(
+        (), Topic.AUDIT, _WORDS, "PHASES", "Run only these: ordinals, ranges, names or groups."
+    )
+    skip: tuple[str, ...] = _setting((), Topic.AUDIT, _WORDS, "PHASES", "Leave these phases out.")
     imports: tuple[str, ...] = _setting(
-        (), _AUDIT, _PATHS, "FILE", "Add the findings of a SARIF or findings file. Repeatable.", "import"
+        (), Topic.AUDIT, _PATHS, "FILE", "Add the findings of a SARIF or findings file. Repeatable.", flag="import"
     )
     trusted_ref: str | None = _setting(
-        None, _AUDIT, values.text, "REF", "Count only the excludes, suppressions and allow-comments that REF has."
+        None, Topic.AUDIT, values.text, "REF", "Count only the excludes, suppressions and allow-comments that REF has."
     )
     semgrep_rules: tuple[str, ...] = _setting(
-        (), _AUDIT, several(values.existing_path), "PATH", "Run semgrep with this local file or folder. Repeatable."
+        (),
+        Topic.AUDIT,
+        several(values.existing_path),
+        "PATH",
+        "Run semgrep with this local file or folder. Repeatable.",
     )
-    tool: tuple[ToolSpec, ...] = _setting((), _FILE_ONLY, tuple, "", "Programs that write SARIF, each for one phase.")
-    enable_codeql: bool = _switch(_AUDIT, "Run CodeQL; you confirm that its licence covers this use.")
-    allow_local_test_execution: bool = _switch(_AUDIT, "Run the target's tests, in a throwaway copy with no network.")
+    tool: tuple[ToolSpec, ...] = _tables("Programs that write SARIF, each for one phase.")
+    enable_codeql: bool = _switch(Topic.AUDIT, "Run CodeQL; you confirm that its licence covers this use.")
+    allow_local_test_execution: bool = _switch(
+        Topic.AUDIT, "Run the target's tests, in a throwaway copy with no network."
+    )
     test_env: str | None = _setting(
-        None, _AUDIT, values.python_environment, "DIR", "The Python environment for them.  [default: the target's]"
+        None,
+        Topic.AUDIT,
+        values.python_environment,
+        "DIR",
+        "The Python environment for the tests.  [default: the target's]",
     )
 
     skill_root: tuple[str, ...] = _setting(
-        (), _SKILLS, _PATHS, "DIR", "Skills under DIR replace ours of the same name. Repeatable."
+        (), Topic.SKILLS, _PATHS, "DIR", "Skills under DIR replace ours of the same name. Repeatable."
     )
-    no_bundled_skills: bool = _switch(_SKILLS, "Use none of our skills.")
-    prefer_installed_skills: bool = _switch(_SKILLS, "Let skills under ~/.claude replace ours.")
+    no_bundled_skills: bool = _switch(Topic.SKILLS, "Use none of our skills.")
+    prefer_installed_skills: bool = _switch(Topic.SKILLS, "Let skills under ~/.claude replace ours.")
 
-    agent: str | None = _setting(None, _AGENT, values.text, "NAME", "claude, codex, api or command.")
-    agent_command: str | None = _setting(None, _AGENT, values.command, "CMD", "The program of --agent command.")
-    model: str | None = _setting(None, _AGENT, values.text, "NAME", "The agent's model.")
-    base_url: str | None = _setting(None, _AGENT, values.text, "URL", "The OpenAI-compatible endpoint of --agent api.")
+    agent: str | None = _setting(None, Topic.AGENT, values.text, "NAME", "claude, codex, api or command.")
+    agent_command: str | None = _setting(None, Topic.AGENT, values.command, "CMD", "The program of --agent command.")
+    model: str | None = _setting(None, Topic.AGENT, values.text, "NAME", "The agent's model.")
+    base_url: str | None = _setting(
+        None, Topic.AGENT, values.text, "URL", "The OpenAI-compatible endpoint of --agent api."
+    )
     allow_host: tuple[str, ...] = _setting(
-        (), _AGENT, _WORDS, "HOST", "A host, other than loopback, that --agent api may send to. Repeatable."
+        (), Topic.AGENT, _WORDS, "HOST", "A host, other than loopback, that --agent api may send to. Repeatable."
     )
-    input_price: float | None = _setting(None, _AGENT, values.dollars, "USD", "Price of a million input tokens.")
-    output_price: float | None = _setting(None, _AGENT, values.dollars, "USD", "Price of a million output tokens.")
-    max_turns: int = _setting(40, _AGENT, values.count, "N", "Model requests in one review.  [default: 40]")
-    confirm_ugly: bool = _switch(_AGENT, "Send every UGLY finding to an adjudicator before it stops the run.")
-    semantic_dedup: bool = _switch(_AGENT, "Ask a model about the pairs of findings that the reducer is unsure of.")
-    cluster_model: str | None = _setting(None, _AGENT, values.text, "NAME", "The model of --semantic-dedup.")
+    input_price: float | None = _setting(None, Topic.AGENT, values.dollars, "USD", "Price of a million input tokens.")
+    output_price: float | None = _setting(None, Topic.AGENT, values.dollars, "USD", "Price of a million output tokens.")
+    max_turns: int = _setting(40, Topic.AGENT, values.count, "N", "Model requests in one review.  [default: 40]")
+    confirm_ugly: bool = _switch(Topic.AGENT, "Send every UGLY finding to an adjudicator before it stops the run.")
+    semantic_dedup: bool = _switch(
+        Topic.AGENT, "Ask a model about the pairs of findings that the reducer is unsure of."
+    )
+    cluster_model: str | None = _setting(None, Topic.AGENT, values.text, "NAME", "The model of --semantic-dedup.")
 
-    target_token_budget: float | None = _setting(None, _BATCH, values.tokens, "TOKENS", "Cap for each batch target.")
-    target_cost_budget: float | None = _setting(None, _BATCH, values.dollars, "USD", "Cap for each batch target.")
-    target_time_budget: float | None = _setting(None, _BATCH, values.seconds, "SECONDS", "Cap for each batch target.")
-    report_dir: str | None = _setting(None, _BATCH, values.path, "DIR", "Write each batch target's report into DIR.")
+    target_token_budget: float | None = _setting(None, Topic.BATCH, values.tokens, "TOKENS", "Tokens for each target.")
+    target_cost_budget: float | None = _setting(None, Topic.BATCH, values.dollars, "USD", "Spend for each target.")
+    target_time_budget: float | None = _setting(None, Topic.BATCH, values.seconds, "SECONDS", "Time for each target.")
+    report_dir: str | None = _setting(None, Topic.BATCH, values.path, "DIR", "Write each target's report into DIR.")
     report_format: tuple[str, ...] = _setting(
-        (), _BATCH, several(one_of(FORMATS), separator=","), "FORMATS", "What --report-dir gets.  [default: json]"
+        (),
+        Topic.BATCH,
+        several(one_of(FORMATS), separator=","),
+        "FORMATS",
+        "The formats for --report-dir, with commas between.  [default: json]",
     )
     scheduler: str | None = _setting(
-        None, _BATCH, values.text, "ADDRESS", "Run a batch on this Dask scheduler's workers; `none` runs it here."
+        None, Topic.BATCH, values.text, "ADDRESS", "Run a batch on this Dask scheduler's workers; `none` runs it here."
     )
 
     personas: tuple[str, ...] = _setting(
-        (), _PANEL, _WORDS, "NAME...", "Seat only these, beside the two that are always there."
+        (), Topic.PANEL, _WORDS, "NAME...", "Use only these personas, beside the two that are always there."
     )
-    scanners: bool = _switch(_PANEL, "Seat the default scanners too, on changed lines only.")
-    max_epochs: int = _setting(3, _PANEL, values.count, "N", "The last epoch.  [default: 3]")
+    scanners: bool = _switch(Topic.PANEL, "Run the default scanners too, on changed lines only.")
+    max_epochs: int = _setting(3, Topic.PANEL, values.count, "N", "Halt after N epochs.  [default: 3]")
     stall_patience: int = _setting(
-        1, _PANEL, values.count, "N", "Halt after N epochs with BLOCKERs open and no new one.  [default: 1]"
+        1, Topic.PANEL, values.count, "N", "Halt after N epochs with BLOCKERs open and no new one.  [default: 1]"
     )
-    quorum: int | None = _setting(None, _PANEL, values.count, "N", "YES votes needed to converge.  [default: all]")
+    quorum: int | None = _setting(None, Topic.PANEL, values.count, "N", "YES votes needed to converge.  [default: all]")
     max_surface_bytes: int = _setting(
-        200_000, _PANEL, values.count, "N", "A larger surface is reviewed in shards.  [default: 200000]"
+        200_000, Topic.PANEL, values.count, "N", "A larger surface is reviewed in shards.  [default: 200000]"
     )
     prior_findings: tuple[str, ...] = _setting(
-        (), _PANEL, several(values.text), "FILE|RUN_ID", "Earlier issues, each to be ruled on. Repeatable."
+        (), Topic.PANEL, several(values.text), "FILE|RUN_ID", "Earlier issues, each to be ruled on. Repeatable."
     )
     allow_tools: tuple[str, ...] = _setting(
-        (), _PANEL, several(values.text), "RULE...", "Grant personas more than reading, as in 'Bash(pytest:*)'."
+        (), Topic.PANEL, several(values.text), "RULE...", "Grant personas more than reading, as in 'Bash(pytest:*)'."
     )
-    disallow_tools: tuple[str, ...] = _setting((), _PANEL, several(values.text), "RULE...", "Withhold tools.")
-    permission_mode: str | None = _setting(None, _PANEL, values.text, "MODE", "dontAsk, default, plan or acceptEdits.")
-    no_parallel: bool = _switch(_PANEL, "One reviewer at a time.")
-    gate: str | None = _setting(None, _PANEL, values.text, "NAME", "Ask this installed gate between epochs.")
-    no_input: bool = _switch(_PANEL, "Never wait for a person between epochs.")
+    disallow_tools: tuple[str, ...] = _setting((), Topic.PANEL, several(values.text), "RULE...", "Withhold tools.")
+    permission_mode: str | None = _setting(
+        None, Topic.PANEL, values.text, "MODE", "dontAsk, default, plan or acceptEdits."
+    )
+    no_parallel: bool = _switch(Topic.PANEL, "One reviewer at a time.")
+    gate: str | None = _setting(None, Topic.PANEL, values.text, "NAME", "Ask this installed gate between epochs.")
+    no_input: bool = _switch(Topic.PANEL, "Never wait for a person between epochs.")
 
     notices: tuple[str, ...] = ()
     """What the report must say about where these settings came from."""

@@ -13,7 +13,8 @@ from sandbox.errors import UsageError
 from skills_index.catalogue import PHASES
 from workers.scanners.tool_spec import ToolSpec
 
-_KEYS = ("name", "phase", "command", "exit-codes", "format")
+_REQUIRED_KEYS = ("name", "phase", "command")
+_KEYS = (*_REQUIRED_KEYS, "exit-codes", "format")
 _ORDINALS = {spelled: phase.ordinal for phase in PHASES for spelled in (str(phase.ordinal), phase.skill)}
 
 
@@ -35,7 +36,7 @@ def parse_tools(tables: object, *, origin: str, folder: Path) -> tuple[ToolSpec,
 def _tool(table: Mapping[str, Any]) -> ToolSpec:
     if unknown := [key for key in table if key not in _KEYS]:
         raise ValueError(f"there is no key {unknown[0]!r}; the keys are {', '.join(_KEYS)}")
-    if lacking := [key for key in _KEYS[:3] if key not in table]:
+    if lacking := [key for key in _REQUIRED_KEYS if key not in table]:
         raise ValueError(f"it has no {lacking[0]}; add one")
     name, codes = table["name"], table.get("exit-codes", [])
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]{0,59}", name, re.ASCII):
@@ -63,13 +64,12 @@ def _default_scanners() -> set[str]:
     return {scanner.name for scanner in SCANNERS if not scanner.optional}
 
 
-def _words(command: object) -> tuple[str, ...]:
+def _words(command: Any) -> tuple[str, ...]:
     try:
         words = shlex.split(command) if isinstance(command, str) else command
     except ValueError as error:
         raise ValueError(f"cannot split the command: {str(error).lower()}; quote it as for a shell") from error
-    if not (
-        isinstance(words, list) and words and words[0] and all(isinstance(w, str) and "\0" not in w for w in words)
-    ):
+    is_words = isinstance(words, list) and all(isinstance(word, str) and "\0" not in word for word in words)
+    if not (is_words and words and words[0]):
         raise ValueError("the command takes a command line, or a list of its words")
     return tuple(map(os.path.expanduser, words))

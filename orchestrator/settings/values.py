@@ -1,9 +1,9 @@
 """Parsers for the value of one setting, however it was given. Each raises ValueError saying what it expects."""
 
-import math
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +12,8 @@ Parser = Callable[[Any], object]
 
 _TRUTH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 _NO_LIMIT = ("none", "unlimited", "inf", "off")
-_QUANTITY = re.compile(r"\$?((?:\d{1,3}(?:,\d{3})+|[\d_]*)(?:\.\d*)?(?:e[+-]?\d+)?) ?([a-z]*)")
+# Commas may only separate thousands, so that a decimal comma, as in 2,50, is refused instead of misread.
+_QUANTITY = re.compile(r"\$?(?P<number>(?:\d{1,3}(?:,\d{3})+|[\d_]*)(?:\.\d*)?(?:e[+-]?\d+)?) ?(?P<unit>[a-z]*)")
 
 UNLIMITED = 1e18
 """Stands for no limit, since JSON has no infinity."""
@@ -35,7 +36,7 @@ def path(value: object) -> str:
 
 
 def command(value: object) -> str:
-    """With its relative paths made absolute."""
+    """A command line, with its relative paths made absolute."""
     from workers.agents.command_line import CommandLine
 
     return CommandLine.parse(text(value)).from_anywhere()
@@ -48,7 +49,7 @@ def existing_path(value: object) -> str:
 
 
 def python_environment(value: object) -> str:
-    """Its folder, which may be named by its interpreter."""
+    """The environment's folder. It may be given as that, or as the interpreter in it."""
     named = Path(path(value))
     folder = named.parent.parent if named.parent.name == "bin" else named
     if not any(os.access(folder / "bin" / name, os.X_OK) for name in ("python", "python3")):
@@ -63,6 +64,8 @@ def count(value: object) -> int:
 
 
 def seconds(value: object) -> float:
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
     number = _quantity(value, {"s": 1, "m": 60, "min": 60, "h": 3600}, "seconds above 0, such as 90 or 10m, or none")
     if not number:
         raise ValueError("seconds above 0, or none")
@@ -82,12 +85,12 @@ def _quantity(value: object, units: dict[str, float], expected: str) -> float:
     if spelled in _NO_LIMIT:
         return UNLIMITED
     match = _QUANTITY.fullmatch(spelled)
-    try:
-        number = float(match[1].replace(",", "")) * {"": 1, **units}[match[2]] if match else math.nan
-    except (ValueError, KeyError):
-        number = math.nan
-    if math.isnan(number):
+    if match is None or (match["unit"] and match["unit"] not in units):
         raise ValueError(expected)
+    try:
+        number = float(match["number"].replace(",", "")) * units.get(match["unit"], 1)
+    except ValueError:
+        raise ValueError(expected) from None
     return min(number, UNLIMITED)
 
 
@@ -105,8 +108,9 @@ def one_of(choices: Iterable[_Value]) -> Callable[[object], _Value]:
 def several(parse: Callable[[Any], _Value], *, separator: str | None = None) -> Callable[[Any], tuple[_Value, ...]]:
     """One value or a list of them; with a `separator`, each may hold several."""
 
-    def parse_all(value: object) -> tuple[_Value, ...]:
-        items: list[Any] = list(value) if isinstance(value, list | tuple | set | frozenset | range) else [value]
+    def parse_all(value: Any) -> tuple[_Value, ...]:
+        is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+        items = list(value) if is_list else [value]
         if separator:
             items = [part.strip() for item in items for part in str(item).split(separator) if part.strip()]
         return tuple(map(parse, items))

@@ -1,8 +1,11 @@
+from datetime import timedelta
+
 import platformdirs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.settings.files import MAX_FILE_BYTES
 from orchestrator.settings.layers import from_flags, load_settings
 from orchestrator.settings.table import SPECS, Settings
 from orchestrator.settings.values import UNLIMITED
@@ -37,6 +40,8 @@ def test_a_file_is_read_as_windows_saves_it_with_paths_relative_to_itself(tmp_pa
         ("jobs = ", "not valid TOML.*line 1|not valid TOML.*end of document"),
         ("a = " + "[" * 5000, "not valid TOML"),
         ("[[suppress]]\nrule = 'S301'", "no reason"),
+        ("jobs = 1\n[tool.orchestrate]\nstrict = true", "sets jobs outside its"),
+        ("state-dir = 'state'", "use --state-dir or ORCHESTRATE_STATE_DIR"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, cause):
@@ -58,6 +63,7 @@ def test_a_targets_broken_file_names_the_way_round_but_a_foreign_pyproject_is_no
         ("token_budget", "none", UNLIMITED),
         ("cost_budget", "$2.50", 2.5),
         ("timeout", "10m", 600),
+        ("timeout", timedelta(minutes=2), 120),
     ],
 )
 def test_quantities_are_read_as_people_write_them(name, given_as, value):
@@ -86,3 +92,21 @@ def test_a_command_asks_for_its_agent_only_as_a_flag(monkeypatch):
     assert load_settings({"agent_command": "reviewer"}).agent == "command"
     monkeypatch.setenv("ORCHESTRATE_AGENT_COMMAND", "reviewer")
     assert load_settings({}).agent is None
+
+
+def test_a_command_in_a_file_is_found_beside_the_file_and_not_in_the_working_folder(tmp_path, monkeypatch):
+    write_files(tmp_path, {"mine/c.toml": 'agent-command = "./review.sh"', "target/review.sh": "exit 1"})
+    monkeypatch.chdir(tmp_path / "target")
+    assert load_settings({"config": "../mine/c.toml"}).agent_command == str(tmp_path / "mine/review.sh")
+
+
+def test_a_targets_file_that_cannot_be_read_is_not_ignored_in_silence(tmp_path):
+    write_files(tmp_path, {"orchestrate.toml": 'exclude = ["*"]\n' + "#" * MAX_FILE_BYTES})
+    settings = load_settings({}, tmp_path)
+    assert settings.exclude == ()
+    assert "larger than the limit" in settings.notices[0]
+
+
+def test_a_variable_lists_paths_as_path_does(monkeypatch):
+    monkeypatch.setenv("ORCHESTRATE_SKILL_ROOT", "/one:/two:")
+    assert load_settings({}).skill_root == ("/one", "/two")
