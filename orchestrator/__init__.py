@@ -1,6 +1,7 @@
 """Sandboxed, resumable code audits and adversarial review panels, reduced to one ledger."""
 
-# The hooks import this package on every tool call of a coding agent, so nothing is imported here eagerly.
+# The hooks import this package on every tool call of a coding agent, so nothing is imported here eagerly, not even
+# `typing`. Type checkers go by the name of this constant.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator import events, plugins, sync
@@ -29,8 +30,8 @@ __all__ = [
     "sync",
 ]
 
-_MODULES = ("events", "plugins", "sync")
-_HOMES = {
+_SUBMODULES = ("events", "plugins", "sync")
+_DEFINED_IN = {
     "Checkpoint": "orchestrator.panel.gate",
     "Decision": "orchestrator.panel.gate",
     "Issue": "orchestrator.ledger.issue",
@@ -50,9 +51,9 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     import importlib
 
-    if name in _MODULES:
+    if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(_DEFINED_IN[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,7 @@
-"""The library. It installs no signal handler, configures no logging and prints nothing."""
+"""The library's four functions. They install no signal handler, configure no logging and print nothing.
+
+The `start_*` functions below them are not public: they are where the command line comes in.
+"""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 import anyio.to_thread
 from attrs import evolve
 
-from orchestrator import lifecycle
+from orchestrator import keywords, lifecycle, tally
+from orchestrator.batch.targets import ParsedTargets, parse_targets
 from orchestrator.engine.run import Listener
 from orchestrator.engine.store import Store
 from orchestrator.reports.model import Report
 from orchestrator.session import Extensions, existing_folder, open_session
 from orchestrator.settings.layers import load_settings
+from orchestrator.settings.table import AUDIT_TOPICS, PANEL_TOPICS, Topic
 from orchestrator.shelter import sheltered
 from sandbox.errors import UsageError
 from sandbox.text import counted
@@ -25,6 +30,8 @@ if TYPE_CHECKING:
     from workers.agents.contract import Agent
 
 StrPath = str | os.PathLike[str]
+Notes = Mapping[str, object]
+"""Further facts for a new run's journal, such as where the command line will write its report."""
 
 
 @sheltered
@@ -41,21 +48,9 @@ async def run_audit(
 
     Bad input raises `UsageError`. Cancelling the call ends every child and leaves a run that `resume` can finish.
     """
-    flags, extensions = split_agent(options, agent, scanners=tuple(scanners), on_event=on_event)
-    return await start_audit(path, Store.at(state_dir), flags, extensions)
-
-
-async def start_audit(
-    path: StrPath, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Mapping[str, object] = {}
-) -> Report:
-    from orchestrator.audit.attempt import opening_notes
-    from orchestrator.audit.trust import with_trusted_file
-
-    root = existing_folder(path)
-    settings = load_settings(flags, root)
-    async with open_session(store, settings, root, extensions) as session:
-        opening = {**opening_notes(root, await with_trusted_file(settings, root, session.pool), extensions), **notes}
-        return await lifecycle.start(session, kind="audit", target=root, notes=opening)
+    flags, extensions = keywords.divide(options, agent=agent, scanners=scanners, on_event=on_event)
+    keywords.refuse_other_topics(flags, AUDIT_TOPICS, "run_audit")
+    return await start_audit(path, Store.at(state_dir), flags, extensions, {})
 
 
 @sheltered
@@ -73,22 +68,9 @@ async def run_panel(
 
     `scanners` is True for the default ones, or your own. `gate` is asked between epochs; without one, nothing waits.
     """
-    name, gate = (gate, None) if isinstance(gate, str) else (None, gate)
-    defaults, own = (scanners, ()) if isinstance(scanners, bool) else (None, tuple(scanners))
-    flags, extensions = split_agent(
-        {**options, "scanners": defaults, "gate": name}, agent, scanners=own, gate=gate, on_event=on_event
-    )
-    return await start_panel(repo, Store.at(state_dir), flags, extensions)
-
-
-async def start_panel(
-    repo: StrPath, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Mapping[str, object] = {}
-) -> Report:
-    from orchestrator.panel.opening import open_panel
-
-    async with open_panel(repo, store, flags, extensions) as opening:
-        all_notes = {**opening.notes(), **notes}
-        return await lifecycle.start(opening.session, kind="panel", target=opening.root, notes=all_notes)
+    flags, extensions = keywords.divide(options, agent=agent, scanners=scanners, on_event=on_event, gate=gate)
+    keywords.refuse_other_topics(flags, PANEL_TOPICS, "run_panel")
+    return await start_panel(repo, Store.at(state_dir), flags, extensions, {})
 
 
 @sheltered
@@ -106,45 +88,17 @@ async def run_batch(
 
     There is one report for each target, in order. That of a target which could not be audited is INCOMPLETE.
     """
-    from orchestrator.batch.targets import parse_targets
-
     if isinstance(targets, str | os.PathLike):
         raise UsageError("run_batch takes a list of targets; for one folder, use run_audit")
-    if not (given := list(targets)):
+    flags, extensions = keywords.divide(options, agent=agent, scanners=scanners, on_event=on_event, client=client)
+    keywords.refuse_other_topics(flags, (*AUDIT_TOPICS, Topic.BATCH), "run_batch")
+    parsed = parse_targets(targets)
+    if not parsed.as_given:
         return []
-    options, client = _split_scheduler(options, client)
-    flags, extensions = split_agent(options, agent, scanners=tuple(scanners), on_event=on_event, client=client)
-    parsed = parse_targets(given)[0]
-    summary = await start_batch(given, Store.at(state_dir), flags, extensions)
+    summary = await start_batch(parsed, Store.at(state_dir), flags, extensions, {})
     reports = await anyio.to_thread.run_sync(list, summary.target_reports)
-    by_target = dict(zip(dict.fromkeys(parsed), reports, strict=True))
-    return [by_target[target] for target in parsed]
-
-
-async def start_batch(
-    given: Sequence[StrPath],
-    store: Store,
-    flags: Mapping[str, Any],
-    extensions: Extensions,
-    notes: Mapping[str, object] = {},
-) -> Report:
-    """The batch's summary. A target that is named twice is audited once."""
-    from orchestrator.batch.attempt import check_cluster, opening_notes
-    from orchestrator.batch.targets import parse_targets
-
-    parsed, logins = parse_targets(given)
-    targets, settings = list(dict.fromkeys(parsed)), load_settings(flags)
-    opening = {**opening_notes(store, targets, settings, extensions), **notes}
-    async with open_session(store, settings, None, evolve(extensions, logins=logins)) as session:
-        await check_cluster(session, settings)
-        return await lifecycle.start(session, kind="batch", target=counted(len(targets), "target"), notes=opening)
-
-
-def _split_scheduler(options: dict[str, Any], client: "Client | None") -> "tuple[dict[str, Any], Client | None]":
-    """`scheduler` takes a client too, as in Dask's own functions."""
-    if hasattr(options.get("scheduler"), "submit"):
-        return {**options, "scheduler": None}, options["scheduler"]
-    return options, client
+    by_target = dict(zip(parsed.distinct, reports, strict=True))
+    return [by_target[target] for target in parsed.as_given]
 
 
 @sheltered
@@ -153,25 +107,62 @@ async def resume(
     *,
     state_dir: StrPath | None = None,
     acknowledge: Sequence[str] = (),
-    gate: "Gate | None" = None,
-    agent: "Agent | None" = None,
-    scanners: Iterable[Scanner] = (),
+    gate: "str | Gate | None" = None,
+    agent: "str | Agent | None" = None,
+    scanners: bool | Iterable[Scanner] = (),
     on_event: Listener | None = None,
     client: "Client | None" = None,
     **options: Any,
 ) -> Report:
-    """Continue a run, by default the latest unfinished one, with its original options. Limits may be given anew."""
+    """Continue a run, by default the latest unfinished one, with its original options.
+
+    Limits may be given anew. Any other setting may only be repeated unchanged.
+    """
+    if options.pop("no_input", False):
+        gate = None
+    flags, extensions = keywords.divide(
+        options, agent=agent, scanners=scanners, on_event=on_event, gate=gate, client=client
+    )
     store = Store.at(state_dir)
-    options, client = _split_scheduler(options, client)
-    extensions = Extensions(agent=agent, client=client, gate=gate, scanners=tuple(scanners), on_event=on_event)
-    ids = [acknowledge] if isinstance(acknowledge, str) else acknowledge
-    return await lifecycle.resume(store, lifecycle.run_to_resume(store, run_id), options, ids, extensions)
+    folder = lifecycle.run_to_resume(store, run_id)
+    changes = keywords.without_repeats(flags, tally.settings_of(folder.load()))
+    issue_ids = [acknowledge] if isinstance(acknowledge, str) else acknowledge
+    return await lifecycle.resume(store, folder, changes, issue_ids, extensions)
 
 
-def split_agent(
-    options: Mapping[str, Any], agent: "str | Agent | None", **extensions: Any
-) -> tuple[dict[str, Any], Extensions]:
-    """An agent's name is a setting. An agent object is an extension, of which the journal keeps the name."""
-    if agent is None or isinstance(agent, str):
-        return {**options, "agent": agent}, Extensions(**extensions)
-    return {**options, "agent": agent.name}, Extensions(agent=agent, **extensions)
+async def start_audit(
+    path: StrPath, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Notes
+) -> Report:
+    from orchestrator.audit.attempt import opening_notes
+    from orchestrator.audit.trust import with_trusted_file
+
+    root = existing_folder(path)
+    settings = load_settings(flags, root)
+    async with open_session(store, settings, root, extensions) as session:
+        settings = await with_trusted_file(settings, root, session.pool)
+        all_notes = {**opening_notes(root, settings, extensions), **notes}
+        return await lifecycle.start(session, kind="audit", target=root, notes=all_notes)
+
+
+async def start_panel(
+    repo: StrPath, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Notes
+) -> Report:
+    from orchestrator.panel.opening import open_panel
+
+    async with open_panel(repo, store, flags, extensions) as opening:
+        all_notes = {**opening.notes(), **notes}
+        return await lifecycle.start(opening.session, kind="panel", target=opening.root, notes=all_notes)
+
+
+async def start_batch(
+    parsed: ParsedTargets, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Notes
+) -> Report:
+    """Returns the batch's summary."""
+    from orchestrator.batch.auditors import check_cluster
+    from orchestrator.batch.opening import opening_notes
+
+    targets, settings = parsed.distinct, load_settings(flags)
+    all_notes = {**opening_notes(store, targets, settings, extensions), **notes}
+    async with open_session(store, settings, None, evolve(extensions, logins=parsed.logins)) as session:
+        await check_cluster(session, settings)
+        return await lifecycle.start(session, kind="batch", target=counted(len(targets), "target"), notes=all_notes)

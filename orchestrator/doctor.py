@@ -1,5 +1,6 @@
 """Probes everything that a run depends on, by really trying it."""
 
+import enum
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -29,64 +30,79 @@ _AGENT_PROGRAMS = ("claude", "codex")
 _PROBE_SECONDS = 60
 
 
+class Result(enum.StrEnum):
+    OK = "ok"
+    ABSENT = "absent"
+    """A run can do without it."""
+    FAILED = "FAILED"
+
+
 @frozen
 class Check:
     check: str
-    result: str
-    """ok; absent, for what a run can do without; or FAILED."""
+    result: Result
     detail: str
+    """What was found, or the fault and its fix."""
 
 
-def _check(name: str, fault: str | None, found: str = "", *, needed: bool = True) -> Check:
-    return Check(name, "FAILED" if needed else "absent", fault) if fault else Check(name, "ok", found)
+def _lacking(name: str, fault: str, *, needed: bool) -> Check:
+    return Check(name, Result.FAILED if needed else Result.ABSENT, fault)
 
 
 async def examine(store: Store, settings: Settings) -> list[Check]:
-    git = find_program("git", search=search_path())
-    checks = [
-        _check("python", None, f"{sys.version.split()[0]} at {sys.executable}"),
-        _check(
-            "git", None if git else "install git; without it, ignored files are audited too", str(git), needed=False
-        ),
-        _skills(settings),
-    ]
+    checks = [Check("python", Result.OK, f"{sys.version.split()[0]} at {sys.executable}"), _git(), _skills(settings)]
     try:
+        store.prepare()
+    except UsageError as error:
+        return [*checks, Check("state folder", Result.FAILED, str(error))]
+    checks.append(Check("state folder", Result.OK, str(store.root)))
+    try:
+        # Without a demand, so that the other probes run even where the demanded isolation does not.
         async with open_session(store, evolve(settings, isolation=None), None) as session:
             pool = session.pool
-            checks.append(_check("state folder", None, str(store.root)))
             checks += [await _isolation(pool, kind, settings) for kind in Isolation if kind is not Isolation.ADVISORY]
             checks += [await _scanner(pool, scanner) for scanner in scanners_for(settings) if scanner.program]
-            names = [settings.agent] if settings.agent else _AGENT_PROGRAMS
-            checks += [await _agent(pool, evolve(settings, agent=name), bool(settings.agent)) for name in names]
+            for name in [settings.agent] if settings.agent else _AGENT_PROGRAMS:
+                checks.append(await _agent(pool, evolve(settings, agent=name), needed=name == settings.agent))
     except UsageError as error:
-        checks.append(_check("state folder", str(error)))
+        checks.append(Check("settings", Result.FAILED, str(error)))
     return checks
+
+
+def _git() -> Check:
+    if git := find_program("git", search=search_path()):
+        return Check("git", Result.OK, str(git))
+    return Check("git", Result.ABSENT, "install git; without it, ignored files are audited too")
 
 
 def _skills(settings: Settings) -> Check:
     try:
         found = len(skills_for(settings))
     except UsageError as error:
-        return _check("skills", str(error))
-    lack = f"{found} of {len(PHASES)}; `orchestrate pipeline` shows which" if found < len(PHASES) else None
-    return _check("skills", lack, f"all {found}", needed=False)
+        return Check("skills", Result.FAILED, str(error))
+    if found < len(PHASES):
+        return Check("skills", Result.ABSENT, f"{found} of {len(PHASES)}; `orchestrate pipeline` shows which")
+    return Check("skills", Result.OK, f"all {found}")
 
 
 async def _isolation(pool: Pool, kind: Isolation, settings: Settings) -> Check:
-    cause = await obstacle(pool.supervisor, kind, pool.yard.root)
-    use = "blocked a write" + "; used by default" * (kind is pool.isolation)
-    return _check(f"isolation {kind}", cause and f"{cause}; {FIXES[kind]}", use, needed=kind is settings.isolation)
+    name = f"isolation {kind}"
+    if cause := await obstacle(pool.supervisor, kind, pool.yard.root):
+        return _lacking(name, f"{cause}; {FIXES[kind]}", needed=kind is settings.isolation)
+    return Check(name, Result.OK, "blocked a write; used by default" if kind is pool.isolation else "blocked a write")
 
 
 async def _scanner(pool: Pool, scanner: Scanner) -> Check:
     name = f"scanner {scanner.name}"
     if (program := locate(scanner)) is None:
-        return _check(name, scanner.install, needed=not scanner.optional)
+        return _lacking(name, scanner.install, needed=not scanner.optional)
     outcome = await _in_sandbox(pool, partial(_version, program))
     if outcome.status is Status.FAILED:
-        return _check(name, f"{program} does not start in the sandbox ({outcome.detail}); {scanner.install}")
-    lack = scanner.unavailable(pool.tool_cache)
-    return _check(name, lack.detail if lack else None, f"{outcome.summary} at {program}", needed=False)
+        fault = f"{program} does not start in the sandbox ({outcome.detail}); {scanner.install}"
+        return Check(name, Result.FAILED, fault)
+    if lack := scanner.unavailable(pool.tool_cache):
+        return Check(name, Result.ABSENT, lack.detail)
+    return Check(name, Result.OK, f"{outcome.summary} at {program}")
 
 
 async def _version(program: Path, workspace: Workspace) -> Outcome:
@@ -95,13 +111,14 @@ async def _version(program: Path, workspace: Workspace) -> Outcome:
     return Outcome(summary=lines[0].strip() if lines else "found") if done.ok else Outcome.failed(done.explain())
 
 
-async def _agent(pool: Pool, settings: Settings, needed: bool) -> Check:
+async def _agent(pool: Pool, settings: Settings, *, needed: bool) -> Check:
     try:
         agent = agent_for(settings, Extensions())
         fault = (await _in_sandbox(pool, partial(diagnosis, agent))).detail if agent else None
     except UsageError as error:
         fault = str(error)
-    return _check(f"agent {settings.agent}", fault, "ready", needed=needed)
+    name = f"agent {settings.agent}"
+    return _lacking(name, fault, needed=needed) if fault else Check(name, Result.OK, "ready")
 
 
 async def _in_sandbox(pool: Pool, work: Callable[[Workspace], Awaitable[Outcome]]) -> Outcome:

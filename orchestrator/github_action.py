@@ -58,17 +58,22 @@ def _arguments(folder: Path) -> list[str]:
 
 
 def _fetch_base() -> None:
-    """A default checkout has one commit. If this fails, orchestrate itself says what is missing."""
+    """A default checkout has one commit. If fetching fails, orchestrate itself says what is missing."""
+    base = _input("BASE")
+    # A commit's hash, as the default is. Anything more elaborate could be an option or a refspec.
+    if not base.isalnum() or _git_succeeds("merge-base", base, "HEAD"):
+        return
+    fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
+    wanted = [base, head] if (head := os.environ.get("GITHUB_SHA")) else [base]
+    # Git refuses --unshallow in a full checkout, which may still lack the base.
+    if not _git_succeeds(*fetch, "--unshallow", "--", "origin", *wanted):
+        _git_succeeds(*fetch, "--", "origin", base)
 
-    def git(*args: str) -> bool:
-        argv = ["git", "-C", _input("PATH") or ".", *args]
-        return not subprocess.call(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
-    if (base := _input("BASE")).isalnum() and not git("merge-base", base, "HEAD"):
-        fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
-        head = os.environ.get("GITHUB_SHA", "").split()
-        if not git(*fetch, "--unshallow", "--", "origin", base, *head):
-            git(*fetch, "--", "origin", base)
+def _git_succeeds(*args: str) -> bool:
+    """Plain git, since a fetch needs the remote and the credentials that the checkout step configured."""
+    argv = ["git", "-C", _input("PATH") or ".", *args]
+    return subprocess.call(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == 0
 
 
 @contextlib.contextmanager

@@ -5,16 +5,28 @@ import os
 import time
 from pathlib import Path
 
-from attrs import define, field
+from attrs import define, field, frozen
 
 from orchestrator import kinds
 from orchestrator.engine.store import RunFolder, Store
 from sandbox.errors import UsageError
-from sandbox.locks import try_lock
+from sandbox.locks import is_locked, try_lock
 from sandbox.stage import remove_tree, sweep
 
 # A run is published by renaming a draft within a moment, so an old draft is a crash's.
 _DRAFT_SECONDS = 3600
+
+
+@frozen(kw_only=True)
+class Retention:
+    """What is kept. A run that a process holds always is."""
+
+    run_seconds: float
+    """Runs that were written to within this time."""
+    cache_seconds: float
+    """Cached results that were used within this time."""
+    latest_runs: int
+    unfinished_runs: bool
 
 
 @define
@@ -25,16 +37,13 @@ class Pruned:
     stages: int = 0
 
 
-def prune(
-    store: Store, *, runs_older_than: float, cache_older_than: float, keep: int, unfinished: bool, dry_run: bool
-) -> Pruned:
-    """A run that a process holds is never touched, and one with work left only if `unfinished`."""
+def prune(store: Store, retention: Retention, *, dry_run: bool) -> Pruned:
     pruned, now = Pruned(), time.time()
-    for folder in store.runs()[keep:]:
-        if _modified(folder.journal) > now - runs_older_than or (lock := try_lock(folder.path)) is None:
+    for folder in store.runs()[retention.latest_runs :]:
+        if _modified(folder.journal) > now - retention.run_seconds or (lock := try_lock(folder.path)) is None:
             continue
         try:
-            if not unfinished and _is_resumable(folder):
+            if retention.unfinished_runs and _is_resumable(folder):
                 pruned.unfinished_kept += 1
                 continue
             pruned.runs.append(folder.run_id)
@@ -42,15 +51,17 @@ def prune(
                 remove_tree(folder.path)
         finally:
             os.close(lock)
-    stale = [entry for entry in store.cache.folder.glob("*") if _modified(entry) <= now - cache_older_than]
+    stale = [entry for entry in store.cache.folder.glob("*") if _modified(entry) <= now - retention.cache_seconds]
     pruned.cache_entries = len(stale)
-    if not dry_run:
-        for entry in stale:
-            entry.unlink(missing_ok=True)
-        for draft in store.root.glob("runs/.run_*"):
-            if _modified(draft) < now - _DRAFT_SECONDS:
-                remove_tree(draft)
-        pruned.stages = sweep(store.stages)
+    if dry_run:
+        pruned.stages = sum(not is_locked(yard) for yard in store.stages.glob("*") if yard.is_dir())
+        return pruned
+    for entry in stale:
+        entry.unlink(missing_ok=True)
+    for draft in store.root.glob("runs/.run_*"):
+        if _modified(draft) < now - _DRAFT_SECONDS:
+            remove_tree(draft)
+    pruned.stages = sweep(store.stages)
     return pruned
 
 
@@ -63,6 +74,6 @@ def _modified(path: Path) -> float:
 def _is_resumable(folder: RunFolder) -> bool:
     """A run that this version cannot read may be one that a newer version can finish."""
     try:
-        return kinds.report_of(folder).resumable
+        return kinds.report_of(folder).resumable or folder.undelivered.exists()
     except UsageError:
         return True

@@ -13,7 +13,11 @@ _Result = TypeVar("_Result")
 
 
 def sheltered(function: Callable[_Params, Awaitable[_Result]]) -> Callable[_Params, Coroutine[Any, Any, _Result]]:
-    """`task.cancel()` goes through every shield. In a task of its own, the work is cancelled anyio's way instead."""
+    """Run `function` in a child task, and raise its error without an exception group around it.
+
+    asyncio's `task.cancel()` ignores anyio's shields, and would cut the clean-up short. A child task is cancelled
+    through its group's cancel scope instead, which respects them.
+    """
 
     @functools.wraps(function)
     async def in_own_task(*args: _Params.args, **keywords: _Params.kwargs) -> _Result:
@@ -26,9 +30,10 @@ def sheltered(function: Callable[_Params, Awaitable[_Result]]) -> Callable[_Para
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(work)
         except BaseExceptionGroup as group:
-            if (real := group.split(anyio.get_cancelled_exc_class())[1]) is None:
+            _, failures = group.split(anyio.get_cancelled_exc_class())
+            if failures is None:
                 raise
-            error = first_leaf(real)
+            error = first_leaf(failures)
         else:
             await anyio.lowlevel.checkpoint_if_cancelled()
             return results[0]

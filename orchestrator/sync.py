@@ -19,7 +19,7 @@ __all__ = ["resume", "run_audit", "run_batch", "run_panel"]
 
 _Params = ParamSpec("_Params")
 _Result = TypeVar("_Result")
-_LOOK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 def _blocking(function: Callable[_Params, Awaitable[_Result]]) -> Callable[_Params, _Result]:
@@ -27,29 +27,32 @@ def _blocking(function: Callable[_Params, Awaitable[_Result]]) -> Callable[_Para
     def twin(*args: _Params.args, **keywords: _Params.kwargs) -> _Result:
         return _in_own_thread(functools.partial(function, *args, **keywords))
 
+    # Pickle finds a function by its module and name, as when a twin is handed to a process pool.
+    twin.__module__ = __name__
     return twin
 
 
 def _in_own_thread(work: Callable[[], Awaitable[_Result]]) -> _Result:
-    """The thread gets an empty context, or anyio would find the caller's loop in it and refuse to start another."""
+    """Run `work` in a new loop. If the caller is interrupted, it closes its end of a socket, which cancels the work."""
     outcome, ended = Future[_Result](), threading.Event()
-    ours, theirs = socket.socketpair()
+    caller_end, loop_end = socket.socketpair()
 
-    def host() -> None:
+    def run_loop() -> None:
         try:
-            anyio.run(_until_closed, theirs, work, outcome, backend="trio")
+            anyio.run(_work_until_closed, loop_end, work, outcome, backend="trio")
         except BaseException as error:  # noqa: BLE001 - raised in the caller's thread
             outcome.set_exception(first_leaf(error))
         finally:
-            theirs.close()
+            loop_end.close()
             ended.set()
 
-    thread = threading.Thread(target=contextvars.Context().run, args=(host,), name="orchestrate")
+    # The context is empty, or anyio would find the caller's loop in it and refuse to start another.
+    thread = threading.Thread(target=contextvars.Context().run, args=(run_loop,), name="orchestrate")
     try:
         thread.start()
-        _wait(ended)
+        _wait_interruptibly(ended)
     finally:
-        ours.close()
+        caller_end.close()
         # A second Ctrl-C must not leave the children half ended.
         while thread.is_alive():
             with contextlib.suppress(KeyboardInterrupt):
@@ -58,27 +61,37 @@ def _in_own_thread(work: Callable[[], Awaitable[_Result]]) -> _Result:
     return outcome.result()
 
 
-async def _until_closed(line: socket.socket, work: Callable[[], Awaitable[_Result]], outcome: Future[_Result]) -> None:
+async def _work_until_closed(
+    loop_end: socket.socket, work: Callable[[], Awaitable[_Result]], outcome: Future[_Result]
+) -> None:
     async with anyio.create_task_group() as tasks:
 
-        async def watch() -> None:
-            await anyio.wait_readable(line)
+        async def cancel_when_closed() -> None:
+            await anyio.wait_readable(loop_end)
             tasks.cancel_scope.cancel()
 
-        tasks.start_soon(watch)
+        tasks.start_soon(cancel_when_closed)
         outcome.set_result(await work())
         tasks.cancel_scope.cancel()
 
 
-def _wait(ended: threading.Event) -> None:
+def _wait_interruptibly(ended: threading.Event) -> None:
     """`asyncio.run` turns Ctrl-C into the cancellation of its task, which is blocked here and would not notice."""
-    asyncio, task = sys.modules.get("asyncio"), None
-    with contextlib.suppress(RuntimeError):
-        task = asyncio.current_task() if asyncio else None
-    earlier = task.cancelling() if task else 0
-    while not ended.wait(_LOOK_SECONDS):
-        if asyncio and task and task.cancelling() > earlier:
+    earlier = _asyncio_cancellations()
+    while not ended.wait(_POLL_SECONDS):
+        if _asyncio_cancellations() > earlier:
+            import asyncio
+
             raise asyncio.CancelledError
+
+
+def _asyncio_cancellations() -> int:
+    """How often the calling asyncio task has been cancelled; 0 outside one."""
+    if asyncio := sys.modules.get("asyncio"):
+        with contextlib.suppress(RuntimeError):
+            if task := asyncio.current_task():
+                return int(task.cancelling())
+    return 0
 
 
 run_audit = _blocking(api.run_audit)

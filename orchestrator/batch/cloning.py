@@ -5,17 +5,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
-from attrs import frozen
+from attrs import field, frozen
 
 from orchestrator.batch.targets import PROTOCOLS, BatchTarget
 from sandbox.errors import UsageError
 from sandbox.programs import find_program
 from sandbox.redaction import redact
 from sandbox.supervisor import Command, Completed, Supervisor
+from sandbox.text import clipped
 
+_CAUSE_LENGTH = 400
 # Of git's variables, only those about reaching a server. The others could point it at another repository.
-_KEPT = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY", "GIT_HTTP", "GIT_CONFIG_", "GIT_EXEC_PATH")
-_SAFE = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
+_KEPT_GIT_VARIABLES = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY", "GIT_HTTP", "GIT_CONFIG_", "GIT_EXEC_PATH")
+_RUN_NOTHING = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _LOGIN_HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$CLONE_USER" "$CLONE_PASSWORD"; }; f'
 # The repository's attributes could pick any filter that the user has defined.
 _WITHOUT_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
@@ -27,7 +29,8 @@ class Clone:
     target: BatchTarget
     folder: Path
     timeout: float
-    login: str = ""
+    login: str = field(default="", repr=False)
+    """`user:password`, as the URL held it."""
 
     async def check_out(self, pinned: str | None) -> str:
         """Fill `folder` with the commit `pinned`, or else with the target's ref, and return the commit."""
@@ -52,7 +55,7 @@ class Clone:
         return done.stdout.decode().strip() if done.ok else ""
 
     async def _git(self, *args: str, env: Mapping[str, str] | None = None) -> Completed:
-        settings = [word for setting in (*_SAFE, *self._login_settings()) for word in ("-c", setting)]
+        settings = [word for setting in (*_RUN_NOTHING, *self._login_settings()) for word in ("-c", setting)]
         command = Command(
             argv=[find_program("git", avoid=self.folder) or "git", *settings, *args],
             cwd=self.folder,
@@ -69,7 +72,7 @@ class Clone:
     def _environment(self) -> dict[str, str]:
         user, password = self._credentials()
         return {
-            **{name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name.startswith(_KEPT)},
+            **{name: value for name, value in os.environ.items() if _is_inherited(name)},
             **({"CLONE_USER": user, "CLONE_PASSWORD": password} if self.login else {}),
             "GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS),
             "GIT_NO_LAZY_FETCH": "1",
@@ -82,8 +85,15 @@ class Clone:
         return unquote(user), unquote(password)
 
     def _check(self, done: Completed) -> None:
-        if not done.ok:
-            said = done.problem or done.stderr.decode(errors="replace").strip().partition("\n")[0] or done.explain()
-            user, password = self._credentials()
-            cause = redact(said[:400].removeprefix("fatal: "), [password or user] if self.login else [])
-            raise UsageError(f"cannot clone {self.target.place} ({cause}); check the URL and your git credentials")
+        if done.ok:
+            return
+        first_line = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        said = done.problem or first_line.removeprefix("fatal: ") or done.explain()
+        user, password = self._credentials()
+        # A token may stand in the place of the user. It is redacted before clipping, which could leave half of it.
+        cause = clipped(redact(said, [password or user] if self.login else []), _CAUSE_LENGTH)
+        raise UsageError(f"cannot clone {self.target.place} ({cause}); check the URL and your git credentials")
+
+
+def _is_inherited(variable: str) -> bool:
+    return not variable.startswith("GIT_") or variable.startswith(_KEPT_GIT_VARIABLES)

@@ -7,10 +7,9 @@ from typing import overload
 from attrs import evolve, frozen
 
 from orchestrator import kinds, tally
-from orchestrator.batch.member import COMMIT
+from orchestrator.batch.target_audit import COMMIT
 from orchestrator.batch.targets import BatchTarget
 from orchestrator.engine import events
-from orchestrator.engine.run import storing
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.ledger import Ledger
@@ -24,6 +23,9 @@ from sandbox.text import counted, one_line, some
 from workers.records import converter
 
 TARGETS = "targets"
+"""The topic of the note that lists a batch's targets."""
+
+_DETAIL_LENGTH = 600
 
 
 def targets_of(state: RunState) -> tuple[BatchTarget, ...]:
@@ -45,14 +47,14 @@ def batch_report(folder: RunFolder, state: RunState) -> Report:
 
 
 def result_of(folder: RunFolder, state: RunState, number: int, target: BatchTarget) -> TargetResult:
-    """From the batch's own journal, unless the target's has moved on since."""
-    if (job := state.results.get(str(number))) and job.job not in state.running and folder.part(number).path.is_dir():
-        return converter.structure(job.outcome.data, TargetResult)
-    if not (part := folder.part(number)).path.is_dir():
-        incomplete = Verdict.INCOMPLETE
+    """From the batch's own journal, unless the target has been started again since and its journal is newer."""
+    part, job = folder.part(number), str(number)
+    if not part.path.is_dir():
         return TargetResult(
-            target=str(target), run_id=part.run_id, verdict=incomplete, resumable=True, detail="not begun"
+            target=str(target), run_id=part.run_id, verdict=Verdict.INCOMPLETE, resumable=True, detail="not begun"
         )
+    if job in state.results and job not in state.running:
+        return converter.structure(state.results[job].outcome.data, TargetResult)
     return summarised(part, _state_of(part, state.start, target))
 
 
@@ -66,18 +68,27 @@ def summarised(folder: RunFolder, state: RunState) -> TargetResult:
         halt_reason=report.halt_reason,
         resumable=report.resumable,
         open_issues=sum(issue.is_open for issue in report.issues),
-        detail=one_line(_why(report, state), 600),
+        detail=one_line(_why(report, state), _DETAIL_LENGTH),
         usage=report.usage,
     )
 
 
-def write_target_reports(report: Report, folder: Path, formats: Sequence[str], targets: Sequence[BatchTarget]) -> None:
-    digits = len(str(len(targets)))
-    with storing(folder):
-        for number, (target, own) in enumerate(zip(targets, report.target_reports, strict=True), 1):
-            for name in formats:
-                path = folder / f"{number:0{digits}}-{target.short_name}{FORMATS[name].extensions[0]}"
-                write_atomically(path, render(own, name).encode(), durable=False)
+def write_target_reports(batch: RunFolder, state: RunState, folder: Path, formats: Sequence[str]) -> None:
+    targets = targets_of(state)
+    reports, digits = _TargetReports(batch, state.start, targets), len(str(len(targets)))
+    for number, (target, report) in enumerate(zip(targets, reports, strict=True), 1):
+        for name in formats:
+            path = folder / f"{number:0{digits}}-{target.short_name}{FORMATS[name].extensions[0]}"
+            _write_report(path, render(report, name), report.run_id)
+
+
+def _write_report(path: Path, text: str, run_id: str) -> None:
+    try:
+        write_atomically(path, text.encode(), durable=False)
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {path}: {error.strerror}; write it elsewhere with `orchestrate report {run_id}`"
+        ) from error
 
 
 def _why(report: Report, state: RunState) -> str:
@@ -103,6 +114,8 @@ def _state_of(part: RunFolder, batch: events.RunStarted, target: BatchTarget) ->
 
 @frozen
 class _TargetReports(Sequence[Report]):
+    """Reads each report when it is asked for, so that a batch's summary does not hold them all in memory."""
+
     _folder: RunFolder
     _start: events.RunStarted
     _targets: tuple[BatchTarget, ...]
@@ -117,5 +130,6 @@ class _TargetReports(Sequence[Report]):
     def __getitem__(self, index: int | slice) -> Report | list[Report]:
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
-        part = self._folder.part(range(len(self))[index] + 1)
+        # Indexing a range resolves a negative index, and raises IndexError past the end.
+        part = self._folder.part(range(1, len(self) + 1)[index])
         return kinds.report_of(part, _state_of(part, self._start, self._targets[index]))

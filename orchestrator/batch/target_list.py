@@ -1,138 +1,191 @@
-"""`--from FILE`: one target a line, or a table as a spreadsheet saves it."""
+"""`--from FILE`: one target a line, or a table as a spreadsheet saves it.
 
+A row that is mistaken for a header is a target that is never audited. So a doubtful row counts as a target, which
+fails in plain sight if it is none, and a table whose columns cannot be told apart is refused.
+"""
+
+import contextlib
 import csv
 import io
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from orchestrator.batch.targets import is_url
+from attrs import frozen
+
+from orchestrator.batch import headings
+from orchestrator.batch.targets import is_ref, is_url
 from sandbox.errors import UsageError
-from sandbox.files import read_user_text
+from sandbox.files import MEBIBYTE, read_regular, read_user_text
+from workers.git import locate
 
-# The earlier a word, the surer that its column holds the targets.
-_TARGET_WORDS = ("target", "url", "uri", "path", "folder", "directory", "dir", "location", "repository", "repo")
-_REF_WORDS = ("ref", "commit", "sha", "revision", "rev", "tag", "branch")
-_QUALIFIERS = ("git", "hub", "github", "lab", "gitlab", "clone", "http", "ssh", "local", "project", "source")
 _DELIMITERS = "\t,;|"
-_HEADER_WITHIN = 12
+_HEADER_WITHIN_ROWS = 12
+_SAMPLE_ROWS = 50
+_MAX_PACKED_REFS_BYTES = 64 * MEBIBYTE
+# What editors and pasting leave behind: byte-order marks, zero-width spaces, DOS's end of file, Markdown's fences.
+_LITTER = re.compile("[\ufeff\u200b\x1a]|^```.*", re.MULTILINE)
+_EXCEL_DELIMITER_HINT = re.compile(r"\Asep=.\n")
+_TRAILING_COMMENT = re.compile(r"\s+#\s.*")
+# A default branch, a version or a hash, which no column is named.
+_PLAINLY_A_REF = re.compile(r"main|master|HEAD|v\d\S*|\d+\.\d\S*|[0-9a-f]{7,}")
 
-_Rows = list[list[str]]
+_Row = list[str]
 
 
 def read_target_list(path: Path) -> list[str]:
-    """A relative folder is looked for beside the list, and then in the working folder."""
+    """Each target as `PLACE` or `PLACE#REF`. A relative folder is sought beside the list, then in the working one."""
     text = read_user_text(Path("/dev/stdin") if str(path) == "-" else path)
     if "\0" in text:
         raise UsageError(f"{path} is not text; save it as CSV, or with one target a line")
-    text = re.sub(r"\Asep=.\n", "", re.sub("(?m)[\ufeff\u200b\x1a]|^```.*", "", text))
     try:
-        targets = list(_Reader(path).targets(text))
+        targets = _Reader(path).targets(_EXCEL_DELIMITER_HINT.sub("", _LITTER.sub("", text)))
     except csv.Error as error:
-        raise UsageError(f"{path} is not valid CSV ({error}); save it again") from error
+        raise UsageError(f"{path} is not valid CSV ({error}); correct it, or save it again") from error
     if not targets:
         raise UsageError(f"{path} lists no target; write one folder or git URL a line")
     return targets
 
 
+@frozen
+class _Table:
+    """The file as it reads with one of the delimiters."""
+
+    rows: list[_Row]
+    has_open_quote: bool
+    """A quote that is never closed swallows every line after it."""
+
+
+@frozen
 class _Reader:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    path: Path
 
-    def targets(self, text: str) -> Iterator[str]:
-        rows = max((self._rows(text, delimiter) for delimiter in _DELIMITERS), key=self._fit)
-        header, column, ref_column = self._layout(rows)
-        for row in rows[header + 1 :]:
-            if row[0].startswith("#") or (header >= 0 and row == rows[header]):
-                continue
-            if not (place := _cell(row, column)):
-                raise UsageError(f"{self._path}: the row {', '.join(filter(None, row))!r:.60} has no target; add one")
-            place = self._found(place) or place
-            yield f"{place}#{ref}" if (ref := _cell(row, ref_column)) else place
+    def targets(self, text: str) -> list[str]:
+        table = max((self._table(text, delimiter) for delimiter in _DELIMITERS), key=self._plausibility)
+        if table.has_open_quote:
+            raise csv.Error("a quote is never closed")
+        if (header_index := self._header_index(table.rows)) is None:
+            body = _without_comments(table.rows)
+            self._check_headerless(body)
+            return [self._target(row, column=0, ref_column=1) for row in body]
+        header = table.rows[header_index]
+        # Joined lists repeat their header.
+        body = [row for row in _without_comments(table.rows[header_index + 1 :]) if row != header]
+        column = max(
+            headings.target_columns(header),
+            key=lambda column: sum(self._is_target(_cell(row, column)) for row in body[:_SAMPLE_ROWS]),
+        )
+        return [self._target(row, column=column, ref_column=headings.ref_column(header)) for row in body]
 
-    def _rows(self, text: str, delimiter: str) -> _Rows:
-        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        cleaned = ([re.sub(r"\s+#\s.*", "", cell).strip() for cell in row] for row in rows)
-        # A folder's name may hold the delimiter.
-        whole = ([line] if len(row) > 1 and self._folder(line := delimiter.join(row)) else row for row in cleaned)
-        return [row for row in whole if any(row)]
+    def _target(self, row: _Row, *, column: int, ref_column: int | None) -> str:
+        if not (cell := _cell(row, column)):
+            raise UsageError(f"{self.path}: the row {', '.join(filter(None, row))!r:.60} has no target; add one")
+        place = cell if is_url(cell) else self._folder(cell) or cell
+        return f"{place}#{ref}" if (ref := _cell(row, ref_column)) else place
 
-    def _fit(self, rows: _Rows) -> tuple[bool, int, int]:
-        sample = [row for row in rows if not row[0].startswith("#")][: 4 * _HEADER_WITHIN]
-        found = sum(any(map(self._found, row)) for row in sample)
-        return self._header(rows) is not None, found, min(map(len, sample[-3:]), default=0)
+    def _table(self, text: str, delimiter: str) -> _Table:
+        # The blank line that is added here reads as an empty row, unless a quote is still open.
+        raw_rows = list(csv.reader(io.StringIO(f"{text}\n\n"), delimiter=delimiter, skipinitialspace=True))
+        rows = []
+        for raw_row in raw_rows:
+            row = [_TRAILING_COMMENT.sub("", cell).strip() for cell in raw_row]
+            # A folder's name may hold the delimiter.
+            if len(row) > 1 and any(row) and self._folder(line := delimiter.join(row)):
+                row = [line]
+            if any(row):
+                rows.append(row)
+        return _Table(rows, has_open_quote=bool(raw_rows[-1]))
 
-    def _header(self, rows: _Rows) -> int | None:
-        """The last row above the first target that names a column of targets, or the first that surely does."""
-        named = None
-        for number, row in enumerate(rows[:_HEADER_WITHIN]):
-            if not row[0].startswith("#") and any(map(self._found, row)) and not _is_plainly_a_header(row):
+    def _plausibility(self, table: _Table) -> tuple[bool, int, int]:
+        """The right delimiter shows a header; failing that, the most targets; failing that, the most columns."""
+        sample = _without_comments(table.rows)[:_SAMPLE_ROWS]
+        rows_with_target = sum(any(map(self._is_target, row)) for row in sample)
+        # The last rows, since titles and notes stand at the top.
+        columns = min(map(len, sample[-3:]), default=0)
+        return self._header_index(table.rows) is not None, rows_with_target, columns
+
+    def _header_index(self, rows: Sequence[_Row]) -> int | None:
+        """The first row that surely is a header, or else the last above the first target that could be."""
+        candidate = None
+        for index, row in enumerate(rows[:_HEADER_WITHIN_ROWS]):
+            if self._is_data(row):
                 break
-            if _columns(row, _TARGET_WORDS) and (len(row) > 1 or _is_lone_heading(row[0])):
-                named = number
-                if _is_surely_the_header(row):
+            if headings.could_be_header(row):
+                candidate = index
+                if headings.is_surely_header(row):
                     break
-        return named
+        return candidate
 
-    def _layout(self, rows: _Rows) -> tuple[int, int, int | None]:
-        """The header's row or -1, the column of the targets, and that of their refs."""
-        header = self._header(rows)
-        body = [row for row in rows[0 if header is None else header + 1 :] if not row[0].startswith("#")]
-        width = max((number + 1 for row in body for number, cell in enumerate(row) if cell), default=1)
-        candidates = range(width) if header is None else _columns(rows[header], _TARGET_WORDS)
-        column = max(candidates, key=lambda n: sum(bool(self._found(_cell(row, n))) for row in body[:50]))
-        if header is not None:
-            return header, column, next(iter(_columns(rows[header], _REF_WORDS)), None)
-        if width == 1:
-            return -1, 0, None
-        if column == 0 and width == 2 and all(is_url(row[0]) or not _cell(row, 1) for row in body):
-            return -1, 0, 1
-        raise UsageError(f"cannot tell what the columns of {self._path} mean; head them `target` and `ref`")
+    def _is_data(self, row: _Row) -> bool:
+        """A folder may be named like a column. Then `repo,main` is data, and `repo,owner` is a header."""
+        if row[0].startswith("#"):
+            return False
+        if _PLAINLY_A_REF.fullmatch(_cell(row, 1)):
+            return True
+        if not any(map(self._is_target, row)):
+            return False
+        if len(row) == 1 or any("/" in cell for cell in row) or not headings.is_surely_header(row):
+            return True
+        folder = self._folder(row[0])
+        return folder is not None and _has_ref(Path(folder), row[1])
 
-    def _found(self, cell: str) -> str | None:
-        return cell if is_url(cell) and not set(cell) & set(_DELIMITERS) else self._folder(cell)
+    def _check_headerless(self, body: Sequence[_Row]) -> None:
+        """Without a header, the only second column that is understood holds refs."""
+        for row in body:
+            ref = _cell(row, 1)
+            if any(row[2:]) or (ref and not (row[0] and is_ref(ref) and self._could_be_ref(row[0], ref))):
+                raise UsageError(f"cannot tell what the columns of {self.path} mean; head them `target` and `ref`")
+
+    def _could_be_ref(self, place: str, ref: str) -> bool:
+        """`api,web` may as well be two folders, or a folder and a remark."""
+        if is_url(place) or _PLAINLY_A_REF.fullmatch(ref):
+            return True
+        folder = self._folder(place)
+        return folder is not None and _has_ref(Path(folder), ref)
+
+    def _is_target(self, cell: str) -> bool:
+        """A URL that holds a delimiter is probably a row that was split at the wrong one."""
+        if is_url(cell):
+            return not any(delimiter in cell for delimiter in _DELIMITERS)
+        return self._folder(cell) is not None
 
     def _folder(self, cell: str) -> str | None:
-        name, mark, ref = cell.rpartition("#")
-        for place, suffix in ((cell, ""), (name, mark + ref)):
-            spellings = (place, place.replace("\\", "/"), unicodedata.normalize("NFC", place)) if place else ()
-            for path in (base / os.path.expanduser(each) for base in (self._path.parent, Path()) for each in spellings):  # noqa: PTH111
-                if os.path.isdir(path):  # noqa: PTH112 - pathlib raises for a name that is too long
-                    return os.fspath(path.absolute()) + suffix
+        """`cell` with its folder made absolute, if that exists. It may end in `#REF`."""
+        if found := self._existing(cell):
+            return found
+        name, _, ref = cell.rpartition("#")
+        return f"{found}#{ref}" if (found := self._existing(name)) else None
+
+    def _existing(self, name: str) -> str | None:
+        """It may be spelled as on Windows, with backslashes, or as on macOS, with decomposed accents."""
+        if not name:
+            return None
+        spellings = dict.fromkeys((name, name.replace("\\", "/"), unicodedata.normalize("NFC", name)))
+        for base in (self.path.parent, Path()):
+            for spelling in spellings:
+                # pathlib would raise for an unknown ~user, and for a name that is too long.
+                if os.path.isdir(path := base / os.path.expanduser(spelling)):  # noqa: PTH111, PTH112
+                    return os.fspath(path.absolute())
         return None
 
 
-def _words(cell: str) -> list[str]:
-    if "/" in cell.replace(" / ", " "):
-        return []
-    return [
-        word.lower().removesuffix("s").replace("ie", "y") for word in re.findall("[A-Z]?[a-z]+|[A-Z]+|[0-9]+", cell)
-    ]
-
-
-def _columns(row: Sequence[str], words: Sequence[str]) -> list[int]:
-    named = [_words(cell) for cell in row]
-    return [number for word in words for number, own in enumerate(named) if own[-1:] == [word] and len(own) <= 3]
-
-
-def _is_plainly_a_header(row: Sequence[str]) -> bool:
-    """Even where a folder has the name of one of its columns."""
-    return len(row) > 1 and any(cell.lower() in _TARGET_WORDS for cell in row) and not any("/" in cell for cell in row)
-
-
-def _is_lone_heading(cell: str) -> bool:
-    """`repo_url` is one. `old-repo` is a folder that is missing, which must be reported."""
-    return not cell.startswith("#") and (" " in cell or set(_words(cell)) <= {*_TARGET_WORDS, *_QUALIFIERS})
-
-
-def _is_surely_the_header(row: Sequence[str]) -> bool:
-    """No title or comment. The rows under it are targets, even one that is named like a column."""
-    if row[0].startswith("#") or (len(row) > 1 and sum(map(bool, row)) == 1):
+def _has_ref(folder: Path, ref: str) -> bool:
+    """Whether `folder` is a repository, bare or not, with such a branch or tag."""
+    if not is_ref(ref):
         return False
-    return any(cell.lower() in _TARGET_WORDS for cell in row) or (len(row) > 1 and bool(_columns(row, _REF_WORDS)))
+    location = locate(folder)
+    git_dir = location.common_dir if location and location.work_tree == folder else folder
+    packed: list[str] = []
+    with contextlib.suppress(OSError):
+        packed = os.fsdecode(read_regular(git_dir / "packed-refs", _MAX_PACKED_REFS_BYTES)).split()
+    return any(name in packed or os.path.lexists(git_dir / name) for name in (f"refs/heads/{ref}", f"refs/tags/{ref}"))
 
 
-def _cell(row: Sequence[str], column: int | None) -> str:
+def _without_comments(rows: Sequence[_Row]) -> list[_Row]:
+    return [row for row in rows if not row[0].startswith("#")]
+
+
+def _cell(row: _Row, column: int | None) -> str:
     return row[column] if column is not None and column < len(row) else ""

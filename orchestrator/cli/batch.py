@@ -1,4 +1,4 @@
-"""`orchestrate batch`"""
+"""`orchestrate batch`: starts the audits of many targets as one run."""
 
 from functools import partial
 from pathlib import Path
@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from orchestrator.api import start_batch
+from orchestrator.batch.forecast import forecast_batch
 from orchestrator.batch.target_list import read_target_list
-from orchestrator.cli.driving import drive_new
-from orchestrator.cli.options import AUDIT_TOPICS, config_option, setting_options, state_dir_option
-from orchestrator.cli.output import Destination, output_options
+from orchestrator.batch.targets import parse_targets
+from orchestrator.cli.driving import launch
+from orchestrator.cli.options import config_option, setting_options, state_dir_option
+from orchestrator.cli.output import output_options
 from orchestrator.cli.progress import progress_options
-from orchestrator.engine.store import Store
-from orchestrator.settings.table import Topic
+from orchestrator.settings.table import AUDIT_TOPICS, Topic
 
 EXAMPLES = """\b
 Examples:
@@ -41,16 +42,7 @@ Examples:
 @config_option
 @state_dir_option
 @progress_options
-def command(
-    targets: tuple[str, ...],
-    lists: tuple[Path, ...],
-    output_format: str | None,
-    outputs: tuple[Path, ...],
-    dry_run: bool,
-    state_dir: Path | None,
-    progress: str | None,
-    **flags: Any,
-) -> int:
+def command(targets: tuple[str, ...], lists: tuple[Path, ...], **options: Any) -> int:
     """Audit each TARGET, a folder or a git URL with an optional #REF, with one pool and one budget.
 
     It prints one summary, and exits with the worst target's code.
@@ -58,10 +50,5 @@ def command(
     given = [*targets, *(target for path in lists for target in read_target_list(path))]
     if not given:
         raise click.UsageError("Name at least one TARGET, or a list with --from.")
-    store, destination = Store.at(state_dir), Destination.checked(output_format, outputs)
-    if dry_run:
-        from orchestrator.batch.forecast import forecast_batch
-        from orchestrator.cli.forecast import show_forecast
-
-        return show_forecast(lambda: forecast_batch(given, store, flags), destination)
-    return drive_new(partial(start_batch, given, store, flags), store, destination, progress)
+    parsed = parse_targets(given)
+    return launch(partial(start_batch, parsed), partial(forecast_batch, parsed), **options)

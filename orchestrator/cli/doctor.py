@@ -1,4 +1,4 @@
-"""`orchestrate doctor`"""
+"""`orchestrate doctor`: prints the result of each probe."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import click
 from orchestrator.cli.interruptible import run_interruptibly
 from orchestrator.cli.options import config_option, setting_options, state_dir_option, table_format_option
 from orchestrator.cli.tables import show_rows
-from orchestrator.doctor import examine
+from orchestrator.doctor import Result, examine
 from orchestrator.engine.store import Store
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Topic
@@ -27,4 +27,4 @@ def command(output_format: str, state_dir: Path | None, **flags: Any) -> int:
     """
     checks = run_interruptibly(examine, Store.at(state_dir), load_settings(flags))
     show_rows([attrs.asdict(check) for check in checks], output_format)
-    return int(any(check.result == "FAILED" for check in checks))
+    return 1 if any(check.result is Result.FAILED for check in checks) else 0

@@ -3,16 +3,22 @@
 import contextlib
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from orchestrator import kinds
-from orchestrator.cli.interruptible import run_under_signals
+from orchestrator.cli.forecast import show_forecast
+from orchestrator.cli.interruptible import SignalledError, run_under_signals
 from orchestrator.cli.output import Destination, Output
 from orchestrator.cli.progress import say, showing_progress
 from orchestrator.engine.run import Listener
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.reports.model import Report
+from orchestrator.review.forecast import Forecast
 from orchestrator.session import Extensions
+
+Start = Callable[[Store, Mapping[str, Any], Extensions, Mapping[str, object]], Awaitable[Report]]
+"""One of the library's `start_*` functions, with its target filled in."""
 
 _DELIVERY = "delivery"
 
@@ -27,37 +33,52 @@ def remembered_destination(state: RunState) -> Destination:
     delivery = state.notes.get(_DELIVERY) or {"stdout": "text", "files": []}
     # A descriptor or a device belonged to the process that stopped.
     files = [Output(Path(path), name) for path, name in delivery["files"] if not path.startswith(("/dev/", "/proc/"))]
-    for path, name in files:
-        Destination.checked(name, [path])
+    # Refuses, before any work, a file that can no longer be written.
+    for output in files:
+        Destination.checked(output.format, [output.path])
     return Destination(delivery["stdout"], tuple(files))
 
 
-def drive_new(
-    start: Callable[[Extensions, Mapping[str, object]], Awaitable[Report]],
-    store: Store,
-    destination: Destination,
-    progress_mode: str | None,
+def launch(
+    start: Start,
+    forecast: Callable[[Store, Mapping[str, Any]], Awaitable[Forecast]],
+    *,
+    output_format: str | None,
+    outputs: tuple[Path, ...],
+    dry_run: bool,
+    state_dir: Path | None,
+    progress: str | None,
+    **flags: Any,
 ) -> int:
+    """Start a new run, or with --dry-run print its forecast. The keywords are the command's options."""
+    store, destination = Store.at(state_dir), Destination.checked(output_format, outputs)
+    if dry_run:
+        return show_forecast(lambda: forecast(store, flags), destination)
     notes = delivery_note(destination)
-    return drive(lambda listener: start(Extensions(on_event=listener), notes), store, destination, progress_mode)
+    return drive(
+        lambda listener: start(store, flags, Extensions(on_event=listener), notes), store, destination, progress
+    )
 
 
 def drive(
     call: Callable[[Listener], Awaitable[Report]], store: Store, destination: Destination, progress_mode: str | None
 ) -> int:
-    with contextlib.ExitStack() as debts:
-        with showing_progress(progress_mode) as (progress, listener):
-            progress.on_start = lambda run_id: _owe_report(store.find(run_id), debts)
-            ending = run_under_signals(call, listener)
-        if ending.result:
-            return destination.emit(ending.result)
-        if progress.run_id:
-            destination.emit(kinds.report_of(store.find(progress.run_id)))
-            say(f"orchestrate: interrupted; continue with `orchestrate resume {progress.run_id}`")
-        return 128 + ending.signal_number
+    """After a signal, the report so far is written all the same."""
+    with contextlib.ExitStack() as until_delivered:
+        try:
+            with showing_progress(progress_mode) as (progress, listener):
+                progress.on_start = lambda run_id: _mark_undelivered(store.find(run_id), until_delivered)
+                report = run_under_signals(call, listener)
+        except SignalledError as signalled:
+            if progress.run_id:
+                destination.emit(kinds.report_of(store.find(progress.run_id)))
+                say(f"orchestrate: interrupted; continue with `orchestrate resume {progress.run_id}`")
+            return signalled.exit_code
+        return destination.emit(report)
 
 
-def _owe_report(folder: RunFolder, debts: contextlib.ExitStack) -> None:
+def _mark_undelivered(folder: RunFolder, until: contextlib.ExitStack) -> None:
+    """If the process is killed between its last job and its report, the mark makes a plain `resume` find the run."""
     with contextlib.suppress(OSError):
         folder.undelivered.touch()
-        debts.callback(folder.undelivered.unlink, missing_ok=True)
+        until.callback(folder.undelivered.unlink, missing_ok=True)

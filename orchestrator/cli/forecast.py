@@ -1,4 +1,4 @@
-"""Prints a dry run."""
+"""Prints what --dry-run foresees: the plan, the agent's argv and an estimate of the spend."""
 
 import shlex
 from collections.abc import Awaitable, Callable
@@ -20,8 +20,9 @@ def show_forecast(make: Callable[[], Awaitable[Forecast]], destination: Destinat
         tables = fields.pop("tables")
         show_json({"schema": "orchestrate.forecast/1", "dry_run": True, "verdict": None, **fields, **tables})
     else:
-        lines = "".join(f"{printable(line)}\n" for line in _summary(forecast))
-        write_stdout("\n".join([*filter(None, map(aligned, forecast.tables.values())), lines]))
+        paragraphs = [aligned(rows) for rows in forecast.tables.values() if rows]
+        paragraphs.append("".join(f"{printable(line)}\n" for line in _summary(forecast)))
+        write_stdout("\n".join(paragraphs))
     return 0
 
 

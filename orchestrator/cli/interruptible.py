@@ -1,60 +1,69 @@
 """Runs async work from a command so that a signal cancels it, and its clean-up still happens."""
 
 import signal
-from collections.abc import Awaitable, Callable
-from typing import Any, Generic, TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import Any, TypeVar
 
 import click
 
-T = TypeVar("T")
+_Result = TypeVar("_Result")
 
 
-class Ending(Generic[T]):
-    result: T | None = None
-    error: Exception | None = None
-    signal_number: int = 0
+class SignalledError(Exception):
+    """A signal cancelled the work, which has cleaned up after itself."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.exit_code = 128 + number
+        """As a shell reports a process that the signal ended."""
 
 
-def run_under_signals(work: Callable[..., Awaitable[T]], *args: Any) -> Ending[T]:
-    """The work's result, or else the signal that cancelled it. Its error is raised."""
+def run_under_signals(work: Callable[..., Awaitable[_Result]], *args: Any) -> _Result:
+    """The work's result. It raises the work's error, or SignalledError."""
     import anyio
 
-    ending = anyio.run(_under_signals, work, args, backend="trio")
-    if ending.error:
-        raise ending.error
-    return ending
+    return anyio.run(_under_signals, partial(work, *args), backend="trio")
 
 
-def run_interruptibly(work: Callable[..., Awaitable[T]], *args: Any) -> T:
-    """For work that leaves nothing to resume: after a signal, exit with 128 plus its number."""
-    ending = run_under_signals(work, *args)
-    if ending.result is None:
+def run_interruptibly(work: Callable[..., Awaitable[_Result]], *args: Any) -> _Result:
+    """For work that leaves nothing to resume: after a signal, the command exits."""
+    try:
+        return run_under_signals(work, *args)
+    except SignalledError as signalled:
         click.echo("orchestrate: interrupted", err=True)
-        raise click.exceptions.Exit(128 + ending.signal_number)
-    return ending.result
+        raise click.exceptions.Exit(signalled.exit_code) from None
 
 
-async def _under_signals(work: Callable[..., Awaitable[T]], args: tuple[Any, ...]) -> Ending[T]:
+async def _under_signals(work: Callable[[], Awaitable[_Result]]) -> _Result:
     """The receiver stays open until clean-up has ended, since a second signal would otherwise cut it short."""
     import anyio
 
-    ending = Ending[T]()
-    # Under nohup, SIGHUP stays ignored.
-    hangup = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN else []
-    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hangup) as signals:
+    working = anyio.CancelScope()
+    received: list[int] = []
+    failure: Exception | None = None
+
+    async def cancel_on(signals: AsyncIterator[int]) -> None:
+        async for number in signals:
+            received.append(number)
+            working.cancel()
+
+    with anyio.open_signal_receiver(*_stopping_signals()) as signals:
         async with anyio.create_task_group() as tasks:
-            scope = anyio.CancelScope()
-
-            async def watch() -> None:
-                async for number in signals:
-                    ending.signal_number = ending.signal_number or number
-                    scope.cancel()
-
-            tasks.start_soon(watch)
+            tasks.start_soon(cancel_on, signals)
             try:
-                with scope:
-                    ending.result = await work(*args)
+                with working:
+                    return await work()
             except Exception as error:  # noqa: BLE001 - raised again outside the task group, which would wrap it
-                ending.error = error
-            tasks.cancel_scope.cancel()
-    return ending
+                failure = error
+            finally:
+                tasks.cancel_scope.cancel()
+    raise failure or SignalledError(received[0])
+
+
+def _stopping_signals() -> list[signal.Signals]:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # Under nohup, SIGHUP stays ignored.
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    return numbers

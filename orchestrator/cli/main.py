@@ -105,6 +105,7 @@ def main() -> NoReturn:
     # Nearly all that a command allocates lives to its end, so the collector's usual pace only costs time.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     code = _exit_code()
+    # Spares the interpreter a last collection of it all at exit.
     gc.freeze()
     sys.exit(code)
 
@@ -123,6 +124,10 @@ def _exit_code() -> int:
     except (KeyboardInterrupt, click.Abort):
         return _complain("interrupted", 130)
     except Exception as error:  # noqa: BLE001 - the one place where our own bugs become an exit code
+        from workers.mishaps import is_storage_error
+
+        if isinstance(error, OSError) and is_storage_error(error):
+            return _complain(f"cannot write: {error.strerror}; make room, or write elsewhere", 2)
         return _complain(f"internal error ({type(error).__name__}); the traceback is in {_save_traceback()}", 70)
 
 

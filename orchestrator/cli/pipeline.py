@@ -1,4 +1,4 @@
-"""`orchestrate pipeline`"""
+"""`orchestrate pipeline`: prints the table of phases."""
 
 from typing import Any
 
@@ -23,17 +23,13 @@ _COLUMNS = ("ordinal", "skill", "group", "plane", "applies", "skill_from")
 @state_dir_option
 def command(output_format: str, state_dir: object, **flags: Any) -> int:
     """Show the 71 phases, when each applies, and where its skill comes from."""
+    # --state-dir has no effect here. It is taken so that a script can pass it to every command.
     skills = skills_for(load_settings(flags))
     show_rows([_row(phase, skills.get(phase.skill)) for phase in PHASES], output_format, _COLUMNS)
     return 0
 
 
 def _row(phase: Phase, skill: Skill | None) -> dict[str, Any]:
-    conditions = [
-        *["--enable-codeql"] * phase.licence_gated,
-        *["--allow-local-test-execution"] * phase.runs_target_code,
-        *[f"signal {phase.signal}"] * bool(phase.signal),
-    ]
     return {
         "ordinal": phase.ordinal,
         "skill": phase.skill,
@@ -43,8 +39,25 @@ def _row(phase: Phase, skill: Skill | None) -> dict[str, Any]:
         "signal": phase.signal,
         "licence_gated": phase.licence_gated,
         "needs": needs(phase.ordinal),
-        "applies": " and ".join(conditions) or "always",
-        "skill_from": "missing" if skill is None else "bundled" if skill.origin == "bundled" else str(skill.path),
+        "applies": _condition(phase),
+        "skill_from": _source(skill),
         "skill_origin": skill and skill.origin,
         "skill_path": skill and str(skill.path),
     }
+
+
+def _condition(phase: Phase) -> str:
+    conditions = []
+    if phase.licence_gated:
+        conditions.append("--enable-codeql")
+    if phase.runs_target_code:
+        conditions.append("--allow-local-test-execution")
+    if phase.signal:
+        conditions.append(f"signal {phase.signal}")
+    return " and ".join(conditions) or "always"
+
+
+def _source(skill: Skill | None) -> str:
+    if skill is None:
+        return "missing"
+    return "bundled" if skill.origin == "bundled" else str(skill.path)

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
@@ -16,6 +16,7 @@ from workers.outcome import Status, Usage
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _RUNNING_SHOWN = 10
+_TOO_BULKY_TO_LOG = ("value", "jobs", "key")
 
 
 def progress_options(command: _Command) -> _Command:
@@ -31,65 +32,81 @@ def say(line: str) -> None:
         sys.stderr.flush()
 
 
+class _Running(NamedTuple):
+    label: str
+    since: float
+
+
 class Progress:
     """Follows the events, and says what is worth a line."""
 
     def __init__(self, write: Callable[[str], None], *, each_job: bool) -> None:
         self.run_id: str | None = None
-        self.running: dict[str, tuple[str, float]] = {}
         self.paused: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
         """Frees the terminal, for as long as a person is being asked something."""
         self.on_start: Callable[[str], None] = lambda run_id: None
-        self._write, self._each_job = write, each_job
-        self._finished = self._findings = 0
-        self._usage, self._kind = Usage(), ""
+        self._write = write
+        self._each_job = each_job
+        self._is_batch = False
+        self._running: dict[str, _Running] = {}
+        self._finished = 0
+        self._findings = 0
+        self._usage = Usage()
 
     def __call__(self, event: events.Event) -> None:
         match event:
             case events.RunStarted():
-                self.run_id, self._kind = self.run_id or event.run_id, event.kind
+                self.run_id, self._is_batch = event.run_id, event.kind == "batch"
                 self.on_start(event.run_id)
                 self._write(f"{event.run_id}: {event.kind} of {event.target}")
             case events.Notice():
                 self._write(event.text)
+            case events.Stopping(reason="UGLY"):
+                self._write(f"Stopping: UGLY: {event.detail}")
             case events.Stopping():
-                self._write(f"Stopping: {'UGLY: ' * (event.reason == 'UGLY')}{event.detail}")
+                self._write(f"Stopping: {event.detail}")
             case events.JobStarted():
-                self.running[event.job] = (_label(event.job, event.source), time.monotonic())
+                self._running[event.job] = _Running(_label(event.job, event.source), time.monotonic())
             case events.JobCut():
-                self.running.pop(event.job, None)
+                self._running.pop(event.job, None)
             case events.Spent():
                 self._usage += event.usage
             case events.JobFinished():
                 self._job_finished(event)
 
     def _job_finished(self, event: events.JobFinished) -> None:
-        self.running.pop(event.job, None)
-        self._finished, self._findings = self._finished + 1, self._findings + len(event.outcome.findings)
         outcome, label = event.outcome, _label(event.job, event.source)
+        self._running.pop(event.job, None)
+        self._finished += 1
+        self._findings += len(outcome.findings)
         if outcome.status is Status.FAILED:
             self._write(f"  {label}: failed ({outcome.reason}): {outcome.detail}")
         elif self._each_job and not event.cached:
-            result = outcome.data["verdict"] if self._kind == "batch" else counted(len(outcome.findings), "finding")
+            result = outcome.data["verdict"] if self._is_batch else counted(len(outcome.findings), "finding")
             self._write(f"  {label}: {result}, {event.seconds:.1f} s")
 
     def view(self) -> str:
         """Called from the drawing thread, hence the copy."""
-        running, now = list(self.running.copy().values()), time.monotonic()
-        spend = f", {self._usage.tokens:,} tokens" if self._usage.tokens else ""
-        unit, found = ("target", "") if self._kind == "batch" else ("job", f", {counted(self._findings, 'finding')}")
-        lines = [f"{counted(self._finished, unit)} done, {len(running)} running{found}"]
-        lines[0] += spend + (f", ${self._usage.cost_usd:.2f}" if self._usage.cost_usd else "")
-        lines += [f"  {printable(label)}  {now - since:.0f} s" for label, since in running[:_RUNNING_SHOWN]]
-        return "\n".join(lines)
+        running, now = list(self._running.copy().values()), time.monotonic()
+        totals = [f"{counted(self._finished, 'target' if self._is_batch else 'job')} done", f"{len(running)} running"]
+        if not self._is_batch:
+            totals.append(counted(self._findings, "finding"))
+        if self._usage.tokens:
+            totals.append(counted(self._usage.tokens, "token"))
+        if self._usage.cost_usd:
+            totals.append(f"${self._usage.cost_usd:.2f}")
+        jobs = [f"  {printable(job.label)}  {now - job.since:.0f} s" for job in running[:_RUNNING_SHOWN]]
+        return "\n".join([", ".join(totals), *jobs])
 
 
 def _label(job: str, source: str) -> str:
+    """A job's id begins with its phase, its epoch, or its target's number."""
     return f"{job.partition('.')[0]} {source}"
 
 
 @contextlib.contextmanager
 def showing_progress(mode: str | None) -> Iterator[tuple[Progress, Listener]]:
+    """`mode` is what `progress_options` gave: quiet, log or None. The listener feeds the `Progress`."""
     if mode == "log":
         progress = Progress(lambda _: None, each_job=False)
         yield progress, _logging(progress)
@@ -144,7 +161,11 @@ def _logging(progress: Progress) -> Listener:
         fields = converter.unstructure(event)
         outcome = fields.pop("outcome", None) or {}
         fields |= {name: outcome[name] for name in ("status", "reason", "detail") if name in outcome}
-        shown = {name: value for name, value in fields.items() if name not in ("value", "jobs", "key")}
-        log.info(type(event).__name__, **{k: printable(v) if isinstance(v, str) else v for k, v in shown.items()})
+        shown = {
+            name: printable(value) if isinstance(value, str) else value
+            for name, value in fields.items()
+            if name not in _TOO_BULKY_TO_LOG
+        }
+        log.info(type(event).__name__, **shown)
 
     return listen

@@ -1,5 +1,6 @@
-"""`orchestrate prune`"""
+"""`orchestrate prune`: frees space in the state folder."""
 
+import math
 from pathlib import Path
 
 import click
@@ -7,7 +8,7 @@ import click
 from orchestrator.cli.options import state_dir_option
 from orchestrator.cli.output import write_stdout
 from orchestrator.engine.store import Store
-from orchestrator.pruning import prune
+from orchestrator.pruning import Retention, prune
 from sandbox.text import counted
 
 _DEFAULT_DAYS = 30
@@ -22,27 +23,39 @@ Examples:
 
 
 @click.command(epilog=EXAMPLES)
-@click.option("--older-than", type=click.FloatRange(0), metavar="DAYS", help=f"[default: {_DEFAULT_DAYS}]")
+@click.option(
+    "--older-than",
+    type=click.FloatRange(0),
+    metavar="DAYS",
+    help=f"Keep what was used within DAYS.  [default: {_DEFAULT_DAYS}]",
+)
 @click.option("--keep", type=click.IntRange(0), metavar="N", help="Keep the latest N runs, and delete the others.")
 @click.option("--all", "everything", is_flag=True, help="Whatever their age, and unfinished runs too.")
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
 @state_dir_option
 def command(older_than: float | None, keep: int | None, everything: bool, dry_run: bool, state_dir: Path | None) -> int:
     """Delete old runs, old cached results and the stages that a crash left."""
-    days = older_than if older_than is not None else 0 if everything else _DEFAULT_DAYS
-    run_days = 0 if keep is not None and older_than is None else days
-    pruned = prune(
-        Store.at(state_dir),
-        runs_older_than=run_days * _DAY_SECONDS,
-        cache_older_than=days * _DAY_SECONDS,
-        keep=keep or 0,
-        unfinished=everything,
-        dry_run=dry_run,
+    if older_than is not None and math.isnan(older_than):
+        raise click.BadParameter("nan is not a number of days.", param_hint="--older-than")
+    if older_than is not None:
+        run_days = cache_days = older_than
+    elif everything:
+        run_days = cache_days = 0
+    else:
+        run_days, cache_days = _DEFAULT_DAYS if keep is None else 0, _DEFAULT_DAYS
+    retention = Retention(
+        run_seconds=run_days * _DAY_SECONDS,
+        cache_seconds=cache_days * _DAY_SECONDS,
+        latest_runs=keep or 0,
+        unfinished_runs=not everything,
     )
+    pruned = prune(Store.at(state_dir), retention, dry_run=dry_run)
     totals = (
         f"{'Would delete' if dry_run else 'Deleted'} {counted(len(pruned.runs), 'run')}, "
         f"{counted(pruned.cache_entries, 'cached file')} and {counted(pruned.stages, 'leftover stage')}."
     )
-    kept = [f"Kept {counted(pruned.unfinished_kept, 'unfinished run')}; --all deletes those too."]
-    write_stdout("".join(f"{line}\n" for line in [*pruned.runs, totals, *kept * bool(pruned.unfinished_kept)]))
+    lines = [*pruned.runs, totals]
+    if pruned.unfinished_kept:
+        lines.append(f"Kept {counted(pruned.unfinished_kept, 'unfinished run')}; --all deletes those too.")
+    write_stdout("".join(f"{line}\n" for line in lines))
     return 0

@@ -1,4 +1,4 @@
-"""`orchestrate resume`"""
+"""`orchestrate resume`: continues a stored run of any kind."""
 
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ from orchestrator.cli.options import complete_run_id, setting_options, state_dir
 from orchestrator.cli.output import Destination, output_options
 from orchestrator.cli.progress import progress_options
 from orchestrator.cli.terminal_gate import terminal_gate
+from orchestrator.engine.run import Listener
 from orchestrator.engine.store import Store
+from orchestrator.reports.model import Report
 from orchestrator.session import Extensions
 
 EXAMPLES = """\b
@@ -47,15 +49,9 @@ def command(
         destination = Destination.checked(output_format, outputs)
     else:
         destination = remembered_destination(folder.load())
-    return drive(
-        lambda listener: lifecycle.resume(
-            store,
-            folder,
-            flags,
-            acknowledge,
-            Extensions(on_event=listener, gate=None if no_input else terminal_gate(listener)),
-        ),
-        store,
-        destination,
-        progress,
-    )
+
+    async def resume(listener: Listener) -> Report:
+        extensions = Extensions(on_event=listener, gate=None if no_input else terminal_gate(listener))
+        return await lifecycle.resume(store, folder, flags, acknowledge, extensions)
+
+    return drive(resume, store, destination, progress)

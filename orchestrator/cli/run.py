@@ -1,4 +1,4 @@
-"""`orchestrate run`"""
+"""`orchestrate run`: starts an audit."""
 
 from functools import partial
 from pathlib import Path
@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from orchestrator.api import start_audit
-from orchestrator.cli.driving import drive_new
-from orchestrator.cli.options import AUDIT_TOPICS, config_option, setting_options, state_dir_option
-from orchestrator.cli.output import Destination, output_options
+from orchestrator.audit.forecast import forecast_audit
+from orchestrator.cli.driving import launch
+from orchestrator.cli.options import config_option, setting_options, state_dir_option
+from orchestrator.cli.output import output_options
 from orchestrator.cli.progress import progress_options
-from orchestrator.engine.store import Store
+from orchestrator.settings.table import AUDIT_TOPICS
 
 EXAMPLES = """\b
 Examples:
@@ -33,24 +34,12 @@ Examples:
 @config_option
 @state_dir_option
 @progress_options
-def command(
-    path: str | None,
-    target: str | None,
-    output_format: str | None,
-    outputs: tuple[Path, ...],
-    dry_run: bool,
-    state_dir: Path | None,
-    progress: str | None,
-    **flags: Any,
-) -> int:
+def command(path: str | None, target: str | None, **options: Any) -> int:
     """Audit the repository or folder TARGET in 71 phases. Nothing is spent unless an agent is asked for."""
-    if path and target and path != target:
+    # Most likely a variable that the shell found unset. Auditing the working folder instead could pass a wrong tree.
+    if "" in (path, target):
+        raise click.UsageError("The target is empty; name a folder, or . for this one.")
+    if path and target and Path(path) != Path(target):
         raise click.UsageError("Name the target once, as TARGET or as --target.")
-    folder, store = path or target or ".", Store.at(state_dir)
-    destination = Destination.checked(output_format, outputs)
-    if dry_run:
-        from orchestrator.audit.forecast import forecast_audit
-        from orchestrator.cli.forecast import show_forecast
-
-        return show_forecast(lambda: forecast_audit(folder, store, flags), destination)
-    return drive_new(partial(start_audit, folder, store, flags), store, destination, progress)
+    folder = path or target or "."
+    return launch(partial(start_audit, folder), partial(forecast_audit, folder), **options)

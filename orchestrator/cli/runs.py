@@ -1,4 +1,4 @@
-"""`orchestrate runs`"""
+"""`orchestrate runs`: lists the runs in the state folder."""
 
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,15 @@ def command(limit: int, output_format: str, state_dir: Path | None) -> int:
 
 
 def standing(folder: RunFolder, report: Report) -> str:
-    return "running" if folder.is_live else "unfinished" if report.resumable else "finished"
+    if folder.is_live:
+        return "running"
+    return "unfinished" if report.resumable else "finished"
+
+
+def _open_issues(report: Report) -> int:
+    if report.kind == "batch":
+        return sum(target.open_issues for target in report.targets)
+    return sum(issue.is_open for issue in report.issues)
 
 
 def _row(folder: RunFolder) -> dict[str, Any]:
@@ -43,7 +51,7 @@ def _row(folder: RunFolder) -> dict[str, Any]:
             "kind": None,
             "state": "unreadable",
             "verdict": None,
-            "open_issues": 0,
+            "open_issues": None,
             "target": None,
         }
     return {
@@ -51,6 +59,6 @@ def _row(folder: RunFolder) -> dict[str, Any]:
         "kind": report.kind,
         "state": standing(folder, report),
         "verdict": report.verdict,
-        "open_issues": sum(issue.is_open for issue in report.issues) + sum(t.open_issues for t in report.targets),
+        "open_issues": _open_issues(report),
         "target": report.target,
     }

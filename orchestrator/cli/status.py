@@ -1,4 +1,4 @@
-"""`orchestrate status`"""
+"""`orchestrate status`: shows how far one run has come."""
 
 from pathlib import Path
 
@@ -32,7 +32,8 @@ def command(run_id: str | None, output_format: str, state_dir: Path | None) -> i
         ("Run", f"{report.run_id}, {progress}: {report.kind} of {report.target}"),
         ("Verdict", f"{report.verdict}{'' if progress == 'finished' else ' so far'}"),
         ("Running", ", ".join(running)),
-        *(fact for fact in summary.facts(report) if progress != "running" or fact[0] != "Continue"),
+        # A live run needs no advice on how to resume it.
+        *((label, text) for label, text in summary.facts(report) if progress != "running" or label != "Continue"),
     ]
     write_stdout("".join(f"{label:<14}{printable(text)}\n" for label, text in facts if text))
     return 0

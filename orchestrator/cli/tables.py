@@ -14,7 +14,8 @@ def aligned(rows: Sequence[Row], columns: Sequence[str] | None = None) -> str:
     if not rows:
         return ""
     columns = columns or list(rows[0])
-    lines = [[name.replace("_", " ").upper() for name in columns], *([_cell(row[n]) for n in columns] for row in rows)]
+    header = [name.replace("_", " ").upper() for name in columns]
+    lines = [header, *([_cell(row[name]) for name in columns] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "".join("  ".join(map(str.ljust, line, widths)).rstrip() + "\n" for line in lines)
 
@@ -22,7 +23,9 @@ def aligned(rows: Sequence[Row], columns: Sequence[str] | None = None) -> str:
 def _cell(value: object) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(_cell, value))
-    return "yes" if value is True else printable(str(value)) if value else "-"
+    if value is True:
+        return "yes"
+    return printable(str(value)) if value else "-"
 
 
 def show_json(document: object) -> None:
@@ -31,4 +34,7 @@ def show_json(document: object) -> None:
 
 def show_rows(rows: Sequence[Row], output_format: str, columns: Sequence[str] | None = None) -> None:
     """Text has only `columns`; JSON has everything."""
-    show_json(rows) if output_format == "json" else write_stdout(aligned(rows, columns))
+    if output_format == "json":
+        show_json(rows)
+    else:
+        write_stdout(aligned(rows, columns))

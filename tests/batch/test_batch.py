@@ -1,3 +1,5 @@
+"""A batch on one machine: its reports, its one pool and budget, and resuming it."""
+
 import json
 import signal
 import subprocess
@@ -165,3 +167,14 @@ def test_a_dry_run_starts_nothing(tmp_path, agent):
     flags = ["--dry-run", "--only", "find-bugs", "--format", "json", *agent.flags]
     forecast = json.loads(orchestrate("batch", *repos(tmp_path, "a", "b"), (tmp_path / "c").as_uri(), *flags).stdout)
     assert ([each["calls"] for each in forecast["targets"]], agent.calls) == ([1, 1, 0], [])
+
+
+def test_a_dry_run_refuses_what_the_batch_would(tmp_path):
+    done = orchestrate("batch", *repos(tmp_path, "a"), "--dry-run", "--only", "nonsense")
+    assert (done.returncode, "nonsense" in done.stderr) == (2, True)
+
+
+async def test_a_report_that_cannot_be_written_names_the_run_that_has_it(tmp_path):
+    (tmp_path / "out/1-a.json").mkdir(parents=True)
+    with pytest.raises(orchestrator.UsageError, match=r"cannot write .*1-a\.json.*orchestrate report run_\w+-1"):
+        await orchestrator.run_batch(repos(tmp_path, "a"), only=1, report_dir=tmp_path / "out")

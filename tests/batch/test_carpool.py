@@ -1,3 +1,5 @@
+"""Small targets of a batch share one call of the secret scanner."""
+
 import base64
 import hashlib
 

@@ -1,3 +1,5 @@
+"""Targets that are cloned."""
+
 import base64
 import http.server
 import threading

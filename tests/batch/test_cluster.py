@@ -12,7 +12,7 @@ from pathlib import Path
 
 import anyio
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 import orchestrator
 from orchestrator.batch.cluster.snapshot import pack_target, unpack
@@ -139,6 +139,18 @@ async def test_an_unreachable_scheduler_leaves_no_run(tmp_path, monkeypatch):
         with pytest.raises(orchestrator.UsageError, match="cannot reach the Dask scheduler"):
             await orchestrator.run_batch([tmp_path], scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
     assert Store.at().runs() == []
+
+
+async def test_a_cluster_without_workers_says_what_the_batch_waits_for(tmp_path):
+    options = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
+    with LocalCluster(**options) as empty, anyio.CancelScope() as scope:
+
+        def stop_when_told(event):
+            if isinstance(event, orchestrator.events.Notice) and "has no worker" in event.text:
+                scope.cancel()
+
+        await orchestrator.run_batch(repos(tmp_path, "a"), scheduler=empty.scheduler_address, on_event=stop_when_told)
+    assert scope.cancelled_caught
 
 
 async def test_a_copy_holds_the_history_but_nothing_ignored_and_no_git_settings(tmp_path):

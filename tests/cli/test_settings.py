@@ -1,3 +1,5 @@
+"""Flags, variables and files: what each may say, and which wins."""
+
 from datetime import timedelta
 
 import platformdirs

@@ -1,8 +1,6 @@
 """What a person at a shell expects of any command."""
 
-import contextlib
 import os
-import pty
 import re
 import shlex
 import subprocess
@@ -12,6 +10,7 @@ import pytest
 import yaml
 
 from orchestrator.cli.main import COMMANDS, cli
+from tests.cli.terminal import on_terminal
 from tests.support.programs import BIN, ROOT, orchestrate, require
 from tests.support.repos import git, make_repo, write_files
 
@@ -46,14 +45,7 @@ done"""
 
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_no_color(tmp_path, no_color):
-    ours, theirs = pty.openpty()
-    argv = [BIN / "orchestrate", "batch", make_repo(tmp_path / "app", {}), "--only", "1"]
-    env, shown = os.environ | {"TERM": "xterm", "NO_COLOR": no_color}, b""
-    with subprocess.Popen(argv, stdout=theirs, stderr=theirs, env=env), os.fdopen(ours, "rb", buffering=0) as screen:
-        os.close(theirs)
-        with contextlib.suppress(OSError):
-            while chunk := screen.read(65536):
-                shown += chunk
+    shown = on_terminal("batch", make_repo(tmp_path / "app", {}), "--only", "1", env={"NO_COLOR": no_color})
     assert b"Verdict: GOOD" in shown
     assert bool(re.search(rb"\x1b\[[\d;]*3\dm", shown)) != bool(no_color)
 

@@ -1,3 +1,5 @@
+"""`--trusted-ref`: only the excludes, suppressions and allow-comments of a change's base count."""
+
 import pytest
 
 import orchestrator

@@ -1,3 +1,5 @@
+"""A caller's own scanners, agents, gates and listeners, as objects and as entry points."""
+
 import pytest
 
 import orchestrator

@@ -1,6 +1,7 @@
 """What is public. Names may be added here, and never removed."""
 
 import inspect
+import pickle
 import re
 import subprocess
 import sys
@@ -43,6 +44,7 @@ def test_the_signatures(name):
     assert set(inspect.signature(function).parameters) == set(PARAMETERS[name].split())
     assert inspect.signature(twin) == inspect.signature(function)
     assert (inspect.iscoroutinefunction(function), inspect.iscoroutinefunction(twin)) == (True, False)
+    assert pickle.loads(pickle.dumps(twin)) is twin
 
 
 def test_a_report_cannot_be_changed():

@@ -12,9 +12,9 @@ import anyio.to_thread
 from attrs import field, frozen
 from distributed import Client, Future, KilledWorker, Queue
 
-from orchestrator.batch.cluster.desk import Desk
+from orchestrator.batch.cluster.service import TargetService
 from orchestrator.batch.cluster.worker import audit_on_worker
-from orchestrator.batch.member import Assignment, failing_alone, scratch_folder
+from orchestrator.batch.target_audit import Assignment, containing_failure, scratch_folder
 from orchestrator.engine.budget import Budget
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import Stop
@@ -27,8 +27,7 @@ from workers.records import to_json
 _Result = TypeVar("_Result")
 
 _CONNECT_SECONDS = 10
-_FAREWELL_SECONDS = 15
-_FEWEST_OPEN = 4
+_WIND_DOWN_SECONDS = 15
 
 
 @frozen
@@ -36,31 +35,28 @@ class Cluster:
     _client: Client
     threads: int
     _limiter: anyio.CapacityLimiter = field(factory=lambda: anyio.CapacityLimiter(math.inf), init=False)
-
-    @property
-    def slots(self) -> int:
-        return max(_FEWEST_OPEN, self.threads)
+    """Each open target blocks a thread on its queue, so anyio's default limit would starve all other threaded work."""
 
     async def audit(self, session: Session, run: Run, assignment: Assignment) -> None:
         async with scratch_folder(session) as scratch:
             budget = session.shared_budget or Budget()
-            desk = Desk(run=run, assignment=assignment, budget=budget, pool=session.pool, scratch=scratch)
+            service = TargetService(run=run, assignment=assignment, budget=budget, pool=session.pool, scratch=scratch)
             try:
-                with failing_alone(run):
-                    await self._see_through(desk)
+                with containing_failure(run):
+                    await self._serve_to_the_end(service)
             except anyio.get_cancelled_exc_class():
                 run.stop(Stop.INTERRUPTED, "the run was interrupted")
                 raise
             finally:
-                desk.release_all()
+                service.release_all()
 
-    async def _see_through(self, desk: Desk) -> None:
-        """When cancelled, it serves a little longer, until the worker has ended its children and sent its last news."""
+    async def _serve_to_the_end(self, service: TargetService) -> None:
+        """When cancelled, it serves a little longer, so that the worker can end its children and report that."""
         serving, served = anyio.CancelScope(shield=True), anyio.Event()
 
         async def serve() -> None:
             with serving:
-                await self._serve(desk)
+                await self._serve(service)
             served.set()
 
         try:
@@ -69,30 +65,30 @@ class Cluster:
                 try:
                     await served.wait()
                 finally:
-                    desk.closing = True
-                    serving.deadline = anyio.current_time() + (_FAREWELL_SECONDS if desk.holder else 0)
+                    service.closing = True
+                    serving.deadline = anyio.current_time() + (_WIND_DOWN_SECONDS if service.holder else 0)
         except ExceptionGroup as group:
             raise first_leaf(group) from group
 
-    async def _serve(self, desk: Desk) -> None:
+    async def _serve(self, service: TargetService) -> None:
         name = f"orchestrate-{uuid.uuid4().hex}"
-        inbox, task = await self._call(self._submit, name, desk.assignment)
+        inbox, task = await self._call(self._submit, name, service.assignment)
         outboxes: dict[str, Queue] = {}
         try:
             while message := await self._call(inbox.get):
-                sender, news, question = message
+                sender, updates, question = message
                 if sender not in outboxes:
                     outboxes[sender] = await self._call(Queue, f"{name}-{sender}", self._client)
-                await self._call(outboxes[sender].put, await _answer(desk, sender, news, question))
+                await self._call(outboxes[sender].put, await _answer(service, sender, updates, question))
             await self._call(_raise_failure, task)
         finally:
             with anyio.move_on_after(_CONNECT_SECONDS, shield=True), contextlib.suppress(UsageError):
-                await self._call(_dismiss, task, [inbox, *outboxes.values()])
+                await self._call(_release, task, [inbox, *outboxes.values()])
 
     def _submit(self, name: str, assignment: Assignment) -> "tuple[Queue, Future[None]]":
         inbox = Queue(name, self._client)
         task = self._client.submit(audit_on_worker, name, to_json(assignment), key=name, pure=False)
-        task.add_done_callback(partial(_wake, inbox))
+        task.add_done_callback(partial(_announce_end, inbox))
         return inbox, task
 
     async def _call(self, function: Callable[..., _Result], *args: Any) -> _Result:
@@ -102,15 +98,16 @@ class Cluster:
             raise UsageError(f"the Dask scheduler was lost ({described(error)}); start it again") from error
 
 
-async def _answer(desk: Desk, sender: str, news: Any, question: Any) -> tuple[bool, Any]:
-    """A target that cannot be sent is failed here, and its worker is sent home."""
-    with failing_alone(desk.run):
-        return await desk.answer(sender, news, question)
-    desk.holder = None
+async def _answer(service: TargetService, sender: str, updates: Any, question: Any) -> tuple[bool, Any]:
+    """A target that cannot be sent is failed here, and its worker is told to stop."""
+    with containing_failure(service.run):
+        return await service.answer(sender, updates, question)
+    service.holder = None
     return False, None
 
 
-def _wake(inbox: Queue, _: "Future[None]") -> None:
+def _announce_end(inbox: Queue, _: "Future[None]") -> None:
+    """An empty message ends the loop that serves the task."""
     with contextlib.suppress(Exception):
         inbox.put("")
 
@@ -126,7 +123,7 @@ def _raise_failure(task: "Future[None]") -> None:
         raise UsageError(f"its Dask task raised {described(error)}; see the worker's log") from error
 
 
-def _dismiss(task: "Future[None]", queues: list[Queue]) -> None:
+def _release(task: "Future[None]", queues: list[Queue]) -> None:
     if not task.done():
         task.cancel()
     for queue in queues:
@@ -148,9 +145,11 @@ async def open_cluster(extensions: Extensions, settings: Settings) -> AsyncItera
 
 def _connect(given: Client | None, address: str | None) -> tuple[Client, int]:
     """A client of our own, since the caller's may be an asynchronous one, and must stay open."""
-    if given and (given.status != "running" or given.scheduler is None):
-        raise UsageError("the Dask client is not connected; pass one that is")
-    address, security = (given.scheduler.address, given.security) if given and given.scheduler else (address, None)
+    security = None
+    if given:
+        if given.status != "running" or given.scheduler is None:
+            raise UsageError("the Dask client is not connected; pass one that is")
+        address, security = given.scheduler.address, given.security
     try:
         client = Client(address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False)
         return client, sum(client.nthreads().values())

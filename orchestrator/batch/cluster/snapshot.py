@@ -17,7 +17,7 @@ from workers.records import digest
 _GIT_PARTS = ("HEAD", "config", "index", "objects", "packed-refs", "refs", "reftable", "shallow", "sharedindex")
 
 
-def likeness(root: Path) -> str:
+def folder_digest(root: Path) -> str:
     """The same on two machines only if they share the folder, or have an exact copy of it."""
     return digest(sorted((path, mark.size, mark.modified) for path, mark in take_fingerprint(root).marks.items()))
 
@@ -26,7 +26,7 @@ async def pack_target(root: Path, pool: Pool, archive: Path) -> None:
     listing = await list_target(root, await anyio.to_thread.run_sync(take_fingerprint, root), pool)
     unlistable = [omission.file for omission in listing.omitted if omission.reason is OmissionReason.UNREADABLE]
     # Git's index may name anything, also behind a link.
-    files = [(root / name, name) for name in sorted([*listing.paths, *unlistable]) if _is_plainly_in(root, name)]
+    files = [(root / name, name) for name in sorted([*listing.paths, *unlistable]) if _lies_within(root, name)]
     with open_git(pool.supervisor, root, pool.yard.root) as git:
         history = _history(git) if git and git.location.work_tree == root else ()
         await anyio.to_thread.run_sync(_pack, [*files, *history], archive)
@@ -39,14 +39,15 @@ def pack_folder(folder: Path, archive: Path) -> None:
 def unpack(archive: Path, folder: Path) -> None:
     folder.mkdir(parents=True)
     with tarfile.open(archive) as tar:
-        # Python has no filters before 3.11.4, as in Debian 12, so that one alone is not relied on.
+        # Python has no filters before 3.11.4, as in Debian 12, so the names are checked here too.
         tar.extraction_filter = getattr(tarfile, "tar_filter", None)
         top = folder.resolve()
-        tar.extractall(top, (member for member in tar if _is_plainly_in(top, member.name) and member.name != ".."))
+        tar.extractall(top, (member for member in tar if _lies_within(top, member.name) and member.name != ".."))
     archive.unlink()
 
 
-def _is_plainly_in(root: Path, name: str) -> bool:
+def _lies_within(root: Path, name: str) -> bool:
+    """Whether the way to `name` stays under `root` and passes no link. The name itself may be one."""
     folder = (root / name).parent
     return os.path.realpath(folder) == os.fspath(folder) and folder.is_relative_to(root)
 

@@ -8,9 +8,10 @@ import anyio
 import anyio.to_thread
 from attrs import evolve
 
-from orchestrator.batch.cluster.line import BEAT_SECONDS, Line, RemoteBudget
-from orchestrator.batch.cluster.snapshot import likeness, unpack
-from orchestrator.batch.member import Assignment, audit_target, scratch_folder
+from orchestrator.batch.cluster.link import POLL_SECONDS, Link
+from orchestrator.batch.cluster.remote_budget import RemoteBudget
+from orchestrator.batch.cluster.snapshot import folder_digest, unpack
+from orchestrator.batch.target_audit import Assignment, audit_target, scratch_folder
 from orchestrator.batch.targets import BatchTarget
 from orchestrator.engine import events, journal
 from orchestrator.engine.run import hold_run
@@ -29,59 +30,59 @@ def audit_on_worker(name: str, assignment: str) -> None:
 
 
 async def _work(name: str, assignment: Assignment) -> None:
-    line = Line(name)
+    link = Link(name)
     try:
-        with line.work:
+        with link.work:
             async with (
                 open_session(Store.at(), assignment.settings, None) as session,
                 scratch_folder(session) as scratch,
             ):
-                await _audit(session, line, assignment, scratch)
+                await _audit(session, link, assignment, scratch)
     finally:
-        line.close()
+        link.close()
 
 
-async def _audit(session: Session, line: Line, assignment: Assignment, scratch: Path) -> None:
-    budget, folder = RemoteBudget(line, line.ask("begin")), RunFolder(scratch / "run")
-    await _fetch(line, folder.path)
-    checkout = await _copy_unless_shared(line, assignment.target, scratch) if assignment.target.is_folder else None
-    with hold_run(folder, partial(_send, line, folder)) as run:
+async def _audit(session: Session, link: Link, assignment: Assignment, scratch: Path) -> None:
+    budget, folder = RemoteBudget(link, link.ask("begin")), RunFolder(scratch / "run")
+    await _fetch(link, folder.path)
+    checkout = await _copy_unless_shared(link, assignment.target, scratch) if assignment.target.is_folder else None
+    with hold_run(folder, partial(_send, link, folder)) as run:
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(_beat, line, session.pool)
+            tasks.start_soon(_poll, link, session.pool)
             await audit_target(evolve(session, shared_budget=budget, checkout=checkout), run, assignment)
             tasks.cancel_scope.cancel()
 
 
-async def _fetch(line: Line, folder: Path) -> None:
+async def _fetch(link: Link, folder: Path) -> None:
     archive = folder.with_name(f"{folder.name}.tar")
-    await line.download(archive)
+    await link.download(archive)
     await anyio.to_thread.run_sync(unpack, archive, folder)
 
 
-async def _copy_unless_shared(line: Line, target: BatchTarget, scratch: Path) -> Path | None:
-    must_copy = line.ask("offer", await anyio.to_thread.run_sync(likeness, Path(target.place)))
+async def _copy_unless_shared(link: Link, target: BatchTarget, scratch: Path) -> Path | None:
+    must_copy = link.ask("offer", await anyio.to_thread.run_sync(folder_digest, Path(target.place)))
     await anyio.lowlevel.checkpoint()
     if not must_copy:
         return None
     (scratch / "copy").mkdir()
-    await _fetch(line, copy := scratch / "copy" / Path(target.place).name)
+    await _fetch(link, copy := scratch / "copy" / Path(target.place).name)
     return copy
 
 
-async def _beat(line: Line, pool: Pool) -> None:
+async def _poll(link: Link, pool: Pool) -> None:
     """Learns of a stop, and has waiting jobs ask again, since room in the budget appears on other machines."""
     while True:
-        await anyio.sleep(BEAT_SECONDS)
-        line.ask("exceeded")
+        await anyio.sleep(POLL_SECONDS)
+        link.ask("exceeded")
         pool.announce_change()
 
 
-def _send(line: Line, folder: RunFolder, event: events.Event) -> None:
+def _send(link: Link, folder: RunFolder, event: events.Event) -> None:
     if isinstance(event, events.RunStarted):
         return
     if isinstance(event, events.JobFinished):
         for file in folder.keepsakes(event.job).glob("*"):
-            line.tell("file", event.job, file.name, file.read_bytes())
-    line.tell("spend" if isinstance(event, events.Spent) else "event", journal.encode(event))
+            link.tell("file", event.job, file.name, file.read_bytes())
+    link.tell("spend" if isinstance(event, events.Spent) else "event", journal.encode(event))
     if isinstance(event, events.Spent | events.JobFinished):
-        line.ask("sync")
+        link.ask("sync")

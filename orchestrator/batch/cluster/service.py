@@ -7,8 +7,8 @@ from typing import Any
 import anyio.to_thread
 from attrs import define, field
 
-from orchestrator.batch.cluster.snapshot import likeness, pack_folder, pack_target
-from orchestrator.batch.member import Assignment
+from orchestrator.batch.cluster.snapshot import folder_digest, pack_folder, pack_target
+from orchestrator.batch.target_audit import Assignment
 from orchestrator.engine import journal
 from orchestrator.engine.budget import Admission, Budget
 from orchestrator.engine.run import Run
@@ -22,23 +22,24 @@ _CHUNK_BYTES = 4 * MEBIBYTE
 
 
 @define(kw_only=True)
-class Desk:
+class TargetService:
     run: Run
     assignment: Assignment
     budget: Budget
     pool: Pool
     scratch: Path
     holder: str | None = None
-    """The try that has the target. An earlier one may still be alive, cut off from the scheduler for a while."""
+    """The sender that has the target now. An earlier one may still be alive, cut off from the scheduler for a while."""
     closing: bool = False
+    """Whether the batch is stopping, so that the holder is told to stop too."""
     _tickets: set[tuple[str, int]] = field(factory=set)
 
-    async def answer(self, sender: str, news: Sequence[Sequence[Any]], question: Sequence[Any]) -> tuple[bool, Any]:
+    async def answer(self, sender: str, updates: Sequence[Sequence[Any]], question: Sequence[Any]) -> tuple[bool, Any]:
         """Whether the sender may go on, and the answer to its question."""
         if question[0] == "begin":
             self._hand_over(sender)
-        for kind, *details in news:
-            self._take(sender, kind, details)
+        for kind, *details in updates:
+            self._apply(sender, kind, details)
         if sender != self.holder or self.closing:
             return False, None
         return True, await self._reply(sender, question[0], question[1:])
@@ -53,7 +54,7 @@ class Desk:
         self.holder = sender
         self.release_all()
 
-    def _take(self, sender: str, kind: str, details: Sequence[Any]) -> None:
+    def _apply(self, sender: str, kind: str, details: Sequence[Any]) -> None:
         """Money is counted whoever spent it. Results count only from the holder."""
         match kind, details:
             case "charge", [ticket, usage]:
@@ -93,7 +94,7 @@ class Desk:
 
     async def _pack_unless_shared(self, theirs: str) -> bool:
         root = existing_folder(self.assignment.target.place)
-        if theirs == await anyio.to_thread.run_sync(likeness, root):
+        if theirs == await anyio.to_thread.run_sync(folder_digest, root):
             return False
         await pack_target(root, self.pool, self._archive)
         return True

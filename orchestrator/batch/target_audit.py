@@ -25,7 +25,10 @@ from sandbox.stage import remove_tree
 from workers.mishaps import described, is_storage_error
 
 COMMIT = "commit"
+"""The topic of the note that pins a cloned target, so that `resume` audits the same commit."""
+
 _CONFIGURED = "configured"
+"""The topic of the note that says that the stored settings include the target's own file."""
 
 
 @frozen(kw_only=True)
@@ -37,6 +40,7 @@ class Assignment:
 
 
 def target_settings(batch: Settings) -> Settings:
+    """A target without a cap is unlimited, since None would give each target the default cap of a lone audit."""
     return evolve(
         batch,
         token_budget=UNLIMITED if batch.target_token_budget is None else batch.target_token_budget,
@@ -46,7 +50,7 @@ def target_settings(batch: Settings) -> Settings:
 
 
 async def audit_target(session: Session, run: Run, assignment: Assignment) -> None:
-    with failing_alone(run):
+    with containing_failure(run):
         async with _checkout(session, run, assignment) as root:
             run.note(tally.SETTINGS, await _settings_now(session, run, assignment.settings, root))
             run.note(_CONFIGURED, True)
@@ -55,7 +59,7 @@ async def audit_target(session: Session, run: Run, assignment: Assignment) -> No
 
 
 @contextlib.contextmanager
-def failing_alone(run: Run) -> Iterator[None]:
+def containing_failure(run: Run) -> Iterator[None]:
     """Whatever goes wrong with one target, short of the disk, ends in its own journal and stops no other."""
     try:
         yield
@@ -63,6 +67,7 @@ def failing_alone(run: Run) -> Iterator[None]:
         if is_storage_error(error):
             raise
         cause = str(error) if isinstance(error, UsageError) else f"its audit raised {described(error)}"
+        # A new attempt clears the earlier one's reason for stopping, which would outrank this one.
         run.record(events.AttemptStarted(isolation=run.state.isolation))
         run.stop(Stop.TARGET_UNAVAILABLE, cause)
 
@@ -99,14 +104,15 @@ async def _checkout(session: Session, run: Run, assignment: Assignment) -> Async
 async def _settings_now(session: Session, run: Run, given: Settings, root: Path) -> Settings:
     """The target's own file is read once, as in a lone audit. The limits follow the batch's."""
     if not run.state.notes.get(_CONFIGURED):
-        return (
-            await with_trusted_file(given, root, session.pool) if given.trusted_ref else with_target_file(given, root)
-        )
+        if given.trusted_ref:
+            return await with_trusted_file(given, root, session.pool)
+        return with_target_file(given, root)
     limits = {name: getattr(given, name) for name, spec in SPECS.items() if spec.topic in CHANGEABLE}
     return evolve(tally.settings_of(run.state), **limits)
 
 
 def _check_apart(session: Session, settings: Settings, root: Path) -> None:
+    """Refuse a target that holds something we write to: the state folder, a writable mount or the tool cache."""
     session.store.prepare(root)
     grants_for(settings, root)
     if session.pool.tool_cache.is_relative_to(root):

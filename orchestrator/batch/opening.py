@@ -1,0 +1,53 @@
+"""Checks a new batch's options, so that what would go wrong for every target alike is refused before a run exists."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from orchestrator import tally
+from orchestrator.audit import attempt as audit
+from orchestrator.batch.report import TARGETS
+from orchestrator.batch.target_audit import target_settings
+from orchestrator.batch.targets import BatchTarget
+from orchestrator.engine.store import Store
+from orchestrator.review.setup import agent_for, budget_limits
+from orchestrator.session import Extensions, grants_for
+from orchestrator.settings.table import Settings
+from sandbox.errors import UsageError
+
+
+def opening_notes(
+    store: Store, targets: Sequence[BatchTarget], settings: Settings, extensions: Extensions
+) -> dict[str, object]:
+    audit_notes = check_audit_options(store, targets, settings, extensions)
+    check_batch_options(settings, extensions)
+    return {tally.SETTINGS: audit_notes[tally.SETTINGS], TARGETS: targets}
+
+
+def check_audit_options(
+    store: Store, targets: Sequence[BatchTarget], settings: Settings, extensions: Extensions
+) -> dict[str, object]:
+    """Returns the notes that a lone audit with these options would open with."""
+    if settings.baseline or settings.imports:
+        raise UsageError("--baseline and --import belong to one target; use them with `orchestrate run`")
+    for root in (Path(target.place) for target in targets if target.is_folder):
+        # Both calls are made for their refusals: of a state folder, or a writable mount, inside a target.
+        if store.root.is_relative_to(root):
+            store.prepare(root)
+        grants_for(settings, root)
+    return audit.opening_notes(Path(), settings, extensions)
+
+
+def check_batch_options(settings: Settings, extensions: Extensions) -> None:
+    """The options that `resume` may change. It creates the --report-dir."""
+    budget_limits(target_settings(settings), agent_for(settings, extensions))
+    if settings.report_format and not settings.report_dir:
+        raise UsageError("--report-format is for the reports of the targets; add --report-dir")
+    if settings.report_dir:
+        try:
+            Path(settings.report_dir).mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=settings.report_dir).close()
+        except OSError as error:
+            raise UsageError(
+                f"cannot write to --report-dir {settings.report_dir}: {error.strerror}; name another"
+            ) from error
