@@ -1,8 +1,7 @@
-"""A SKILL.md as people really save it: any usual encoding, with front matter that is valid, sloppy or absent.
+"""Parses a SKILL.md as people really save it: any usual encoding, with front matter that is valid, sloppy or absent.
 
-Only `name` and `description` matter here, so they are read line by line. A YAML parser would reject the
-commonest front matter there is (an unquoted description with a colon in it) and take longer to import
-than all the skills take to load.
+Only `name` is needed from the front matter, and it is read line by line. A YAML parser would reject the commonest front
+matter there is (an unquoted description with a colon in it) and take longer to import than all the skills take to load.
 """
 
 import codecs
@@ -12,34 +11,37 @@ import attrs
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _KEY = re.compile(r"""["']?([\w-]+)["']?[ \t]*:(.*)""")
-_BLOCK_SCALAR = re.compile(r"[|>][-+\d]{0,2}(?:\s|$)")
-_QUOTED = re.compile(r"""("(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)')\s*(?:#.*)?""")
+_BLOCK_SCALAR_MARK = re.compile(r"^[|>][-+\d]{0,2}(?:\s|$)")
+_DOS_END_OF_FILE = "\x1a"
 
 
 @attrs.frozen
 class Document:
     name: str
-    description: str
+    """As the front matter declares it, or empty."""
     body: str
 
 
 def parse(data: bytes) -> Document:
-    text = _decoded(data).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff \t\n").rstrip("\x1a")
+    text = _decoded(data).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff \t\n").rstrip(_DOS_END_OF_FILE)
     match = _FRONT_MATTER.match(text)
     fields = _fields(match[1]) if match else {}
     # Prose between two horizontal rules is part of the body, not front matter.
     if match and (fields or not match[1].strip()):
         text = text[match.end() :]
-    return Document(_scalar(fields.get("name", [])), _scalar(fields.get("description", [])), text.strip())
+    return Document(name=_bare_value(fields.get("name", [])), body=text.strip())
 
 
 def _decoded(data: bytes) -> str:
+    """Like `sandbox.text.decode`, which this package may not import."""
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return data.decode("utf-32", "replace")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", "replace")
-    if (first_zero := data.find(0, 0, 2)) >= 0:
-        return data.decode("utf-16-le" if first_zero else "utf-16-be", "replace")
+    if data[:1] == b"\0":
+        return data.decode("utf-16-be", "replace")
+    if data[1:2] == b"\0":
+        return data.decode("utf-16-le", "replace")
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -60,11 +62,7 @@ def _fields(front_matter: str) -> dict[str, list[str]]:
     return fields
 
 
-def _scalar(lines: list[str]) -> str:
+def _bare_value(lines: list[str]) -> str:
+    """The value on one line, without YAML's block mark, comment or quotes."""
     value = " ".join(" ".join(lines).split())
-    if indicator := _BLOCK_SCALAR.match(value):
-        return value[indicator.end() :]
-    if quoted := _QUOTED.fullmatch(value):
-        inner = quoted[1][1:-1]
-        return inner.replace("''", "'") if value[0] == "'" else re.sub(r'\\(["\\])', r"\1", inner)
-    return value.partition(" #")[0]
+    return _BLOCK_SCALAR_MARK.sub("", value).partition(" #")[0].strip("\"'")

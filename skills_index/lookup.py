@@ -1,12 +1,12 @@
 """Finding the SKILL.md for each phase: the user's roots first, then ours, then those installed for an agent."""
 
 import errno
-import hashlib
 import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Literal
 
 import attrs
 
@@ -26,17 +26,16 @@ class SkillError(Exception):
     """A skill or a root that cannot be used. The message names the cause and the fix."""
 
 
-@attrs.frozen
-class Skill:
-    """`origin` is `root`, `bundled` or `installed`; `digest` covers the body and the supporting files."""
+Origin = Literal["root", "bundled", "installed"]
 
+
+@attrs.frozen(kw_only=True)
+class Skill:
     name: str
     path: Path
-    origin: str
-    description: str
+    origin: Origin
     body: str
     supporting_files: tuple[Path, ...]
-    digest: str
 
 
 def find_skills(
@@ -44,15 +43,15 @@ def find_skills(
 ) -> dict[str, Skill]:
     """The winning skill for each name, in the order asked. A name that no place has is left out."""
     wanted = list(names)
-    places = [("root", _checked_root(root)) for root in roots]
-    ours = [("bundled", BUNDLED)] if bundled else []
-    installed = [("installed", home.absolute() / folder) for folder in _INSTALLED]
-    places += installed + ours if prefer_installed else ours + installed
+    places: list[tuple[Origin, Path]] = [("root", _checked_root(root)) for root in roots]
+    ours: list[tuple[Origin, Path]] = [("bundled", BUNDLED)] if bundled else []
+    installed: list[tuple[Origin, Path]] = [("installed", home.absolute() / folder) for folder in _INSTALLED]
+    places += [*installed, *ours] if prefer_installed else [*ours, *installed]
 
     found: dict[str, Skill] = {}
     for origin, place in places:
         if missing := [name for name in wanted if name not in found]:
-            paths = _bundled_paths(missing) if origin == "bundled" else _paths_under(place)
+            paths = _bundled_paths() if origin == "bundled" else _paths_under(place)
             found |= {name: _load(name, paths[name], origin) for name in missing if name in paths}
     return {name: found[name] for name in wanted if name in found}
 
@@ -69,9 +68,9 @@ def _checked_root(root: Path) -> Path:
     return folder
 
 
-def _bundled_paths(names: list[str]) -> dict[str, Path]:
-    shipped = {entry.name for entry in _entries(BUNDLED)}
-    return {name: path for name in names if name in shipped and (path := BUNDLED / name / "SKILL.md").exists()}
+def _bundled_paths() -> dict[str, Path]:
+    """Our own layout is known, which saves reading every file for the name that it declares."""
+    return {path.parent.name: path for path in BUNDLED.glob("*/SKILL.md")}
 
 
 def _paths_under(root: Path) -> dict[str, Path]:
@@ -107,8 +106,10 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 def _newest_version_first(entry: os.DirEntry[str]) -> tuple[list[int], str]:
     """A plugin cache keeps the old versions of a plugin beside the current one."""
-    version = _VERSION.match(entry.name)
-    return [-int(part) for part in [*version[1].split("."), "0"]] if version else [], entry.name
+    if not (version := _VERSION.match(entry.name)):
+        return [], entry.name
+    # The final 0 puts 1.2.1 before 1.2, which as the shorter list would otherwise come first.
+    return [*(-int(part) for part in version[1].split(".")), 0], entry.name
 
 
 def _is_skill_file(entry: os.DirEntry[str]) -> bool:
@@ -136,11 +137,13 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _load(name: str, path: Path, origin: str) -> Skill:
+def _load(name: str, path: Path, origin: Origin) -> Skill:
     try:
         document = parse(_read(path))
         supporting = _supporting_files(path.parent)
-        digest = _digest(document.body, path.parent, supporting)
+        for file in supporting:
+            # Better an error now than a failed job when the file is copied into a stage.
+            file.open("rb").close()
     except OSError as error:
         raise SkillError(
             f"cannot read the skill {name} at {error.filename or path}: {error.strerror}; repair or remove that file"
@@ -149,7 +152,7 @@ def _load(name: str, path: Path, origin: str) -> Skill:
         raise SkillError(f"the skill {name} at {path} is not text; save it as plain Markdown")
     if not document.body:
         raise SkillError(f"the skill {name} at {path} has no body; write its instructions or remove that file")
-    return Skill(name, path, origin, document.description, document.body, supporting, digest)
+    return Skill(name=name, path=path, origin=origin, body=document.body, supporting_files=supporting)
 
 
 def _supporting_files(folder: Path) -> tuple[Path, ...]:
@@ -184,10 +187,3 @@ def _files_within(top: Path) -> Iterator[Path]:
 def _links_to_a_file_within(entry: os.DirEntry[str], top: Path) -> bool:
     real = Path(os.path.realpath(entry))
     return real.is_relative_to(os.path.realpath(top)) and real.is_file()
-
-
-def _digest(body: str, folder: Path, supporting: tuple[Path, ...]) -> str:
-    digest = hashlib.sha256(body.encode())
-    for path in supporting:
-        digest.update(b"\0" + os.fsencode(path.relative_to(folder)) + b"\0" + hashlib.sha256(_read(path)).digest())
-    return digest.hexdigest()

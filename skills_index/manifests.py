@@ -1,5 +1,7 @@
-"""The names of the packages that a manifest depends on. Lock files count as manifests, but name nothing:
-what a dependency itself needs says little about the target."""
+"""The names of the packages that a manifest depends on.
+
+Lock files count as manifests, but name nothing: what a dependency itself needs says little about the target.
+"""
 
 import json
 import re
@@ -17,6 +19,8 @@ _REQUIREMENTS_FILE = re.compile(r"(?:^|/)requirements/|requirements[^/]{0,60}$")
 
 
 def _tables(parse: Callable[[str], object]) -> _Reader:
+    """A reader for JSON or TOML. In a file that does not parse, the first word of each line is taken for a name."""
+
     def read(text: str) -> list[str]:
         try:
             return list(_declared(parse(text)))
@@ -27,7 +31,10 @@ def _tables(parse: Callable[[str], object]) -> _Reader:
 
 
 def _declared(node: object, *, top: bool = True) -> Iterator[str]:
-    for key, value in node.items() if isinstance(node, dict) else ():
+    """The entries of every dependency table, at any depth."""
+    if not isinstance(node, dict):
+        return
+    for key, value in node.items():
         if not (_TABLES.search(key) or (top and key in _PIPFILE_TABLES)):
             yield from _declared(value, top=False)
         elif isinstance(value, list):

@@ -1,8 +1,8 @@
 """What using a package says about a project, in any ecosystem.
 
 A name is cut into words at punctuation, so `@stripe/stripe-js`, `github.com/stripe/stripe-go` and `Stripe.net` all
-hold `stripe`. A term matches any run of words. With `^` it must start the name and with `$` end it, which keeps
-everyday words such as `express` from matching inside unrelated names.
+hold `stripe`. A term matches one word or two neighbours. With `^` it must start the name, and between `^` and `$` be
+all of it, which keeps everyday words such as `express` from matching inside unrelated names.
 """
 
 import itertools
@@ -53,15 +53,13 @@ _TERMS = {
         firebase supabase auth0 okta ^plaid shopify shopifyapi boto3 aws-sdk launchdarkly mapbox pusher airtable""",
     "webhook": "webhook webhooks svix standardwebhooks probot slack-bolt",
 }
-_SIGNALS_OF: dict[str, list[str]] = {}
-for _signal, _terms in _TERMS.items():
-    for _term in _terms.split():
-        _SIGNALS_OF.setdefault(_term, []).append(_signal)
+_TERMS_BY_SIGNAL = {signal: frozenset(terms.split()) for signal, terms in _TERMS.items()}
 
 
 def signals_of(package: str) -> tuple[str, ...]:
     words = re.findall(r"[a-z0-9]+", package.lower())
-    runs = [*words, *map("-".join, itertools.pairwise(words))]
-    starts = ["^" + "-".join(words[:count]) for count in (1, 2)]
-    terms = [*runs, *starts, f"^{'-'.join(words)}$"]
-    return tuple(sorted({signal for term in terms for signal in _SIGNALS_OF.get(term, ())}))
+    pairs = ["-".join(pair) for pair in itertools.pairwise(words)]
+    starts = [f"^{run}" for run in (*words[:1], *pairs[:1])]
+    whole = f"^{'-'.join(words)}$"
+    matching = {*words, *pairs, *starts, whole}
+    return tuple(sorted(signal for signal, terms in _TERMS_BY_SIGNAL.items() if terms & matching))

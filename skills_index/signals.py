@@ -12,6 +12,8 @@ from skills_index.source import SOURCE_SUFFIXES, fields, imports
 SIGNALS_VERSION = 1
 
 _Clue = tuple[str, str]
+"""A signal, and the evidence for it in words."""
+_HEADER_CHARACTERS = 600
 _PACKAGE_NAME = re.compile(r"[\w@:./\\-]{1,120}", re.ASCII)
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 _GENERATED = re.compile(
@@ -23,6 +25,7 @@ _ROUTES = {
     "auth": re.compile(r"""/(?:login|signin)/?["'`]"""),
     "webhook": re.compile(r"""/webhooks?[\w/-]{0,40}["'`]"""),
 }
+# The quote is checked by looking behind, because a pattern that starts with a literal is searched for much faster.
 _VENDOR_API = re.compile(r"""https://api\.(?<=["'`]https://api\.)([a-z0-9-]{1,40})\.""")
 
 
@@ -71,6 +74,7 @@ _BY_CALL: dict[str, dict[str, tuple[str, ...]]] = {
     ".js": {"crypto": ("crypto.subtle",)},
     ".ts": {"crypto": ("crypto.subtle",)},
 }
+# A kind of YAML or JSON document, its signals, and the strings that must all be in it.
 _BY_DOCUMENT_MARKS = (
     ("a Kubernetes manifest", ("cloud", "iac"), ("apiVersion:", "\nkind:")),
     ("a CloudFormation template", ("cloud", "iac"), ("Resources", "AWS::")),
@@ -123,7 +127,8 @@ def _source_clues(path: str, suffix: str, text: str) -> Iterator[_Clue]:
     yield from ((signal, f"names a route for {signal}") for signal, route in _ROUTES.items() if route.search(text))
     for vendor in _VENDOR_API.findall(text):
         yield from _package_clues("calls the API of", vendor)
-    if "generated" in text[:600].lower() and _GENERATED.search(text[:600]):
+    header = text[:_HEADER_CHARACTERS]
+    if "generated" in header.lower() and _GENERATED.search(header):
         yield "generated_code", "has a generator's header"
 
 

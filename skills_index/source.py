@@ -28,7 +28,9 @@ _FIELDS = {
     "commerce": "sku|cart_?id|(?:coupon|discount|promo)_?code",
     "auth": "password(?:_?(?:hash|digest))?|(?:hashed|encrypted)_?password",
 }
-_TELLING = re.compile("|".join(f"(?P<{signal}>{names})" for signal, names in _FIELDS.items()), re.VERBOSE | re.ASCII)
+_SIGNALLING_FIELD = re.compile(
+    "|".join(f"(?P<{signal}>{names})" for signal, names in _FIELDS.items()), re.VERBOSE | re.ASCII
+)
 _ATTRIBUTE = re.compile(r"\n[ \t]++(\w{3,20}+) ?[:=]")
 # A member may follow its modifiers and type (`private String email`, `t.string :email`).
 _MEMBER = re.compile(
@@ -49,18 +51,24 @@ _MODEL_MARKS = {
 
 
 def imports(suffix: str, text: str) -> Iterator[str]:
-    pattern = _IMPORTS.get(suffix)
+    if suffix not in _IMPORTS:
+        return
+    # The patterns start with a line break, which is much faster to search for than `^`.
     text = "\n" + text
-    for match in pattern.finditer(text) if pattern else ():
-        if suffix != ".py":
-            if not _commented_out(text, match.start()):
-                yield match[1]
-        elif match[1]:
-            yield from _python_names(match[1])
-        else:
-            yield match[2]
-            # `from google import genai` names a package; `from flask import session` names a feature.
-            yield from (f"{match[2]}.{name}" for name in _python_names(match[3]) if name.isalpha() and name.islower())
+    for match in _IMPORTS[suffix].finditer(text):
+        if suffix == ".py":
+            yield from _python_imports(match)
+        elif not _commented_out(text, match.start()):
+            yield match[1]
+
+
+def _python_imports(statement: re.Match[str]) -> list[str]:
+    modules, package, members = statement.groups()
+    if modules:
+        return _python_names(modules)
+    # `from google import genai` names a package; `from flask import session` names a feature.
+    lower_case = [name for name in _python_names(members) if name.isalpha() and name.islower()]
+    return [package, *(f"{package}.{name}" for name in lower_case)]
 
 
 def _commented_out(text: str, position: int) -> bool:
@@ -74,10 +82,10 @@ def _python_names(listed: str) -> list[str]:
 
 
 def fields(path: str, suffix: str, text: str) -> Iterator[tuple[str, str]]:
-    """The signal and name of each telling field, in files that define models or schemas."""
+    """The signal and name of each field that gives a signal, in files that define models or schemas."""
     patterns = [_COLUMN] if any(mark in text for mark in _SQL_MARKS) else []
     if _MODEL_PATH.search(path) or any(mark in text for mark in _MODEL_MARKS.get(suffix, ())):
         patterns += [_ATTRIBUTE] if suffix == ".py" else [_MEMBER, _INLINE_MEMBER]
     for name in dict.fromkeys(name for pattern in patterns for name in pattern.findall(text)):
-        if (match := _TELLING.fullmatch(name.lower())) and match.lastgroup:
+        if (match := _SIGNALLING_FIELD.fullmatch(name.lower())) and match.lastgroup:
             yield match.lastgroup, name

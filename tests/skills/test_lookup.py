@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from skills_index.document import parse
 from skills_index.lookup import MAX_FILE_BYTES, MAX_SUPPORTING_FILES, SkillError, find_skills
 
-TIDY = "---\nname: qa\ndescription: Café checks\n---\n\nFirst.\n\n---\n\nSecond.\n"
+TIDY = "---\nname: qa\ndescription: Checks\n---\n\nCafé.\n\n---\n\nSecond.\n"
 
 
 def write(folder, text="Body.", name="SKILL.md"):
@@ -66,23 +66,23 @@ def test_linked_skills_are_found_and_loops_end(qa, tmp_path):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_ends_change_nothing(encoding, line_end):
     document = parse(TIDY.replace("\n", line_end).encode(encoding))
-    assert (document.name, document.description, document.body) == ("qa", "Café checks", "First.\n\n---\n\nSecond.")
+    assert (document.name, document.body) == ("qa", "Café.\n\n---\n\nSecond.")
 
 
 @pytest.mark.parametrize(
-    ("front_matter", "description"),
+    ("front_matter", "name"),
     [
-        ("description: Use when: always [really", "Use when: always [really"),
-        ("description: >-\n  two\n  lines: here\ntools:\n- Read", "two lines: here"),
-        ('description: "say \\"hi\\" # twice" # comment', 'say "hi" # twice'),
-        ("Description : 'it''s'", "it's"),
-        ("metadata:\n  description: nested", ""),
+        ("description: Use when: always [really\nname: qa", "qa"),
+        ("name: >-\n  two\n  lines\ntools:\n- Read", "two lines"),
+        ('name: "qa" # comment', "qa"),
+        ("  Name : 'qa'", "qa"),
+        ("metadata:\n  name: nested", ""),
         ("", ""),
     ],
 )
-def test_front_matter_as_people_write_it(front_matter, description):
+def test_front_matter_as_people_write_it(front_matter, name):
     document = parse(f"\n--- \n{front_matter}\n---\nBody.".encode())
-    assert (document.description, document.body) == (description, "Body.")
+    assert (document.name, document.body) == (name, "Body.")
 
 
 @pytest.mark.parametrize("text", ["# Title\n\nBody.", "---\nname: unclosed\nBody.", "---\nA rule above.\n---\nBody."])
@@ -138,17 +138,6 @@ def test_supporting_files_are_bounded_in_number(qa, tmp_path):
     for number in range(MAX_SUPPORTING_FILES + 1):
         write(folder, name=f"{number}.md")
     assert len(qa(tmp_path).supporting_files) == MAX_SUPPORTING_FILES
-
-
-def test_the_digest_follows_content_and_not_place(qa, tmp_path):
-    write(tmp_path / "a/qa")
-    write(tmp_path / "b/qa")
-    digests = [qa(tmp_path / "a").digest]
-    assert qa(tmp_path / "b").digest == digests[0]
-    for text, name in [("Other.", "SKILL.md"), ("one", "notes.md"), ("two", "notes.md")]:
-        write(tmp_path / "a/qa", text, name)
-        digests.append(qa(tmp_path / "a").digest)
-    assert len(set(digests)) == 4
 
 
 def test_lookup_does_not_import_yaml():

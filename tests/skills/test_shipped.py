@@ -20,12 +20,13 @@ def test_every_phase_has_a_skill_and_every_skill_a_phase(skills):
     assert sorted(path.parent.name for path in BUNDLED.glob("*/SKILL.md")) == sorted(NAMES)
 
 
-def test_front_matter_is_valid_yaml_and_read_as_yaml_reads_it(skills):
+def test_front_matter_is_valid_yaml_with_a_name_and_a_description(skills):
     for name, skill in skills.items():
         before, front_matter, _ = skill.path.read_text(encoding="utf-8").split("---\n", 2)
         assert before == ""
-        assert yaml.safe_load(front_matter) == {"name": name, "description": skill.description}
-        assert 40 < len(skill.description) < 1024
+        fields = yaml.safe_load(front_matter)
+        assert (list(fields), fields["name"]) == (["name", "description"], name)
+        assert 40 < len(fields["description"]) < 1024
 
 
 def test_guided_skills_are_substantial_and_place_both_grave_severities(skills):
