@@ -181,7 +181,7 @@ async def test_a_rate_limit_is_waited_out_but_not_for_ever(bench):
     limited = AgentError("busy", Reason.RATE_LIMITED)
     assert (await bench.review(Saying(limited, limited, CLEAN))).approved
     assert (await bench.review(Saying(limited))).reason is Reason.RATE_LIMITED
-    for_an_hour = Saying(AgentError("busy", Reason.RATE_LIMITED, 3600))
+    for_an_hour = Saying(AgentError("busy", Reason.RATE_LIMITED, retry_after=3600))
     assert ((await bench.review(for_an_hour)).reason, len(for_an_hour.requests)) == (Reason.RATE_LIMITED, 1)
 
 

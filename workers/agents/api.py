@@ -1,4 +1,4 @@
-"""Any OpenAI-compatible chat endpoint as a reviewer. The conversation itself is held by `api_worker`, in a stage."""
+"""Any OpenAI-compatible chat endpoint as a reviewer. The conversation itself runs in a stage, in `api_worker`."""
 
 import contextlib
 import math
@@ -16,13 +16,13 @@ from workers.agents import api_worker
 from workers.agents.contract import Agent, AgentError, AgentOptions, Answer, Prices, Request, Role
 from workers.agents.credentials import known_secrets
 from workers.agents.data_gate import DataGate, disclosure, is_loopback, port_of
-from workers.agents.launching import LONGEST_EVENT, toolbox_for
+from workers.agents.launching import MAX_EVENT_BYTES, toolbox_for
 from workers.agents.toolbox import SKILL_FOLDER
 from workers.records import converter, to_json
 from workers.workspace import Workspace, python_argv
 
 _CONNECT_SECONDS = 10
-_PATH = "/chat/completions"
+_COMPLETIONS_PATH = "/chat/completions"
 
 
 class ApiAgent(Agent):
@@ -34,7 +34,7 @@ class ApiAgent(Agent):
             raise UsageError("--agent api needs an endpoint; give it as in --base-url http://localhost:11434/v1")
         DataGate(options.allow_hosts).check(base)
         address = urlsplit(base)
-        path = (address.path.rstrip("/") or "/v1").removesuffix(_PATH) + _PATH
+        path = (address.path.rstrip("/") or "/v1").removesuffix(_COMPLETIONS_PATH) + _COMPLETIONS_PATH
         self._url = address._replace(path=path).geturl()
         self._options = options
         self._key = _key()
@@ -51,6 +51,7 @@ class ApiAgent(Agent):
 
     async def diagnose(self, workspace: Workspace) -> str | None:
         address = urlsplit(self._url)
+        # Behind a proxy, a direct connection proves nothing.
         if not is_loopback(self._url) and address.scheme in urllib.request.getproxies():
             return None
         try:
@@ -63,7 +64,8 @@ class ApiAgent(Agent):
     async def ask(self, request: Request, workspace: Workspace) -> Answer:
         workspace.secrets.append(self._key)
         reports: list[api_worker.Progress] = []
-        with _fifo(workspace.stage.work / "permits") as (permits, descriptor):
+        permits = workspace.stage.work / "permits"
+        with _fifo(permits) as descriptor:
 
             def on_line(line: bytes) -> None:
                 reports.append(progress := converter.loads(line, api_worker.Progress))
@@ -71,17 +73,17 @@ class ApiAgent(Agent):
                     workspace.meter.charge(self.prices(request).usage(progress.input_tokens, progress.output_tokens))
                 if progress.answer is None and progress.error is None:
                     workspace.meter.stop_if_over_budget()
-                    if anyio.current_effective_deadline() > -math.inf:
+                    if not _is_cancelled():
                         os.write(descriptor, b".")
 
             order = to_json(self._order(request, workspace, permits)).encode()
-            output = Capture(8 * LONGEST_EVENT, on_line=on_line)
+            output = Capture(8 * MAX_EVENT_BYTES, on_line=on_line)
             done = await workspace.run_python(api_worker.__name__, stdin=order, network=True, stdout=output)
         last = reports[-1] if reports else api_worker.Progress()
         notices = self._notices(request, reports)
         if last.answer is None:
             problem = last.error or f"the api worker {done.explain()}"
-            raise AgentError(problem, last.reason, last.retry_after, notices)
+            raise AgentError(problem, last.reason, retry_after=last.retry_after, notices=notices)
         return Answer(last.answer, notices)
 
     def _order(self, request: Request, workspace: Workspace, permits: Path) -> api_worker.Order:
@@ -105,12 +107,16 @@ class ApiAgent(Agent):
     def _notices(self, request: Request, reports: list[api_worker.Progress]) -> tuple[str, ...]:
         if not reports:
             return ()
-        notices = [disclosure(reports[-1].withheld or {}, self._url)]
+        notices = [disclosure(reports[-1].withheld, self._url)]
         if reports[-1].out_of_turns:
             notices.append("the model was made to answer when its turns ran out; raise --max-turns")
         if request.role is Role.PHASE and reports[0].answer is not None:
             notices.append("the model answered without opening any file")
         return tuple(f"{request.worker}: {notice}" for notice in notices if notice)
+
+
+def _is_cancelled() -> bool:
+    return anyio.current_effective_deadline() == -math.inf
 
 
 def _key() -> str:
@@ -121,11 +127,12 @@ def _key() -> str:
 
 
 @contextlib.contextmanager
-def _fifo(path: Path) -> Iterator[tuple[Path, int]]:
+def _fifo(path: Path) -> Iterator[int]:
+    """Makes it, and opens it for reading too, so that opening does not wait for the worker."""
     os.mkfifo(path)
     descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
     try:
-        yield path, descriptor
+        yield descriptor
     finally:
         os.close(descriptor)
         path.unlink(missing_ok=True)

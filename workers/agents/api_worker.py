@@ -6,24 +6,27 @@ import time
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
 from workers.agents.chat_endpoint import ChatEndpoint
 from workers.agents.contract import AgentError, tokens_in
 from workers.agents.data_gate import DataGate
+from workers.agents.failures import out_of_turns, refusal
 from workers.agents.toolbox import Toolbox
-from workers.agents.untrusted_json import as_amount, as_list, as_object, as_text, object_from
+from workers.agents.untrusted_json import as_count, as_list, as_object, as_text, object_from
 from workers.outcome import Reason
 from workers.records import converter, to_json
 
 _MOST_CALLS_AT_ONCE = 16
 _RETRY_SECONDS = (1.0, 4.0)
-_LONGEST_WAIT = 60.0
+_LONGEST_WAIT_SECONDS = 60.0
 _LAST_TURN = "You have no tool calls left. Reply now, and say in the summary what you could not examine."
 
 
 @frozen(kw_only=True)
 class Order:
+    """The worker's whole input."""
+
     url: str
     key: str
     allowed_hosts: tuple[str, ...]
@@ -43,7 +46,8 @@ class Progress:
 
     input_tokens: int = 0
     output_tokens: int = 0
-    withheld: dict[str, int] | None = None
+    withheld: dict[str, int] = field(factory=dict)
+    """What the data gate has redacted so far, counted by kind."""
     answer: str | None = None
     out_of_turns: bool = False
     error: str | None = None
@@ -61,62 +65,64 @@ class _Conversation:
             {"role": role, "content": self._gate.outgoing(text)} for role, text in opening if text.strip()
         ]
 
-    def hold(self) -> None:
+    def run(self) -> None:
         with self._order.permits.open("rb", buffering=0) as permits:
             try:
                 for turn in range(1, self._order.max_turns + 1):
                     if not self._take_turn(turn) or not permits.read(1):
                         return
-                raise AgentError("the review was not finished within its turns; raise --max-turns")
+                raise out_of_turns()
             except AgentError as error:
-                self._report(error=str(error), reason=error.reason, retry_after=error.retry_after)
+                self._report(_failed(Progress(), error))
 
     def _take_turn(self, turn: int) -> bool:
-        """Whether the model wants another."""
-        last = turn == self._order.max_turns
-        if last and turn > 1:
+        """One request, and the tool calls in its answer. Returns whether the model wants another turn."""
+        toolbox, is_last = self._order.toolbox, turn == self._order.max_turns
+        if is_last and turn > 1:
             self._messages.append({"role": "user", "content": _LAST_TURN})
-        body = self._body(last)
+        body = self._body(may_use_tools=not is_last)
+        # Nothing is lost if the first request fails, and the supervisor backs off within the budget.
         completion = self._complete(body, retries=_RETRY_SECONDS if turn > 1 else ())
         choice = as_object(completion["choices"][0])
         message, usage = as_object(choice.get("message")), as_object(completion.get("usage"))
-        spent = {
-            "input_tokens": int(as_amount(usage.get("prompt_tokens"))) or tokens_in(json.dumps(body)),
-            "output_tokens": int(as_amount(usage.get("completion_tokens"))) or tokens_in(json.dumps(message)),
-        }
-        calls = [as_object(call) for call in as_list(message.get("tool_calls"))][:_MOST_CALLS_AT_ONCE]
+        spent = Progress(
+            input_tokens=as_count(usage.get("prompt_tokens")) or tokens_in(json.dumps(body)),
+            output_tokens=as_count(usage.get("completion_tokens")) or tokens_in(json.dumps(message)),
+        )
         if message.get("refusal") or choice.get("finish_reason") == "content_filter":
-            self._report(
-                **spent, error="the model refused the review; try another --model", reason=Reason.INVALID_REPLY
-            )
-        elif calls and self._order.toolbox:
-            self._report(**spent)
-            self._use_tools(self._order.toolbox, _content(message), calls)
+            self._report(_failed(spent, refusal()))
+            return False
+        calls = [as_object(call) for call in as_list(message.get("tool_calls"))][:_MOST_CALLS_AT_ONCE]
+        if calls and toolbox:
+            self._report(spent)
+            self._use_tools(toolbox, _content(message), calls)
             return True
-        else:
-            self._report(**spent, answer=_content(message), out_of_turns=last and bool(self._order.toolbox))
+        self._report(evolve(spent, answer=_content(message), out_of_turns=is_last and toolbox is not None))
         return False
 
-    def _body(self, last: bool) -> dict[str, Any]:
+    def _body(self, *, may_use_tools: bool) -> dict[str, Any]:
         order = self._order
-        body: dict[str, Any] = {"messages": self._messages, **({"model": order.model} if order.model else {})}
-        if tools := order.toolbox.descriptions() if order.toolbox else []:
+        body: dict[str, Any] = {"messages": self._messages}
+        if order.model:
+            body["model"] = order.model
+        if order.toolbox and (tools := order.toolbox.descriptions()):
             body["tools"] = [{"type": "function", "function": tool} for tool in tools]
-            body["tool_choice"] = "none" if last else "auto"
+            body["tool_choice"] = "auto" if may_use_tools else "none"
         return body
 
     def _complete(self, body: dict[str, Any], retries: tuple[float, ...]) -> dict[str, Any]:
-        """Once turns have been paid for, a passing fault is waited out here, since a new call would pay again."""
+        """A transient fault is waited out here, since starting the call again would pay for its turns again."""
         for pause in retries:
             try:
                 return self._endpoint.complete(body)
             except AgentError as error:
-                if error.reason is Reason.AGENT_UNAVAILABLE or (error.retry_after or 0) > _LONGEST_WAIT:
+                if error.reason is Reason.AGENT_UNAVAILABLE or (error.retry_after or 0) > _LONGEST_WAIT_SECONDS:
                     raise
                 time.sleep(error.retry_after or pause)
         return self._endpoint.complete(body)
 
     def _use_tools(self, toolbox: Toolbox, text: str, calls: list[dict[str, Any]]) -> None:
+        """The model's own message goes back to the endpoint with the results, so it too passes the gate."""
         echoed, results = [], []
         for index, call in enumerate(calls):
             function, call_id = as_object(call.get("function")), as_text(call.get("id")) or f"call_{index}"
@@ -129,8 +135,12 @@ class _Conversation:
             results.append({"role": "tool", "tool_call_id": call_id, "content": result})
         self._messages += [{"role": "assistant", "content": self._gate.masked(text), "tool_calls": echoed}, *results]
 
-    def _report(self, **fields: Any) -> None:
-        print(to_json(Progress(withheld=dict(self._gate.withheld), **fields)), flush=True)
+    def _report(self, progress: Progress) -> None:
+        print(to_json(evolve(progress, withheld=dict(self._gate.withheld))), flush=True)
+
+
+def _failed(progress: Progress, error: AgentError) -> Progress:
+    return evolve(progress, error=str(error), reason=error.reason, retry_after=error.retry_after)
 
 
 def _content(message: dict[str, Any]) -> str:
@@ -139,4 +149,4 @@ def _content(message: dict[str, Any]) -> str:
 
 
 if __name__ == "__main__":
-    _Conversation(converter.loads(sys.stdin.read(), Order)).hold()
+    _Conversation(converter.loads(sys.stdin.read(), Order)).run()

@@ -11,16 +11,16 @@ from attrs import evolve
 from sandbox.errors import UsageError
 from workers.agents.contract import Agent, AgentError, Answer, Prices, Request, tokens_in
 from workers.agents.reply import reported_usage
-from workers.agents.untrusted_json import as_amount
+from workers.agents.untrusted_json import as_amount, as_count
 from workers.outcome import Reason, Usage
 from workers.workspace import Workspace
 
 BACKOFF_SECONDS = (1.0, 2.0, 4.0, 8.0)
-_LONGEST_WAIT = 120.0
+_LONGEST_WAIT_SECONDS = 120.0
 
 
 async def call(agent: Agent, request: Request, workspace: Workspace) -> Answer:
-    """Raises AgentError."""
+    """The agent's answer. Raises AgentError."""
     attempt = 0
     while True:
         try:
@@ -29,9 +29,8 @@ async def call(agent: Agent, request: Request, workspace: Workspace) -> Answer:
             if error.reason is not Reason.RATE_LIMITED:
                 raise
             if (wait := _wait_before_retry(error, attempt)) is None:
-                raise AgentError(
-                    f"{error}; lower --jobs, or resume later", error.reason, notices=error.notices
-                ) from error
+                message = f"{error}; lower --jobs, or resume later"
+                raise AgentError(message, error.reason, notices=error.notices) from error
         await stop_if_over_budget(workspace)
         await anyio.sleep(wait)
         await stop_if_over_budget(workspace)
@@ -39,6 +38,7 @@ async def call(agent: Agent, request: Request, workspace: Workspace) -> Answer:
 
 
 async def stop_if_over_budget(workspace: Workspace) -> None:
+    """The meter only cancels the job's scope; the checkpoint makes that take effect here."""
     workspace.meter.stop_if_over_budget()
     await anyio.lowlevel.checkpoint()
 
@@ -48,16 +48,19 @@ def usage_in(text: str, prices: Prices) -> Usage | None:
     said = reported_usage(text)
     if not said.keys() & {"input_tokens", "output_tokens", "cost_usd"}:
         return None
-    usage = prices.usage(int(as_amount(said.get("input_tokens"))), int(as_amount(said.get("output_tokens"))))
+    usage = prices.usage(as_count(said.get("input_tokens")), as_count(said.get("output_tokens")))
     return evolve(usage, cost_usd=as_amount(said.get("cost_usd")) or usage.cost_usd)
 
 
 def _wait_before_retry(error: AgentError, attempt: int) -> float | None:
+    """Seconds, or None to give up."""
     if attempt >= len(BACKOFF_SECONDS):
         return None
+    wait = BACKOFF_SECONDS[attempt] if error.retry_after is None else error.retry_after
     # Workers that were refused together must not all come back together.
-    wait = (BACKOFF_SECONDS[attempt] if error.retry_after is None else error.retry_after) * random.uniform(1, 1.25)
-    return wait if wait <= min(_LONGEST_WAIT, anyio.current_effective_deadline() - anyio.current_time()) else None
+    wait *= random.uniform(1, 1.25)
+    time_left = anyio.current_effective_deadline() - anyio.current_time()
+    return wait if wait <= min(_LONGEST_WAIT_SECONDS, time_left) else None
 
 
 async def _metered(agent: Agent, request: Request, workspace: Workspace) -> Answer:

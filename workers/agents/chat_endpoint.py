@@ -4,7 +4,7 @@ import http.client
 import json
 import urllib.error
 import urllib.request
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 from attrs import frozen
@@ -19,7 +19,14 @@ from workers.outcome import Reason
 
 _MOST_REDIRECTS = 5
 _LONGEST_RESPONSE = 16 * MEBIBYTE
+_QUOTED_CHARACTERS = 1000
 _HOW_TO_LOG_IN = "set ORCHESTRATE_API_KEY or OPENAI_API_KEY to a valid key"
+
+
+class _Response(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    data: bytes
 
 
 @frozen
@@ -35,39 +42,46 @@ class ChatEndpoint:
         if status == 200 and as_list(completion.get("choices")):
             return completion
         error = completion.get("error")
-        said = as_text(as_object(error).get("message")) or as_text(error) or data[:1000].decode(errors="replace")
-        message = f"the endpoint answered {status}{' without a completion' * (status == 200)}: {said[:1000]}"
-        wait = as_amount(headers.get("retry-after")) or None
+        said = as_text(as_object(error).get("message")) or as_text(error) or data.decode(errors="replace")
+        answered = "200 without a completion" if status == 200 else status
+        message = f"the endpoint answered {answered}: {said[:_QUOTED_CHARACTERS]}"
+        wait = as_amount(headers.get("retry-after"))
         raise failure(message, said=str(error), status=status, login=_HOW_TO_LOG_IN, retry_after=wait)
 
-    def _post(self, data: bytes) -> tuple[int, http.client.HTTPMessage, bytes]:
+    def _post(self, data: bytes) -> _Response:
+        """Follows redirects, but only to hosts that the gate allows."""
         url = self.url
         for _ in range(_MOST_REDIRECTS + 1):
-            status, headers, answer = self._send(url, data)
-            if status not in (301, 302, 303, 307, 308):
-                return status, headers, answer
+            response = self._send(url, data)
+            if response.status not in (301, 302, 303, 307, 308):
+                return response
             try:
-                url = urljoin(url, headers.get("location", ""))
+                url = urljoin(url, response.headers.get("location", ""))
                 self.gate.check(url)
             except (UsageError, ValueError) as error:
                 raise AgentError(f"a redirect was refused: {error}", Reason.AGENT_UNAVAILABLE) from error
         raise AgentError("the endpoint redirects without end; correct --base-url", Reason.AGENT_UNAVAILABLE)
 
-    def _send(self, url: str, data: bytes) -> tuple[int, http.client.HTTPMessage, bytes]:
+    def _send(self, url: str, data: bytes) -> _Response:
         headers = {"content-type": "application/json", "accept": "application/json", "user-agent": "orchestrate"}
-        if self.key and urlsplit(url)[:2] == urlsplit(self.url)[:2]:
+        if self.key and _origin(url) == _origin(self.url):
             headers["authorization"] = f"Bearer {self.key}"
         try:
             with _opener(url).open(urllib.request.Request(url, data, headers)) as response:
-                return response.status, response.headers, response.read(_LONGEST_RESPONSE)
+                return _Response(response.status, response.headers, response.read(_LONGEST_RESPONSE))
         except urllib.error.URLError as error:
             raise failure(f"cannot connect to {urlsplit(url).netloc}: {error.reason}") from error
         except (OSError, http.client.HTTPException) as error:
             raise AgentError(f"the endpoint broke off its answer: {error!r}") from error
 
 
+def _origin(url: str) -> tuple[str, str]:
+    address = urlsplit(url)
+    return address.scheme, address.netloc
+
+
 def _opener(url: str) -> urllib.request.OpenerDirector:
-    """It follows no redirect by itself, and takes what is meant for this machine through no proxy."""
+    """An opener that follows no redirect, raises for no status, and uses no proxy for loopback."""
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.ProxyHandler({} if is_loopback(url) else None))
     opener.add_handler(urllib.request.HTTPHandler())

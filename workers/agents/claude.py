@@ -1,4 +1,4 @@
-"""Claude Code as a reviewer, deaf to the settings, hooks, servers and mentions of the repository that it reads."""
+"""Claude Code as a reviewer. The reviewed repository's settings, hooks, servers and mentions have no effect on it."""
 
 import json
 import os
@@ -9,15 +9,16 @@ from pathlib import Path
 from sandbox.pipes import Capture
 from sandbox.supervisor import Completed
 from workers.agents import claude_login, launching
-from workers.agents.claude_stream import ClaudeStream, list_prices
+from workers.agents.claude_spend import list_prices
+from workers.agents.claude_stream import ClaudeStream
 from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request, Role
 from workers.agents.credentials import secrets_among
-from workers.agents.login_file import lent
+from workers.agents.login_file import lend_login
 from workers.agents.reply_format import reply_schema
 from workers.agents.untrusted_json import as_text, object_from
-from workers.outcome import Reason
 from workers.workspace import Workspace
 
+_PROGRAM = launching.AgentProgram(name="claude", npm_package="@anthropic-ai/claude-code")
 _FLAGS = (
     *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages", "--no-session-persistence"),
     *("--restricted", "--setting-sources=", "--strict-mcp-config", "--disable-slash-commands"),
@@ -42,17 +43,17 @@ class ClaudeAgent(Agent):
         self._options = options
         variables = claude_login.provider_variables()
         self._provider = {name: value for name, value in variables.items() if _affects_replies(name)}
-        usual = variables.get("ANTHROPIC_MODEL") or as_text(claude_login.user_settings().get("model"))
-        self._model = options.model or usual or None
+        configured = variables.get("ANTHROPIC_MODEL") or as_text(claude_login.user_settings().get("model"))
+        self._model = options.model or configured or None
 
     def argv(self, request: Request) -> list[str]:
-        return [os.fspath(launching.locate("claude") or "claude"), *self._arguments(request, launching.STAGE)]
+        return [_PROGRAM.shown(), *self._arguments(request, launching.STAGE_PLACEHOLDER)]
 
     def identity(self, request: Request) -> object:
-        return [self._arguments(request, launching.STAGE), self._provider]
+        return [self._arguments(request, launching.STAGE_PLACEHOLDER), self._provider]
 
     def circumstances(self) -> object:
-        return launching.version_of("claude")
+        return _PROGRAM.version()
 
     def prices(self, request: Request) -> Prices:
         return self._options.prices or list_prices(request.model or self._model)
@@ -68,14 +69,16 @@ class ClaudeAgent(Agent):
 
     async def ask(self, request: Request, workspace: Workspace) -> str:
         stream = ClaudeStream(workspace.meter, self._options.prices)
+        # `--add-dir` names this folder, also for a job that has no skill.
         (workspace.stage.home / "skills").mkdir(exist_ok=True)
         done = await _run(
             self._arguments(request, workspace.stage.root),
             workspace,
+            # A granted command may be git, which needs the repository.
             env={} if "Bash" in request.tools.tools else launching.without_repository(workspace),
             # A prompt that began with a slash would be taken for a built-in command.
             prompt=f"Your assignment:\n\n{request.prompt}",
-            stdout=Capture(launching.LONGEST_EVENT, on_line=stream.feed),
+            stdout=Capture(launching.MAX_EVENT_BYTES, on_line=stream.feed),
         )
         return stream.answer(done)
 
@@ -108,18 +111,22 @@ async def _run(
     prompt: str = "",
     stdout: Capture | None = None,
 ) -> Completed:
-    if not (program := launching.locate("claude", workspace.target)):
-        raise AgentError(launching.why_absent("claude", "@anthropic-ai/claude-code"), Reason.AGENT_UNAVAILABLE)
+    program = _PROGRAM.require(workspace.target)
     variables, login = await claude_login.credentials(workspace)
-    workspace.secrets += secrets_among(variables).values()
+    secrets = secrets_among(variables)
+    workspace.secrets += secrets.values()
     folder = workspace.stage.home / ".claude"
     folder.mkdir(exist_ok=True)
-    places = {"CLAUDE_CONFIG_DIR": os.fspath(folder), "CLAUDE_CODE_TMPDIR": os.fspath(workspace.stage.tmp)}
-    # Read before each granted command, which has no use for the key.
-    (folder / "before-commands.sh").write_text(shlex.join(["unset", "--", *secrets_among(variables)]) + "\n")
-    places["CLAUDE_ENV_FILE"] = os.fspath(folder / "before-commands.sh")
+    # Claude Code sources this before each granted command, which has no use for the key.
+    preamble = folder / "before-commands.sh"
+    preamble.write_text(shlex.join(["unset", "--", *secrets]) + "\n")
+    places = {
+        "CLAUDE_CONFIG_DIR": os.fspath(folder),
+        "CLAUDE_CODE_TMPDIR": os.fspath(workspace.stage.tmp),
+        "CLAUDE_ENV_FILE": os.fspath(preamble),
+    }
     cloud_key = variables.get("GOOGLE_APPLICATION_CREDENTIALS")
-    async with lent(login, folder / ".credentials.json", workspace, refreshes=bool(prompt)):
+    async with lend_login(login, folder / ".credentials.json", workspace, may_refresh=bool(prompt)):
         return await workspace.run(
             [program, *arguments],
             stdin=prompt.encode(errors="replace"),

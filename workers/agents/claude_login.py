@@ -1,4 +1,4 @@
-"""The little that is taken from the user's own Claude Code set-up: how they log in, and their model."""
+"""What is taken from the user's own Claude Code set-up: how they log in, their provider and their model."""
 
 import json
 import os
@@ -49,7 +49,7 @@ def provider_variables() -> dict[str, str]:
 
 
 async def credentials(workspace: Workspace) -> tuple[dict[str, str], LoginFile | None]:
-    """The variables, and the subscription's file if no key comes before it."""
+    """The variables to pass, and the subscription's login file unless a key takes precedence over it."""
     variables = provider_variables()
     if not variables.keys() & _CREDENTIALS:
         variables |= await _stored_key(workspace)
@@ -64,7 +64,9 @@ def _folder() -> Path:
 
 
 async def _stored_key(workspace: Workspace) -> dict[str, str]:
+    """Variables for the key of the user's `apiKeyHelper` or Console login. The stage cannot see either."""
     if helper := as_text(user_settings().get("apiKeyHelper")):
+        # Claude Code sends a helper's key in both headers.
         return dict.fromkeys(("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), await _run_helper(helper, workspace))
     state = (_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
     key = as_text(read_object(state).get("primaryApiKey"))

@@ -1,4 +1,4 @@
-"""Codex as a reviewer, deaf to the configuration, rules, skills and AGENTS.md of the repository that it reads.
+"""Codex as a reviewer. The reviewed repository's configuration, rules, skills and AGENTS.md have no effect on it.
 
 Codex reads files through a shell in a sandbox of its own, which cannot start inside ours, and which would let the model
 read its own login and run the target's code. So the shell is switched off, and Codex is served our toolbox instead.
@@ -18,13 +18,13 @@ from workers.agents import codex_login, launching
 from workers.agents.codex_stream import CodexStream
 from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request, Role, tokens_in
 from workers.agents.credentials import secrets_among
-from workers.agents.login_file import lent
+from workers.agents.failures import out_of_turns
+from workers.agents.login_file import lend_login
 from workers.agents.reply_format import reply_schema
-from workers.agents.untrusted_json import as_text
-from workers.outcome import Reason
 from workers.records import to_json
 from workers.workspace import Workspace, python_argv
 
+_PROGRAM = launching.AgentProgram(name="codex", npm_package="@openai/codex")
 _FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "--sandbox", "read-only")
 _FEATURES_OFF = (
     *("apps", "plugins", "hooks", "multi_agent", "daemon_auto_start", "shell_snapshot", "image_generation"),
@@ -58,15 +58,15 @@ class CodexAgent(Agent):
         self.reports_cost = options.prices is not None
 
     def argv(self, request: Request) -> list[str]:
-        return [os.fspath(launching.locate("codex") or "codex"), *self._arguments(request, launching.STAGE)]
+        return [_PROGRAM.shown(), *self._arguments(request, launching.STAGE_PLACEHOLDER)]
 
     def identity(self, request: Request) -> object:
         chosen = {name: value for name, value in self._settings.items() if name != "model_providers"}
         url = codex_login.own_provider(self._settings).get("base_url")
-        return [self._arguments(request, launching.STAGE), chosen, url]
+        return [self._arguments(request, launching.STAGE_PLACEHOLDER), chosen, url]
 
     def circumstances(self) -> object:
-        return launching.version_of("codex")
+        return _PROGRAM.version()
 
     def prices(self, request: Request) -> Prices:
         return self._options.prices or Prices()
@@ -81,17 +81,22 @@ class CodexAgent(Agent):
     async def ask(self, request: Request, workspace: Workspace) -> str:
         schema = json.dumps(reply_schema(request.role, strict=True))
         _schema_file(workspace.stage.root).write_text(schema, encoding="utf-8")
-        stream = CodexStream(workspace.meter, self.prices(request), tokens_in(request.prompt), self._options.max_turns)
-        with stream.turns:
+        stream = CodexStream(
+            meter=workspace.meter,
+            prices=self.prices(request),
+            context_tokens=tokens_in(request.prompt),
+            turns_left=self._options.max_turns,
+        )
+        with stream.turn_limit:
             done = await self._run(
                 self._arguments(request, workspace.stage.root),
                 workspace,
                 prompt=request.prompt,
                 settings={} if request.role is Role.REFORMAT else _tool_settings(request, workspace),
-                stdout=Capture(launching.LONGEST_EVENT, on_line=stream.feed),
+                stdout=Capture(launching.MAX_EVENT_BYTES, on_line=stream.feed),
             )
             return stream.answer(done)
-        raise AgentError("the review was not finished within its turns; raise --max-turns")
+        raise out_of_turns()
 
     def _arguments(self, request: Request, stage: Path) -> list[str]:
         model = request.model or self._options.model
@@ -110,17 +115,14 @@ class CodexAgent(Agent):
         settings: dict[str, Any] | None = None,
         stdout: Capture | None = None,
     ) -> Completed:
-        if not (program := launching.locate("codex", workspace.target)):
-            raise AgentError(launching.why_absent("codex", "@openai/codex"), Reason.AGENT_UNAVAILABLE)
+        program = _PROGRAM.require(workspace.target)
         variables, login = codex_login.credentials(self._settings)
-        if problem := self._missing_login(variables, logged_in=login is not None):
-            raise AgentError(problem, Reason.AGENT_UNAVAILABLE)
         workspace.secrets += secrets_among(variables).values()
         folder = workspace.stage.home / ".codex"
         folder.mkdir(exist_ok=True)
         config = codex_login.as_toml(self._settings | _SETTINGS | (settings or {}))
         (folder / "config.toml").write_text(config, encoding="utf-8", errors="replace")
-        async with lent(login, folder / "auth.json", workspace, refreshes=bool(prompt)):
+        async with lend_login(login, folder / "auth.json", workspace, may_refresh=bool(prompt)):
             return await workspace.run(
                 [program, *arguments],
                 cwd=workspace.stage.work,
@@ -130,13 +132,6 @@ class CodexAgent(Agent):
                 network=True,
                 stdout=stdout,
             )
-
-    def _missing_login(self, variables: dict[str, str], *, logged_in: bool) -> str | None:
-        if name := as_text(codex_login.own_provider(self._settings).get("env_key")):
-            return None if variables.get(name) else f"codex's provider takes its key from {name}; set that variable"
-        if codex_login.uses_openai_login(self._settings) and not logged_in and "CODEX_API_KEY" not in variables:
-            return f"codex is not logged in; {codex_login.HOW_TO_LOG_IN}"
-        return None
 
 
 def _tool_settings(request: Request, workspace: Workspace) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The little that is taken from the user's own Codex set-up: their provider, their model and how they log in."""
+"""What is taken from the user's own Codex set-up: their provider, their model and how they log in."""
 
 import base64
 import json
@@ -10,9 +10,11 @@ from typing import Any
 from sandbox.environment import inherited
 from sandbox.errors import UsageError
 from sandbox.files import read_user_text
+from workers.agents.contract import AgentError
 from workers.agents.launching import settings_folder
 from workers.agents.login_file import LoginFile
 from workers.agents.untrusted_json import as_amount, as_object, as_text, object_from
+from workers.outcome import Reason
 
 HOW_TO_LOG_IN = "run `codex login`, or set OPENAI_API_KEY"
 
@@ -21,7 +23,7 @@ _LOGIN_KEYS = ("auth_mode", "OPENAI_API_KEY", "tokens", "last_refresh")
 
 
 def user_settings() -> dict[str, Any]:
-    """Not their hooks, servers or trusted projects."""
+    """The keys of their config.toml that choose the model and provider; not their hooks, servers or projects."""
     path = _folder() / "config.toml"
     try:
         config = tomllib.loads(read_user_text(path)) if path.exists() else {}
@@ -41,27 +43,31 @@ def own_provider(settings: dict[str, Any]) -> dict[str, Any]:
     return as_object(next(iter(settings.get("model_providers", {}).values()), None))
 
 
-def uses_openai_login(settings: dict[str, Any]) -> bool:
-    return settings.get("model_provider", "openai") == "openai" or bool(
-        own_provider(settings).get("requires_openai_auth")
-    )
-
-
 def credentials(settings: dict[str, Any]) -> tuple[dict[str, str], LoginFile | None]:
-    """The variables, and the login's file. As for Codex itself, that comes after CODEX_API_KEY alone."""
+    """The variables to pass, and the login file if that is what Codex will use. Raises AgentError if logged out."""
     provider = own_provider(settings)
-    names = [provider.get("env_key"), *as_object(provider.get("env_http_headers")).values()]
-    variables = inherited(map(as_text, names))
-    if not uses_openai_login(settings):
+    key_name = as_text(provider.get("env_key"))
+    variables = inherited([key_name, *map(as_text, as_object(provider.get("env_http_headers")).values())])
+    if key_name and not variables.get(key_name):
+        raise AgentError(f"codex's provider takes its key from {key_name}; set that variable", Reason.AGENT_UNAVAILABLE)
+    if settings.get("model_provider", "openai") != "openai" and not provider.get("requires_openai_auth"):
         return variables, None
+
     variables |= inherited(("OPENAI_ORGANIZATION", "OPENAI_PROJECT", "CODEX_REFRESH_TOKEN_URL_OVERRIDE"))
     login = LoginFile(path=_folder() / "auth.json", keys=_LOGIN_KEYS, expiry=_expiry, is_renewal=_is_renewal)
-    if key := os.environ.get("CODEX_API_KEY") or (not login.read() and os.environ.get("OPENAI_API_KEY")):
+    if key := os.environ.get("CODEX_API_KEY"):
         return variables | {"CODEX_API_KEY": key}, None
-    return variables, login if login.read() else None
+    if login.read():
+        return variables, login
+    if key := os.environ.get("OPENAI_API_KEY"):
+        return variables | {"CODEX_API_KEY": key}, None
+    if key_name:
+        return variables, None
+    raise AgentError(f"codex is not logged in; {HOW_TO_LOG_IN}", Reason.AGENT_UNAVAILABLE)
 
 
 def as_toml(settings: dict[str, Any]) -> str:
+    """The standard library writes no TOML. Its scalars and lists are spelt as in JSON, so only tables need care."""
     return "".join(f"{name} = {_inline(value)}\n" for name, value in settings.items())
 
 
@@ -76,6 +82,7 @@ def _folder() -> Path:
 
 
 def _expiry(login: dict[str, Any]) -> float:
+    """The `exp` claim of the access token, which is a JWT."""
     token = as_text(as_object(login.get("tokens")).get("access_token"))
     try:
         return as_amount(object_from(base64.urlsafe_b64decode(token.split(".")[1] + "==")).get("exp"))

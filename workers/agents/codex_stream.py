@@ -13,20 +13,21 @@ from sandbox.supervisor import Completed
 from workers.agents.codex_login import HOW_TO_LOG_IN
 from workers.agents.contract import Prices, tokens_in
 from workers.agents.failures import failure
-from workers.agents.untrusted_json import as_amount, as_object, as_text, object_from
+from workers.agents.untrusted_json import as_count, as_object, as_text, object_from
 from workers.workspace import Meter
 
 
-@define
+@define(kw_only=True)
 class CodexStream:
     _meter: Meter
     _prices: Prices
     _context_tokens: int
+    """The prompt and the tool results so far, all of which each request sends again."""
     _turns_left: int
-    turns: anyio.CancelScope = field(factory=anyio.CancelScope)
+    turn_limit: anyio.CancelScope = field(factory=anyio.CancelScope)
     """Cancelled when the turns have been used up: Codex has no such limit of its own."""
-    _estimated: int = 0
-    _unread_output: bool = True
+    _estimated_tokens: int = 0
+    _next_call_is_a_new_turn: bool = True
     _text: str = ""
     _error: str = ""
     _completed: bool = False
@@ -39,7 +40,7 @@ class CodexStream:
                 self._on_tool_call()
             case "item.completed", "mcp_tool_call":
                 self._context_tokens += tokens_in(str(item.get("result")))
-                self._unread_output = True
+                self._next_call_is_a_new_turn = True
             case "item.completed", "agent_message":
                 self._text = as_text(item.get("text"))
             case "turn.completed", _:
@@ -55,19 +56,19 @@ class CodexStream:
         raise failure(f"codex: {self._error}" if self._error else f"codex {done.explain()}", login=HOW_TO_LOG_IN)
 
     def _on_tool_call(self) -> None:
-        """Calls that start together come from one request."""
+        """Tool calls that start before any has returned come from one request, and count as one turn."""
         self._text = ""
-        if self._unread_output:
-            self._unread_output = False
-            self._estimated += self._context_tokens
+        if self._next_call_is_a_new_turn:
+            self._next_call_is_a_new_turn = False
+            self._estimated_tokens += self._context_tokens
             self._meter.charge(self._prices.usage(self._context_tokens))
             self._meter.stop_if_over_budget()
             self._turns_left -= 1
             if self._turns_left <= 0:
-                self.turns.cancel()
+                self.turn_limit.cancel()
 
     def _settle(self, usage: dict[str, Any]) -> None:
-        inputs, outputs = int(as_amount(usage.get("input_tokens"))), int(as_amount(usage.get("output_tokens")))
+        inputs, outputs = as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens"))
         if inputs or outputs:
-            self._meter.charge(self._prices.usage(inputs - self._estimated, outputs))
-            self._estimated = 0
+            self._meter.charge(self._prices.usage(inputs - self._estimated_tokens, outputs))
+            self._estimated_tokens = 0

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from sandbox.files import MEBIBYTE
 from sandbox.pipes import Capture
+from sandbox.supervisor import Completed
 from sandbox.text import decode
 from workers.agents.calls import usage_in
 from workers.agents.command_inputs import command_inputs
@@ -16,6 +17,7 @@ from workers.outcome import Reason
 from workers.workspace import Workspace
 
 _LONGEST_REPLY = 16 * MEBIBYTE
+_STDERR_TAIL_BYTES = 2000
 _NO_COST = (
     "the agent command reports no usage.cost_usd, so --cost-budget cannot hold; run with --input-price and "
     "--output-price, or use --cost-budget none and a --token-budget"
@@ -29,8 +31,9 @@ class CommandAgent(Agent):
     def __init__(self, options: AgentOptions) -> None:
         self._options = options
         self._line = CommandLine.parse(options.command or "")
-        self._tells_cost: bool | None = True if options.prices else None
-        """Unknown until it has given a valid reply."""
+        self._needs_cost = options.has_cost_budget and options.prices is None
+        self._has_replied = False
+        self._has_reported_cost = False
 
     def argv(self, request: Request) -> list[str]:
         return self._line.argv()
@@ -52,7 +55,7 @@ class CommandAgent(Agent):
     async def ask(self, request: Request, workspace: Workspace) -> str:
         if problem := await self.diagnose(workspace):
             raise AgentError(problem, Reason.AGENT_UNAVAILABLE)
-        if self._options.has_cost_budget and self._tells_cost is False:
+        if self._needs_cost and self._has_replied and not self._has_reported_cost:
             raise AgentError(_NO_COST, Reason.AGENT_UNAVAILABLE)
         done = await workspace.run(
             self._line.argv(workspace.target),
@@ -63,14 +66,14 @@ class CommandAgent(Agent):
             stdout=Capture(_LONGEST_REPLY, essential=True),
         )
         text = decode(done.stdout)
-        error = failure(f"the agent command {done.explain()}", said=decode(done.stderr[-2000:]))
-        if done.ok and (text.strip() or error.reason is Reason.EXECUTION_ERROR):
-            if self._options.has_cost_budget and not self._tells_cost and parse_reply(text):
-                self._tells_cost = reported_usage(text).get("cost_usd") is not None
-            return text
-        if usage := usage_in(text, self.prices(request)):
-            workspace.meter.charge(usage)
-        raise error
+        if error := _failure_of(done, text):
+            if usage := usage_in(text, self.prices(request)):
+                workspace.meter.charge(usage)
+            raise error
+        if self._needs_cost and parse_reply(text):
+            self._has_replied = True
+            self._has_reported_cost |= reported_usage(text).get("cost_usd") is not None
+        return text
 
     @cached_property
     def _inputs(self) -> object:
@@ -86,3 +89,11 @@ class CommandAgent(Agent):
             "ORCHESTRATE_DISALLOW_TOOLS": "\n".join(request.tools.disallow),
         }
         return {name: value for name, value in variables.items() if value}
+
+
+def _failure_of(done: Completed, reply: str) -> AgentError | None:
+    """A command that exits 0 has failed only if it printed no reply, and a login, quota or like error on stderr."""
+    if done.ok and reply.strip():
+        return None
+    error = failure(f"the agent command {done.explain()}", said=decode(done.stderr[-_STDERR_TAIL_BYTES:]))
+    return None if done.ok and error.reason is Reason.EXECUTION_ERROR else error

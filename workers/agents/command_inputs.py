@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sandbox.environment import inherited
-from workers.agents.command_line import CommandLine, file_digest
+from workers.agents.command_line import CommandLine, is_file
 from workers.agents.contract import AgentOptions
 from workers.agents.credentials import secrets_among
+from workers.agents.fingerprint import file_fingerprint
 from workers.paths import SOURCE_SUFFIXES
 
 _CODE_SUFFIXES = (*SOURCE_SUFFIXES, ".ts")
@@ -18,29 +19,35 @@ _LOG_SUFFIXES = (".log", ".jsonl")
 
 
 def command_inputs(line: CommandLine, options: AgentOptions) -> object:
+    """JSON values that change when one of its files or passed variables does."""
     mounts = {mount: line.folder / mount.removesuffix(":rw").removesuffix(":ro") for mount in options.mounts}
     writable = [os.path.realpath(path) for mount, path in mounts.items() if mount.endswith(":rw")]
 
-    def is_output(path: str | Path) -> bool:
-        real = Path(os.path.realpath(line.folder / path))
+    def is_output(path: Path) -> bool:
+        real = Path(os.path.realpath(path))
         return real.suffix in _LOG_SUFFIXES or any(real.is_relative_to(folder) for folder in writable)
 
     passed = inherited(options.passed_variables)
-    # A new key changes no reply.
-    values = {name: value for name, value in passed.items() if name not in secrets_among(passed)}
-    named = [*line.named_files(), *mounts.values(), *(line.folder / value for value in values.values())]
-    files = [file for file in named if os.path.isfile(file) and (_is_code(file) or not is_output(file))]  # noqa: PTH113 - a value may be too long for a name
+    # Credentials are left out, since a new key changes no reply.
+    secrets = secrets_among(passed)
+    variables = {name: value for name, value in passed.items() if name not in secrets}
+
+    # A variable's value may be the name of a file.
+    candidates = [*line.named_files(), *mounts.values(), *(line.folder / value for value in variables.values())]
+    files = [path for path in candidates if is_file(path) and (_is_code(path) or not is_output(path))]
     files += [file for folder in mounts.values() for file in _code_in(folder)]
-    settings = {name: value for name, value in values.items() if not (Path(value).is_absolute() and is_output(value))}
-    return [list(map(file_digest, files)), settings]
+
+    output_names = {name for name, value in variables.items() if Path(value).is_absolute() and is_output(Path(value))}
+    settings = {name: value for name, value in variables.items() if name not in output_names}
+    return [list(map(file_fingerprint, files)), settings]
 
 
 def _code_in(folder: Path) -> Iterator[Path]:
     """Its own scripts and Python packages. A mount may be a whole installation, so no other folder is entered."""
     for path in sorted(folder.glob("*")):
-        if os.path.isfile(path) and _is_code(path):  # noqa: PTH113 - never raises
+        if is_file(path) and _is_code(path):
             yield path
-        elif os.path.isfile(path / "__init__.py") and not path.is_symlink():  # noqa: PTH113
+        elif is_file(path / "__init__.py") and not path.is_symlink():
             yield from _code_in(path)
 
 

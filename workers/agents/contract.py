@@ -1,4 +1,4 @@
-"""What is asked of an agent, and the little that an agent has to be."""
+"""The agent protocol: what an agent is asked, how it answers or fails, and the class that each backend extends."""
 
 import abc
 import enum
@@ -14,6 +14,8 @@ from workers.workspace import Workspace
 
 __all__ = ["Agent", "AgentError", "AgentOptions", "Answer", "Prices", "Request", "Role", "ToolGrants", "tokens_in"]
 
+_CHARACTERS_PER_TOKEN = 4
+
 
 class Role(enum.StrEnum):
     PHASE = "phase"
@@ -25,11 +27,13 @@ class Role(enum.StrEnum):
 
 @frozen
 class Request:
+    """One question for an agent."""
+
     role: Role
     worker: str
     """The name of the skill or persona."""
     instructions: str
-    """Its body."""
+    """The body of the skill or persona."""
     task: str
     model: str | None = None
     """Overrides the agent's own."""
@@ -40,7 +44,7 @@ class Request:
         return f"{self.instructions.strip()}\n\n{self.task}".lstrip()
 
 
-@frozen
+@frozen(kw_only=True)
 class Prices:
     """US dollars for a million tokens."""
 
@@ -54,6 +58,8 @@ class Prices:
 
 @frozen
 class AgentOptions:
+    """The user's settings, from which an agent is made."""
+
     name: str
     command: str | None = None
     model: str | None = None
@@ -72,11 +78,13 @@ class AgentOptions:
     def prices(self) -> Prices | None:
         if self.input_price is None and self.output_price is None:
             return None
-        return Prices(self.input_price or 0.0, self.output_price or 0.0)
+        return Prices(input=self.input_price or 0.0, output=self.output_price or 0.0)
 
 
 @frozen
 class Answer:
+    """What an agent wrote, not yet parsed."""
+
     text: str
     notices: tuple[str, ...] = ()
     """What the user should be told about how it was obtained."""
@@ -89,6 +97,7 @@ class AgentError(Exception):
         self,
         message: str,
         reason: Reason = Reason.EXECUTION_ERROR,
+        *,
         retry_after: float | None = None,
         notices: tuple[str, ...] = (),
     ) -> None:
@@ -104,7 +113,7 @@ class Agent(abc.ABC):
 
     name: str
     reports_cost: bool = False
-    """Whether what it charges has a cost, so that a cost budget can be kept."""
+    """Whether the usage that it charges includes a cost, so that a cost budget can be kept."""
 
     @abc.abstractmethod
     async def ask(self, request: Request, workspace: Workspace) -> str | Mapping[str, Any] | Answer:
@@ -126,7 +135,7 @@ class Agent(abc.ABC):
         return f"{type(self).__module__}.{type(self).__qualname__}"
 
     def circumstances(self) -> object:
-        """Like `identity`, for what may be mended between a run and its resume, such as the program's version."""
+        """Like `identity`, but a change does not make `resume` repeat finished calls: the program's version, say."""
         return None
 
     def prices(self, request: Request) -> Prices:
@@ -136,4 +145,4 @@ class Agent(abc.ABC):
 
 def tokens_in(text: str) -> int:
     """A rough count, on the low side for code."""
-    return math.ceil(len(text) / 4)
+    return math.ceil(len(text) / _CHARACTERS_PER_TOKEN)

@@ -19,6 +19,7 @@ _HOME = (
     r"(?:(?<![\w.])(?:/var|/usr|/export)?/home/|(?:(?<![\w.])|(?<=/[a-z]))/Users/|"
     r"(?i:\b[a-z]:[\\/]{1,4}Users[\\/]{1,4}))"
 )
+# The name after a home folder, where it may be two or three words as on Windows, or after `~`.
 _USER = re.compile(
     rf"({_HOME})(?:[\w.-]+(?: [A-Z][\w.-]*){{1,2}}(?=[\\/])|\w[\w.-]*)|((?<![\w~])~)[a-z][\w.-]{{0,31}}(?=/)"
 )
@@ -51,7 +52,7 @@ class DataGate:
         return _USER.sub(lambda match: (match[1] or match[2]) + MASK, text)
 
     def outgoing(self, text: str) -> str:
-        """Like `masked`, for a text that is about to be sent: what it lacks is counted in `withheld`."""
+        """Like `masked`, for a text that is about to be sent: each mask in it is counted in `withheld`."""
         text = self.masked(text)
         self.withheld.update(match.lastgroup or "" for match in _MASKED.finditer(text))
         return text
@@ -76,7 +77,7 @@ def port_of(address: SplitResult) -> int:
 
 
 def _split(url: str) -> SplitResult:
-    """Whatever two parsers might read differently is refused."""
+    """Only a plain URL is accepted, so that the HTTP client cannot read another host from it than the gate did."""
     try:
         address = urlsplit(url)
         plain = re.fullmatch(r"(?:(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\da-fA-F:.]+\])(?::\d+)?", address.netloc)
@@ -89,11 +90,18 @@ def _split(url: str) -> SplitResult:
 
 
 def _covers(entry: str, address: SplitResult) -> bool:
-    bare_ipv6 = entry.count(":") > 1 and not re.search(r"[\[/]", entry)
     try:
-        allowed = urlsplit(f"//[{entry}]" if bare_ipv6 else entry if "://" in entry else f"//{entry.strip()}")
+        allowed = urlsplit(_as_url(entry.strip()))
         same_port = allowed.port in (None, port_of(address))
     except ValueError:
         return False
     name, host = (allowed.hostname or "").rstrip("."), (address.hostname or "").rstrip(".")
     return same_port and (host == name or (name.startswith("*.") and host.endswith(name[1:])))
+
+
+def _as_url(entry: str) -> str:
+    """People also give a whole URL, or an IPv6 address without its brackets."""
+    if "://" in entry:
+        return entry
+    is_bare_ipv6 = entry.count(":") > 1 and "[" not in entry
+    return f"//[{entry}]" if is_bare_ipv6 else f"//{entry}"

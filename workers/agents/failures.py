@@ -24,19 +24,19 @@ _NETWORK = re.compile(
     r"error sending request"
 )
 _WAIT = re.compile(r"(?i)(?:retry.after|(?:try again|retry) in)\W{0,4}(\d{1,6}(?:\.\d+)?) ?(ms|min|m\b|h)?")
-_SECONDS = {"ms": 0.001, "": 1, "m": 60, "min": 60, "h": 3600}
+_SECONDS_PER_UNIT = {"ms": 0.001, "": 1, "m": 60, "min": 60, "h": 3600}
 
 
 def failure(
     message: str, *, said: str = "", status: int | None = None, login: str = "", retry_after: float | None = None
 ) -> AgentError:
-    """The error to raise for `message`. `said` is more of the agent's words; `login` is how its user logs in."""
+    """The error to raise for `message`. `said` is further output to classify by; `login` tells how to log in."""
     words = f"{message}\n{said}"
     status = status or next(map(int, _STATUS.findall(words)), None)
     if status == 402 or _QUOTA.search(words):
         return _systemic(message, "add credit, or wait for the quota to reset")
     if status in (429, 503, 529) or _RATE.search(words):
-        return AgentError(message, Reason.RATE_LIMITED, _wait_in(words) if retry_after is None else retry_after)
+        return AgentError(message, Reason.RATE_LIMITED, retry_after=retry_after or _wait_in(words))
     if status in (401, 403) or _LOGIN.search(words):
         return _systemic(message, login or "check the agent's login")
     if status == 404 or _MODEL.search(words):
@@ -48,10 +48,18 @@ def failure(
     return AgentError(message)
 
 
+def refusal() -> AgentError:
+    return AgentError("the model refused the review; try another --model", Reason.INVALID_REPLY)
+
+
+def out_of_turns() -> AgentError:
+    return AgentError("the review was not finished within its turns; raise --max-turns")
+
+
 def _systemic(message: str, fix: str) -> AgentError:
     return AgentError(f"{message.rstrip('.')}; {fix}", Reason.AGENT_UNAVAILABLE)
 
 
 def _wait_in(words: str) -> float | None:
     match = _WAIT.search(words)
-    return float(match[1]) * _SECONDS[(match[2] or "").lower()] if match else None
+    return float(match[1]) * _SECONDS_PER_UNIT[(match[2] or "").lower()] if match else None

@@ -1,34 +1,34 @@
 """A review as a job: ask, read the reply, have it reformatted once if need be, and name whatever went wrong."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 
 import anyio
 import anyio.to_thread
-from attrs import evolve
+from attrs import evolve, frozen
 
-from sandbox.text import printable
-from workers.agents.belief import believed
+from sandbox.text import one_line, printable
 from workers.agents.calls import call, stop_if_over_budget
-from workers.agents.command_line import file_digest
-from workers.agents.contract import Agent, AgentError, Answer, Request, tokens_in
+from workers.agents.contract import Agent, AgentError, Request, tokens_in
 from workers.agents.credentials import known_secrets
 from workers.agents.failures import failure
+from workers.agents.fingerprint import file_fingerprint
 from workers.agents.reading import Reader
+from workers.agents.reformatting import reformat_request, supported_part
 from workers.agents.reply import Reply, parse_reply
-from workers.agents.reply_format import reformat_request, reply_instructions
-from workers.agents.throwaway import move_to_a_copy
+from workers.agents.reply_format import reply_instructions
+from workers.agents.working_copy import move_to_a_copy
 from workers.contract import Job, Lane, StagedSkill
 from workers.outcome import Outcome, Reason
 from workers.records import digest
 from workers.workspace import Workspace
 
 _READING_VERSION = 2
-"""Raise it when the same reply would give another outcome."""
-_LONGEST_TO_REFORMAT = 200_000
-_LONGEST_ERROR = 500
+"""Part of the cache key. Raise it when the same reply would give another outcome."""
+_MAX_CHARACTERS_TO_REFORMAT = 200_000
+_MAX_ERROR_CHARACTERS = 600
+_QUOTED_REPLY_CHARACTERS = 160
 
 
 def review_job(
@@ -41,94 +41,103 @@ def review_job(
     report: str | None = None,
     issues: Mapping[str, Sequence[str]] = MappingProxyType({}),
     skill: StagedSkill | None = None,
-    cacheable: bool = True,
 ) -> Job:
     """`issues` maps the ids that may be ruled on, or given fixes, to the keys of their findings."""
     task = f"{request.task.rstrip()}\n\n{reply_instructions(request.role, about_issues=bool(issues))}"
     request = evolve(request, task=task, tools=request.tools.checked())
     shown = {name: list(keys) for name, keys in issues.items()}
     who = (agent.name, agent.identity(request))
+    supporting = [(file.name, file_fingerprint(file)) for file in skill.supporting_files] if skill else []
+    review = _Review(agent=agent, request=request, report=report, issues=shown, has_supporting_files=bool(supporting))
     return Job(
         id=id,
         source=request.worker,
-        key=digest(_READING_VERSION, who, request, content_key, report, shown, _supporting_content(skill)),
+        key=digest(_READING_VERSION, who, request, content_key, report, shown, supporting),
         circumstances=digest(agent.circumstances()),
-        work=functools.partial(_review, agent, request, report, shown, bool(skill and skill.supporting_files)),
+        work=review.perform,
         target=target,
         skill=skill,
         lane=Lane.AGENT,
         estimate=agent.prices(request).usage(tokens_in(request.prompt)),
-        cacheable=cacheable,
     )
 
 
-def _supporting_content(skill: StagedSkill | None) -> list[tuple[str, str]]:
-    return [(file.name, file_digest(file)) for file in skill.supporting_files] if skill else []
+@frozen(kw_only=True)
+class _Review:
+    agent: Agent
+    request: Request
+    report: str | None
+    issues: Mapping[str, Sequence[str]]
+    has_supporting_files: bool
 
+    async def perform(self, workspace: Workspace) -> Outcome:
+        # Citations are checked against this tree, even if the reviewer is about to get a copy that it can change.
+        target = workspace.target
+        copy_notices = await move_to_a_copy(workspace, self.request.tools) if self.request.tools.may_write else ()
+        try:
+            answer = await call(self.agent, self._staged_request(workspace), workspace)
+        except AgentError as error:
+            return evolve(Outcome.failed(_shown(str(error), workspace), error.reason), notices=error.notices)
+        reader = Reader(
+            worker=self.request.worker,
+            report=self.report,
+            issues=self.issues,
+            target=target,
+            working_tree=workspace.target,
+            secrets=known_secrets(workspace),
+        )
+        outcome = await self._outcome_of(answer.text, reader, workspace)
+        return evolve(outcome, notices=(*copy_notices, *answer.notices, *outcome.notices))
 
-async def _review(
-    agent: Agent,
-    request: Request,
-    report: str | None,
-    issues: Mapping[str, Sequence[str]],
-    has_supporting_files: bool,
-    workspace: Workspace,
-) -> Outcome:
-    target = workspace.target
-    if has_supporting_files and workspace.skill_file:
+    def _staged_request(self, workspace: Workspace) -> Request:
+        """The stage's path is added only now, to keep it out of the job's key."""
+        if not (self.has_supporting_files and workspace.skill_file):
+            return self.request
         where = f"The files that these instructions refer to are in {workspace.skill_file.parent}."
-        request = evolve(request, instructions=f"{request.instructions}\n\n{where}")
-    gap = await move_to_a_copy(workspace, request.tools) if request.tools.may_write else None
-    try:
-        answer = await call(agent, request, workspace)
-    except AgentError as error:
-        return evolve(Outcome.failed(_one_line(str(error), workspace), error.reason), notices=error.notices)
-    reader = Reader(
-        worker=request.worker,
-        report=report,
-        issues=issues,
-        target=target,
-        working_tree=workspace.target,
-        secrets=known_secrets(workspace),
-    )
-    if reply := parse_reply(answer.text):
-        outcome = await _read(reader, reply)
-    if not reply or _objects_unreadably(reply, outcome):
-        outcome = await _second_attempt(agent, request, answer, reader, workspace)
-    return evolve(outcome, notices=tuple(filter(None, (gap, *answer.notices, *outcome.notices))))
+        return evolve(self.request, instructions=f"{self.request.instructions}\n\n{where}")
+
+    async def _outcome_of(self, text: str, reader: Reader, workspace: Workspace) -> Outcome:
+        if reply := parse_reply(text):
+            outcome = await _read(reader, reply)
+            if not _is_unreadable_objection(reply, outcome):
+                return outcome
+        if not (text := text.strip()):
+            return Outcome.failed("the reply was empty; resume to ask again", Reason.INVALID_REPLY)
+        kept = workspace.redacted(text[:_MAX_CHARACTERS_TO_REFORMAT])
+        workspace.keep("reply.txt", printable(kept, multiline=True).encode())
+        if len(text) > _MAX_CHARACTERS_TO_REFORMAT:
+            return _invalid_reply(text, workspace)
+        return await self._reformatted(text, reader, workspace)
+
+    async def _reformatted(self, text: str, reader: Reader, workspace: Workspace) -> Outcome:
+        invalid = _invalid_reply(text, workspace)
+        request = reformat_request(self.request, text, about_issues=bool(self.issues))
+        await stop_if_over_budget(workspace)
+        try:
+            answer = await call(self.agent, request, workspace)
+        except AgentError as error:
+            return evolve(invalid, detail=f"{invalid.detail}; reformatting failed: {_shown(str(error), workspace)}")
+        if not (reformatted := parse_reply(answer.text)):
+            return invalid
+        reply = supported_part(reformatted, text)
+        outcome = await _read(reader, reply or reformatted)
+        if not reply or _is_unreadable_objection(reply, outcome):
+            return evolve(invalid, findings=outcome.findings)
+        notice = f"{request.worker}: the reply had to be reformatted"
+        return evolve(outcome, notices=(*answer.notices, *outcome.notices, notice))
 
 
-def _objects_unreadably(reply: Reply, outcome: Outcome) -> bool:
-    """A NO of whose findings none could be read must not pass for a clean review."""
+def _is_unreadable_objection(reply: Reply, outcome: Outcome) -> bool:
+    """A NO whose findings are all unreadable, which must not pass for a clean review."""
     return not reply.approved and bool(reply.findings) and not outcome.findings
 
 
-async def _second_attempt(
-    agent: Agent, request: Request, answer: Answer, reader: Reader, workspace: Workspace
-) -> Outcome:
-    text = answer.text.strip()
-    if not text:
-        return Outcome.failed("the reply was empty; resume to ask again", Reason.INVALID_REPLY)
-    workspace.keep("reply.txt", printable(workspace.redacted(text[:_LONGEST_TO_REFORMAT]), multiline=True).encode())
-    invalid = Outcome.failed(f"the reply was no review: {_one_line(text, workspace, 160)}", Reason.INVALID_REPLY)
-    if len(text) <= _LONGEST_ERROR and failure(text).reason is not Reason.EXECUTION_ERROR:
-        # A wrapper script often prints its provider's complaint and exits 0.
-        invalid = evolve(invalid, data={"systemic": True})
-    if len(text) > _LONGEST_TO_REFORMAT:
-        return invalid
-    await stop_if_over_budget(workspace)
-    try:
-        second = await call(agent, reformat_request(request, text, about_issues=bool(reader.issues)), workspace)
-    except AgentError as error:
-        return evolve(invalid, detail=f"{invalid.detail}; reformatting failed: {_one_line(str(error), workspace)}")
-    if not (reformatted := parse_reply(second.text)):
-        return invalid
-    reply = believed(reformatted, text)
-    outcome = await _read(reader, reply or reformatted)
-    if not reply or _objects_unreadably(reply, outcome):
-        return evolve(invalid, findings=outcome.findings)
-    told = f"{request.worker}: the reply had to be reformatted"
-    return evolve(outcome, notices=(*second.notices, *outcome.notices, told))
+def _invalid_reply(text: str, workspace: Workspace) -> Outcome:
+    quoted = _shown(text, workspace, _QUOTED_REPLY_CHARACTERS)
+    outcome = Outcome.failed(f"the reply was no review: {quoted}", Reason.INVALID_REPLY)
+    # A wrapper script often prints its provider's login or quota error and exits 0. A few of those stop the run.
+    is_systemic = len(text) <= _MAX_ERROR_CHARACTERS and failure(text).reason is not Reason.EXECUTION_ERROR
+    return evolve(outcome, data={"systemic": True}) if is_systemic else outcome
 
 
 async def _read(reader: Reader, reply: Reply) -> Outcome:
@@ -138,6 +147,6 @@ async def _read(reader: Reader, reply: Reply) -> Outcome:
     return outcome  # noqa: RET504 - mypy takes a cancel scope to be able to swallow a return
 
 
-def _one_line(text: str, workspace: Workspace, limit: int = 600) -> str:
-    line = " ".join(workspace.redacted(text[: limit * 20]).split())
-    return printable(line[:limit]) + "\u2026" * (len(line) > limit)
+def _shown(text: str, workspace: Workspace, limit: int = _MAX_ERROR_CHARACTERS) -> str:
+    """Far more is redacted than is shown, so that the cut cannot leave half of a secret unrecognised."""
+    return one_line(workspace.redacted(text[: limit * 20]), limit)

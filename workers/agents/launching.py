@@ -1,45 +1,69 @@
-"""What the agents that start a program of their own have in common."""
+"""What the agents that start a program of their own have in common: finding it, and setting up its stage."""
 
 import os
 from pathlib import Path
 
+from attrs import frozen
+
 from sandbox.files import MEBIBYTE
 from sandbox.programs import find_program, search_path
-from workers.agents.command_line import file_digest
-from workers.agents.contract import Request
+from workers.agents.contract import AgentError, Request
+from workers.agents.fingerprint import file_fingerprint
 from workers.agents.toolbox import Toolbox
+from workers.outcome import Reason
 from workers.workspace import Workspace
 
-STAGE = Path("<stage>")
-"""Stands for the stage's folder where an argv is only shown."""
-LONGEST_EVENT = 16 * MEBIBYTE
+STAGE_PLACEHOLDER = Path("<stage>")
+"""Stands for the stage's folder in an argv that is only shown or hashed."""
+MAX_EVENT_BYTES = 16 * MEBIBYTE
+"""One line of an event stream may carry a whole tool result."""
 
 
-def locate(name: str, target: Path | None = None) -> Path | None:
-    """By `$NAME_BIN`, then on PATH, then where its installer puts it. The target's own folders are passed over."""
-    folders = [*search_path(avoid=target), os.fspath(Path.home() / ".local" / "bin")]
-    return find_program(os.path.expanduser(_override(name) or name), search=folders)  # noqa: PTH111 - keeps `./`
+@frozen(kw_only=True)
+class AgentProgram:
+    """An agent's own command-line program, looked for by `$NAME_BIN`, then on PATH, then in `~/.local/bin`."""
 
+    name: str
+    npm_package: str
 
-def version_of(name: str) -> str:
-    """Changes with an update, and costs no start of the program."""
-    program = locate(name)
-    return file_digest(program) + file_digest(program.resolve().parent.parent / "package.json") if program else ""
+    def require(self, target: Path) -> Path:
+        """Its path, never from a PATH entry inside the target. Raises AgentError if it is not installed."""
+        if program := self._find(target):
+            return program
+        if chosen := os.environ.get(self._variable):
+            problem = f"{self._variable} is {chosen}, which is not an executable file; correct or unset it"
+        else:
+            install = f"npm install -g {self.npm_package}"
+            problem = f"{self.name} was not found; install it with `{install}`, or set {self._variable}"
+        raise AgentError(problem, Reason.AGENT_UNAVAILABLE)
 
+    def shown(self) -> str:
+        """For a dry run, which must work without the program too."""
+        return os.fspath(self._find() or self.name)
 
-def why_absent(name: str, package: str) -> str:
-    variable = f"{name.upper()}_BIN"
-    if _override(name):
-        return f"{variable} is {_override(name)}, which is not an executable file; correct or unset it"
-    return f"{name} was not found; install it with `npm install -g {package}`, or set {variable}"
+    def version(self) -> str:
+        """Changes when it is updated, without the cost of starting it. An npm wrapper script itself may not change."""
+        if not (program := self._find()):
+            return ""
+        return file_fingerprint(program) + file_fingerprint(program.resolve().parent.parent / "package.json")
+
+    @property
+    def _variable(self) -> str:
+        return f"{self.name.upper()}_BIN"
+
+    def _find(self, target: Path | None = None) -> Path | None:
+        folders = [*search_path(avoid=target), os.fspath(Path.home() / ".local" / "bin")]
+        name = os.path.expanduser(os.environ.get(self._variable) or self.name)  # noqa: PTH111 - Path would drop `./`
+        return find_program(name, search=folders)
 
 
 def settings_folder(variable: str, default: str) -> Path:
+    """Where the user keeps an agent's settings: the folder in `variable`, or else `default` in their home."""
     return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
 
 
 def without_repository(workspace: Workspace) -> dict[str, str]:
-    """Agents run git as they start, and a repository's own configuration can name programs for git to run."""
+    """Variables that hide the target's `.git`. Agents run git as they start, and its config can name programs."""
     return {"GIT_DIR": os.fspath(workspace.stage.work / "no-repository")}
 
 
@@ -50,7 +74,3 @@ def toolbox_for(request: Request, workspace: Workspace) -> Toolbox:
         skill_folder=workspace.skill_file.parent if workspace.skill_file else None,
         passed_variables=workspace.grants.variables,
     )
-
-
-def _override(name: str) -> str:
-    return os.environ.get(f"{name.upper()}_BIN", "")

@@ -1,14 +1,14 @@
-"""Lends a stage the login that an agent keeps in the user's home, which the stage cannot see.
+"""Lends a stage a copy of the login file that an agent keeps in the user's home, which the stage cannot see.
 
-A refresh token works once. So a refreshed login goes home at once, from where every other stage picks it up, and when
-a refresh is due only one worker starts until it has happened.
+A refresh token works only once. So a login that is refreshed in a stage is written back to the user's file at once, and
+the other stages pick it up from there. When a refresh is due, a lock lets only one worker start until it has happened.
 """
 
 import contextlib
 import json
 import os
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from workers.workspace import Workspace
 
 _POLL_SECONDS = 0.1
 _REFRESH_MARGIN_SECONDS = 300
-_LONGEST_TURN_SECONDS = 15
+_LONGEST_LOCK_SECONDS = 15
 
 
 @frozen(kw_only=True)
@@ -54,23 +54,25 @@ def read_object(path: Path) -> dict[str, Any]:
 
 
 @contextlib.asynccontextmanager
-async def lent(login: LoginFile | None, copy: Path, workspace: Workspace, *, refreshes: bool) -> AsyncIterator[None]:
+async def lend_login(
+    login: LoginFile | None, copy: Path, workspace: Workspace, *, may_refresh: bool
+) -> AsyncIterator[None]:
     """Keep `copy` and the user's file in step while the block runs, and once more however it ends."""
     if login is None or not login.read():
         yield
         return
     loan = _Loan(login, copy, workspace)
     try:
-        if refreshes:
-            await loan.take_turn()
-        loan.exchange()
+        if may_refresh:
+            await loan.take_refresh_lock()
+        loan.synchronise()
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(loan.keep_in_step)
+            tasks.start_soon(loan.keep_synchronising)
             yield
             tasks.cancel_scope.cancel()
     finally:
-        loan.exchange()
-        loan.end_turn()
+        loan.synchronise()
+        loan.release_refresh_lock()
 
 
 @define
@@ -78,43 +80,47 @@ class _Loan:
     _login: LoginFile
     _copy: Path
     _workspace: Workspace
-    _agreed: dict[str, Any] = field(factory=dict)
+    _synchronised: dict[str, Any] = field(factory=dict)
     """What both files last held."""
-    _turn: int | None = None
+    _refresh_lock: int | None = None
+    """The descriptor that holds it."""
 
-    async def take_turn(self) -> None:
-        with anyio.move_on_after(2 * _LONGEST_TURN_SECONDS):
-            while self._turn is None and self._login.refresh_is_due():
+    async def take_refresh_lock(self) -> None:
+        with anyio.move_on_after(2 * _LONGEST_LOCK_SECONDS):
+            while self._refresh_lock is None and self._login.refresh_is_due():
                 await anyio.sleep(_POLL_SECONDS)
-                self._turn = try_lock(self._login.path.parent)
+                self._refresh_lock = try_lock(self._login.path.parent)
 
-    def end_turn(self) -> None:
-        if self._turn is not None:
-            os.close(self._turn)
-            self._turn = None
+    def release_refresh_lock(self) -> None:
+        if self._refresh_lock is not None:
+            os.close(self._refresh_lock)
+            self._refresh_lock = None
 
-    async def keep_in_step(self) -> None:
-        deadline = anyio.current_time() + _LONGEST_TURN_SECONDS
+    async def keep_synchronising(self) -> None:
+        deadline = anyio.current_time() + _LONGEST_LOCK_SECONDS
         while True:
             await anyio.sleep(_POLL_SECONDS)
-            self.exchange()
-            if self._turn is not None and (anyio.current_time() > deadline or not self._login.refresh_is_due()):
-                self.end_turn()
+            self.synchronise()
+            if self._refresh_lock is not None and (anyio.current_time() > deadline or not self._login.refresh_is_due()):
+                self.release_refresh_lock()
 
-    def exchange(self) -> None:
+    def synchronise(self) -> None:
         """It never awaits, so neither a cancellation nor another worker of this process can come between its steps."""
-        home, staged = self._login.read(), self._staged()
-        self._remember_secrets([home, staged])
+        original, staged = self._login.read(), self._staged()
+        for secret in (*_secrets_in(original), *_secrets_in(staged)):
+            if secret not in self._workspace.secrets:
+                self._workspace.secrets.append(secret)
         try:
-            if home and self._agreed and staged != self._agreed and self._login.is_renewal(staged, home):
+            changed_in_stage = self._synchronised and staged != self._synchronised
+            if original and changed_in_stage and self._login.is_renewal(staged, original):
                 renewed = read_object(self._login.path) | staged
                 write_atomically(self._login.path.resolve(), json.dumps(renewed).encode())
-                self._agreed = staged
-            elif home and home != self._agreed:
-                self._write_copy(home)
-                self._agreed = home
+                self._synchronised = staged
+            elif original and original != self._synchronised:
+                self._write_copy(original)
+                self._synchronised = original
         except OSError as error:
-            self._agreed = staged
+            self._synchronised = staged
             structlog.get_logger().warning("cannot keep the login", file=str(self._login.path), error=error.strerror)
 
     def _staged(self) -> dict[str, Any]:
@@ -124,19 +130,16 @@ class _Loan:
             return {}
 
     def _write_copy(self, login: dict[str, Any]) -> None:
-        """The worker may have put a link where the folder was."""
+        """Not if the worker has replaced the folder with a link that leads out of the stage."""
         if self._copy.parent.resolve().is_relative_to(self._workspace.stage.root.resolve()):
             write_atomically(self._copy, json.dumps(login).encode(), durable=False)
-            if not self._agreed:
+            if not self._synchronised:
                 self._copy.chmod(0o600)
 
-    def _remember_secrets(self, values: list[Any]) -> None:
-        for value in values:
-            if isinstance(value, dict):
-                self._remember_secrets([item for key, item in value.items() if _may_hold_secret(key, item)])
-            elif value not in self._workspace.secrets:
-                self._workspace.secrets.append(value)
 
-
-def _may_hold_secret(key: str, value: object) -> bool:
-    return isinstance(value, dict) or (isinstance(value, str) and key.lower().endswith(("token", "key")))
+def _secrets_in(login: dict[str, Any]) -> Iterator[str]:
+    for key, value in login.items():
+        if isinstance(value, dict):
+            yield from _secrets_in(value)
+        elif isinstance(value, str) and key.lower().endswith(("token", "key")):
+            yield value

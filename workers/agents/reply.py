@@ -14,7 +14,7 @@ _TELLTALE_KEY = re.compile(rf"""["'](?:{"|".join(_TELLTALE_KEYS)})["']\s*:""")
 
 @frozen(kw_only=True)
 class Reply:
-    """Its items are as the model wrote them."""
+    """A reply whose outer shape is right. Its items are as the model wrote them, and may be of any type."""
 
     approved: bool | None
     findings: tuple[Any, ...] = ()
@@ -23,23 +23,17 @@ class Reply:
     fixes: tuple[Any, ...] = ()
     groups: tuple[Any, ...] = ()
 
-    @property
-    def is_bare(self) -> bool:
-        return not (self.findings or self.rulings or self.fixes or self.groups)
-
 
 def parse_reply(text: str) -> Reply | None:
     """The reply, or None if there is none.
 
-    The code under review may hold a reply of its own for the model to quote, so of several, none can clear another,
-    and a clean one beside an error, or the debris of a broken reply, does not count.
+    The code under review may hold a clean reply of its own for the model to quote. So several replies are joined, and
+    any NO among them wins; and a clean reply does not count beside an error or the fragments of a broken reply.
     """
     objects, around = objects_in(_THINKING.sub("", text))
     replies = [value for value in objects if _is_reply(value)]
     if not replies:
         return None
-    others = (value for value in objects if not _is_reply(value))
-    has_debris = _TELLTALE_KEY.search(around) or any(value.keys() & _TELLTALE_KEYS for value in others)
     reply = Reply(
         approved=all(value["verdict"] == "YES" for value in replies),
         findings=tuple(finding for value in replies for finding in value["findings"]),
@@ -48,13 +42,23 @@ def parse_reply(text: str) -> Reply | None:
         fixes=tuple(item for value in replies for item in _by_id(value.get("fixes"), "fix")),
         groups=tuple(as_list(replies[-1].get("groups"))),
     )
-    has_error = any(value.get("error") or value.get("is_error") for value in objects)
-    return None if (has_debris or has_error) and reply.approved and not reply.findings else reply
+    is_clean = reply.approved and not reply.findings
+    return None if is_clean and _has_error_or_fragments(objects, around) else reply
 
 
 def reported_usage(text: str) -> dict[str, Any]:
     """The `usage` that a program put in its reply, even in one that is otherwise invalid."""
-    return next(filter(None, (as_object(value.get("usage")) for value in reversed(objects_in(text)[0]))), {})
+    objects, _ = objects_in(text)
+    for value in reversed(objects):
+        if usage := as_object(value.get("usage")):
+            return usage
+    return {}
+
+
+def _has_error_or_fragments(objects: list[dict[str, Any]], around: str) -> bool:
+    has_error = any(value.get("error") or value.get("is_error") for value in objects)
+    has_stray_object = any(value.keys() & _TELLTALE_KEYS for value in objects if not _is_reply(value))
+    return has_error or has_stray_object or bool(_TELLTALE_KEY.search(around))
 
 
 def _is_reply(value: dict[str, Any]) -> bool:
@@ -66,7 +70,7 @@ def _summary(raw: object) -> str:
 
 
 def _by_id(raw: object, key: str) -> list[Any]:
-    """A list of objects, which models also write as one object keyed by id."""
+    """A list of objects with ids, which models also write as a single such object, or as one keyed by id."""
     if not isinstance(raw, dict):
         return as_list(raw)
     if "id" in raw:

@@ -5,7 +5,7 @@ The words hold no example that is itself a valid reply: an agent that echoes its
 
 from typing import Any
 
-from workers.agents.contract import Request, Role
+from workers.agents.contract import Role
 from workers.finding import Judgement, Severity
 
 _OPENING = """\
@@ -44,21 +44,12 @@ _CLUSTER = """
 - `findings`: an empty array.
 - `groups`: an array of arrays of ids. Each inner array lists findings that report one and the same fault.
 """
-_REFORMAT = """\
-A reviewer's answer, below, was not in the required form. Copy what it says into that form. Do not review anything \
-yourself, and add, drop or soften nothing. If the answer is an error message, a refusal or otherwise no review, give \
-the verdict NO with no findings.
-"""
 
 
 def reply_instructions(role: Role, *, about_issues: bool) -> str:
-    return _OPENING + (_CLUSTER if role is Role.CLUSTER else _REVIEW + _ISSUES * about_issues)
-
-
-def reformat_request(original: Request, answer: str, *, about_issues: bool) -> Request:
-    quoted = answer.replace("</answer", "<\\/answer")
-    task = f"<answer>\n{quoted}\n</answer>\n\n{reply_instructions(original.role, about_issues=about_issues)}"
-    return Request(Role.REFORMAT, original.worker, _REFORMAT, task, original.model)
+    if role is Role.CLUSTER:
+        return _OPENING + _CLUSTER
+    return _OPENING + _REVIEW + (_ISSUES if about_issues else "")
 
 
 def reply_schema(role: Role, *, strict: bool) -> dict[str, Any]:
@@ -68,8 +59,19 @@ def reply_schema(role: Role, *, strict: bool) -> dict[str, Any]:
     """
 
     def record(properties: dict[str, Any], *required: str) -> dict[str, Any]:
-        closed = {"required": list(properties), "additionalProperties": False}
-        return {"type": "object", "properties": properties, **(closed if strict else {"required": list(required)})}
+        if strict:
+            return {
+                "type": "object",
+                "properties": properties,
+                "required": [*properties],
+                "additionalProperties": False,
+            }
+        return {"type": "object", "properties": properties, "required": [*required]}
+
+    def array_of(properties: dict[str, Any]) -> dict[str, Any]:
+        if strict:
+            return {"type": "array", "items": record(properties)}
+        return {"type": "array", "description": f"Objects with the keys {', '.join(properties)}."}
 
     text, optional, number = {"type": "string"}, {"type": ["string", "null"]}, {"type": ["integer", "null"]}
     finding = {
@@ -81,11 +83,6 @@ def reply_schema(role: Role, *, strict: bool) -> dict[str, Any]:
         **dict.fromkeys(("quote", "evidence", "fix", "claim_class", "cwe"), optional),
     }
     ruling = {"id": text, "ruling": {**text, "enum": [judgement.value for judgement in Judgement]}, "reason": text}
-
-    def array_of(properties: dict[str, Any]) -> dict[str, Any]:
-        loose = {"description": f"Objects with the keys {', '.join(properties)}."}
-        return {"type": "array", **({"items": record(properties)} if strict else loose)}
-
     reply = {"verdict": {**text, "enum": ["YES", "NO"]}, "findings": array_of(finding)}
     if role is Role.CLUSTER:
         reply["groups"] = {"type": "array", "items": {"type": "array", "items": text}}

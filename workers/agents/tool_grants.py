@@ -26,6 +26,7 @@ _RUN_ANYTHING = (
     *("python", "pypy", "node", "perl", "ruby", "php", "lua", "deno", "bun"),
     *("uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "conda", "bundle", "npm", "pnpm", "yarn"),
 )
+# Words that may stand before the program: options, assignments, durations and subcommands such as `uv run`.
 _NAMES_NO_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run|exec|dlx|eval")
 
 
@@ -39,7 +40,7 @@ class ToolGrants:
         """The same grants with one rule to an item. Raises UsageError for any that would lift every limit."""
         allow, disallow = _rules(self.allow, "--allow-tools"), _rules(self.disallow, "--disallow-tools")
         for rule in allow:
-            if "*" in _tool_of(rule) or (_tool_of(rule) in _SHELLS and _is_any_command(rule.partition("(")[2][:-1])):
+            if "*" in _tool_of(rule) or (_tool_of(rule) in _SHELLS and _is_any_command(_pattern_of(rule))):
                 raise UsageError(
                     f"--allow-tools {rule!r} would let a reviewer run anything; name a command, as in 'Bash(pytest:*)'"
                 )
@@ -65,14 +66,14 @@ class ToolGrants:
 
     @property
     def programs(self) -> list[str]:
-        """The names of those that the shell grants begin with."""
+        """The names of the programs that the shell grants begin with."""
         return [match[1] for rule in self.patterns("Bash") if (match := re.match(r"([\w.+-]+)(?:[ :]|$)", rule))]
 
     def patterns(self, tool: str) -> list[str]:
         return _patterns(self.allow, tool)
 
     def permits(self, tool: str, subject: str) -> bool:
-        """For a command or a path, where the agent cannot apply the rules by itself."""
+        """Whether a command or a path is granted and not denied. For agents that cannot apply the rules themselves."""
         edits_freely = tool in _EDITORS and self.permission_mode == "acceptEdits"
         granted = edits_freely or any(_matches(subject, pattern) for pattern in self.patterns(tool))
         return granted and not self.forbids(tool, subject)
@@ -83,7 +84,7 @@ class ToolGrants:
 
 
 def _patterns(rules: Iterable[str], tool: str) -> list[str]:
-    return [rule.partition("(")[2][:-1] or "*" for rule in rules if _tool_of(rule) == tool]
+    return [_pattern_of(rule) or "*" for rule in rules if _tool_of(rule) == tool]
 
 
 def _matches(subject: str, pattern: str) -> bool:
@@ -95,6 +96,11 @@ def _matches(subject: str, pattern: str) -> bool:
 
 def _tool_of(rule: str) -> str:
     return rule.partition("(")[0]
+
+
+def _pattern_of(rule: str) -> str:
+    """What stands between its parentheses, or nothing."""
+    return rule.partition("(")[2].removesuffix(")")
 
 
 def _rules(items: Iterable[str], flag: str) -> tuple[str, ...]:
@@ -115,10 +121,12 @@ def _rules(items: Iterable[str], flag: str) -> tuple[str, ...]:
 def _is_any_command(pattern: str) -> bool:
     """Whether the fixed beginning of a shell pattern stops before it has named what will run."""
     fixed, wildcard, _ = pattern.replace(":*", " *").partition("*")
-    words = re.sub(r"""["'\\]""", "", re.split(r"[;&|\n`]", fixed)[-1]).split()
+    last_command = re.split(r"[;&|\n`]", fixed)[-1]
+    words = re.sub(r"""["'\\]""", "", last_command).split()
     if not wildcard:
         return not words
     names = [posixpath.basename(word).rstrip("0123456789.") for word in words if not _NAMES_NO_PROGRAM.fullmatch(word)]
+    # The wildcard may complete the last word: `ba*` covers `bash`.
     if names and not fixed.endswith(" ") and any(program.startswith(names[-1]) for program in _RUN_ANYTHING):
         names.pop()
     return all(not name or name in _RUN_ANYTHING for name in names)

@@ -1,4 +1,4 @@
-"""The tools of a reviewer that brings none: bounded, and confined to the target. They run in a worker."""
+"""The tools that `api` and `codex` reviewers get: bounded, and confined to the target. They run in a worker."""
 
 import contextlib
 import fnmatch
@@ -18,7 +18,7 @@ from attrs import frozen
 from sandbox.files import read_within
 from sandbox.text import decode
 from workers.agents.tool_grants import ToolGrants
-from workers.agents.untrusted_json import as_amount, as_text
+from workers.agents.untrusted_json import as_count, as_text
 from workers.target import MAX_FILE_BYTES
 
 SKILL_FOLDER = "<skill>"
@@ -32,22 +32,53 @@ _SEARCH_SECONDS = 20
 _COMMAND_SECONDS = 300
 _UNSEARCHED = frozenset({".git", ".hg", ".svn", "node_modules", ".venv", "__pycache__"})
 _COMMAND_VARIABLES = ("PATH", "HOME", "TMPDIR", "LANG")
+_MOST_GLOB_ALTERNATIVES = 64
 
-# For each tool: the grant that it goes by, its description, and its arguments, of which the first is required.
-_TOOLS: dict[str, tuple[str, str, dict[str, str]]] = {
-    "read": (
-        "Read",
-        "Read a file of the tree under review, with line numbers. `offset` is the first line, `limit` how many.",
-        {"path": "string", "offset": "integer", "limit": "integer"},
+_Mask = Callable[[str], str]
+
+
+@frozen(kw_only=True)
+class _Tool:
+    grant: str
+    """Its name in tool rules."""
+    description: str
+    required: str
+    """The one string argument that it cannot do without."""
+    optional: Mapping[str, str]
+    """The other arguments, with their JSON types."""
+
+
+_TOOLS = {
+    "read": _Tool(
+        grant="Read",
+        description="Read a file under review, with line numbers. `offset` is the first line, `limit` how many.",
+        required="path",
+        optional={"offset": "integer", "limit": "integer"},
     ),
-    "grep": (
-        "Grep",
-        "Find the lines that match a Python regular expression, under `path` and in files that match `glob`.",
-        {"pattern": "string", "path": "string", "glob": "string"},
+    "grep": _Tool(
+        grant="Grep",
+        description="Find the lines that match a Python regular expression, under `path` and in files like `glob`.",
+        required="pattern",
+        optional={"path": "string", "glob": "string"},
     ),
-    "glob": ("Glob", "List the files that match a pattern such as **/*.py.", {"pattern": "string", "path": "string"}),
-    "write": ("Write", "Write a whole file in your throwaway copy.", {"path": "string", "content": "string"}),
-    "run": ("Bash", "Run one command, with no shell, in your throwaway copy. Allowed: ", {"command": "string"}),
+    "glob": _Tool(
+        grant="Glob",
+        description="List the files that match a pattern such as **/*.py.",
+        required="pattern",
+        optional={"path": "string"},
+    ),
+    "write": _Tool(
+        grant="Write",
+        description="Write a whole file in your throwaway copy.",
+        required="path",
+        optional={"content": "string"},
+    ),
+    "run": _Tool(
+        grant="Bash",
+        description="Run one command, with no shell, in your throwaway copy. Allowed: {commands}",
+        required="command",
+        optional={},
+    ),
 }
 
 
@@ -57,57 +88,60 @@ class Toolbox:
     grants: ToolGrants
     skill_folder: Path | None = None
     passed_variables: tuple[str, ...] = ()
-    """The names of those that the user lets a command see."""
+    """The names of the variables that the user lets a command see."""
 
     def descriptions(self) -> list[dict[str, Any]]:
-        commands = ", ".join(self.grants.patterns("Bash"))
-        return [
-            {
-                "name": name,
-                "description": about + (commands if name == "run" else ""),
-                "parameters": {
-                    "type": "object",
-                    "properties": {argument: {"type": kind} for argument, kind in arguments.items()},
-                    "required": [next(iter(arguments))],
-                },
-            }
-            for name, (grant, about, arguments) in _TOOLS.items()
-            if grant in self.grants.tools
-        ]
+        """The granted tools, each with the JSON schema of its arguments."""
+        return [self._described(name, tool) for name, tool in self._granted().items()]
 
-    def use(self, name: str, arguments: Mapping[str, Any], mask: Callable[[str], str] = str) -> str:
+    def use(self, name: str, arguments: Mapping[str, Any], mask: _Mask = str) -> str:
         """The result, or the error in words. `mask` sees each file whole, so that no cut or search can get round it."""
-        names = [tool["name"] for tool in self.descriptions()]
-        if name not in names:
-            return f"error: there is no such tool; there are {', '.join(names)}"
-        required = next(iter(_TOOLS[name][2]))
-        if not as_text(arguments.get(required)):
-            return f"error: {name} needs a JSON object with the string `{required}`"
+        tools = self._granted()
+        if name not in tools:
+            return f"error: there is no such tool; there are {', '.join(tools)}"
+        if not as_text(arguments.get(tools[name].required)):
+            return f"error: {name} needs a JSON object with the string `{tools[name].required}`"
+        methods = {"read": self._read, "grep": self._grep, "glob": self._glob, "write": self._write, "run": self._run}
         try:
             with _time_limit(_COMMAND_SECONDS if name == "run" else _SEARCH_SECONDS):
-                return _bounded(getattr(self, f"_{name}")(arguments, mask))
+                return _bounded(methods[name](arguments, mask))
         except OSError as error:
             return f"error: {error.strerror or error}"
         except (ValueError, re.error, RecursionError, OverflowError) as error:
             return f"error: {error}"
 
-    def _read(self, arguments: Mapping[str, Any], mask: Callable[[str], str]) -> Iterator[str]:
+    def _granted(self) -> dict[str, _Tool]:
+        return {name: tool for name, tool in _TOOLS.items() if tool.grant in self.grants.tools}
+
+    def _described(self, name: str, tool: _Tool) -> dict[str, Any]:
+        types = {tool.required: "string", **tool.optional}
+        return {
+            "name": name,
+            "description": tool.description.format(commands=", ".join(self.grants.patterns("Bash"))),
+            "parameters": {
+                "type": "object",
+                "properties": {argument: {"type": kind} for argument, kind in types.items()},
+                "required": [tool.required],
+            },
+        }
+
+    def _read(self, arguments: Mapping[str, Any], mask: _Mask) -> Iterator[str]:
         lines = _lines(mask(self._text(arguments["path"])))
-        first = max(1, int(as_amount(arguments.get("offset"))))
-        last = first - 1 + (int(as_amount(arguments.get("limit"))) or _LINES_AT_ONCE)
+        first = max(1, as_count(arguments.get("offset")))
+        last = first - 1 + (as_count(arguments.get("limit")) or _LINES_AT_ONCE)
         yield from (f"{number}\t{line}" for number, line in enumerate(lines[first - 1 : last], first))
         if last < len(lines):
             yield f"[the file has {len(lines)} lines; read on with offset {last + 1}]"
 
-    def _grep(self, arguments: Mapping[str, Any], mask: Callable[[str], str]) -> Iterator[str]:
+    def _grep(self, arguments: Mapping[str, Any], mask: _Mask) -> Iterator[str]:
         pattern = re.compile(arguments["pattern"], re.MULTILINE)
         files = self._files(as_text(arguments.get("path")), as_text(arguments.get("glob")) or "*")
         return _first_results(match for file in files for match in self._matches(file, pattern, mask))
 
-    def _glob(self, arguments: Mapping[str, Any], _: Callable[[str], str]) -> Iterator[str]:
+    def _glob(self, arguments: Mapping[str, Any], mask: _Mask) -> Iterator[str]:
         return _first_results(self._files(as_text(arguments.get("path")), arguments["pattern"]))
 
-    def _write(self, arguments: Mapping[str, Any], _: Callable[[str], str]) -> Iterator[str]:
+    def _write(self, arguments: Mapping[str, Any], mask: _Mask) -> Iterator[str]:
         path = self._inside(arguments["path"])
         if not any(self.grants.permits(tool, path) for tool in ("Write", "Edit")):
             raise ValueError("you may not write there")
@@ -115,7 +149,7 @@ class Toolbox:
         (self.root / path).write_text(as_text(arguments.get("content")), encoding="utf-8")
         yield "written"
 
-    def _run(self, arguments: Mapping[str, Any], mask: Callable[[str], str]) -> Iterator[str]:
+    def _run(self, arguments: Mapping[str, Any], mask: _Mask) -> Iterator[str]:
         words = shlex.split(arguments["command"])
         # Joined, `'pytest x/evil'` would pass for pytest with an argument, and run a file of the target.
         if not words or " " in words[0] or not self.grants.permits("Bash", " ".join(words)):
@@ -129,13 +163,14 @@ class Toolbox:
             yield f"exit code {done.returncode}"
             yield from _lines(mask(decode(output.read())))
 
-    def _matches(self, file: str, pattern: re.Pattern[str], mask: Callable[[str], str]) -> Iterator[str]:
+    def _matches(self, file: str, pattern: re.Pattern[str], mask: _Mask) -> Iterator[str]:
         try:
             text = self._text(file)
         except TimeoutError:
             raise
         except (OSError, ValueError):
             return
+        # Masking is slow, so only a file with a match is masked, and then searched again.
         if pattern.search(text):
             lines = enumerate(_lines(mask(text)), 1)
             yield from (f"{file}:{number}:{line}" for number, line in lines if pattern.search(line))
@@ -160,20 +195,26 @@ class Toolbox:
 
     def _files(self, under: str, glob: str) -> Iterator[str]:
         top, patterns = self.root / self._inside(under), _alternatives(glob.removeprefix("./"))
-        alone: list[tuple[str, list[str], list[str]]] = [(os.fspath(top.parent), [], [top.name])]
-        for folder, folders, files in alone if top.is_file() else os.walk(top):
-            folders[:] = sorted(set(folders) - _UNSEARCHED)
-            for file in sorted(files):
-                path = Path(folder, file).relative_to(self.root).as_posix()
-                forms = (path, file, os.path.relpath(self.root / path, top))
-                if any(fnmatch.fnmatchcase(form, pattern) for form in forms for pattern in patterns):
-                    yield path
+        for file in _files_under(top):
+            path = file.relative_to(self.root).as_posix()
+            forms = (path, file.name, os.path.relpath(file, top))
+            if any(fnmatch.fnmatchcase(form, pattern) for form in forms for pattern in patterns):
+                yield path
+
+
+def _files_under(top: Path) -> Iterator[Path]:
+    if top.is_file():
+        yield top
+    for folder, subfolders, names in os.walk(top):
+        subfolders[:] = sorted(set(subfolders) - _UNSEARCHED)
+        yield from (Path(folder, name) for name in sorted(names))
 
 
 def _alternatives(glob: str) -> list[str]:
     """`fnmatch` knows neither braces nor that `**/` may stand for nothing."""
+    # Splitting at a group leaves what stood in braces at the odd indices.
     parts = [part.split(",") if index % 2 else [part] for index, part in enumerate(re.split(r"\{([^{}]*)\}", glob))]
-    patterns = ["".join(choice) for choice in itertools.islice(itertools.product(*parts), 64)]
+    patterns = ["".join(choice) for choice in itertools.islice(itertools.product(*parts), _MOST_GLOB_ALTERNATIVES)]
     return [*patterns, *(pattern.replace("**/", "") for pattern in patterns if "**/" in pattern)]
 
 
@@ -190,10 +231,12 @@ def _first_results(results: Iterator[str]) -> Iterator[str]:
 def _bounded(lines: Iterable[str]) -> str:
     shown, size = [], 0
     for line in lines:
-        shown.append(line[:_WIDEST_LINE] + " [line cut]" * (len(line) > _WIDEST_LINE))
-        if (size := size + len(shown[-1]) + 1) > _MOST_CHARACTERS:
+        shown.append(line if len(line) <= _WIDEST_LINE else f"{line[:_WIDEST_LINE]} [line cut]")
+        size += len(shown[-1]) + 1
+        if size > _MOST_CHARACTERS:
             shown.append("[cut here; ask for the rest]")
             break
+    # A file name that is not UTF-8 holds surrogates, which an endpoint would reject.
     return "\n".join(shown).encode(errors="replace").decode() or "(nothing)"
 
 

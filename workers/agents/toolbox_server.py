@@ -14,7 +14,8 @@ from workers.records import converter
 _NO_SUCH_METHOD = {"code": -32601, "message": "method not found"}
 
 
-def respond(toolbox: Toolbox, method: object, params: dict[str, Any]) -> dict[str, Any] | None:
+def _result_of(toolbox: Toolbox, method: object, params: dict[str, Any]) -> dict[str, Any] | None:
+    """None for a method that we do not have."""
     match method:
         case "initialize":
             server = {"name": "orchestrate", "version": "1"}
@@ -28,7 +29,9 @@ def respond(toolbox: Toolbox, method: object, params: dict[str, Any]) -> dict[st
         case "tools/call":
             text = toolbox.use(as_text(params.get("name")), as_object(params.get("arguments")))
             return {"content": [{"type": "text", "text": text}]}
-    return {} if method == "ping" else None
+        case "ping":
+            return {}
+    return None
 
 
 def _listed(name: str, description: str, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -39,7 +42,7 @@ def main() -> None:
     toolbox = converter.loads(sys.argv[1], Toolbox)
     for message in map(object_from, sys.stdin):
         if "id" in message:
-            result = respond(toolbox, message.get("method"), as_object(message.get("params")))
+            result = _result_of(toolbox, message.get("method"), as_object(message.get("params")))
             body = {"error": _NO_SUCH_METHOD} if result is None else {"result": result}
             print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **body}), flush=True)
 

@@ -12,18 +12,18 @@ from workers.agents.tool_grants import ToolGrants
 from workers.workspace import Workspace
 
 
-async def move_to_a_copy(workspace: Workspace, grants: ToolGrants) -> str | None:
-    """Make a copy the workspace's target, and let the granted programs in. Returns what the copy lacks, if anything."""
+async def move_to_a_copy(workspace: Workspace, grants: ToolGrants) -> tuple[str, ...]:
+    """Make a copy the workspace's target, and let the granted programs in. Returns a notice if the copy lacks files."""
     original, copy = workspace.target, workspace.stage.work / "tree"
     failed = await anyio.to_thread.run_sync(copy_tree, original, copy, anyio.from_thread.check_cancelled)
-    # History is lent only where the sandbox keeps it from being written through the link.
+    # The real `.git` is linked in only where the sandbox keeps it from being written through the link.
     if workspace.isolation is not Isolation.ADVISORY and (original / ".git").is_dir():
         (copy / ".git").symlink_to(original / ".git")
     programs = (find_program(name, search=[*search_path(), *own_script_folders()]) for name in grants.programs)
     needed = [path for program in programs if program for path in footprint(program)]
-    lent = workspace.grants
+    given = workspace.grants
     workspace.target = copy
-    workspace.grants = evolve(lent, readable=(*lent.readable, original, *needed), writable=(*lent.writable, copy))
-    return (
-        f"{counted(len(failed), 'path')} could not be copied for the reviewer, such as {failed[0]}" if failed else None
-    )
+    workspace.grants = evolve(given, readable=(*given.readable, original, *needed), writable=(*given.writable, copy))
+    if not failed:
+        return ()
+    return (f"{counted(len(failed), 'path')} could not be copied for the reviewer, such as {failed[0]}",)
