@@ -66,7 +66,7 @@ def _made(agent):
 
 
 class Saying(Agent):
-    """An agent in this process that gives its answers in turn, the last again and again. It raises an exception."""
+    """An agent in this process that gives its answers in turn, and repeats the last. An exception is raised."""
 
     name = "saying"
 

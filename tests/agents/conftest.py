@@ -1,3 +1,5 @@
+"""The bench, plain and under each isolation level."""
+
 import pytest
 
 from sandbox.errors import UsageError

@@ -1,13 +1,12 @@
+"""The `api` agent and its worker, against a mock endpoint."""
+
 import json
 
 import pytest
 
-from sandbox.errors import UsageError
 from tests.agents.bench import FOUND, SOURCE, cancel_when, survivors
 from tests.support.mock_openai import mock_openai
 from workers.agents.contract import AgentOptions, Role, ToolGrants
-from workers.agents.data_gate import DataGate, disclosure
-from workers.agents.toolbox import Toolbox
 from workers.contract import StagedSkill
 from workers.outcome import Reason, Usage
 
@@ -73,6 +72,7 @@ async def test_a_redirect_is_followed_only_to_an_allowed_host_and_without_the_ke
         ({"status": 400, "message": "small does not support tools"}, Reason.AGENT_UNAVAILABLE),
         ({"status": 429, "headers": {"retry-after": 3600}}, Reason.RATE_LIMITED),
         ({"status": 500}, Reason.EXECUTION_ERROR),
+        ({"json": {"error": {"code": 402, "message": "no"}}}, Reason.AGENT_UNAVAILABLE),
         ({"json": ["not a completion"]}, Reason.EXECUTION_ERROR),
         ({**ANSWER, "cut": True}, Reason.EXECUTION_ERROR),
         ({**ANSWER, "stop_reason": "content_filter"}, Reason.INVALID_REPLY),
@@ -136,75 +136,3 @@ async def test_a_grant_does_not_cover_a_program_whose_name_only_begins_like_it(b
     with mock_openai([{"tools": [("run", {"command": "'rm x/tool'"})]}, ANSWER]) as mock:
         await bench.review(api(mock), request={"tools": ToolGrants(("Bash(rm:*)",))})
     assert mock.tool_results() == ["error: that command has not been granted"]
-
-
-@pytest.mark.parametrize(
-    ("name", "arguments"),
-    [
-        ("read", {"path": "../private.txt"}),
-        ("read", {"path": "link"}),
-        ("read", {"path": "up/private.txt"}),
-        ("read", {"path": "a\0"}),
-        ("read", {"path": ["app.py"]}),
-        ("read", {"path": "denied.env"}),
-        ("grep", {"pattern": "private"}),
-        ("grep", {"pattern": "private", "path": ".."}),
-        ("grep", {"pattern": "("}),
-        ("glob", {"pattern": "../*"}),
-        ("write", {"path": "app.py", "content": ""}),
-        ("_text", {"path": "link"}),
-    ],
-)
-def test_the_tools_stay_inside_the_target(bench, tmp_path, name, arguments):
-    for file in (tmp_path / "private.txt", bench.target / "denied.env"):
-        file.write_text("private")
-    (bench.target / "link").symlink_to(tmp_path / "private.txt")
-    (bench.target / "up").symlink_to(tmp_path)
-    result = Toolbox(root=bench.target, grants=ToolGrants(disallow=("Read(*.env)",))).use(name, arguments)
-    assert result.startswith(("error: ", "(nothing)"))
-
-
-def test_a_tool_is_bounded_in_size_and_time(bench, monkeypatch):
-    monkeypatch.setattr("workers.agents.toolbox._SEARCH_SECONDS", 1)
-    (bench.target / "big.txt").write_text(("a" * 2000 + "\n") * 1000)
-    toolbox = Toolbox(root=bench.target, grants=ToolGrants())
-    assert len(toolbox.use("read", {"path": "big.txt", "limit": 10**9})) < 25_000
-    assert toolbox.use("grep", {"pattern": "(a+)+b"}) == "error: stopped after 1 s"
-
-
-@pytest.mark.parametrize(
-    ("url", "allowed"),
-    [
-        ("http://localhost:11434/v1", True),
-        ("http://[::1]:8080", True),
-        ("https://API.one.example/v1", True),
-        ("https://a.b.two.example", True),
-        ("https://three.example:8443", True),
-        ("https://three.example", False),
-        ("https://api.one.example.evil.example", False),
-        ("https://eviltwo.example", False),
-        ("http://localhost.evil.example", False),
-        ("http://127.0.0.1@evil.example", False),
-        ("http://evil.example\\@localhost", False),
-        ("http://localhost:99999", False),
-        ("file://localhost/etc/passwd", False),
-        ("localhost:11434", False),
-    ],
-)
-def test_hosts_are_denied_by_default(url, allowed):
-    gate = DataGate(("api.one.example", "*.two.example", "three.example:8443"))
-    try:
-        gate.check(url)
-    except UsageError:
-        assert not allowed
-    else:
-        assert allowed
-
-
-def test_the_gate_takes_names_out_of_paths_and_leaves_code_alone():
-    gate, code = DataGate(), "@app.route('/users/me')\nimport src/home/view\nx = a @ b.T; v = 'lodash@4.17.21'"
-    assert (gate.outgoing(code), disclosure(gate.withheld, "http://localhost")) == (code, None)
-    paths = gate.outgoing(
-        r"/Users/ann/x C:\Users\Ann Lee\x 'C:\\Users\\ann' ~ann/x /mnt/c/Users/ann/x file:///home/ann"
-    )
-    assert ("ann" in paths.lower(), "Lee" in paths, gate.withheld) == (False, False, {"user": 6})

@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from tests.agents.bench import FOUND, SOURCE, cancel_when, hostile_repository, keep_on_loopback, survivors
+from tests.agents.bench import FOUND, SOURCE, cancel_when, executable, hostile_repository, keep_on_loopback, survivors
 from tests.support.mock_anthropic import mock_anthropic
 from tests.support.programs import require_agent
+from tests.support.scripted_agent import CLEAN
 from workers.agents.contract import AgentOptions, Request, Role, ToolGrants
 from workers.agents.registry import make_agent
 from workers.outcome import Reason, Usage
@@ -77,6 +78,7 @@ async def test_a_granted_command_runs_in_a_copy_and_sees_no_key(bench, model, mo
         ({"status": 401, "message": "bad key dummy-key"}, Reason.AGENT_UNAVAILABLE),
         ({"status": 400, "message": "Your credit balance is too low"}, Reason.AGENT_UNAVAILABLE),
         ({"status": 429, "headers": {"retry-after": 3600}}, Reason.RATE_LIMITED),
+        ({"status": 500}, Reason.EXECUTION_ERROR),
         ({"text": "No.", "stop_reason": "refusal"}, Reason.INVALID_REPLY),
         ({}, Reason.INVALID_REPLY),
     ],
@@ -86,6 +88,22 @@ async def test_each_failure_has_its_name(bench, model, step, reason):
     outcome = await bench.review(CLAUDE)
     assert (outcome.reason, outcome.approved) == (reason, None), outcome.detail
     assert "dummy-key" not in outcome.detail
+
+
+async def test_plan_mode_with_a_granted_command_completes(bench, model):
+    model({"tool": "Bash", "input": {"command": "cat /etc/passwd"}}, ANSWER)
+    outcome = await bench.review(CLAUDE, request={"tools": ToolGrants(("Bash(ls:*)",), permission_mode="plan")})
+    assert (outcome.detail, len(outcome.findings)) == ("", 1)
+
+
+async def test_a_result_for_which_no_model_was_asked_is_no_review(bench, tmp_path, monkeypatch):
+    """A stand-in prints what `claude` does when a hook blocks the prompt. Only a managed hook could, in a stage."""
+    blocked = {"type": "result", "is_error": False, "num_turns": 0, "result": f"Blocked: {json.dumps(CLEAN)}"}
+    stand_in = executable(tmp_path / "claude", f"#!/bin/sh\nprintf '%s\\n' '{json.dumps(blocked)}'\n")
+    monkeypatch.setenv("CLAUDE_BIN", str(stand_in))
+    outcome = await bench.review(CLAUDE)
+    assert (outcome.reason, outcome.approved) == (Reason.EXECUTION_ERROR, None)
+    assert "asked no model" in outcome.detail
 
 
 async def test_prose_is_reformatted_without_tools(bench, model):

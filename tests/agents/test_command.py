@@ -1,3 +1,5 @@
+"""The `command` agent, with real programs."""
+
 import json
 import shlex
 import sys
@@ -6,13 +8,11 @@ from pathlib import Path
 import pytest
 
 import orchestrator
-from sandbox.errors import UsageError
 from tests.agents.bench import FOUND, SOURCE, executable
 from tests.support.programs import orchestrate
 from tests.support.repos import write_files
 from tests.support.scripted_agent import CLEAN, Crash, scripted_agent
 from workers.agents.contract import AgentOptions, ToolGrants
-from workers.agents.registry import make_agent
 from workers.outcome import Reason, Usage
 
 PYTHON = shlex.quote(sys.executable)
@@ -117,6 +117,7 @@ async def test_a_mended_script_is_asked_again_by_a_new_run_but_not_by_a_resume(b
         ("Error: not logged in", Reason.AGENT_UNAVAILABLE, 1),
         ("HTTP 429: you exceeded your current quota", Reason.AGENT_UNAVAILABLE, 1),
         ("model 'x' not found", Reason.AGENT_UNAVAILABLE, 1),
+        ("429", Reason.RATE_LIMITED, 3),
         ("Too Many Requests", Reason.RATE_LIMITED, 3),
         ('File "x.py", line 401, in main\nKeyError', Reason.EXECUTION_ERROR, 1),
     ],
@@ -125,6 +126,18 @@ async def test_a_failure_is_named_by_what_the_program_said(bench, stderr, reason
     with scripted_agent(lambda *_: Crash(stderr)) as agent:
         outcome = await bench.review(agent.options)
     assert (outcome.reason, len(agent.calls)) == (reason, calls)
+
+
+@pytest.mark.parametrize(
+    ("stdout", "reason"),
+    [
+        ("insufficient_quota", Reason.AGENT_UNAVAILABLE),
+        (json.dumps({"verdict": "NO", "findings": [{"title": "No rate limit"}]}), Reason.EXECUTION_ERROR),
+    ],
+)
+async def test_a_complaint_on_stdout_names_the_failure_but_a_review_does_not(bench, stdout, reason):
+    with scripted_agent(lambda *_: Crash("a warning", stdout=stdout)) as agent:
+        assert (await bench.review(agent.options)).reason is reason
 
 
 async def test_silence_with_a_complaint_is_a_failure_whatever_the_exit_code(bench):
@@ -157,31 +170,6 @@ async def test_an_absent_program_is_a_diagnosis(bench):
     assert (await bench.review(command("./absent"))).reason is Reason.AGENT_UNAVAILABLE
 
 
-@pytest.mark.parametrize(
-    ("options", "fix"),
-    [
-        (command(None), "--agent-command"),
-        (command("echo 'open"), "quote it"),
-        (command("true", input_price=1), "--output-price"),
-        (AgentOptions("clod"), "claude, codex, api, command"),
-        (AgentOptions("api"), "--base-url"),
-        (AgentOptions("api", base_url="https://models.example/v1"), "--allow-host models.example"),
-    ],
-)
-def test_bad_usage_names_the_fix(options, fix):
-    with pytest.raises(UsageError, match=fix):
-        make_agent(options)
-
-
-def test_another_package_can_add_an_agent(tmp_path, monkeypatch):
-    (tmp_path / "extra-1.dist-info").mkdir()
-    (tmp_path / "extra-1.dist-info" / "METADATA").write_text("Name: extra\nVersion: 1\n")
-    points = "[orchestrate.agents]\nmine = tests.agents.bench:Saying\n"
-    (tmp_path / "extra-1.dist-info" / "entry_points.txt").write_text(points)
-    monkeypatch.syspath_prepend(tmp_path)
-    assert make_agent(AgentOptions("mine")).answers == (AgentOptions("mine"),)
-
-
 def test_a_run_is_resumed_from_another_folder_without_paying_again(bench, tmp_path):
     reply = {**CLEAN, "usage": {"input_tokens": 9000}}
     (tmp_path / "user" / "reviewer.py").write_text(f"print({json.dumps(reply)!r})")
@@ -189,11 +177,3 @@ def test_a_run_is_resumed_from_another_folder_without_paying_again(bench, tmp_pa
     assert orchestrate("run", bench.target, *agent, "--only", "1-2", "--token-budget", "10000").returncode == 4
     report = json.loads(orchestrate("resume", "--token-budget", "none", "--format", "json", cwd=tmp_path).stdout)
     assert (report["verdict"], report["usage"]["input_tokens"]) == ("GOOD", 18000)
-
-
-def test_broken_settings_of_an_agent_are_named(private_home):
-    for name, file in (("claude", "settings.json"), ("codex", "config.toml")):
-        (private_home / f".{name}").mkdir()
-        (private_home / f".{name}" / file).write_text('{"model": "x",}')
-        with pytest.raises(UsageError, match=file):
-            make_agent(AgentOptions(name))

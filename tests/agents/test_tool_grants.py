@@ -1,3 +1,5 @@
+"""Which tool rules are accepted, and what they permit."""
+
 import pytest
 
 from sandbox.errors import UsageError

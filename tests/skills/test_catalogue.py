@@ -1,3 +1,5 @@
+"""The table of phases."""
+
 from itertools import groupby
 
 from skills_index.catalogue import PHASES, Plane

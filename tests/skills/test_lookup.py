@@ -1,3 +1,5 @@
+"""Finding and parsing a user's skills."""
+
 import os
 import subprocess
 import sys

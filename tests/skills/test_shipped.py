@@ -1,3 +1,5 @@
+"""The 71 bundled skills."""
+
 import re
 
 import pytest

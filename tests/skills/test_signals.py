@@ -1,3 +1,5 @@
+"""Which signals a file gives."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

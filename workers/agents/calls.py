@@ -12,6 +12,7 @@ from sandbox.errors import UsageError
 from workers.agents.contract import Agent, AgentError, Answer, Prices, Request, tokens_in
 from workers.agents.reply import reported_usage
 from workers.agents.untrusted_json import as_amount, as_count
+from workers.mishaps import described, is_storage_error
 from workers.outcome import Reason, Usage
 from workers.workspace import Workspace
 
@@ -29,7 +30,7 @@ async def call(agent: Agent, request: Request, workspace: Workspace) -> Answer:
             if error.reason is not Reason.RATE_LIMITED:
                 raise
             if (wait := _wait_before_retry(error, attempt)) is None:
-                message = f"{error}; lower --jobs, or resume later"
+                message = f"{str(error).rstrip('.')}; lower --jobs, or resume later"
                 raise AgentError(message, error.reason, notices=error.notices) from error
         await stop_if_over_budget(workspace)
         await anyio.sleep(wait)
@@ -43,12 +44,13 @@ async def stop_if_over_budget(workspace: Workspace) -> None:
     await anyio.lowlevel.checkpoint()
 
 
-def usage_in(text: str, prices: Prices) -> Usage | None:
-    """What a program says in its reply that it spent."""
-    said = reported_usage(text)
-    if not said.keys() & {"input_tokens", "output_tokens", "cost_usd"}:
-        return None
-    usage = prices.usage(as_count(said.get("input_tokens")), as_count(said.get("output_tokens")))
+def usage_of(request: Request, reply: str, prices: Prices) -> Usage:
+    """What the reply says that it spent. Tokens that it does not state are estimated, so that a token budget holds."""
+    said = reported_usage(reply)
+    if said.get("input_tokens") is None and said.get("output_tokens") is None:
+        usage = prices.usage(tokens_in(request.prompt), tokens_in(reply))
+    else:
+        usage = prices.usage(as_count(said.get("input_tokens")), as_count(said.get("output_tokens")))
     return evolve(usage, cost_usd=as_amount(said.get("cost_usd")) or usage.cost_usd)
 
 
@@ -76,7 +78,7 @@ async def _metered(agent: Agent, request: Request, workspace: Workspace) -> Answ
     try:
         answer = await _answer(agent, request, workspace)
         if not charged:
-            charge(usage_in(answer.text, prices) or prices.usage(tokens_in(request.prompt), tokens_in(answer.text)))
+            charge(usage_of(request, answer.text, prices))
         return answer
     finally:
         workspace.meter = meter
@@ -92,6 +94,10 @@ async def _answer(agent: Agent, request: Request, workspace: Workspace) -> Answe
     except (AgentError, UsageError):
         raise
     except Exception as error:
+        if is_storage_error(error):
+            raise
         # A caller's own agent may raise anything, and one reviewer's crash must not cost the others their results.
-        raise AgentError(f"the {agent.name} agent raised {type(error).__name__}: {error}") from error
-    return answer if isinstance(answer, Answer) else Answer(answer if isinstance(answer, str) else "")
+        raise AgentError(f"the {agent.name} agent raised {described(error)}") from error
+    if isinstance(answer, str):
+        return Answer(answer)
+    return answer if isinstance(answer, Answer) else Answer("")

@@ -46,7 +46,9 @@ class ChatEndpoint:
         answered = "200 without a completion" if status == 200 else status
         message = f"the endpoint answered {answered}: {said[:_QUOTED_CHARACTERS]}"
         wait = as_amount(headers.get("retry-after"))
-        raise failure(message, said=str(error), status=status, login=_HOW_TO_LOG_IN, retry_after=wait)
+        # A gateway may answer 200, and put its provider's status in the error.
+        failing_status = None if status == 200 else status
+        raise failure(message, said=str(error), status=failing_status, login=_HOW_TO_LOG_IN, retry_after=wait)
 
     def _post(self, data: bytes) -> _Response:
         """Follows redirects, but only to hosts that the gate allows."""

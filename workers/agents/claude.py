@@ -15,6 +15,7 @@ from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Req
 from workers.agents.credentials import secrets_among
 from workers.agents.login_file import lend_login
 from workers.agents.reply_format import reply_schema
+from workers.agents.tool_grants import ToolGrants
 from workers.agents.untrusted_json import as_text, object_from
 from workers.workspace import Workspace
 
@@ -92,11 +93,18 @@ class ClaudeAgent(Agent):
             *(f"--allowedTools={rule}" for rule in grants.allow),
             *(f"--disallowedTools={rule}" for rule in grants.disallow),
             f"--add-dir={stage / 'home' / 'skills'}",
-            *("--permission-mode", grants.permission_mode or "dontAsk"),
+            *("--permission-mode", _permission_mode(grants)),
             *("--max-turns", str(self._options.max_turns)),
             *(["--model", model] if model else []),
             *("--json-schema", json.dumps(reply_schema(request.role, strict=False), separators=(",", ":"))),
         ]
+
+
+def _permission_mode(grants: ToolGrants) -> str:
+    """In `plan` mode, Claude Code reports an error after a review that called the shell, however well it went."""
+    if grants.permission_mode == "plan" and "Bash" in grants.tools:
+        return "dontAsk"
+    return grants.permission_mode or "dontAsk"
 
 
 def _affects_replies(variable: str) -> bool:

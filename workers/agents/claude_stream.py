@@ -48,10 +48,15 @@ class ClaudeStream:
             raise failure("claude gave no result" if done.ok else f"claude {done.explain()}", login=HOW_TO_LOG_IN)
         if result.get("subtype") == "error_max_structured_output_retries":
             return json.dumps(self._last_answer)
-        if not done.ok or result.get("is_error") or result.get("terminal_reason", "completed") != "completed":
+        if result.get("is_error") or result.get("terminal_reason", "completed") != "completed":
             raise self._failure(done)
+        if not done.ok:
+            raise AgentError(f"claude gave a result, but then {done.explain()}")
         if structured := result.get("structured_output"):
             return json.dumps(structured)
+        if result.get("num_turns") == 0:
+            # The text is that of a hook that blocked the prompt. It may quote the prompt, and so the target.
+            raise AgentError(f"claude asked no model; check its managed hooks: {as_text(result.get('result'))}")
         return self._prose.strip() or as_text(result.get("result"))
 
     def _failure(self, done: Completed) -> AgentError:

@@ -7,7 +7,7 @@ from sandbox.files import MEBIBYTE
 from sandbox.pipes import Capture
 from sandbox.supervisor import Completed
 from sandbox.text import decode
-from workers.agents.calls import usage_in
+from workers.agents.calls import usage_of
 from workers.agents.command_inputs import command_inputs
 from workers.agents.command_line import CommandLine
 from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request
@@ -17,7 +17,7 @@ from workers.outcome import Reason
 from workers.workspace import Workspace
 
 _LONGEST_REPLY = 16 * MEBIBYTE
-_STDERR_TAIL_BYTES = 2000
+_LONGEST_COMPLAINT = 2000
 _NO_COST = (
     "the agent command reports no usage.cost_usd, so --cost-budget cannot hold; run with --input-price and "
     "--output-price, or use --cost-budget none and a --token-budget"
@@ -67,8 +67,8 @@ class CommandAgent(Agent):
         )
         text = decode(done.stdout)
         if error := _failure_of(done, text):
-            if usage := usage_in(text, self.prices(request)):
-                workspace.meter.charge(usage)
+            if reported_usage(text):
+                workspace.meter.charge(usage_of(request, text, self.prices(request)))
             raise error
         if self._needs_cost and parse_reply(text):
             self._has_replied = True
@@ -95,5 +95,9 @@ def _failure_of(done: Completed, reply: str) -> AgentError | None:
     """A command that exits 0 has failed only if it printed no reply, and a login, quota or like error on stderr."""
     if done.ok and reply.strip():
         return None
-    error = failure(f"the agent command {done.explain()}", said=decode(done.stderr[-_STDERR_TAIL_BYTES:]))
+    said = decode(done.stderr[-_LONGEST_COMPLAINT:])
+    # Some programs complain on stdout. A review there may speak of logins and rate limits too, and is not consulted.
+    if len(reply) <= _LONGEST_COMPLAINT and "findings" not in reply:
+        said += f"\n{reply}"
+    error = failure(f"the agent command {done.explain()}", said=said)
     return None if done.ok and error.reason is Reason.EXECUTION_ERROR else error

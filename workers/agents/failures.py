@@ -6,11 +6,15 @@ from workers.agents.contract import AgentError
 from workers.outcome import Reason
 
 _STATUS = re.compile(r"(?i)\b(?:http(?:/[\d.]+)?|status|code|error)\W{1,4}([45]\d\d)\b")
+# The few statuses that programs print with no such word before them.
+_BARE_STATUS = re.compile(r"(?<![\w./-])(401|402|429|529)(?![\w/-]|[.,]\d)")
+# As in `line 429`, `run.js:429:7` and dash's `run.sh: 429: x: not found`.
+_LINE_NUMBER = re.compile(r"(?i)\bline \d+|\.[a-z]{1,4}(?::\d+)+|\bsh: \d+:")
 _QUOTA = re.compile(
     r"(?i)insufficient.(?:quota|funds|credit|balance)|quota.{0,20}(?:exceeded|exhausted|reached)|"
     r"(?:exceeded|out of).{0,20}(?:quota|credits)|credit balance|usage limit|hit your.{0,20} limit|payment required"
 )
-_RATE = re.compile(r"(?i)rate.?limit|too many requests|overloaded|try again in")
+_RATE = re.compile(r"(?i)rate.?limit|too many requests|overloaded|try again in \d")
 _LOGIN = re.compile(
     r"(?i)not (?:logged|signed) in|(?:log|sign).?in (?:required|again|first)|/login|please (?:log|sign).?in|"
     r"unauthori[sz]ed|not authenticated|authentication|(?:invalid|incorrect|missing|expired|no).{0,20}api.?key|"
@@ -32,7 +36,7 @@ def failure(
 ) -> AgentError:
     """The error to raise for `message`. `said` is further output to classify by; `login` tells how to log in."""
     words = f"{message}\n{said}"
-    status = status or next(map(int, _STATUS.findall(words)), None)
+    status = status or _status_in(words)
     if status == 402 or _QUOTA.search(words):
         return _systemic(message, "add credit, or wait for the quota to reset")
     if status in (429, 503, 529) or _RATE.search(words):
@@ -58,6 +62,11 @@ def out_of_turns() -> AgentError:
 
 def _systemic(message: str, fix: str) -> AgentError:
     return AgentError(f"{message.rstrip('.')}; {fix}", Reason.AGENT_UNAVAILABLE)
+
+
+def _status_in(words: str) -> int | None:
+    match = _STATUS.search(words) or _BARE_STATUS.search(_LINE_NUMBER.sub("", words))
+    return int(match[1]) if match else None
 
 
 def _wait_in(words: str) -> float | None:
