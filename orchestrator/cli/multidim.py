@@ -1,6 +1,5 @@
 """`orchestrate multidim`: the MCP server, and its four tools as subcommands."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,8 @@ import click
 
 from orchestrator import __version__, multidim
 from orchestrator.cli.json_input import read_json_object
+from orchestrator.cli.output import write_stdout
+from orchestrator.cli.tables import show_json
 from orchestrator.multidim.problems import REJECT
 from orchestrator.multidim.render import contexts_text, frame_text
 from orchestrator.multidim.sections import DEFAULT_DEPTH, DEPTHS
@@ -54,7 +55,10 @@ def command() -> None:
 def analyze(subject: str | None, named_subject: str | None, context: str | None, depth: str, output_format: str) -> int:
     """Print the grid for SUBJECT, or the frame that `validate` takes."""
     frame = multidim.analyze(subject or named_subject or "", context=context, depth=depth)
-    _say(frame_text(frame) if output_format == "text" else json.dumps(frame, indent=2))
+    if output_format == "text":
+        _say(frame_text(frame))
+    else:
+        show_json(frame)
     return 0
 
 
@@ -68,7 +72,7 @@ def validate(files: tuple[Path, ...], frame: Path | None, analysis: Path | None)
     if len(paths) != 2:
         raise click.UsageError("Give one frame and one analysis.")
     result = multidim.validate(*map(read_json_object, paths))
-    _say(json.dumps(result, indent=2))
+    show_json(result)
     return 1 if result["verdict"] == REJECT else 0
 
 
@@ -77,7 +81,10 @@ def validate(files: tuple[Path, ...], frame: Path | None, analysis: Path | None)
 def contexts(output_format: str) -> int:
     """List the contexts, with their keywords, axes and traps."""
     library = multidim.contexts()
-    _say(contexts_text(library) if output_format == "text" else json.dumps(library, indent=2))
+    if output_format == "text":
+        _say(contexts_text(library))
+    else:
+        show_json(library)
     return 0
 
 
@@ -142,4 +149,4 @@ def _parse_axis(text: str) -> dict[str, str]:
 
 
 def _say(text: str) -> None:
-    click.echo(printable(text, multiline=True))
+    write_stdout(printable(text, multiline=True) + "\n")

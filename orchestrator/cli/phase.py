@@ -3,7 +3,6 @@
 The `PHASE_…` words on stdout are those that scripts written for phases-oss look for.
 """
 
-import json
 import os
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import click
 from orchestrator.cli.interruptible import run_interruptibly
 from orchestrator.cli.phase_common import FILE, announce, project_root, root_option, say, timeout_option, warn
 from orchestrator.cli.phase_init import init, prepare_analysis
+from orchestrator.cli.tables import show_json
 from orchestrator.workflow import progress, recovery, steps
 from sandbox.text import counted
 
@@ -147,7 +147,7 @@ def status(output_format: str, as_json: bool) -> int:
     """Show the phase, its unmet gates and the next step."""
     standing = progress.status(project_root())
     if as_json or output_format == "json":
-        click.echo(json.dumps(_status_document(standing), indent=2))
+        show_json(_status_document(standing))
     else:
         say(*_status_lines(standing), f"Next:      orchestrate phase {standing.next_step}")
     return 0

@@ -1,6 +1,5 @@
 """`orchestrate phase init` and `prepare-analysis`: what comes before a phase is approved."""
 
-import json
 import shlex
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import click
 
 from orchestrator.cli.json_input import read_json_object
 from orchestrator.cli.phase_common import FILE, announce, named_root, project_root, root_option, warn
+from orchestrator.cli.tables import show_json
 from orchestrator.workflow import store
 from orchestrator.workflow.glance import is_home
 from orchestrator.workflow.record import LEVELS
@@ -89,7 +89,7 @@ def prepare_analysis(subject: str, level: int, context: str | None, filled: Path
     root = named_root() or _root_of_open_phase() or Path.cwd()
     analysis = read_json_object(filled) if filled else None
     prepared = artifacts.prepare(root, subject, level=level, context=context, filled=analysis)
-    click.echo(json.dumps(prepared, indent=2))
+    show_json(prepared)
     if not prepared["filled"]:
         warn("write the analysis that the frame at artifact_path asks for to a new FILE; repeat with --analysis FILE")
     flags = ["--level", str(level), "--require-analysis", "--analysis-context", prepared["context"]]

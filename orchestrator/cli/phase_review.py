@@ -1,6 +1,5 @@
 """`orchestrate phase review`: has a reviewer judge the phase, and prints its issues and verdict."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +7,8 @@ import click
 
 from orchestrator.cli.interruptible import run_interruptibly
 from orchestrator.cli.options import config_option, setting_options, state_dir_option, table_format_option
-from orchestrator.cli.phase_common import announce, project_root, root_option, say, warn
+from orchestrator.cli.phase_common import project_root, root_option, say, say_next_step, warn
+from orchestrator.cli.tables import show_json
 from orchestrator.reports.wording import fix, place
 from orchestrator.settings.table import Topic
 from orchestrator.workflow import reviewing
@@ -42,14 +42,13 @@ def command(reviewer: str, output_format: str, **options: Any) -> int:
     for notice in review.notices:
         warn(notice)
     if output_format == "json":
-        issues = converter.unstructure(review.issues)
-        lines = json.dumps({"verdict": review.verdict, "detail": review.detail, "issues": issues}, indent=2).split("\n")
+        show_json({"verdict": review.verdict, "detail": review.detail, "issues": converter.unstructure(review.issues)})
     else:
-        lines = [*_described(review), f"VERDICT: {review.verdict}"]
-    if review.passed:
-        return announce(root, *lines)
-    say(*lines)
-    raise RefusedError(f"the review ended in {review.verdict}; the phase cannot close until a new review passes")
+        say(*_described(review), f"VERDICT: {review.verdict}")
+    if not review.passed:
+        raise RefusedError(f"the review ended in {review.verdict}; the phase cannot close until a new review passes")
+    say_next_step(root)
+    return 0
 
 
 def _described(review: Review) -> Iterator[str]:

@@ -55,6 +55,11 @@ def test_the_subcommands_work_end_to_end(tmp_path):
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
 
 
+def test_a_subject_is_shown_in_any_locale():
+    shown = orchestrate("multidim", "analyze", "日付を読む", env={"PYTHONIOENCODING": "latin-1"})
+    assert "Subject: 日付を読む" in shown.stdout, shown.stderr
+
+
 def test_only_the_server_needs_the_extra():
     def without_sdk(subcommand):
         script = "import sys; sys.modules['mcp'] = None; from orchestrator.cli.main import main; main()"

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.programs import orchestrate
+
 
 @pytest.mark.parametrize(
     ("declaration", "named"),
@@ -26,3 +28,10 @@ def test_the_flags_of_phases_oss_declare_the_phase(phase):
     assert state["files_allowed"] == ["a.py", "src/*.c", "src/*.h", "docs"]
     assert (state["risk_level"], state["review_mode"], state["inherited_from"]) == (2, "strict", "ph_1")
     assert "already open" in phase.init()[1]
+
+
+def test_an_objective_is_shown_in_any_locale(phase):
+    phase.ok("init", "--objective", "日付を読む", "--files", "src", "--proof", "make")
+    shown = orchestrate("phase", "status", cwd=phase.root, env={"PYTHONIOENCODING": "latin-1"})
+    assert shown.returncode == 0, shown.stderr
+    assert "Objective: 日付を読む" in shown.stdout
