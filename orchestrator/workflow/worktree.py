@@ -2,14 +2,18 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.workflow.repository import GitFailedError, Repository, git, index_tree, split_listing, submodules_in
+from sandbox.locks import is_locked, try_lock
 from sandbox.tree_copy import holds_dependencies, redirect_imports
 
+_PREFIX = "orchestrate-close-"
+_TREE = "tree"
 _LEVELS_SEARCHED = 2
 """How far below an untracked folder a virtualenv may lie, as in `.tox/py311` or `.pixi/envs/default`."""
 
@@ -24,18 +28,43 @@ class Worktree(NamedTuple):
 @contextlib.contextmanager
 def checked_out(root: Path, repository: Repository, commit: str) -> Iterator[Worktree]:
     top = Path(git(root, "rev-parse", "--show-toplevel").removesuffix("\n"))
-    with tempfile.TemporaryDirectory(prefix="orchestrate-close-", ignore_cleanup_errors=True) as scratch:
-        tree, site = Path(scratch).resolve() / "tree", Path(scratch).resolve() / "site"
+    _remove_abandoned(top)
+    with _locked_scratch() as scratch:
+        tree = scratch / _TREE
         try:
             git(top, "worktree", "add", "--quiet", "--detach", str(tree), commit)
             _lend_dependencies(top, tree)
             folder = tree / repository.prefix
             folder.mkdir(parents=True, exist_ok=True)
-            yield Worktree(folder, redirect_imports(top, tree, site, os.environ.get("PYTHONPATH")))
+            yield Worktree(folder, redirect_imports(top, tree, scratch / "site", os.environ.get("PYTHONPATH")))
         finally:
-            # Forced twice, which removes even a worktree that the proof has locked.
-            with contextlib.suppress(GitFailedError):
-                git(top, "worktree", "remove", "--force", "--force", str(tree))
+            _remove_worktree(top, tree)
+
+
+@contextlib.contextmanager
+def _locked_scratch() -> Iterator[Path]:
+    """The lock tells other commands that the folder is in use."""
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)))
+        if (lock := try_lock(scratch)) is not None:
+            stack.callback(os.close, lock)
+        yield scratch.resolve()
+
+
+def _remove_abandoned(top: Path) -> None:
+    """A `close` that was killed leaves its worktree on disk and in the repository's list."""
+    for line in git(top, "worktree", "list", "--porcelain").splitlines():
+        tree = Path(line.removeprefix("worktree "))
+        is_ours = line.startswith("worktree ") and tree.name == _TREE and tree.parent.name.startswith(_PREFIX)
+        if is_ours and not is_locked(tree.parent):
+            _remove_worktree(top, tree)
+            shutil.rmtree(tree.parent, ignore_errors=True)
+
+
+def _remove_worktree(top: Path, tree: Path) -> None:
+    # Forced twice, which removes even a worktree that the proof has locked.
+    with contextlib.suppress(GitFailedError):
+        git(top, "worktree", "remove", "--force", "--force", str(tree))
 
 
 def _lend_dependencies(top: Path, tree: Path) -> None:

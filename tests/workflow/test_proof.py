@@ -3,10 +3,12 @@
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.support.programs import BIN, orchestrate
+from tests.support.repos import git
 from tests.workflow.driver import TOKEN
 
 
@@ -59,6 +61,23 @@ def test_an_interrupted_close_leaves_nothing_behind(phase, number):
     assert (closing.returncode, os.access(worktree, os.F_OK), phase.status()["active"]) == (128 + number, False, True)
     with pytest.raises(ProcessLookupError):
         os.kill(int(sleeper), 0)
+
+
+def test_the_worktree_of_a_killed_close_is_removed_by_the_next(phase, monkeypatch):
+    monkeypatch.setenv("PAUSE", "0")
+    phase.begin(proof="echo $PWD; sleep $PAUSE")
+    phase.ok("prove")
+    monkeypatch.setenv("PAUSE", "300")
+    with start(phase, "close", "--lesson", "x", "--commit-sha", "HEAD") as closing:
+        worktree = Path(closing.stdout.readline().strip())
+        monkeypatch.setenv("PAUSE", "not a number")
+        assert "failed on a clean checkout" in phase.close_refused("HEAD")
+        assert worktree.is_dir()
+        closing.kill()
+    monkeypatch.setenv("PAUSE", "0")
+    assert phase.close("HEAD")[0] == 0
+    assert not worktree.parent.exists()
+    assert len(git(phase.root, "worktree", "list").splitlines()) == 1
 
 
 @pytest.mark.parametrize("begin_again", [False, True])
