@@ -55,7 +55,7 @@ def merge_files(
         run_id=new_run_id(),
         kind="merge",
         verdict=decide(ledger.issues, fail_on=settings.fail_on, incomplete=bool(gaps)),
-        target=str(root) if root else None,
+        target=str(root.resolve()) if root else None,
         started_at=started_at.isoformat(timespec="seconds"),
         seconds=round(time.monotonic() - clock, 3),
         fail_on=settings.fail_on,

@@ -10,7 +10,7 @@ from orchestrator.reports import summary, wording
 from orchestrator.reports.markup import code, fenced, inline
 from orchestrator.reports.model import Report, ReviewerResult, TargetResult, Verdict
 from orchestrator.reports.wording import Fact
-from sandbox.text import counted
+from sandbox.text import clipped, counted
 from workers.finding import Severity
 
 _MOST_BYTES = 62_000
@@ -19,6 +19,7 @@ _MOST_BYTES = 62_000
 _MOST_IN_FULL = 25
 _SHORT_LIST = 10
 """Up to this many items are shown unfolded, and up to this many issues in full even if they are NOTEs."""
+_MOST_LINES_OF_A_FACT = 12
 _BYTES_IN_FULL = 24_000
 _BYTES_OF_FACTS = 10_000
 _BYTES_OF_A_LIST = 5_000
@@ -99,8 +100,10 @@ def _row(issue: Issue) -> str:
 
 
 def _fact(fact: Fact) -> str:
+    """Further lines, such as the steps of a traced flow, become a list under the first."""
     label, text = fact
-    return f"- **{label}:** {inline(text, limit=800)}"
+    first, *rest = clipped(text.strip(), limit=800).split("\n", _MOST_LINES_OF_A_FACT)
+    return "\n".join([f"- **{label}:** {inline(first)}", *(f"  - {inline(line)}" for line in rest if line.strip())])
 
 
 def _briefly(issue: Issue) -> str:

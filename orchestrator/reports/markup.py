@@ -49,6 +49,6 @@ def _defused(piece: re.Match[str]) -> str:
     if not (word := piece["word"]):
         return _ESCAPES[piece[0]]
     if _LINKED.search(word):
-        bare = word.rstrip(".,;")
+        bare = word.rstrip(".,;:")
         return f"`{bare}`{word[len(bare) :]}"
     return _EMPHASIS_OR_HEADING.sub(r"\\\g<0>", word.replace("&", "&amp;"))

@@ -95,6 +95,7 @@ def facts(report: Report) -> list[Fact]:
         ("Phases", _phases(report)),
         *_phases_not_run(report),
         *_batch_scope(report),
+        ("Out of scope", "whatever the tools behind the input files did not look at" if report.kind == "merge" else ""),
         ("Files", _files(report)),
         *_omissions(report),
         *(("SBOM", path) for job in report.jobs for path in job.artifacts if path.endswith(".cdx.json")),

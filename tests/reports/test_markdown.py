@@ -63,6 +63,11 @@ def test_a_small_report_is_whole(sample, phrases):
     assert "Left out" not in markdown
 
 
+def test_the_steps_of_a_flow_are_a_list():
+    markdown = samples.report(samples.issue(evidence="It flows.\na.py:1: read\n\na.py:2: run")).to_markdown()
+    assert "- **Why:** It flows.\n  - `a.py:1`: read\n  - `a.py:2`: run\n" in markdown
+
+
 def test_a_large_report_keeps_the_worst_and_counts_the_rest():
     markdown = samples.report(*samples.many(2000), samples.issue("The worst", Severity.UGLY)).to_markdown()
     left_out = int(re.search(r"Left out to fit the size limit: ([\d,]+) issues", markdown)[1].replace(",", ""))
