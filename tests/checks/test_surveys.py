@@ -74,8 +74,8 @@ def test_a_tidy_project_is_described_and_has_no_findings(tmp_path):
 
 
 def test_every_way_of_declaring_an_entry_point_is_recognised(tmp_path):
-    doors = EntryPoints().doors
-    files = {f"{number}/a{door.suffixes[0]}": door.example for number, door in enumerate(doors)}
+    declarations = enumerate(EntryPoints().declarations)
+    files = {f"{number}/a{declaration.suffixes[0]}": declaration.example for number, declaration in declarations}
 
     lines, _ = EntryPoints().survey(target_of(write_files(tmp_path, files)))
 

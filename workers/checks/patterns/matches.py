@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sandbox.redaction import redact
 from workers.checks.patterns.compiler import HOPS, ORIGIN, STEP
 from workers.checks.patterns.packs import pack_for
+from workers.checks.quoting import code_as_shown
 from workers.finding import Finding
 
 Match = Mapping[str, Any]
-
-_WIDEST_STEP = 120
 
 
 def rule_id(match: Match) -> str:
@@ -31,14 +29,8 @@ def _trail(match: Match) -> str:
     """The way of the value, from where it came in to where it was used."""
     bound = match.get("metaVariables", {}).get("single", {})
     nodes = [bound[name] for name in (ORIGIN, *(f"{STEP}{hop}" for hop in range(HOPS, -1, -1))) if name in bound]
-    steps = {_line(node): _shown(node["text"]) for node in (*nodes, match)}
+    steps = {_line(node): code_as_shown(node["text"]) for node in (*nodes, match)}
     return "\n".join(f"line {line}: {code}" for line, code in steps.items()) if len(steps) > 1 else ""
-
-
-def _shown(code: str) -> str:
-    """Clipping comes last, so that it cannot cut a secret into something that is no longer recognised."""
-    text = " ".join(redact(code[: _WIDEST_STEP * 20]).split())
-    return text[:_WIDEST_STEP] + "\u2026" * (len(text) > _WIDEST_STEP)
 
 
 def _line(node: Match) -> int:

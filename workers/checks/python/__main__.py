@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _DEEPEST_RECURSION = 3000
+_FILES_PER_COLLECTION = 20
 
 
 def _summaries(files: list[list[str]]) -> Iterator[object]:
@@ -25,7 +26,7 @@ def _summaries(files: list[list[str]]) -> Iterator[object]:
             yield {"file": name, "reason": "unreadable", "detail": error.strerror or str(error)}
         except UnparsableError as error:
             yield {"file": name, "reason": "unparsable", "detail": str(error)}
-        if count % 20 == 0:
+        if count % _FILES_PER_COLLECTION == 0:
             gc.collect(0)
 
 

@@ -8,6 +8,7 @@ from re import _parser  # type: ignore[attr-defined]  # nothing public gives the
 from typing import Any
 
 _Item = tuple[Any, Any]
+"""An opcode and its argument: `(least, most, body)` for a repeat, `(..., body)` for a group, `(_, choices)` for `|`."""
 _ALPHABET = frozenset(range(128))
 _MANY = 10
 _CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w"}
@@ -28,7 +29,7 @@ def backtracks(pattern: str) -> bool:
 def _repeated_bodies(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
     for item in items:
         if _repeats_often(item):
-            yield item[1][2]
+            yield from _parts(item)
         for part in _parts(item):
             yield from _repeated_bodies(part)
 
@@ -56,14 +57,19 @@ def _is_ambiguous(body: Sequence[_Item]) -> bool:
     required = [item for item in items if not _is_optional(item)]
     for item in items:
         others = [other for other in required if other is not item]
+        # (a+)+
         if _repeats_often(item) and _absorbs(item, others):
             return True
+        # (aa?)+
         if len(others) == 1 and _is_optional(item) and _characters(item) & _characters(others[0]):
             return True
+        # (a|a)+, from whose choices the parser has lifted the common start.
         if item[0].name == "BRANCH" and sum(not choice for choice in _parts(item)) > 1:
             return True
+        # (\d|\w\w|\w)+
         if not others and _has_overlapping_choices(item):
             return True
+        # (x|a+)+
         if not others and not _repeats_often(item) and any(map(_is_ambiguous, _parts(item))):
             return True
     return False
@@ -71,7 +77,7 @@ def _is_ambiguous(body: Sequence[_Item]) -> bool:
 
 def _absorbs(repeat: _Item, others: list[_Item]) -> bool:
     """Whether the inner repetition could also match all that separates one outer round from the next."""
-    inner = _ungrouped(repeat[1][2])
+    inner = _ungrouped(_parts(repeat)[0])
     characters = _characters(inner[0]) if len(inner) == 1 else frozenset()
     return all(characters & _characters(other) for other in others)
 

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Callable
 
 from workers.checks.python.names import last_part
-from workers.checks.python.reader import Reader
+from workers.checks.python.reader import TEXT_IN_WORDS, Reader
 from workers.checks.python.recorder import Arguments, is_linkable, passed
-from workers.checks.python.summary import RESULT, SOURCE, THIS_MODULE, Call, Origin, Passed
+from workers.checks.python.summary import RESULT, SOURCE, THIS_MODULE, Call, Origin, Passed, Registration
 from workers.checks.python.texts import format_parts
 from workers.checks.python.values import HOLE, UNKNOWN, Value, container, either, element_of, mark, origins_of
 
@@ -32,48 +32,47 @@ def result_of(reader: Reader, callee: Value, arguments: dict[str, Value], node: 
         origins = mark(origins, handled) if handled else origins
     result = Value(name, callee.reference and callee.reference + "()", origins)
     if "remembers_arguments" in roles:
-        result.text = (
-            arguments.get("0", UNKNOWN).text
-            if name == "re.compile()"
-            else container(arguments, is_mapping=True).shown()
-        )
+        result.text = container(arguments, is_mapping=True).shown()
+    elif "remembers_pattern" in roles:
+        result.text = arguments.get("0", UNKNOWN).text
     return result
 
 
 def _show(reader: Reader, callee: Value, arguments: Arguments, node: ast.Call) -> int:
     """Let the rules see the call, and any call that it stands for. Returns the marks of the hazards found."""
-    reader.tested[node] = (callee, arguments)
+    reader.operands[node] = (callee, arguments)
     if "**" in arguments and last_part(callee.name)[:1].isupper():
         reader.see_call(_CONSTRUCT, arguments, node)
     if text := arguments.get("0", UNKNOWN).text:
-        reader.frame.words.add(text.lstrip()[:12])
+        reader.frame.words.add(text.lstrip()[:TEXT_IN_WORDS])
     _follow_callback(reader, arguments, node)
     return reader.see_call(callee, arguments, node)
 
 
 def _carried(reader: Reader, callee: Value, arguments: Arguments, line: int) -> tuple[Origin, ...]:
+    """What the result is made from. A call that may lead into the project is recorded, for `link` to follow."""
     receiver = arguments.get("self", UNKNOWN)
     # A module's or an object's own attributes do not flow into everything that is called on it.
-    origins = tuple(origin for origin in receiver.origins if not (origin.kind != SOURCE and _is_namespace(receiver)))
+    origins = tuple(origin for origin in receiver.origins if origin.kind == SOURCE or not _is_namespace(receiver))
     method = last_part(callee.name)
     given = [value for key, value in arguments.items() if key != "self"]
-    if method in reader.catalogue.knowledge["carrying_methods"] or (
-        callee.reference and not is_linkable(callee.reference) and "(" not in callee.name
-    ):
+    is_standard_function = bool(callee.reference) and not is_linkable(callee.reference) and "(" not in callee.name
+    if is_standard_function or method in reader.catalogue.knowledge["carrying_methods"]:
         return origins_of([Value(origins=origins), *given])
     if not is_linkable(callee.reference) or (callee.reference[0] == "?" and method in _BUILT_IN_METHODS):
         return origins
     if origins and method not in _BUILT_IN_METHODS:
         origins = mark(origins, reader.catalogue.marks(["whole"]))
     is_function = "self" not in arguments or (_is_namespace(receiver) and receiver.name.islower())
-    return (*origins, record(reader, callee, arguments, line, transparent=is_function))
+    return (*origins, _record(reader, callee, arguments, line, transparent=is_function))
 
 
 def _is_namespace(value: Value) -> bool:
+    """Whether it is something imported, such as a module, rather than an object made here."""
     return value.name == value.reference and value.name[:1].isalpha() and "(" not in value.name
 
 
-def record(reader: Reader, callee: Value, arguments: Arguments, line: int, *, transparent: bool) -> Origin:
+def _record(reader: Reader, callee: Value, arguments: Arguments, line: int, *, transparent: bool) -> Origin:
     given = {key: kept for key, value in arguments.items() if key not in {"self", "**"} and (kept := passed(value))}
     if "*" in given:
         # What was unpacked cannot fill a parameter that has a harmless argument of its own.
@@ -100,7 +99,7 @@ def _call_back(reader: Reader, function: Value, arguments: Arguments, node: ast.
         return
     reader.see_call(function, arguments, node)
     if is_linkable(function.reference) and last_part(function.reference).islower():
-        record(reader, function, arguments, node.lineno, transparent=False)
+        _record(reader, function, arguments, node.lineno, transparent=False)
 
 
 def _lookup(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | None:
@@ -114,11 +113,9 @@ def _lookup(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | Non
     value = reader.entry(owner, key, node.lineno)
     if _asks_for_a_number(arguments):
         return value.marked(reader.numeric)
-    return (
-        value.with_origins(origins_of((value, default)))
-        if default and not value.literal
-        else either(value, default or value)
-    )
+    if not default:
+        return value
+    return either(value, default) if value.literal else value.with_origins(origins_of((value, default)))
 
 
 def _setting(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | None:
@@ -133,7 +130,7 @@ def _setting(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | No
 
 def _argument_reader(reader: Reader, arguments: Arguments, node: ast.Call) -> Value | None:
     """`self.get_argument("name")` is an entry of the request."""
-    callee, _ = reader.tested[node]
+    callee, _ = reader.operands[node]
     if not (origins := reader.sources(callee.name + "()", node.lineno)):
         return None
     value = reader.entry(Value(callee.name, origins=origins), arguments.get("0", UNKNOWN), node.lineno)
@@ -219,14 +216,14 @@ def _register(reader: Reader, arguments: Arguments, node: ast.Call) -> None:
     """`path("users/<name>", view)` makes a route of `view`."""
     given = [value for key, value in arguments.items() if key != "self"]
     patterns = [value.text for value in given if value.text is not None and not value.text.isupper()]
+    pattern, registrations = patterns[0] if patterns else "", reader.recorder.registrations
     for view in given:
         if view.text is None and is_linkable(view.reference):
-            reader.recorder.registrations.append((view.reference, patterns[0] if patterns else "", False))
-    for call in node.args:
-        # `login_required(view)`
-        if isinstance(call, ast.Call) and (view := reader.tested[call][1].get("0", UNKNOWN)).reference:
-            is_guard = _may_guard(reader, reader.tested[call][0])
-            reader.recorder.registrations.append((view.reference, patterns[0] if patterns else "", is_guard))
+            registrations.append(Registration(view.reference, pattern, is_guarded=False))
+    # `login_required(view)`
+    for wrapper, wrapped in (reader.operands[call] for call in node.args if isinstance(call, ast.Call)):
+        if reference := wrapped.get("0", UNKNOWN).reference:
+            registrations.append(Registration(reference, pattern, is_guarded=_may_guard(reader, wrapper)))
 
 
 def _may_guard(reader: Reader, wrapper: Value) -> bool:
@@ -235,6 +232,7 @@ def _may_guard(reader: Reader, wrapper: Value) -> bool:
     return wrapper.reference.startswith(THIS_MODULE) or "guarded" in traits
 
 
+# By role in `frameworks.toml`. A model gives the call's result, or None to have it treated as any other call.
 _MODELS: dict[str, Callable[[Reader, Arguments, ast.Call], Value | None]] = {
     "argument_reader": _argument_reader,
     "dictionary": _dictionary,

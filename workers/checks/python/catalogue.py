@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workers.checks.python.names import NameTable, last_part
+from workers.checks.python.summary import FORMATTED
 
-DIRECTORY = Path(__file__).parent.with_name("rules") / "python"
+_DIRECTORY = Path(__file__).parent.with_name("rules") / "python"
 
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]")
 _TERM = re.compile(r"<<(\w+)>>")
@@ -51,7 +52,7 @@ class Catalogue:
     def __init__(self) -> None:
         self.rules: list[dict[str, Any]] = []
         self.knowledge: dict[str, Any] = {}
-        for path in sorted(DIRECTORY.rglob("*.toml")):
+        for path in sorted(_DIRECTORY.rglob("*.toml")):
             content = tomllib.loads(path.read_text(encoding="utf-8"))
             self.rules += content.pop("rule", ())
             self.knowledge |= content
@@ -60,7 +61,7 @@ class Catalogue:
             inherited = {key: rule[key] for key in _INHERITED if key in rule}
             for site in rule["site"]:
                 self.sites.append(Site(len(self.sites), rule["id"], **inherited | site))
-        self._bits = {hazard: 2 << place for place, hazard in enumerate(self.knowledge["hazards"]["all"])}
+        self._bits = {hazard: FORMATTED << place for place, hazard in enumerate(self.knowledge["hazards"]["all"], 1)}
         groups = self.knowledge["hazards"].items()
         self._bits |= {"": 0} | {group: self.marks(members) for group, members in groups}
         self._patterns: dict[str, re.Pattern[str]] = {}
@@ -84,6 +85,7 @@ class Catalogue:
         return self._patterns[source]
 
     def says(self, term: str, text: str) -> bool:
+        """Whether the vocabulary's `term` is found in `text`."""
         return self.pattern(f"<<{term}>>").search(text) is not None
 
     def _spelled_out(self, source: str) -> str:
@@ -97,10 +99,8 @@ class Catalogue:
     def contagious_traits_of(self, word: str) -> Sequence[str]:
         if word not in self._word_traits:
             plain, contagious = word.lower(), self.knowledge["contagious_traits"]
-            is_telling = self._any_contagious_trait.search(plain)
-            self._word_traits[word] = (
-                [t for t, p in self.traits if t in contagious and p.search(plain)] if is_telling else ()
-            )
+            traits = self.traits if self._any_contagious_trait.search(plain) else ()
+            self._word_traits[word] = [name for name, pattern in traits if name in contagious and pattern.search(plain)]
         return self._word_traits[word]
 
     def labels_of_key(self, key: str) -> list[str]:
@@ -113,10 +113,8 @@ class Catalogue:
         """The sites whose `binding` fits the name, once that is spelled in snake case."""
         if name not in self._bindings:
             plain = _WORD_BREAK.sub("_", name).lower()
-            is_wanted = self._any_binding.search(plain)
-            self._bindings[name] = (
-                [s for s in self.sites if s.binding and self.pattern(s.binding).search(plain)] if is_wanted else []
-            )
+            sites = self.sites if self._any_binding.search(plain) else ()
+            self._bindings[name] = [site for site in sites if site.binding and self.pattern(site.binding).search(plain)]
         return self._bindings[name]
 
     @cached_property

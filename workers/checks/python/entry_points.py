@@ -48,7 +48,8 @@ def classify(
         _read_decorator(catalogue, frame, decorator, imports)
     if owner and (method := _http_method(name, owner, frame)):
         frame.traits |= {"route", "client_parameters", method}
-        frame.traits |= {"html"} if owner.kind == "view" and "flask" in imports else set()
+        if owner.kind == "view" and "flask" in imports:
+            frame.traits.add("html")
         frame.words |= owner.words
     elif _is_resolver(name, owner, frame):
         frame.traits |= {"route", "client_parameters", "resolver"}
@@ -64,25 +65,20 @@ def classify(
 
 def _read_decorator(catalogue: Catalogue, frame: Frame, decorator: Decorator, imports: set[str]) -> None:
     roles = catalogue.roles.find(decorator.name)
-    path = decorator.arguments.get("0") or decorator.arguments.get("path") or decorator.arguments.get("rule")
     shown = " ".join(value.shown() for key, value in decorator.arguments.items() if key != "self")
-    if (
-        "route" in roles
-        and path
-        and path.text is not None
-        and (path.text[:1] in {"", "/"} or "route" in decorator.name)
-    ):
-        frame.route += path.text
-        frame.traits.add("route")
-        is_typed = _is_typed(decorator, path.text, imports)
-        frame.traits |= {"client_parameters", "typed"} if is_typed else set()
-        frame.traits |= {"html"} if "HTMLResponse" in shown or not is_typed else set()
+    if "route" in roles and (pattern := _url_pattern(decorator)) is not None:
+        frame.route += pattern
+        frame.traits |= {"route", "client_parameters", "typed"} if _is_typed(decorator, pattern, imports) else {"route"}
+        if "HTMLResponse" in shown or "typed" not in frame.traits:
+            frame.traits.add("html")
     elif "view_decorator" in roles:
         frame.traits |= {"route", "client_parameters"}
     elif "listener" in roles:
         frame.traits.add("client_parameters")
     elif "error_handler" in roles:
-        frame.traits |= {"error_handler", "html"} | ({"catches_all"} if re.search(r"\bException$", shown) else set())
+        frame.traits |= {"error_handler", "html"}
+        if re.search(r"\bException$", shown):
+            frame.traits.add("catches_all")
     elif "property" in roles:
         frame.traits.add("property")
     else:
@@ -93,10 +89,17 @@ def _read_decorator(catalogue: Catalogue, frame: Frame, decorator: Decorator, im
         return
     verbs = f"{last_part(decorator.name)} {re.sub(r'[/`][^ ]*', '', shown)}".lower()
     frame.traits.update(re.findall(r"\b(get|post|put|patch|delete)\b", verbs))
-    if "dependencies" in decorator.arguments or "dependencies: " in (
-        decorator.arguments.get("self", UNKNOWN).text or ""
-    ):
+    router = decorator.arguments.get("self", UNKNOWN).text or ""
+    if "dependencies" in decorator.arguments or "dependencies: " in router:
         frame.words.add("@requires_auth")
+
+
+def _url_pattern(decorator: Decorator) -> str | None:
+    """None for a namesake of a route decorator, such as `@mock.patch("os.name")`."""
+    path = decorator.arguments.get("0") or decorator.arguments.get("path") or decorator.arguments.get("rule")
+    if path is None or path.text is None:
+        return None
+    return path.text if path.text[:1] in {"", "/"} or "route" in decorator.name else None
 
 
 def _is_typed(decorator: Decorator, path: str, imports: set[str]) -> bool:
@@ -132,4 +135,6 @@ def client_marks(catalogue: Catalogue, frame: Frame, name: str, annotation: str,
             return None
         return catalogue.numeric if catalogue.says("scalar_type", annotation) else 0
     in_url = url_parameters(frame.route) if frame.route else {}
-    return (catalogue.numeric if in_url[name] else 0) if name in in_url else None
+    if name not in in_url:
+        return None
+    return catalogue.numeric if in_url[name] else 0

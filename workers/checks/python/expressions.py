@@ -9,8 +9,10 @@ from workers.checks.python.guards import apply_test
 from workers.checks.python.names import last_part
 from workers.checks.python.operators import add, operate, unpack
 from workers.checks.python.reader import Reader
+from workers.checks.python.scope import Variables
 from workers.checks.python.texts import converted, is_numeric_format
 from workers.checks.python.values import (
+    MOST_ITEMS,
     UNKNOWN,
     Value,
     constant,
@@ -53,14 +55,14 @@ def _owner(reader: Reader, node: ast.expr) -> Value:
 
 
 def _attribute(reader: Reader, node: ast.Attribute) -> Value:
-    reader.frame.words.add(spelling(node))
+    reader.frame.words.add(_spelling(node))
     return _owner(reader, node)
 
 
-def spelling(node: ast.expr) -> str:
+def _spelling(node: ast.expr) -> str:
     """A chain of attributes as it is written."""
     if type(node) is ast.Attribute:
-        return f"{spelling(node.value)}.{node.attr}"
+        return f"{_spelling(node.value)}.{node.attr}"
     return node.id if type(node) is ast.Name else ""
 
 
@@ -79,7 +81,7 @@ def _call(reader: Reader, node: ast.Call) -> Value:
         callee = reader.method(receiver, function.attr)
     else:
         callee = _owner(reader, function)
-    reader.frame.words.add(spelling(function) + "(")
+    reader.frame.words.add(_spelling(function) + "(")
     for position, argument in enumerate(node.args):
         if type(argument) is ast.Starred:
             arguments["*"] = evaluate(reader, argument.value)
@@ -97,16 +99,16 @@ def _call(reader: Reader, node: ast.Call) -> Value:
     result = calls.result_of(reader, callee, arguments, node)
     if type(function) is ast.Attribute and function.attr in calls.MUTATORS:
         added = [value for key, value in arguments.items() if key not in {"self", "**"}]
-        extend(reader, function.value, arguments["self"], sequence(added), key=None)
+        _extend(reader, function.value, arguments["self"], sequence(added), key=None)
     return result
 
 
-def extend(reader: Reader, target: ast.expr, held: Value, added: Value, *, key: str | None) -> None:
+def _extend(reader: Reader, target: ast.expr, held: Value, added: Value, *, key: str | None) -> None:
     """Put something into the container that `target` names."""
     if not (added.origins or held.items is not None):
         return
     grown = Value(held.name, held.reference, origins_of((held, added)), is_mapping=held.is_mapping)
-    if held.items is not None and len(held.items) < 100:
+    if held.items is not None and len(held.items) < MOST_ITEMS:
         if key is not None:
             grown.items = held.items | {key: shallow(added)}
         elif not held.is_mapping:
@@ -116,7 +118,7 @@ def extend(reader: Reader, target: ast.expr, held: Value, added: Value, *, key: 
     elif type(target) is ast.Attribute and added.origins:
         reader.set_attribute(_owner(reader, target.value), target.attr, grown, target.lineno)
     elif type(target) is ast.Subscript and added.origins and type(target.value) is ast.Name:
-        extend(reader, target.value, _owner(reader, target.value), grown, key=None)
+        _extend(reader, target.value, _owner(reader, target.value), grown, key=None)
 
 
 def _binary(reader: Reader, node: ast.BinOp) -> Value:
@@ -169,7 +171,7 @@ def _boolean(reader: Reader, node: ast.BoolOp) -> Value:
     for value in values[1:]:
         result = either(result, value)
     if type(node.op) is ast.Or and values[-1].string and "environ" in values[0].name:
-        reader.see_binding("fallback", key_of(values[0]), values[-1], node)
+        reader.see_binding("fallback", _key_of(values[0]), values[-1], node)
     return result
 
 
@@ -184,7 +186,7 @@ def _conditional(reader: Reader, node: ast.IfExp) -> Value:
     return either(first, second)
 
 
-def branch(reader: Reader, test: ast.expr) -> tuple[dict[str, Value], dict[str, Value]]:
+def branch(reader: Reader, test: ast.expr) -> tuple[Variables, Variables]:
     """Evaluate a test, and give the variables as they are when it holds and when it does not."""
     if (value := evaluate(reader, test)).origins:
         reader.see_call(_COMPARISON, {"0": value, "1": constant(True, test.lineno)}, test)
@@ -196,17 +198,18 @@ def branch(reader: Reader, test: ast.expr) -> tuple[dict[str, Value], dict[str, 
 
 def _comparison(reader: Reader, node: ast.Compare) -> Value:
     left, right, *_ = (evaluate(reader, operand) for operand in (node.left, *node.comparators))
-    reader.tested[node] = (Value(), {"0": left, "1": right})
+    reader.operands[node] = (Value(), {"0": left, "1": right})
     if type(node.ops[0]) in {ast.Eq, ast.NotEq}:
         for value, other, written in ((left, right, node.left), (right, left, node.comparators[0])):
             if value.origins:
                 reader.see_call(_COMPARISON, {"0": value, "1": other}, node)
-            if not value.literal and (name := last_part(spelling(written)) or key_of(value)):
+            if not value.literal and (name := last_part(_spelling(written)) or _key_of(value)):
                 reader.see_binding("comparison", name, other, node)
     return UNKNOWN
 
 
-def key_of(value: Value) -> str:
+def _key_of(value: Value) -> str:
+    """`name`, if the value is `mapping["name"]`."""
     return value.name[value.name.rfind("[") + 1 : -1] if value.name.endswith("]") else ""
 
 
@@ -250,7 +253,7 @@ def _awaited(reader: Reader, node: ast.Await) -> Value:
 
 def _yielded(reader: Reader, node: ast.Yield | ast.YieldFrom) -> Value:
     value = evaluate(reader, node.value) if node.value else UNKNOWN
-    reader.give_back(value)
+    reader.record_return(value)
     # In the coroutines of Tornado and of early asyncio, `yield` is `await`.
     return value
 
@@ -263,16 +266,16 @@ def assign(reader: Reader, target: ast.expr, value: Value) -> None:
         reader.bind(target.id, value, target.lineno)
     elif type(target) is ast.Attribute:
         owner = _owner(reader, target.value)
-        reader.frame.words.add(spelling(target) + "=")
+        reader.frame.words.add(_spelling(target) + "=")
         reader.see_binding("attribute", target.attr, value, target)
         reader.see_call(Value(f"{owner.name}.{target.attr}="), {"0": value}, target)
         reader.set_attribute(owner, target.attr, value, target.lineno)
     elif type(target) is ast.Subscript:
         owner, key = _owner(reader, target.value), evaluate(reader, target.slice)
-        reader.frame.words.add(f"{spelling(target.value)}[{key.string or ''}]=")
+        reader.frame.words.add(f"{_spelling(target.value)}[{key.string or ''}]=")
         reader.see_binding("item", key.string or "", value, target)
-        reader.see_call(Value(f"{owner.name or spelling(target.value)}.[]="), {"0": key, "1": value}, target)
-        extend(reader, target.value, owner, value, key=key.string or "*")
+        reader.see_call(Value(f"{owner.name or _spelling(target.value)}.[]="), {"0": key, "1": value}, target)
+        _extend(reader, target.value, owner, value, key=key.string or "*")
     elif isinstance(target, ast.Tuple | ast.List):
         for element, part in zip(target.elts, unpack(value, target.elts), strict=True):
             assign(reader, element, part)

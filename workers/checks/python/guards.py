@@ -8,6 +8,7 @@ from workers.checks.python.scope import Variables, merged, vouch_for
 from workers.checks.python.values import Value
 
 _HOST_PARTS = (".netloc", ".hostname", ".host")
+# The guard that each operator stands for, and whether it agrees with that guard or negates it.
 _OPERATORS = {
     ast.Eq: ("<equals>", True),
     ast.NotEq: ("<equals>", False),
@@ -27,11 +28,11 @@ def apply_test(reader: Reader, test: ast.expr, variables: Variables, *, outcome:
             _apply_operands(reader, test, variables, outcome=outcome)
         case ast.Compare(ops=[ast.Is() | ast.IsNot()], comparators=[ast.Constant(value=None | False)]):
             apply_test(reader, test.left, variables, outcome=outcome == isinstance(test.ops[0], ast.IsNot))
-        case ast.Compare() if type(test.ops[0]) in _OPERATORS and test in reader.tested:
+        case ast.Compare() if type(test.ops[0]) in _OPERATORS and test in reader.operands:
             name, positive = _OPERATORS[type(test.ops[0])]
-            _apply_guards(reader, name, reader.tested[test][1], variables, outcome=outcome == positive)
-        case ast.Call() if test in reader.tested:
-            callee, arguments = reader.tested[test]
+            _apply_guards(reader, name, reader.operands[test][1], variables, outcome=outcome == positive)
+        case ast.Call() if test in reader.operands:
+            callee, arguments = reader.operands[test]
             _apply_guards(reader, callee.name, arguments, variables, outcome=outcome)
         case _:
             _apply_truth(reader, test, variables, outcome=outcome)
@@ -40,8 +41,8 @@ def apply_test(reader: Reader, test: ast.expr, variables: Variables, *, outcome:
 def _apply_truth(reader: Reader, test: ast.expr, variables: Variables, *, outcome: bool) -> None:
     """A value that is tested only for being empty."""
     match test:
-        case ast.Attribute(attr="netloc" | "hostname", value=ast.Call() as call) if call in reader.tested:
-            _apply_guards(reader, "<has host>", reader.tested[call][1], variables, outcome=outcome)
+        case ast.Attribute(attr="netloc" | "hostname", value=ast.Call() as call) if call in reader.operands:
+            _apply_guards(reader, "<has host>", reader.operands[call][1], variables, outcome=outcome)
         case ast.Attribute(attr="netloc" | "hostname", value=ast.Name(id=name)) if name in variables:
             _apply_guards(reader, "<has host>", {"0": variables[name]}, variables, outcome=outcome)
         case ast.Name() if not outcome and test.id in variables and variables[test.id].origins:
@@ -64,7 +65,7 @@ def _apply_operands(reader: Reader, test: ast.BoolOp, variables: Variables, *, o
 
 def apply_validator(reader: Reader, call: ast.Call) -> None:
     """A call whose result is dropped can only check by raising."""
-    callee, arguments = reader.tested[call]
+    callee, arguments = reader.operands[call]
     _apply_guards(reader, callee.name + "!", arguments, reader.variables, outcome=True)
 
 
@@ -79,5 +80,6 @@ def _apply_guards(reader: Reader, name: str, arguments: Arguments, variables: Va
 
 
 def _whole_url(host: Value) -> Value:
-    whole = [origin._replace(key="") for origin in host.origins if f".{origin.key}" in _HOST_PARTS]
+    """The host, and the URL that it was taken from."""
+    whole = [origin.at_key("") for origin in host.origins if f".{origin.key}" in _HOST_PARTS]
     return host.with_origins((*host.origins, *whole))

@@ -20,7 +20,7 @@ class _Candidate(NamedTuple):
     hit: Hit
     site: Site
     subject: object
-    """The function that it is in, and for a literal the name that it is given."""
+    """Only hits with the same subject are merged: its function, and for a literal also the name that it is given."""
 
 
 def link(summaries: Iterable[Sequence[Any]]) -> list[Hit]:
@@ -32,7 +32,9 @@ class _Linker:
         self._catalogue = load_catalogue()
         self._project = Project(sorted(summaries, key=lambda summary: summary[0]), self._catalogue)
         self._routes = Routes(self._project, self._catalogue)
-        self._tracers = [Tracer(self._project, self._routes, self._catalogue, nearby=near) for near in (False, True)]
+        self._tracers = {
+            nearby: Tracer(self._project, self._routes, self._catalogue, nearby=nearby) for nearby in (False, True)
+        }
 
     def candidates(self) -> Iterator[_Candidate]:
         for file in self._project.files:
@@ -71,6 +73,7 @@ class _Linker:
         yield from self._flows(file, sighting, site._replace(untraced=""), tail, ignored=FORMATTED)
 
     def _builders(self, file: File, sighting: Sighting, site: Site, tail: list[Step]) -> Iterator[_Candidate]:
+        """The traced flows at the places that format the text, here or in the callers that hand it down unchanged."""
         origins = list(map(Origin._make, sighting.origins))
         if any(origin.marks & FORMATTED for origin in origins):
             yield from (found for found in self._flows(file, sighting, site, tail) if not found.hit.untraced)
@@ -91,13 +94,12 @@ class _Linker:
         self, file: File, sighting: Sighting, site: Site, tail: list[Step], ignored: int = 0
     ) -> Iterator[_Candidate]:
         harmless = self._catalogue.marks([site.hazard]) | ignored
-        known = [
-            trace for trace in self._tracers[site.nearby].sources(file, sighting.origins) if trace.start in site.sources
-        ]
+        tracer = self._tracers[site.nearby]
+        known = [trace for trace in tracer.sources(file, sighting.origins) if trace.start in site.sources]
         traces = [trace for trace in known if not trace.marks & harmless]
         here = Hit(site.rule, site.severity, file.path, sighting.line, sighting.end_line, ())
         if site.report_at == "source":
-            yield from (_Candidate(_at_source(here, trace, tail), site, -1) for trace in traces)
+            yield from (_Candidate(_at_source(here, trace, tail), site, None) for trace in traces)
         elif traces:
             yield _Candidate(here._replace(steps=[*traces[0].steps, *tail]), site, sighting.function)
         elif site.untraced and not known:

@@ -15,6 +15,7 @@ class NameTable(Generic[T]):
     """In a pattern, `*` is any text and `{a,b}` is a choice. A leading `*.` also fits a name with no dot."""
 
     def __init__(self, entries: Iterable[tuple[Iterable[str], T]]) -> None:
+        # A pattern is filed under its last part if that is fixed, or else its first; `_open` has neither fixed.
         self._by_ending: dict[str, list[tuple[str, T]]] = {}
         self._by_beginning: dict[str, list[tuple[str, T]]] = {}
         self._open: list[tuple[str, T]] = []
@@ -39,7 +40,7 @@ class NameTable(Generic[T]):
         return found
 
     def _search(self, name: str) -> Sequence[T]:
-        ending = name[name.rfind(".") + 1 :]
+        ending = last_part(name)
         candidates = self._candidates.get(ending)
         if candidates is None:
             candidates = self._candidates[ending] = self._by_ending.get(ending, [])

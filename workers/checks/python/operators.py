@@ -5,13 +5,13 @@ import ast
 from workers.checks.python.reader import Reader
 from workers.checks.python.summary import RESULT, Origin
 from workers.checks.python.texts import percent_parts
-from workers.checks.python.values import Value, origins_of, sequence
+from workers.checks.python.values import MOST_ITEMS, Value, origins_of, sequence
 
 
 def add(reader: Reader, operands: list[tuple[Value, ast.expr]]) -> Value:
     values = [value for value, _ in operands]
     if any(value.items is not None for value in values):
-        return sequence(item for value in values for item in list((value.items or {"": value}).values())[:100])
+        return sequence(item for value in values for item in list((value.items or {"": value}).values())[:MOST_ITEMS])
     if any(value.literal and value.text is None for value in values):
         return Value(origins=origins_of(values)).marked(reader.numeric)
     return reader.text(operands)
@@ -40,4 +40,4 @@ def _unpacked(value: Value, position: str) -> tuple[Origin, ...]:
     """A function can say what stands at each position of its result. An element of its result has no positions."""
     if not value.name.endswith("()"):
         return value.origins
-    return tuple(o._replace(key=position) if o.kind == RESULT and not o.key else o for o in value.origins)
+    return tuple(o.at_key(position) if o.kind == RESULT and not o.key else o for o in value.origins)

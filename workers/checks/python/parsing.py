@@ -24,10 +24,10 @@ def _requoted(field: re.Match[str]) -> str:
 
 # Each repair keeps the line in its place, and keeps the expressions that values flow through.
 _REPAIRS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
+    # Python 2: the statements `exec` and `print`, `except A, error`, `raise A, text`, old literals and operators.
     (rf"{_STATEMENT_START}exec\s+([^#]+?)(?:\s+in\s+[\w.(), ]+)?\s*(#.*)?$", r"\1exec(\2)"),
     (rf"{_STATEMENT_START}print\s+(?:>>\s*)?(?=[^\s=])", r"\1_ = "),
     (r"^(\s*except\s+(?:\([^()]*\)|[\w.]+))\s*,\s*([a-z_]\w*\s*:)", r"\1 as \2"),
-    (r"^(\s*except\*?\s+)([\w.]+(?:\s*,\s*[\w.]+)+)\s*:", r"\1(\2):"),
     (r"^(\s*raise\s+[\w.]+)\s*,", r"\1 from [] or"),
     (r"\b(0[xX][\da-fA-F]+|\d+)[lL]\b", r"\1"),
     (r"(?<![\w.])0+(\d+)\b", r"\1"),
@@ -35,11 +35,14 @@ _REPAIRS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"`([^`]+)`", r"repr(\1)"),
     (r"\b[uU][rR](?=['\"])", "r"),
     (r"\b(async|await)\b(?=\s*[=,.)])", r"\1_"),
+    # 3.12 and later: `except A, B`, type parameters, `type`, lazy imports, t-strings and freer f-strings.
+    (r"^(\s*except\*?\s+)([\w.]+(?:\s*,\s*[\w.]+)+)\s*:", r"\1(\2):"),
     (r"^(\s*(?:async\s+)?(?:def|class)\s+\w+)\[(?:[^\[\]]|\[(?:[^\[\]]|\[[^\[\]]*\])*\])*\]", r"\1"),
     (r"^(\s*)type\s+(\w+)(?:\[[^=]*\])?\s*=", r"\1\2 ="),
     (r"^(\s*)lazy\s+(?=import|from)", r"\1"),
     (r"\b[tT]([rR]?['\"])", r"f\1"),
     (rf"(?<!\{{)\{{(?:[^{{}}'\"]|{_STRING}){{1,200}}\}}", _requoted),
+    # Python 2 again: a lambda that unpacks its argument.
     (r"\blambda\s*\(([\w, ]+)\)\s*:", r"lambda \1:"),
 )
 _LONGEST_REPAIRED_LINE = 1000

@@ -32,10 +32,11 @@ class File:
         self.path = self.summary.path
         self.module = module_of(self.path)
         self.is_test = is_test_or_example(self.path)
+        self.functions = list(map(Function._make, self.summary.functions))
 
-    @cached_property
-    def functions(self) -> list[Function]:
-        return list(map(Function._make, self.summary.functions))
+    def sees(self, other: "File") -> bool:
+        """Tests depend on the code that they test, and never the other way round."""
+        return self.is_test or not other.is_test
 
     def absolute(self, reference: str) -> str:
         return self.module + reference[1:] if reference.startswith(THIS_MODULE) else reference
@@ -45,6 +46,8 @@ class File:
 
 
 class Routine(NamedTuple):
+    """One function of the project."""
+
     file: File
     number: int
 
@@ -58,6 +61,7 @@ class Project:
         self.files = [File(summary) for summary in summaries]
         self._common_methods = frozenset(catalogue.knowledge["common_methods"])
         self._modules: dict[str, File | None] = {ROOT: None}
+        """None is a folder without `__init__.py`."""
         self._packages_named: dict[str, list[str]] = defaultdict(list)
         self._classes: dict[str, File] = {}
         self.routines: dict[str, Routine] = {}
@@ -95,20 +99,21 @@ class Project:
         self._modules[file.module] = file
         self._classes |= dict.fromkeys(map(file.absolute, summary.classes), file)
         self._scalars.update(map(file.absolute, summary.scalars))
-        for number, function in enumerate(summary.functions[1:], 1):
-            owner, _, name = function[0].rpartition(".")
-            self.routines[file.absolute(function[0])] = Routine(file, number)
-            if "property" in function[4]:
+        for number, function in enumerate(file.functions[1:], 1):
+            owner, _, name = function.name.rpartition(".")
+            self.routines[file.absolute(function.name)] = Routine(file, number)
+            if "property" in function.traits:
                 self._data_attributes.add(name)
             if owner in summary.classes and not file.is_test:
-                self._methods_named[name].append(file.absolute(function[0]))
-        for number, call in enumerate(summary.calls):
-            name = call[0].rpartition(".")[2]
+                self._methods_named[name].append(file.absolute(function.name))
+        for number, (callee, _, _, _, _) in enumerate(summary.calls):
+            name = last_part(callee)
             self._calls_named[name if name.isidentifier() else _DYNAMIC, file.is_test].append((file, number))
         for store in summary.stores:
-            self._stores_named[store[1]].append((file, store))
-            if store[3][1]:
-                self._data_attributes.add(store[1])
+            _, name, _, (_, origins) = store
+            self._stores_named[name].append((file, store))
+            if origins:
+                self._data_attributes.add(name)
 
     def may_hold_data(self, attribute: str) -> bool:
         """Far cheaper than finding out whose attribute it is."""
@@ -127,10 +132,12 @@ class Project:
         if key not in self._resolved:
             if self._depth > _DEEPEST:
                 return ()
+            # What a circular reference finds when it comes back here.
             self._resolved[key] = ()
             self._depth += 1
             found = list(dict.fromkeys(self._resolve(file, reference)))
-            self._resolved[key] = found if "*" in reference or reference[-1:] == ")" else found[:_MOST_ENTITIES]
+            is_dispatch = "*" in reference or reference.endswith(")")
+            self._resolved[key] = found if is_dispatch else found[:_MOST_ENTITIES]
             self._depth -= 1
         return self._resolved[key]
 
@@ -181,15 +188,16 @@ class Project:
             yield from (member for member in members if fits(name, last_part(member)))
             return
         owners, definers = self.owners(entity), self._definers.get(name, ())
-        if defining := definers and [owner for owner in owners if owner in definers]:
+        if definers and (defining := [owner for owner in owners if owner in definers]):
             overridden = self.lineage(defining[0])[1:]
             yield from (f"{owner}.{name}" for owner in defining if owner not in overridden)
             return
         if f"{entity}.{name}" in self._modules:
             yield f"{entity}.{name}"
         for file, store in self.stores(entity, name):
-            if store.value[0]:
-                yield from self.resolve(file, store.value[0])
+            reference, _ = store.value
+            if reference:
+                yield from self.resolve(file, reference)
         if module := self._modules.get(entity):
             for star in module.summary.star_imports:
                 yield from self.resolve(module, f"{star}.{name}")
@@ -207,6 +215,7 @@ class Project:
         return self.lineage(name) + (self._children.get(name, []) if entity.endswith("()") else [])
 
     def lineage(self, name: str) -> list[str]:
+        """A class and its ancestors in the project, nearest first."""
         if name not in self._lineages:
             self._lineages[name] = lineage = [name]
             if file := self._classes.get(name):
@@ -219,12 +228,14 @@ class Project:
         """The assignments to an attribute of an entity, or of an object from outside such as `flask.g`."""
         if name not in self._stores:
             self._stores[name] = defaultdict(list)
-            for file, store in self._stores_named.get(name, ()):
-                self._stores[name][file.absolute(store[0]).removesuffix("()")].append((file, Store(*store)))
+            for file, array in self._stores_named.get(name, ()):
+                store = Store(*array)
+                self._stores[name][file.absolute(store.owner).removesuffix("()")].append((file, store))
         by_owner = self._stores[name]
         return [pair for owner in self.owners(entity) for pair in by_owner.get(owner, ())] if by_owner else []
 
     def targets(self, file: File, callee: str) -> list[Routine]:
+        """The project's functions that a call may reach."""
         if (file, callee) not in self._targets:
             self._targets[file, callee] = self._find_targets(file, callee)
         return self._targets[file, callee]
@@ -262,7 +273,7 @@ class Project:
         if key not in self._callers:
             callers = self._callers[key] = defaultdict(list)
             for file, number in self._calls_named.get(key, ()):
-                for routine in self.targets(file, file.summary.calls[number][0]):
+                for routine in self.targets(file, file.call(number).callee):
                     callers[routine].append((file, number))
         return self._callers[key]
 

@@ -20,7 +20,10 @@ from workers.checks.python.values import (
 
 _TEXT = Value("<text>")
 _LONGEST_NAME = 200
-_CONTEXT = 300
+_LONGEST_KEY = 60
+_LONGEST_PREFIX = 300
+TEXT_IN_WORDS = 12
+"""How much of the start of a text is one of its function's words."""
 
 
 class Reader:
@@ -33,8 +36,8 @@ class Reader:
         self.namespace = namespace
         """The module or class whose attributes these variables are, or nothing in a function."""
         self.variables: Variables = {}
-        self.tested: dict[ast.expr, tuple[Value, Arguments]] = {}
-        """The operands of calls and comparisons, in case they turn out to be guards."""
+        self.operands: dict[ast.expr, tuple[Value, Arguments]] = {}
+        """The callee and arguments of each call and comparison, in case it turns out to be a guard."""
         self.results: dict[str, ast.Call] = {}
         """The call that each variable was last assigned from, for a guard whose result is tested later."""
         self.numeric = self.catalogue.numeric
@@ -59,13 +62,16 @@ class Reader:
                 return value
         if name in BUILTINS:
             return Value(name, "builtins." + name)
+        return self._undefined(name, line)
+
+    def _undefined(self, name: str, line: int) -> Value:
+        """A star import is taken to supply a name that the catalogue knows in its module."""
+        reference = f"{THIS_MODULE}.{name}"
         for module in self.recorder.star_imports:
             if self.catalogue.knows(f"{module}.{name}"):
                 value = self.imported(f"{module}.{name}", line)
-                return (
-                    Value(value.name, f"{THIS_MODULE}.{name}", value.origins) if is_linkable(value.reference) else value
-                )
-        return Value(name, f"{THIS_MODULE}.{name}")
+                return Value(value.name, reference, value.origins) if is_linkable(value.reference) else value
+        return Value(name, reference)
 
     def imported(self, name: str, line: int) -> Value:
         if "request" in self.catalogue.roles.find(name):
@@ -73,7 +79,7 @@ class Reader:
         return Value(name, name, self.sources(name, line))
 
     def bind(self, name: str, value: Value, line: int) -> None:
-        if not (value.name or value.literal or value.text or value.items is not None):
+        if value.is_nameless:
             value = Value("$" + name, value.reference, value.origins)
         if not value.literal and value.items is None:
             value = self.labelled(value, UNKNOWN, name, line)
@@ -88,6 +94,7 @@ class Reader:
         self.bind(name, value, line)
 
     def method(self, owner: Value, name: str) -> Value:
+        """An attribute's name and reference, without the data that it may hold."""
         reference = owner.reference if len(owner.reference) < _LONGEST_NAME else ""
         return Value(f"{owner.name[-_LONGEST_NAME:] or '?'}.{name}", f"{reference or '?'}.{name}")
 
@@ -103,6 +110,7 @@ class Reader:
         if origins := self.sources(value.name, line):
             value.origins = origins
         else:
+            # A form field's `data` is the field's whole content. Any other attribute of a secret is not the secret.
             part = owner if name in {"data", "value"} else owner.marked(self.catalogue.marks(["whole"]))
             value.origins = self.keyed(part.origins, name)
             if is_linkable(owner.reference):
@@ -112,7 +120,7 @@ class Reader:
     def set_attribute(self, owner: Value, name: str, value: Value, line: int) -> None:
         if owner.reference and name != "request":
             known = self.method(owner, name)
-            if not (value.name or value.literal or value.text or value.items is not None):
+            if value.is_nameless:
                 value = Value(known.name, value.reference, value.origins)
             self.variables[known.reference] = value.assigned(line, name)
             self.recorder.store(owner.reference, name, value, line)
@@ -124,7 +132,7 @@ class Reader:
             return item.with_origins(united(item.origins, [o for o in owner.origins if o.subject == THIS_MODULE]))
         if name is None or owner.items:
             return element_of(owner)
-        name = name[:60].replace(".", "_")
+        name = name[:_LONGEST_KEY].replace(".", "_")
         self.frame.words.add(f"[{name}]")
         if key.text is None:
             return Value(owner.name, origins=owner.origins).assigned(line, "")
@@ -134,11 +142,12 @@ class Reader:
         return self.labelled(value, owner, name, line)
 
     def keyed(self, origins: tuple[Origin, ...], key: str) -> tuple[Origin, ...]:
+        """The origins of the entry `key`, with what an earlier test of that entry has proved."""
         keyed = []
         for origin in origins:
-            narrowed = origin if origin.key else Origin(*origin[:4], key, origin.marks, origin.via)
+            narrowed = origin if origin.key else origin.at_key(key)
             checked = self.variables.get(checked_key(narrowed))
-            keyed.append(narrowed._replace(marks=narrowed.marks | checked.origins[0].marks) if checked else narrowed)
+            keyed.append(narrowed.marked(checked.origins[0].marks) if checked else narrowed)
         return tuple(keyed)
 
     def labelled(self, value: Value, owner: Value, key: str, line: int) -> Value:
@@ -169,12 +178,12 @@ class Reader:
         text = text[:LONGEST_TEXT]
         if not holes and not (carried and carried.origins):
             return constant(text, line)
-        self.frame.words.add(text[:12].lstrip())
+        self.frame.words.add(text[:TEXT_IN_WORDS].lstrip())
         whole = Value(text=text)
         placed = [carried] if carried else []
         for value, node, position in holes:
             if value.origins:
-                before = text[max(0, position - _CONTEXT) : position]
+                before = text[max(0, position - _LONGEST_PREFIX) : position]
                 marks = FORMATTED | self.see_call(
                     _TEXT, {"0": value, "text": whole, "before": Value(text=before)}, node
                 )
@@ -182,14 +191,11 @@ class Reader:
                 placed.append(Value(origins=mark(value.origins, marks)))
         return Value(origins=origins_of(placed), text=text)
 
-    def give_back(self, value: Value) -> None:
-        if (
-            value.items
-            and value.origins
-            and "*" not in value.items
-            and value.origins == origins_of(value.items.values())
-        ):
-            self.frame.returns += [(key, passed(item) or Passed("", ())) for key, item in value.items.items()]
+    def record_return(self, value: Value) -> None:
+        """Record a returned value; entry by entry if its entries are all that it holds."""
+        items = value.items or {}
+        if value.origins and "*" not in items and value.origins == origins_of(items.values()):
+            self.frame.returns += [(key, passed(item) or Passed("", ())) for key, item in items.items()]
         elif returned := passed(value):
             self.frame.returns.append(("", returned))
 

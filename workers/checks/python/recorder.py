@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from workers.checks.python.backtracking import backtracks
 from workers.checks.python.catalogue import Catalogue, Site
 from workers.checks.python.names import last_part
-from workers.checks.python.summary import Call, Function, Origin, Passed, Sighting, Store, Summary
+from workers.checks.python.summary import Call, Function, Origin, Passed, Registration, Sighting, Store, Summary
 from workers.checks.python.values import Value, origins_of
 
 Arguments = Mapping[str, Value]
 """By position or keyword. `*` is what was unpacked and `self` is the receiver."""
+
+_LONGEST_BOUND_NAME = 60
 
 
 @dataclass(slots=True)
@@ -43,7 +45,7 @@ class Recorder:
         self.frames: list[Frame] = []
         self.calls: list[Call] = []
         self.stores: list[Store] = []
-        self.registrations: list[tuple[str, str, bool]] = []
+        self.registrations: list[Registration] = []
         self.sightings: list[Sighting] = []
         self.models: dict[str, str] = {}
         self.scalars: list[str] = []
@@ -63,16 +65,17 @@ class Recorder:
 
     def see_binding(self, frame: Frame, form: str, name: str, value: Value, node: ast.expr | ast.stmt) -> None:
         """A name is given a value: by assignment, keyword, dictionary entry, default, header or comparison."""
-        if not (value.literal or value.origins or value.items or value.name) or len(name) > 60:
+        if not (value.literal or value.origins or value.items or value.name) or len(name) > _LONGEST_BOUND_NAME:
             return
         for site in self.catalogue.binding_sites(name):
             if (not site.forms or form in site.forms) and self.holds(site, {"value": value}):
                 self._sight(site, frame, name, [value], node, "")
 
     def holds(self, site: Site, arguments: Arguments) -> bool:
-        return all(self._meets(arguments, *condition) for condition in site.when.items()) and not any(
-            self._meets(arguments, *condition) for condition in site.unless.items()
-        )
+        """Whether all of the site's `when` conditions are met, and none of its `unless`."""
+        if not all(self._meets(arguments, *condition) for condition in site.when.items()):
+            return False
+        return not any(self._meets(arguments, *condition) for condition in site.unless.items())
 
     def _meets(self, arguments: Arguments, selector: str, condition: str) -> bool:
         values = select(arguments, selector)
@@ -91,7 +94,8 @@ class Recorder:
             harmless = self.catalogue.marks([site.hazard])
             everything = origins_of(values)
             origins = tuple(origin for origin in everything if not origin.marks & harmless)
-            if not origins and (everything or not (site.untraced and values)):
+            is_unknown = bool(values) and not everything
+            if not origins and not (site.untraced and is_unknown):
                 return
         elif site.report_at == "literal" and values and values[0].line:
             line = end_line = values[0].line
@@ -110,7 +114,7 @@ class Recorder:
             sorted(self.imports),
             self.star_imports,
             self.classes,
-            [self._function(frame, in_full=frame.index in sighted) for frame in self.frames],
+            [self._function(frame, is_sighted=frame.index in sighted) for frame in self.frames],
             self.calls,
             self.stores,
             self.registrations,
@@ -119,10 +123,11 @@ class Recorder:
             self.scalars,
         )
 
-    def _function(self, frame: Frame, *, in_full: bool) -> Function:
-        in_full = in_full or bool(frame.traits - {"property"} or "flask" in self.imports)
+    def _function(self, frame: Frame, *, is_sighted: bool) -> Function:
+        """Searching for every trait is slow, so it is done only where a rule may ask: at a sighting, or in a view."""
+        may_be_view = bool(frame.traits - {"property"}) or "flask" in self.imports
         traits = frame.traits.union(*map(self.catalogue.contagious_traits_of, frame.words))
-        if in_full:
+        if is_sighted or may_be_view:
             words = "\n".join(frame.words).lower()
             traits.update(trait for trait, pattern in self.catalogue.traits if pattern.search(words))
         return Function(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from workers.checks.python.catalogue import Catalogue, Site
 from workers.checks.python.project import File, Project, Routine
+from workers.checks.python.summary import Call
 from workers.checks.python.urls import url_parameters
 
 _CALL_DEPTH = 2
@@ -21,19 +22,20 @@ class Routes:
         self._traits: dict[tuple[Routine, int], frozenset[str]] = {}
         self._censuses: dict[File, tuple[int, int]] = {}
         self._callees: dict[File, dict[int, list[str]]] = {}
-        self._project_traits = {is_test: self._survey(is_test=is_test) for is_test in (False, True)}
+        self._project_traits = {is_test: self._traits_of_project(is_test=is_test) for is_test in (False, True)}
         for file in project.files:
             for reference, pattern, is_guarded in file.summary.registrations:
                 for entity in project.resolve(file, reference):
-                    if (routine := project.routines.get(entity)) and routine.file.is_test >= file.is_test:
+                    if (routine := project.routines.get(entity)) and routine.file.sees(file):
                         self._patterns[routine] = pattern
-                        self._wrapped.update([routine] if is_guarded else [])
+                        if is_guarded:
+                            self._wrapped.add(routine)
 
-    def _survey(self, *, is_test: bool) -> set[str]:
+    def _traits_of_project(self, *, is_test: bool) -> set[str]:
         """Tests and examples may use a framework that the project itself does not."""
-        summaries = [file.summary for file in self._project.files if file.is_test <= is_test]
-        traits = {trait for summary in summaries for function in summary.functions for trait in function[4]}
-        imports = {package for summary in summaries for package in summary.imports}
+        files = [file for file in self._project.files if is_test or not file.is_test]
+        traits = {trait for file in files for function in file.functions for trait in function.traits}
+        imports = {package for file in files for package in file.summary.imports}
         traits |= {f"imports {package}" for package in imports}
         if "route" in traits or not imports.isdisjoint(self._catalogue.knowledge["web_frameworks"]):
             traits.add("web")
@@ -67,7 +69,7 @@ class Routes:
             yield from self._of(file)
 
     def _of(self, file: File) -> list[Routine]:
-        routines = (Routine(file, number) for number in range(1, len(file.summary.functions)))
+        routines = (Routine(file, number) for number in range(1, len(file.functions)))
         return [routine for routine in routines if self.is_route(routine)]
 
     def allows(self, site: Site, routine: Routine) -> bool:
@@ -87,7 +89,9 @@ class Routes:
             guarded, unguarded = self._census(routine.file)
             return guarded >= _FEWEST_GUARDED_SIBLINGS and unguarded <= (guarded if trait == "guarded_siblings" else 1)
         if trait in self._contagious:
-            return trait in self._caught(routine, _CALL_DEPTH) or (trait == "guarded" and routine in self._wrapped)
+            return trait in self._with_callees(routine, _CALL_DEPTH) or (
+                trait == "guarded" and routine in self._wrapped
+            )
         return trait in routine.function.traits
 
     def _census(self, file: File) -> tuple[int, int]:
@@ -97,19 +101,19 @@ class Routes:
             self._censuses[file] = guards.count(True), guards.count(False)
         return self._censuses[file]
 
-    def _caught(self, routine: Routine, depth: int) -> frozenset[str]:
-        """Its own traits, and those that it has through what it calls."""
+    def _with_callees(self, routine: Routine, depth: int) -> frozenset[str]:
+        """The contagious traits of a function and of those that it calls."""
         if (routine, depth) not in self._traits:
             traits = self._contagious.intersection(routine.function.traits)
             for callee in self._callees_in(routine.file).get(routine.number, ()) if depth else ():
                 for target in self._project.targets(routine.file, callee):
-                    traits |= self._caught(target, depth - 1)
+                    traits |= self._with_callees(target, depth - 1)
             self._traits[routine, depth] = traits
         return self._traits[routine, depth]
 
     def _callees_in(self, file: File) -> dict[int, list[str]]:
         if file not in self._callees:
             callees = self._callees[file] = defaultdict(list)
-            for call in file.summary.calls:
-                callees[call[2]].append(call[0])
+            for call in map(Call._make, file.summary.calls):
+                callees[call.caller].append(call.callee)
         return self._callees[file]

@@ -48,10 +48,10 @@ def vouch_for(variables: Variables, checked: Value, marks: int, *, and_siblings:
     """
     if not (marks and checked.origins):
         return
-    routes = {checked_key(origin): () if and_siblings else origin.via for origin in checked.origins}
+    ways = {checked_key(origin): () if and_siblings else origin.via for origin in checked.origins}
 
     def is_covered(origin: Origin) -> bool:
-        via = routes.get(checked_key(origin))
+        via = ways.get(checked_key(origin))
         return via is not None and origin.via[: len(via)] == via
 
     for name, value in variables.items():
@@ -59,11 +59,11 @@ def vouch_for(variables: Variables, checked: Value, marks: int, *, and_siblings:
             variables[name] = _vouched(value, is_covered, marks)
     for origin in checked.origins:
         if origin.key:
-            variables[checked_key(origin)] = Value(origins=(origin._replace(marks=origin.marks | marks),))
+            variables[checked_key(origin)] = Value(origins=(origin.marked(marks),))
 
 
 def _vouched(value: Value, is_covered: Callable[[Origin], bool], marks: int) -> Value:
-    result = value.with_origins(tuple(o._replace(marks=o.marks | marks) if is_covered(o) else o for o in value.origins))
+    result = value.with_origins(tuple(o.marked(marks) if is_covered(o) else o for o in value.origins))
     if value.items:
         result.items = {key: _vouched(item, is_covered, marks) for key, item in value.items.items()}
     return result

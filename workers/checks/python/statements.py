@@ -35,6 +35,7 @@ class Walker:
             self._reader.variables = merged(self._left[-_MOST_EXITS:]) or self._reader.variables
 
     def _block(self, body: Sequence[ast.stmt]) -> bool:
+        """Statements that cannot be reached are walked too: the exit before them may be misjudged."""
         reachable = True
         for statement in body:
             if (step := _STEPS.get(type(statement))) and not step(self, statement):
@@ -61,7 +62,8 @@ class Walker:
         evaluate(self._reader, node.value)
         if type(node.value) is ast.Call:
             apply_validator(self._reader, node.value)
-            if "exit" in self._reader.catalogue.roles.find(self._reader.tested[node.value][0].name):
+            callee, _ = self._reader.operands[node.value]
+            if "exit" in self._reader.catalogue.roles.find(callee.name):
                 return self._leave(node)
         return True
 
@@ -86,14 +88,15 @@ class Walker:
         reader = self._reader
         if node.value:
             value = evaluate(reader, node.value)
-            reader.give_back(value)
+            reader.record_return(value)
             if value.name:
                 reader.frame.words.add("return " + last_part(value.name))
             if value.origins:
                 reader.see_binding("return", last_part(reader.frame.name), value, node)
             if reader.frame.traits & {"route", "error_handler"}:
-                has_status = type(node.value) is ast.Tuple and value.items
-                reader.see_call(_RETURN, {"0": (value.items or {})["0"] if has_status else value}, node)
+                # A view may return `body, status`.
+                body = value.items["0"] if type(node.value) is ast.Tuple and value.items else value
+                reader.see_call(_RETURN, {"0": body}, node)
         return self._leave(node)
 
     def _raise(self, node: ast.Raise) -> bool:
@@ -156,6 +159,7 @@ class Walker:
             if handler.name and handler.type:
                 reader.variables[handler.name] = self._caught(handler.type, handler.name)
             paths.append(self._path(reader.variables, handler.body))
+        # After `try: import a`, `except ImportError: a = None`, the import is taken to have worked.
         if paths[0] is not None and any(type(first) in {ast.Import, ast.ImportFrom} for first in node.body[:1]):
             paths = [paths[0], *({**path, **paths[0]} for path in paths[1:] if path is not None)]
         reachable = self._meet(paths)
@@ -194,6 +198,7 @@ class Walker:
         recorder = self._reader.recorder
         module = node.module or ""
         if node.level:
+            # The suffix keeps `__init__` a part of the name, so that each dot of the import removes one part.
             package = module_of(recorder.path.rpartition(".")[0] + "_.py").rsplit(".", node.level)[0]
             module = f"{package}.{module}".rstrip(".")
         else:

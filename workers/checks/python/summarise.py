@@ -82,9 +82,13 @@ class _Module:
             self._pending.append(_Pending(node, name, outer, owner, decorators, _defaults(reader, node.args)))
 
     def _is_plain_test(self, node: Definition) -> bool:
-        is_test = self._is_test and node.name.lower().startswith(("test", "setup", "teardown"))
-        is_test = is_test or (self._is_test and isinstance(node, ast.ClassDef) and "Test" in node.name)
-        return is_test and not _is_worth_reading("\n".join(self._lines[node.lineno - 1 : node.end_lineno]))
+        if not self._is_test:
+            return False
+        is_case = node.name.lower().startswith(("test", "setup", "teardown"))
+        is_suite = isinstance(node, ast.ClassDef) and "Test" in node.name
+        return (is_case or is_suite) and not _is_worth_reading(
+            "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
+        )
 
     def _read_class(self, reader: Reader, node: ast.ClassDef, name: str) -> None:
         bases = [evaluate(reader, base) for base in node.bases]
@@ -117,11 +121,8 @@ class _Module:
             instance = owner.reference + "()"
             name = owner.kind if owner.kind in {"handler", "http_handler", "view"} else instance
             reader.variables[positional.pop(0).arg] = Value(name, instance)
-        frame.parameters = [parameter.arg for parameter in positional]
+        frame.parameters = _parameter_names(positional, signature)
         frame.required = len(positional) - len(signature.defaults)
-        frame.parameters += ["*" + (signature.vararg.arg if signature.vararg else "")]
-        frame.parameters += [parameter.arg for parameter in signature.kwonlyargs]
-        frame.parameters += ["**" + signature.kwarg.arg] if signature.kwarg else []
         classify(self._catalogue, frame, pending.decorators, owner, self._recorder.imports)
         frame.words.add("at " + frame.route)
         for parameter in filter(None, (*positional, signature.vararg, *signature.kwonlyargs, signature.kwarg)):
@@ -140,13 +141,11 @@ class _Module:
         if marks is None and "typed" in frame.traits and self._catalogue.says("caller", f"{name} {annotation}"):
             frame.words.add("@requires_auth")
         if marks is not None:
-            labels = ["request", *self._catalogue.labels_of_key(name)]
-            value.origins = tuple(
-                Origin(SOURCE, label, f"the parameter {name}", line, marks=marks * (label == "request"))
-                for label in labels
-            )
+            source = Origin(SOURCE, "request", f"the parameter {name}", line)
+            labels = self._catalogue.labels_of_key(name)
+            value.origins = (source.marked(marks), *(source._replace(subject=label) for label in labels))
             if kind and "typed" in frame.traits:
-                self._recorder.models[place_of(value.origins[0])] = kind.reference
+                self._recorder.models[place_of(source)] = kind.reference
         elif "catches_all" in frame.traits:
             value.origins = (Origin(SOURCE, "error", f"the exception {name}", line),)
         else:
@@ -155,9 +154,17 @@ class _Module:
         return value
 
 
+def _parameter_names(positional: list[ast.arg], signature: ast.arguments) -> list[str]:
+    names = [parameter.arg for parameter in positional]
+    names.append("*" + signature.vararg.arg if signature.vararg else "*")
+    names += [parameter.arg for parameter in signature.kwonlyargs]
+    return [*names, "**" + signature.kwarg.arg] if signature.kwarg else names
+
+
 def _declared_class(reader: Reader, annotation: ast.expr | None) -> Value | None:
     if not isinstance(annotation, ast.Name | ast.Attribute):
         return None
+    # An annotation is not something that the function does, so it adds no words.
     words = set(reader.frame.words)
     kind = evaluate(reader, annotation)
     reader.frame.words = words
@@ -166,8 +173,8 @@ def _declared_class(reader: Reader, annotation: ast.expr | None) -> Value | None
 
 def _decorator(reader: Reader, node: ast.expr) -> Decorator:
     value = evaluate(reader, node)
-    if node in reader.tested:
-        callee, arguments = reader.tested[node]
+    if node in reader.operands:
+        callee, arguments = reader.operands[node]
         return Decorator(callee.name, arguments)
     return Decorator(value.name, {})
 

@@ -2,7 +2,10 @@
 
 A *reference* says what an expression is in a form that can be resolved once every file is known: `~.Shop().cart` is
 the attribute `cart` of an instance of this module's `Shop`, `@.app.db` is a module named from the target's root,
-`~.find.$name` is a parameter, and anything else begins with an absolute import.
+`~.find.$name` is a parameter, `~.Shop.^` is `super()` in `Shop`, `?.name` is an attribute of something unknown, and
+anything else begins with an absolute import.
+
+The *marks* of a value are the bits of an integer: `FORMATTED`, and one for each hazard that it has been cleared of.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,7 +19,7 @@ ROOT = "@"
 SOURCE, PARAMETER, RESULT, FIELD = range(4)
 
 FORMATTED = 1
-"""The mark of a value that was put into a longer text. Every other bit is a hazard that it can no longer cause."""
+"""The mark of a value that was put into a longer text."""
 
 
 class Origin(NamedTuple):
@@ -32,6 +35,16 @@ class Origin(NamedTuple):
     marks: int = 0
     via: Sequence[tuple[int, str]] = ()
     """The assignments that it passed through, as line and variable."""
+
+    # These three run for nearly every expression, and `_replace` takes several times as long.
+    def marked(self, marks: int) -> "Origin":
+        return Origin(self.kind, self.subject, self.name, self.line, self.key, self.marks | marks, self.via)
+
+    def at_key(self, key: str) -> "Origin":
+        return Origin(self.kind, self.subject, self.name, self.line, key, self.marks, self.via)
+
+    def through(self, assignment: tuple[int, str]) -> "Origin":
+        return Origin(self.kind, self.subject, self.name, self.line, self.key, self.marks, (*self.via, assignment))
 
 
 class Passed(NamedTuple):
@@ -65,6 +78,8 @@ class Call(NamedTuple):
 
 
 class Store(NamedTuple):
+    """An assignment to an attribute, or to a variable of a module or class."""
+
     owner: str
     name: str
     line: int
@@ -79,8 +94,19 @@ class Sighting(NamedTuple):
     end_line: int
     function: int
     what: str
+    """The callee or the bound name, as the finding shows it."""
     origins: Sequence[Origin]
     callee: str
+    """The callee's reference, if the site is `external`."""
+
+
+class Registration(NamedTuple):
+    """A view that is made a route by a call, such as Django's `path`."""
+
+    view: str
+    pattern: str
+    is_guarded: bool
+    """Whether it is wrapped in a guard there."""
 
 
 class Summary(NamedTuple):
@@ -89,12 +115,12 @@ class Summary(NamedTuple):
     """The top-level packages that it imports."""
     star_imports: Sequence[str]
     classes: Mapping[str, Sequence[str]]
+    """The bases of each."""
     functions: Sequence[Function]
     """The first is the module's own body."""
     calls: Sequence[Call]
     stores: Sequence[Store]
-    registrations: Sequence[tuple[str, str, bool]]
-    """A reference to a view, the URL pattern that it was given, and whether it was wrapped in a guard there."""
+    registrations: Sequence[Registration]
     sightings: Sequence[Sighting]
     models: Mapping[str, str]
     """The declared class of a parameter that the client sets, by `place_of` its origin."""

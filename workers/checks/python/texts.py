@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from string import Formatter
 
 from workers.checks.python.catalogue import Catalogue
-from workers.checks.python.values import Value, constant, element_of
+from workers.checks.python.values import HOLE, Value, constant, element_of
 
 _PERCENT_FIELD = re.compile(r"%(?:\(([^()]*)\))?[-#0 +]*\d*(?:\.\d+)?([a-zA-Z%])")
 _ARGUMENT_NAME = re.compile(r"[^.\[]*")
@@ -37,7 +37,8 @@ def format_parts(template: str, arguments: dict[str, Value], catalogue: Catalogu
                 continue
             name = _ARGUMENT_NAME.findall(field)[0]
             value = arguments.get(name or str(position), unpacked)
-            position += not name
+            if not name:
+                position += 1
             is_number = is_numeric_format(specification or "")
             yield value.marked(catalogue.numeric) if is_number else converted(value, conversion, catalogue)
     except ValueError:
@@ -54,4 +55,4 @@ def is_numeric_format(specification: str) -> bool:
 
 
 def _fixed(text: str) -> Value:
-    return constant(text, 0) if "\0" not in text else Value(text=text)
+    return constant(text, 0) if HOLE not in text else Value(text=text)

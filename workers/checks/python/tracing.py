@@ -1,6 +1,7 @@
 """Follows origins backwards, through calls, parameters and fields, to the sources that they lead to."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -41,7 +42,7 @@ class Trace(NamedTuple):
     fields: int = 0
     """How many fields it passed through. All instances of a class count as one, so each makes it less certain."""
 
-    def then(self, marks: int, steps: Iterable[Step], fields: int = 0) -> "Trace":
+    def then(self, steps: Iterable[Step] = (), marks: int = 0, fields: int = 0) -> "Trace":
         return Trace(self.start, self.marks | marks, (*self.steps, *steps), self.fields + fields)
 
 
@@ -73,6 +74,7 @@ class Tracer:
         return self._known[key]
 
     def _open(self, file: File, origins: Iterable[Sequence[Any]]) -> Iterator[Trace]:
+        """The traces that lead to a source, or as far as a parameter of the function that the origins are in."""
         for origin in map(Origin._make, origins):
             if traces := self._start(file, origin):
                 steps = [
@@ -80,7 +82,7 @@ class Tracer:
                     for line, variable in origin.via
                     if line != origin.line and variable
                 ]
-                yield from (trace.then(origin.marks, steps) for trace in traces)
+                yield from (trace.then(steps, origin.marks) for trace in traces)
 
     def _start(self, file: File, origin: Origin) -> list[Trace]:
         if origin.kind == PARAMETER:
@@ -105,18 +107,18 @@ class Tracer:
         targets = self._project.targets(file, call.callee)
         if not targets and call.transparent:
             for _, origins in call.arguments.values():
-                yield from (trace.then(self._altered, ()) for trace in self._open(file, origins))
+                yield from (trace.then(marks=self._altered) for trace in self._open(file, origins))
         for target in targets:
             back = [Step(file.path, call.line, f"returned by {_title(target)}")]
             for trace in self._returned(target, key):
                 if isinstance(trace.start, Unbound) and trace.start.routine == target:
                     for _, origins in given(target.function, call, trace.start.name):
                         yield from (
-                            outer.then(trace.marks, [*trace.steps, *back], trace.fields)
+                            outer.then([*trace.steps, *back], trace.marks, trace.fields)
                             for outer in self._open(file, origins)
                         )
                 else:
-                    yield trace.then(0, back)
+                    yield trace.then(back)
 
     def _returned(self, routine: Routine, key: str) -> list[Trace]:
         """What the function returns, or only the entry `key` of that if it is known to have one."""
@@ -127,22 +129,24 @@ class Tracer:
 
     def _field(self, file: File, owner: str, name: str) -> Iterator[Trace]:
         for entity in self._project.resolve(file, owner) or [file.absolute(owner)]:
-            yield from self._remembered((entity, name, file.is_test), lambda: self._stored(entity, name, file))  # noqa: B023
+            yield from self._remembered((entity, name, file.is_test), partial(self._stored, entity, name, file))
 
     def _stored(self, entity: str, name: str, reader: File) -> Iterator[Trace]:
         for file, store in self._project.stores(entity, name):
-            if file.is_test <= reader.is_test:
+            if reader.sees(file):
+                _, origins = store.value
                 step = [Step(file.path, store.line, f"stored in {name}")]
-                yield from (trace.then(0, step, 1) for trace in self.sources(file, store.value[1]))
+                yield from (trace.then(step, fields=1) for trace in self.sources(file, origins))
         for owner in self._project.owners(entity):
             getter = self._project.routines.get(f"{owner}.{name}")
             if getter and "property" in getter.function.traits:
                 yield from self._returned(getter, "")
 
     def _closed(self, traces: Iterable[Trace]) -> Iterator[Trace]:
+        """Follow those that stopped at a parameter into the callers."""
         for trace in traces:
             if isinstance(trace.start, Unbound):
-                yield from (outer.then(trace.marks, trace.steps, trace.fields) for outer in self._bound(trace.start))
+                yield from (outer.then(trace.steps, trace.marks, trace.fields) for outer in self._bound(trace.start))
             else:
                 yield trace
 
@@ -159,7 +163,7 @@ class Tracer:
             for _, origins in given(function, call, name):
                 if origins and (traces := self.sources(file, origins)):
                     step = [Step(file.path, call.line, f"passed to {_title(routine)} as {name}")]
-                    yield from (trace.then(0, step) for trace in traces)
+                    yield from (trace.then(step) for trace in traces)
 
 
 def _title(routine: Routine) -> str:

@@ -8,6 +8,7 @@ from workers.checks.python.summary import SOURCE, Origin
 HOLE = "\0"
 """Stands in a text for a part that is only known at run time."""
 LONGEST_TEXT = 4000
+MOST_ITEMS = 100
 _MOST_ORIGINS = 24
 _MOST_STEPS = 5
 _MOST_ITEMS_SHOWN = 40
@@ -44,16 +45,17 @@ class Value:
         return value
 
     def assigned(self, line: int, variable: str) -> "Value":
+        """With one more step on the way from each origin."""
         if not self.origins:
             return self
-        step = ((line, variable),)
-        return self.with_origins(
-            tuple(
-                origin if len(origin.via) >= _MOST_STEPS
-                else Origin(*origin[:6], (*origin.via, *step))
-                for origin in self.origins
-            )
-        )  # fmt: skip
+        step = (line, variable)
+        origins = [origin.through(step) if len(origin.via) < _MOST_STEPS else origin for origin in self.origins]
+        return self.with_origins(tuple(origins))
+
+    @property
+    def is_nameless(self) -> bool:
+        """Whether a rule's conditions would have nothing to match."""
+        return not (self.name or self.literal or self.text or self.items is not None)
 
     @property
     def string(self) -> str | None:
@@ -80,9 +82,10 @@ def constant(value: object, line: int) -> Value:
         value = value.decode("latin-1")
     if isinstance(value, str):
         text = value[:LONGEST_TEXT].replace(HOLE, " ")
-        return Value("", "", (), text, f"'{text}'", None, False, line)
+        return Value(text=text, literal=f"'{text}'", line=line)
+    # Python refuses to print an integer with thousands of digits.
     is_huge = isinstance(value, int) and value.bit_length() > 256
-    return Value("", "", (), None, "9" * 80 if is_huge else repr(value), None, False, line)
+    return Value(literal="9" * 80 if is_huge else repr(value), line=line)
 
 
 def container(items: dict[str, Value], *, is_mapping: bool = False) -> Value:
@@ -105,7 +108,7 @@ def sequence(values: Iterable[Value]) -> Value:
 
 
 def mark(origins: Iterable[Origin], marks: int) -> tuple[Origin, ...]:
-    return tuple(Origin(*origin[:5], origin.marks | marks, origin.via) for origin in origins)
+    return tuple([origin.marked(marks) for origin in origins])
 
 
 def origins_of(values: Iterable[Value]) -> tuple[Origin, ...]:
@@ -117,7 +120,8 @@ def origins_of(values: Iterable[Value]) -> tuple[Origin, ...]:
 
 
 def united(first: Sequence[Origin], second: Sequence[Origin]) -> tuple[Origin, ...]:
-    distinct = {origin[:6]: origin for origin in (*first, *second)}
+    """Origins that differ only in their last field, the way that they came, count as one."""
+    distinct = {origin[:-1]: origin for origin in (*first, *second)}
     if len(distinct) <= _MOST_ORIGINS:
         return tuple(distinct.values())
     return tuple(sorted(distinct.values(), key=lambda origin: origin.kind != SOURCE)[:_MOST_ORIGINS])

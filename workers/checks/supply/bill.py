@@ -17,6 +17,9 @@ from workers.checks.supply.names import REQUIREMENTS, ecosystem_of, format_of, i
 from workers.outcome import Omission, OmissionReason
 from workers.target import MAX_FILE_BYTES
 
+_LONGEST_NAME = 250
+_LONGEST_DETAIL = 200
+
 READERS: Mapping[str | None, Callable[[str], Reading]] = {
     REQUIREMENTS: python_manifests.read_requirements,
     "pyproject.toml": python_manifests.read_pyproject,
@@ -68,9 +71,11 @@ def _read(root: Path, path: str) -> Reading | Omission:
         return Omission(file=path, reason=OmissionReason.UNREADABLE, detail=error.strerror or "")
     except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
         language = "JSON" if isinstance(error, json.JSONDecodeError) else "TOML"
-        return Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=f"not valid {language}: {error}"[:200])
+        return Omission(
+            file=path, reason=OmissionReason.UNPARSABLE, detail=f"not valid {language}: {error}"[:_LONGEST_DETAIL]
+        )
     except (ValueError, SyntaxError) as error:
-        return Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=str(error)[:200])
+        return Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=str(error)[:_LONGEST_DETAIL])
     except (LookupError, TypeError, AttributeError, RecursionError):
         return Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=f"not laid out as a {format_of(path)} is")
     return reading
@@ -78,7 +83,7 @@ def _read(root: Path, path: str) -> Reading | Omission:
 
 def _checked(package: Package) -> Package:
     for value in (package.name.strip("/@ "), package.version or "0"):
-        if not (value.isprintable() and value.strip()) or len(value) > 250:
+        if not (value.isprintable() and value.strip()) or len(value) > _LONGEST_NAME:
             raise ValueError(f"line {package.line or '?'} has no usable package name or version")
     return package
 
@@ -97,10 +102,15 @@ def _project(readings: Mapping[str, Reading]) -> Project:
     stated = [reading.project for path, reading in readings.items() if "/" not in path]
     stated.sort(key=lambda project: (project.name is None, project.version is None, project.licence is None))
     licence = next((project.licence for project in stated if project.licence), None)
-    return evolve(stated[0], licence=licence, version=(stated[0].version or "")[:250] or None) if stated else Project()
+    return (
+        evolve(stated[0], licence=licence, version=(stated[0].version or "")[:_LONGEST_NAME] or None)
+        if stated
+        else Project()
+    )
 
 
 def _settled(readings: Mapping[str, Reading]) -> Iterator[Package]:
+    """Every package, less the project's own and those mentions that a lock file or a pin makes exact."""
     own = _own_names(readings)
     workspaces = {(ecosystem_of(path), _home(path)) for path, reading in readings.items() if reading.is_workspace}
     pinned: dict[tuple[str, str, PurePosixPath], list[tuple[str, bool]]] = defaultdict(list)

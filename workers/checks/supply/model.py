@@ -66,11 +66,12 @@ class LineFinder:
                 if (found := self._text.find(spelling)) < 0:
                     continue
                 self._position, self._line = 0, 1
-            found += spelling.startswith("\n")
+            if spelling.startswith("\n"):
+                found += 1
             self._position, self._line = found, self._line + self._text.count("\n", self._position, found)
             return self._line
         return None
 
 
 def text_or_none(value: object) -> str | None:
-    return value.strip() or None if isinstance(value, str) else None
+    return (value.strip() or None) if isinstance(value, str) else None

@@ -30,8 +30,9 @@ def _package(name: str, spelled: str, line: int | None, *, dev: bool = False, li
 def licence_in(manifest: Mapping[str, Any]) -> str | None:
     """Old packages have an object, or a list of them to choose from."""
     stated = manifest.get("license") or manifest.get("licenses")
-    choices = [c.get("type") if isinstance(c, dict) else c for c in (stated if isinstance(stated, list) else [stated])]
-    return " OR ".join(filter(None, map(text_or_none, choices))) or None
+    choices = stated if isinstance(stated, list) else [stated]
+    names = [choice.get("type") if isinstance(choice, dict) else choice for choice in choices]
+    return " OR ".join(filter(None, map(text_or_none, names))) or None
 
 
 def read_package_json(text: str) -> Reading:
@@ -75,14 +76,18 @@ def _nested(entry: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]
 
 
 def read_yarn_lock(text: str) -> Reading:
-    reading, waiting = Reading(is_lock=True), None
+    reading = Reading(is_lock=True)
+    # The entry whose version has not been seen yet.
+    name, start = "", 0
     for number, line in enumerate(text.split("\n"), 1):
         if heading := _YARN_HEADING.fullmatch(line.rstrip()):
             alias = _ALIAS.fullmatch(heading[2])
-            waiting = None if heading[2].startswith(_LOCAL) else (alias[1] if alias else heading[1], number)
-        elif waiting and (version := _YARN_VERSION.match(line)):
-            reading.packages.append(_package(waiting[0], version[1], waiting[1]))
-            waiting = None
+            name, start = alias[1] if alias else heading[1], number
+            if heading[2].startswith(_LOCAL):
+                name = ""
+        elif name and (version := _YARN_VERSION.match(line)):
+            reading.packages.append(_package(name, version[1], start))
+            name = ""
         elif line.strip() and not line.startswith((" ", "\t", "#", "__metadata", "? ", ": ", "---")):
             reading.gap = reading.gap or f"line {number} does not name a package"
     return reading

@@ -127,13 +127,14 @@ def read_setup_cfg(text: str) -> Reading:
         parser.read_string(text)
     except configparser.Error as error:
         raise ValueError("it is not an INI file") from error
-    metadata, options, extras = (
-        {key: value for key, value in parser[name].items() if value and not value.startswith(("file:", "attr:"))}
-        if name in parser
-        else {}
-        for name in ("metadata", "options", "options.extras_require")
-    )
-    return _from_setup({**metadata, **options, "extras_require": extras}, text)
+    arguments = _written_out(parser, "metadata") | _written_out(parser, "options")
+    return _from_setup({**arguments, "extras_require": _written_out(parser, "options.extras_require")}, text)
+
+
+def _written_out(parser: configparser.ConfigParser, section: str) -> dict[str, str]:
+    """The section's values, less those that point to a file or to code."""
+    entries = parser[section].items() if section in parser else ()
+    return {key: value for key, value in entries if value and not value.startswith(("file:", "attr:"))}
 
 
 def read_setup_py(text: str) -> Reading:
@@ -174,8 +175,11 @@ def _as_list(value: object) -> list[object]:
 
 
 def _has_computed_part(value: object) -> bool:
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return value is _COMPUTED or any(map(_has_computed_part, parts))
+    if isinstance(value, dict):
+        return any(map(_has_computed_part, value.values()))
+    if isinstance(value, list):
+        return any(map(_has_computed_part, value))
+    return value is _COMPUTED
 
 
 def _from_setup(arguments: Mapping[str, Any], text: str) -> Reading:

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from attrs import frozen
 
-from sandbox.redaction import redact
 from sandbox.text import counted
+from workers.checks.quoting import code_as_shown
 from workers.checks.rule import read_rule_file
 from workers.checks.surveys.layout import layout_of
 from workers.checks.surveys.survey import Survey, listed, texts_of
@@ -17,11 +17,10 @@ from workers.records import converter
 from workers.target import Target, TargetFile
 
 _MOST_OF_A_KIND = 60
-_WIDEST = 110
 
 
 @frozen
-class Door:
+class Declaration:
     """One way in which a framework declares an entry point."""
 
     kind: str
@@ -38,8 +37,8 @@ class EntryPoints(Survey):
     phase = 5
 
     @cached_property
-    def doors(self) -> list[Door]:
-        return converter.structure(read_rule_file(self.rule_file)["doors"], list[Door])
+    def declarations(self) -> list[Declaration]:
+        return converter.structure(read_rule_file(self.rule_file)["declarations"], list[Declaration])
 
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         found: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -52,22 +51,22 @@ class EntryPoints(Survey):
         return [head, *(line for kind in sorted(found) for line in _section(kind, found[kind]))], []
 
     def _candidates(self, target: Target) -> list[TargetFile]:
-        suffixes = tuple({suffix for door in self.doors for suffix in door.suffixes})
+        suffixes = tuple({suffix for declaration in self.declarations for suffix in declaration.suffixes})
         return [file for file in layout_of(target).product if file.size and file.path.endswith(suffixes)]
 
     def _entries(self, path: str, text: str) -> Iterator[tuple[str, int, str]]:
-        for door in self.doors:
-            if path.endswith(door.suffixes) and any(word in text for word in door.words):
+        for declaration in self.declarations:
+            if path.endswith(declaration.suffixes) and any(word in text for word in declaration.words):
                 line, position, padded = 0, 0, f"\n{text}"
-                for match in re.finditer(rf"\n[ \t]*+(?:{door.pattern}).*", padded):
+                for match in re.finditer(rf"\n[ \t]*+(?:{declaration.pattern}).*", padded):
                     line, position = line + padded.count("\n", position, match.start() + 1), match.start() + 1
-                    yield door.kind, line, match[0]
+                    yield declaration.kind, line, match[0]
 
 
 def _section(kind: str, entries: Sequence[tuple[str, str]]) -> Iterator[str]:
     yield f"{kind}:"
     for place, code in entries[:_MOST_OF_A_KIND]:
-        yield f"  {place}  {' '.join(redact(code[: _WIDEST * 10]).split())[:_WIDEST]}"
+        yield f"  {place}  {code_as_shown(code)}"
     if rest := entries[_MOST_OF_A_KIND:]:
         files = dict.fromkeys(place.rpartition(":")[0] for place, _ in rest)
         yield f"  and {len(rest):,} more, in {listed(files, 40)}"

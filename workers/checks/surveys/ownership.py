@@ -48,7 +48,9 @@ class Ownership(Scanner):
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         """Only `.mailmap` is read, but a job needs a file; an edit to any other must not repeat the walk."""
-        return [file for file in target.files if file.path == ".mailmap"] or target.files[:1] if target.head else []
+        if not target.head:
+            return []
+        return [file for file in target.files if file.path == ".mailmap"] or target.files[:1]
 
     def identity(self, target: Target) -> object:
         return target.head, _is_shallow(target), digest("\0".join(file.path for file in target.files))
@@ -91,10 +93,8 @@ def _survey(target: Target, log: bytes) -> Outcome:
     findings: list[Finding] = []
     source = [(file.path, file.path.lower()) for file in layout.source]
     areas = {area: [path for path, lower in source if re.search(words, lower)] for area, words in _AREAS.items()}
-    for area, paths in {
-        **areas,
-        "Build and deployment": layout.landmarks("ci") + layout.landmarks("deployment"),
-    }.items():
+    deployment = {"Build and deployment": layout.landmarks("ci") + layout.landmarks("deployment")}
+    for area, paths in (areas | deployment).items():
         members = set(paths)
         if touching := [commit for commit in commits if not members.isdisjoint(commit.paths)]:
             lines.append(f"{area} ({listed(paths, 4)}): {_shares(touching)}.")

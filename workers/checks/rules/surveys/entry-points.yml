@@ -1,4 +1,4 @@
-doors:
+declarations:
   - kind: HTTP route
     suffixes: &python [.py]
     words: [flask, fastapi, aiohttp, bottle, sanic, starlette, quart, ninja, .route(, '@app.', '@router.']
