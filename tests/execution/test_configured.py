@@ -1,3 +1,5 @@
+"""A `[[tool]]` of the user's own, in the phases that run the target's code."""
+
 import json
 
 import pytest

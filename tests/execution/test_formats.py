@@ -1,3 +1,5 @@
+"""The JUnit and LCOV readers."""
+
 import pytest
 
 from workers.formats.junit import read_junit

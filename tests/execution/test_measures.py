@@ -1,3 +1,5 @@
+"""Coverage and mutation testing."""
+
 from tests.execution.projects import COMPLETED, FAILING, PASSING, audit, contents, ending, places, python_project
 
 

@@ -1,6 +1,19 @@
+"""`npm test`, and acceptance scripts."""
+
 import pytest
 
-from tests.execution.projects import COMPLETED, CRASHED, NO_TESTS, NO_TOOL, audit, contents, ending, npm_project, places
+from tests.execution.projects import (
+    COMPLETED,
+    CRASHED,
+    NO_TESTS,
+    NO_TOOL,
+    audit,
+    contents,
+    ending,
+    make_environment,
+    npm_project,
+    places,
+)
 from tests.support.programs import require
 
 SUITE = """const test = require("node:test");
@@ -75,6 +88,21 @@ process.exit(1);
     root = npm_project(tmp_path, scripts, {"node_modules/.bin/jest": stand_in, "sum.test.js": "\n\n"})
     (root / "node_modules/.bin/jest").chmod(0o755)
     assert places(await audit(root, 13)) == [("sum.test.js", 2)]
+
+
+async def test_a_runner_that_dies_is_explained_by_its_error_and_not_its_stack(tmp_path):
+    root = npm_project(tmp_path, {"test": "mocha"}, {"node_modules/.bin/mocha": "#!/usr/bin/env node\nmisspelt();\n"})
+    (root / "node_modules/.bin/mocha").chmod(0o755)
+    report = await audit(root, 13)
+    assert ending(report, 13) == CRASHED
+    assert "misspelt is not defined" in report.phases[12].detail
+
+
+async def test_nothing_is_said_about_a_python_that_npm_does_not_need(tmp_path):
+    root = npm_project(tmp_path, {"test": "node a.js"}, {"a.js": ""})
+    (make_environment(root / ".venv") / "elsewhere.pth").write_text(f"{tmp_path}\n")
+    report = await audit(root, 13)
+    assert (ending(report, 13), report.notices) == (COMPLETED, ())
 
 
 async def test_a_manifest_that_npm_would_refuse_fails_the_phase(tmp_path):

@@ -1,3 +1,5 @@
+"""pytest suites: the copy, the environment, and how results become outcomes."""
+
 import socket
 
 import pytest

@@ -16,7 +16,7 @@ from workers.agents.command_line import CommandLine
 from workers.execution.cases import judge
 from workers.execution.coverage import coverage_outcome
 from workers.execution.runner import Runner
-from workers.execution.testbed import Testbed
+from workers.execution.testbed import COMMAND_NOT_FOUND, FIRST_ABNORMAL_EXIT, Testbed
 from workers.formats.junit import read_junit
 from workers.formats.lcov import read_lcov
 from workers.formats.sarif import read_sarif
@@ -27,8 +27,8 @@ from workers.scanners.user_tool import OUTPUT, TARGET, in_scope
 from workers.secrecy import without_secrets
 from workers.target import Target
 
+# Followed by a path and a command, this sends the command's standard output to that path.
 _PRINT_INTO = ("/bin/sh", "-c", 'exec "$@" > "$0"')
-_NOT_FOUND, _FIRST_ABNORMAL_EXIT = 127, 126
 _SUFFIXES = {"junit": ".xml", "lcov": ".info", "sarif": ".sarif"}
 
 
@@ -49,13 +49,15 @@ class ConfiguredRunner(Runner):
         spec, original = self._spec, testbed.target.root
         output = testbed.scratch(f"report{_SUFFIXES[spec.format]}")
         words = [_anchored(aimed_at_copy(word, original, testbed.root), spec, testbed) for word in spec.command]
-        # What lies in the target or its copy is visible already, and must not choose what else is.
+        # Paths in the copy are visible already, and following their links would let the target choose what is mounted.
         outside = [word for word in words if os.fspath(testbed.root) not in word]
         testbed.readable += CommandLine(tuple(outside), testbed.workspace.stage.tmp).mounts(original)
         argv = [word.replace(OUTPUT, str(output)).replace(TARGET, str(testbed.root)) for word in words]
-        to_file = any(OUTPUT in word for word in words)
-        done = await testbed.run(*(() if to_file else (*_PRINT_INTO, output)), *argv)
-        if done.exit_code == _NOT_FOUND and not done.problem:
+        if not any(OUTPUT in word for word in words):
+            argv = [*_PRINT_INTO, str(output), *argv]
+        testbed.notice_unmounted_imports()
+        done = await testbed.run(*argv)
+        if done.exit_code == COMMAND_NOT_FOUND and not done.problem:
             return Outcome.failed(f"{done.explain()}; install it, or remove its [[tool]]", Reason.TOOL_ABSENT)
         if done.problem or (spec.exit_codes and done.exit_code not in spec.exit_codes):
             raise ScanError(done.explain())
@@ -65,19 +67,19 @@ class ConfiguredRunner(Runner):
             raise ScanError(f"its {spec.format} report cannot be used: {error} ({done.explain()})") from error
 
     def _read(self, testbed: Testbed, output: Path, done: Completed) -> Outcome:
-        excused = bool(self._spec.exit_codes)
+        exit_code_is_listed = bool(self._spec.exit_codes)
         if self._spec.format == "junit":
             # Maven and Gradle write a folder, with a report for each class.
             files = sorted(output.glob("**/*.xml")) if output.is_dir() else [output]
             cases = [case for file in files for case in read_junit(testbed.report(file, done))]
-            return judge(testbed, cases, done, exit_code_tells=not excused)
+            return judge(testbed, cases, done, exit_code_tells=not exit_code_is_listed)
         data = testbed.report(output, done)
         if self._spec.format == "lcov":
-            outcome, explained = coverage_outcome(testbed, read_lcov(data)), False
+            outcome, results_explain_exit = coverage_outcome(testbed, read_lcov(data)), False
         else:
             outcome = _from_sarif(testbed, data, self.name)
-            explained = bool(outcome.findings) and 0 < done.exit_code < _FIRST_ABNORMAL_EXIT
-        if not (done.ok or excused or explained):
+            results_explain_exit = bool(outcome.findings) and 0 < done.exit_code < FIRST_ABNORMAL_EXIT
+        if not (done.ok or exit_code_is_listed or results_explain_exit):
             raise ScanError(f"{done.explain()}; if that is no failure, list it in the tool's `exit-codes`")
         return outcome
 

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Mapping
-from pathlib import Path
 
 from attrs import evolve
 
-from sandbox.text import counted
+from sandbox.text import counted, some
 from workers.execution.cases import no_tests
-from workers.execution.pytest_runs import has_python_tests, in_one_process, run_pytest
-from workers.execution.runner import Runner
+from workers.execution.detection import has_python_tests, python_product
+from workers.execution.pytest_runs import in_one_process, run_pytest
+from workers.execution.runner import Measurement
 from workers.execution.testbed import Testbed
 from workers.finding import Finding, Severity
 from workers.formats.lcov import read_lcov
@@ -18,6 +18,7 @@ from workers.paths import is_test_or_example
 from workers.scanners.contract import ScanError
 from workers.target import Target
 
+# Exits with 0 if the project's own settings say which code to measure.
 _NAMES_ITS_SOURCE = (
     "import coverage, sys; config = coverage.Coverage().config;"
     "sys.exit(not any(getattr(config, key, None) for key in ('source', 'source_pkgs', 'source_dirs', 'run_include')))"
@@ -26,12 +27,8 @@ _BELOW_THRESHOLD = 2
 _GAPS_SHOWN = 30
 
 
-class Coverage(Runner):
+class Coverage(Measurement):
     name = "coverage"
-
-    def __init__(self, phase: int, environment: Path | None, *, lists_failures: bool) -> None:
-        super().__init__(phase, environment)
-        self._lists_failures = lists_failures
 
     def applies(self, target: Target) -> bool:
         return has_python_tests(target)
@@ -44,29 +41,30 @@ class Coverage(Runner):
         suite = await run_pytest(testbed, *switches, under=["-m", "coverage", "run", "--parallel-mode", *source])
         if suite.status is not Status.COMPLETED:
             return suite
-        measured = await _measured(testbed, enforce=not suite.findings)
+        measured = await _measured(testbed, enforce_threshold=not suite.findings)
         caveat = " Failing tests may have left lines unreached." if suite.findings else ""
         return evolve(
             measured,
-            findings=(*measured.findings, *(suite.findings if self._lists_failures else ())),
+            findings=(*measured.findings, *(suite.findings if self.lists_failures else ())),
             summary=f"{measured.summary} {suite.summary}{caveat}".strip(),
         )
 
 
 def _source_folders(target: Target) -> list[str]:
     """Named one by one, because coverage looks for files that no test imported only in packages."""
-    product = (file.path for file in target.ending_in(".py") if not is_test_or_example(file.path))
-    return [".", *sorted({f"./{path.partition('/')[0]}" for path in product if "/" in path and "," not in path})]
+    folders = {path.partition("/")[0] for path in python_product(target) if "/" in path}
+    # The option's value is split at commas.
+    return [".", *sorted(f"./{folder}" for folder in folders if "," not in folder)]
 
 
-async def _measured(testbed: Testbed, *, enforce: bool) -> Outcome:
+async def _measured(testbed: Testbed, *, enforce_threshold: bool) -> Outcome:
     report = testbed.scratch("coverage.lcov")
     await testbed.run(testbed.python, "-m", "coverage", "combine")
     done = await testbed.run(testbed.python, "-m", "coverage", "lcov", "--ignore-errors", "-o", report)
     if done.exit_code not in (0, _BELOW_THRESHOLD):
         raise ScanError(done.explain())
     outcome = coverage_outcome(testbed, read_lcov(testbed.report(report, done)))
-    if done.ok or not enforce:
+    if done.ok or not enforce_threshold:
         return outcome
     breach = Finding(
         title="Coverage is below the project's own threshold",
@@ -80,9 +78,10 @@ async def _measured(testbed: Testbed, *, enforce: bool) -> Outcome:
 
 def coverage_outcome(testbed: Testbed, reported: Mapping[str, Mapping[int, bool]]) -> Outcome:
     """A note for each file of the product that has lines which never ran."""
-    named = ((testbed.own_file(path) or testbed.file_ending_in(path), lines) for path, lines in reported.items())
+    named = ((testbed.file_ending_in(path), lines) for path, lines in reported.items())
     files = {file: lines for file, lines in named if file and lines and not is_test_or_example(file)}
-    total, ran = sum(map(len, files.values())), sum(sum(lines.values()) for lines in files.values())
+    total = sum(len(lines) for lines in files.values())
+    ran = sum(was_run for lines in files.values() for was_run in lines.values())
     if not ran:
         return no_tests("no line of the target's own code ran; the tests may import an installed copy of it")
     # Rounded down, so that 100% means every line.
@@ -97,7 +96,7 @@ def coverage_outcome(testbed: Testbed, reported: Mapping[str, Mapping[int, bool]
 def _gap(file: str, lines: Mapping[int, bool]) -> Finding:
     gaps = [list(gap) for ran, gap in itertools.groupby(sorted(lines), key=lines.__getitem__) if not ran]
     spans = [str(gap[0]) if len(gap) == 1 else f"{gap[0]}-{gap[-1]}" for gap in gaps]
-    shown = ", ".join(spans[:_GAPS_SHOWN]) + ", …" * (len(spans) > _GAPS_SHOWN)
+    shown = some(spans, _GAPS_SHOWN)
     longest = max(gaps, key=len)
     return Finding(
         title="No test runs some lines of this file",
@@ -107,5 +106,5 @@ def _gap(file: str, lines: Mapping[int, bool]) -> Finding:
         line=longest[0],
         end_line=longest[-1],
         evidence=f"{sum(map(len, gaps)):,} of {counted(len(lines), 'line')} never ran: {shown}.",
-        fix="Test the lines that refuse, roll back, delete or charge first.",
+        fix="Add tests, starting with the lines that handle errors, permissions, deletion or money.",
     )

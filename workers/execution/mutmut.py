@@ -1,4 +1,4 @@
-"""mutmut 3: each line where a deliberate fault got past the tests."""
+"""mutmut 3: the functions in which a deliberate fault got past the tests."""
 
 import json
 import os
@@ -13,12 +13,12 @@ from sandbox.supervisor import Completed
 from sandbox.text import counted, decode
 from sandbox.tree_copy import holds_dependencies
 from workers.execution.cases import no_tests
-from workers.execution.pytest_runs import has_python_tests, in_one_process, run_pytest, text_of
-from workers.execution.runner import Runner
+from workers.execution.detection import has_python_tests, python_product, text_of
+from workers.execution.pytest_runs import in_one_process, run_pytest
+from workers.execution.runner import Measurement
 from workers.execution.testbed import Testbed
 from workers.finding import Finding, Severity
 from workers.outcome import Outcome, Reason, Status
-from workers.paths import is_test_or_example
 from workers.pool import cpu_count
 from workers.scanners.contract import ScanError
 from workers.target import Target
@@ -28,9 +28,11 @@ _FATES = {0: "survived", 5: "untested", 33: "untested", 34: "skipped", 2: "unche
 _FOLDER = "mutants"
 _SCRIPTS = ("setup.py", "noxfile.py", "manage.py")
 _CHANGES_SHOWN = 5
+_LONGEST_FUNCTION = 50_000
 # As its own script does. Under `-m mutmut`, some releases import themselves twice and crash.
 _START = "from mutmut.__main__ import cli; cli()"
-# 3.6 renamed a key, and warns of the old name, which fails a suite that treats warnings as errors.
+# Exits with 0 from mutmut 3.6 on. That renamed a key, and warns of the old name, which fails a suite that
+# treats warnings as errors.
 _IS_RECENT = (
     "import sys, importlib.metadata as m; sys.exit([int(n) for n in m.version('mutmut').split('.')[:2]] < [3, 6])"
 )
@@ -46,20 +48,18 @@ class _Mutant:
 
     @property
     def function(self) -> str:
+        """mutmut calls a mutant of `f` `x_f__mutmut_1`, and separates a method from its class with U+01C1."""
         return re.sub(r"^x_|^x\u01c1|__mutmut_\d+$", "", self.name).replace("\u01c1", ".")
 
 
-class Mutmut(Runner):
+class Mutmut(Measurement):
     name = "mutmut"
-
-    def __init__(self, phase: int, environment: Path | None, *, lists_failures: bool) -> None:
-        super().__init__(phase, environment)
-        self._lists_failures = lists_failures
 
     def applies(self, target: Target) -> bool:
         return has_python_tests(target) and bool(_source_paths(target))
 
     async def run(self, testbed: Testbed) -> Outcome:
+        # Results that the target brought along must not be taken for this run's.
         for stale in list(_records(testbed)):
             stale.unlink()
         switches = await in_one_process(testbed, "mutmut")
@@ -80,7 +80,7 @@ class Mutmut(Runner):
         )
 
     async def _diagnosis(self, testbed: Testbed, done: Completed) -> Outcome:
-        """A red or empty suite is no fault of mutmut's, which stops alike for every cause."""
+        """mutmut stops in the same way whatever the cause, so run the suite alone to see whether it is red or empty."""
         suite = await run_pytest(testbed, f"--ignore={_FOLDER}")
         if suite.status is not Status.COMPLETED:
             return suite
@@ -90,12 +90,11 @@ class Mutmut(Runner):
             )
         detail = f"mutants can be judged only by a suite that passes ({suite.summary.rstrip('.')})"
         outcome = Outcome(status=Status.DEGRADED, reason=Reason.EXECUTION_ERROR, detail=detail)
-        return evolve(outcome, findings=suite.findings if self._lists_failures else ())
+        return evolve(outcome, findings=suite.findings if self.lists_failures else ())
 
 
 def _source_paths(target: Target) -> list[str]:
-    product = [file.path for file in target.ending_in(".py") if not is_test_or_example(file.path)]
-    tops = {path.partition("/")[0] for path in product} - {*_SCRIPTS, _FOLDER}
+    tops = {path.partition("/")[0] for path in python_product(target)} - {*_SCRIPTS, _FOLDER}
     return ["src"] if "src" in tops else sorted(top for top in tops if re.fullmatch(r"\w+(?:\.py)?", top))
 
 
@@ -105,6 +104,7 @@ def _is_configured(target: Target) -> bool:
 
 
 async def _configure(testbed: Testbed, switches: Sequence[str]) -> None:
+    """Add settings to the copy's setup.cfg that mutate all product code, and give the tests every other file."""
     sources = _source_paths(testbed.target)
     rest = [
         entry.name
@@ -147,7 +147,7 @@ def _collected(testbed: Testbed, path: Path) -> str:
 
 
 def _findings(testbed: Testbed, mutants: Sequence[_Mutant]) -> Iterator[Finding]:
-    """One for each function: fifty survivors in it are one missing test more often than fifty."""
+    """One finding for each function, since its surviving mutants usually all need the same missing test."""
     by_file: dict[str, dict[tuple[str, str], list[_Mutant]]] = defaultdict(lambda: defaultdict(list))
     for mutant in mutants:
         if mutant.fate in ("survived", "untested"):
@@ -155,18 +155,19 @@ def _findings(testbed: Testbed, mutants: Sequence[_Mutant]) -> Iterator[Finding]
     for file, groups in by_file.items():
         source, mutated = text_of(testbed.target, file), _collected(testbed, testbed.root / _FOLDER / file)
         for (function, fate), members in groups.items():
-            changes = filter(None, (_change(mutated, mutant) for mutant in members[:_CHANGES_SHOWN]))
-            survived = fate == "survived"
-            lead = f"{counted(len(members), 'mutant')} {'survived' if survived else 'met no test'}."
+            if fate == "survived":
+                title = f"The tests pass with a fault put into {function}"
+                changes = filter(None, (_change(mutated, mutant) for mutant in members[:_CHANGES_SHOWN]))
+                evidence = "\n".join([f"{counted(len(members), 'mutant')} survived.", *changes])
+            else:
+                title, evidence = f"No test calls {function}", f"{counted(len(members), 'mutant')} met no test."
             yield Finding(
-                title=testbed.cleaned(
-                    f"The tests pass with a fault put into {function}" if survived else f"No test calls {function}"
-                ),
-                severity=Severity.NON_BLOCKING if survived else Severity.NOTE,
+                title=testbed.cleaned(title),
+                severity=Severity.NON_BLOCKING if fate == "survived" else Severity.NOTE,
                 claim_class=f"mutant-{fate}",
                 file=file,
                 line=members[0].line or _line_of(source, function),
-                evidence=testbed.cleaned("\n".join([lead, *(changes if survived else ())])),
+                evidence=testbed.cleaned(evidence),
                 fix="Add a test with an input for which the original and the mutant differ.",
             )
 
@@ -176,9 +177,10 @@ def _change(mutated: str, mutant: _Mutant) -> str | None:
     starts = [mutated.find(f"def {name}(") for name in (re.sub(r"\d+$", "orig", mutant.name), mutant.name)]
     if min(starts) < 0:
         return None
-    before, after = (mutated[mutated.index("(", start) :][:50_000].split("\n") for start in starts)
+    before, after = (mutated[mutated.index("(", start) :][:_LONGEST_FUNCTION].split("\n") for start in starts)
     old, new = next(((old, new) for old, new in zip(before, after, strict=False) if old != new), ("", ""))
-    return f"{f'Line {mutant.line}: ' if mutant.line else ''}`{old.strip()}` became `{new.strip()}`"
+    change = f"`{old.strip()}` became `{new.strip()}`"
+    return f"Line {mutant.line}: {change}" if mutant.line else change
 
 
 def _line_of(source: str, function: str) -> int:

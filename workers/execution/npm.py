@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import anyio.to_thread
+from attrs import evolve
 
 from sandbox.programs import find_program, footprint
 from sandbox.supervisor import Completed
-from workers.execution.cases import judge, no_tests, place_of
-from workers.execution.pytest_runs import text_of
+from workers.execution.cases import judge, no_tests
+from workers.execution.detection import text_of
+from workers.execution.places import place_of
 from workers.execution.runner import Runner
-from workers.execution.testbed import Testbed, ToolAbsentError
+from workers.execution.testbed import COMMAND_NOT_FOUND, FIRST_ABNORMAL_EXIT, Testbed, ToolAbsentError
 from workers.formats.junit import Case, Result, read_junit
 from workers.outcome import Outcome
 from workers.scanners.contract import ScanError
@@ -27,12 +29,13 @@ _REPORT_FLAGS = {
 _RUNNER = re.compile(r"(?:^|[\s/])(?:_?(jest|vitest|mocha)(?:\.[cm]?js)?|(?:react-scripts|craco) test)(?:\s|$)")
 _DELEGATION = re.compile(r"npm (?:run|run-script) ([\w:.-]+)")
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
+# Only `echo`, `exit`, `true` and `:`, as in the script that `npm init` writes.
 _DOES_NOTHING = re.compile(
     r"""(?>(?:\s*(?:echo\b(?>(?:"[^"]*"|'[^']*'|[^"';&|])*)|exit(?: \d+)?|true|:)\s*(?:&&|;|$))*)"""
 )
 _FOUND_NOTHING = re.compile(r"(?im)^\W*(?:error: )?no test(?:s| files) found|^\s*0 passing(?![\s\S]*failing)|^1\.\.0\b")
 _CANNOT_START = re.compile(r"Cannot find (?:module|package)|MODULE_NOT_FOUND")
-_NOT_FOUND, _FIRST_ABNORMAL_EXIT = 127, 126
+_STACK_FRAME = re.compile(rb"(?m)^[ \t]+at .*\n?")
 _JEST_RESULTS = {"passed": Result.PASSED, "failed": Result.FAILED}
 
 
@@ -53,7 +56,7 @@ class NpmTest(Runner):
             return no_tests(f"the `{name}` script of package.json runs no test")
         report = testbed.scratch("npm-report")
         command, dashes = _last_command(scripts, name)
-        runner = (named[1] or "jest") if (named := _RUNNER.search(command)) else None
+        runner = _runner_in(command)
         flags = [*dashes, *(flag.format(report) for flag in _REPORT_FLAGS[runner])] if runner else []
         if (npm := find_program("npm", avoid=testbed.target.root)) is None:
             raise ToolAbsentError("npm was not found; install Node.js")
@@ -63,7 +66,7 @@ class NpmTest(Runner):
         if not runner and "--test-reporter" not in command:
             variables["NODE_OPTIONS"] = _node_options(report)
         done = await testbed.run(npm, "run", "--silent", name, *flags, env=variables)
-        if done.exit_code == _NOT_FOUND:
+        if done.exit_code == COMMAND_NOT_FOUND:
             raise ToolAbsentError(f"`npm run {name}` {done.explain()}; run `npm install` in the target")
         if runner or report.exists():
             return await anyio.to_thread.run_sync(_from_report, testbed, runner, report, done)
@@ -95,6 +98,13 @@ def _last_command(scripts: dict[str, str], name: str) -> tuple[str, list[str]]:
     return command, dashes
 
 
+def _runner_in(command: str) -> str | None:
+    if (named := _RUNNER.search(command)) is None:
+        return None
+    # react-scripts and craco run Jest.
+    return named[1] or "jest"
+
+
 def _node_options(report: Path) -> str:
     reporters = {"spec": "stdout", "junit": json.dumps(str(report), ensure_ascii=False)}
     return " ".join(f"--test-reporter={name} --test-reporter-destination={to}" for name, to in reporters.items())
@@ -104,9 +114,14 @@ def _from_report(testbed: Testbed, runner: str | None, report: Path, done: Compl
     found_nothing = _FOUND_NOTHING.search((done.stdout + done.stderr).decode())
     if found_nothing and not (report.exists() and report.stat().st_size):
         return no_tests("it found no test to run")
-    data = testbed.report(report, done)
+    data = testbed.report(report, _without_stack(done))
     cases = list(_jest_cases(json.loads(data))) if runner == "jest" else read_junit(data)
     return no_tests("it found no test to run") if found_nothing and not cases else judge(testbed, cases, done)
+
+
+def _without_stack(done: Completed) -> Completed:
+    """Node prints the error before its stack, so the last lines would explain nothing."""
+    return evolve(done, stderr=_STACK_FRAME.sub(b"", done.stderr))
 
 
 def _jest_cases(report: dict[str, Any]) -> Iterator[Case]:
@@ -127,7 +142,7 @@ def _jest_cases(report: dict[str, Any]) -> Iterator[Case]:
 def _from_exit_code(testbed: Testbed, name: str, done: Completed) -> Outcome:
     """For a runner that we cannot ask for a report: the script as a whole is the test."""
     output = (done.stdout + done.stderr).decode()
-    if done.problem or not 0 <= done.exit_code < _FIRST_ABNORMAL_EXIT:
+    if done.problem or not 0 <= done.exit_code < FIRST_ABNORMAL_EXIT:
         raise ScanError(done.explain())
     if _FOUND_NOTHING.search(output):
         return no_tests(f"`npm run {name}` found no test to run")
@@ -135,10 +150,10 @@ def _from_exit_code(testbed: Testbed, name: str, done: Completed) -> Outcome:
         return Outcome(summary=f"`npm run {name}` passed. Its runner writes no report, so the tests were not counted.")
     case = Case(name=f"npm run {name}", result=Result.FAILED, trace=output.strip())
     if _CANNOT_START.search(output):
-        raise ScanError(f"could not load a module ({done.explain()}); run `npm install` in the target")
-    if place_of(testbed, case)[0] is None:
+        raise ScanError(f"could not load a module ({_without_stack(done).explain()}); run `npm install` in the target")
+    if place_of(testbed, case) is None:
         lines = text_of(testbed.target, "package.json").split("\n")
         line = next((number for number, text in enumerate(lines, 1) if f'"{name}"' in text), 1)
-        case = Case(name=case.name, result=case.result, trace=case.trace, file="package.json", line=line)
+        case = evolve(case, file="package.json", line=line)
     findings = judge(testbed, [case], done).findings
     return Outcome(findings=findings, summary=f"`npm run {name}` failed. Its runner writes no report.")

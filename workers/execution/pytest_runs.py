@@ -1,6 +1,5 @@
 """pytest: the whole suite, its acceptance tests, and its Hypothesis tests."""
 
-import contextlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from attrs import evolve
 
 from sandbox.supervisor import Completed
 from workers.execution.cases import judge, no_tests
+from workers.execution.detection import has_python_tests, text_of
 from workers.execution.runner import Runner
 from workers.execution.testbed import Testbed
 from workers.formats.junit import read_junit
@@ -25,29 +25,15 @@ _OPTIONS = (
     "--color=no",
     # At a lower level pytest shortens long values, and half a secret cannot be recognised and masked.
     "--verbosity=2",
-    # Only this dialect names each test's file.
+    # Only this JUnit dialect names each test's file.
     "--override-ini=junit_family=xunit1",
 )
 # One plug-in would start a second measurement, and the other would move the tests out of the measured process.
 _SWITCHED_OFF = {"pytest_cov": "--no-cov", "xdist": "--numprocesses=0"}
-_TESTS_FAILED, _NO_TESTS = 1, 5
-_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests?|conftest)\.py$|(?:^|/)tests?/.*\.py$")
-_SETTINGS_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+_TESTS_FAILED = 1
+_NO_TESTS = 5
 _ACCEPTANCE_WORDS = ("acceptance", "e2e", "end_to_end")
 _ACCEPTANCE = "|".join(_ACCEPTANCE_WORDS)
-
-
-def text_of(target: Target, path: str) -> str:
-    """Empty if there is no such file."""
-    with contextlib.suppress(OSError):
-        return target.read(path)
-    return ""
-
-
-def has_python_tests(target: Target) -> bool:
-    return any(_TEST_FILE.search(file.path) for file in target.files) or any(
-        re.search(r"(?m)^\[(?:tool[.:])?pytest\b", text_of(target, name)) for name in _SETTINGS_FILES
-    )
 
 
 async def in_one_process(testbed: Testbed, tool: str) -> list[str]:

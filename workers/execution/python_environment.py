@@ -1,6 +1,5 @@
 """Which Python the target's tests run with, and what of it the sandbox must let in."""
 
-import contextlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -37,8 +36,10 @@ def find_environment(target: Path, named: Path | None, mounts: Sequence[Path]) -
     for folder in [named] if named else filter(is_python_environment, [*inside, *mounted, *active]):
         if python := _interpreter_in(folder):
             return _described(python, target)
-    pytest = find_program("pytest", search=search_path(target)) or find_program("pytest", avoid=target)
-    python = find_program("python3", search=[*([os.fspath(pytest.parent)] if pytest else []), *search_path(target)])
+    folders = search_path(target)
+    if pytest := find_program("pytest", search=folders) or find_program("pytest", avoid=target):
+        folders = [os.fspath(pytest.parent), *folders]
+    python = find_program("python3", search=folders)
     return _described(python, target) if python else None
 
 
@@ -47,12 +48,11 @@ def _described(python: Path, target: Path) -> PythonEnvironment:
     prefix = python.parent.parent
     if not is_python_environment(prefix) or Path.home().is_relative_to(prefix.resolve()):
         return PythonEnvironment(python=python, readable=footprint(python))
-    installations = [
-        path
-        for candidate in (python, *_base_interpreter(prefix))
-        if _INTERPRETER.fullmatch((real := Path(os.path.realpath(candidate))).name) and not real.is_relative_to(target)
-        for path in (candidate, *footprint(real))
-    ]
+    installations: list[Path] = []
+    for candidate in (python, *_base_interpreter(prefix)):
+        real = Path(os.path.realpath(candidate))
+        if _INTERPRETER.fullmatch(real.name) and not real.is_relative_to(target):
+            installations += [candidate, *footprint(real)]
     added = [folder for folder in _added_folders(prefix) if not folder.is_relative_to(target)]
     return PythonEnvironment(
         python=python,
@@ -68,6 +68,7 @@ def _base_interpreter(prefix: Path) -> list[Path]:
 
 
 def _added_folders(prefix: Path) -> Iterator[Path]:
+    """The absolute paths that the environment's .pth files put on `sys.path`."""
     for file in sorted(prefix.glob("lib/*/site-packages/*.pth")):
         for plain, quoted in re.findall(r"""(?m)^(/[^\0\r\n]*)|addsitedir\(r?["'](/[^\0"']*)""", _text(file)):
             if os.access(folder := Path(os.path.realpath(plain.strip() or quoted)), os.F_OK):
@@ -75,6 +76,7 @@ def _added_folders(prefix: Path) -> Iterator[Path]:
 
 
 def _text(file: Path) -> str:
-    with contextlib.suppress(OSError):
+    try:
         return os.fsdecode(read_regular(file, MEBIBYTE))
-    return ""
+    except OSError:
+        return ""

@@ -8,7 +8,7 @@ from workers.execution.coverage import Coverage
 from workers.execution.mutmut import Mutmut
 from workers.execution.npm import NpmAcceptance, NpmTest
 from workers.execution.pytest_runs import Hypothesis, Pytest, PytestAcceptance
-from workers.execution.runner import ACCEPTANCE, GATE, QA, SharedSuite
+from workers.execution.shared_suite import ACCEPTANCE, GATE, QA, SharedSuite
 from workers.outcome import Outcome, Reason, Status
 from workers.scanners.contract import Scan, Scanner
 from workers.scanners.tool_spec import ToolSpec
@@ -27,23 +27,22 @@ def runners_for(phases: Collection[int], tools: Sequence[ToolSpec], environment:
     """For the execution `phases` that will run. The user's tools for a phase replace what would be detected."""
     detecting = set(phases) - {tool.phase for tool in tools}
     # Phase 17 may have a suite of its own, so the others cannot count on it to list the main suite's failures.
-    lister = next((phase for phase in (QA, GATE) if phase in detecting), ACCEPTANCE)
-    unlisted = lister == ACCEPTANCE
-    python_acceptance, npm_acceptance = (
-        PytestAcceptance(ACCEPTANCE, environment),
-        NpmAcceptance(ACCEPTANCE, environment),
-    )
+    listing_phase = next((phase for phase in (QA, GATE) if phase in detecting), ACCEPTANCE)
+    may_go_unlisted = listing_phase == ACCEPTANCE
+    python_acceptance = PytestAcceptance(ACCEPTANCE, environment)
+    npm_acceptance = NpmAcceptance(ACCEPTANCE, environment)
     detected: list[Scanner] = [
-        Coverage(_COVERAGE, environment, lists_failures=unlisted),
-        Mutmut(_MUTATION, environment, lists_failures=unlisted),
+        Coverage(_COVERAGE, environment, lists_failures=may_go_unlisted),
+        Mutmut(_MUTATION, environment, lists_failures=may_go_unlisted),
         Hypothesis(_PROPERTIES, environment),
         python_acceptance,
         npm_acceptance,
     ]
     for suite, acceptance in ((Pytest, python_acceptance), (NpmTest, npm_acceptance)):
         detected += [
-            SharedSuite(suite(phase, environment), lister, acceptance if phase == ACCEPTANCE else None)
-            for phase in (GATE, QA, ACCEPTANCE)
+            SharedSuite(suite(GATE, environment), listing_phase=listing_phase),
+            SharedSuite(suite(QA, environment), listing_phase=listing_phase),
+            SharedSuite(suite(ACCEPTANCE, environment), listing_phase=listing_phase, replaced_by=acceptance),
         ]
     return [
         *(ConfiguredRunner(tool, environment) for tool in tools),

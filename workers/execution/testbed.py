@@ -6,30 +6,28 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-import anyio.from_thread
-import anyio.to_thread
 from attrs import define, evolve, field
 
 from sandbox.files import MEBIBYTE
-from sandbox.isolation import CERTIFICATES, Isolation
+from sandbox.isolation import Isolation
 from sandbox.pipes import Capture
-from sandbox.programs import find_program, footprint
 from sandbox.supervisor import Completed
-from sandbox.text import counted, printable
-from sandbox.tree_copy import copy_tree, is_modules_folder, redirect_imports
-from workers.execution.python_environment import PythonEnvironment, find_environment
+from sandbox.text import printable
+from workers.execution.python_environment import PythonEnvironment
 from workers.formats.junit import without_colour
-from workers.scanners.contract import Scan, ScanError
+from workers.scanners.contract import ScanError
 from workers.target import Target
 from workers.workspace import Workspace
 
-# The shell puts our folders in front of a PATH or PYTHONPATH that the user passes in. It also keeps a program of the
-# target's from being the one whose links and first line decide what the sandbox lets in.
+# Programs start through a shell for two reasons. It puts our folders in front of a PATH or PYTHONPATH that the user
+# passes in. And the sandbox mounts whatever the first program links to, which the target must not get to choose.
 _LAUNCH = 'export PATH="$1$PATH" PYTHONPATH="$2${PYTHONPATH:+:$PYTHONPATH}"; shift 2; exec "$@"'
 _LIST_MODULES = "import importlib.util as u, sys; print('\\nfound:', *filter(u.find_spec, sys.argv[1:]))"
-# Libraries read these when they exist, and under Landlock every file seems to.
-_SYSTEM_TABLES = ("mime.types", "os-release", "timezone", "group", "services", "protocols", "nsswitch.conf", "fonts")
 _OUTPUT_BYTES = MEBIBYTE // 4
+
+COMMAND_NOT_FOUND = 127
+FIRST_ABNORMAL_EXIT = 126
+"""From here up, a shell's exit code means that the program did not start, or died of a signal."""
 
 
 class ToolAbsentError(Exception):
@@ -45,6 +43,7 @@ class Testbed:
     environment: PythonEnvironment | None
     variables: dict[str, str]
     readable: list[Path]
+    """What the sandbox lets in besides the target. A runner adds what its own tool needs."""
     notices: list[str]
     log: list[str] = field(factory=list)
 
@@ -59,12 +58,13 @@ class Testbed:
         return self.workspace.stage.work / name
 
     async def run(self, *argv: str | Path, env: Mapping[str, str] | None = None) -> Completed:
-        """Run a program in the copy. What it printed comes back redacted, before anybody clips it."""
+        """Run a program in the copy. Its output is redacted here, since a clipped secret cannot be recognised."""
         folders = [self.root / "node_modules/.bin", *([self.environment.python.parent] if self.environment else [])]
         variables = {**self.variables, **(env or {})}
-        prefixes = "".join(f"{folder}{os.pathsep}" for folder in folders), variables.pop("PYTHONPATH")
+        path_prefix = "".join(f"{folder}{os.pathsep}" for folder in folders)
+        python_path = variables.pop("PYTHONPATH")
         done = await self.workspace.run(
-            ["/bin/sh", "-c", _LAUNCH, "sh", *prefixes, *argv],
+            ["/bin/sh", "-c", _LAUNCH, "sh", path_prefix, python_path, *argv],
             cwd=self.root,
             env=variables,
             readable=self.readable,
@@ -86,9 +86,23 @@ class Testbed:
             )
         if not self.python.is_relative_to(self.target.root):
             self.notices.append(f"The Python tests ran with {self.python}.")
+        self.notice_unmounted_imports()
         return found
 
+    def notice_unmounted_imports(self) -> None:
+        """For a runner that may start Python: name the editable installs that the sandbox hides from it."""
+        if self.environment is None or self.workspace.isolation is Isolation.ADVISORY:
+            return
+        grants = self.workspace.grants
+        visible = [path.resolve() for path in (*grants.readable, *grants.writable, *self.environment.readable)]
+        self.notices += [
+            f"The tests' environment imports from {folder}, outside the target; pass --mount if they need it."
+            for folder in self.environment.elsewhere
+            if not any(folder.is_relative_to(path) for path in visible)
+        ]
+
     def report(self, path: Path, done: Completed) -> bytes:
+        """What the finished runner wrote to `path`. Raises ScanError if there is nothing."""
         if done.problem:
             raise ScanError(done.problem)
         try:
@@ -125,63 +139,3 @@ class Testbed:
         for file in self.target.files:
             paths.setdefault(file.name, []).append(file.path)
         return paths
-
-
-async def open_testbed(scan: Scan, named_environment: Path | None) -> Testbed:
-    try:
-        return await anyio.to_thread.run_sync(_prepare, scan, named_environment)
-    except OSError as error:
-        raise ScanError(f"could not copy the target ({error}); check the space under --state-dir") from error
-
-
-def _prepare(scan: Scan, named_environment: Path | None) -> Testbed:
-    workspace, original = scan.workspace, scan.target.root
-    parent = workspace.stage.work.resolve() / "copy"
-    root = parent / (original.name or "target")
-    uncopied = copy_tree(original, root, anyio.from_thread.check_cancelled)
-    # pytest climbs until it finds settings, and must not find those of whoever owns the state folder.
-    (parent / "pytest.ini").write_text("[pytest]\n")
-    mounts = (*workspace.grants.readable, *workspace.grants.writable)
-    environment = find_environment(original, named_environment, mounts)
-    node = find_program("node", avoid=original)
-    notices = (
-        [f"{counted(len(uncopied), 'path')} could not be copied for the tests, such as {uncopied[0]}."]
-        if uncopied
-        else []
-    )
-    if environment and workspace.isolation is not Isolation.ADVISORY:
-        notices += [
-            f"The tests' environment imports from {folder}, outside the target; pass --mount if they need it."
-            for folder in environment.elsewhere
-            if not any(folder.is_relative_to(mount.resolve()) for mount in (*mounts, *environment.readable))
-        ]
-    return Testbed(
-        workspace=workspace,
-        target=scan.target,
-        root=root,
-        environment=environment,
-        variables={
-            **redirect_imports(original, root, workspace.stage.work / "site"),
-            "ORCHESTRATE_TARGET": os.fspath(root),
-            "CI": "true",
-        },
-        readable=[
-            *(environment.readable if environment else ()),
-            *(Path("/etc", name) for name in _SYSTEM_TABLES),
-            *CERTIFICATES,
-            *(footprint(node) if node else ()),
-            *_outside_modules(original, parent),
-        ],
-        notices=notices,
-    )
-
-
-def _outside_modules(original: Path, parent: Path) -> list[Path]:
-    """A `node_modules` that is a link, and the one that a member of a workspace shares with its siblings."""
-    linked = [original / "node_modules"] if is_modules_folder(original / "node_modules") else []
-    workspaces = (folder for folder in original.parents if os.access(folder / "package.json", os.F_OK))
-    shared = next(filter(is_modules_folder, (folder / "node_modules" for folder in workspaces)), None)
-    if shared is None:
-        return linked
-    (parent / "node_modules").symlink_to(shared)
-    return [*linked, shared]
