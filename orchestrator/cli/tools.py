@@ -1,4 +1,4 @@
-"""`orchestrate tools`"""
+"""`orchestrate tools`: the scanners that were found, and the download of advisory databases."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,9 +14,10 @@ from orchestrator.settings.layers import load_settings
 from sandbox.errors import UsageError
 from sandbox.programs import find_program
 from workers.scanners.contract import Scanner
+from workers.scanners.databases import OSV_NAMES
 from workers.scanners.grype import Grype
 from workers.scanners.jobs import locate
-from workers.scanners.osv import OSV_NAMES, OsvScanner
+from workers.scanners.osv import OsvScanner
 from workers.scanners.sbom import SYFT, SYFT_INSTALL, Sbom
 from workers.scanners.user_tool import UserTool
 
@@ -42,11 +43,14 @@ Examples:
 @click.pass_context
 def command(context: click.Context, /, output_format: str, state_dir: Path | None, **flags: Any) -> int:
     """Show the scanners that were found, and how to install the others."""
-    if context.invoked_subcommand is None:
-        tool_cache = Store.at(state_dir).tool_cache()
-        rows = [_row(scanner, tool_cache) for scanner in scanners_for(load_settings(flags))]
-        rows.append(_described(SYFT, Sbom.phase, find_program(SYFT), SYFT_INSTALL))
-        show_rows(sorted(rows, key=lambda row: row["phase"]), output_format, ("name", "phase", "found", "where"))
+    if context.invoked_subcommand:
+        # These options count on either side of the subcommand's name.
+        context.default_map = {context.invoked_subcommand: {"output_format": output_format, "state_dir": state_dir}}
+        return 0
+    tool_cache = Store.at(state_dir).tool_cache()
+    rows = [_row(scanner, tool_cache) for scanner in scanners_for(load_settings(flags))]
+    rows.append(_described(SYFT, Sbom.phase, find_program(SYFT), SYFT_INSTALL))
+    show_rows(sorted(rows, key=lambda row: row["phase"]), output_format, ("name", "phase", "found", "where"))
     return 0
 
 
@@ -63,8 +67,15 @@ def _row(scanner: Scanner, tool_cache: Path) -> Row:
 
 def _described(name: str, phase: int, program: Path | None, install: str) -> Row:
     path = str(program) if program else None
-    found = {"found": bool(path), "ready": bool(path), "where": path or f"install: {install}"}
-    return {"name": name, "phase": phase, **found, "path": path, "install": install}
+    return {
+        "name": name,
+        "phase": phase,
+        "found": bool(path),
+        "ready": bool(path),
+        "where": path or f"install: {install}",
+        "path": path,
+        "install": install,
+    }
 
 
 @command.command("update-db", epilog=_UPDATE_EXAMPLES)
@@ -90,7 +101,8 @@ def update_db(
     if source is not None and not source.strip():
         raise UsageError("--from is empty; name a folder or a URL, or leave it out")
     tool_cache, grype = Store.at(state_dir).tool_cache(), locate(Grype())
-    if scanner == Grype.name or (scanner is None and grype and not ecosystems and not locate(OsvScanner())):
+    has_only_grype = grype and not locate(OsvScanner())
+    if scanner == Grype.name or (scanner is None and has_only_grype and not ecosystems):
         rows = [_grype_row(grype, source, ecosystems, tool_cache)]
     else:
         rows = list(_osv_rows(source, ecosystems, tool_cache))
@@ -99,7 +111,7 @@ def update_db(
 
 
 def _grype_row(program: Path | None, source: str | None, ecosystems: Sequence[str], tool_cache: Path) -> Row:
-    from workers.scanners.databases import fetch_grype
+    from workers.scanners.downloads import fetch_grype
 
     if program is None:
         raise UsageError(f"grype is not installed: {Grype.install}")
@@ -109,7 +121,7 @@ def _grype_row(program: Path | None, source: str | None, ecosystems: Sequence[st
 
 
 def _osv_rows(source: str | None, ecosystems: Sequence[str], tool_cache: Path) -> Iterator[Row]:
-    from workers.scanners.databases import OSV_HOME, fetch_osv
+    from workers.scanners.downloads import OSV_HOME, fetch_osv
 
     archives = {}
     for name in dict.fromkeys(ecosystems or OSV_NAMES.values()):

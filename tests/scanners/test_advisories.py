@@ -1,13 +1,13 @@
+"""Phase 55, with made-up advisories."""
+
 import contextlib
-import functools
-import http.server
 import json
 import sqlite3
-import threading
+import zipfile
 
 import pytest
 
-from tests.scanners.auditing import CRITICAL, advisory, findings, omissions, phase, write_osv
+from tests.scanners.auditing import CRITICAL, NO_USABLE_MANIFEST, advisory, findings, omissions, phase, write_osv
 from tests.support.programs import orchestrate
 from tests.support.repos import write_files
 
@@ -19,11 +19,6 @@ PROJECT = {
 }
 
 
-@pytest.fixture
-def database(bench):
-    return bench.private_cache() / "osv-scanner"
-
-
 async def test_without_a_program_or_a_database_the_phase_is_skipped(bench, database):
     assert phase(await bench.audit(PROJECT, only="55"), 55).reason == "tool_absent"
     bench.install("osv-scanner", "grype")
@@ -32,7 +27,7 @@ async def test_without_a_program_or_a_database_the_phase_is_skipped(bench, datab
     assert "update-db" in result.detail
 
 
-async def test_each_ecosystem_is_compared_or_owned_up_to(bench, database):
+async def test_each_ecosystem_is_compared_or_listed_as_omitted(bench, database):
     bench.install("osv-scanner")
     write_osv(database, FLASK, advisory("GHSA-gem", "RubyGems", "rack", "3.0.0"))
     steering = {"osv-scanner.toml": '[[IgnoredVulns]]\nid = "GHSA-aaaa"\n[[IgnoredVulns]]\nid = "GHSA-gem"\n'}
@@ -70,6 +65,28 @@ async def test_a_useless_database_is_not_a_clean_result(bench, database, content
     bench.install("osv-scanner")
     write_files(database, {"PyPI/all.zip": content})
     assert phase(await bench.audit(PROJECT, only="55"), 55).status == "skipped_offline"
+
+
+@pytest.mark.parametrize("damage", ["checksum", "record"])
+async def test_a_partly_damaged_database_is_used_but_leaves_a_gap(bench, database, damage):
+    bench.install("osv-scanner")
+    archive = write_osv(database, FLASK, advisory("GHSA-bbbb", "PyPI", "other", "2.0")) / "PyPI/all.zip"
+    if damage == "checksum":
+        archive.write_bytes(archive.read_bytes().replace(b"other", b"otter"))
+    else:
+        with zipfile.ZipFile(archive, "a") as opened:
+            opened.writestr("GHSA-cccc.json", '{"id": "GHSA-cccc", "affected": [{"package": {"name": "flask"')
+    report = await bench.audit({"requirements.txt": "flask==1.0\n"}, only="55")
+    assert len(findings(report, "osv-scanner")) == 1
+    assert omissions(report, "osv-scanner") == {"requirements.txt": "no_database"}
+
+
+async def test_ranges_alone_cannot_be_compared(bench, database):
+    bench.install("osv-scanner")
+    write_osv(database, FLASK)
+    result = phase(await bench.audit({"requirements.txt": "flask>=1\n"}, only="55"), 55)
+    assert (result.status, result.reason) == NO_USABLE_MANIFEST
+    assert "commit a lock file" in result.detail
 
 
 async def test_the_database_that_osv_scanner_is_told_of_is_used(bench, database, monkeypatch):
@@ -110,34 +127,3 @@ async def test_grype_imports_a_database_and_agrees_with_osv_scanner(bench, datab
         ("osv-scanner", "BLOCKER"),
     }
     assert omissions(report, "grype") == {"package-lock.json": "no_database"}
-
-
-@pytest.fixture
-def mirror(bench, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    folder = write_osv(bench.folder / "mirror", FLASK)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield folder, f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
-
-
-def test_update_db_takes_what_a_mirror_has_and_keeps_it_when_the_mirror_breaks(database, mirror):
-    folder, url = mirror
-    done = orchestrate("tools", "update-db", "--from", url, "--format", "json")
-    assert [row["database"] for row in json.loads(done.stdout) if row["updated"]] == ["PyPI"]
-    good = (folder / "PyPI/all.zip").read_bytes()
-    write_files(folder, {"PyPI/all.zip": good[:-30]})
-    done = orchestrate("tools", "update-db", "--from", url)
-    assert (done.returncode, "not a whole archive" in done.stderr) == (2, True)
-    assert [path.read_bytes() for path in (database / "PyPI").iterdir()] == [good]
-
-
-def test_update_db_from_a_folder(bench, database):
-    folder = write_osv(bench.folder / "my mirror", FLASK)
-    assert orchestrate("tools", "update-db", "--from", folder, "--ecosystem", "pypi").returncode == 0
-    assert (database / "PyPI/all.zip").exists()
-    for arguments, cause in [((folder, "--ecosystem", "npm"), "no npm/all.zip"), ((folder / "x",), "no such folder")]:
-        done = orchestrate("tools", "update-db", "--from", *arguments)
-        assert (done.returncode, cause in done.stderr) == (2, True)

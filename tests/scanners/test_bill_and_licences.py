@@ -1,10 +1,12 @@
+"""Phases 57 and 58."""
+
 import json
 
 import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
-from tests.scanners.auditing import artifact, findings, omissions, phase
+from tests.scanners.auditing import NO_USABLE_MANIFEST, artifact, findings, omissions, phase
 from tests.support.programs import orchestrate
 from tests.support.repos import write_files
 from workers.checks.supply.licences import family_of
@@ -92,7 +94,9 @@ async def test_a_project_without_dependencies_is_told_so(bench):
 
 async def test_a_bill_from_nothing_but_a_broken_manifest_is_not_complete(bench):
     report = await bench.audit({"package.json": "{"}, only="57,58")
-    assert [phase(report, ordinal).status for ordinal in (57, 58)] == ["degraded", "degraded"]
+    for result in (phase(report, 57), phase(report, 58)):
+        assert (result.status, result.reason) == NO_USABLE_MANIFEST
+        assert "package.json" in result.detail
 
 
 async def test_syft_adds_ecosystems_and_the_target_cannot_configure_it(bench):

@@ -1,5 +1,7 @@
+"""Where the default scanners' findings are ranked below their rule's usual severity."""
+
 from tests.scanners.auditing import findings
-from workers.scanners.kingfisher import secret_severity
+from workers.scanners.leaks import secret_severity
 
 
 async def test_ruff_ranks_the_ordinary_twin_of_a_fault_as_a_note(bench):

@@ -1,3 +1,5 @@
+"""Reading manifests and lock files into a bill of materials."""
+
 import json
 
 import pytest

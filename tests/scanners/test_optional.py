@@ -1,14 +1,12 @@
 """Each optional scanner on a target that tries every way that it has to silence it."""
 
-import json
-
 import pytest
 
 from sandbox.errors import UsageError
 from tests.scanners.auditing import advisory, findings, omissions, phase, write_osv
-from tests.support.programs import orchestrate
 from tests.support.repos import write_files
 from tests.support.sandboxes import require_isolation
+from workers.finding import Severity
 from workers.scanners.infrastructure import disarmed
 
 RULES = """rules:
@@ -42,8 +40,7 @@ spec:
 
 
 def places(report, source, least="NOTE"):
-    found = findings(report, source)
-    return sorted((each.file, each.cwe) for each in found if least == "NOTE" or str(each.severity) != "NOTE")
+    return sorted((each.file, each.cwe) for each in findings(report, source) if each.severity >= Severity(least))
 
 
 async def test_bandit_merges_with_ruff(bench):
@@ -94,18 +91,28 @@ async def test_shellcheck(bench):
     assert omissions(report, "shellcheck") == {"broken.sh": "unparsable"}
 
 
+async def test_windows_line_ends_in_a_script_are_one_finding(bench):
+    bench.install("shellcheck")
+    report = await bench.audit({"a.sh": b"#!/bin/sh\r\necho a\r\necho b\r\n"}, only="21")
+    assert [(each.claim_class, each.line) for each in findings(report, "shellcheck")] == [("SC1017", 1)]
+
+
 async def test_actionlint_merges_with_zizmor(bench):
     bench.install("actionlint")
     workflow = (
         "on: issues\njobs:\n  a:\n    runs-on: own\n    steps:\n      - run: echo ${{ github.event.issue.title }}\n"
     )
+    registry = "    container: {image: a, credentials: {username: a, password: b}}\n"
     files = {
-        ".github/workflows/a.yml": workflow,
+        ".github/workflows/a.yml": workflow + registry,
         ".github/workflows/b.yml": "a: [",
         ".github/actionlint.yaml": "paths: {'**': {ignore: ['.*']}}",
     }
     report = await bench.audit(files, only="60")
-    assert places(report, "actionlint") == [(".github/workflows/a.yml", "CWE-94")]
+    assert places(report, "actionlint") == [
+        (".github/workflows/a.yml", "CWE-798"),
+        (".github/workflows/a.yml", "CWE-94"),
+    ]
     assert {each.source for each in report.issues[0].findings} == {"zizmor", "actionlint"}
     assert omissions(report, "actionlint") == {".github/workflows/b.yml": "unparsable"}
 
@@ -133,6 +140,11 @@ async def test_infrastructure(bench, tool):
 def test_only_local_terraform_modules_keep_their_source(source):
     local = 'module "b" { source = "../b" }'
     assert disarmed("a.tf", f'module "a" {{ source = {source} }}\n{local}').count("source") == 1
+
+
+def test_a_file_that_is_only_about_a_dockerfile_is_not_taken_for_one():
+    names = ("Dockerfile", "a/Dockerfile.prod", "dockerfile.py", "Dockerfile.dockerignore", "Dockerfile.md")
+    assert [name for name in names if disarmed(name, "FROM a\n")] == ["Dockerfile", "a/Dockerfile.prod"]
 
 
 async def test_gitleaks_gets_copies_that_cannot_silence_it(bench):
@@ -174,6 +186,10 @@ else:
     assert places(report, "codeql", "BLOCKER") == [("A.java", "CWE-89")]
     assert omissions(report, "codeql") == {"main.go": "unreviewed"}
 
+    (bench.target / "A.java").unlink()
+    result = phase(await bench.audit(only="22", enable_codeql=True), 22)
+    assert (result.status, result.reason) == ("degraded", "policy_static_only")
+
 
 @pytest.mark.parametrize("code", ["raise SystemExit(2)", "pass", "print('{}')"], ids=["crash", "silent", "empty"])
 async def test_a_broken_scanner_is_never_a_clean_one(bench, code):
@@ -184,11 +200,3 @@ async def test_a_broken_scanner_is_never_a_clean_one(bench, code):
     files = dict.fromkeys(("a.py", "a.sh", "a.tf", ".github/workflows/a.yml"), "\n") | {"requirements.txt": "a==1"}
     report = await bench.audit(files, only="21,55,57,59,60")
     assert {job.source for job in report.jobs if job.status == "failed"} >= {*names, "sbom"} - {"syft"}
-
-
-def test_tools_says_how_to_get_each(bench):
-    bench.install("semgrep")
-    rows = {row["name"]: row for row in json.loads(orchestrate("tools", "--format", "json").stdout)}
-    assert (rows["semgrep"]["found"], rows["semgrep"]["ready"], rows["ruff"]["ready"]) == (True, False, True)
-    for name in ("bandit", "gitleaks", "trivy", "checkov", "actionlint", "shellcheck", "codeql", "syft", "grype"):
-        assert rows[name]["where"].startswith("install: ")

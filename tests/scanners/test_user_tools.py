@@ -1,3 +1,5 @@
+"""A `[[tool]]` of the user's own, in a phase that only reads the target."""
+
 import json
 import sys
 

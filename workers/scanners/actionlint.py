@@ -4,22 +4,25 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from sandbox.text import clipped
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.mirror import make_mirror, own_file
+from workers.scanners.meaning import Meaning
+from workers.scanners.mirror import make_mirror
+from workers.scanners.stage_files import own_file
 from workers.target import Target, TargetFile
 
 _WORKFLOW = re.compile(r"(?:^|/)\.github/workflows/[^/]+$")
 _FLAGS = ("-shellcheck=", "-pyflakes=", "-no-color", "-format", "{{json .}}")
-# Its other complaints are NOTE: a release knows only the syntax and the actions of its own day.
+# By words of the message. The rest are NOTE, since it also complains of syntax and actions newer than itself.
 _MEANINGS = {
-    "is potentially untrusted": (Severity.NON_BLOCKING, "CWE-94"),
-    '"password" section': (Severity.NON_BLOCKING, "CWE-798"),
-    "is always evaluated to true": (Severity.NON_BLOCKING, "CWE-571"),
+    "is potentially untrusted": Meaning(Severity.NON_BLOCKING, "CWE-94"),
+    '"password" section': Meaning(Severity.NON_BLOCKING, "CWE-798"),
+    "is always evaluated to true": Meaning(Severity.NON_BLOCKING, "CWE-571"),
 }
-# A project lists its own runners in a configuration file that we do not read.
-_UNKNOWABLE = "runner-label"
+# Dropped: a project lists its own runners in a configuration file that we do not read.
+_UNKNOWN_RUNNER = "runner-label"
 
 
 class Actionlint(Scanner):
@@ -45,21 +48,21 @@ class Actionlint(Scanner):
             file = mirror.original(error["filepath"])
             if error["message"].startswith("could not parse as YAML"):
                 omitted.append(Omission(file=file, reason=OmissionReason.UNPARSABLE, detail=error["message"]))
-            elif error["kind"] != _UNKNOWABLE:
+            elif error["kind"] != _UNKNOWN_RUNNER:
                 findings.append(_finding(error, file))
         return Outcome(findings=tuple(findings), omitted=tuple(omitted))
 
 
 def _finding(error: dict[str, Any], file: str) -> Finding:
     meanings = (meaning for words, meaning in _MEANINGS.items() if words in error["message"])
-    severity, cwe = next(meanings, (Severity.NOTE, None))
+    meaning = next(meanings, Meaning())
     title, _, rest = error["message"].partition(". ")
     return Finding(
-        title=title[:1].upper() + title[1:200],
-        severity=severity,
+        title=clipped(title[:1].upper() + title[1:], 200),
+        severity=meaning.severity,
         claim_class=error["kind"],
-        cwe=cwe,
+        cwe=meaning.cwe,
         file=file,
         line=error["line"] or None,
-        evidence=rest[:500] or None,
+        evidence=clipped(rest, 500) or None,
     )

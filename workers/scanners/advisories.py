@@ -1,21 +1,23 @@
-"""What the scanners for known vulnerabilities share: the finding, and owning up to what could not be compared."""
+"""What the scanners for known vulnerabilities share: the finding, and the list of what was not compared."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from sandbox.text import counted, some
+from sandbox.text import counted, one_line, some
 from workers.checks.supply.model import Bill, Package
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
+from workers.scanners.sbom import without_usable_manifest
 
-UPDATE = "run `orchestrate tools update-db`"
+UPDATE_ADVICE = "run `orchestrate tools update-db`"
 NO_DATABASE = Outcome(
-    status=Status.SKIPPED_OFFLINE, reason=Reason.DATABASE_ABSENT, detail=f"no local advisory database; {UPDATE}"
+    status=Status.SKIPPED_OFFLINE, reason=Reason.DATABASE_ABSENT, detail=f"no local advisory database; {UPDATE_ADVICE}"
 )
 _NAMES_SHOWN = 5
 
@@ -32,7 +34,10 @@ class Advisory:
 def advisory_finding(package: Package, advisory: Advisory) -> Finding:
     ids = sorted(set(advisory.ids), key=lambda name: (not name.startswith("CVE-"), name))
     malicious = any(name.startswith("MAL-") for name in ids)
-    summary = " ".join(advisory.summary.split())[:160]
+    title = f"{package} is affected by {ids[0]}"
+    if summary := one_line(advisory.summary, 160):
+        title += f": {summary}"
+    rated = f"Rated {advisory.rating.lower()}" if advisory.rating else "Not rated"
     use = " It is needed for development only." if package.dev else ""
     if malicious:
         fix = "Remove it, and replace every credential that a machine which installed it could read."
@@ -41,13 +46,13 @@ def advisory_finding(package: Package, advisory: Advisory) -> Finding:
     else:
         fix = "No fixed version is recorded; avoid the affected feature, or replace the package."
     return Finding(
-        title=f"{package} is affected by {ids[0]}{': ' if summary else ''}{summary}",
+        title=title,
         severity=Severity.BLOCKER if malicious else _severity(advisory.rating.lower(), package),
         claim_class=ids[0],
         cwe="CWE-506" if malicious else "CWE-1395",
         file=package.file or None,
         line=package.line,
-        evidence=f"Rated {advisory.rating.lower() or 'by nobody yet'}; listed as {', '.join(ids)}.{use}",
+        evidence=f"{rated}; listed as {', '.join(ids)}.{use}",
         fix=fix,
     )
 
@@ -58,31 +63,39 @@ def _severity(rating: str, package: Package) -> Severity:
     return Severity.BLOCKER if rating in ("high", "critical") and not package.dev else Severity.NON_BLOCKING
 
 
-def key_of(ecosystem: str, name: str, version: str | None) -> tuple[str, str, str]:
+class Release(NamedTuple):
+    ecosystem: str
+    name: str
+    version: str
+
+
+def release_of(ecosystem: str, name: str, version: str | None) -> Release:
     """Equal for the spellings that different programs give to one release."""
     name = re.sub(r"[-_.]+", "-", name) if ecosystem == "pypi" else name.replace(":", "/")
-    return ecosystem, name.lower(), (version or "").removeprefix("v")
+    return Release(ecosystem, name.lower(), (version or "").removeprefix("v"))
 
 
-def by_release(packages: Iterable[Package]) -> dict[tuple[str, str, str], list[Package]]:
+def by_release(packages: Iterable[Package]) -> dict[Release, list[Package]]:
     """One mention for each file that has the release."""
-    mentions: dict[tuple[str, str, str], dict[str, Package]] = defaultdict(dict)
+    mentions: dict[Release, dict[str, Package]] = defaultdict(dict)
     for package in packages:
-        mentions[key_of(package.ecosystem, package.name, package.version)].setdefault(package.file, package)
+        mentions[release_of(package.ecosystem, package.name, package.version)].setdefault(package.file, package)
     return {key: list(found.values()) for key, found in mentions.items()}
 
 
-def concluded(
+def comparison_outcome(
     bill: Bill, *, compared: Sequence[Package], findings: Iterable[Finding], gaps: Sequence[Omission], database: Path
 ) -> Outcome:
-    """With nothing compared and something left out, the phase has not completed."""
+    """The job's outcome. If nothing was compared and something was left out, it has not completed."""
     omitted = (*gaps, *_unpinned(bill.packages))
     if omitted and not compared:
-        lacking = next((gap for gap in gaps if gap.reason is OmissionReason.NO_DATABASE), None)
-        status, reason = (NO_DATABASE.status, NO_DATABASE.reason) if lacking else (Status.DEGRADED, Reason.SELECTED)
-        first = lacking or omitted[0]
+        lacking = [gap for gap in gaps if gap.reason is OmissionReason.NO_DATABASE]
+        first = (lacking or omitted)[0]
         detail = f"nothing was compared with advisories ({first.file}: {first.detail})"
-        return Outcome(status=status, reason=reason, detail=detail, omitted=omitted)
+        outcome = Outcome(omitted=omitted)
+        return (
+            evolve(NO_DATABASE, detail=detail, omitted=omitted) if lacking else without_usable_manifest(outcome, detail)
+        )
     day = datetime.fromtimestamp(database.stat().st_mtime, UTC).date()
     summary = f"{counted(len(by_release(compared)), 'release')} compared with advisories fetched on {day}."
     return Outcome(findings=tuple(dict.fromkeys(findings)), omitted=omitted, summary=summary)

@@ -14,10 +14,16 @@ from workers.target import MAX_FILE_BYTES, Target, TargetFile
 _ODD_CHARACTER = re.compile(r"[^A-Za-z0-9_./@+-]")
 
 
+def plain_name(path: str) -> str:
+    """The path without the characters that some program misreads, or misquotes in its report."""
+    return _ODD_CHARACTER.sub("_", path)
+
+
 @frozen
 class Aliases:
     root: Path
     paths: tuple[str, ...]
+    """What to hand the program for each file; see `Scan.paths`."""
     _originals: dict[str, str]
 
     def original(self, reported: str) -> str:
@@ -25,6 +31,7 @@ class Aliases:
         if reported not in self._originals:
             absolute = os.path.normpath(self.root / reported)
             inside = absolute.removeprefix(f"{self.root}/")
+            # Some programs drop the leading slash of a copy's absolute path.
             self._originals[reported] = self._originals.get(absolute) or self._originals.get(f"/{reported}") or inside
         return self._originals[reported]
 
@@ -38,7 +45,7 @@ def make_aliases(
         if folder is None or (content := _plain_content(target, file, off_switch)) is None:
             paths.append(f"./{file.path}")
             continue
-        copy = folder / str(number) / _ODD_CHARACTER.sub("_", file.path)
+        copy = folder / str(number) / plain_name(file.path)
         copy.parent.mkdir(parents=True)
         copy.write_bytes(content)
         paths.append(os.fspath(copy))
@@ -47,6 +54,7 @@ def make_aliases(
 
 
 def _plain_content(target: Target, file: TargetFile, off_switch: bytes | None) -> bytes | None:
+    """The content of the file's copy, or None if the program can be given the file itself."""
     odd = not file.utf8 or _ODD_CHARACTER.search(file.path)
     if not odd and not off_switch:
         return None

@@ -1,31 +1,32 @@
 """ast-grep, with our own syntax packs."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import anyio.to_thread
+from attrs import evolve
 
-from sandbox.files import MEBIBYTE
 from workers.checks.patterns.compiler import BROKEN, rule_file
 from workers.checks.patterns.copies import SUFFIXES, Copy, copy_of
 from workers.checks.patterns.matches import Match, findings_in, rule_id
 from workers.checks.patterns.own_code import read_own_code
 from workers.outcome import Omission, OmissionReason, Outcome
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.scanners.crashes import DEEP_STACK, omitting_crashes, raise_if_crashed
 from workers.target import Target, TargetFile
 
 # ast-grep passes over files of 3 MB in silence.
 _LARGEST_BYTES = 2_000_000
 _IGNORE_NOTHING = tuple(f"--no-ignore={kind}" for kind in ("hidden", "dot", "exclude", "global", "parent", "vcs"))
-# Following a value through a concatenation of a few thousand parts overflows the default stack.
-_DEEP_STACK = {"RUST_MIN_STACK": str(64 * MEBIBYTE)}
 # ast-grep also says `[]` when it has read nothing, so every run includes a file that it must report.
 _CANARY = Copy("python", "def (\n")
 _CANARY_NAME = "canary.py"
 
-Copies = dict[str, tuple[str, Copy]]
-"""The target's path and the copy, by the name of the copy."""
+Copies = dict[str, Copy]
+"""What is searched in place of each file, by its path in the target."""
 
 
 class AstGrep(Scanner):
@@ -40,14 +41,12 @@ class AstGrep(Scanner):
         return target.ending_in(*SUFFIXES)
 
     async def scan(self, scan: Scan) -> Outcome:
-        folder = scan.workspace.stage.work / "search"
-        copies, omitted = await anyio.to_thread.run_sync(_prepare, scan, folder)
-        options = ["scan", "--config=../sgconfig.yml", "--json=compact", *_IGNORE_NOTHING, "."]
-        matches = json_output(await scan.workspace.run([scan.program, *options], cwd=folder / "code", env=_DEEP_STACK))
-        return await anyio.to_thread.run_sync(_outcome, matches, copies, omitted)
+        copies, unread = await anyio.to_thread.run_sync(_read, scan)
+        outcome = await omitting_crashes(partial(_search, scan, copies), list(copies))
+        return evolve(outcome, omitted=(*unread, *outcome.omitted))
 
 
-def _prepare(scan: Scan, folder: Path) -> tuple[Copies, list[Omission]]:
+def _read(scan: Scan) -> tuple[Copies, list[Omission]]:
     copies: Copies = {}
     omitted = []
     for file in scan.files:
@@ -57,29 +56,40 @@ def _prepare(scan: Scan, folder: Path) -> tuple[Copies, list[Omission]]:
         elif (copy := copy_of(file.path, text)) and len(copy.code.encode()) > _LARGEST_BYTES:
             omitted.append(Omission(file=file.path, reason=OmissionReason.TOO_LARGE, detail="more than 2 MB of code"))
         elif copy:
-            copies[f"{len(copies)}{copy.suffix}"] = (file.path, copy)
-    _write_project(folder, {name: copy for name, (_, copy) in copies.items()} | {_CANARY_NAME: _CANARY})
+            copies[file.path] = copy
     return copies, omitted
 
 
-def _write_project(folder: Path, copies: dict[str, Copy]) -> None:
+async def _search(scan: Scan, copies: Copies, paths: Sequence[str]) -> Outcome:
+    originals = {f"{number}{copies[path].suffix}": path for number, path in enumerate(paths)}
+    by_name = {name: copies[path] for name, path in originals.items()} | {_CANARY_NAME: _CANARY}
+    folder = Path(tempfile.mkdtemp(dir=scan.workspace.stage.work))
+    await anyio.to_thread.run_sync(_write_project, folder, by_name)
+    options = ["scan", "--config=../sgconfig.yml", "--json=compact", *_IGNORE_NOTHING, "."]
+    done = await scan.workspace.run([scan.program, *options], cwd=folder / "code", env=DEEP_STACK)
+    raise_if_crashed(done)
+    return await anyio.to_thread.run_sync(_outcome, json_output(done), originals, copies)
+
+
+def _write_project(folder: Path, by_name: dict[str, Copy]) -> None:
     for part in ("code", "rules"):
-        (folder / part).mkdir(parents=True)
-    for name, copy in copies.items():
+        (folder / part).mkdir()
+    for name, copy in by_name.items():
         (folder / "code" / name).write_bytes(copy.code.encode())
-    (folder / "rules" / "all.yml").write_text(rule_file(copy.grammar for copy in copies.values()))
+    (folder / "rules" / "all.yml").write_text(rule_file(copy.grammar for copy in by_name.values()))
     (folder / "sgconfig.yml").write_text("ruleDirs: [rules]\n")
 
 
-def _outcome(matches: list[Match], copies: Copies, omitted: list[Omission]) -> Outcome:
-    by_copy = defaultdict(list)
+def _outcome(matches: list[Match], originals: dict[str, str], copies: Copies) -> Outcome:
+    by_name = defaultdict(list)
     for match in matches:
-        by_copy[Path(match["file"]).name].append(match)
-    if not by_copy.pop(_CANARY_NAME, None):
+        by_name[Path(match["file"]).name].append(match)
+    if not by_name.pop(_CANARY_NAME, None):
         raise ScanError("did not apply our rules; reinstall orchestrate-audit with its dependencies")
-    findings = []
-    for name, found in by_copy.items():
-        path, copy = copies[name]
+    findings, omitted = [], []
+    for name, found in by_name.items():
+        path = originals[name]
+        copy = copies[path]
         findings += findings_in(path, copy.grammar, (match for match in found if rule_id(match) != BROKEN))
         if any(rule_id(match) == BROKEN for match in found):
             cause = "template tags break up its code" if copy.templated else "syntax error"

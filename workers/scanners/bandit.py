@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+from attrs import evolve
+
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
 from workers.scanners.contract import Scan, Scanner, json_output
-from workers.scanners.mirror import own_file
 from workers.scanners.ruff_rules import RULES
+from workers.scanners.stage_files import own_file
 from workers.target import Target, TargetFile
 
-# Every assert, every import of a risky module, and every process started without a shell.
+# Noise: every assert, every import of a risky module, and every process started without a shell.
 _SKIPPED = ("B101", *(f"B{number}" for number in (*range(401, 410), *range(411, 416))), "B603", "B606", "B607")
+# Bandit's Bnnn is ruff's Snnn, except for these.
 _TWINS = {"B703": "S308", "B613": "PLE2502"}
 _QUOTES_THE_PASSWORD = ("B105", "B106", "B107")
 
@@ -41,29 +44,34 @@ class Bandit(Scanner):
         return Outcome(
             findings=tuple(map(_finding, report["results"])),
             omitted=tuple(
-                Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=causes[path]) for path in causes
+                Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=cause) for path, cause in causes.items()
             ),
         )
 
 
 def _plain(path: str) -> str:
+    """Bandit puts one more `./` before a relative path."""
     return path.removeprefix("./").removeprefix("./")
 
 
 def _finding(result: dict[str, Any]) -> Finding:
-    code, own_cwe = result["test_id"], result.get("issue_cwe", {}).get("id")
-    twin = RULES.get(_TWINS.get(code, f"S{code[1:]}"))
-    # Where ruff is sure too, its own finding carries the severity.
-    is_sure = result["issue_severity"] != "LOW" and result["issue_confidence"] != "LOW"
-    title, _, rest = result["issue_text"].partition(". ")
-    return Finding(
-        title="Possible hard-coded password" if code in _QUOTES_THE_PASSWORD else title.rstrip("."),
-        severity=twin.severity if twin and is_sure else Severity.NOTE,
+    code, cwe = result["test_id"], result.get("issue_cwe", {}).get("id")
+    message = "Possible hard-coded password" if code in _QUOTES_THE_PASSWORD else result["issue_text"]
+    title, _, rest = message.partition(". ")
+    finding = Finding(
+        title=title.rstrip("."),
+        severity=Severity.NOTE,
         claim_class=code,
-        cwe=twin.cwe if twin else f"CWE-{own_cwe}" if own_cwe else None,
+        cwe=f"CWE-{cwe}" if cwe else None,
         file=result["filename"],
         line=result["line_number"] or None,
         end_line=max(result["line_range"], default=None) or None,
-        evidence=twin.why if twin else None if code in _QUOTES_THE_PASSWORD else rest or None,
-        fix=twin.fix if twin else f"See {result['more_info']}",
+        evidence=rest or None,
+        fix=f"See {result['more_info']}",
     )
+    if (twin := RULES.get(_TWINS.get(code, f"S{code[1:]}"))) is None:
+        return finding
+    # Lowering a doubtful one loses nothing: if ruff reports it too, the merged issue has ruff's severity.
+    is_doubtful = "LOW" in (result["issue_severity"], result["issue_confidence"])
+    severity = Severity.NOTE if is_doubtful else twin.severity
+    return evolve(finding, severity=severity, cwe=twin.cwe, evidence=twin.why, fix=twin.fix)

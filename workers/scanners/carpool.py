@@ -17,75 +17,84 @@ from workers.scanners.contract import Scan, ScanError
 from workers.scanners.kingfisher import Kingfisher
 from workers.target import Target, TargetFile
 
-_SMALL_FILES, _SMALL_BYTES = 500, 2 * MEBIBYTE
-_MOST_REMEMBERED = 64
-_SHARED_SECONDS = 60
+_SMALL_FILES = 500
+_SMALL_BYTES = 2 * MEBIBYTE
+_MOST_WAITING = 64
+_SHARED_CALL_SECONDS = 60
 
 
 @define
-class _Seat:
+class _Waiting:
+    """A small target whose job is planned but has not started."""
+
     target: Target
-    taken: bool = False
-    arrived: anyio.Event = field(factory=anyio.Event)
+    claimed: bool = False
+    """Whether some job has included it in a shared call."""
+    call_ended: anyio.Event = field(factory=anyio.Event)
     findings: list[Finding] | None = None
-    """None unless every file of the target was scanned."""
+    """None unless the shared call scanned every file of the target."""
 
 
 class CarpoolKingfisher(Kingfisher):
-    """A job takes along the small targets that are planned and still waiting. If that fails, each scans alone."""
+    """A job also scans the small targets that are still waiting, whose own jobs then take their part of the result.
+
+    If the shared call fails, each job scans its own target.
+    """
 
     def __init__(self) -> None:
-        self._seats: dict[Path, _Seat] = {}
+        self._waiting: dict[Path, _Waiting] = {}
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         if len(target.files) <= _SMALL_FILES and sum(file.size for file in target.files) <= _SMALL_BYTES:
-            self._seats[target.root] = _Seat(target)
-        # A target whose result was in the cache never comes for its seat.
-        while len(self._seats) > _MOST_REMEMBERED:
-            del self._seats[next(iter(self._seats))]
+            self._waiting[target.root] = _Waiting(target)
+        # A target whose result is in the cache starts no job, so the oldest entries must be dropped.
+        while len(self._waiting) > _MOST_WAITING:
+            del self._waiting[next(iter(self._waiting))]
         return super().select(target)
 
     async def scan(self, scan: Scan) -> Outcome:
-        seat = self._seats.pop(scan.target.root, None)
-        if seat is None or seat.target != scan.target:
+        own = self._waiting.pop(scan.target.root, None)
+        if own is None or own.target != scan.target:
             return await super().scan(scan)
-        if not seat.taken and (others := [other for other in self._seats.values() if not other.taken]):
-            await self._drive(scan, [seat, *others])
-        if seat.taken:
-            await seat.arrived.wait()
-        if seat.findings is None:
+        if not own.claimed and (others := [other for other in self._waiting.values() if not other.claimed]):
+            await self._scan_together(scan, [own, *others])
+        if own.claimed:
+            await own.call_ended.wait()
+        if own.findings is None:
             return await super().scan(scan)
         wanted = {file.path for file in scan.files}
-        return Outcome(findings=tuple(finding for finding in seat.findings if finding.file in wanted))
+        return Outcome(findings=tuple(finding for finding in own.findings if finding.file in wanted))
 
-    async def _drive(self, scan: Scan, seats: list[_Seat]) -> None:
-        for seat in seats:
-            seat.taken = True
+    async def _scan_together(self, scan: Scan, group: list[_Waiting]) -> None:
+        for member in group:
+            member.claimed = True
         try:
-            with anyio.move_on_after(_SHARED_SECONDS), contextlib.suppress(ScanError):
-                _hand_out(await super().scan(await anyio.to_thread.run_sync(self._combined, scan, seats)), seats)
+            with anyio.move_on_after(_SHARED_CALL_SECONDS), contextlib.suppress(ScanError):
+                combined = await anyio.to_thread.run_sync(self._combined, scan, group)
+                _hand_out(await super().scan(combined), group)
         finally:
-            for seat in seats:
-                seat.arrived.set()
+            for member in group:
+                member.call_ended.set()
 
-    def _combined(self, scan: Scan, seats: list[_Seat]) -> Scan:
-        """Each target's files go under its number, in a stage of their own inside the job's."""
+    def _combined(self, scan: Scan, group: list[_Waiting]) -> Scan:
+        """One scan in which each target's files are named `<its index>/<path>`, in a stage inside the job's."""
         stage = Stage(scan.workspace.stage.work / "shared")
         for folder in (stage.home, stage.tmp, stage.work):
             folder.mkdir(parents=True)
         files, paths = [], []
-        for number, target in enumerate(seat.target for seat in seats):
-            aliases = make_aliases(target, target.files, stage.tmp / str(number), self.off_switch)
-            files += [evolve(file, path=f"{number}/{file.path}") for file in target.files]
+        for index, target in enumerate(member.target for member in group):
+            aliases = make_aliases(target, target.files, stage.tmp / str(index), self.off_switch)
+            files += [evolve(file, path=f"{index}/{file.path}") for file in target.files]
             paths += [str(target.root / path) for path in aliases.paths]
         return evolve(scan, workspace=evolve(scan.workspace, stage=stage), files=tuple(files), paths=tuple(paths))
 
 
-def _hand_out(outcome: Outcome, seats: list[_Seat]) -> None:
-    unread = {omission.file.partition("/")[0] for omission in outcome.omitted}
-    found: dict[str, list[Finding]] = {str(number): [] for number in range(len(seats))}
-    for finding in outcome.findings:
-        number, _, file = (finding.file or "").partition("/")
-        found[number].append(evolve(finding, file=file))
-    for number, seat in zip(found, seats, strict=True):
-        seat.findings = None if number in unread else found[number]
+def _hand_out(outcome: Outcome, group: list[_Waiting]) -> None:
+    for index, member in enumerate(group):
+        prefix = f"{index}/"
+        if not any(omission.file.startswith(prefix) for omission in outcome.omitted):
+            member.findings = [
+                evolve(finding, file=finding.file.removeprefix(prefix))
+                for finding in outcome.findings
+                if finding.file and finding.file.startswith(prefix)
+            ]

@@ -7,8 +7,8 @@ from typing import Any
 from sandbox.programs import find_program
 from workers.finding import Finding
 from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
-from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.infrastructure import NOTHING_TO_READ, SUPPORTING, disarmed, infrastructure_files, meaning_of
+from workers.scanners.contract import NO_SUPPORTED_FILES, Scan, ScanError, Scanner, json_output
+from workers.scanners.infrastructure import SUPPORTING, disarmed, infrastructure_files, meaning_of
 from workers.scanners.mirror import Mirror, make_mirror
 from workers.target import Target, TargetFile
 
@@ -21,7 +21,7 @@ _ENVIRONMENT = {
     "CKV_IGNORED_DIRECTORIES": ".git",
     "CHECKOV_PARALLELIZATION_TYPE": "none",
 }
-# These judge the sources of modules, which the copies have lost.
+# These check a module's `source`, which is overwritten in the copies.
 _MODULE_CHECKS = ("CKV_TF_1", "CKV_TF_2")
 
 
@@ -45,21 +45,27 @@ class Checkov(Scanner):
     async def scan(self, scan: Scan) -> Outcome:
         mirror = await make_mirror(scan, disarmed)
         if not mirror.originals:
-            return NOTHING_TO_READ
+            return NO_SUPPORTED_FILES
         argv = [str(scan.program), f"--directory={mirror.folder}", *_FLAGS]
         printed = json_output(await scan.workspace.run(argv, cwd=scan.workspace.stage.work, env=_ENVIRONMENT))
-        # One framework's report stands alone, and with none there is only a summary.
-        if isinstance(printed, dict) and not {"results", "checkov_version"} & printed.keys():
-            raise ScanError("printed JSON that is not its report")
-        reports = [
-            each["results"] for each in (printed if isinstance(printed, list) else [printed]) if "results" in each
-        ]
+        reports = _reports(printed)
         failed = [check for report in reports for check in report["failed_checks"]]
         return Outcome(
             findings=tuple(_finding(check, mirror) for check in failed if check["check_id"] not in _MODULE_CHECKS),
             examined=tuple(mirror.originals.values()),
             omitted=(*mirror.omitted, *_omissions(reports, mirror)),
         )
+
+
+def _reports(printed: Any) -> list[Any]:
+    """It prints a list with a report for each framework, one report alone, or with none just a summary."""
+    if isinstance(printed, list):
+        return [report["results"] for report in printed if "results" in report]
+    if "results" in printed:
+        return [printed["results"]]
+    if "checkov_version" in printed:
+        return []
+    raise ScanError("printed JSON that is not its report")
 
 
 def _omissions(reports: list[Any], mirror: Mirror) -> list[Omission]:
@@ -74,13 +80,13 @@ def _omissions(reports: list[Any], mirror: Mirror) -> list[Omission]:
 
 
 def _finding(check: dict[str, Any], mirror: Mirror) -> Finding:
-    severity, cwe = meaning_of(check["check_name"])
+    meaning = meaning_of(check["check_name"])
     first, last = check["file_line_range"]
     return Finding(
         title=check["check_name"].rstrip("."),
-        severity=severity,
+        severity=meaning.severity,
         claim_class=check["check_id"],
-        cwe=cwe,
+        cwe=meaning.cwe,
         file=mirror.original(check["file_abs_path"]),
         line=first or None,
         end_line=last or None,

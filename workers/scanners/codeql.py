@@ -7,9 +7,10 @@ from attrs import evolve
 
 from workers.finding import Finding
 from workers.formats.sarif import read_sarif
-from workers.outcome import Omission, OmissionReason, Outcome, Status
+from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
 from workers.scanners.contract import Scan, ScanError, Scanner
-from workers.scanners.mirror import Mirror, json_report, make_mirror, spoiling
+from workers.scanners.mirror import Mirror, make_mirror, overwriting
+from workers.scanners.stage_files import json_report
 from workers.target import Target, TargetFile
 
 _LANGUAGES = {
@@ -20,6 +21,7 @@ _LANGUAGES = {
     "csharp": (".cs",),
 }
 _NEED_A_BUILD = (".go", ".kt", ".swift", ".c", ".cc", ".cpp", ".rs")
+_SUPPRESSION_COMMENT = r"(?i)\b(?:lgtm|codeql)(?=\s*\[)|\b(?:lgtm|noqa)\b"
 
 
 class CodeQL(Scanner):
@@ -37,7 +39,7 @@ class CodeQL(Scanner):
 
     async def scan(self, scan: Scan) -> Outcome:
         readable = [file for file in scan.files if not file.path.lower().endswith(_NEED_A_BUILD)]
-        mirror = await make_mirror(scan, spoiling(r"(?i)\b(?:lgtm|codeql)(?=\s*\[)|\b(?:lgtm|noqa)\b"), readable)
+        mirror = await make_mirror(scan, overwriting(_SUPPRESSION_COMMENT), readable)
         omitted = [
             Omission(file=file.path, reason=OmissionReason.UNREVIEWED, detail="CodeQL would have to build it")
             for file in scan.files
@@ -50,7 +52,10 @@ class CodeQL(Scanner):
                 findings += [evolve(each, file=each.file and mirror.original(each.file)) for each in outcome.findings]
                 omitted += [evolve(each, file=mirror.original(each.file)) for each in outcome.omitted]
         outcome = Outcome(findings=tuple(findings), omitted=(*mirror.omitted, *omitted))
-        return outcome if readable else evolve(outcome, status=Status.DEGRADED, detail="all of the code needs a build")
+        if readable:
+            return outcome
+        detail = "all of the code needs a build, which would run the target's own commands"
+        return evolve(outcome, status=Status.DEGRADED, reason=Reason.POLICY_STATIC_ONLY, detail=detail)
 
 
 async def _analyse(scan: Scan, mirror: Mirror, language: str) -> Outcome:

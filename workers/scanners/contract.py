@@ -9,9 +9,13 @@ from typing import Any
 from attrs import frozen
 
 from sandbox.supervisor import Completed
-from workers.outcome import Outcome
+from workers.outcome import Outcome, Reason, Status
 from workers.target import Target, TargetFile
 from workers.workspace import Workspace
+
+NO_SUPPORTED_FILES = Outcome(
+    status=Status.NOT_APPLICABLE, reason=Reason.SIGNAL_ABSENT, data={"signal": "supported_files"}
+)
 
 
 class ScanError(Exception):
@@ -36,14 +40,17 @@ class Scan:
     inputs: tuple[Path, ...] = ()
     """The artifacts of the scanner named by `Scanner.after`. Pass them as `readable` to let a program see them."""
     spared: frozenset[str] = frozenset()
-    """The job's other files, whose findings and omissions the caller takes from `workspace.precedent`."""
+    """The job's unchanged files, which are not in `files`. Their results come from `workspace.precedent`."""
 
 
 class Scanner(abc.ABC):
+    """Says which files a tool needs, and turns what it reports into findings."""
+
     name: str
     """The `source` of its findings."""
     phase: int
     program: str | None = None
+    """The executable to look for. None for a scanner that is built in."""
     optional: bool = False
     """Used when installed. The absence of any other scanner fails its phase."""
     install: str = "reinstall orchestrate-audit with its dependencies"
@@ -55,12 +62,13 @@ class Scanner(abc.ABC):
     """Whether a job gets `workspace.precedent`. With `shard_files` it is then spared the files that have not
     changed, but its summary and artifacts must cover those too."""
     off_switch: bytes | None = None
-    """A comment with which a target could silence the program. It is spoiled in the copy that the program gets."""
+    """A comment with which a target could silence the program. It is overwritten in the copy that the program gets."""
     after: str | None = None
     """A scanner, registered earlier, whose artifacts this one needs. If that one failed, so does this."""
     demotes_tests: bool = True
     """Whether its findings in test and example code become NOTE."""
     cacheable: bool = True
+    """False if the result depends on more than `select`, `identity` and `outside_files` tell."""
     examines: bool = True
     """Whether the selected files count as looked at. With False, only those that its outcome lists do."""
     needs_files: bool = True

@@ -1,83 +1,63 @@
-"""Fetches advisory databases. Nothing else in the scanners reaches the network, and an audit never calls this."""
+"""Where the local advisory databases of osv-scanner and grype are, and whether one is usable."""
 
-import http.client
 import os
-import re
-import shutil
-import subprocess
-import tempfile
-import urllib.error
-import urllib.request
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from sandbox.errors import UsageError
-from sandbox.redaction import redact
-from workers.scanners.grype import CACHE_VARIABLE, grype_database
-from workers.scanners.osv import LAYOUTS, holds_advisories
+import platformdirs
 
-OSV_HOME = "https://osv-vulnerabilities.storage.googleapis.com"
-_STALLED_SECONDS = 60
-_URL = re.compile(r"(?i)[a-z][a-z0-9+.-]*://")
+OSV_NAMES = {
+    "pypi": "PyPI",
+    "npm": "npm",
+    "golang": "Go",
+    "cargo": "crates.io",
+    "maven": "Maven",
+    "gem": "RubyGems",
+    "composer": "Packagist",
+    "nuget": "NuGet",
+    "hex": "Hex",
+    "pub": "Pub",
+}
+"""What OSV calls each ecosystem, by its type in a package URL."""
+
+# Releases of osv-scanner differ in which of these subfolders they read.
+OSV_LAYOUTS = ("osv-scanner", "osv-scalibr")
+OSV_VARIABLE = "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY"
+GRYPE_VARIABLE = "GRYPE_DB_CACHE_DIR"
+_GRYPE_SCHEMA = "6"
 
 
-def fetch_osv(source: str, ecosystem: str, tool_cache: Path) -> Path | None:
-    """Replace one ecosystem's archive, whole or not at all. None if the source has none."""
-    archive = tool_cache / LAYOUTS[0] / ecosystem / "all.zip"
-    url = f"{_base_url(source)}/{ecosystem}/all.zip"
+def osv_databases(tool_cache: Path) -> dict[str, Path]:
+    """By ecosystem: from the folder that osv-scanner's own variable names, or ours, or osv-scanner's default."""
+    homes = (*_named_by(OSV_VARIABLE), tool_cache, platformdirs.user_cache_path())
+    archives = {
+        ecosystem: _first_file([home / layout / name / "all.zip" for home in homes for layout in OSV_LAYOUTS])
+        for ecosystem, name in OSV_NAMES.items()
+    }
+    return {ecosystem: archive for ecosystem, archive in archives.items() if archive}
+
+
+def grype_database(tool_cache: Path) -> Path | None:
+    """From the folder that grype's own variable names, or ours, or grype's default."""
+    homes = (*_named_by(GRYPE_VARIABLE), tool_cache / "grype", platformdirs.user_cache_path() / "grype" / "db")
+    return _first_file([home / _GRYPE_SCHEMA / "vulnerability.db" for home in homes])
+
+
+def holds_advisories(archive: Path) -> bool:
+    """osv-scanner reports a clean result when it is given an empty archive."""
+    import zipfile
+
     try:
-        archive.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
-            draft = Path(scratch, archive.name)
-            if not _download(url, draft):
-                return None
-            if not holds_advisories(draft):
-                raise ValueError("it is not a whole archive of advisories")
-            return draft.replace(archive)
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = error if isinstance(error, urllib.error.HTTPError) else getattr(error, "reason", error)
-        raise UsageError(redact(f"cannot fetch {url}: {cause}; check the source, or name one with --from")) from error
-
-
-def _base_url(source: str) -> str:
-    if not _URL.match(source):
-        if not (folder := Path(os.path.expanduser(source))).is_dir():  # noqa: PTH111 - pathlib raises for ~nobody
-            raise UsageError(f"--from {source}: no such folder; name a folder, or a URL that begins with https://")
-        return next((folder / name for name in LAYOUTS if (folder / name).is_dir()), folder).absolute().as_uri()
-    if not source.lower().startswith(("http://", "https://", "file://")):
-        raise UsageError("--from takes a folder, or a URL that begins with https://, http:// or file://")
-    if "@" in source.split("/")[2]:
-        raise UsageError("--from takes no user name or password; copy the mirror to a folder and name that")
-    return source.rstrip("/")
-
-
-def _download(url: str, draft: Path) -> bool:
-    try:
-        with urllib.request.urlopen(url, timeout=_STALLED_SECONDS) as response, draft.open("wb") as file:
-            shutil.copyfileobj(response, file)
-    except urllib.error.HTTPError as error:
-        error.close()
-        if error.code != http.HTTPStatus.NOT_FOUND:
-            raise
+        with zipfile.ZipFile(archive) as opened:
+            return any(name.endswith(".json") for name in opened.namelist())
+    except (OSError, zipfile.BadZipFile):
         return False
-    except urllib.error.URLError as error:
-        if urlsplit(url).scheme != "file" or not isinstance(error.reason, FileNotFoundError):
-            raise
-        return False
-    return True
 
 
-def fetch_grype(program: Path, source: str | None, tool_cache: Path) -> Path:
-    """Its database has a format of its own, so grype fetches it. `source` is an archive, as a file or a URL."""
-    if source and not _URL.match(source):
-        source = os.fspath(Path(source).absolute())
-    home = tool_cache / "grype"
-    variables = {**os.environ, CACHE_VARIABLE: os.fspath(home), "GRYPE_CHECK_FOR_APP_UPDATE": "false"}
-    # The working folder may be a target, whose .grype.yaml could name another source.
-    with tempfile.TemporaryDirectory() as scratch:
-        argv = [os.fspath(program), "db", *(("import", source) if source else ("update",))]
-        done = subprocess.run(argv, cwd=scratch, env=variables, capture_output=True, text=True, check=False)
-    if done.returncode:
-        cause = " ".join(done.stderr.split())[-300:]
-        raise UsageError(redact(f"grype could not fetch its database: {cause}; check the source"))
-    return grype_database(tool_cache) or home
+def _named_by(variable: str) -> list[Path]:
+    folder = os.environ.get(variable)
+    return [Path(folder).absolute()] if folder else []
+
+
+def _first_file(candidates: list[Path]) -> Path | None:
+    # Unlike pathlib's, this test does not raise for a folder that we may not enter.
+    return next(filter(os.path.isfile, candidates), None)

@@ -37,6 +37,7 @@ class PythonSummaries(Scanner):
     async def scan(self, scan: Scan) -> Outcome:
         files = [(file.path, path) for file, path in zip(scan.files, scan.paths, strict=True)]
         lines = await _run_stage(scan, "summarise", files)
+        # Each line is a file's summary, as a JSON array, or an omission, as an object.
         summaries = [*_earlier_summaries(scan), *(line for line in lines if line.startswith(b"["))]
         scan.workspace.keep(_SUMMARIES, b"\n".join(sorted(summaries)))
         return Outcome(omitted=tuple(converter.loads(line, Omission) for line in lines if line.startswith(b"{")))
@@ -69,7 +70,7 @@ def _hash_of(files: Iterable[Path]) -> str:
 
 
 def _earlier_summaries(scan: Scan) -> list[bytes]:
-    """Each begins with its file's name, so the rest need not be parsed."""
+    """The summaries of the spared files. Each begins with its file's name, so the rest need not be parsed."""
     lines = scan.workspace.precedent.artifacts[_SUMMARIES].splitlines() if scan.workspace.precedent else []
     first_value = json.JSONDecoder().raw_decode
     return [line for line in lines if first_value(line.decode(), 1)[0] in scan.spared]
@@ -78,7 +79,7 @@ def _earlier_summaries(scan: Scan) -> list[bytes]:
 async def _run_stage(scan: Scan, stage: str, request: object, readable: Iterable[Path] = ()) -> list[bytes]:
     stdin = json.dumps(request).encode()
     done = await scan.workspace.run_python("workers.checks.python", stage, stdin=stdin, readable=readable)
-    if done.problem or done.exit_code != 0:
+    if not done.ok:
         raise ScanError(done.explain())
     return done.stdout.splitlines()
 

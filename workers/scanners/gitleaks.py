@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from attrs import evolve
+
 from workers.finding import Finding, Severity
 from workers.outcome import Outcome
 from workers.scanners.contract import Scan, ScanError, Scanner
-from workers.scanners.kingfisher import SECRET_FIX, secret_severity
-from workers.scanners.mirror import json_report, make_mirror, own_file, spoiling
+from workers.scanners.leaks import secret_finding
+from workers.scanners.mirror import make_mirror, overwriting
+from workers.scanners.stage_files import json_report, own_file
 from workers.target import Target, TargetFile
 
 # Every release of version 8 has these; `dir` and `--ignore-gitleaks-allow` came late in the series.
@@ -29,7 +32,7 @@ class Gitleaks(Scanner):
         return target.files
 
     async def scan(self, scan: Scan) -> Outcome:
-        mirror = await make_mirror(scan, spoiling(r"gitleaks(?=:allow)"))
+        mirror = await make_mirror(scan, overwriting(r"gitleaks(?=:allow)"))
         rules = own_file(scan, "gitleaks.toml", "[extend]\nuseDefault = true\n")
         report = rules.with_name("gitleaks.json")
         argv: list[str | Path] = [scan.program, *_FLAGS, "--config", rules, "--report-path", report]
@@ -41,15 +44,14 @@ class Gitleaks(Scanner):
 
 def _finding(leak: dict[str, Any], file: str) -> Finding:
     rule = leak["RuleID"]
-    return Finding(
-        title=f"Hard-coded secret: {rule.replace('-', ' ')}",
-        # The generic rule takes any random-looking value near the word "key".
-        severity=Severity.NOTE if rule.startswith("generic") else secret_severity(rule, "medium", file),
-        claim_class=rule,
-        cwe="CWE-321" if "private-key" in rule else "CWE-798",
+    finding = secret_finding(
+        rule=rule,
+        name=rule,
+        confidence="medium",
         file=file,
-        line=leak["StartLine"] or None,
-        end_line=leak.get("EndLine") or None,
-        evidence=leak.get("Description"),
-        fix=SECRET_FIX,
+        line=leak["StartLine"],
+        description=leak.get("Description"),
     )
+    # The generic rule takes any random-looking value near the word "key".
+    severity = Severity.NOTE if rule.startswith("generic") else finding.severity
+    return evolve(finding, severity=severity, end_line=leak.get("EndLine") or None)

@@ -8,21 +8,27 @@ from pathlib import Path
 from typing import Any
 
 import anyio.to_thread
-import platformdirs
 
-from sandbox.programs import find_program
 from workers.checks.supply.cyclonedx_in import from_cyclonedx
 from workers.checks.supply.model import Package
 from workers.checks.supply.names import manifests_among
 from workers.finding import Finding
 from workers.outcome import Omission, OmissionReason, Outcome
-from workers.scanners.advisories import NO_DATABASE, UPDATE, Advisory, advisory_finding, by_release, concluded, key_of
+from workers.scanners.advisories import (
+    NO_DATABASE,
+    UPDATE_ADVICE,
+    Advisory,
+    advisory_finding,
+    by_release,
+    comparison_outcome,
+    release_of,
+)
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.mirror import own_file
-from workers.scanners.sbom import SYFT, make_sbom
+from workers.scanners.databases import grype_database
+from workers.scanners.sbom import find_syft, make_sbom
+from workers.scanners.stage_files import own_file
 from workers.target import Target, TargetFile
 
-CACHE_VARIABLE = "GRYPE_DB_CACHE_DIR"
 # What its database calls each ecosystem: the type of package, or in older builds the language.
 _NAMES = {
     "pypi": {"python"},
@@ -39,26 +45,19 @@ _NAMES = {
 }
 
 
-def grype_database(tool_cache: Path) -> Path | None:
-    """From the folder that grype's own variable names, or ours, or grype's default."""
-    named = [Path(folder).absolute()] if (folder := os.environ.get(CACHE_VARIABLE)) else []
-    homes = (*named, tool_cache / "grype", platformdirs.user_cache_path() / "grype" / "db")
-    return next(filter(os.path.isfile, (home / "6" / "vulnerability.db" for home in homes)), None)
-
-
 class Grype(Scanner):
     name = "grype"
     phase = 55
     program = "grype"
     optional = True
-    install = "`brew install grype`, or `conda install -c conda-forge grype`; then " + UPDATE
+    install = "`brew install grype`, or `conda install -c conda-forge grype`; then " + UPDATE_ADVICE
     shard_files = None
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return manifests_among(target.files)
 
     def outside_files(self, target: Target, tool_cache: Path) -> Sequence[Path]:
-        return list(filter(None, (grype_database(tool_cache), find_program(SYFT, avoid=target.root))))
+        return list(filter(None, (grype_database(tool_cache), find_syft(target))))
 
     def unavailable(self, tool_cache: Path) -> Outcome | None:
         return None if grype_database(tool_cache) else NO_DATABASE
@@ -67,7 +66,7 @@ class Grype(Scanner):
         if (database := grype_database(scan.workspace.tool_cache)) is None:
             return NO_DATABASE
         covered = await anyio.to_thread.run_sync(_ecosystems_in, database)
-        document = await make_sbom(scan, syft=find_program(SYFT, avoid=scan.target.root))
+        document = await make_sbom(scan, syft=find_syft(scan.target))
         bill = from_cyclonedx(document)
         compared = [package for package in bill.packages if package.version and package.ecosystem in covered]
         lacking = {package.file: package.ecosystem for package in bill.packages if package.ecosystem not in covered}
@@ -76,7 +75,9 @@ class Grype(Scanner):
             for file, name in lacking.items()
         ]
         findings = _findings(await _run(scan, document, database), compared) if compared else ()
-        return concluded(bill, compared=compared, findings=findings, gaps=[*gaps, *bill.omitted], database=database)
+        return comparison_outcome(
+            bill, compared=compared, findings=findings, gaps=[*gaps, *bill.omitted], database=database
+        )
 
 
 def _ecosystems_in(database: Path) -> set[str]:
@@ -86,7 +87,7 @@ def _ecosystems_in(database: Path) -> set[str]:
         with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?immutable=1", uri=True)) as connection:
             stored = {row[0] for row in connection.execute("SELECT DISTINCT ecosystem FROM packages")}
     except sqlite3.Error as error:
-        raise ScanError(f"cannot read {database} ({error}); {UPDATE}") from error
+        raise ScanError(f"cannot read {database} ({error}); {UPDATE_ADVICE}") from error
     return {ecosystem for ecosystem, names in _NAMES.items() if names & stored}
 
 
@@ -111,5 +112,5 @@ def _findings(matches: Any, compared: Sequence[Package]) -> Iterator[Finding]:
             fixed_in=record["fix"].get("versions") or (),
         )
         ecosystem = artifact["purl"].removeprefix("pkg:").partition("/")[0]
-        for package in mentions[key_of(ecosystem, artifact["name"], artifact["version"])]:
+        for package in mentions[release_of(ecosystem, artifact["name"], artifact["version"])]:
             yield advisory_finding(package, advisory)

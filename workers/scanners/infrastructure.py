@@ -4,26 +4,29 @@ import re
 from collections.abc import Sequence
 
 from workers.finding import Severity
-from workers.outcome import Outcome, Reason, Status
-from workers.scanners.mirror import spoiling
+from workers.paths import SOURCE_SUFFIXES
+from workers.scanners.meaning import Meaning
+from workers.scanners.mirror import overwriting
 from workers.target import Target, TargetFile
 
-NOTHING_TO_READ = Outcome(status=Status.NOT_APPLICABLE, reason=Reason.SIGNAL_ABSENT, data={"signal": "supported_files"})
 SUPPORTING = (".tf", ".tf.json", ".tfvars", ".tpl", "Chart.yaml", "values.yaml")
 """Files that are read as part of a module or a chart, so that a tool need say nothing about them."""
 
-_ALWAYS = re.compile(
-    r"(?i)(?:\.(?:tf|tfvars|tf\.json|bicep|dockerfile)|(?:^|/)(?:docker|container)file(?:\.(?!md|txt|rst)[\w-]+)?"
-    r"|(?:^|/)(?:chart|values)\.yaml|(?:^|/)templates/[^/]+\.tpl)$"
+_DEFINITION = re.compile(
+    r"(?i)(?:\.(?:tf|tfvars|tf\.json|bicep|dockerfile)|(?:^|/)(?:chart|values)\.yaml|(?:^|/)templates/[^/]+\.tpl)$"
 )
+_DOCKERFILE = re.compile(r"(?i)(?:^|/)(?:docker|container)file(?:\.[\w-]+)?$")
+# Dockerfile.prod is a Dockerfile; dockerfile.py and Dockerfile.md are only about one.
+_NOT_A_DOCKERFILE = (*SOURCE_SUFFIXES, ".ts", ".md", ".txt", ".rst", ".json", ".dockerignore")
 _DOCUMENTS = (".yml", ".yaml", ".json", ".template")
+# A document is Kubernetes, CloudFormation or ARM if its text has all the words of one of these.
 _MARKS = (("apiVersion", "kind"), ("Resources", "AWS::"), ("deploymentTemplate.json",))
-_WITHOUT_DIRECTIVES = spoiling(r"(?i)(?:trivy|tfsec)(?=:)|checkov|bridgecrew|cortex(?=:)")
+_WITHOUT_DIRECTIVES = overwriting(r"(?i)(?:trivy|tfsec)(?=:)|checkov|bridgecrew|cortex(?=:)")
 # A module whose source is not a folder of the target would be fetched, with git if it says so.
-_WITHOUT_REMOTE_MODULES = spoiling(r'\bsource(?="?\s*[=:](?!\s*"\.\.?/[\w./-]*"))')
+_WITHOUT_REMOTE_MODULES = overwriting(r'\bsource(?="?\s*[=:](?!\s*"\.\.?/[\w./-]*"))')
 
-# Each tool has a thousand checks, rated high for the most part, or offline not at all. So they are weighed by what
-# their titles are about; the first row that matches counts, and a check that matches none is a NOTE.
+# Each tool has about a thousand checks. Trivy rates most as high, and checkov rates none offline. So we rank them by
+# their titles; the first row that matches counts, and a check that matches none is a NOTE.
 _TOPICS = (
     (r"allowprivilegeescalation|elevate its own|default capab|net_raw|net_bind|capabilities assigned", "NOTE", 250),
     (r"\broot\b(?! file| account| user.* key| block| volume)|user for the container", "NOTE", 250),
@@ -43,17 +46,27 @@ _TOPICS = (
 
 
 def infrastructure_files(target: Target) -> Sequence[TargetFile]:
-    """More than the tools will get: what a document is about shows only in its text."""
-    return [file for file in target.files if file.path.endswith(_DOCUMENTS) or _ALWAYS.search(file.path)]
+    """Every file that may define infrastructure. For YAML and JSON, `disarmed` decides by the text."""
+    return [file for file in target.files if file.path.lower().endswith(_DOCUMENTS) or _is_definition(file.path)]
+
+
+def _is_definition(path: str) -> bool:
+    """By its name alone."""
+    if _DEFINITION.search(path):
+        return True
+    return _DOCKERFILE.search(path) is not None and not path.lower().endswith(_NOT_A_DOCKERFILE)
 
 
 def disarmed(path: str, text: str) -> str | None:
-    if not _ALWAYS.search(path) and not any(all(mark in text for mark in marks) for marks in _MARKS):
+    """The text without skip comments and remote modules, or None if it defines no infrastructure."""
+    if not _is_definition(path) and not any(all(mark in text for mark in marks) for marks in _MARKS):
         return None
     text = _WITHOUT_DIRECTIVES(path, text)
     return _WITHOUT_REMOTE_MODULES(path, text) if path.lower().endswith((".tf", ".tf.json")) else text
 
 
-def meaning_of(title: str) -> tuple[Severity, str | None]:
-    matches = ((Severity(level), f"CWE-{cwe}") for topic, level, cwe in _TOPICS if re.search(topic, title.lower()))
-    return next(matches, (Severity.NOTE, None))
+def meaning_of(title: str) -> Meaning:
+    for topic, severity, cwe in _TOPICS:
+        if re.search(topic, title.lower()):
+            return Meaning(Severity(severity), f"CWE-{cwe}")
+    return Meaning()

@@ -11,19 +11,18 @@ import anyio.to_thread
 
 from sandbox.files import read_regular
 from sandbox.programs import library_folders, python_footprint
-from workers.finding import Finding, Severity
+from workers.finding import Finding
 from workers.outcome import Omission, OmissionReason, Outcome
-from workers.paths import is_prose, is_test_or_example
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.scanners.leaks import secret_finding
 from workers.target import MAX_FILE_BYTES, Target, TargetFile
 
 _FLAGS = ("--no-validate", "--no-update-check", "--git-history", "none", "--no-dedup", "--no-ignore", "--redact", "-q")
-_FOUND = 200
+_EXIT_WITH_FINDINGS = 200
+# A file's UTF-8 copy may be this much larger than its Windows-1252 original.
+_LARGEST_COPY = 3 * MAX_FILE_BYTES
 # Some rules apply to one kind of file only. Other endings are dropped, since kingfisher skips several of them.
 _TELLING_SUFFIX = re.compile(r"\.(?:env|tf|hcl|ya?ml|json|toml|ini|config|properties|xml|npmrc|netrc|php|py|js|ts)$")
-# These rules match a shape that harmless values have too; the rest match one provider's own token format.
-_BY_SHAPE = re.compile(r"generic|jwt|curl|uri|url|connection|private-key")
-SECRET_FIX = "Revoke it at its provider, since history keeps it; then read it from the environment or a secret store."
 
 
 class Kingfisher(Scanner):
@@ -50,10 +49,10 @@ class Kingfisher(Scanner):
             readable=python_footprint(),
             writable=[rule_cache],
         )
-        if not done.problem and done.exit_code not in (0, _FOUND):
+        if not done.problem and done.exit_code not in (0, _EXIT_WITH_FINDINGS):
             # A damaged rule cache must not fail every later run too.
             shutil.rmtree(rule_cache, ignore_errors=True)
-        result = json_output(done, exit_codes=(0, _FOUND))
+        result = json_output(done, exit_codes=(0, _EXIT_WITH_FINDINGS))
         if result["audit"]["summary"]["scan_succeeded"] != 1:
             raise ScanError(f"did not finish its scan ({done.explain()})")
         unread = {file.path for file in scan.files} - set(originals.values())
@@ -64,13 +63,17 @@ class Kingfisher(Scanner):
 
 
 def _copy_under_numbers(scan: Scan, folder: Path) -> dict[str, str]:
-    """Kingfisher takes 10 ms for each path that it is given, and silently passes over vendor/, *.svg and more."""
+    """Copy the files into one flat folder, and return the inventory's name for each copy.
+
+    Kingfisher takes 10 ms for each path that it is given, and silently passes over vendor/, *.svg and more.
+    """
     folder.mkdir()
     originals = {}
     for number, (file, path) in enumerate(zip(scan.files, scan.paths, strict=True)):
-        name = f"{number}{match[0] if (match := _TELLING_SUFFIX.search(file.name)) else '.txt'}"
+        suffix = _TELLING_SUFFIX.search(file.name)
+        name = f"{number}{suffix[0]}" if suffix else f"{number}.txt"
         try:
-            content = read_regular(os.path.join(scan.target.root, path), 3 * MAX_FILE_BYTES)  # noqa: PTH118
+            content = read_regular(os.path.join(scan.target.root, path), _LARGEST_COPY)  # noqa: PTH118
         except OSError:
             continue
         with open(f"{folder}/{name}", "wb") as copy:  # noqa: PTH123 - thousands of times
@@ -81,25 +84,11 @@ def _copy_under_numbers(scan: Scan, folder: Path) -> dict[str, str]:
 
 def _finding(match: dict[str, Any], originals: dict[str, str]) -> Finding:
     rule, place = match["rule"], match["finding"]
-    file = originals[Path(place["path"]).name]
-    return Finding(
-        title=f"Hard-coded secret: {rule['name'].replace('-', ' ')}",
-        severity=secret_severity(rule["id"], place["confidence"], file),
-        claim_class=rule["id"],
-        cwe="CWE-321" if "private-key" in rule["id"] else "CWE-798",
-        file=file,
-        line=place["line"] or None,
-        evidence=rule.get("description"),
-        fix=SECRET_FIX,
+    return secret_finding(
+        rule=rule["id"],
+        name=rule["name"],
+        confidence=place["confidence"],
+        file=originals[Path(place["path"]).name],
+        line=place["line"],
+        description=rule.get("description"),
     )
-
-
-def secret_severity(rule: str, confidence: str, file: str) -> Severity:
-    """A provider's token works just as well from a test file, so it is never a mere NOTE."""
-    by_shape = _BY_SHAPE.search(rule)
-    if is_test_or_example(file):
-        return Severity.NOTE if by_shape else Severity.NON_BLOCKING
-    if by_shape and is_prose(file) and "private-key" not in rule:
-        return Severity.NOTE
-    doubtful = confidence == "low" or (by_shape and confidence != "high" and "private-key" not in rule)
-    return Severity.NON_BLOCKING if doubtful else Severity.BLOCKER

@@ -6,18 +6,17 @@ from collections.abc import Sequence
 
 import anyio.to_thread
 
-from sandbox.programs import find_program
 from workers.checks.supply.cyclonedx_in import from_cyclonedx
 from workers.checks.supply.model import Bill, Project
 from workers.checks.supply.names import is_project_licence, manifests_among
 from workers.outcome import Outcome
 from workers.scanners.contract import Scan
-from workers.scanners.sbom import SYFT, Sbom, make_sbom, unless_nothing_was_read
+from workers.scanners.sbom import Sbom, find_syft, make_sbom, unless_nothing_was_read
 from workers.target import Target, TargetFile
 
 
 class Licences(Sbom):
-    """It depends on all that the bill does, because it makes its own when phase 57 is left out."""
+    """Makes its own bill when phase 57 is left out, and so inherits the inputs of that phase's cache key."""
 
     name = "licences"
     phase = 58
@@ -31,7 +30,7 @@ class Licences(Sbom):
         if scan.inputs:
             bill = from_cyclonedx(json.loads(scan.inputs[0].read_bytes()))
         elif manifests_among(scan.files):
-            bill = from_cyclonedx(await make_sbom(scan, syft=find_program(SYFT, avoid=scan.target.root)))
+            bill = from_cyclonedx(await make_sbom(scan, syft=find_syft(scan.target)))
         else:
             bill = Bill(project=Project(), packages=(), omitted=())
         return await anyio.to_thread.run_sync(_audit, scan, bill)
@@ -40,7 +39,8 @@ class Licences(Sbom):
 def _audit(scan: Scan, bill: Bill) -> Outcome:
     from workers.checks.supply.licence_audit import licence_findings, licence_table, licence_totals
 
-    manifests, (own, about_own) = manifests_among(scan.files), _own_licence(scan, bill)
+    manifests = manifests_among(scan.files)
+    own, about_own = _own_licence(scan, bill)
     if bill.packages:
         scan.workspace.keep("licences.csv", licence_table(bill.packages).encode(errors="backslashreplace"))
         totals = licence_totals(bill.packages)
@@ -54,6 +54,7 @@ def _audit(scan: Scan, bill: Bill) -> Outcome:
 
 
 def _own_licence(scan: Scan, bill: Bill) -> tuple[str | None, str]:
+    """The project's own licence if it is known, and a sentence about it for the summary."""
     from workers.checks.supply.licence_audit import licence_of_text
 
     if bill.project.licence:

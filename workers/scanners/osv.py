@@ -7,52 +7,37 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import platformdirs
+from attrs import frozen
 
 from workers.checks.supply.cyclonedx_in import from_cyclonedx
 from workers.checks.supply.model import Bill, Package
 from workers.checks.supply.names import ecosystem_of, is_read_by_us, manifests_among, unlisted
 from workers.finding import Finding
 from workers.outcome import Omission, OmissionReason, Outcome
-from workers.scanners.advisories import NO_DATABASE, UPDATE, Advisory, advisory_finding, by_release, concluded, key_of
+from workers.scanners.advisories import (
+    NO_DATABASE,
+    UPDATE_ADVICE,
+    Advisory,
+    advisory_finding,
+    by_release,
+    comparison_outcome,
+    release_of,
+)
 from workers.scanners.contract import Scan, Scanner, json_output
-from workers.scanners.mirror import Mirror, make_mirror, own_file
+from workers.scanners.databases import OSV_LAYOUTS, OSV_NAMES, OSV_VARIABLE, holds_advisories, osv_databases
+from workers.scanners.mirror import Mirror, make_mirror
 from workers.scanners.sbom import make_sbom
+from workers.scanners.stage_files import own_file
 from workers.target import Target, TargetFile
 
-OSV_NAMES = {
-    "pypi": "PyPI",
-    "npm": "npm",
-    "golang": "Go",
-    "cargo": "crates.io",
-    "maven": "Maven",
-    "gem": "RubyGems",
-    "composer": "Packagist",
-    "nuget": "NuGet",
-    "hex": "Hex",
-    "pub": "Pub",
-}
-# Releases differ in which of these they read.
-LAYOUTS = ("osv-scanner", "osv-scalibr")
-_VARIABLE = "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY"
 _ECOSYSTEMS = {name: ecosystem for ecosystem, name in OSV_NAMES.items()}
 _FLAGS = ("--offline", "--no-resolve", "--no-ignore", "--all-packages", "--format", "json")
 _NOT_LOADED = re.compile(r"could not load db for (\S+) ecosystem")
+_DAMAGED_RECORD = re.compile(r"(?m)^Could not (?:open|read) \S+\.json|\.json is not a valid JSON file")
+_LOWEST_SCORES = {"critical": 9.0, "high": 7.0, "medium": 4.0}
 _NO_PACKAGES = 128
 # It exits with this when a database would not load and the others had no match.
 _ERROR = 127
-
-
-def osv_databases(tool_cache: Path) -> dict[str, Path]:
-    """By ecosystem: from the folder that osv-scanner's own variable names, or ours, or osv-scanner's default."""
-    named = [Path(folder).absolute()] if (folder := os.environ.get(_VARIABLE)) else []
-    homes = [home / layout for home in (*named, tool_cache, platformdirs.user_cache_path()) for layout in LAYOUTS]
-    return {
-        ecosystem: archive
-        for home in reversed(homes)
-        for ecosystem, name in OSV_NAMES.items()
-        if os.path.isfile(archive := home / name / "all.zip")  # noqa: PTH113 - pathlib raises without access
-    }
 
 
 class OsvScanner(Scanner):
@@ -60,7 +45,7 @@ class OsvScanner(Scanner):
     phase = 55
     program = "osv-scanner"
     optional = True
-    install = "`brew install osv-scanner`, or `conda install -c conda-forge osv-scanner`; then " + UPDATE
+    install = "`brew install osv-scanner`, or `conda install -c conda-forge osv-scanner`; then " + UPDATE_ADVICE
     shard_files = None
 
     def select(self, target: Target) -> Sequence[TargetFile]:
@@ -80,55 +65,77 @@ class OsvScanner(Scanner):
         pinned = [package for package in bill.packages if package.version and package.ecosystem in databases]
         others = [file for file in scan.files if not is_read_by_us(file.path) and ecosystem_of(file.path) in databases]
         mirror = await make_mirror(scan, files=others)
-        results, unloaded = await _run(scan, pinned, mirror, databases) if pinned or others else ([], set())
-        loaded = databases.keys() - unloaded
-        entries = [pair for pair in _entries(results, pinned, mirror) if pair[0].ecosystem in loaded]
+        report = await _run(scan, pinned, mirror, databases) if pinned or others else _Report()
+        loaded = databases.keys() - report.unloaded
+        entries = [
+            (package, entry)
+            for package, entry in _entries(report.results, pinned, mirror)
+            if package.ecosystem in loaded
+        ]
         compared = [package for package, _ in entries]
-        return concluded(
+        return comparison_outcome(
             bill,
             compared=compared,
             findings=(finding for package, entry in entries for finding in _findings(package, entry)),
-            gaps=list(_gaps(scan, bill, compared, loaded)),
+            gaps=[*_gaps(scan, bill, compared, loaded), *(_partly_compared(compared) if report.damaged else ())],
             database=min((databases or every).values(), key=os.path.getmtime),
         )
 
 
-def holds_advisories(archive: Path) -> bool:
-    """osv-scanner takes an empty archive for good news."""
-    import zipfile
-
-    try:
-        with zipfile.ZipFile(archive) as opened:
-            return any(name.endswith(".json") for name in opened.namelist())
-    except (OSError, zipfile.BadZipFile):
-        return False
+@frozen
+class _Report:
+    results: Sequence[Any] = ()
+    unloaded: frozenset[str] = frozenset()
+    """The ecosystems whose database it could not load."""
+    damaged: bool = False
+    """Whether it passed over records of a database that it did load."""
 
 
-async def _run(
-    scan: Scan, pinned: Sequence[Package], mirror: Mirror, databases: Mapping[str, Path]
-) -> tuple[list[Any], set[str | None]]:
+async def _run(scan: Scan, pinned: Sequence[Package], mirror: Mirror, databases: Mapping[str, Path]) -> _Report:
     work = scan.workspace.stage.work
-    for layout in LAYOUTS:
-        for ecosystem, archive in databases.items():
-            (folder := work / "databases" / layout / OSV_NAMES[ecosystem]).mkdir(parents=True)
-            (folder / "all.zip").symlink_to(archive)
-    listed = [{"name": each.name, "version": each.version, "ecosystem": OSV_NAMES[each.ecosystem]} for each in pinned]
-    listing = own_file(scan, "pinned.json", json.dumps({"results": [{"packages": [{"package": p} for p in listed]}]}))
+    home = _linked(databases, work / "databases")
+    listing, config = own_file(scan, "pinned.json", _listing(pinned)), own_file(scan, "empty.toml")
     sources = ("--lockfile", f"osv-scanner:{listing}", "--recursive", mirror.folder)
     done = await scan.workspace.run(
-        [scan.program, "scan", "source", *_FLAGS, "--config", own_file(scan, "empty.toml"), *sources],
+        [scan.program, "scan", "source", *_FLAGS, "--config", config, *sources],
         cwd=work,
-        env={_VARIABLE: os.fspath(work / "databases"), "XDG_CACHE_HOME": os.fspath(work / "databases")},
+        env={OSV_VARIABLE: os.fspath(home), "XDG_CACHE_HOME": os.fspath(home)},
         readable=databases.values(),
     )
     if done.exit_code == _NO_PACKAGES and not pinned and not done.problem:
-        return [], set()
-    unloaded = {_ECOSYSTEMS.get(name) for name in _NOT_LOADED.findall(done.stderr.decode(errors="replace"))}
-    excused = unloaded or b"Error during extraction" in done.stderr
-    return json_output(done, exit_codes=(0, 1, _ERROR) if excused else (0, 1))["results"] or [], unloaded
+        return _Report()
+    log = done.stderr.decode(errors="replace")
+    unloaded = _NOT_LOADED.findall(log)
+    # Both of these errors leave files that are listed as omitted.
+    error_is_known = unloaded or "Error during extraction" in log
+    return _Report(
+        results=json_output(done, exit_codes=(0, 1, _ERROR) if error_is_known else (0, 1))["results"] or (),
+        unloaded=frozenset(_ECOSYSTEMS.get(name, name) for name in unloaded),
+        damaged=_DAMAGED_RECORD.search(log) is not None,
+    )
 
 
-def _entries(results: list[Any], pinned: Sequence[Package], mirror: Mirror) -> Iterator[tuple[Package, Any]]:
+def _linked(databases: Mapping[str, Path], home: Path) -> Path:
+    """Gather the archives, which may come from several folders, where any release of osv-scanner finds them."""
+    for layout in OSV_LAYOUTS:
+        for ecosystem, archive in databases.items():
+            folder = home / layout / OSV_NAMES[ecosystem]
+            folder.mkdir(parents=True)
+            (folder / "all.zip").symlink_to(archive)
+    return home
+
+
+def _listing(pinned: Sequence[Package]) -> str:
+    """The packages in osv-scanner's own lock file format."""
+    entries = [
+        {"package": {"name": package.name, "version": package.version, "ecosystem": OSV_NAMES[package.ecosystem]}}
+        for package in pinned
+    ]
+    return json.dumps({"results": [{"packages": entries}]})
+
+
+def _entries(results: Sequence[Any], pinned: Sequence[Package], mirror: Mirror) -> Iterator[tuple[Package, Any]]:
+    """Each package that osv-scanner compared, from our listing or from a lock file, with its entry in the report."""
     mentions = by_release(pinned)
     for result in results:
         file = mirror.original(result["source"]["path"])
@@ -136,7 +143,7 @@ def _entries(results: list[Any], pinned: Sequence[Package], mirror: Mirror) -> I
             name, version = entry["package"]["name"], entry["package"]["version"]
             ecosystem = _ECOSYSTEMS.get(entry["package"]["ecosystem"], "")
             if file not in mirror.originals.values():
-                yield from ((package, entry) for package in mentions.get(key_of(ecosystem, name, version), ()))
+                yield from ((package, entry) for package in mentions.get(release_of(ecosystem, name, version), ()))
             elif version:
                 yield Package(ecosystem=ecosystem, name=name, version=version, file=file), entry
 
@@ -155,7 +162,7 @@ def _findings(package: Package, entry: Mapping[str, Any]) -> Iterator[Finding]:
 
 def _rating(score: str | None, records: Sequence[Mapping[str, Any]]) -> str:
     if score:
-        return ("low", "medium", "high", "critical")[sum(float(score) >= least for least in (4, 7, 9))]
+        return next((rating for rating, lowest in _LOWEST_SCORES.items() if float(score) >= lowest), "low")
     stated = ((record.get("database_specific") or {}).get("severity") for record in records)
     return next((rating for rating in stated if isinstance(rating, str)), "")
 
@@ -163,7 +170,7 @@ def _rating(score: str | None, records: Sequence[Mapping[str, Any]]) -> str:
 def _fixes(record: Mapping[str, Any], package: Package) -> Iterator[str]:
     for affected in record.get("affected", ()):
         name = affected.get("package", {}).get("name", "")
-        if key_of(package.ecosystem, name, None) == key_of(package.ecosystem, package.name, None):
+        if release_of(package.ecosystem, name, None) == release_of(package.ecosystem, package.name, None):
             ranges = (each for each in affected.get("ranges", ()) if each["type"] != "GIT")
             yield from (event["fixed"] for each in ranges for event in each["events"] if "fixed" in event)
 
@@ -172,9 +179,15 @@ def _gaps(scan: Scan, bill: Bill, compared: Sequence[Package], loaded: set[str])
     empty = set(unlisted((file.path for file in scan.files), compared))
     for path in sorted(empty | {package.file for package in bill.packages}):
         if (ecosystem := ecosystem_of(path)) not in loaded:
-            advice = UPDATE if ecosystem in OSV_NAMES else "osv-scanner has none"
+            advice = UPDATE_ADVICE if ecosystem in OSV_NAMES else "osv-scanner has none"
             detail = f"no usable advisory database for {OSV_NAMES.get(ecosystem, ecosystem)}; {advice}"
             yield Omission(file=path, reason=OmissionReason.NO_DATABASE, detail=detail)
         elif path in empty:
             yield Omission(file=path, reason=OmissionReason.UNREVIEWED, detail="osv-scanner found no version in it")
     yield from (omission for omission in bill.omitted if is_read_by_us(omission.file))
+
+
+def _partly_compared(compared: Sequence[Package]) -> Iterator[Omission]:
+    detail = f"part of the advisory database is damaged; {UPDATE_ADVICE}"
+    for file in sorted({package.file for package in compared}):
+        yield Omission(file=file, reason=OmissionReason.NO_DATABASE, detail=detail)

@@ -1,4 +1,4 @@
-"""Every scanner that we ship."""
+"""The scanners that need no settings. Semgrep, CodeQL and the user's tools are made for each audit."""
 
 from workers.checks.surveys.registry import SURVEYS
 from workers.scanners.actionlint import Actionlint

@@ -1,21 +1,28 @@
 """Ruff: its security and bug rules, with our own severities."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
 from workers.paths import is_translation
-from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.scanners.contract import Scan, Scanner, json_output
+from workers.scanners.crashes import DEEP_STACK, CrashError, omitting_crashes, raise_if_crashed
 from workers.scanners.ruff_rules import RULES
+from workers.scanners.stage_files import own_file
 from workers.target import Target, TargetFile
 
 _FLAGS = ("--isolated", "--no-cache", "--no-fix", "--ignore-noqa", "--no-respect-gitignore", "--no-force-exclude")
 _SETTINGS = ("--config", "exclude=[]", "--target-version", "py314", "--output-format", "json")
 # E902 is how ruff says that it could not read a file, which it otherwise only logs.
 _UNREADABLE = "E902"
-_FAILURES = {None: OmissionReason.UNPARSABLE, "invalid-syntax": OmissionReason.UNPARSABLE}
-_FAILURES[_UNREADABLE] = OmissionReason.UNREADABLE
+_FAILURES = {
+    _UNREADABLE: OmissionReason.UNREADABLE,
+    "invalid-syntax": OmissionReason.UNPARSABLE,
+    None: OmissionReason.UNPARSABLE,
+}
+_SELECTED = ",".join([*RULES, _UNREADABLE])
 
 
 class Ruff(Scanner):
@@ -29,15 +36,24 @@ class Ruff(Scanner):
         return target.ending_in(".py", ".pyw")
 
     async def scan(self, scan: Scan) -> Outcome:
-        selected = ",".join([*RULES, _UNREADABLE])
-        done = await scan.workspace.run([scan.program, "check", *_FLAGS, *_SETTINGS, "--select", selected, *scan.paths])
-        results = json_output(done, exit_codes=(0, 1))
-        if any(result["code"] == "panic" for result in results) or b"panicked" in done.stderr:
-            raise ScanError(f"crashed on a file ({done.explain()})")
-        return Outcome(
-            findings=tuple(_finding(result) for result in results if result["code"] in RULES),
-            omitted=tuple(_omission(result) for result in results if result["code"] in _FAILURES),
-        )
+        return await omitting_crashes(partial(_check, scan), scan.paths)
+
+
+async def _check(scan: Scan, paths: Sequence[str]) -> Outcome:
+    harmless = own_file(scan, "harmless.py", "pass\n")
+    done = await scan.workspace.run(
+        [scan.program, "check", *_FLAGS, *_SETTINGS, "--select", _SELECTED, harmless, *paths], env=DEEP_STACK
+    )
+    raise_if_crashed(done)
+    if b"panicked" in done.stderr:
+        raise CrashError(done.explain())
+    results = json_output(done, exit_codes=(0, 1))
+    if any(result["code"] == "panic" for result in results):
+        raise CrashError(done.explain())
+    return Outcome(
+        findings=tuple(_finding(result) for result in results if result["code"] in RULES),
+        omitted=tuple(_omission(result) for result in results if result["code"] in _FAILURES),
+    )
 
 
 def _finding(result: dict[str, Any]) -> Finding:
@@ -56,7 +72,7 @@ def _finding(result: dict[str, Any]) -> Finding:
 
 
 def _is_ordinary(result: dict[str, Any]) -> bool:
-    """Importing a debugger stops nothing, and right-to-left languages need their direction marks."""
+    """Harmless matches: the mere import of a debugger, and the direction marks of a right-to-left translation."""
     if result["code"] == "T100":
         return bool(result["message"].startswith("Import"))
     return bool(result["code"] == "PLE2502" and is_translation(result["filename"]))

@@ -4,17 +4,8 @@ Ruff sees one call and no data flow. Where one of our own rules judges the same 
 is a NOTE with that rule's CWE, so that the two become one issue of our severity.
 """
 
-from typing import NamedTuple
-
 from workers.finding import Severity
-
-
-class Meaning(NamedTuple):
-    severity: Severity
-    cwe: str
-    why: str
-    fix: str
-
+from workers.scanners.meaning import Meaning
 
 # codes | severity | CWE | why | fix
 _TABLE = """
@@ -59,7 +50,7 @@ PLE2502 | NON_BLOCKING | 1007 | Control characters make the code read otherwise 
 """
 
 RULES = {
-    code: Meaning(Severity(severity), f"CWE-{cwe}", why, fix)
+    code: Meaning(Severity(severity), f"CWE-{cwe}", why=why, fix=fix)
     for codes, severity, cwe, why, fix in (row.split(" | ") for row in _TABLE.strip().splitlines())
     for code in codes.split()
 }

@@ -13,10 +13,11 @@ from workers.checks.supply.cyclonedx_in import from_cyclonedx
 from workers.checks.supply.model import Bill, Package
 from workers.checks.supply.names import manifests_among
 from workers.checks.supply.request import Request, install_folders
-from workers.outcome import Outcome, Status
+from workers.outcome import Outcome, Reason, Status
 from workers.records import to_json
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.mirror import make_mirror, own_file
+from workers.scanners.mirror import make_mirror
+from workers.scanners.stage_files import own_file
 from workers.target import Target, TargetFile
 
 SYFT = "syft"
@@ -42,11 +43,11 @@ class Sbom(Scanner):
 
     def outside_files(self, target: Target, tool_cache: Path) -> Sequence[Path]:
         folders = install_folders(target, (file.path for file in manifests_among(target.files)))
-        syft = find_program(SYFT, avoid=target.root)
+        syft = find_syft(target)
         return [*(target.root / folder for folder in folders), *([syft] if syft else [])]
 
     async def scan(self, scan: Scan) -> Outcome:
-        document = await make_sbom(scan, syft=find_program(SYFT, avoid=scan.target.root))
+        document = await make_sbom(scan, syft=find_syft(scan.target))
         scan.workspace.keep(_ARTIFACT, json.dumps(document, indent=2).encode() + b"\n")
         bill, components = from_cyclonedx(document), document["components"]
         ranges = sum("version" not in component for component in components)
@@ -55,13 +56,23 @@ class Sbom(Scanner):
         return unless_nothing_was_read(Outcome(summary=summary, omitted=bill.omitted), bill, scan.files)
 
 
+def find_syft(target: Target) -> Path | None:
+    return find_program(SYFT, avoid=target.root)
+
+
+def without_usable_manifest(outcome: Outcome, detail: str) -> Outcome:
+    """For a job that ran, but had nothing to check because of what the target's manifests hold."""
+    return evolve(outcome, status=Status.DEGRADED, reason=Reason.EXECUTION_ERROR, detail=detail)
+
+
 def unless_nothing_was_read(outcome: Outcome, bill: Bill, manifests: Sequence[TargetFile]) -> Outcome:
+    """An empty bill is a result only if every manifest was read."""
     if bill.packages or not bill.omitted:
         return outcome
     first = bill.omitted[0]
     unread = f"{len(bill.omitted):,} of {counted(len(manifests), 'manifest')}"
     detail = f"no dependency was found, but {unread} could not be read ({first.file}: {first.detail})"
-    return evolve(outcome, status=Status.DEGRADED, detail=detail)
+    return without_usable_manifest(outcome, detail)
 
 
 async def make_sbom(scan: Scan, *, syft: Path | None = None) -> Any:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.isolation import CERTIFICATES
+from sandbox.text import clipped
 from workers.finding import Finding, Severity
 from workers.formats.loose import parse_cwe
 from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
@@ -59,13 +60,15 @@ class Semgrep(Scanner):
             # It will not start without the system's certificates, even offline.
             readable=(*self._rules, *CERTIFICATES),
         )
-        # A report of a failure names the rule at fault.
-        report = json_output(done, exit_codes=range(15) if done.stdout.startswith(b"{") else (0,))
+        # When it fails it may still print a report, which names the rule at fault.
+        report = json_output(done, exit_codes=(done.exit_code,) if done.stdout.startswith(b"{") else (0,))
         fatal = [error for error in report["errors"] if error["level"] == "error" and not _is_about_code(error, mirror)]
-        if fatal or done.exit_code:
-            raise ScanError(f"{_said(fatal[0])}; check the rules" if fatal else done.explain())
+        if fatal:
+            raise ScanError(f"{_message(fatal[0])}; check the rules")
+        if not done.ok:
+            raise ScanError(done.explain())
         unread = [
-            Omission(file=mirror.original(error["path"]), reason=OmissionReason.UNPARSABLE, detail=_said(error))
+            Omission(file=mirror.original(error["path"]), reason=OmissionReason.UNPARSABLE, detail=_message(error))
             for error in report["errors"]
             if _is_about_code(error, mirror)
         ]
@@ -80,10 +83,9 @@ def _is_about_code(error: dict[str, Any], mirror: Mirror) -> bool:
     return error.get("path") in mirror.originals
 
 
-def _said(error: dict[str, Any]) -> str:
-    return (
-        str(error.get("message") or error.get("long_msg") or error["type"]).strip().partition("\n")[0][:300].rstrip(":")
-    )
+def _message(error: dict[str, Any]) -> str:
+    text = str(error.get("message") or error.get("long_msg") or error["type"])
+    return clipped(text.strip().partition("\n")[0].rstrip(":"), 300)
 
 
 def _finding(result: dict[str, Any], mirror: Mirror) -> Finding:
@@ -93,7 +95,7 @@ def _finding(result: dict[str, Any], mirror: Mirror) -> Finding:
     # The published rule packs mark the rules that only point out a place to read.
     only_a_pointer = str(metadata.get("confidence")).upper() == "LOW" or "audit" in str(metadata.get("subcategory"))
     return Finding(
-        title=title.rstrip(".")[:200] or result["check_id"],
+        title=clipped(title.rstrip("."), 200) or result["check_id"],
         severity=Severity.NOTE if only_a_pointer else _SEVERITIES.get(extra["severity"], Severity.NOTE),
         claim_class=result["check_id"],
         cwe=parse_cwe(metadata.get("cwe")),

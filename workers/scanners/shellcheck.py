@@ -7,18 +7,24 @@ from typing import Any
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
 from workers.scanners.contract import Scan, Scanner, json_output
+from workers.scanners.meaning import Meaning
 from workers.target import Target, TargetFile
 
 _SHEBANG = re.compile(r"#!.{0,80}[/ ](?:ba|da|k|a)?sh\b")
 _LARGEST_BARE_SCRIPT = 200_000
 # Sourced files are not followed, and a file that is sourced has no first line to name its shell.
 _EXCLUDED = "SC1090,SC1091,SC2034,SC2148,SC2154"
-_GAVE_UP = (1071, 1072)
+_COULD_NOT_PARSE = ("SC1071", "SC1072")
+_CARRIAGE_RETURN = "SC1017"
 _MEANINGS = {
-    **dict.fromkeys((2114, 2115), (Severity.NON_BLOCKING, "CWE-73")),
-    2156: (Severity.NON_BLOCKING, "CWE-78"),
-    **dict.fromkeys((2046, 2048, 2068), (Severity.NOTE, "CWE-88")),
-    **dict.fromkeys((2155, 2164), (Severity.NOTE, "CWE-252")),
+    # rm can reach / or a system folder.
+    **dict.fromkeys(("SC2114", "SC2115"), Meaning(Severity.NON_BLOCKING, "CWE-73")),
+    # find splices a file name into `sh -c`.
+    "SC2156": Meaning(Severity.NON_BLOCKING, "CWE-78"),
+    # An unquoted expansion is split into words.
+    **dict.fromkeys(("SC2046", "SC2048", "SC2068"), Meaning(Severity.NOTE, "CWE-88")),
+    # An exit code is lost.
+    **dict.fromkeys(("SC2155", "SC2164"), Meaning(Severity.NOTE, "CWE-252")),
 }
 
 
@@ -38,16 +44,24 @@ class ShellCheck(Scanner):
     async def scan(self, scan: Scan) -> Outcome:
         flags = ("--norc", "--severity=warning", f"--exclude={_EXCLUDED}", "--format=json1")
         done = await scan.workspace.run([scan.program, *flags, *scan.paths])
-        comments = json_output(done, exit_codes=(0, 1))["comments"]
+        findings = [_finding(comment) for comment in json_output(done, exit_codes=(0, 1))["comments"]]
         causes = {
-            each["file"]: f"line {each['line']}: {each['message']}" for each in comments if each["code"] in _GAVE_UP
+            finding.file: f"line {finding.line}: {finding.title}"
+            for finding in findings
+            if finding.file and finding.claim_class in _COULD_NOT_PARSE
         }
         return Outcome(
-            findings=tuple(_finding(comment) for comment in comments if comment["file"] not in causes),
+            findings=tuple(finding for finding in _one_for_line_ends(findings) if finding.file not in causes),
             omitted=tuple(
-                Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=causes[path]) for path in causes
+                Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=cause) for path, cause in causes.items()
             ),
         )
+
+
+def _one_for_line_ends(findings: Sequence[Finding]) -> list[Finding]:
+    """ShellCheck reports every line of a file that has Windows line ends."""
+    firsts = {finding.file: finding for finding in reversed(findings) if finding.claim_class == _CARRIAGE_RETURN}
+    return [*firsts.values(), *(finding for finding in findings if finding.claim_class != _CARRIAGE_RETURN)]
 
 
 def _is_script(target: Target, file: TargetFile) -> bool:
@@ -58,13 +72,14 @@ def _is_script(target: Target, file: TargetFile) -> bool:
 
 
 def _finding(comment: dict[str, Any]) -> Finding:
-    severity, cwe = _MEANINGS.get(comment["code"], (Severity.NOTE, None))
+    code = f"SC{comment['code']}"
+    meaning = _MEANINGS.get(code, Meaning())
     return Finding(
-        title=comment["message"].rstrip("."),
-        severity=severity,
-        claim_class=f"SC{comment['code']}",
-        cwe=cwe,
+        title=comment["message"].rstrip(". "),
+        severity=meaning.severity,
+        claim_class=code,
+        cwe=meaning.cwe,
         file=comment["file"],
         line=comment["line"],
-        fix=f"See https://www.shellcheck.net/wiki/SC{comment['code']}",
+        fix=f"See https://www.shellcheck.net/wiki/{code}",
     )

@@ -8,9 +8,10 @@ from typing import Any
 
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
-from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.infrastructure import NOTHING_TO_READ, SUPPORTING, disarmed, infrastructure_files, meaning_of
-from workers.scanners.mirror import Mirror, make_mirror, own_file
+from workers.scanners.contract import NO_SUPPORTED_FILES, Scan, ScanError, Scanner, json_output
+from workers.scanners.infrastructure import SUPPORTING, disarmed, infrastructure_files, meaning_of
+from workers.scanners.mirror import Mirror, make_mirror
+from workers.scanners.stage_files import own_file
 from workers.target import Target, TargetFile
 
 _FLAGS = ("--skip-check-update", "--skip-version-check", "--disable-telemetry", "--include-non-failures")
@@ -33,7 +34,7 @@ class Trivy(Scanner):
     async def scan(self, scan: Scan) -> Outcome:
         mirror = await make_mirror(scan, disarmed)
         if not mirror.originals:
-            return NOTHING_TO_READ
+            return NO_SUPPORTED_FILES
         work = scan.workspace.stage.work
         settings = ("--config", own_file(scan, "trivy.yaml", "{}"), "--ignorefile", own_file(scan, "ignore-nothing"))
         argv: list[str | Path] = [scan.program, "config", *settings, *_FLAGS, "--cache-dir", work / "cache"]
@@ -64,13 +65,13 @@ def _omissions(mirror: Mirror, reported: set[str], log: str) -> Iterator[Omissio
 
 
 def _finding(check: dict[str, Any], file: str) -> Finding:
-    severity, cwe = meaning_of(check["Title"])
+    meaning = meaning_of(check["Title"])
     place = check.get("CauseMetadata") or {}
     return Finding(
         title=check["Title"].rstrip("."),
-        severity=severity if check["Severity"] in ("HIGH", "CRITICAL") else Severity.NOTE,
+        severity=meaning.severity if check["Severity"] in ("HIGH", "CRITICAL") else Severity.NOTE,
         claim_class=check["ID"],
-        cwe=cwe,
+        cwe=meaning.cwe,
         file=file,
         line=place.get("StartLine") or None,
         end_line=place.get("EndLine") or None,

@@ -11,7 +11,7 @@ from workers.finding import State
 from workers.formats.sarif import read_sarif
 from workers.outcome import OmissionReason, Outcome, Reason
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.mirror import json_report
+from workers.scanners.stage_files import json_report
 from workers.scanners.tool_spec import ToolSpec
 from workers.target import Target, TargetFile
 
@@ -40,7 +40,8 @@ class UserTool(Scanner):
         return self._spec
 
     async def scan(self, scan: Scan) -> Outcome:
-        line, root, output = self.command_line, scan.target.root, scan.workspace.stage.work / "results.sarif"
+        line, root = self.command_line, scan.target.root
+        output = scan.workspace.stage.work / "results.sarif"
         if line.program(root) is None:
             return Outcome.failed(f"not installed: {self.install}", Reason.TOOL_ABSENT)
         argv = [word.replace(OUTPUT, str(output)).replace(TARGET, str(root)) for word in line.argv(root)]
@@ -66,7 +67,7 @@ class UserTool(Scanner):
 
 
 def in_scope(outcome: Outcome, target: Target) -> Outcome:
-    """The program saw the whole tree, and marks as suppressed whatever a comment in the target told it to."""
+    """Drop findings in files that the audit leaves out, and reopen those that the target's comments suppressed."""
     files = {file.path for file in target.files}
     left_out = {omission.file for omission in target.omitted if omission.reason in _OUT_OF_SCOPE}
     folders = tuple(name for name in left_out if name.endswith("/"))

@@ -1,0 +1,37 @@
+"""How a secret that kingfisher or gitleaks found is ranked and described."""
+
+import re
+
+from workers.finding import Finding, Severity
+from workers.paths import is_prose, is_test_or_example
+
+# These rules match a shape that harmless values have too; the rest match one provider's own token format.
+_BY_SHAPE = re.compile(r"generic|jwt|curl|uri|url|connection|private-key")
+_FIX = "Revoke it at its provider, since history keeps it; then read it from the environment or a secret store."
+
+
+def secret_finding(
+    *, rule: str, name: str, confidence: str, file: str, line: int | None, description: str | None
+) -> Finding:
+    return Finding(
+        title=f"Hard-coded secret: {name.replace('-', ' ')}",
+        severity=secret_severity(rule, confidence, file),
+        claim_class=rule,
+        cwe="CWE-321" if "private-key" in rule else "CWE-798",
+        file=file,
+        line=line or None,
+        evidence=description,
+        fix=_FIX,
+    )
+
+
+def secret_severity(rule: str, confidence: str, file: str) -> Severity:
+    """A provider's token works just as well from a test file, so it is never a mere NOTE."""
+    by_shape = _BY_SHAPE.search(rule)
+    if is_test_or_example(file):
+        return Severity.NOTE if by_shape else Severity.NON_BLOCKING
+    if by_shape and "private-key" not in rule:
+        if is_prose(file):
+            return Severity.NOTE
+        return Severity.BLOCKER if confidence == "high" else Severity.NON_BLOCKING
+    return Severity.NON_BLOCKING if confidence == "low" else Severity.BLOCKER

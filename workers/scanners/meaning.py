@@ -1,0 +1,13 @@
+"""One row of the tables that translate a program's rules into our severities and CWEs."""
+
+from attrs import frozen
+
+from workers.finding import Severity
+
+
+@frozen
+class Meaning:
+    severity: Severity = Severity.NOTE
+    cwe: str | None = None
+    fix: str | None = None
+    why: str | None = None
