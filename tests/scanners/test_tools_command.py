@@ -57,3 +57,16 @@ def test_update_db_from_a_folder(bench, database):
 def test_options_before_the_subcommand_count(bench, database):
     done = orchestrate("tools", "--format", "json", "update-db", "--from", write_osv(bench.folder / "mirror", FLASK))
     assert json.loads(done.stdout)[0] == {"database": "PyPI", "updated": True, "path": str(database / "PyPI/all.zip")}
+
+
+def test_a_url_may_be_typed_without_escapes(database, mirror):
+    folder, url = mirror
+    write_osv(folder / "mein bündel", FLASK)
+    assert orchestrate("tools", "update-db", "--from", f"{url}mein bündel").returncode == 0
+    assert (database / "PyPI/all.zip").exists()
+
+
+def test_grypes_own_error_is_passed_on_as_plain_text(bench, database):
+    bench.install("grype")
+    done = orchestrate("tools", "update-db", "--from", bench.folder / "absent.db")
+    assert (done.returncode, "no such file" in done.stderr, "x1b" in done.stderr) == (2, True, False)

@@ -11,7 +11,7 @@ import urllib.request
 import zipfile
 import zlib
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from sandbox.errors import UsageError
 from sandbox.redaction import redact
@@ -20,6 +20,7 @@ from workers.scanners.databases import GRYPE_VARIABLE, OSV_LAYOUTS, grype_databa
 OSV_HOME = "https://osv-vulnerabilities.storage.googleapis.com"
 _STALLED_SECONDS = 60
 _URL = re.compile(r"(?i)[a-z][a-z0-9+.-]*://")
+_URL_PUNCTUATION = "%/:@[]?#!$&'()*+,;="
 _URL_WITH_USER = re.compile(r"\w+://[^/]*@")
 
 
@@ -59,7 +60,7 @@ def _base_url(source: str) -> str:
         raise UsageError("--from takes a folder, or a URL that begins with https://, http:// or file://")
     if _URL_WITH_USER.match(source):
         raise UsageError("--from takes no user name or password; copy the mirror to a folder and name that")
-    return source.rstrip("/")
+    return quote(source.rstrip("/"), safe=_URL_PUNCTUATION)
 
 
 def _download(url: str, draft: Path) -> bool:
@@ -84,7 +85,7 @@ def fetch_grype(program: Path, source: str | None, tool_cache: Path) -> Path:
     if source and not _URL.match(source):
         source = os.fspath(Path(source).absolute())
     home = tool_cache / "grype"
-    variables = {**os.environ, GRYPE_VARIABLE: os.fspath(home), "GRYPE_CHECK_FOR_APP_UPDATE": "false"}
+    variables = {**os.environ, GRYPE_VARIABLE: os.fspath(home), "GRYPE_CHECK_FOR_APP_UPDATE": "false", "NO_COLOR": "1"}
     # The working folder may be a target, whose .grype.yaml could name another source.
     with tempfile.TemporaryDirectory() as scratch:
         argv = [os.fspath(program), "db", "import", source] if source else [os.fspath(program), "db", "update"]
