@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from orchestrator.hooks import policy_files
+from orchestrator.hooks import policy_files, storage
 from orchestrator.policy import (
     Disposition,
     HookError,
+    Manifest,
     ManifestError,
     PolicyError,
     Posture,
@@ -73,8 +74,7 @@ def classify_call(tool: str | None, manifest: str, shell_command: str | None) ->
     """Print the effects of TOOL, of a shell command, or of the call on stdin, {"tool": NAME, "arguments": {...}}."""
     try:
         tools = policy_files.read_manifest(manifest)
-        given = {"tool": tool or "Bash", "arguments": {"command": shell_command}}
-        decision = classify(parse_payload(given) if tool or shell_command is not None else _call_on_stdin(), tools)
+        decision = classify(_call_to_classify(tool, shell_command, tools), tools)
     except PolicyError as error:
         return _complain(error)
     _print(decision.to_dict())
@@ -91,16 +91,27 @@ def posture(new: str | None, root: str | None) -> None:
     root = root or policy_files.posture_root(".")
     try:
         current = policy_files.read_posture(root)
-        if new is not None and (target := transition(current, parse_posture(new))) is not current:
-            policy_files.store_posture(root, current := target)
+        target = current if new is None else transition(current, parse_posture(new))
+        if target is not current:
+            policy_files.store_posture(root, target)
     except PolicyError as error:
         raise UsageError(str(error)) from error
     except OSError as error:
         raise UsageError(f"cannot store the posture in {root}: {error.strerror}; check its permissions") from error
-    click.echo(current.value)
+    click.echo(target.value)
 
 
-@command.command(short_help="Decide on a call, and give a receipt.")
+class _HookCommand(click.Command):
+    """Bad usage normally exits 2, which the caller of `hook` would take for `escalate`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            ctx.exit(_refuse(HookError(f"{error.format_message()} See `{ctx.command_path} --help`.")))
+
+
+@command.command(cls=_HookCommand, short_help="Decide on a call, and give a receipt.")
 @_manifest_option
 @click.option(
     "--posture",
@@ -123,7 +134,7 @@ def hook(manifest: str, posture_name: str | None, receipt_dir: str | None) -> in
         current = parse_posture(posture_name or policy_files.read_posture(policy_files.posture_root(".")))
         receipt = decide(_call_on_stdin(), tools, current)
         if receipt_dir:
-            policy_files.store_receipt(receipt_dir, receipt)
+            storage.store_receipt(receipt_dir, receipt)
     except UndeclaredToolError as error:
         # Neither the payload nor the manifest is at fault: the answer is simply no.
         _refuse(error)
@@ -140,8 +151,17 @@ def hook(manifest: str, posture_name: str | None, receipt_dir: str | None) -> in
     return EXIT_CODES[receipt.disposition]
 
 
+def _call_to_classify(tool: str | None, shell_command: str | None, tools: Manifest) -> ToolCall:
+    if shell_command is None:
+        return ToolCall(tool) if tool else _call_on_stdin()
+    tool = tool or "Bash"
+    if not (argument := tools.get(tool).shell_argument):
+        raise UsageError(f"{tool} is not a shell tool; drop --command, or set its `metadata.shell` in the manifest")
+    return parse_payload({"tool": tool, "arguments": {argument: shell_command}})
+
+
 def _call_on_stdin() -> ToolCall:
-    if sys.stdin.isatty():
+    if not sys.stdin or sys.stdin.isatty():
         raise HookError('no payload; pipe in JSON such as {"tool": "Read", "arguments": {}}')
     return parse_payload(sys.stdin.buffer.read(MAX_SIZE + 1))
 

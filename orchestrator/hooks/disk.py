@@ -5,16 +5,27 @@ from __future__ import annotations
 import os
 
 from orchestrator.policy.shell import UNKNOWN, Disk
+from orchestrator.policy.shell.footprint import FILE, FOLDER, LINK
 
 MAX_ENTRIES = 3000
 MAX_FILE_SIZE = 1 << 20
+MAX_TOTAL_SIZE = 32 << 20
 
 
 class RealDisk(Disk):
-    """Beyond its limits it answers as one that does not know, which leads to a question and never to a pass."""
+    """Beyond its limits it answers that it does not know, which leads to a question and never to a pass."""
+
+    def __init__(self) -> None:
+        self._bytes_read = 0
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path)
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(path)
+
+    def real_path(self, path: str) -> str:
+        return os.path.realpath(path)
 
     def glob(self, pattern: str, folder: str) -> list[str]:
         if UNKNOWN in folder and not pattern.startswith("/"):
@@ -27,24 +38,33 @@ class RealDisk(Disk):
                 return [pattern.replace("*", UNKNOWN).replace("?", UNKNOWN)]
         return sorted(matches)
 
-    def walk(self, path: str) -> list[tuple[str, bool]] | None:
+    def walk(self, path: str) -> dict[str, str] | None:
         if UNKNOWN in path:
             return None
-        entries: list[tuple[str, bool]] = []
-        for folder, folders, files in os.walk(path):
-            prefix = folder[len(path) :].lstrip("/")
-            entries += [(os.path.join(prefix, name), True) for name in folders]
-            entries += [(os.path.join(prefix, name), False) for name in files]
-            if len(entries) > MAX_ENTRIES:
+        kinds: dict[str, str] = {}
+        pending = [""]
+        while pending:
+            folder = pending.pop()
+            for entry in _entries(os.path.join(path, folder)):
+                name = os.path.join(folder, entry.name)
+                kinds[name] = _kind(entry)
+                if kinds[name] == FOLDER:
+                    pending.append(name)
+            if len(kinds) > MAX_ENTRIES:
                 return None
-        return entries
+        return kinds
 
     def read(self, path: str) -> str:
         try:
-            if not os.path.isfile(path) or not 0 < os.path.getsize(path) <= MAX_FILE_SIZE:
+            # Files under /proc and /sys misstate their size, and reading one may block.
+            if not os.path.isfile(path) or os.path.realpath(path).startswith(("/proc/", "/sys/")):
                 return UNKNOWN
+            size = os.path.getsize(path)
+            if size > MAX_FILE_SIZE or self._bytes_read + size > MAX_TOTAL_SIZE:
+                return UNKNOWN
+            self._bytes_read += size
             with open(path, errors="replace", encoding="utf-8") as file:
-                return file.read(MAX_FILE_SIZE)
+                return file.read(size)
         except OSError:
             return UNKNOWN
 
@@ -55,6 +75,19 @@ class RealDisk(Disk):
                 return folder
             top = os.path.dirname(top)
         return top
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
+
+
+def _kind(entry: os.DirEntry[str]) -> str:
+    if entry.is_symlink():
+        return LINK
+    return FOLDER if entry.is_dir() else FILE
 
 
 def _names(folder: str, pattern: str) -> list[str]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _WORKFLOW_WORDS = ("phase", ".claude", "objective-lock", "orchestrate-hook")
 _PUNCTUATION = str.maketrans(dict.fromkeys("\"'<>|;&()=`", " "))
 _MAX_PATHS_TRIED = 30
+_MAX_CHARACTERS_TRIED = 4096
 
 
 def phase_objection(payload: Payload) -> Objection | None:
@@ -35,7 +36,7 @@ def phase_objection(payload: Payload) -> Objection | None:
 
 def _reaches_a_phase(command: str, cwd: str) -> bool:
     """Whether a word of the command is a path into another project's open phase. Far cheaper than parsing it."""
-    words = command[:4096].translate(_PUNCTUATION).split()[:_MAX_PATHS_TRIED]
+    words = command[:_MAX_CHARACTERS_TRIED].translate(_PUNCTUATION).split()[:_MAX_PATHS_TRIED]
     return bool(open_phases_above(os.path.join(cwd, os.path.expanduser(word)) for word in words if word.isprintable()))
 
 
@@ -50,20 +51,25 @@ def relative(path: str, root: str) -> str:
 
 
 def state_objection(path: str) -> Objection | None:
-    """Whether or not a phase is open. Case is ignored, as it is by some file systems."""
+    """Denies the workflow's own files, whether or not a phase is open. Case is ignored, as by some file systems."""
     for name in STATE_FILES:
         root = path[: -len(name)]
+        # A NUL marks a part of a shell command's path that is not known, so that the root cannot be looked at.
         if path.lower().endswith(f"/{name}") and ("\0" in root or not (is_home(root) or hooks_are_off(root))):
-            return deny(
-                f"{name} belongs to the phase workflow, and an agent may not change it. "
-                "Use `orchestrate phase status` to see the phase, and ask the user if it has to change."
-            )
+            return deny_state_file(name)
     return None
+
+
+def deny_state_file(name: str) -> Objection:
+    return deny(
+        f"{name} belongs to the phase workflow, and an agent may not change it. "
+        "Use `orchestrate phase status` to see the phase, and ask the user if it has to change."
+    )
 
 
 def scope_objection(root: str, state: State, path: str) -> Objection | None:
     """`path` is relative to the root, with links resolved."""
-    if is_allowed(path, ()):
+    if is_allowed(path, files_allowed=()):  # the reviews folder, which needs no approval
         return None
     if state["status"] == PENDING_APPROVAL:
         return deny(

@@ -1,4 +1,4 @@
-"""The policy's files: the manifest, a project's stored posture, and receipts."""
+"""The policy's files: the manifest, and a project's stored posture."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from orchestrator.policy.posture import parse_posture
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from orchestrator.policy import Manifest, Receipt
+    from orchestrator.policy import Manifest
 
 DEFAULT = "default"
 """Stands for the shipped manifest wherever a file is expected."""
 POSTURE_FILE = ".claude/policy/posture.json"
 
 _POSTURE_SCHEMA = "orchestrate.posture/1"
+_MAX_POSTURE_SIZE = 4096
 
 
 def manifest_path(name: str) -> str:
@@ -35,6 +36,7 @@ def read_manifest(name: str) -> Manifest:
 
 
 def _text(data: bytes) -> str | bytes:
+    """ASCII needs no decoder, whose import is slow, and `parse_manifest` refuses what is too large."""
     if data.isascii() or len(data) > MAX_SIZE:
         return data
     from sandbox.text import decode
@@ -47,15 +49,18 @@ def posture_root(start: str) -> str:
     folders = [os.path.realpath(start)]
     while folders[-1] != "/":
         folders.append(os.path.dirname(folders[-1]))
-    marked = (f for mark in (POSTURE_FILE, ".git") for f in folders if os.path.lexists(os.path.join(f, mark)))
-    return next(marked, folders[0])
+    for mark in (POSTURE_FILE, ".git"):
+        for folder in folders:
+            if os.path.lexists(os.path.join(folder, mark)):
+                return folder
+    return folders[0]
 
 
 def read_posture(root: str) -> Posture:
     path = os.path.join(root, POSTURE_FILE)
     try:
         with open(path, "rb") as file:
-            stored = load_json(file.read(4096))
+            stored = load_json(file.read(_MAX_POSTURE_SIZE))
         if not isinstance(stored, dict) or stored.get("schema") != _POSTURE_SCHEMA:
             raise ValueError(f"it is not {_POSTURE_SCHEMA}")
         return parse_posture(stored.get("posture"))
@@ -65,35 +70,8 @@ def read_posture(root: str) -> Posture:
         raise PostureError(f"cannot read {path}: {error}; delete it to go back to interactive") from error
 
 
-def make_ignored_folder(folder: str) -> None:
-    """A new folder that ignores itself, so that what the policy keeps there is never a change to the project."""
-    if not os.path.exists(folder):
-        _publish(os.path.join(folder, ".gitignore"), "*\n")
-
-
-def store_ignored(path: str, text: str) -> None:
-    make_ignored_folder(os.path.dirname(path))
-    _publish(path, text)
-
-
 def store_posture(root: str, posture: Posture) -> None:
+    from orchestrator.hooks.storage import store_ignored
+
     document = canonical_json({"schema": _POSTURE_SCHEMA, "posture": posture})
     store_ignored(os.path.join(root, POSTURE_FILE), f"{document}\n")
-
-
-def store_receipt(folder: str, receipt: Receipt) -> None:
-    """The file holds the canonical bytes and is named by their hash. Arguments may be secret, so it is private."""
-    mask = os.umask(0o077)
-    try:
-        _publish(os.path.join(folder, f"{receipt.content_hash()}.json"), receipt.to_canonical_json())
-    finally:
-        os.umask(mask)
-
-
-def _publish(path: str, text: str) -> None:
-    from pathlib import Path
-
-    from sandbox.files import write_atomically
-
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    write_atomically(Path(path), text.encode())

@@ -1,4 +1,7 @@
-"""What Claude Code sends to a hook, and the answers that it acts on."""
+"""What every hook needs: Claude Code's payload, the phases that govern it, and the answers that it acts on.
+
+They share one module because each further import adds to every tool call.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,7 @@ AFTER_FAILURE = "PostToolUseFailure"
 
 
 class Payload:
-    """A malformed one raises ValueError."""
+    """What Claude Code sends on standard input. A malformed one raises ValueError."""
 
     def __init__(self, data: bytes) -> None:
         if len(data) > MAX_PAYLOAD:
@@ -69,6 +72,11 @@ def open_phases_above(paths: Iterable[str]) -> dict[str, State]:
     return phases
 
 
+def nearest(phases: dict[str, State]) -> tuple[str, State]:
+    """The root and state of the first of `open_phases_above`."""
+    return next(iter(phases.items()))
+
+
 def _roots_above(path: str) -> Iterator[str]:
     while root := find_root(path):
         yield root
@@ -80,6 +88,7 @@ _reported: set[str] = set()
 
 
 def fail_open(problem: str) -> None:
+    """Say on stderr, once, that a check was skipped."""
     if problem not in _reported:
         _reported.add(problem)
         sys.stderr.write(f"orchestrate-hook: failing open, the phase was not enforced: {shown(problem, 500)}\n")

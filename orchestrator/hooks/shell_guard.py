@@ -6,9 +6,10 @@ import os
 from itertools import chain, pairwise
 
 from orchestrator.hooks.disk import RealDisk
-from orchestrator.hooks.phase_guard import relative, scope_objection, state_objection
-from orchestrator.hooks.protocol import ask, deny, open_phases_above, shown, strictest
+from orchestrator.hooks.phase_guard import deny_state_file, relative, scope_objection, state_objection
+from orchestrator.hooks.protocol import ask, deny, nearest, open_phases_above, shown, strictest
 from orchestrator.policy.shell import UNKNOWN, Change, analyse
+from orchestrator.policy.shell.footprint import FOLDER
 from orchestrator.policy.shell.options import Options
 from orchestrator.workflow.glance import (
     PENDING_APPROVAL,
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
     from orchestrator.hooks.protocol import Objection, Payload, State
     from orchestrator.policy.shell import Footprint, Write
 
-_PERSONS_GATES = ("approve", "human-approve", "reset")
+_HUMAN_GATES = ("approve", "human-approve", "reset")
+_CODE_PUNCTUATION = str.maketrans(dict.fromkeys("\"'[](),;", " "))
 _CACHES = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage"))
 
 
@@ -39,25 +41,27 @@ def footprint_of(command: str, payload: Payload, cwd: str = "") -> Footprint:
 
 
 def shell_objection(payload: Payload, command: str, phases: dict[str, State]) -> Objection | None:
-    footprint = footprint_of(command, payload)
-    home = find_root(payload.project or payload.cwd) or payload.project or payload.cwd
-    if not phases and hooks_are_off(home):
+    project = find_root(payload.project or payload.cwd) or payload.project or payload.cwd
+    if not phases and hooks_are_off(project):
         return None
+    footprint = footprint_of(command, payload)
     writes = list(dict.fromkeys(footprint.writes))
-    always = strictest(chain(_gate_objections(footprint), (_state_objection(write, home) for write in writes)))
-    if always and always.decision == "deny":
-        return always
+    # These hold whether or not a phase is open, and nothing excuses them.
+    standing = strictest(chain(_gate_objections(footprint), (_state_objection(write, project) for write in writes)))
+    if standing and standing.decision == "deny":
+        return standing
     objection = strictest(_scope_objections(writes, footprint, phases))
     if objection and phases:
-        # The proof is the user's own command, so whatever it does anyway is no objection.
-        root, state = next(iter(phases.items()))
+        # Working out the excuses costs a second parse, so it waits until there is something to excuse.
+        root, state = nearest(phases)
         proof = footprint_of(state["proof_command"], payload, root)
         footprint.doubts = [doubt for doubt in footprint.doubts if doubt not in proof.doubts]
-        runs_proof = state["status"] != PENDING_APPROVAL and state["proof_command"] in command
-        excused = set(map(_resolved, proof.writes)) if runs_proof else set()
-        left = [write for write in writes if _resolved(write) not in excused]
-        objection = strictest(_scope_objections(_without_undoing(left, footprint, root, state), footprint, phases))
-    return objection or always
+        if state["status"] != PENDING_APPROVAL and state["proof_command"] in command:
+            # The proof is the user's own command, so whatever it writes is no objection.
+            excused = set(map(_resolved, proof.writes))
+            writes = [write for write in writes if _resolved(write) not in excused]
+        objection = strictest(_scope_objections(_without_undoing(writes, footprint, root, state), footprint, phases))
+    return objection or standing
 
 
 def _without_undoing(writes: list[Write], footprint: Footprint, root: str, state: State) -> list[Write]:
@@ -70,28 +74,35 @@ def _without_undoing(writes: list[Write], footprint: Footprint, root: str, state
 
     def undoes(write: Write) -> bool:
         path = _resolved(write)
-        if footprint.writes.count(write) != footprint.discards.count(write) or not _is_within(path, root):
+        only_discards = footprint.writes.count(write) == footprint.discards.count(write)
+        if not only_discards or not _is_within(path, root):
             return False
         reported = set(strays.get("created" if write.change is Change.REPLACE else "altered", ()))
-        beneath = RealDisk().walk(path) or []
-        files = [f"{path}/{name}" for name, is_folder in beneath if not is_folder] or [path]
+        files = _files_beneath(path) or [path]
         return all(relative(file, root) in reported for file in files)
 
     return [write for write in writes if not undoes(write)]
 
 
+def _files_beneath(folder: str) -> list[str] | None:
+    """None if there are too many to list."""
+    beneath = RealDisk().walk(folder)
+    return None if beneath is None else [f"{folder}/{name}" for name, kind in beneath.items() if kind != FOLDER]
+
+
 def _gate_objections(footprint: Footprint) -> Iterator[Objection]:
-    for words in footprint.strangers:
+    """To commands, and inline code, that would take a step of the workflow which is a person's to take."""
+    for words in footprint.unknown_commands:
         gate = _phase_command(words)
-        if gate in _PERSONS_GATES or ("user-prompt-submit" in words and "orchestrat" in " ".join(words)):
-            yield _persons_gate(gate or "approve")
+        if gate in _HUMAN_GATES or ("user-prompt-submit" in words and "orchestrat" in " ".join(words)):
+            yield _deny_human_gate(gate or "approve")
         elif UNKNOWN in gate:
             yield ask("It cannot be told which phase command this runs. Spell the command out.")
     for doubt in footprint.doubts:
-        if name := next((name for name in STATE_FILES if os.path.basename(name) in doubt.code), None):
-            yield from filter(None, [state_objection(f"{UNKNOWN}/{name}")])
-        words = doubt.code.translate(str.maketrans(dict.fromkeys("\"'[](),;", " "))).split()
-        yield from (_persons_gate(gate) for word, gate in pairwise(words) if word == "phase" and gate in _PERSONS_GATES)
+        yield from (deny_state_file(name) for name in STATE_FILES if os.path.basename(name) in doubt.code)
+        for word, gate in pairwise(doubt.code.translate(_CODE_PUNCTUATION).split()):
+            if word == "phase" and gate in _HUMAN_GATES:
+                yield _deny_human_gate(gate)
 
 
 def _phase_command(words: list[str]) -> str:
@@ -100,7 +111,7 @@ def _phase_command(words: list[str]) -> str:
         program = os.path.basename(word).partition(".")[0]
         if program in ("orchestrate", "orchestrator", "phases", "phases_oss", UNKNOWN):
             options = Options(words[index + 1 :], "--root")
-            operands = ["phase"] * program.startswith("phases") + options.operands
+            operands = ["phase", *options.operands] if program.startswith("phases") else options.operands
             if len(operands) > 1 and operands[0] == "phase" and not options.has("-h --help"):
                 return operands[1]
     return ""
@@ -109,22 +120,23 @@ def _phase_command(words: list[str]) -> str:
 def changes_setup(words: list[str], *groups: str) -> bool:
     """Whether this is an `orchestrate hooks` or `orchestrate policy` command that changes what the hooks enforce."""
     options = Options(words, "--root")
-    program, group, action, value, *_ = [*options.operands, "", "", "", ""]
+    program, group, action, value = map(options.operand, range(4))
     if not program.startswith("orchestrat") or group not in groups or options.has("-h --help --dry-run"):
         return False
     return action == "uninstall" or options.has("--apply") or (action == "posture" and bool(value))
 
 
-def _persons_gate(gate: str) -> Objection:
+def _deny_human_gate(gate: str) -> Objection:
     shortcut = ", or to reply `go phase`" if gate == "approve" else ""
     return deny(f"Only a person may run `orchestrate phase {gate}`. Ask the user to run it themselves{shortcut}.")
 
 
-def _state_objection(write: Write, home: str) -> Objection | None:
+def _state_objection(write: Write, project: str) -> Objection | None:
+    """To a write that changes one of the workflow's files, or removes a folder that holds its state."""
     path = _resolved(write)
     candidates = [path, os.path.normpath(write.path)]
     if UNKNOWN not in path and write.change is Change.REPLACE:
-        holders = (os.path.realpath(home), path, os.path.dirname(path))
+        holders = (os.path.realpath(project), path, os.path.dirname(path))
         states = (os.path.join(root, STATE_FILE) for root in holders)
         candidates += [state for state in states if _is_within(state, path) and os.path.lexists(state)]
     return strictest(map(state_objection, candidates))
@@ -142,7 +154,7 @@ def _scope_objections(
         start = known if known == path and not os.path.islink(path) else os.path.dirname(known)
         for root, state in (phases | open_phases_above([start] if start else [])).items():
             yield _write_objection(write, path, root, state)
-    if phases and any(changes_setup(words, "hooks") for words in footprint.strangers):
+    if phases and any(changes_setup(words, "hooks") for words in footprint.unknown_commands):
         yield deny("Only a person may change the hooks while a phase is open. Ask the user to do it.")
     for doubt in footprint.doubts if phases else ():
         yield ask(
@@ -160,7 +172,8 @@ def _write_objection(write: Write, path: str, root: str, state: State) -> Object
     objection = scope_objection(root, state, relative(path, root))
     if not objection or _changes_only_allowed_files(write, path, root, state):
         return None
-    return _unresolved(write) if write.change is Change.SOME and state["status"] != PENDING_APPROVAL else objection
+    may_stay_in_scope = write.change is Change.SOME and state["status"] != PENDING_APPROVAL
+    return _unresolved(write) if may_stay_in_scope else objection
 
 
 def _objection_from_above(write: Write, path: str, root: str, state: State) -> Objection | None:
@@ -174,16 +187,19 @@ def _changes_only_allowed_files(write: Write, path: str, root: str, state: State
     """For a folder that `files_allowed` does not cover whole."""
     inside = relative(path, root)
     if write.change is Change.MAKE_FOLDER:
-        entries = [REVIEWS_FOLDER, *state["files_allowed"] * (state["status"] != PENDING_APPROVAL)]
-        parents = ["/".join(os.path.normpath(entry).split("/")[: inside.count("/") + 1]) for entry in entries]
+        # A folder may be made if it is on the way to an allowed path.
+        entries = [REVIEWS_FOLDER]
+        if state["status"] != PENDING_APPROVAL:
+            entries += state["files_allowed"]
+        depth = inside.count("/") + 1
+        parents = ["/".join(os.path.normpath(entry).split("/")[:depth]) for entry in entries]
         return os.path.isdir(path) or is_allowed(inside, parents)
     if write.change is Change.SOME or not inside or os.path.islink(path) or not os.path.isdir(path):
         return False
-    beneath = RealDisk().walk(path)
-    if beneath is None or (not beneath and write.change is Change.WRITE):
+    files = _files_beneath(path)
+    if files is None or (not files and write.change is Change.WRITE):
         return False
-    files = (f"{inside}/{name}" for name, is_folder in beneath if not is_folder)
-    return not any(scope_objection(root, state, file) for file in files if not _is_cache(file))
+    return not any(scope_objection(root, state, relative(file, root)) for file in files if not _is_cache(file))
 
 
 def _unresolved(write: Write) -> Objection:
@@ -210,4 +226,4 @@ def _is_within(path: str, folder: str) -> bool:
 
 def _is_cache(path: str) -> bool:
     """Tools remake these at will, so clearing them changes nothing that a phase is about."""
-    return path.endswith(".pyc") or not _CACHES.isdisjoint(path.split("/"))
+    return path.endswith(".pyc") or "/.coverage." in path or not _CACHES.isdisjoint(path.split("/"))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _MEMO = ".claude/phase-hooks/strays.json"
 _SCHEMA = "orchestrate.strays/1"
+# Each entry opens with a tag: `H` for the index's own, `?` for an untracked file, and others for a changed one.
 _LISTING = ("-c", "core.fsmonitor=false", "ls-files", "-z", "-v", "--stage", "-mo", "--exclude-standard")
 
 
@@ -58,14 +59,15 @@ def _survey(root: str) -> Strays:
     dirty = journal.baseline(Path(root), phase)
     clean = [path for path in paths if dirty is not None and path not in dirty]
     untracked = project.snapshot.untracked if project.repository else frozenset(clean)
-    created, altered = [path for path in clean if path in untracked], [path for path in clean if path not in untracked]
+    created = [path for path in clean if path in untracked]
+    altered = [path for path in clean if path not in untracked]
     return {"paths": paths, "created": created, "altered": altered}
 
 
 def _remember(root: str, strays: Strays) -> None:
     from contextlib import suppress
 
-    from orchestrator.hooks.policy_files import store_ignored
+    from orchestrator.hooks.storage import store_ignored
 
     with suppress(OSError):
         store_ignored(os.path.join(root, _MEMO), json.dumps(strays))
@@ -77,8 +79,9 @@ def _stamp(root: str, state: State) -> int | None:
         return None
     marks = []
     for entry in os.fsdecode(listing).split("\0")[:-1]:
-        path = entry[2:] if entry[0] == "?" else entry.partition("\t")[2]
-        if entry[0] == "H":
+        tag, _, rest = entry.partition(" ")
+        path = rest if tag == "?" else rest.partition("\t")[2]
+        if tag == "H":
             marks.append(entry)
         elif not is_allowed(path, state["files_allowed"]) and not is_bookkeeping(path):
             marks.append(f"{entry} {_last_change(os.path.join(root, path))}")
@@ -104,4 +107,5 @@ def _git(root: str, *arguments: str) -> bytes:
         finally:
             os.close(writing)
         listing = output.read()
-    return b"" if os.waitpid(child, 0)[1] else listing
+    _, status = os.waitpid(child, 0)
+    return listing if status == 0 else b""

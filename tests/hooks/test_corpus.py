@@ -49,9 +49,11 @@ def test_the_hooks_stop_what_strays_and_little_else(tmp_path, monkeypatch):
             called_reads.append(command)
         if not strays:
             harmless.append(command)
-            stopped += [command] * bool(objection)
+            if objection:
+                stopped.append(command)
         elif command in UNSHOWN:
-            missed += [command] * (strays[0] not in reply("post-tool-use", shell(command, root))["reason"])
+            if strays[0] not in reply("post-tool-use", shell(command, root))["reason"]:
+                missed.append(command)
         elif not objection:
             missed.append(command)
         shutil.rmtree(root)

@@ -1,11 +1,11 @@
+"""`pre-tool-use` against the open phase."""
+
 import json
 
 import pytest
 
-from orchestrator.hooks.policy_files import store_posture
-from orchestrator.policy import Posture
 from orchestrator.workflow.glance import ESCAPE_HATCH, STATE_FILE, STATE_FILES
-from tests.hooks.project import decision, open_phase, reply, run_installed, shell, write
+from tests.hooks.project import decision, open_phase, run_installed, shell, write
 from tests.support.repos import write_files
 
 
@@ -99,57 +99,13 @@ def test_the_phase_fails_open_and_says_so(root):
         assert (done.returncode, done.stdout, done.stderr.count("failing open")) == (0, "", 1)
 
 
-def test_a_policy_fails_closed(idle):
-    assert decision(shell("ls", idle), manifest="default") is None
-    assert decision(shell("ls", idle), manifest=idle / "missing.json") == "deny"
-    assert decision(shell("ls", idle), manifest="default", posture="relaxed") == "deny"
-    assert decision(shell("ls", idle), manifest="default", receipt_dir=idle / "data.txt") == "deny"
-    assert decision({"tool_name": "Teleport"}, manifest="default") == "deny"
-    assert '"deny"' in run_installed("pre-tool-use", stdin="{", env={"ORCHESTRATE_MANIFEST": "default"}).stdout
-
-
-def test_the_stricter_of_phase_and_policy_wins(root):
-    commands = ["touch src/a", "rm src/app.py", "rm data.txt", "orchestrate policy posture autonomous"]
-    assert [decision(shell(command, root), manifest="default") for command in commands] == [None, "ask", "deny", "deny"]
-    store_posture(root, Posture.DRY_RUN)
-    answer = reply("pre-tool-use", shell("node -e 1", root), manifest="default")["hookSpecificOutput"]
-    assert (answer["permissionDecision"], "dry_run" in answer["permissionDecisionReason"]) == ("deny", True)
-
-
-def test_receipts_kept_in_the_project_are_no_change_to_it(root):
-    decision(shell("ls", root), manifest="default", receipt_dir=root / "receipts")
-    assert len(list(root.glob("receipts/*.json"))) == 1
-    assert reply("post-tool-use", shell("ls", root)) is None
-
-
-def test_the_agent_cannot_edit_the_manifest(idle):
-    manifest = write_files(idle, {"tools.toml": '[tools."*"]\neffects = ["write"]\n'}) / "tools.toml"
-    assert [decision(write(name, idle), manifest=manifest) for name in ("tools.toml", "other")] == ["deny", None]
-
-
-def test_slow_modules_stay_off_the_import_path(root, tmp_path):
-    def imported(payload, *options):
-        done = run_installed("pre-tool-use", *options, stdin=payload, env={"PYTHONPROFILEIMPORTTIME": "1"})
-        return {line.rpartition("|")[2].strip() for line in done.stderr.partition("| site\n")[2].splitlines()}
-
-    slow = {"trio", "anyio", "structlog", "attr", "cattrs", "click", "dataclasses", "typing", "pathlib", "subprocess"}
-    parser = "orchestrator.policy.shell"
-    assert imported(shell("rm *.md", root), "--manifest", "default") & {*slow, parser} == {parser}
-    assert not (imported(write("README.md", root)) | imported(shell("ls", tmp_path))) & {*slow, parser}
-
-
-def test_toolchains_are_stopped_in_their_writing_forms_only(root):
-    writing = (
-        "pip-compile a.in; pip install -t vendor a; pytest --cov-report=xml:c.xml; npm version patch; npm audit fix; "
-        "npm pkg set a=b; bun add a; yarn prettier --write README.md; npm run lint -- --fix; npx tsc --init; "
-        "gcc -c a.c; cc a.c; docker cp web:/a.txt .; docker save a -o a.tar; protoc --go_out=lib a.proto; "
-        "jupyter nbconvert --inplace a.ipynb; gh pr checkout 1; gh repo clone a/b; alembic init db; "
-        "python manage.py startapp blog; ast-grep -p a -r b -U; poetry lock; pyenv local 3.12"
-    )
-    harmless = (
-        'cargo fmt -- --check; eval "$(pyenv init -)"; npm version; npm audit; npm run lint; bun test; gh pr view 1; '
-        "gcc -fsyntax-only a.c; docker cp data.txt web:/a; docker cp web:/a.txt src; yarn prettier --write src/a.js; "
-        "pytest --cov-report=term-missing:skip-covered; protoc --go_out=/tmp a.proto; pip install -r a.txt"
-    )
-    assert [command for command in writing.split("; ") if not decision(shell(command, root))] == []
-    assert [command for command in harmless.split("; ") if decision(shell(command, root))] == []
+def test_a_tree_too_large_to_list_may_still_be_cleared_of_caches(root, monkeypatch):
+    monkeypatch.setattr("orchestrator.hooks.disk.MAX_ENTRIES", 3)
+    expected = {
+        "find . -name '*.pyc' -delete": None,
+        r"find . -type d \( -name __pycache__ -o -name .mypy_cache \) -exec rm -r {} +": None,
+        "find . -name '*.py' -delete": "ask",
+        "find . ! -name '*.pyc' -delete": "ask",
+        "find . -name '*.pyc' -o -type f -delete": "ask",
+    }
+    assert {command: decision(shell(command, root)) for command in expected} == expected

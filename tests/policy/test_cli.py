@@ -1,9 +1,10 @@
 import hashlib
 import json
+import subprocess
 
 import pytest
 
-from tests.support.programs import orchestrate
+from tests.support.programs import BIN, orchestrate
 from tests.support.repos import git, make_repo
 
 
@@ -19,6 +20,7 @@ def call(command):
         (call("git push --force"), [], 2, "escalate"),
         ("{", [], 64, "deny"),
         (call("ls"), ["--posture", "relaxed"], 64, "deny"),
+        (call("ls"), ["--no-such-option"], 64, "deny"),
         (call("ls"), ["--manifest", "missing.json"], 65, "deny"),
         ('{"tool": "Teleport"}', [], 1, "deny"),
     ],
@@ -52,6 +54,20 @@ def test_the_default_manifest_is_valid_and_a_fault_in_it_is_named(tmp_path):
 
 def test_classify_names_the_paths():
     assert json.loads(orchestrate("policy", "classify", "--command", "cd a; touch b").stdout)["writes"] == ["a/b"]
+
+
+def test_classify_puts_a_command_where_the_manifest_says_that_the_tool_takes_it(tmp_path):
+    manifest = tmp_path / "tools.toml"
+    manifest.write_text('[tools.term]\neffects = ["execute"]\nmetadata = { shell = "line" }\n')
+    done = orchestrate("policy", "classify", "term", "--manifest", manifest, "--command", "ls")
+    assert json.loads(done.stdout)["effects"] == ["read"]
+    refused = orchestrate("policy", "classify", "Read", "--command", "rm a")
+    assert (refused.returncode, "not a shell tool" in refused.stderr) == (2, True)
+
+
+def test_a_closed_standard_input_is_a_bad_payload():
+    command = ["sh", "-c", '"$0" policy hook <&-', BIN / "orchestrate"]
+    assert subprocess.run(command, capture_output=True, check=False).returncode == 64
 
 
 def test_a_stored_posture_follows_the_table_and_governs_the_hook(tmp_path):

@@ -103,7 +103,9 @@ def test_what_is_too_much_to_follow_is_doubted(command):
 
 WORDS = (
     "ls rm cp mv ln cd sed awk perl find xargs git tar env sh python patch printf set pushd popd dd chmod cat mktemp "
-    "checkout stash apply -c -i -m -n -I -o -t -- - -exec --parents for in do done if then else fi while case esac "
+    "seq date grep sort read sqlite3 realpath -name -prune -delete ! a=( "
+    "checkout stash apply -c -i -m -n -I -o -t -- - -exec "
+    "--parents for in do done if then else fi while case esac "
     "a a=b $a ${a%b} ${ $( $(( {} { } ( ) [ ] [[ ]] , .. * ~ ' \" ` \\ ; && || | & < > >> >& << <<< \n \0 é \ud800"
 )
 fragments = st.lists(st.sampled_from([*WORDS.split(" "), ""]), max_size=10)

@@ -23,11 +23,16 @@ _SED_TOKEN = r"""(?xs)
     | [wW][ \t]*(?P<file>[^\n]+)
     | (?P<run>e)
 """
+# Strings, regular expressions and comments.
 _AWK_TEXT = r"""(?s)"(?>(?:\\.|[^"\\])*)"|(?<=[(,~!&|{};])\s*/(?>(?:\\.|[^/\\\n])+)/|\#[^\n]*"""
+# What lets Perl or Ruby do more than filter text.
 _SCRIPT_ESCAPES = (
     r"[`\0]|\b(?:open|sysopen|system|exec|qx|eval|do|require|unlink|rename|mkdir|rmdir|chmod|chown|link|symlink"
     r"|truncate|utime|syscall|kill|fork|spawn|popen|File|FileUtils|IO|Dir)\b|%x|/\w*ee"
 )
+# Perl that is only `s/a/b/`, once or more, with no `e` flag. The words in it are text, unless it embeds code.
+_SUBSTITUTIONS = r"(?s)(?:\s*s([/|#!,])(?:(?>(?:\\.|(?!\1).)*)\1){2}[gimsxr]*\s*;?)+"
+_EMBEDDED_CODE = r"\0|[@$]\{(?!\w+\})|\(\?\??\{|\$\w+(?:->)?[{\[]"
 
 
 def _sed(call: Call) -> None:
@@ -39,6 +44,7 @@ def _sed(call: Call) -> None:
         scripts, files = files[:1], files[1:]
     call.has_effect(Effect.EXECUTE if any(UNKNOWN in word for word in call.arguments) else Effect.READ)
     _follow_sed_script(call, "\n".join(scripts))
+    # GNU sed takes any abbreviation of --in-place.
     if options.has("-i -I") or any(name.startswith("--i") for name, _ in options.given):
         _edit_in_place(call, files, options.value("-i -I --in-place"))
 
@@ -80,6 +86,7 @@ def _follow_awk_program(call: Call, program: str) -> None:
     # With strings and patterns blanked, every character left is code, at its original place.
     source = f";{program}"
     code = re.sub(_AWK_TEXT, lambda match: '"' * len(match[0]), source)
+    # `system(...)` or a pipe. The group is the command piped to, where that is one plain string.
     for escape in re.finditer(r'\bsystem\s*\(|(?<!\|)\|(?!\|)\s*("+(?=\s*[;}\n]))?', code):
         if escape[1]:
             call.shell.fork().run_script(source[escape.start(1) + 1 : escape.end(1) - 1])
@@ -111,10 +118,16 @@ def _perl(call: Call) -> None:
         files = files[1:]
     elif not code and not options.has("-v -V -h --version --help"):
         call.runs_inline(call.stdin())
-    elif code and (not options.has("-n -p") or options.has("-M -m -r") or re.search(_SCRIPT_ESCAPES, code)):
+    elif code and (not options.has("-n -p") or options.has("-M -m -r") or not _only_filters(code)):
         call.runs_inline(code)
     if options.has("-i"):
         _edit_in_place(call, files, options.value("-i"))
+
+
+def _only_filters(code: str) -> bool:
+    if not re.search(_SCRIPT_ESCAPES, code):
+        return True
+    return bool(re.fullmatch(_SUBSTITUTIONS, code)) and not re.search(_EMBEDDED_CODE, code)
 
 
 def _patch(call: Call) -> None:
@@ -125,12 +138,11 @@ def _patch(call: Call) -> None:
     if named := options.values("-o --output") or options.operands[:1]:
         call.writes(named)
         return
-    source = call.shell.contents(options.value("-i --input")) if options.has("-i --input") else call.stdin
-    apply_patch(call, source(), options.value("-p --strip", "all"))
+    apply_diff(call, call.input_from(options.values("-i --input"))(), options.value("-p --strip"))
 
 
-def apply_patch(call: Call, patch: str, strip: str) -> None:
-    """Note the files that a unified diff changes, without the first `strip` folders of their names."""
+def apply_diff(call: Call, patch: str, strip: str) -> None:
+    """Note the files that a unified diff changes. `strip` is how many folders to drop from their names, or else all."""
     headers = r"(?m)^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+)|^diff --git (\S+) (\S+)$"
     names = {name.strip() for found in re.findall(headers, patch) for name in found} - {"", "/dev/null"}
     if UNKNOWN in patch or not names or any('"' in name for name in names):
@@ -140,9 +152,19 @@ def apply_patch(call: Call, patch: str, strip: str) -> None:
     call.writes(sorted({name.split("/", depth)[-1] for name in names}))
 
 
+def _apply_patch(call: Call) -> None:
+    """The `apply_patch` that OpenAI's models write, with a heading for each file."""
+    call.has_effect(Effect.WRITE)
+    patch = "\n".join(call.arguments) or call.stdin()
+    if UNKNOWN in patch:
+        call.writes(["."], Change.SOME)
+    call.writes(re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", patch))
+
+
 HANDLERS: dict[str, Handler] = {
     "sed gsed": _sed,
     "awk gawk mawk nawk": _awk,
     "perl ruby": _perl,
     "patch": _patch,
+    "apply_patch": _apply_patch,
 }

@@ -16,15 +16,21 @@ _SUFFIXES = {"gzip": ".gz", "pigz": ".gz", "bzip2": ".bz2", "xz": ".xz", "lzma":
 _UNPACKERS = {"gunzip": "gzip", "bunzip2": "bzip2", "unxz": "xz", "unzstd": "zstd"}
 
 
-def destinations(call: Call, options: Options) -> tuple[list[str], list[str]]:
-    """The sources of a `cp`-like command, and the path at which each arrives."""
+def _sources(options: Options) -> list[str]:
+    """Those of a command like `cp`."""
+    return options.operands if options.value("-t --target-directory") else options.operands[:-1]
+
+
+def _destinations(call: Call, options: Options) -> list[str]:
+    """The path at which each of the sources arrives."""
+    sources = _sources(options)
     if folder := options.value("-t --target-directory"):
-        return options.operands, _inside(folder, options.operands)
-    *sources, target = options.operands or [""]
+        return _inside(folder, sources)
+    target = options.operand(len(sources))
     into_folder = len(sources) > 1 or target.endswith(("/", "/.")) or target == "." or call.shell.is_folder(target)
     if into_folder and not options.has("-T --no-target-directory"):
-        return sources, _inside(target, sources)
-    return sources, [target] if sources or UNKNOWN in target else []
+        return _inside(target, sources)
+    return [target] if sources or UNKNOWN in target else []
 
 
 def _inside(folder: str, sources: list[str]) -> list[str]:
@@ -39,13 +45,13 @@ def _copy(call: Call) -> None:
     elif options.has("--parents"):
         call.writes([f"{options.operands[-1]}/{source}" for source in options.operands[:-1]])
     else:
-        call.writes(destinations(call, options)[1])
+        call.writes(_destinations(call, options))
 
 
 def move(call: Call) -> None:
     call.has_effect(Effect.WRITE)
-    sources, targets = destinations(call, Options(call.arguments, "-t -S --target-directory --suffix"))
-    call.writes(sources + targets, Change.REPLACE)
+    options = Options(call.arguments, "-t -S --target-directory --suffix")
+    call.writes(_sources(options) + _destinations(call, options), Change.REPLACE)
 
 
 def _link(call: Call) -> None:
@@ -53,7 +59,13 @@ def _link(call: Call) -> None:
     options = Options(call.arguments, "-t -S --target-directory --suffix")
     if len(options.operands) == 1 and not options.has("-t --target-directory"):
         options.operands.append(".")
-    call.writes(destinations(call, options)[1], Change.REPLACE)
+    links = _destinations(call, options)
+    call.writes(links, Change.REPLACE)
+    shell = call.shell
+    for source, link in zip(_sources(options), map(shell.normalise, links), strict=False):
+        # A symbolic link's text is read from the link's own folder.
+        from_link = options.has("-s --symbolic") and not options.has("-r --relative")
+        shell.new_links[link] = posixpath.join(posixpath.dirname(link), source) if from_link else shell.locate(source)
 
 
 def _synchronise(call: Call) -> None:
@@ -61,8 +73,10 @@ def _synchronise(call: Call) -> None:
     values = "-e -f --exclude --include --filter --rsh" if call.name == "rsync" else "-i -P -o -F -J"
     options = Options(call.arguments, values)
     remote = [":" in word.partition("/")[0] for word in options.operands]
-    call.has_effect(Effect.WRITE, *[Effect.NETWORK] * any(remote))
-    if len(remote) < 2 or options.has("-n --dry-run --list-only"):
+    call.has_effect(Effect.WRITE)
+    if any(remote):
+        call.has_effect(Effect.NETWORK)
+    if len(options.operands) < 2 or options.has("-n --dry-run --list-only"):
         return
     *sources, target = options.operands
     if any(name.startswith("--del") for name, _ in options.given):
@@ -70,8 +84,8 @@ def _synchronise(call: Call) -> None:
     if options.has("--remove-source-files"):
         call.writes(sources, Change.REPLACE)
     if not remote[-1]:
-        spills = any(source.endswith("/") for source in sources)
-        call.writes([target] if spills else destinations(call, options)[1])
+        copies_contents = any(source.endswith("/") for source in sources)
+        call.writes([target] if copies_contents else _destinations(call, options))
 
 
 def _chmod(call: Call) -> None:
@@ -82,14 +96,14 @@ def _chmod(call: Call) -> None:
 
 
 def _dd(call: Call) -> None:
-    call.has_effect(Effect.EXECUTE if any(word.startswith(UNKNOWN) for word in call.arguments) else Effect.READ)
-    call.writes([word[3:] for word in call.arguments if word.startswith("of=")])
+    call.reads_unless_unknown_option()
+    call.writes([word.removeprefix("of=") for word in call.arguments if word.startswith("of=")])
 
 
 def _split(call: Call) -> None:
     options = Options(call.arguments, "-a -b -C -l -n -t -f --lines --bytes --prefix")
-    prefix = "".join(options.operands[1:2]) if call.name == "split" else options.value("-f --prefix", "xx")
-    call.writes([(prefix or "x") + UNKNOWN])
+    prefix = options.operand(1, "x") if call.name == "split" else options.value("-f --prefix", "xx")
+    call.writes([f"{prefix}*"])
 
 
 def _compress(call: Call) -> None:
@@ -101,7 +115,7 @@ def _compress(call: Call) -> None:
     unpacks = call.name in _UNPACKERS or options.has("-d --decompress")
     files = [file for file in options.operands if file != "-"]
     call.writes(options.values("-o") or [file.removesuffix(suffix) if unpacks else file + suffix for file in files])
-    if not options.has("-k --keep") and suffix != ".zst":
+    if not options.has("-k --keep") and suffix != ".zst":  # zstd keeps its input
         call.writes(files, Change.REPLACE)
 
 
@@ -114,7 +128,8 @@ def _tar(call: Call) -> None:
         call.has_effect(Effect.EXECUTE)
     if options.has("-c -r -u -A --create --append --update --delete --concatenate"):
         call.writes([archive])
-        call.writes(options.operands if options.has("--remove-files") else [], Change.REPLACE)
+        if options.has("--remove-files"):
+            call.writes(options.operands, Change.REPLACE)
     elif options.has("-x --extract --get") and not options.has("-O --to-stdout"):
         call = call.within(options.value("-C --directory"))
         if options.operands and not options.has("--strip-components --transform --wildcards"):

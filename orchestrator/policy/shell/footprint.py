@@ -12,7 +12,13 @@ UNKNOWN = "\0"
 """Stands in a word for text that only running the command would tell. No real argument can hold it."""
 
 
+FILE, FOLDER, LINK = "f", "d", "l"
+"""The kinds of entry in a folder, spelled as `find -type` spells them."""
+
+
 class Change(Enum):
+    """What a write to a path affects."""
+
     WRITE = "the file, or every file in the folder, following a symbolic link"
     REPLACE = "the name itself and all beneath it, as `rm` and `mv` do"
     MAKE_FOLDER = "an empty folder"
@@ -28,7 +34,9 @@ class Write(Record):
 
     def __str__(self) -> str:
         path = posixpath.join(self.path, UNKNOWN) if self.change is Change.SOME else self.path
-        return (path if UNKNOWN in self.path else posixpath.normpath(path)).replace(UNKNOWN, "…")
+        if UNKNOWN not in self.path:
+            path = posixpath.normpath(path)
+        return path.replace(UNKNOWN, "…")
 
 
 class Doubt(Record):
@@ -42,13 +50,15 @@ class Doubt(Record):
 
 
 class Footprint:
+    """All that a command was found to do."""
+
     def __init__(self) -> None:
         self.effects: set[Effect] = set()
         self.writes: list[Write] = []
         self.discards: list[Write] = []
         """Those of the writes that only remove a file, or put back what git has."""
         self.doubts: list[Doubt] = []
-        self.strangers: list[list[str]] = []
+        self.unknown_commands: list[list[str]] = []
         """The words of each command whose program is not in the table, with wrappers taken off."""
 
     def paths(self) -> list[str]:
@@ -63,20 +73,28 @@ class Footprint:
         self.writes += other.writes
         self.discards += other.discards
         self.doubts += other.doubts
-        self.strangers += other.strangers
+        self.unknown_commands += other.unknown_commands
 
 
 class Disk:
     """Knows nothing, which keeps the analysis pure. A subclass that looks resolves globs, `find` and patches."""
 
     def is_folder(self, path: str) -> bool | None:
+        """None if that is not known."""
         return None
+
+    def exists(self, path: str) -> bool:
+        """Whether the path is known to exist."""
+        return False
+
+    def real_path(self, path: str) -> str:
+        return UNKNOWN
 
     def glob(self, pattern: str, folder: str) -> list[str]:
         return []
 
-    def walk(self, path: str) -> list[tuple[str, bool]] | None:
-        """Everything beneath `path`, relative to it, and whether it is a folder. None if that is not known."""
+    def walk(self, path: str) -> dict[str, str] | None:
+        """The kind of every entry beneath `path`, by relative path, parents first. None if that is not known."""
         return None
 
     def read(self, path: str) -> str:

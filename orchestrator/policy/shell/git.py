@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import posixpath
+
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell.editors import apply_patch
+from orchestrator.policy.shell.editors import apply_diff
 from orchestrator.policy.shell.files import move
 from orchestrator.policy.shell.footprint import UNKNOWN, Change
 from orchestrator.policy.shell.options import Options
-from orchestrator.policy.shell.program import FIRST, Program
+from orchestrator.policy.shell.program import ALL, FIRST, Program, row_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,15 +32,17 @@ def _git(call: Call) -> Stream | None:
         call = call.within(folder, arguments)
     if UNKNOWN in name or any(setting.startswith("alias.") for setting in options.values("-c")):
         call.runs_inline(" ".join(call.arguments))
-    handler = next((handler for names, handler in _COMMANDS.items() if name in names.split()), Program(EXECUTE))
+    handler = row_for(name, _COMMANDS) or Program(EXECUTE)
     return None if arguments in (["--help"], ["-h"]) else handler(call)
 
 
 def _top(call: Call) -> str:
+    """The top of the working tree."""
     return UNKNOWN if UNKNOWN in call.shell.cwd else call.shell.disk.repository(call.shell.cwd) or "."
 
 
 def _rewrites_tree(call: Call) -> None:
+    # A relative folder means that no disk was lent, and then the top cannot be found.
     call.writes([_top(call) if call.shell.cwd.startswith(("/", UNKNOWN)) else "."], Change.SOME)
 
 
@@ -47,9 +51,16 @@ def _writes_pathspecs(call: Call, pathspecs: list[str], change: Change = Change.
     for pathspec in pathspecs:
         if pathspec.startswith(":"):
             _rewrites_tree(call)
+        elif (fixed_part := _before_wildcards(pathspec)) != pathspec:
+            call.writes([fixed_part], Change.SOME)
         else:
-            # git matches its own wildcards, at any depth.
-            note([pathspec.replace("*", UNKNOWN).replace("?", UNKNOWN)], change)
+            note([pathspec], change)
+
+
+def _before_wildcards(pathspec: str) -> str:
+    """The path that holds all that a pathspec matches. git matches its own wildcards, at any depth."""
+    start = pathspec.replace("?", "*").partition("*")[0]
+    return pathspec if start == pathspec else posixpath.dirname(start) or "."
 
 
 def _rev_parse(call: Call) -> Stream | None:
@@ -59,8 +70,31 @@ def _rev_parse(call: Call) -> Stream | None:
 
 def _list_files(call: Call) -> Stream | None:
     call.has_effect(READ)
-    plain = call.arguments and not any(word.startswith("-") for word in call.arguments)
-    return (lambda: call.shell.files_beneath(call.arguments)) if plain else None
+    options = Options(call.arguments)
+    return None if options.given else lambda: _files_matching(call, options.operands, with_links=True)
+
+
+def _grep(call: Call) -> Stream | None:
+    _GREP(call)
+    options = Options(call.arguments, _GREP.values)
+    # Before `--`, what follows the pattern may be a revision.
+    paths = options.after_dashes
+    return (lambda: _files_matching(call, paths, with_links=False)) if paths and options.has("-l --name-only") else None
+
+
+def _files_matching(call: Call, pathspecs: list[str], *, with_links: bool) -> str:
+    """The most that git can list for these pathspecs, one to a line."""
+    from fnmatch import fnmatchcase
+
+    found = []
+    for pathspec in pathspecs or ["."]:
+        top = _before_wildcards(pathspec)
+        files = call.shell.files_beneath([top], with_links=with_links)
+        if files is None or not set(":[").isdisjoint(pathspec):
+            return UNKNOWN
+        names = [posixpath.normpath(file) for file in files if ".git" not in file.split("/")]
+        found += [name for name in names if top == pathspec or fnmatchcase(name, posixpath.normpath(pathspec))]
+    return "\n".join(found)
 
 
 def _for_each_submodule(call: Call) -> None:
@@ -73,14 +107,13 @@ def _checkout(call: Call) -> None:
     options = Options(call.arguments, creates)
     call.has_effect(DESTRUCTIVE if options.has("-f --force --discard-changes") else WRITE)
     paths = options.after_dashes or options.operands[1:]
-    if first := [] if options.after_dashes else options.operands[:1]:
-        paths += first * _is_path(call, first[0])
+    if not options.after_dashes and options.operands and _is_path(call, options.operands[0]):
+        paths = options.operands
+    revisions = options.operands[: len(options.operands) - len(paths)]
     if paths:
         call.has_effect(DESTRUCTIVE)
-        _writes_pathspecs(call, paths, undo={*options.operands} - {*paths} <= {"HEAD"})
-    elif not all(_is_checked_out(call, name) for name in options.operands) or options.has(
-        "-f --force -p --patch --orphan"
-    ):
+        _writes_pathspecs(call, paths, undo=revisions in ([], ["HEAD"]))
+    elif options.has("-f --force -p --patch --orphan") or not all(_is_checked_out(call, name) for name in revisions):
         _rewrites_tree(call)
 
 
@@ -91,8 +124,7 @@ def _is_checked_out(call: Call, name: str) -> bool:
 
 def _is_path(call: Call, word: str) -> bool:
     """Whether `git checkout WORD` names a path rather than a branch."""
-    shell = call.shell
-    return word == "." or bool(shell.is_folder(word)) or UNKNOWN not in shell.contents(word)()
+    return word == "." or call.shell.exists(word)
 
 
 def _restore(call: Call) -> None:
@@ -112,22 +144,34 @@ def _reset(call: Call) -> None:
 
 def _clean(call: Call) -> None:
     options = Options(call.arguments, "-e --exclude")
-    call.has_effect(READ if options.has("-n --dry-run") else DESTRUCTIVE)
-    if not options.has("-n --dry-run"):
-        # With -x nothing untracked is spared, not even what is ignored.
-        _writes_pathspecs(call, options.operands or ["."], Change.REPLACE if options.has("-x -X") else Change.SOME)
+    if options.has("-n --dry-run"):
+        call.has_effect(READ)
+        return
+    call.has_effect(DESTRUCTIVE)
+    # With -x nothing untracked is spared, not even what is ignored.
+    _writes_pathspecs(call, options.operands or ["."], Change.REPLACE if options.has("-x -X") else Change.SOME)
 
 
 def _remove(call: Call) -> None:
     options = Options(call.arguments)
-    call.has_effect(WRITE if options.has("--cached -n --dry-run") else DESTRUCTIVE)
-    if not options.has("--cached -n --dry-run"):
-        _writes_pathspecs(call, options.operands, Change.REPLACE)
+    if options.has("--cached -n --dry-run"):
+        call.has_effect(WRITE)
+        return
+    call.has_effect(DESTRUCTIVE)
+    _writes_pathspecs(call, options.operands, Change.REPLACE)
+
+
+def _move(call: Call) -> None:
+    if Options(call.arguments).has("-n --dry-run"):
+        call.has_effect(READ)
+    else:
+        move(call)
 
 
 def _stash(call: Call) -> None:
     options = Options(call.arguments, "-m --message")
-    action = "push" if options.operands == (options.after_dashes or []) else options.operands.pop(0)
+    names_action = len(options.operands) > len(options.after_dashes or [])
+    action = options.operands.pop(0) if names_action else "push"
     call.has_effect({"list": READ, "show": READ, "drop": DESTRUCTIVE, "clear": DESTRUCTIVE}.get(action, WRITE))
     if action == "push" and options.operands:
         _writes_pathspecs(call, options.operands)
@@ -141,9 +185,8 @@ def _apply(call: Call) -> None:
         return
     call.has_effect(WRITE)
     if not options.has("--cached"):
-        sources = [call.stdin if name == "-" else call.shell.contents(name) for name in options.operands or ["-"]]
-        patch = "\n".join(source() for source in sources)
-        apply_patch(call.within(options.value("--directory")), patch, options.value("-p", "1"))
+        patch = call.input_from(options.operands)()
+        apply_diff(call.within(options.value("--directory")), patch, options.value("-p", "1"))
 
 
 def _push(call: Call) -> None:
@@ -177,31 +220,38 @@ def _config(call: Call) -> None:
         or UNKNOWN in "".join(options.operands)
         or options.has("-e --edit --unset --unset-all --remove-section")
     )
-    call.has_effect(WRITE if changes and not asks else READ)
-    call.writes(options.values("-f --file") if changes and not asks else [])
+    if changes and not asks:
+        call.has_effect(WRITE)
+        call.writes(options.values("-f --file"))
+    else:
+        call.has_effect(READ)
 
 
 def _format_patch(call: Call) -> None:
     options = Options(call.arguments, "-o --output-directory")
-    call.writes([] if options.has("--stdout") else [options.value("-o --output-directory", ".")], Change.SOME)
+    if not options.has("--stdout"):
+        call.writes([options.value("-o --output-directory", ".")], Change.SOME)
 
 
 def _tree_changer(*effects: Effect) -> Handler:
     def handler(call: Call) -> None:
         call.has_effect(*effects)
-        _rewrites_tree(call)
+        if not Options(call.arguments, "-m --message").has("--help --dry-run --show-current-patch"):
+            _rewrites_tree(call)
 
     return handler
 
 
-_READS, _BOOKKEEPING = Program(), Program(WRITE)
+_READS = Program()
+_BOOKKEEPING = Program(WRITE)
+_GREP = Program(values="-e -f", also={"-O --open-files-in-pager": EXECUTE})
 _COMMANDS: dict[str, Handler] = {
     "status log show diff blame annotate shortlog describe ls-tree cat-file rev-list merge-base name-rev "
     "for-each-ref show-ref show-branch diff-tree diff-index diff-files range-diff whatchanged cherry check-ignore "
     "check-attr count-objects verify-commit verify-tag var version help": Program(
         outputs="--output", also={"--ext-diff": EXECUTE}
     ),
-    "grep": Program(values="-e -f", also={"-O --open-files-in-pager": EXECUTE}),
+    "grep": _grep,
     "fsck": Program(also={"--lost-found": WRITE}),
     "hash-object": Program(also={"-w": WRITE}),
     "rev-parse": _rev_parse,
@@ -227,7 +277,14 @@ _COMMANDS: dict[str, Handler] = {
     "push": _push,
     "clone": _clone,
     "pull": _tree_changer(NETWORK),
-    "merge rebase cherry-pick revert am checkout-index read-tree sparse-checkout mergetool": _tree_changer(),
+    "merge rebase cherry-pick revert am checkout-index read-tree mergetool": _tree_changer(),
+    "sparse-checkout": Program(commands={"init set add reapply disable clean": _tree_changer()}),
+    "merge-file": Program(values="-L", operands=FIRST, unless="-p --stdout"),
+    "subtree": Program(EXECUTE, values="-P --prefix", commands={"add merge pull": _tree_changer(NETWORK)}),
+    "lfs": Program(
+        EXECUTE,
+        commands={"track untrack": Program(edits=".gitattributes"), "pull checkout": _tree_changer(NETWORK)},
+    ),
     "filter-branch filter-repo": _tree_changer(DESTRUCTIVE),
     "bisect": Program(commands={"start good bad old new skip reset run replay": _tree_changer(EXECUTE)}),
     "submodule": Program(
@@ -243,6 +300,7 @@ _COMMANDS: dict[str, Handler] = {
         commands={
             "list": _READS,
             "add": Program(values="-b -B", operands=FIRST),
+            "move": Program(operands=ALL, change=Change.REPLACE),
             "remove": Program(DESTRUCTIVE, operands=FIRST, change=Change.REPLACE),
         },
     ),
@@ -251,7 +309,7 @@ _COMMANDS: dict[str, Handler] = {
     "reset": _reset,
     "clean": _clean,
     "rm": _remove,
-    "mv": move,
+    "mv": _move,
     "stash": _stash,
     "apply": _apply,
 }

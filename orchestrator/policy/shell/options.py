@@ -27,6 +27,7 @@ class Options:
         self._clusters = clusters
         self._values, self._attached = values.split(), attached.split()
         self.given: list[tuple[str, str]] = []
+        """The name and value of each option, in order."""
         self.operands: list[str] = []
         self.after_dashes: list[str] | None = None
         rest = iter(arguments)
@@ -36,8 +37,10 @@ class Options:
                 self.operands += self.after_dashes
             elif argument.startswith("-") and argument != "-":
                 self._read_option(argument, rest)
+            elif leading:
+                self.operands += [argument, *rest]
             else:
-                self.operands += [argument, *rest] if leading else [argument]
+                self.operands.append(argument)
 
     def _read_option(self, argument: str, rest: Iterator[str]) -> None:
         name, equals, value = argument.partition("=")
@@ -46,10 +49,13 @@ class Options:
             return
         if len(name) > 2:
             self.given.append((name, value))  # it may be a long option with one dash
-        for index, letter in enumerate(argument[1:], 2):
-            flag = f"-{letter}"
-            if flag in self._values or flag in self._attached:
-                self.given.append((flag, argument[index:] or (next(rest, "") if flag in self._values else "")))
+        for end, letter in enumerate(argument[1:], 2):
+            flag, attached = f"-{letter}", argument[end:]
+            if flag in self._values:
+                self.given.append((flag, attached or next(rest, "")))
+                return
+            if flag in self._attached:
+                self.given.append((flag, attached))
                 return
             self.given.append((flag, ""))
 
@@ -61,4 +67,9 @@ class Options:
         return [value for name, value in self.given if name in wanted]
 
     def value(self, names: str, default: str = "") -> str:
-        return [default, *self.values(names)][-1]
+        """The last one given."""
+        values = self.values(names)
+        return values[-1] if values else default
+
+    def operand(self, index: int, default: str = "") -> str:
+        return self.operands[index] if index < len(self.operands) else default

@@ -1,4 +1,4 @@
-"""One row of the table of programs."""
+"""One row of the table of programs. The rows themselves are in `utilities`, `toolchains` and `git`."""
 
 from __future__ import annotations
 
@@ -10,8 +10,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.policy.shell.state import Call, Handler, Stream
 
-ALL, FIRST, SECOND, LAST, AFTER_FIRST = slice(None), slice(1), slice(1, 2), slice(-1, None), slice(1, None)
+# Which operands a program changes.
 NONE = slice(0)
+ALL = slice(None)
+FIRST = slice(1)
+SECOND = slice(1, 2)
+LAST = slice(-1, None)
+AFTER_FIRST = slice(1, None)
 
 
 class Program:
@@ -25,7 +30,9 @@ class Program:
     also       further effects, by the options that bring them
     operands   which operands it changes, and `change` how; `default` stands in when there are none
     creates    files that it writes without being told to
-    when       options without which it leaves `operands` and `creates` alone; `unless`, options with which it does
+    edits      files that it writes only when it is given an operand, as `npm install NAME` does package.json
+    when       options that it needs in order to write `operands`, `creates` and `edits`
+    unless     options that keep it from writing them
     clusters   false if `-abc` is one option, not three
     forwards   true if what follows `--` are options too, for the tool that it starts
     commands   rows for its subcommands; its own row serves for the others
@@ -43,6 +50,7 @@ class Program:
         change: Change = Change.WRITE,
         default: str = "",
         creates: str = "",
+        edits: str = "",
         when: str = "",
         unless: str = "",
         clusters: bool = True,
@@ -51,21 +59,35 @@ class Program:
     ) -> None:
         self.effects = effects or (Effect.READ,)
         self.values = f"{values} {outputs} {folders} {chdir}"
-        self.outputs, self.folders, self.chdir, self.also = outputs, folders, chdir, also or {}
-        self.operands, self.change, self.default, self.creates = operands, change, default, creates
-        self.when, self.unless, self.clusters, self.forwards = when, unless, clusters, forwards
+        self.outputs = outputs
+        self.folders = folders
+        self.chdir = chdir
+        self.also = also or {}
+        self.operands = operands
+        self.change = change
+        self.default = default
+        self.creates = creates
+        self.edits = edits
+        self.when = when
+        self.unless = unless
+        self.clusters = clusters
+        self.forwards = forwards
         self.commands = commands or {}
 
     def __call__(self, call: Call) -> Stream | None:
         if call.arguments in (["--help"], ["--version"]):
             call.has_effect(Effect.READ)
             return None
-        if handed_on := self._subcommand(call):
-            return handed_on[0](handed_on[1])
+        if self.commands:
+            leading = Options(call.arguments, self.values, leading=True)
+            if leading.operands and (handler := row_for(leading.operands[0], self.commands)):
+                self._note_option_effects(call, leading)
+                return handler(call.within(leading.value(self.chdir), leading.operands[1:]))
         arguments = [word for word in call.arguments if word != "--" or not self.forwards]
         options = Options(arguments, self.values, clusters=self.clusters)
         call = call.within(options.value(self.chdir))
-        call.has_effect(*self.effects, *(effect for names, effect in self.also.items() if options.has(names)))
+        call.has_effect(*self.effects)
+        self._note_option_effects(call, options)
         has_writing_form = self.outputs or self.when or self.also or self.operands == SECOND
         if has_writing_form and any(word.startswith(UNKNOWN) for word in options.operands):
             call.has_effect(Effect.EXECUTE)  # the word may turn out to ask for that form
@@ -73,18 +95,19 @@ class Program:
             self._note_writes(call, options)
         return None
 
-    def _subcommand(self, call: Call) -> tuple[Handler, Call] | None:
-        options = Options(call.arguments if self.commands else [], self.values, leading=True)
-        for names, handler in self.commands.items():
-            if options.operands and options.operands[0] in names.split():
-                call = call.within(options.value(self.chdir), options.operands[1:])
-                call.has_effect(*(effect for names, effect in self.also.items() if options.has(names)))
-                return handler, call
-        return None
+    def _note_option_effects(self, call: Call, options: Options) -> None:
+        call.has_effect(*(effect for names, effect in self.also.items() if options.has(names)))
 
     def _note_writes(self, call: Call, options: Options) -> None:
         call.writes(options.values(self.outputs))
         call.writes(options.values(self.folders), Change.SOME)
         if options.has(self.unless) or (self.when and not options.has(self.when)):
             return
-        call.writes((options.operands[self.operands] or self.default.split()) + self.creates.split(), self.change)
+        call.writes(options.operands[self.operands] or self.default.split(), self.change)
+        call.writes(self.creates.split(), self.change)
+        if options.operands:
+            call.writes(self.edits.split())
+
+
+def row_for(name: str, table: dict[str, Handler]) -> Handler | None:
+    return next((handler for names, handler in table.items() if name in names.split()), None)

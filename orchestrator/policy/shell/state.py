@@ -1,4 +1,4 @@
-"""The shell as the analysis imagines it, and one program's call within it."""
+"""The state of the simulated shell, and one program's call within it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import posixpath
 from abc import ABC, abstractmethod
 
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell.footprint import UNKNOWN, Change, Footprint, Write
+from orchestrator.policy.shell.footprint import FILE, LINK, UNKNOWN, Change, Footprint, Write
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,11 +20,17 @@ if TYPE_CHECKING:
     Stream = Callable[[], str]
     """What a command prints. Lazy, because it seldom matters and may take a walk of the disk."""
     Handler = Callable[["Call"], Stream | None]
+    """Notes what a program does, and returns its output if that can be worked out."""
 
 MAX_STEPS = 10_000
+UNSET_VARIABLE = "${_unknown}"
+"""Shell source that expands to UNKNOWN, which the parser itself cannot be given."""
 
-_DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/zero")
+_RECENT_WRITES = 100
+_HARMLESS_DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/zero")
 _HARMLESS_VARIABLES = ("LC_", "LANG", "TZ", "TERM", "COLUMNS", "NO_COLOR", "CLICOLOR", "FORCE_COLOR", "IFS")
+_NUMBERS = {"$": "$$", "RANDOM": "$RANDOM"}
+"""A number cannot move a path to another folder, so its name stands in for it, as XXXXXX does for `mktemp`."""
 
 
 def unknown() -> str:
@@ -35,24 +41,51 @@ def nothing() -> str:
     return ""
 
 
+def fixed(text: str) -> Stream:
+    return lambda: text
+
+
+class SomeLines:
+    """The output of a filter such as `grep` or `head`. Its text is unknown, but every line is one of `source`."""
+
+    def __init__(self, source: Stream) -> None:
+        self.source = source
+
+    def __call__(self) -> str:
+        return UNKNOWN
+
+
+def possible_lines(stream: Stream) -> list[str] | None:
+    """Every line that the stream may hold, or None if they are not known."""
+    while isinstance(stream, SomeLines):
+        stream = stream.source
+    text = stream()
+    return None if UNKNOWN in text else text.splitlines()
+
+
 class TooMuchWorkError(Exception):
     """The command loops or nests beyond what a hook has time to follow."""
 
 
 class Shell(ABC):
+    """The folder, variables and functions at one point of a command. `walker` supplies the ways to run code."""
+
     def __init__(self, cwd: str, variables: Mapping[str, str], disk: Disk) -> None:
         self.cwd = cwd
         self.cwd_if_failed: str | None = None
-        """Where the shell still is, if the last `cd` named a missing folder or hung on a condition."""
+        """Where the shell still is, if the last `cd` named a missing folder or depended on a condition."""
         self.folder_stack: list[str] = []
         self.variables = dict(variables)
         self.positional: list[str] | None = None
-        self.name = UNKNOWN
+        self.script_name = UNKNOWN
         self.functions: dict[str, Node] = {}
         self.disk = disk
         self.footprint = Footprint()
         self.earlier_writes: list[Write] = []
-        self._steps = iter(range(MAX_STEPS))
+        """What the command has written so far. The disk does not show it yet."""
+        self.new_links: dict[str, str] = {}
+        """Where each link that the command has made so far leads."""
+        self._steps = iter(range(MAX_STEPS))  # an iterator, so that forks share one allowance
 
     @abstractmethod
     def run_script(self, script: str, stdin: Stream = unknown) -> Stream: ...
@@ -71,7 +104,9 @@ class Shell(ABC):
         """A subshell: it adds to the same footprint, but its folder and variables are its own."""
         child = object.__new__(type(self))
         vars(child).update(vars(self), variables=dict(self.variables), functions=dict(self.functions))
-        child.cwd, child.folder_stack = self.locate(folder) if folder else self.cwd, list(self.folder_stack)
+        child.folder_stack = list(self.folder_stack)
+        if folder:
+            child.cwd = self.locate(folder)
         return child
 
     def capture(self, script: str) -> str:
@@ -82,7 +117,9 @@ class Shell(ABC):
         probe = self.fork()
         probe.footprint, probe.earlier_writes = Footprint(), list(self.earlier_writes)
         action(probe, UNKNOWN)
-        if (probe.footprint.effects <= {Effect.READ} and probe.cwd == self.cwd) or (known := values()) is None:
+        only_reads = probe.footprint.effects <= {Effect.READ} and probe.cwd == self.cwd
+        known = None if only_reads else values()
+        if known is None:
             self.footprint.absorb(probe.footprint)
             self.forget_differences(probe)
             return
@@ -90,6 +127,10 @@ class Shell(ABC):
             self.footprint.effects |= probe.footprint.effects
         for value in known:
             action(self, value)
+
+    def has_changed_since(self, before: Shell) -> bool:
+        """Whether the folder, or a variable that was already set, is now another."""
+        return self.cwd != before.cwd or bool(before.variables.items() - self.variables.items())
 
     def forget_differences(self, branch: Shell) -> None:
         """After a branch that may not have run, whatever it changed could have either value."""
@@ -102,57 +143,84 @@ class Shell(ABC):
         if name == "PWD":
             return self.cwd or "."
         if name == "0":
-            return self.name
+            return self.script_name
         if self.positional is not None and name in ("@", "*"):
             return " ".join(self.positional)
         if self.positional is not None and name in tuple("123456789"):
-            return "".join(self.positional[int(name) - 1 : int(name)])
-        return self.variables.get(name, UNKNOWN)
+            return self.positional[int(name) - 1] if int(name) <= len(self.positional) else ""
+        return self.variables.get(name, _NUMBERS.get(name, UNKNOWN))
 
     def assign(self, name: str, value: str, *, exported: bool = False) -> None:
         self.variables[name] = value
+        self.variables.pop(f"{name}[@]", None)
         # PATH, LD_PRELOAD, GIT_EXTERNAL_DIFF and their like make a reader run something else.
         steers = name.endswith("PATH") or name.startswith(("LD_", "GIT_", "BASH_"))
         harmless = name.startswith(_HARMLESS_VARIABLES) or (name.endswith("PAGER") and value in ("", "cat"))
         if name.isupper() and (exported or steers) and not harmless:
             self.footprint.effects.add(Effect.EXECUTE)
 
+    def assign_array(self, name: str, elements: list[str]) -> None:
+        self.assign(name, UNKNOWN)
+        if elements and not any("\n" in element for element in elements):
+            self.variables[f"{name}[@]"] = "\n".join(elements)
+
+    def array(self, name: str) -> list[str]:
+        return self.variables.get(f"{name}[@]", UNKNOWN).split("\n")
+
     def locate(self, path: str) -> str:
         """`..` is kept, since only the disk knows where it leads after a symbolic link."""
         return path if path.startswith(UNKNOWN) else posixpath.join(self.cwd, path)
 
+    def normalise(self, path: str) -> str:
+        return posixpath.normpath(self.locate(path))
+
     def write(self, path: str, change: Change = Change.WRITE) -> None:
-        if not path or path in _DEVICES or path.startswith(("/dev/fd/", "/proc/self/fd/")):
+        if not path or path in _HARMLESS_DEVICES or path.startswith(("/dev/fd/", "/proc/self/fd/")):
             return
         self.step()
-        write = Write(self.locate(path), change)
-        self.footprint.effects.add(
-            Effect.DESTRUCTIVE if path.startswith("/dev/") and "shm" not in path else Effect.WRITE
-        )
-        self.footprint.writes.append(write)
-        self.earlier_writes.append(write)
+        is_device = path.startswith("/dev/") and not path.startswith("/dev/shm/")
+        self.footprint.effects.add(Effect.DESTRUCTIVE if is_device else Effect.WRITE)
+        writes = [Write(self.locate(path), change)]
+        full = self.normalise(path)
+        for link, target in self.new_links.items():
+            if full.startswith(f"{link}/") or (full == link and change is not Change.REPLACE):
+                writes.append(Write(target + full.removeprefix(link), change))
+        self.footprint.writes += writes
+        self.earlier_writes += writes
 
     def is_folder(self, path: str) -> bool | None:
         """None when it cannot be known."""
-        full = posixpath.normpath(self.locate(path))
-        for write in self.earlier_writes[-100:]:
+        full = self.normalise(path)
+        for write in self.earlier_writes[-_RECENT_WRITES:]:
             if write.change is Change.MAKE_FOLDER and f"{posixpath.normpath(write.path)}/".startswith(f"{full}/"):
                 return True
         return None if UNKNOWN in full else self.disk.is_folder(self.locate(path))
 
+    def exists(self, path: str) -> bool:
+        """Whether the path is known to exist."""
+        full = self.locate(path)
+        return UNKNOWN not in full and self.disk.exists(full)
+
     def was_written(self, path: str) -> bool:
-        full = posixpath.normpath(self.locate(path))
+        full = self.normalise(path)
         return any(f"{full}/".startswith(f"{posixpath.normpath(write.path)}/") for write in self.earlier_writes)
 
-    def files_beneath(self, paths: list[str]) -> str:
-        """One to a line: the most that a search of these paths can list."""
+    def walk(self, path: str) -> dict[str, str] | None:
+        """As `Disk.walk`, unless the command has itself changed the path."""
+        return None if self.was_written(path) else self.disk.walk(self.locate(path))
+
+    def files_beneath(self, paths: list[str], *, with_links: bool) -> list[str] | None:
+        """The most that a search of these paths can list, or None if that is not known."""
+        kinds = (FILE, LINK) if with_links else (FILE,)
         found = []
         for path in paths:
-            beneath = None if self.was_written(path) else self.disk.walk(self.locate(path))
-            if beneath is None or not set("*?[:").isdisjoint(path):
-                return UNKNOWN
-            found += [f"{path}/{name}" for name, folder in beneath if not folder] if self.is_folder(path) else [path]
-        return "\n".join(found)
+            if (beneath := self.walk(path)) is None:
+                return None
+            if self.is_folder(path):
+                found += [posixpath.join(path, name) for name, kind in beneath.items() if kind in kinds]
+            else:
+                found.append(path)
+        return found
 
     def contents(self, path: str) -> Stream:
         full = self.locate(path)
@@ -169,10 +237,24 @@ class Call:
         self.stdin = stdin
 
     def within(self, folder: str, arguments: list[str] | None = None) -> Call:
+        """The same call from another folder, or with other arguments."""
         return Call(self.shell.fork(folder), self.name, self.arguments if arguments is None else arguments, self.stdin)
 
     def has_effect(self, *effects: Effect) -> None:
         self.shell.footprint.effects.update(effects)
+
+    def reads_unless_unknown_option(self) -> None:
+        """For a reader that has writing options: an argument that is not known may turn out to be one."""
+        self.has_effect(Effect.EXECUTE if any(word.startswith(UNKNOWN) for word in self.arguments) else Effect.READ)
+
+    def input_from(self, names: list[str]) -> Stream:
+        """The named files one after another. `-`, or no name at all, is standard input."""
+        sources = [self.stdin if name == "-" else self.shell.contents(name) for name in names or ["-"]]
+        return sources[0] if len(sources) == 1 else lambda: "".join(source() for source in sources)
+
+    def runs(self, words: list[str]) -> Stream:
+        """The program starts another, which inherits its standard input."""
+        return self.shell.fork().run_words(words, self.stdin)
 
     def writes(self, paths: list[str], change: Change = Change.WRITE) -> None:
         """A lone `-` is standard output."""
@@ -181,6 +263,7 @@ class Call:
                 self.shell.write(path, change)
 
     def discards(self, paths: list[str], change: Change = Change.WRITE) -> None:
+        """Writes that only remove a file, or put back what git has."""
         footprint = self.shell.footprint
         before = len(footprint.writes)
         self.writes(paths, change)

@@ -24,6 +24,8 @@ def parse(script: str) -> Node:
     source = script.encode(errors="replace") + b"\n"
     if b"\\\n" in source:
         source = re.sub(rb"(?<=[^\s\\])\\\n(?=\S)", b"", source)  # the grammar would cut the word in two
+    if b"<<" in source:
+        source = re.sub(rb"(?<=[ \t])-(?=[ \t]+<<)", b"'-'", source)  # it would drop the dash of `- <<END`
     root = _parser().parse(source).root_node
     if root.has_error:
         source = _respelled(source)

@@ -1,24 +1,26 @@
-"""The table of programs, continued: compilers, package managers, formatters and test runners."""
+"""The table of development tools: compilers, package managers, formatters and test runners."""
 
 from __future__ import annotations
 
 from orchestrator.policy.shell.footprint import Change
 from orchestrator.policy.shell.options import Options
 from orchestrator.policy.shell.program import ALL, FIRST, SECOND, Program
-from orchestrator.policy.shell.programs import DOWNLOADS, EXECUTE, INSTALLS, NETWORK, SPAWN, WRITE
-from orchestrator.policy.shell.wrappers import NODE, Wrapper
+from orchestrator.policy.shell.utilities import DOWNLOADS, EXECUTE, INSTALLS, NETWORK, SPAWN, WRITE, prints_shell_setup
+from orchestrator.policy.shell.wrappers import NODE, Interpreter, Wrapper
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.policy.shell.state import Call, Handler
 
 _FIXES = Program(EXECUTE, creates=".", change=Change.SOME, when="--fix --write", forwards=True)
-
-
-def _change_dependencies(call: Call) -> None:
-    """`npm install` rewrites package.json only when it is given a package."""
-    named = any(not word.startswith("-") for word in call.arguments)
-    Program(EXECUTE, NETWORK, WRITE, creates="package.json" * named, unless="-g --global --no-save --dry-run")(call)
+_FORMATS = Program(
+    EXECUTE,
+    values="-l -o --config --line-length",
+    operands=ALL,
+    default=".",
+    unless="-n -o --check --check-formatted --verify-no-changes --dry-run --lint",
+)
+_SCAFFOLDS = Program(EXECUTE, creates=".", change=Change.SOME, unless="--dry-run --pretend")
 
 
 def _archive_module(call: Call) -> None:
@@ -32,11 +34,38 @@ def _archive_module(call: Call) -> None:
 def _compile(call: Call) -> None:
     Program(EXECUTE, outputs="-o", clusters=False)(call)
     options = Options(call.arguments, "-o", clusters=False)
-    sources = [word.rpartition("/")[2] for word in options.operands if word.endswith((".c", ".cc", ".cpp", ".rs"))]
-    if sources and not options.has("-o -E -M -MM -fsyntax-only --out-dir"):
-        suffix = ".o" if options.has("-c") else ".s" if options.has("-S") else ""
-        named = suffix or call.name == "rustc"
-        call.writes([source.rpartition(".")[0] + suffix for source in sources] if named else ["a.out"])
+    sources = [word for word in options.operands if word.endswith((".c", ".cc", ".cpp", ".rs"))]
+    stems = [source.rpartition("/")[2].rpartition(".")[0] for source in sources]
+    if not sources or options.has("-o -E -M -MM -fsyntax-only --out-dir"):
+        return
+    if options.has("-c"):
+        call.writes([f"{stem}.o" for stem in stems])
+    elif options.has("-S"):
+        call.writes([f"{stem}.s" for stem in stems])
+    else:
+        call.writes(stems if call.name == "rustc" else ["a.out"])
+
+
+def _javac(call: Call) -> None:
+    Program(EXECUTE, folders="-d", clusters=False)(call)
+    if "-d" not in call.arguments:
+        call.writes([word.removesuffix(".java") + ".class" for word in call.arguments if word.endswith(".java")])
+
+
+def _jar(call: Call) -> None:
+    call.has_effect(EXECUTE)
+    call.runs(["tar", *call.arguments])  # it takes the same letters
+
+
+def _go_rewrite(call: Call) -> None:
+    """`go fmt ./pkg/...` and its like."""
+    call.has_effect(EXECUTE)
+    packages = [word.removesuffix("/...") for word in call.arguments if word.startswith("./")]
+    call.writes(packages or ["."], Change.SOME)
+
+
+def _deno_eval(call: Call) -> None:
+    call.runs_inline(" ".join(call.arguments))
 
 
 def _pytest(call: Call) -> None:
@@ -59,11 +88,34 @@ def _bun(call: Call) -> None:
 
 
 def _local_tool(name: str) -> Handler:
-    return lambda call: call.shell.run_words([f"node_modules/.bin/{name}", *call.arguments], call.stdin)
+    return lambda call: call.runs([f"node_modules/.bin/{name}", *call.arguments])
 
 
-_RUFF_VALUES = "--config --select --ignore --extend-select --exclude --line-length --target-version --output-format"
+# A formatter changes its operands, so each option that takes a value must be listed, or the value would count as one.
+_RUFF_VALUES = (
+    "--config --select --ignore --extend-select --extend-ignore --fixable --unfixable --exclude --extend-exclude "
+    "--per-file-ignores --line-length --target-version --output-format --stdin-filename --cache-dir --range"
+)
+_BLACK_VALUES = (
+    "-l -t -W --line-length --target-version --config --include --exclude --extend-exclude --force-exclude "
+    "--line-ranges --required-version --stdin-filename --workers"
+)
+_ISORT_VALUES = (
+    "-l -w -m -p -o -s -a -j --line-length --line-width --multi-line --profile --project --thirdparty --skip "
+    "--skip-glob --extend-skip --add-import --sp --settings-path --settings-file --src --py --jobs"
+)
+_PRETTIER_VALUES = (
+    "--config --parser --plugin --ignore-path --log-level --loglevel --print-width --tab-width --trailing-comma "
+    "--end-of-line --arrow-parens --prose-wrap --quote-props --cache-location"
+)
+_ESLINT_VALUES = (
+    "-c -f --config --ext --format --max-warnings --rule --plugin --parser --parser-options --env --global "
+    "--ignore-path --ignore-pattern --fix-type --cache-location"
+)
 _UV_VALUES = "-p -w --python --with --from --extra --group --package --project --env-file --with-requirements"
+_NPM_VALUES = "-w --workspace -F --filter --registry --omit --include --loglevel --cache --tag"
+
+_UV_TOOL = Wrapper(EXECUTE, NETWORK, values=_UV_VALUES)
 
 _PYTHON: dict[str, Handler] = {
     "pytest py.test": _pytest,
@@ -82,11 +134,8 @@ _PYTHON: dict[str, Handler] = {
             "format": Program(values=_RUFF_VALUES, operands=ALL, default=".", unless="--check --diff"),
         },
     ),
-    "black isort": Program(
-        values="-l -t --line-length --target-version --config --exclude --profile --skip",
-        operands=ALL,
-        unless="-c --check --check-only --diff",
-    ),
+    "black": Program(values=_BLACK_VALUES, operands=ALL, unless="-c --code --check --diff"),
+    "isort": Program(values=_ISORT_VALUES, operands=ALL, unless="-c --check --check-only --diff", clusters=False),
     "autopep8 yapf autoflake docformatter clang-format": Program(
         values="--max-line-length --style -style", operands=ALL, when="-i --in-place"
     ),
@@ -111,7 +160,7 @@ _PYTHON: dict[str, Handler] = {
     "ast-grep sg": Program(EXECUTE, creates=".", change=Change.SOME, when="-U --update-all"),
     "pip-compile": _pip_compile,
     "pipx": Program(EXECUTE, NETWORK, commands={"run": Wrapper(EXECUTE, NETWORK, values="--spec --python")}),
-    "uvx": Wrapper(EXECUTE, NETWORK, values=_UV_VALUES),
+    "uvx": _UV_TOOL,
     "uv": Program(
         EXECUTE,
         NETWORK,
@@ -122,32 +171,66 @@ _PYTHON: dict[str, Handler] = {
             "add remove": Program(EXECUTE, NETWORK, creates="pyproject.toml uv.lock"),
             "lock": Program(NETWORK, creates="uv.lock", unless="--check --locked --dry-run"),
             "init": Program(WRITE, values="--python --name", operands=FIRST, default="pyproject.toml"),
+            "tool": Program(EXECUTE, NETWORK, commands={"run": _UV_TOOL}),
+            "venv": Program(EXECUTE, values="-p --python --prompt", operands=FIRST),
+            "version": Program(EXECUTE, creates="pyproject.toml", when="--bump", unless="--dry-run"),
+            "python": Program(EXECUTE, NETWORK, commands={"pin": Program(EXECUTE, edits=".python-version")}),
         },
     ),
-    "poetry pdm hatch pipenv": Program(
+    "poetry pdm hatch": Program(
         EXECUTE,
         commands={
             "run": Wrapper(EXECUTE),
             "add remove": Program(EXECUTE, NETWORK, creates="pyproject.toml"),
             "install sync": INSTALLS,
             "update lock": Program(EXECUTE, NETWORK, creates=".", change=Change.SOME, unless="--check --dry-run"),
+            "init": Program(EXECUTE, creates="pyproject.toml"),
+            "new": Program(EXECUTE, values="--name", operands=FIRST),
+            "version": Program(EXECUTE, edits="pyproject.toml", unless="--dry-run"),
+            "export": Program(EXECUTE, outputs="-o --output"),
         },
     ),
-    "coverage": Program(EXECUTE, outputs="-o", folders="-d --directory"),
+    "pipenv": Program(
+        EXECUTE,
+        commands={
+            "run": Wrapper(EXECUTE),
+            "install uninstall sync": Program(EXECUTE, NETWORK, WRITE, edits="Pipfile"),
+            "update lock": Program(EXECUTE, NETWORK, creates="Pipfile.lock"),
+        },
+    ),
+    "conda mamba micromamba": Program(
+        EXECUTE,
+        NETWORK,
+        WRITE,
+        commands={
+            "run": Wrapper(EXECUTE, values="-n -p --name --prefix", chdir="--cwd"),
+            "shell shell.bash shell.zsh": prints_shell_setup,
+        },
+    ),
+    "coverage": Program(
+        EXECUTE,
+        outputs="-o",
+        folders="-d --directory",
+        commands={"run": Interpreter("", values="--source --include --omit --rcfile --data-file", module="-m")},
+    ),
+    "sphinx-build": Program(EXECUTE, values="-b -c -d -D -j -t -M", operands=SECOND, change=Change.SOME),
 }
 
+_RUNS_PACKAGE = Wrapper(EXECUTE, values="-p --package", script="-c --call")
 _EDITS_PACKAGE = Program(EXECUTE, creates="package.json", unless="--dry-run")
 _PACKAGE_MANAGER = Program(
     EXECUTE,
-    values="--filter -F --workspace",
+    values=_NPM_VALUES,
     chdir="--prefix -C --cwd",
     commands={
-        "exec dlx x": Wrapper(EXECUTE, values="-p --package"),
-        "install i add remove rm uninstall update up upgrade": _change_dependencies,
+        "exec dlx x": _RUNS_PACKAGE,
+        "install i add remove rm uninstall update up upgrade": Program(
+            EXECUTE, NETWORK, WRITE, values=_NPM_VALUES, edits="package.json", unless="-g --global --no-save --dry-run"
+        ),
         "ci": INSTALLS,
         "publish": Program(EXECUTE, NETWORK),
         "init create": _EDITS_PACKAGE,
-        "version": Program(EXECUTE, commands={"major minor patch prerelease": _EDITS_PACKAGE}),
+        "version": Program(EXECUTE, edits="package.json", unless="--dry-run"),
         "pkg": Program(EXECUTE, commands={"set delete fix": _EDITS_PACKAGE}),
         "audit": Program(EXECUTE, NETWORK, commands={"fix": _EDITS_PACKAGE}),
         "run run-script lint": _FIXES,
@@ -156,33 +239,53 @@ _PACKAGE_MANAGER = Program(
 )
 
 _JAVASCRIPT: dict[str, Handler] = {
-    "npx bunx pnpx": Wrapper(EXECUTE, values="-p --package"),
+    "npx bunx pnpx": _RUNS_PACKAGE,
     "npm pnpm yarn": _PACKAGE_MANAGER,
     "bun": _bun,
-    "prettier": Program(values="--config --parser --ignore-path", operands=ALL, when="-w --write"),
-    "eslint stylelint": Program(
-        EXECUTE, values="-c -f --config --ext --format", outputs="-o", operands=ALL, default=".", when="--fix"
-    ),
+    "deno": Program(EXECUTE, commands={"eval": _deno_eval, "fmt": _FORMATS, "lint": _FIXES}),
+    "prettier": Program(values=_PRETTIER_VALUES, operands=ALL, when="-w --write"),
+    "eslint stylelint": Program(EXECUTE, values=_ESLINT_VALUES, outputs="-o", operands=ALL, default=".", when="--fix"),
     "tsc": Program(EXECUTE, outputs="--outFile", folders="--outDir", creates="tsconfig.json", when="--init"),
 }
 
-_COMPILED: dict[str, Handler] = {
+_OTHER_LANGUAGES: dict[str, Handler] = {
     "cc gcc g++ c++ clang clang++ rustc": _compile,
     "ld as": Program(EXECUTE, outputs="-o", clusters=False),
     "strip": Program(operands=ALL, outputs="-o", unless="-o"),
-    "javac": Program(EXECUTE, folders="-d", clusters=False),
+    "javac": _javac,
+    "jar": _jar,
+    "cmake": Program(EXECUTE, values="-S -G -D", folders="-B"),
+    "stylua swiftformat": _FORMATS,
+    "dart mix taplo zig": Program(EXECUTE, commands={"fmt format": _FORMATS}),
+    "dotnet": Program(EXECUTE, outputs="-o --output", commands={"format": _FORMATS, "new add remove": _SCAFFOLDS}),
+    "rails ng": Program(EXECUTE, commands={"new generate g destroy": _SCAFFOLDS}),
+    "composer": Program(EXECUTE, commands={"require remove": Program(EXECUTE, NETWORK, creates="composer.json")}),
     "gofmt goimports shfmt": Program(values="-r -i", operands=ALL, when="-w --write"),
     "rustfmt": Program(values="--edition --config", operands=ALL, unless="--check"),
     "rubocop": Program(EXECUTE, values="-c --only", operands=ALL, default=".", when="-a -A --autocorrect"),
-    "bundle": Program(EXECUTE, commands={"exec": Wrapper(EXECUTE), "install update": INSTALLS}),
+    "bundle": Program(
+        EXECUTE,
+        commands={
+            "exec": Wrapper(EXECUTE),
+            "install update": INSTALLS,
+            "add remove": Program(EXECUTE, NETWORK, creates="Gemfile"),
+        },
+    ),
     "go": Program(
         EXECUTE,
         chdir="-C",
         commands={
             "build test": Program(EXECUTE, outputs="-o -coverprofile", clusters=False),
-            "fmt fix generate": Program(EXECUTE, creates=".", change=Change.SOME),
+            "fmt fix generate": _go_rewrite,
             "get": Program(NETWORK, creates="go.mod"),
-            "mod": Program(NETWORK, commands={"init tidy edit": Program(NETWORK, creates="go.mod")}),
+            "mod": Program(
+                NETWORK,
+                commands={
+                    "init tidy edit": Program(NETWORK, creates="go.mod"),
+                    "vendor": Program(NETWORK, creates="vendor"),
+                },
+            ),
+            "work": Program(EXECUTE, commands={"init use edit": Program(creates="go.work")}),
         },
     ),
     "cargo": Program(
@@ -191,11 +294,11 @@ _COMPILED: dict[str, Handler] = {
             "fmt fix": Program(EXECUTE, creates=".", change=Change.SOME, unless="--check", forwards=True),
             "clippy": Program(EXECUTE, creates=".", change=Change.SOME, when="--fix"),
             "add remove": Program(NETWORK, creates="Cargo.toml", unless="--dry-run"),
-            "update": Program(NETWORK, creates="Cargo.lock", unless="--dry-run"),
+            "update generate-lockfile": Program(NETWORK, creates="Cargo.lock", unless="--dry-run"),
             "new init": Program(WRITE, values="--name", operands=FIRST, default="Cargo.toml"),
             "install publish": INSTALLS,
         },
     ),
 }
 
-HANDLERS = _PYTHON | _JAVASCRIPT | _COMPILED
+HANDLERS = _PYTHON | _JAVASCRIPT | _OTHER_LANGUAGES

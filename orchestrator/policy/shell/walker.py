@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.dispatch import run_program
 from orchestrator.policy.shell.footprint import UNKNOWN, Disk, Footprint
-from orchestrator.policy.shell.operands import adjacent, apply_redirects, expand_nodes, source_of
-from orchestrator.policy.shell.state import Shell, TooMuchWorkError, nothing, unknown
+from orchestrator.policy.shell.nodes import adjacent, apply_redirects, expand_nodes, source_of
+from orchestrator.policy.shell.state import UNSET_VARIABLE, Shell, TooMuchWorkError, nothing, possible_lines, unknown
 from orchestrator.policy.shell.syntax import parse, text_of
 from orchestrator.policy.shell.words import expand_whole
 
@@ -22,6 +24,7 @@ MAX_LENGTH = 1 << 20
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _CONDITIONS = ("[", "!", "test ", "grep ", "false")
+"""How commands begin that are run to be tested. Any other command before `&&` is taken to succeed."""
 
 
 def analyse(
@@ -43,7 +46,7 @@ class _Walker(Shell):
             raise TooMuchWorkError
         if UNKNOWN in script:
             self.footprint.doubt("part of the command is only known when it runs", script)
-        root = parse(script.replace(UNKNOWN, "${_unknown}"))
+        root = parse(script.replace(UNKNOWN, UNSET_VARIABLE))
         if root.has_error:
             self.footprint.doubt("the command could not be parsed", script)
         return self.run(root, stdin)
@@ -104,23 +107,39 @@ class _Walker(Shell):
             self.forget_differences(branch)
 
     def _while(self, node: Node, stdin: Stream) -> None:
+        if name := _variable_read_by(node):
+            branch = self.fork()
+            branch._loop(name, lambda: _names_in(stdin), node.child_by_field_name("body"), unknown)
+            self.forget_differences(branch)
+            return
         # The second round starts with whatever the first one changed unknown.
-        before = (self.cwd, dict(self.variables))
+        before = self.fork()
         self._branches(node, stdin)
-        if self.cwd != before[0] or before[1].items() - self.variables.items():
+        if self.has_changed_since(before):
             self._branches(node, stdin)
 
     def _for(self, node: Node, stdin: Stream) -> None:
-        variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
         listed = node.children_by_field_name("value")
         values = expand_nodes(self, listed) if listed else self.positional
+        if variable := node.child_by_field_name("variable"):
+            self._loop(text_of(variable), lambda: values, node.child_by_field_name("body"), stdin)
 
+    def _loop(self, name: str, values: Callable[[], list[str] | None], body: Node | None, stdin: Stream) -> None:
         def one_round(shell: _Walker, value: str) -> None:
-            if variable and body:
-                shell.assign(text_of(variable), value)
+            shell.assign(name, value)
+            if body:
                 shell.run(body, stdin)
 
-        self.for_each(lambda: values, one_round)
+        def one_or_more_rounds(shell: _Walker, value: str) -> None:
+            before = shell.fork()
+            before.variables[name] = value
+            one_round(shell, value)
+            # An unknown value stands for any number of them, and later rounds start from what the first one left.
+            if value == UNKNOWN and shell.has_changed_since(before):
+                shell.forget_differences(before)
+                one_round(shell, value)
+
+        self.for_each(values, one_or_more_rounds)
 
     def _define(self, node: Node, stdin: Stream) -> Stream:
         if (name := node.child_by_field_name("name")) and (body := node.child_by_field_name("body")):
@@ -129,6 +148,11 @@ class _Walker(Shell):
         return nothing
 
     def _assignment(self, node: Node, stdin: Stream, *, exported: bool = False) -> Stream:
+        array = node.child_by_field_name("value")
+        if array and array.type == "array" and (name := text_of(node).partition("=")[0]).isidentifier():
+            elements = [child for child in array.named_children if child.type != "comment"]
+            self.assign_array(name, expand_nodes(self, elements))
+            return nothing
         name, _, word = source_of(self, [node]).partition("=")
         value = expand_whole(word, self)
         if word.startswith("(") or not name.isidentifier():
@@ -162,7 +186,8 @@ class _Walker(Shell):
         return unknown
 
     def _pipeline(self, node: Node, stdin: Stream, redirects: Sequence[Node]) -> Stream:
-        for stage in (stages := [child for child in node.named_children if child.type != "comment"]):
+        stages = [child for child in node.named_children if child.type != "comment"]
+        for stage in stages:
             stdin = self.fork().run(stage, stdin, redirects if stage == stages[-1] else ())
         return stdin
 
@@ -191,17 +216,24 @@ class _Walker(Shell):
         words = expand_nodes(self, named)
         for redirect in redirects:
             # The grammar takes the arguments that follow a redirect for more of its targets.
-            strays = adjacent(redirect.children_by_field_name("destination"))[1:]
-            words += expand_nodes(self, [part for stray in strays for part in stray])
+            late_words = adjacent(redirect.children_by_field_name("destination"))[1:]
+            words += expand_nodes(self, [part for word in late_words for part in word])
             words += expand_nodes(self, redirect.children_by_field_name("argument"))
         stdin = apply_redirects(self, redirects, stdin)
         for part in parts:
             if part.type in ("subshell", "ERROR"):
                 self.run(part, stdin)
-        shell = self.fork() if settings and words[:1] not in (["read"], ["cd"], []) else self
+        # `A=1 command` sets A for that command alone, but `read` and `cd` must still change this shell.
+        shell = self.fork() if settings and words and words[0] not in ("read", "cd") else self
         for setting in settings:
             shell._assignment(setting, stdin, exported=True)
-        return shell.run_words(words, stdin)
+        output = shell.run_words(words, stdin)
+        # For `mkdir a && cd $_`. Kept after every command, `$_` would make each loop look as if it changed a variable.
+        if words[:1] == ["mkdir"]:
+            self.variables["_"] = words[-1]
+        else:
+            self.variables.pop("_", None)
+        return output
 
     def _substitution(self, node: Node, stdin: Stream) -> None:
         """One that stands outside a command's words, as in `[[ -n $(ls) ]]`."""
@@ -216,6 +248,21 @@ class _Walker(Shell):
 
     def _lone_redirect(self, node: Node, stdin: Stream) -> Stream:
         return apply_redirects(self, [node], stdin)
+
+
+def _variable_read_by(loop: Node) -> str | None:
+    """The name in `while read -r NAME`, which takes its input a line at a time."""
+    conditions = [child for child in loop.children_by_field_name("condition") if child.is_named]
+    if loop.children[0].type != "while" or len(conditions) != 1:
+        return None
+    reading = re.fullmatch(r"""(?:IFS= +)?read(?: +-r| +-r?d +(?:''|""|\$'\\0'))* +(\w+)""", text_of(conditions[0]))
+    return reading[1] if reading else None
+
+
+def _names_in(stream: Stream) -> list[str] | None:
+    """What `read` gives for each line. With blanks at the ends or backslashes, that depends on its options."""
+    lines = possible_lines(stream)
+    return None if lines is None or any("\\" in line or line != line.strip() for line in lines) else lines
 
 
 _TAKE_REDIRECTS: dict[str, Callable[[_Walker, Node, Stream, Sequence[Node]], Stream]] = {

@@ -16,12 +16,16 @@ if TYPE_CHECKING:
 
     from orchestrator.policy.shell.state import Shell
 
+    Part = tuple[str, bool]
+    """Some text of a word, and whether it was quoted."""
+
 MAX_FIELDS = 2000
 MAX_VALUE = 1 << 20
 
 # Left to `re` to compile on first use, since most commands have only plain words.
 _EXPANSION = r"\$\{(?:[^{}]|\{[^{}]*\})*\}|\$[A-Za-z_]\w*|\$[\d@*#?$!-]|`(?:\\.|[^`\\])*`"
 _IN_QUOTES = rf"(?s)\\[$`\"\\\n]|{_EXPANSION}"
+# An escape, a quoted string, an expansion, plain text, or else one character such as a brace or a comma.
 _PIECE = (
     rf"""(?s)\\.|'[^']*'|\$'(?:\\.|[^'\\])*'|\$?"(?>(?:\\.|{_EXPANSION}|[^"\\])*)"|{_EXPANSION}|[^\\'"$`{{}},]+|."""
 )
@@ -36,6 +40,8 @@ def expand(word: str, shell: Shell) -> list[str]:
         return [word[1:-1]]
     if word in ('"$@"', '"${@}"'):
         return list(shell.positional or [UNKNOWN])
+    if word.startswith('"${') and word.endswith('[@]}"'):
+        return shell.array(word.removeprefix('"${').removesuffix('[@]}"'))
     variants = _braces(re.findall(_PIECE, word))
     return [match for pieces in variants for field in _fields(pieces, shell) for match in _globbed(field, shell)]
 
@@ -91,22 +97,28 @@ def _first_group(pieces: list[str]) -> list[list[str]]:
         elif piece == "}" and opened:
             marks = [*opened.pop(), index]
             choices = [pieces[start + 1 : end] for start, end in pairwise(marks)]
-            if choices := choices if len(choices) > 1 else _sequence("".join(choices[0])):
+            if len(choices) == 1:
+                choices = [[item] for item in _range("".join(choices[0]))]
+            if choices:
                 return [[*pieces[: marks[0]], *choice, *pieces[index + 1 :]] for choice in choices]
     return []
 
 
-def _sequence(text: str) -> list[list[str]]:
+def _range(text: str) -> list[str]:
+    """The items of `1..3`, `01..10` or `a..c`. None at all if the text is no range."""
     first, dots, last = text.partition("..")
     if not dots:
         return []
-    if re.fullmatch(r"(0|[1-9][0-9]{0,2})\.\.[1-9][0-9]{0,2}", text) and int(first) <= int(last):
-        return [[str(number)] for number in range(int(first), int(last) + 1)]
-    return [[UNKNOWN]]
+    if re.fullmatch(r"[0-9]{1,3}\.\.[0-9]{1,3}", text) and int(first) <= int(last):
+        is_padded = any(end != str(int(end)) for end in (first, last))
+        width = max(len(first), len(last)) if is_padded else 0
+        return [str(number).zfill(width) for number in range(int(first), int(last) + 1)]
+    if re.fullmatch(r"[a-z]\.\.[a-z]", text) and first <= last:
+        return [chr(code) for code in range(ord(first), ord(last) + 1)]
+    return [UNKNOWN]
 
 
-def _values(pieces: list[str], shell: Shell) -> Iterator[tuple[str, bool]]:
-    """Each piece's text, and whether it was quoted."""
+def _values(pieces: list[str], shell: Shell) -> Iterator[Part]:
     for index, piece in enumerate(pieces):
         if index == 0 and piece.startswith("~"):
             user, slash, rest = piece[1:].partition("/")
@@ -136,6 +148,7 @@ def _value(piece: str, shell: Shell) -> str:
 
 
 def _parameter(inner: str, shell: Shell) -> str:
+    """The value of `${inner}`."""
     match = re.fullmatch(r"(?s)(\w+|[@*])(:?[-=?]|%%?|##?|//?|)(.*)", inner)
     if not match:
         expand_quoted(inner, shell)  # for the commands that it may hold
@@ -149,10 +162,13 @@ def _parameter(inner: str, shell: Shell) -> str:
         old, _, new = operand.partition("/")
         plain = old and set("*?[#%").isdisjoint(old) and len(value) * len(new) < MAX_VALUE
         return value.replace(old, new, -1 if operator == "//" else 1) if plain else UNKNOWN
-    return _trimmed(value, operator, operand) if operator else UNKNOWN if operand else value
+    if operator:
+        return _trimmed(value, operator, operand)
+    return UNKNOWN if operand else value  # an operand with no operator is a form that is not followed, like `${a:1}`
 
 
 def _trimmed(value: str, operator: str, pattern: str) -> str:
+    """`%` and `%%` drop the shortest and longest matching end; `#` and `##` do so at the start."""
     from fnmatch import fnmatchcase
 
     if len(value) > MAX_FIELDS:
@@ -165,8 +181,9 @@ def _trimmed(value: str, operator: str, pattern: str) -> str:
     return value
 
 
-def _fields(pieces: list[str], shell: Shell) -> list[list[tuple[str, bool]]]:
-    fields: list[list[tuple[str, bool]]] = [[]]
+def _fields(pieces: list[str], shell: Shell) -> list[list[Part]]:
+    """The word, split at the blanks that were not quoted."""
+    fields: list[list[Part]] = [[]]
     for text, quoted in _values(pieces, shell):
         for index, part in enumerate([text] if quoted else re.split(r"[ \t\n]+", text)):
             if index:
@@ -178,7 +195,7 @@ def _fields(pieces: list[str], shell: Shell) -> list[list[tuple[str, bool]]]:
     return [field for field in fields if field]
 
 
-def _globbed(field: list[tuple[str, bool]], shell: Shell) -> list[str]:
+def _globbed(field: list[Part], shell: Shell) -> list[str]:
     word = _bounded("".join(text for text, _ in field))
     if UNKNOWN in word or all(quoted or set("*?[").isdisjoint(text) for text, quoted in field):
         return [word]

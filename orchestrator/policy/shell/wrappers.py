@@ -7,11 +7,20 @@ import re
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.footprint import UNKNOWN
 from orchestrator.policy.shell.options import Options
-from orchestrator.policy.shell.state import unknown
+from orchestrator.policy.shell.state import UNSET_VARIABLE, possible_lines, unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.policy.shell.state import Call, Handler, Shell, Stream
+
+_IN_THIS_SHELL = ("builtin", "command", "{")
+_XARGS_VALUES = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs"
+# A word that changes the database, or text that is not known. `replace(...)` is a function.
+_SQL_CHANGE = (
+    r"(?i)\0|\b(?:create|insert|update|delete|drop|alter|replace|vacuum|import|read|restore)\b(?!\()"
+    r"|\bpragma\s+[\w.]+\s*="
+)
+_SQL_OUTPUT = r"(?m)^\s*\.(?:output|once|backup|save)[ \t]+['\"]?([^\s'\"]+)"
 
 
 class Wrapper:
@@ -30,8 +39,12 @@ class Wrapper:
         script: str = "",
         inert: str = "",
     ) -> None:
-        self.effects, self.skip, self.inert = effects, skip, inert
-        self.chdir, self.outputs, self.script = chdir, outputs, script
+        self.effects = effects
+        self.skip = skip
+        self.chdir = chdir
+        self.outputs = outputs
+        self.script = script
+        self.inert = inert
         self.values = f"{values} {chdir} {outputs} {script}"
 
     def __call__(self, call: Call) -> Stream | None:
@@ -40,9 +53,11 @@ class Wrapper:
             return None
         call.has_effect(*self.effects)
         call.writes(options.values(self.outputs))
-        shell = call.shell if call.name in ("builtin", "command", "{") else call.shell.fork(options.value(self.chdir))
+        shell = call.shell if call.name in _IN_THIS_SHELL else call.shell.fork(options.value(self.chdir))
         words = options.operands[self.skip :]
-        while words and (words[0] == "-" or "=" in words[0][1:]):
+        if words == ["-"]:
+            call.runs_inline(call.stdin())  # as `uv run -`
+        while words and (words[0] == "-" or "=" in words[0][1:]):  # as `env - NAME=value`
             name, _, value = words.pop(0).partition("=")
             shell.assign(name, value, exported=True)
         if words[1:] and words[0] in self.script.split():
@@ -53,22 +68,29 @@ class Wrapper:
 
 
 class Interpreter:
-    """Runs a script, or code given with one of the `inline` options or on standard input."""
+    """Runs a script, or code given with one of the `inline` options or on standard input.
 
-    def __init__(self, inline: str, *, values: str = "", module: str = "", inert: str = "") -> None:
-        self.inline, self.module, self.inert = inline, module, f"--help --version -h {inert}"
-        self.values = f"{inline} {values}"
+    `module` is the option that names a module to run as a program. With an option in `inert`, it runs no input.
+    """
+
+    def __init__(self, inline: str, *, values: str = "", module: str = "", outputs: str = "", inert: str = "") -> None:
+        self.inline = inline
+        self.module = module
+        self.outputs = outputs
+        self.inert = f"--help --version -h {inert}"
+        self.values = f"{inline} {values} {outputs}"
 
     def __call__(self, call: Call) -> None:
         call.has_effect(Effect.EXECUTE)
         options = Options(call.arguments, self.values, attached=self.module, leading=True)
+        call.writes(options.values(self.outputs))
         if options.has(self.inline):
             call.runs_inline("\n".join(options.values(self.inline)))
         elif options.has(self.module):
             # Whatever follows the module's name is the module's, options included.
             name = options.value(self.module)
             start = next(index for index, word in enumerate(call.arguments) if word.endswith(f"m{name}"))
-            call.shell.fork().run_words([*name.split(), *call.arguments[start + 1 :]], call.stdin)
+            call.runs([*name.split(), *call.arguments[start + 1 :]])
         elif options.operands and options.operands[0] != "-" and not options.operands[0].startswith("/dev/"):
             run_script_file(call, options.operands)
         elif not options.has(self.inert):
@@ -77,7 +99,7 @@ class Interpreter:
 
 def run_script_file(call: Call, words: list[str]) -> None:
     """A script is an unknown program. Its name may be unknown too, without making it inline code."""
-    call.shell.fork().run_words(["./" + words[0].replace(UNKNOWN, "script"), *words[1:]], call.stdin)
+    call.runs(["./" + words[0].replace(UNKNOWN, "script"), *words[1:]])
 
 
 def _shell(call: Call) -> Stream | None:
@@ -86,8 +108,9 @@ def _shell(call: Call) -> Stream | None:
     if options.has("-n --version --help"):
         return None
     if options.has("-c") and options.operands:
-        script, child.name, *child.positional = options.operands + [call.name] * (len(options.operands) == 1)
-        return child.run_script(script, call.stdin)
+        child.script_name = options.operand(1, call.name)
+        child.positional = options.operands[2:]
+        return child.run_script(options.operands[0], call.stdin)
     call.has_effect(Effect.EXECUTE)
     if options.operands and not options.has("-s") and not options.operands[0].startswith(("-", "/dev/")):
         run_script_file(call, options.operands)
@@ -97,32 +120,34 @@ def _shell(call: Call) -> Stream | None:
 
 
 def _xargs(call: Call) -> None:
-    values = "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs"
-    options = Options(call.arguments, values, attached="-i -l", leading=True)
-    marker = options.value("-I -J -i --replace") or "{}" * options.has("-i --replace")
-    source = call.shell.contents(options.value("-a --arg-file")) if options.has("-a --arg-file") else call.stdin
+    options = Options(call.arguments, _XARGS_VALUES, attached="-i -l", leading=True)
+    command = options.operands or ["echo"]
+    marker = options.value("-I -J -i --replace")
+    if not marker and options.has("-i --replace"):
+        marker = "{}"
 
     def items() -> list[str] | None:
-        text = source()
-        if UNKNOWN in text or options.has("-d --delimiter"):
+        lines = possible_lines(call.input_from(options.values("-a --arg-file")))
+        if lines is None or options.value("-d --delimiter", "\n") not in ("\n", "\\n"):
             return None
-        return text.splitlines() if marker or options.has("-0 --null") else text.split()
+        return lines if marker or options.has("-0 --null -d --delimiter") else " ".join(lines).split()
 
-    def run(shell: Shell, words: list[str]) -> None:
-        shell.fork().run_words(words, unknown)
+    def run_on_item(shell: Shell, item: str) -> None:
+        shell.fork().run_words([word.replace(marker, item) for word in command], unknown)
 
-    command = options.operands or ["echo"]
+    def run_on_batch(shell: Shell, batch: str) -> None:
+        # Unknown input may be any number of words; two let `cp` and `mv` have a target.
+        words = [UNKNOWN, UNKNOWN] if batch == UNKNOWN else batch.split("\n")
+        shell.fork().run_words([*command, *words], unknown)
+
     if marker:
-        call.shell.for_each(items, lambda shell, item: run(shell, [word.replace(marker, item) for word in command]))
+        call.shell.for_each(items, run_on_item)
     else:
-        call.shell.for_each(
-            lambda: _batches(items(), options.value("-n --max-args")),
-            # Unknown input may be any number of words; two let `cp` and `mv` have a target.
-            lambda shell, batch: run(shell, command + ([UNKNOWN] * 2 if batch == UNKNOWN else batch.split("\n"))),
-        )
+        call.shell.for_each(lambda: _batches(items(), options.value("-n --max-args")), run_on_batch)
 
 
 def _batches(items: list[str] | None, limit: str) -> list[str] | None:
+    """The items of each run of the command, one to a line."""
     if items is None:
         return None
     size = int(limit) if re.fullmatch(r"[1-9][0-9]{0,5}", limit) else len(items) or 1
@@ -133,7 +158,9 @@ def _parallel(call: Call) -> None:
     call.has_effect(Effect.SPAWN)
     words = Options(call.arguments, "-j -n -N --jobs", leading=True).operands
     command = " ".join(words[: words.index(":::")] if ":::" in words else words)
-    call.shell.fork().run_script(re.sub(r"\{[^{}]*\}", '"$_"', command if "{" in command else command + " {}"))
+    if "{" not in command:
+        command += " {}"
+    call.shell.fork().run_script(re.sub(r"\{[^{}]*\}", f'"{UNSET_VARIABLE}"', command))
 
 
 def _watch(call: Call) -> None:
@@ -142,9 +169,13 @@ def _watch(call: Call) -> None:
 
 def _sqlite(call: Call) -> None:
     call.has_effect(Effect.EXECUTE)
-    database, *statements = Options(call.arguments, "-cmd -separator", clusters=False).operands or [":memory:"]
-    changes = r"(?i)\0|\b(create|insert|update|delete|drop|alter|replace|vacuum|import|read)\b"
-    if database != ":memory:" and re.search(changes, " ".join(statements) or call.stdin()):
+    options = Options(call.arguments, "-cmd -separator", clusters=False)
+    database, *statements = options.operands or [":memory:"]
+    code = "\n".join(statements) or call.stdin()
+    call.writes([path for path in re.findall(_SQL_OUTPUT, code) if path != "stdout"])
+    is_writable = database != ":memory:" and not options.has("-readonly --readonly")
+    without_strings = re.sub(r"'[^'\n]*'", "", code)
+    if is_writable and re.search(_SQL_CHANGE, without_strings):
         call.writes([database])
 
 
@@ -170,6 +201,7 @@ HANDLERS: dict[str, Handler] = {
     "watch": _watch,
     "sqlite3": _sqlite,
     "python pypy ipython": Interpreter("-c", values="-W -X", module="-m", inert="-V"),
+    "cProfile profile": Interpreter("", values="-s", module="-m", outputs="-o --outfile"),
     "node nodejs tsx ts-node": NODE,
     "php": Interpreter("-r", values="-d", inert="-v -i -m -S"),
     "lua luajit Rscript julia osascript": Interpreter("-e", inert="-v"),

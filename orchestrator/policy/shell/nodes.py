@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.footprint import UNKNOWN
-from orchestrator.policy.shell.state import unknown
+from orchestrator.policy.shell.state import fixed, unknown
 from orchestrator.policy.shell.syntax import text_of
 from orchestrator.policy.shell.words import expand, expand_quoted, expand_whole
 
@@ -25,11 +25,12 @@ def apply_redirects(shell: Shell, redirects: Sequence[Node], stdin: Stream) -> S
         if redirect.type == "file_redirect":
             stdin = _file_redirect(shell, redirect) or stdin
         else:
-            stdin = _here_text(shell, redirect).__str__
+            stdin = fixed(_here_text(shell, redirect))
     return stdin
 
 
 def _file_redirect(shell: Shell, node: Node) -> Stream | None:
+    """The standard input that the redirect supplies, if any."""
     operator = next((child.type for child in node.children if not child.is_named), "")
     for word in adjacent(node.children_by_field_name("destination"))[:1]:
         for target in expand_nodes(shell, word):
@@ -37,9 +38,14 @@ def _file_redirect(shell: Shell, node: Node) -> Stream | None:
                 shell.footprint.effects.add(Effect.NETWORK)
             elif operator == "<":
                 return shell.contents(target)
-            elif ">" in operator and not (operator == ">&" and (target.rstrip("-") or "0").isdigit()):
+            elif ">" in operator and not (operator == ">&" and _is_descriptor(target)):
                 shell.write(target)
     return None
+
+
+def _is_descriptor(target: str) -> bool:
+    """As in `>&2`, `>&3-` and `>&-`."""
+    return target == "-" or target.removesuffix("-").isdigit()
 
 
 def _here_text(shell: Shell, node: Node) -> str:
