@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.figures import Figure, print_table, wall_ratio
 from benchmarks.timing import BARE_PYTHON, Cost, by_turns, timed
@@ -17,19 +18,21 @@ from orchestrator.workflow.steps import approve
 HOOK = str(Path(sys.executable).with_name("orchestrate-hook"))
 BASELINE = "python -c pass"
 
-Case = tuple[list[str], bytes]
+
+class Case(NamedTuple):
+    command: list[str]
+    payload: bytes = b""
 
 
 def cases(idle: Path, busy: Path) -> dict[str, Case]:
     def call(folder: Path, tool: str, argument: str, *options: str, event: str = "pre-tool-use") -> Case:
         given = {"command" if tool == "Bash" else "file_path": argument}
-        return [HOOK, event, *options], json.dumps(
-            {"cwd": str(folder), "tool_name": tool, "tool_input": given}
-        ).encode()
+        payload = {"cwd": str(folder), "tool_name": tool, "tool_input": given}
+        return Case([HOOK, event, *options], json.dumps(payload).encode())
 
     pipeline = 'cd src && grep -rn "TODO" . | sort | head -n 5 > "todo.txt"'
     return {
-        BASELINE: (list(BARE_PYTHON), b""),
+        BASELINE: Case(list(BARE_PYTHON)),
         "no phase, Write": call(idle, "Write", "src/a.py"),
         "no phase, shell": call(idle, "Bash", pipeline),
         "Write, allowed": call(busy, "Write", "src/a.py"),
@@ -45,7 +48,7 @@ def cases(idle: Path, busy: Path) -> dict[str, Case]:
 
 
 def cost_of(case: Case) -> Cost:
-    cost = timed(case[0], stdin=case[1])
+    cost = timed(case.command, stdin=case.payload)
     if cost.stderr:
         sys.exit(cost.stderr.decode())
     return cost

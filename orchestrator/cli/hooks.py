@@ -66,7 +66,7 @@ def check_hooks(project: Path) -> int:
     results = list(check(project, installed))
     for claim, problem in results:
         click.echo(printable(f"FAIL  {claim}: {problem}" if problem else f"ok    {claim}"))
-    return int(any(problem for _, problem in results))
+    return 1 if any(problem for _, problem in results) else 0
 
 
 def _policy_options(manifest: str | None, posture: str | None, receipt_dir: Path | None) -> list[str]:
@@ -80,12 +80,12 @@ def _policy_options(manifest: str | None, posture: str | None, receipt_dir: Path
         policy_files.read_manifest(manifest)
     except ManifestError as error:
         raise UsageError(str(error)) from error
-    options = {
-        "--manifest": manifest if manifest == policy_files.DEFAULT else Path(manifest).resolve(),
-        "--posture": posture,
-        "--receipt-dir": receipt_dir and receipt_dir.resolve(),
-    }
-    return [str(word) for option in options.items() if option[1] for word in option]
+    options = ["--manifest", manifest if manifest == policy_files.DEFAULT else str(Path(manifest).resolve())]
+    if posture:
+        options += ["--posture", posture]
+    if receipt_dir:
+        options += ["--receipt-dir", str(receipt_dir.resolve())]
+    return options
 
 
 def _change(path: Path, before: settings.Settings, after: settings.Settings, *, apply: bool) -> None:
@@ -96,6 +96,11 @@ def _change(path: Path, before: settings.Settings, after: settings.Settings, *, 
         settings.write_settings(path, after)
     click.echo(printable(f"{'Changed' if apply else 'Would change'} {path}:"))
     old, new = settings.our_entries(before), settings.our_entries(after)
-    for sign, entries, others in (("-", old, new), ("+", new, old)):
-        for event, matcher, hook_command in (entry for entry in entries if entry not in others):
-            click.echo(printable(f"  {sign} {event}{f' ({matcher})' if matcher else ''}: {hook_command}"))
+    _show("-", [entry for entry in old if entry not in new])
+    _show("+", [entry for entry in new if entry not in old])
+
+
+def _show(sign: str, entries: list[settings.Entry]) -> None:
+    for entry in entries:
+        matcher = f" ({entry.matcher})" if entry.matcher else ""
+        click.echo(printable(f"  {sign} {entry.event}{matcher}: {entry.command}"))

@@ -1,4 +1,4 @@
-"""Runs one event. Here is decided what a failure means: the phase fails open, a configured policy closed."""
+"""Runs one event, and decides what a failure means: the phase fails open, and a configured policy fails closed."""
 
 from __future__ import annotations
 
@@ -51,7 +51,8 @@ def _session(event: str, data: bytes) -> Reply:
         return None
     from orchestrator.hooks.session import RESPONDERS
 
-    return RESPONDERS[event](payload, *next(iter(phases.items())))
+    root, state = protocol.nearest(phases)
+    return RESPONDERS[event](payload, root, state)
 
 
 def _failing_open(check: Callable[[], Answer]) -> Answer | None:

@@ -10,6 +10,9 @@ EVENTS = {
     "stop": "Stop",
     "user-prompt-submit": "UserPromptSubmit",
 }
+_EXIT_USAGE = 64
+_EXIT_BLOCK = 2
+"""Claude Code takes this for a refusal. From a Stop hook, which would then always refuse, it would trap the agent."""
 _OPTIONS = {
     "--manifest": "ORCHESTRATE_MANIFEST",
     "--posture": "ORCHESTRATE_POSTURE",
@@ -46,12 +49,12 @@ def main() -> int:
         sys.stdout.write(_HELP)
         return 0
     if event not in EVENTS:
-        # Not 2: Claude Code takes that for a refusal, and a Stop hook that always refuses traps the agent.
-        return _complain(f"name one of the events {', '.join(EVENTS)}", 64)
+        return _complain(f"name one of the events {', '.join(EVENTS)}", _EXIT_USAGE)
     try:
         options = _parse_options(arguments)
     except ValueError as error:
-        return _complain(str(error), 2 if event == "pre-tool-use" else 64)
+        # The options of pre-tool-use configure a policy, which fails closed.
+        return _complain(str(error), _EXIT_BLOCK if event == "pre-tool-use" else _EXIT_USAGE)
     from orchestrator.hooks.events import respond
 
     sys.stdout.write(respond(event, options))

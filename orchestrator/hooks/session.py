@@ -25,8 +25,8 @@ def after_tool_use(payload: Payload, root: str, state: State) -> Reply:
     strays = current_strays(root, state)
     if not strays["paths"]:
         return None
-    ways = {"`git restore` for": strays["altered"], "`rm` for": strays["created"]}
-    undo = "; ".join(f"{way} {listed(paths)}" for way, paths in ways.items() if paths)
+    remedies = {"git restore": strays["altered"], "rm": strays["created"]}
+    undo = "; ".join(f"`{remedy}` for {listed(paths)}" for remedy, paths in remedies.items() if paths)
     report = (
         f"Files outside the open phase's files_allowed have changed since it began: {listed(strays['paths'], 40)}. "
         "The phase cannot close like this. Do not run what changed them again. "

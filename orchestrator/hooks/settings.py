@@ -7,7 +7,7 @@ import shlex
 import sys
 import sysconfig
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from orchestrator.hooks.main import EVENTS
 from orchestrator.hooks.protocol import AFTER_FAILURE, PATH_ARGUMENTS, SHELL_TOOL
@@ -20,6 +20,12 @@ Settings = dict[str, Any]
 
 _TIMEOUT_SECONDS = 30
 _OUR_COMMAND = re.compile(rf"(?:^|[/ ])(?:orchestrate-hook|-m orchestrator\.hooks)['\"]? ({'|'.join(EVENTS)})(?: |$)")
+
+
+class Entry(NamedTuple):
+    event: str
+    matcher: str
+    command: str
 
 
 def settings_path(project: Path) -> Path:
@@ -70,10 +76,9 @@ def write_settings(path: Path, settings: Settings) -> None:
         raise UsageError(f"cannot write {path}: {error.strerror}; check the folder and its permissions") from error
 
 
-def our_entries(settings: Settings) -> list[tuple[str, str, str]]:
-    """The event, matcher and command of each."""
+def our_entries(settings: Settings) -> list[Entry]:
     return [
-        (event, str(group.get("matcher", "")), hook["command"])
+        Entry(event, str(group.get("matcher", "")), hook["command"])
         for event, groups in settings.get("hooks", {}).items()
         for group in groups
         for hook in group.get("hooks", [])
@@ -85,8 +90,10 @@ def with_ours(settings: Settings, policy_options: list[str]) -> Settings:
     """Entries that are already right stay where they are, so that a second install changes nothing."""
     hooks = dict(settings.get("hooks", {}))
     for name, event in (*EVENTS.items(), ("post-tool-use", AFTER_FAILURE)):
-        wanted, groups = _group(name, policy_options if name == "pre-tool-use" else []), hooks.get(event, [])
-        if [group for group in groups if any(map(_is_ours, group.get("hooks", [])))] != [wanted]:
+        wanted = _group(name, policy_options if name == "pre-tool-use" else [])
+        groups = hooks.get(event, [])
+        installed = [group for group in groups if any(map(_is_ours, group.get("hooks", [])))]
+        if installed != [wanted]:
             hooks[event] = [*_others(groups), wanted]
     return {**settings, "hooks": hooks}
 
@@ -95,10 +102,14 @@ def without_ours(settings: Settings) -> Settings:
     if not our_entries(settings):
         return settings
     hooks = {event: _others(groups) for event, groups in settings["hooks"].items() if _others(groups) or not groups}
-    return {key: hooks if key == "hooks" else value for key, value in settings.items() if hooks or key != "hooks"}
+    remaining = {**settings, "hooks": hooks}
+    if not hooks:
+        del remaining["hooks"]
+    return remaining
 
 
 def _others(groups: list[Settings]) -> list[Settings]:
+    """The groups without our hooks. One that held only ours is dropped."""
     kept = []
     for group in groups:
         theirs = [hook for hook in group.get("hooks", []) if not _is_ours(hook)]

@@ -1,4 +1,7 @@
-"""JSON and TOML from outside, within limits, and the one way in which JSON is written."""
+"""JSON and TOML from outside, within limits, and the one way in which JSON is written.
+
+Whatever is refused raises ValueError.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,6 @@ def canonical_json(value: object) -> str:
 
 
 def as_text(source: str | bytes) -> str:
-    """Like every function here, it raises ValueError for what it refuses."""
     if len(source) > MAX_SIZE:
         raise ValueError(f"it is larger than {MAX_SIZE >> 20} MiB")
     text = source if isinstance(source, str) else source.decode(json.detect_encoding(source))
@@ -51,6 +53,7 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def _shallow(document: object) -> object:
+    """The document itself, once it is known to be no deeper than the limit."""
     level = [document]
     for _ in range(MAX_DEPTH):
         containers = [item.values() if isinstance(item, dict) else item for item in level if type(item) in (dict, list)]

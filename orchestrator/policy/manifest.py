@@ -62,8 +62,11 @@ class ToolDefinition(Record):
 
     @property
     def shell_argument(self) -> str | None:
-        named = self.metadata.get("shell", self.name.lower() in _SHELL_TOOLS)
-        return "command" if named is True else named or None
+        """The argument that holds a shell command, or None if this is no shell tool."""
+        setting: str | bool = self.metadata.get("shell", self.name.lower() in _SHELL_TOOLS)
+        if setting is True:
+            return "command"
+        return setting or None
 
     def needs_confirmation(self, effects: Iterable[Effect]) -> bool:
         return self.require_confirmation or any(e in self.metadata.get("confirm_effects", ()) for e in effects)
@@ -82,8 +85,12 @@ class Manifest(Record):
         from fnmatch import fnmatchcase
 
         if patterns := [key for key in self.tools if any(mark in key for mark in "*?[") and fnmatchcase(name, key)]:
-            return self.tools[max(patterns, key=lambda key: (len(key) - key.count("*") - key.count("?"), key))]
+            return self.tools[max(sorted(patterns, reverse=True), key=_characters_spelled_out)]
         raise UndeclaredToolError(f"the tool {name!r} is not declared in the manifest; add it under `tools`")
+
+
+def _characters_spelled_out(pattern: str) -> int:
+    return len(pattern) - pattern.count("*") - pattern.count("?")
 
 
 def parse_manifest(source: str | bytes | Mapping[str, Any]) -> Manifest:
@@ -91,7 +98,9 @@ def parse_manifest(source: str | bytes | Mapping[str, Any]) -> Manifest:
     document = _load(source) if isinstance(source, str | bytes) else source
     _expect_table(document, "the manifest")
     _expect_known_keys(document, ("tools",), "")
-    _expect_table(document.get("tools"), "tools")
+    if "tools" not in document:
+        raise ManifestError("tools: the key is missing; declare each tool under it")
+    _expect_table(document["tools"], "tools")
     return Manifest(document["tools"])
 
 

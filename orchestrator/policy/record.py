@@ -24,6 +24,7 @@ class Record:
         return type(other) is type(self) and vars(other) == vars(self)
 
     def __hash__(self) -> int:
+        # Mappings have no hash, and are left out.
         return hash(tuple(value for value in vars(self).values() if value.__hash__))
 
     def __repr__(self) -> str:
