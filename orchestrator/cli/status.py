@@ -31,7 +31,8 @@ def command(run_id: str | None, output_format: str, state_dir: Path | None) -> i
     facts = [
         ("Run", f"{report.run_id}, {progress}: {report.kind} of {report.target}"),
         ("Verdict", f"{report.verdict}{'' if progress == 'finished' else ' so far'}"),
-        ("Running", ", ".join(running)),
+        # In a batch a job's id is only a number, and its source is the target.
+        ("Running", ", ".join(state.running[job].source if report.kind == "batch" else job for job in running)),
         # A live run needs no advice on how to resume it.
         *((label, text) for label, text in summary.facts(report) if progress != "running" or label != "Continue"),
     ]

@@ -140,6 +140,8 @@ def test_plain_resume_finishes_a_batch_that_was_stopped(tmp_path, agent, number)
     with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: len(agent.calls) == 2)
         assert json.loads(orchestrate("status", "--format", "json").stdout)["state"] == "running"
+        [running] = [line for line in orchestrate("status").stdout.splitlines() if line.startswith("Running")]
+        assert str(tmp_path) in running
         process.send_signal(number)
     summary = json.loads(orchestrate("resume").stdout)
     assert (summary["verdict"], summary["usage"]["cost_usd"], len(agent.calls)) == ("GOOD", 3, 4)
