@@ -8,23 +8,22 @@ from pathlib import Path
 from attrs import evolve
 
 from orchestrator.audit.inventory import Inventory
-from orchestrator.panel.revisions import commit_of, files_at, repository
+from orchestrator.revisions import commit_of, files_at, refuse_stalling_files, repository
 from orchestrator.settings.layers import TARGET_FILES, with_target_file
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
 from sandbox.text import decode
 from workers.citations import allowances
-from workers.git import Git, fields, locate
+from workers.git import Git, fields
 from workers.pool import Pool
+
+_WITHOUT_GIT = "--trusted-ref needs a git repository, so drop the flag"
 
 
 async def with_trusted_file(settings: Settings, root: Path, pool: Pool) -> Settings:
     """Add the target's file as it was at the trusted ref, and pin that ref to its commit."""
     if settings.trusted_ref is None:
         return settings
-    if locate(root) is None:
-        raise UsageError(f"--trusted-ref needs a git repository, and {root} is in none; drop the flag")
-    with repository(pool, root) as git:
+    with repository(pool, root, otherwise=_WITHOUT_GIT) as git:
         commit = await commit_of(git, "--trusted-ref", settings.trusted_ref)
         files = await _files_before(git, commit, TARGET_FILES)
     notice = f"Only the excludes, suppressions and allow-comments of {commit[:12]} count."
@@ -35,7 +34,8 @@ async def trusted_comments(inventory: Inventory, commit: str, pool: Pool) -> lis
     """The allow-comments that the commit already had, with the same code under them."""
     if not (commented := sorted({file for file, _ in inventory.allow_comments})):
         return []
-    with repository(pool, inventory.target.root) as git:
+    refuse_stalling_files(inventory.target.root, inventory.fingerprint)
+    with repository(pool, inventory.target.root, otherwise=_WITHOUT_GIT) as git:
         old_names = await _old_names(git, commit)
         files = await _files_before(git, commit, [old_names.get(file, file) for file in commented])
     trusted = []
@@ -47,22 +47,28 @@ async def trusted_comments(inventory: Inventory, commit: str, pool: Pool) -> lis
 
 
 def _unchanged(before: str, now: str) -> list[int]:
-    left = Counter(allowances(before).values())
+    """The lines of the allow-comments of `now` that `before` had. A copy of one is a new one."""
+    unmatched = Counter(allowances(before).values())
     kept = []
     for line, text in allowances(now).items():
-        left[text] -= 1
-        kept += [line] * (left[text] >= 0)
+        if unmatched[text]:
+            unmatched[text] -= 1
+            kept.append(line)
     return kept
 
 
 async def _old_names(git: Git, commit: str) -> dict[str, str]:
-    renames = fields(
-        await git.output("diff", "-z", "--name-status", "-M", "--diff-filter=R", "--relative", commit, "--")
-    )
+    """For each file that has been renamed since the commit, its name there."""
+    asked = ("diff", "-z", "--name-status", "--find-renames", "--diff-filter=R", "--relative", commit, "--")
+    # Three fields for each rename: the status, the old name and the new one.
+    renames = fields(await git.output(*asked))
     return dict(zip(renames[2::3], renames[1::3], strict=True))
 
 
 async def _files_before(git: Git, commit: str, names: Sequence[str]) -> dict[str, bytes]:
+    """`names` are relative to the target, which may be a folder inside the repository."""
     prefix = git.cwd.relative_to(git.location.work_tree)
+    # Git is asked for one path a line, so a name with a line end in it counts as absent.
     by_path = {path: name for name in names if (path := (prefix / name).as_posix()).isprintable()}
-    return {by_path[path]: content for path, content in (await files_at(git, commit, list(by_path))).items()}
+    files = await files_at(git, commit, list(by_path))
+    return {by_path[path]: content for path, content in files.items() if content is not None}

@@ -1,5 +1,7 @@
 """`orchestrate panel`"""
 
+import itertools
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,26 +29,33 @@ Examples:
 Only a panel that converges exits 0. The agent defaults to claude.
 """
 
+# These take a list of words, as in kuang. The first three may have an empty one.
 _MAY_BE_EMPTY = ("--paths", "--allow-tools", "--disallow-tools")
 _TAKE_SEVERAL = (*_MAY_BE_EMPTY, "--personas", "--prior-findings")
 
 
 class _Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """`--paths a b` is `--paths a --paths b`."""
         takes_value = {name for each in self.params if not getattr(each, "is_flag", False) for name in each.opts}
-        spread, listing, words = [], None, iter(args)
-        for word in words:
-            if listing and not word.startswith("-"):
-                spread += [listing, word]
-                continue
-            flag = word.partition("=")[0]
-            listing = flag if flag in _TAKE_SEVERAL else None
-            if word not in _MAY_BE_EMPTY:
-                spread.append(word)
-                if word in takes_value and (value := next(words, None)) is not None:
-                    spread.append(value)
-        return super().parse_args(ctx, spread)
+        return super().parse_args(ctx, list(_one_value_a_flag(args, takes_value)))
+
+
+def _one_value_a_flag(args: Iterable[str], takes_value: Container[str]) -> Iterator[str]:
+    """Turns `--paths a b` into `--paths a --paths b`, since a click option cannot take a list of any length."""
+    words = iter(args)
+    open_list = None
+    for word in words:
+        if open_list and not word.startswith("-"):
+            yield from (open_list, word)
+            continue
+        flag = word.partition("=")[0]
+        open_list = flag if flag in _TAKE_SEVERAL else None
+        if word in _MAY_BE_EMPTY:
+            continue
+        yield word
+        if word in takes_value:
+            # The value is passed on unread, since it may look like a flag.
+            yield from itertools.islice(words, 1)
 
 
 @click.command(cls=_Command, epilog=EXAMPLES)

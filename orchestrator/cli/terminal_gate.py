@@ -14,8 +14,12 @@ from orchestrator.panel.gate import Checkpoint, Decision, Gate
 from orchestrator.reports import summary, wording
 from sandbox.text import counted, decode, one_line
 
-_STDIN, _STDERR = 0, 2
+_STDIN = 0
+_STDERR = 2
 _ISSUES_LISTED = 30
+_TITLE_CHARACTERS = 200
+_DETAIL_CHARACTERS = 2000
+_SHORTEST_ID_PREFIX = 4
 _HELP = (
     "  Enter or go         read the surface again, with any fix that you have made, and run the next epoch",
     "  show N              an issue's evidence, by its number or id",
@@ -23,7 +27,8 @@ _HELP = (
     "  guide TEXT          tell the reviewers something",
     "  stop                end the panel here",
 )
-_GO, _STOP = ("", "go", "c", "continue", "y", "yes"), ("stop", "s", "q", "quit", "abort", "n", "no")
+_GO = ("", "go", "c", "continue", "y", "yes")
+_STOP = ("stop", "s", "q", "quit", "abort", "n", "no")
 
 
 def terminal_gate(listener: Listener) -> Gate | None:
@@ -60,10 +65,13 @@ def _present(checkpoint: Checkpoint) -> None:
     say("")
     for number, issue in enumerate(issues[:_ISSUES_LISTED], 1):
         ruling = f", {issue.ruling.ruling}" if issue.ruling else ""
-        title = one_line(issue.title, 200)
+        title = one_line(issue.title, _TITLE_CHARACTERS)
         say(f"{number:>3}. {issue.severity}  {wording.place(issue)}  {title}  [{issue.id}{ruling}]")
-    more = [f"     and {len(issues) - _ISSUES_LISTED:,} more"] * (len(issues) > _ISSUES_LISTED)
-    for line in (*more, *[""] * bool(issues), *_HELP):
+    if len(issues) > _ISSUES_LISTED:
+        say(f"     and {len(issues) - _ISSUES_LISTED:,} more")
+    if issues:
+        say("")
+    for line in _HELP:
         say(line)
 
 
@@ -84,7 +92,8 @@ async def _converse(issues: tuple[Issue, ...]) -> Decision:
         elif word in ("dismiss", "d"):
             dismissed |= await _dismissal(issues, rest)
         elif word == "show":
-            _show(_named(issues, rest))
+            if issue := _named(issues, rest):
+                _show(issue)
         else:
             say("Type go, show N, dismiss N REASON, guide TEXT or stop.")
     return Decision(stop=True, dismiss=dismissed, guidance="\n".join(guidance))
@@ -97,22 +106,26 @@ async def _dismissal(issues: tuple[Issue, ...], words: str) -> dict[str, str]:
     if not (reason := reason.strip() or await _ask("reason> ") or ""):
         say("An issue is dismissed only with a reason; it stays open.")
         return {}
-    say(f"Dismissed: {one_line(issue.title, 200)}")
+    say(f"Dismissed: {one_line(issue.title, _TITLE_CHARACTERS)}")
     return {issue.id: reason}
 
 
-def _show(issue: Issue | None) -> None:
-    for label, text in [("Code", wording.quote(issue)), *wording.details(issue)] if issue else ():
+def _show(issue: Issue) -> None:
+    for label, text in [("Code", wording.quote(issue)), *wording.details(issue)]:
         if text:
-            say(f"  {label:<8}{one_line(text, 2000)}")
+            say(f"  {label:<8}{one_line(text, _DETAIL_CHARACTERS)}")
 
 
 def _named(issues: tuple[Issue, ...], name: str) -> Issue | None:
-    by_number = {str(number): issue for number, issue in enumerate(issues, 1)}
-    by_id = [issue for issue in issues if len(name) >= 4 and issue.id.startswith(name)]
-    if (issue := by_number.get(name.rstrip(".")) or (by_id[0] if len(by_id) == 1 else None)) is None:
-        say("Name one open issue, by its number or its id.")
-    return issue
+    """The issue with this number in the list, or the only one whose id begins so. Otherwise it tells the person."""
+    for number, issue in enumerate(issues, 1):
+        if name.rstrip(".") == str(number):
+            return issue
+    matches = [issue for issue in issues if issue.id.startswith(name)]
+    if len(name) >= _SHORTEST_ID_PREFIX and len(matches) == 1:
+        return matches[0]
+    say("Name one open issue, by its number or its id.")
+    return None
 
 
 async def _ask(prompt: str) -> str | None:

@@ -11,40 +11,43 @@ from orchestrator.engine import events
 from orchestrator.engine.run import Run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState, Stop
-from orchestrator.ledger.issue import BaselineState, Issue
+from orchestrator.ledger.issue import Issue
 from orchestrator.lifecycle import user_name
-from orchestrator.panel import minutes
-from orchestrator.panel.attendance import coverage_of, reviewers_of
-from orchestrator.panel.epoch import Sitting, open_keys
+from orchestrator.panel.attendance import reviewers_of
+from orchestrator.panel.closing import open_keys
+from orchestrator.panel.epoch import EpochPlan
 from orchestrator.panel.gate import Checkpoint, Decision, Gate, consult, gate_for
-from orchestrator.panel.halting import Standing, halt
-from orchestrator.panel.minutes import Epoch, Stage, step_id
-from orchestrator.panel.surface import Surface, read_surface
+from orchestrator.panel.halting import halt
+from orchestrator.panel.notes import HALT, PRIOR, Epoch, charter_of, epochs_of, save_epoch
+from orchestrator.panel.opening import FirstSession, panel_agent, refuse_if_empty
+from orchestrator.panel.standing import standing_of
+from orchestrator.panel.steps import PRIOR_EPOCH, Stage, review_step, step_id, steps_before, steps_in
+from orchestrator.panel.surface.reading import Surface, read_surface
 from orchestrator.reports.model import HaltReason
-from orchestrator.review.setup import agent_for, budget_limits, ready_agent
+from orchestrator.review.setup import budget_limits, ready_agent
 from orchestrator.session import Session, existing_folder
 from sandbox.errors import UsageError
 from sandbox.redaction import redact
 from sandbox.text import counted
 from workers.agents.contract import Agent
-from workers.finding import Judgement, Ruling, Severity
+from workers.finding import Judgement, Ruling
 from workers.outcome import Outcome
 
 
 async def advance(session: Session, run: Run) -> None:
-    root, settings = existing_folder(run.state.start.target, "the repository"), tally.settings_of(run.state)
-    agent = agent_for(settings, session.extensions)
-    assert agent, "a panel's settings always name one"
+    root = existing_folder(run.state.start.target, "the repository")
+    settings = tally.settings_of(run.state)
+    agent = panel_agent(settings, session.extensions)
     _refuse_lost_epoch(run.state)
-    surface = await _read(session, run.state, root)
+    surface = session.surface if isinstance(session, FirstSession) else await _read_again(session, run.state, root)
     with session.attempt(run, settings, budget_limits(settings, agent)) as engine:
-        run.note(minutes.HALT, None)
-        if (first := step_id(0, Stage.REVIEW)) not in run.state.steps:
-            run.record(events.StepPlanned(step=first, outcome=run.state.note(minutes.PRIOR, Outcome)))
+        run.note(HALT, None)
+        if (prior_step := step_id(PRIOR_EPOCH, Stage.REVIEW)) not in run.state.steps:
+            run.record(events.StepPlanned(step=prior_step, outcome=run.state.note(PRIOR, Outcome)))
         try:
             _enter_epoch(run, surface)
             if await ready_agent(engine, agent, settings, surface.tree.root):
-                run.note(minutes.HALT, await _loop(session, engine, agent, root, surface))
+                run.note(HALT, await _loop(session, engine, agent, root, surface))
         except anyio.get_cancelled_exc_class():
             run.stop(Stop.INTERRUPTED, "the run was interrupted")
             raise
@@ -52,114 +55,90 @@ async def advance(session: Session, run: Run) -> None:
 
 def _refuse_lost_epoch(state: RunState) -> None:
     """Only the last epoch is planned again, so a finding lost from an earlier one would stay lost."""
-    last = len(minutes.epochs_of(state))
-    reviews = state.steps.get(minutes.review_step(last, 0))
+    last = len(epochs_of(state))
+    reviews = state.steps.get(review_step(last, shard=0))
     if state.damaged_at is not None and last > 1 and (reviews is None or state.damaged_at <= reviews.at):
         raise UsageError("the journal of a past epoch is damaged; start a new panel, which reuses cached results")
 
 
+async def _read_again(session: Session, state: RunState, root: Path) -> Surface:
+    """Taking the whole change back is one way to fix an issue, so once there is one, the surface may be empty."""
+    subject = charter_of(state).subject
+    surface = await read_surface(session, root, subject, tally.settings_of(state))
+    if not tally.ledger_of(state).issues:
+        refuse_if_empty(surface, subject.mode)
+    return surface
+
+
 async def _loop(session: Session, engine: Engine, agent: Agent, root: Path, surface: Surface) -> HaltReason | None:
+    """None if the run stopped for a reason that is no halting rule, which its state then holds."""
     run = engine.run
     gate = gate_for(tally.settings_of(run.state), session.extensions.gate)
     while True:
-        epoch = minutes.epochs_of(run.state)[-1]
-        await _sit(session, engine, agent, surface)
+        await _run_epoch(session, engine, agent, surface)
         issues = tally.ledger_of(run.state).issues
-        reason = halt(_standing(engine, issues))
+        reason = halt(standing_of(engine, issues))
         if reason is None and engine.outage.certain:
             run.stop(Stop.AGENT_UNAVAILABLE, f"the agent keeps failing ({engine.outage.cause})")
         if reason or run.state.stop:
             return reason
-        if gate and not await _pass_gate(run, gate, epoch, issues):
+        if gate and (await _ask_gate(run, gate, issues)).stop:
             return HaltReason.ABORTED
-        _amend_epoch(run, closed=True)
-        surface = await _read(session, run.state, root)
+        save_epoch(run, evolve(epochs_of(run.state)[-1], closed=True))
+        surface = await _read_again(session, run.state, root)
         _enter_epoch(run, surface)
-
-
-async def _read(session: Session, state: RunState, root: Path) -> Surface:
-    return await read_surface(session, root, minutes.charter_of(state).subject, tally.settings_of(state))
 
 
 def _enter_epoch(run: Run, surface: Surface) -> None:
     """Stay in the last epoch if it can be continued. What a stale one found is kept, for the next to rule on."""
-    epochs = minutes.epochs_of(run.state)
+    epochs = epochs_of(run.state)
     if epochs and not epochs[-1].closed:
         if epochs[-1].digest == surface.digest:
             return
-        _amend_epoch(run, closed=True, superseded=True)
+        save_epoch(run, evolve(epochs[-1], closed=True, superseded=True))
         run.tell(f"The surface changed after epoch {len(epochs)} stopped, so a new epoch reviewed it.")
-    shards = tuple(shard.files for shard in surface.shards)
     epoch = Epoch(
-        number=len(epochs) + 1, title=surface.title, digest=surface.digest, shards=shards, omitted=surface.omitted
+        number=len(epochs) + 1,
+        title=surface.title,
+        digest=surface.digest,
+        shards=tuple(shard.files for shard in surface.shards),
+        omitted=surface.omitted,
     )
-    run.note(minutes.topic_of(epoch.number), epoch)
+    save_epoch(run, epoch)
 
 
-def _amend_epoch(run: Run, **changes: object) -> None:
-    epoch = minutes.epochs_of(run.state)[-1]
-    run.note(minutes.topic_of(epoch.number), evolve(epoch, **changes))  # type: ignore[arg-type]
-
-
-async def _sit(session: Session, engine: Engine, agent: Agent, surface: Surface) -> None:
-    run, settings = engine.run, tally.settings_of(engine.run.state)
-    *earlier, epoch = minutes.epochs_of(run.state)
-    sitting = Sitting(
+async def _run_epoch(session: Session, engine: Engine, agent: Agent, surface: Surface) -> None:
+    run = engine.run
+    settings = tally.settings_of(run.state)
+    *earlier, epoch = epochs_of(run.state)
+    plan = EpochPlan(
         number=epoch.number,
-        charter=minutes.charter_of(run.state),
+        charter=charter_of(run.state),
         settings=settings,
         surface=surface,
         agent=agent,
-        issues=tally.ledger_of(run.state, minutes.steps_before(run.state, epoch.number, Stage.REVIEW)).issues,
+        issues=tally.ledger_of(run.state, steps_before(run.state, epoch.number, Stage.REVIEW)).issues,
         guidance=[line for each in earlier for line in each.guidance],
     )
     size = f"{counted(len(surface.patches), 'file')} in {counted(len(surface.shards), 'shard')}"
-    run.tell(f"Epoch {epoch.number}: {counted(len(sitting.charter.personas), 'persona')} on {size}.", lasting=False)
+    run.tell(f"Epoch {epoch.number}: {counted(len(plan.charter.personas), 'persona')} on {size}.", lasting=False)
     scans = []
     if settings.scanners or session.extensions.scanners:
-        from orchestrator.panel.scans import scan_steps, seated_scanners
+        # The scanners are slow to import.
+        from orchestrator.panel.scans import scan_steps
 
-        scans = await scan_steps(engine, sitting, seated_scanners(settings.scanners, session.extensions.scanners))
+        scans = await scan_steps(engine, plan, session.extensions.scanners)
+    # This epoch reads the tree as the user has left it. Only a change that a worker may have made stays on record.
     if tree_watch.change_of(run.state).excused:
         run.note(tree_watch.TREE_CHANGE, None)
-    await engine.execute(sitting.steps(scans), sitting.breaker())
+    await engine.execute(plan.steps(scans), plan.breaker())
     if surface.tree.fingerprint and tree_watch.change_of(run.state).excused:
         await tree_watch.check_target(engine, surface.tree.root, surface.tree.fingerprint)
 
 
-def _standing(engine: Engine, issues: Sequence[Issue]) -> Standing:
-    state, settings = engine.run.state, tally.settings_of(engine.run.state)
-    epochs = minutes.epochs_of(state)
-    reviewers = reviewers_of(state, epochs[-1])
-    serious = [issue for issue in issues if issue.is_open and issue.severity >= Severity.BLOCKER]
-    uglies = [issue for issue in serious if issue.severity is Severity.UGLY]
-    unseen = [issue for issue in uglies if not any(member.key in state.acknowledged for member in issue.findings)]
-    limits, spent = engine.budget.limits, engine.budget.spent
-    used_up = spent.tokens >= limits.tokens or spent.cost_usd >= limits.cost_usd
-    return Standing(
-        ruin=bool(unseen) and not settings.keep_going,
-        blockers=sum(issue in uglies or issue.baseline is not BaselineState.PERSISTING for issue in serious),
-        covered=not any(omission.reason.is_gap for omission in coverage_of(state, epochs[-1]).omitted),
-        approvals=sum(reviewer.vote == "YES" for reviewer in reviewers),
-        quorum=settings.quorum or len(reviewers),
-        out_of_budget=state.stop is Stop.BUDGET or used_up or engine.run.elapsed >= engine.time_budget,
-        epochs_left=settings.max_epochs - sum(not epoch.superseded for epoch in epochs),
-        quiet_epochs=len(epochs) - _last_discovery(state, issues, len(epochs)),
-        patience=settings.stall_patience,
-    )
-
-
-def _last_discovery(state: RunState, issues: Sequence[Issue], last: int) -> int:
-    """The latest epoch in which some issue first became a BLOCKER or an UGLY. Prior issues are new in the first."""
-    epoch_of = {key: number for number in range(last + 1) for key in minutes.raised_in(state, number)}
-    firsts = (
-        min((epoch_of.get(each.key, 0) for each in issue.findings if each.severity >= Severity.BLOCKER), default=0)
-        for issue in issues
-    )
-    return max((1, *firsts))
-
-
-async def _pass_gate(run: Run, gate: Gate, epoch: Epoch, issues: Sequence[Issue]) -> bool:
+async def _ask_gate(run: Run, gate: Gate, issues: Sequence[Issue]) -> Decision:
+    """Its dismissals and guidance are journalled even if it stops the panel, for a later `resume`."""
+    epoch = epochs_of(run.state)[-1]
     checkpoint = Checkpoint(
         epoch=epoch.number,
         issues=tuple(issue for issue in issues if issue.is_open),
@@ -170,8 +149,8 @@ async def _pass_gate(run: Run, gate: Gate, epoch: Epoch, issues: Sequence[Issue]
         decision = await consult(gate, checkpoint)
     _record_dismissals(run, checkpoint, decision)
     if guidance := redact(decision.guidance.strip()):
-        _amend_epoch(run, guidance=(*epoch.guidance, guidance))
-    return not decision.stop
+        save_epoch(run, evolve(epoch, guidance=(*epoch.guidance, guidance)))
+    return decision
 
 
 def _record_dismissals(run: Run, checkpoint: Checkpoint, decision: Decision) -> None:
@@ -182,6 +161,7 @@ def _record_dismissals(run: Run, checkpoint: Checkpoint, decision: Decision) -> 
         for key in open_keys(issue)
     }
     if rulings:
-        visits = len(minutes.steps_in(run.state, checkpoint.epoch, Stage.GATE))
+        # A panel that is stopped and resumed comes to the same gate again.
+        visits = len(steps_in(run.state, checkpoint.epoch, Stage.GATE))
         step = step_id(checkpoint.epoch, Stage.GATE, f"{visits:04}")
         run.record(events.StepPlanned(step=step, outcome=Outcome(rulings=rulings)))

@@ -1,19 +1,20 @@
 """What personas and the adjudicator are told."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from orchestrator.ledger.issue import Issue
-from orchestrator.panel.persona_files import Persona
-from orchestrator.panel.shards import shards_of
+from orchestrator.panel.personas.persona import Persona
 from orchestrator.panel.subject import Mode, Subject
-from orchestrator.panel.surface import Surface
+from orchestrator.panel.surface.reading import Surface
+from orchestrator.panel.surface.shards import shards_of
 from orchestrator.review import prompts
 from workers.finding import Ruling
 
 OPEN_ISSUES_SHOWN = 150
-_NAMES_SHOWN = 200
+_LINES_LISTED = 200
 _EXCERPT_BYTES = 60_000
+_REASON_CHARACTERS = 600
 
 _STANCE = """\
 Your job is to break this code, not to approve it. Your mandate says where to start looking; it does not limit what you
@@ -51,7 +52,7 @@ def context(subject: Subject, guidance: Sequence[str]) -> str:
 
 def ledger(issues: Sequence[Issue]) -> str:
     still_open = prompts.issue_lines([each for each in issues if each.is_open], limit=OPEN_ISSUES_SHOWN, in_full=True)
-    closed = prompts.issue_lines([each for each in issues if not each.is_open], limit=_NAMES_SHOWN)
+    closed = prompts.issue_lines([each for each in issues if not each.is_open], limit=_LINES_LISTED)
     return prompts.joined(
         prompts.section("Open issues", still_open and f"{_LEDGER}\n\n{still_open}"),
         prompts.section("Closed issues", closed and f"{_CLOSED}\n\n{closed}"),
@@ -59,32 +60,36 @@ def ledger(issues: Sequence[Issue]) -> str:
 
 
 def shard(surface: Surface, number: int, mode: Mode) -> str:
+    """One shard's text, after the names of the files that it lacks. `number` counts from 0."""
     own, count = surface.shards[number], len(surface.shards)
     elsewhere = sorted({patch.path for patch in surface.patches}.difference(own.files))
     left_out = (f"{each.file}: {each.reason} {each.detail}".strip() for each in surface.omitted)
     title = "The surface" if count == 1 else f"The surface, part {number + 1} of {count}"
     text = prompts.untrusted(own.text) or "No text differs from the base."
     return prompts.joined(
-        prompts.section("In other parts, reviewed apart", prompts.untrusted(prompts.listed(elsewhere, _NAMES_SHOWN))),
-        prompts.section(
-            "Part of the surface, but not shown", prompts.untrusted(prompts.listed(left_out, _NAMES_SHOWN))
-        ),
+        _untrusted_list("In other parts, reviewed apart", elsewhere),
+        _untrusted_list("Part of the surface, but not shown", left_out),
         prompts.section(title, f"{_WHOLE if mode is Mode.PATHS else _DIFF}\n\n{text}"),
     )
 
 
 def for_adjudicator(surface: Surface, issues: Sequence[Issue], motions: Mapping[str, Sequence[Ruling]]) -> str:
-    """A claim may be about a line that the change removed, which the tree cannot show."""
+    """The diff is shown because a claim may be about a line that the change removed. `motions` is by issue id."""
     files = {issue.file for issue in issues}
-    first, *rest = shards_of(
-        (each for each in surface.patches if each.path in files and not each.whole), _EXCERPT_BYTES
-    )
-    said = (
-        json.dumps({"about": issue.id, "by": each.by, "says": each.ruling, "why": prompts.clipped(each.reason, 600)})
-        for issue in issues
-        for each in motions.get(issue.id, ())
-    )
+    diffs = (patch for patch in surface.patches if patch.path in files and not patch.whole)
+    first, *rest = shards_of(diffs, _EXCERPT_BYTES)
+    title = "What changed in these files (the beginning)" if rest else "What changed in these files"
+    said = (_motion_line(issue, motion) for issue in issues for motion in motions.get(issue.id, ()))
     return prompts.joined(
-        prompts.section(f"What changed in these files{' (the beginning)' * bool(rest)}", prompts.untrusted(first.text)),
-        prompts.section("What reviewers now say of the claims", prompts.untrusted(prompts.listed(said, _NAMES_SHOWN))),
+        prompts.section(title, prompts.untrusted(first.text)),
+        _untrusted_list("What reviewers now say of the claims", said),
     )
+
+
+def _motion_line(issue: Issue, motion: Ruling) -> str:
+    reason = prompts.clipped(motion.reason, _REASON_CHARACTERS)
+    return json.dumps({"about": issue.id, "by": motion.by, "says": motion.ruling, "why": reason})
+
+
+def _untrusted_list(title: str, lines: Iterable[str]) -> str:
+    return prompts.section(title, prompts.untrusted(prompts.listed(lines, _LINES_LISTED)))

@@ -1,7 +1,7 @@
 """Who may close an issue, and which issues go before the adjudicator.
 
-A persona's ruling is only a motion. It carries by itself when nobody opposes it and it has the issue's own finders or
-most of the panel behind it. Every other motion, and any about an UGLY, is the adjudicator's to decide.
+A persona's ruling is only a proposal, called a motion. It closes the issue by itself when nobody opposes it and all the
+issue's finders, or most of the panel, make it. The adjudicator decides every other motion, and any about an UGLY.
 """
 
 from collections import Counter
@@ -14,18 +14,20 @@ from workers.finding import Judgement, Ruling, Severity, State
 
 
 @frozen(kw_only=True)
-class Docket:
+class ClosingFacts:
     """What is known when an epoch's reviews are in. Findings are named by their keys."""
 
-    panel: Collection[str]
+    panel_size: int
     raised: Collection[str]
-    """In this epoch."""
+    """The findings of this epoch."""
     motions: Mapping[str, Sequence[Ruling]]
-    standing: Mapping[str, Ruling]
+    current: Mapping[str, Ruling]
     """The rulings that were made on the very code now under review."""
     dismissed: Mapping[str, Ruling]
+    """By a person at a gate."""
     prior: Collection[str]
     threshold: Severity
+    """The least severity of a new issue that the adjudicator checks."""
 
     def motions_on(self, issue: Issue) -> list[Ruling]:
         return list(dict.fromkeys(each for member in issue.findings for each in self.motions.get(member.key, ())))
@@ -41,7 +43,7 @@ class Docket:
     def needs_adjudicator(self, issue: Issue) -> bool:
         if any(motion.ruling.closes for motion in self.motions_on(issue)):
             return True
-        if _ruling_on(issue, self.standing, Judgement.CONFIRMED):
+        if _ruling_on(issue, self.current, Judgement.CONFIRMED):
             return False
         serious = issue.severity >= self.threshold and issue.baseline is not BaselineState.PERSISTING
         return serious or any(member.key in self.prior for member in issue.findings)
@@ -52,7 +54,7 @@ class Docket:
             return dismissal
         heard = {member.evidence for member in issue.findings if member.state is State.REFUTED}
         is_echo = all(member.evidence in heard for member in issue.findings if member.state is State.OPEN)
-        return _ruling_on(issue, self.standing, Judgement.REFUTED) if is_echo else None
+        return _ruling_on(issue, self.current, Judgement.REFUTED) if is_echo else None
 
     def _carried_motion(self, issue: Issue) -> Ruling | None:
         motions = self.motions_on(issue)
@@ -61,10 +63,17 @@ class Docket:
             return None
         movers = dict.fromkeys(motion.by for motion in closing)
         withdrawn = bool(issue.sources) and movers.keys() >= set(issue.sources)
-        if not withdrawn and 2 * len(movers) <= len(self.panel):
+        by_majority = len(movers) > self.panel_size / 2
+        if not withdrawn and not by_majority:
             return None
-        judgement = Counter(motion.ruling for motion in closing).most_common(1)[0][0]
-        return evolve(next(motion for motion in closing if motion.ruling is judgement), by=", ".join(movers))
+        # Some may say `refuted` and others `resolved`.
+        votes = Counter(motion.ruling for motion in closing)
+        return evolve(max(closing, key=lambda motion: votes[motion.ruling]), by=", ".join(movers))
+
+
+def open_keys(issue: Issue) -> list[str]:
+    """A ruling on an issue is stored against each of these."""
+    return [member.key for member in issue.findings if member.state is State.OPEN]
 
 
 def _ruling_on(issue: Issue, rulings: Mapping[str, Ruling], judgement: Judgement) -> Ruling | None:

@@ -12,26 +12,39 @@ from orchestrator.engine.plan import Breaker, Step
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.ledger import build_ledger
-from orchestrator.panel import briefing, minutes
-from orchestrator.panel.closing import Docket
-from orchestrator.panel.minutes import Charter, Stage, step_id
-from orchestrator.panel.personas import grants_of
+from orchestrator.panel import briefing
+from orchestrator.panel.closing import ClosingFacts, open_keys
+from orchestrator.panel.notes import Charter, epochs_of
+from orchestrator.panel.personas.grants import grants_of, user_grants
+from orchestrator.panel.steps import (
+    PRIOR_EPOCH,
+    Stage,
+    findings_in,
+    raised_in,
+    review_step,
+    step_id,
+    steps_before,
+    steps_in,
+)
 from orchestrator.panel.subject import Mode
-from orchestrator.panel.surface import Surface
+from orchestrator.panel.surface.reading import Surface
 from orchestrator.review import prompts
 from orchestrator.review.clustering import clustering_jobs
 from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches
 from orchestrator.settings.table import Settings
 from workers.agents.contract import Agent, Request, Role, ToolGrants
 from workers.contract import Job
-from workers.finding import Finding, Judgement, Ruling, Severity, State
+from workers.finding import Finding, Judgement, Ruling, Severity
 from workers.outcome import Outcome, Reason, Status
 from workers.records import converter
 from workers.workspace import Workspace
 
+_MOTIONS = "motions"
+"""A key of `Outcome.data`."""
+
 
 @frozen(kw_only=True)
-class Sitting:
+class EpochPlan:
     """All that the jobs of one epoch are made from."""
 
     number: int
@@ -45,7 +58,7 @@ class Sitting:
 
     def steps(self, scans: Sequence[Step] = ()) -> list[Step]:
         steps = [
-            Step(id=minutes.review_step(self.number, shard), plan=partial(self._reviews, shard))
+            Step(id=review_step(self.number, shard), plan=partial(self._review, shard))
             for shard in range(len(self.surface.shards))
         ]
         steps += scans
@@ -67,14 +80,31 @@ class Sitting:
         )
 
     def requests(self, shard: int) -> list[Request]:
+        """One for each persona, in the panel's order."""
         shown = briefing.shard(self.surface, shard, self.charter.subject.mode)
         task = prompts.joined(prompts.GROUND_RULES, self._context, briefing.ledger(self.issues), shown)
         return [
             Request(
-                Role.PERSONA, each.name, briefing.instructions(each), task, each.model, grants_of(self.settings, each)
+                role=Role.PERSONA,
+                worker=persona.name,
+                instructions=briefing.instructions(persona),
+                task=task,
+                model=persona.model,
+                tools=grants_of(self.settings, persona),
             )
-            for each in self.charter.personas
+            for persona in self.charter.personas
         ]
+
+    def reviews(self, shard: int) -> list[Job]:
+        report = f"epoch {self.number}" + (f", shard {shard + 1}" if len(self.surface.shards) > 1 else "")
+        shown = prompts.keys_by_id([issue for issue in self.issues if issue.is_open][: briefing.OPEN_ISSUES_SHOWN])
+        jobs = (
+            self._reviewer.job(
+                self.job_id(f"{shard + 1}.{seat}-{request.worker}"), request, issues=shown, report=report
+            )
+            for seat, request in enumerate(self.requests(shard), 1)
+        )
+        return [amended(job, self._as_review) for job in jobs]
 
     def job_id(self, name: str) -> str:
         return f"epoch-{self.number}.{name}"
@@ -91,7 +121,8 @@ class Sitting:
 
     @cached_property
     def _reviewer(self) -> Reviewer:
-        withheld = ToolGrants(disallow=grants_of(self.settings).disallow)
+        # The adjudicator only reads: what the user withholds applies to it, and what they grant does not.
+        withheld = ToolGrants(disallow=user_grants(self.settings).disallow)
         return Reviewer(
             agent=self.agent, target=self.surface.tree.root, content_key=self.surface.digest, tools=withheld
         )
@@ -100,39 +131,32 @@ class Sitting:
     def _context(self) -> str:
         return briefing.context(self.charter.subject, self.guidance)
 
-    def _reviews(self, shard: int, _: RunState) -> list[Job]:
-        report = f"epoch {self.number}" + (f", shard {shard + 1}" if len(self.surface.shards) > 1 else "")
-        shown = prompts.keys_by_id([issue for issue in self.issues if issue.is_open][: briefing.OPEN_ISSUES_SHOWN])
-        jobs = (
-            self._reviewer.job(
-                self.job_id(f"{shard + 1}.{seat}-{request.worker}"), request, issues=shown, report=report
-            )
-            for seat, request in enumerate(self.requests(shard), 1)
-        )
-        return [amended(job, self._as_review) for job in jobs]
+    def _review(self, shard: int, _: RunState) -> list[Job]:
+        return self.reviews(shard)
 
     def _as_review(self, outcome: Outcome) -> Outcome:
+        """A persona's rulings are set aside as motions, since the ledger would apply them at once."""
         findings = tuple(map(self.without_own_allowance, outcome.findings))
         if outcome.status is Status.COMPLETED and outcome.approved is None:
             return evolve(Outcome.failed("the reply held no vote", Reason.INVALID_REPLY), findings=findings)
-        motions = {"motions": converter.unstructure(outcome.rulings)} if outcome.rulings else {}
+        motions = {_MOTIONS: converter.unstructure(outcome.rulings)} if outcome.rulings else {}
         return evolve(outcome, findings=findings, rulings={}, data=motions)
 
     def _cluster(self, state: RunState) -> list[Job]:
         if not self.settings.semantic_dedup:
             return []
-        findings = minutes.findings_in(state, minutes.steps_before(state, self.number, Stage.CLUSTER))
+        findings = findings_in(state, steps_before(state, self.number, Stage.CLUSTER))
         return clustering_jobs(self._reviewer, self.job_id("cluster"), findings, self.settings.cluster_model)
 
     def _settle(self, state: RunState) -> Outcome:
-        docket = self._docket(state)
-        settled = ((issue, docket.settlement(issue)) for issue in self._open_before(state, Stage.SETTLE))
+        facts = self._closing_facts(state)
+        settled = ((issue, facts.settlement(issue)) for issue in self._open_before(state, Stage.SETTLE))
         return Outcome(rulings={key: ruling for issue, ruling in settled if ruling for key in open_keys(issue)})
 
     def _adjudicate(self, state: RunState) -> list[Job]:
-        docket = self._docket(state)
-        disputed = [issue for issue in self._open_before(state, Stage.ADJUDICATE) if docket.needs_adjudicator(issue)]
-        motions = {issue.id: docket.motions_on(issue) for issue in disputed}
+        facts = self._closing_facts(state)
+        disputed = [issue for issue in self._open_before(state, Stage.ADJUDICATE) if facts.needs_adjudicator(issue)]
+        motions = {issue.id: facts.motions_on(issue) for issue in disputed}
         return [
             self._adjudication(self.job_id(f"{ADJUDICATOR}.{number}"), batch, motions)
             for number, batch in enumerate(batches(disputed), 1)
@@ -148,34 +172,35 @@ class Sitting:
         return amended(job, lambda outcome: evolve(outcome, findings=()))
 
     def _open_before(self, state: RunState, stage: Stage) -> list[Issue]:
-        issues = tally.ledger_of(state, minutes.steps_before(state, self.number, stage)).issues
+        issues = tally.ledger_of(state, steps_before(state, self.number, stage)).issues
         return [issue for issue in issues if issue.is_open]
 
-    def _docket(self, state: RunState) -> Docket:
+    def _closing_facts(self, state: RunState) -> ClosingFacts:
         motions = defaultdict(list)
-        for outcome in state.outcomes(minutes.steps_in(state, self.number, Stage.REVIEW)):
-            for key, motion in outcome.data.get("motions", {}).items():
+        for outcome in state.outcomes(steps_in(state, self.number, Stage.REVIEW)):
+            for key, motion in outcome.data.get(_MOTIONS, {}).items():
                 motions[key].append(converter.structure(motion, Ruling))
-        gates = [step for earlier in range(self.number) for step in minutes.steps_in(state, earlier, Stage.GATE)]
-        return Docket(
-            panel=[persona.name for persona in self.charter.personas],
-            raised=minutes.raised_in(state, self.number),
+        gates = [step for earlier in range(self.number) for step in steps_in(state, earlier, Stage.GATE)]
+        return ClosingFacts(
+            panel_size=len(self.charter.personas),
+            raised=raised_in(state, self.number),
             motions=motions,
-            standing=dict(self._standing_rulings(state)),
+            current=dict(self._current_rulings(state)),
             dismissed={key: ruling for gate in state.outcomes(gates) for key, ruling in gate.rulings.items()},
-            prior=minutes.raised_in(state, 0),
+            prior=raised_in(state, PRIOR_EPOCH),
             threshold=min(self.settings.fail_on, Severity.BLOCKER),
         )
 
-    def _standing_rulings(self, state: RunState) -> Iterable[tuple[str, Ruling]]:
-        for epoch in minutes.epochs_of(state)[: self.number]:
-            steps = minutes.steps_in(state, epoch.number, *(Stage if epoch.number < self.number else [Stage.REVIEW]))
-            for outcome in state.outcomes(steps if epoch.digest == self.surface.digest else ()):
-                yield from (item for item in outcome.rulings.items() if item[1].ruling is not Judgement.UNSURE)
-
-
-def open_keys(issue: Issue) -> list[str]:
-    return [member.key for member in issue.findings if member.state is State.OPEN]
+    def _current_rulings(self, state: RunState) -> Iterable[tuple[str, Ruling]]:
+        """Those made on this very surface: in earlier epochs, and by a second look during this one's reviews."""
+        for epoch in epochs_of(state)[: self.number]:
+            if epoch.digest != self.surface.digest:
+                continue
+            stages = list(Stage) if epoch.number < self.number else [Stage.REVIEW]
+            for outcome in state.outcomes(steps_in(state, epoch.number, *stages)):
+                for key, ruling in outcome.rulings.items():
+                    if ruling.ruling is not Judgement.UNSURE:
+                        yield key, ruling
 
 
 def amended(job: Job, amend: Callable[[Outcome], Outcome]) -> Job:

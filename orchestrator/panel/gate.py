@@ -27,6 +27,8 @@ class Checkpoint:
 
 @frozen(kw_only=True)
 class Decision:
+    """A gate's answer. The default goes on to the next epoch."""
+
     stop: bool = False
     dismiss: Mapping[str, str] = field(factory=dict)
     """The reason for each, by issue id."""
@@ -47,15 +49,18 @@ def gate_for(settings: Settings, given: Gate | None) -> Gate | None:
 
 async def consult(gate: Gate, checkpoint: Checkpoint) -> Decision:
     """A plain function may block on a person, so it is called in a thread."""
-    called = await anyio.to_thread.run_sync(lambda: [gate(checkpoint)], abandon_on_cancel=True)
-    answer = await called[0] if inspect.isawaitable(called[0]) else called[0]
+    # In a list, since trio refuses a coroutine as the result of a thread.
+    [returned] = await anyio.to_thread.run_sync(lambda: [gate(checkpoint)], abandon_on_cancel=True)
+    answer = await returned if inspect.isawaitable(returned) else returned
     if answer is None or isinstance(answer, bool):
         return Decision(stop=answer is False)
     if not isinstance(answer, Decision):
         raise UsageError(f"the gate returned {answer!r:.80}; return an orchestrator.Decision, True or False")
+    if not isinstance(answer.dismiss, Mapping) or not isinstance(answer.guidance, str):
+        raise UsageError(f"the gate returned {answer!r:.200}; make `dismiss` a dict of reasons and `guidance` text")
     for issue_id, reason in answer.dismiss.items():
         if all(issue.id != issue_id for issue in checkpoint.issues):
             raise UsageError(f"the gate dismissed {issue_id!r}, which is no open issue; use an id of the checkpoint")
-        if not reason.strip():
+        if not isinstance(reason, str) or not reason.strip():
             raise UsageError(f"the gate dismissed {issue_id} without a reason; give one")
     return answer

@@ -1,4 +1,4 @@
-"""When the loop ends. Pure, and ruin comes first."""
+"""When the loop ends: a pure function, in which an open UGLY outranks every other reason."""
 
 from attrs import frozen
 
@@ -14,6 +14,7 @@ class Standing:
     blockers: int
     """Open issues at BLOCKER or above."""
     covered: bool
+    """No source went unreviewed."""
     approvals: int
     quorum: int
     out_of_budget: bool
@@ -24,6 +25,7 @@ class Standing:
 
 
 def halt(standing: Standing) -> HaltReason | None:
+    """None to go on."""
     if standing.ruin:
         return HaltReason.ESCALATE_UGLY
     if not standing.blockers and standing.covered and standing.approvals >= standing.quorum:

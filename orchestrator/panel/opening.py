@@ -2,37 +2,39 @@
 
 import contextlib
 import os
-import re
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 
-from orchestrator import kinds, tally
+from orchestrator import tally
 from orchestrator.engine.store import Store
-from orchestrator.ledger.inputs import findings_of, read_findings
-from orchestrator.ledger.ledger import load_baseline
-from orchestrator.panel import minutes, revisions
+from orchestrator.ledger.ledger import Baseline, load_baseline
 from orchestrator.panel.gate import gate_for
-from orchestrator.panel.minutes import Charter
-from orchestrator.panel.persona_files import PERSONA_FILES
-from orchestrator.panel.personas import grants_of, seat
+from orchestrator.panel.notes import CHARTER, PRIOR, Charter
+from orchestrator.panel.personas.files import PANEL_FILES, PERSONA_FILES
+from orchestrator.panel.personas.grants import user_grants
+from orchestrator.panel.personas.seating import seat
+from orchestrator.panel.prior import read_prior
 from orchestrator.panel.subject import KEYWORDS, Mode, Subject, subject_of
-from orchestrator.panel.surface import Surface, read_surface
+from orchestrator.panel.surface.reading import Surface, read_surface
+from orchestrator.panel.surface.refs import pinned, reviewed_repository
 from orchestrator.review.setup import agent_for, budget_limits
+from orchestrator.revisions import files_at
 from orchestrator.session import Extensions, Session, existing_folder, open_session
 from orchestrator.settings.layers import TARGET_FILES, load_settings
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE, read_within
 from sandbox.text import some
-from workers.finding import Finding, State
+from workers.agents.contract import Agent
 from workers.git import locate
 from workers.outcome import OmissionReason, Outcome
 
 _DEFAULT_AGENT = "claude"
-_OWN_FILES = (*PERSONA_FILES, *TARGET_FILES)
+_CONFIGURATION_FILES = (*PERSONA_FILES, *TARGET_FILES)
+_LARGEST_CONFIGURATION_FILE = 16 * MEBIBYTE
 _IF_EMPTY = {
     Mode.COMMITS: "the diff of {} is empty; commit the change, or review it with --staged or --working-tree",
     Mode.STAGED: "nothing is staged, so the diff is empty; `git add` the change, or use --working-tree",
@@ -40,24 +42,27 @@ _IF_EMPTY = {
     Mode.PATHS: "there is no text file to review in {}; name one, even if git ignores it",
 }
 
+_Notify = Callable[[str], None]
+
+
+@frozen(kw_only=True)
+class FirstSession(Session):
+    """That of a new panel. Its surface has just been read and checked, so the first epoch need not read it again."""
+
+    surface: Surface
+
 
 @frozen(kw_only=True)
 class Opening:
-    session: Session
+    session: FirstSession
     root: Path
     settings: Settings
     charter: Charter
-    surface: Surface
     prior: Outcome
+    baseline: Baseline | None
 
     def notes(self) -> dict[str, object]:
-        baseline = load_baseline(Path(self.settings.baseline)) if self.settings.baseline else None
-        return {
-            tally.SETTINGS: self.settings,
-            tally.BASELINE: baseline,
-            minutes.CHARTER: self.charter,
-            minutes.PRIOR: self.prior,
-        }
+        return {tally.SETTINGS: self.settings, tally.BASELINE: self.baseline, CHARTER: self.charter, PRIOR: self.prior}
 
 
 @contextlib.asynccontextmanager
@@ -66,30 +71,40 @@ async def open_panel(
 ) -> AsyncIterator[Opening]:
     folder = existing_folder(repo, "the repository")
     subject = subject_of(flags, folder)
-    top = location.work_tree if (location := locate(folder)) else folder
-    root = folder if subject.mode is Mode.PATHS else top
+    root = folder if subject.mode is Mode.PATHS else _top_of(folder)
     options = {name: value for name, value in flags.items() if name not in KEYWORDS}
     # A repository's own settings only exclude and suppress, so the session can be opened before they are read.
-    settings = _for_panel(load_settings(options))
-    grants_of(settings)
-    gate_for(settings, extensions.gate)
-    budget_limits(settings, agent_for(settings, extensions))
-    prior = _read_prior(settings.prior_findings, store, root)
+    settings = _with_panel_defaults(load_settings(options))
+    _refuse_bad_options(settings, extensions)
+    prior = read_prior(settings.prior_findings, store, root)
+    baseline = load_baseline(Path(settings.baseline)) if settings.baseline else None
+    notices = list(prior.notices)
     async with open_session(store, settings, root, extensions) as session:
         if subject.mode is Mode.PATHS:
-            files = _files_in(top, PERSONA_FILES) if top != root else {}
-            files |= _files_in(root, _OWN_FILES)
+            files = _files_on_disk(root, notices.append)
         else:
-            subject, files = await _from_base(session, root, subject)
-        settings, notices = _for_panel(load_settings(options, files.get)), list(prior.notices)
+            subject, files = await _pinned_with_base_files(session, root, subject, notices.append)
+        settings = _with_panel_defaults(load_settings(options, files.get))
         charter = Charter(subject=subject, personas=tuple(seat(files, settings, notices.append)))
         surface = await read_surface(session, root, subject, settings)
-        _refuse_if_empty(surface, subject.mode)
-        settings = evolve(settings, notices=(*settings.notices, *notices))
-        yield Opening(session=session, root=root, settings=settings, charter=charter, surface=surface, prior=prior)
+        refuse_if_empty(surface, subject.mode)
+        yield Opening(
+            session=FirstSession(**asdict(session, recurse=False), surface=surface),
+            root=root,
+            settings=evolve(settings, notices=(*settings.notices, *notices, *_unused_edits(surface, subject.mode))),
+            charter=charter,
+            prior=prior,
+            baseline=baseline,
+        )
 
 
-def _refuse_if_empty(surface: Surface, mode: Mode) -> None:
+def panel_agent(settings: Settings, extensions: Extensions) -> Agent:
+    agent = agent_for(settings, extensions)
+    assert agent, "a panel's settings always name one"
+    return agent
+
+
+def refuse_if_empty(surface: Surface, mode: Mode) -> None:
     """Reviewers who were shown nothing would approve, and that would read as a pass."""
     if surface.patches:
         return
@@ -103,47 +118,66 @@ def _refuse_if_empty(surface: Surface, mode: Mode) -> None:
         raise UsageError(_IF_EMPTY[mode].format(surface.title))
 
 
-def _for_panel(settings: Settings) -> Settings:
+def _top_of(folder: Path) -> Path:
+    location = locate(folder)
+    return location.work_tree if location else folder
+
+
+def _with_panel_defaults(settings: Settings) -> Settings:
     agent = settings.agent or ("command" if settings.agent_command else _DEFAULT_AGENT)
     return evolve(settings, agent=agent, jobs=1 if settings.no_parallel else settings.jobs)
 
 
-async def _from_base(session: Session, root: Path, subject: Subject) -> tuple[Subject, dict[str, bytes]]:
-    """A change chooses neither its reviewers nor its excludes."""
-    with revisions.repository(session.pool, root) as git:
-        subject = await revisions.pinned(git, subject)
-        base = await revisions.commit_of(git, "--base", subject.base) if subject.mode is Mode.COMMITS else subject.base
-        return subject, await revisions.files_at(git, base, _OWN_FILES)
+def _refuse_bad_options(settings: Settings, extensions: Extensions) -> None:
+    """Each of these raises UsageError now for what would otherwise fail after the run was created."""
+    user_grants(settings)
+    gate_for(settings, extensions.gate)
+    budget_limits(settings, panel_agent(settings, extensions))
 
 
-def _files_in(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
+async def _pinned_with_base_files(
+    session: Session, root: Path, subject: Subject, notify: _Notify
+) -> tuple[Subject, dict[str, bytes]]:
+    """The files are the base's, so that a change chooses neither its reviewers nor its excludes."""
+    with reviewed_repository(session.pool, root) as git:
+        subject, base = await pinned(git, subject)
+        found = await files_at(git, base, _CONFIGURATION_FILES)
+    files = {}
+    for name, content in found.items():
+        if content is None:
+            _report_unreadable(name, f"the base's {name}: it is no file of the repository", notify)
+        else:
+            files[name] = content
+    return subject, files
+
+
+def _files_on_disk(root: Path, notify: _Notify) -> dict[str, bytes]:
+    """A folder inside a repository may have its own persona files; otherwise it has the repository's."""
+    top = _top_of(root)
+    inherited = _read_files(top, PERSONA_FILES, notify) if top != root else {}
+    return inherited | _read_files(root, _CONFIGURATION_FILES, notify)
+
+
+def _read_files(folder: Path, names: Iterable[str], notify: _Notify) -> dict[str, bytes]:
     files = {}
     for name in names:
         try:
-            files[name] = read_within(folder, name, 16 * MEBIBYTE)
+            files[name] = read_within(folder, name, _LARGEST_CONFIGURATION_FILE)
         except OSError as error:
-            if name.startswith("panel.") and os.path.lexists(folder / name):
-                raise UsageError(f"cannot read {folder / name}: {error.strerror}; repair or remove it") from error
+            if os.path.lexists(folder / name):
+                _report_unreadable(name, f"{folder / name}: {error.strerror}", notify)
     return files
 
 
-def _read_prior(sources: Iterable[str], store: Store, root: Path) -> Outcome:
-    outcomes = {source: _prior_from(source, store, root) for source in sources}
-    findings = {finding.key: _as_prior(finding) for outcome in outcomes.values() for finding in outcome.findings}
-    return Outcome(
-        findings=tuple(findings.values()),
-        data={"links": [link for outcome in outcomes.values() for link in outcome.data["links"]]},
-        notices=tuple(f"--prior-findings {name}: {each.detail}" for name, each in outcomes.items() if each.detail),
-    )
+def _report_unreadable(name: str, what_and_why: str, notify: _Notify) -> None:
+    """The other files may well say nothing about panels, so the review goes on without them."""
+    if name in PANEL_FILES:
+        raise UsageError(f"cannot read {what_and_why}; repair or remove it")
+    notify(f"Ignored {what_and_why}.")
 
 
-def _prior_from(source: str, store: Store, root: Path) -> Outcome:
-    if os.path.lexists(source) or not re.fullmatch(r"run_\w*|[\da-f_]{4,}", source):
-        return read_findings(Path("/dev/stdin" if source == "-" else source), root=root)
-    return findings_of(kinds.report_of(store.find(source)).to_dict(), root=root)
-
-
-def _as_prior(finding: Finding) -> Finding:
-    """Whether it is suppressed is for this run's own suppressions to say."""
-    state = State.OPEN if finding.state is State.SUPPRESSED else finding.state
-    return evolve(finding, state=state, suppression=None, allowed_at=None)
+def _unused_edits(surface: Surface, mode: Mode) -> Iterator[str]:
+    """Whoever has just written a panel.yaml would otherwise wonder why its personas are not there."""
+    for patch in surface.patches:
+        if mode is not Mode.PATHS and patch.path in PANEL_FILES:
+            yield f"The change edits {patch.path}, which has no effect yet: personas are read from the base."

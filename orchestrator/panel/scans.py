@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 
 import anyio.to_thread
-from attrs import evolve
+from attrs import evolve, frozen
 
 from orchestrator.audit.file_facts import read_facts
 from orchestrator.engine.plan import Step
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState
-from orchestrator.panel.epoch import Sitting, amended
-from orchestrator.panel.minutes import Stage, step_id
+from orchestrator.panel.epoch import EpochPlan, amended
+from orchestrator.panel.steps import Stage, step_id
 from workers.contract import Job
 from workers.finding import Finding
 from workers.outcome import Outcome, Status
@@ -26,25 +26,21 @@ _PHASES_ABOUT_LINES = (21, 23, 60)
 """Code, secrets and workflows. The other phases judge a project as a whole."""
 
 
-def seated_scanners(defaults: bool, extra: Iterable[Scanner] = ()) -> list[Scanner]:
-    return [
-        *(each for each in SCANNERS if defaults and not each.optional and each.phase in _PHASES_ABOUT_LINES),
-        *extra,
-    ]
-
-
-async def scan_steps(engine: Engine, sitting: Sitting, scanners: Sequence[Scanner]) -> list[Step]:
-    tree, changed = sitting.surface.tree, sitting.surface.changed_lines
+async def scan_steps(engine: Engine, plan: EpochPlan, own_scanners: Iterable[Scanner]) -> list[Step]:
+    """`own_scanners` are a library caller's. The default ones join them only if the settings ask."""
+    defaults = [scanner for scanner in SCANNERS if not scanner.optional and scanner.phase in _PHASES_ABOUT_LINES]
+    scanners = [*defaults, *own_scanners] if plan.settings.scanners else list(own_scanners)
+    tree, changed = plan.surface.tree, plan.surface.changed_lines
     whole = await anyio.to_thread.run_sync(_target, tree.root, tree.paths)
     touched = evolve(whole, files=tuple(file for file in whole.files if changed.get(file.path)))
-    feeders = {scanner.after for scanner in scanners}
     steps = []
     for scanner in scanners:
+        feeds_another = any(other.after == scanner.name for other in scanners)
         # Data flows into a changed line from files that did not change.
-        target = whole if scanner.after or scanner.name in feeders else touched
-        needs = (step_id(sitting.number, Stage.SCAN, scanner.after),) if scanner.after else ()
-        plan = partial(_plan, engine, sitting, scanner, target, needs, scanner.name in feeders)
-        steps.append(Step(id=step_id(sitting.number, Stage.SCAN, scanner.name), needs=needs, plan=plan))
+        target = whole if scanner.after or feeds_another else touched
+        steps.append(
+            _Scan(engine=engine, plan=plan, scanner=scanner, target=target, feeds_another=feeds_another).step()
+        )
     return steps
 
 
@@ -61,34 +57,43 @@ def _target(root: Path, paths: Iterable[str]) -> Target:
     return Target(root=root, files=tuple(files))
 
 
-def _plan(
-    engine: Engine,
-    sitting: Sitting,
-    scanner: Scanner,
-    target: Target,
-    needs: Sequence[str],
-    feeds_another: bool,
-    state: RunState,
-) -> Sequence[Job] | Outcome:
-    if any(outcome.status is Status.FAILED for outcome in state.outcomes(needs)):
-        return Outcome.failed(f"it needs the results of {scanner.after}, which failed")
-    fed = [result for step in needs for result in state.finished(step)]
-    jobs = scanner_jobs(
-        scanner,
-        target,
-        step=sitting.job_id(scanner.name),
-        tool_cache=engine.pool.tool_cache,
-        inputs=[engine.run.folder.keepsakes(result.job) / name for result in fed for name in result.outcome.artifacts],
-        inputs_key=digest([result.key for result in fed]),
-    )
-    if isinstance(jobs, Outcome) or feeds_another:
-        return jobs
-    narrowed = (amended(job, partial(_on_changed_lines, sitting)) for job in jobs)
-    return [evolve(job, key=digest(job.key, sitting.surface.digest, sitting.number)) for job in narrowed]
+@frozen(kw_only=True)
+class _Scan:
+    engine: Engine
+    plan: EpochPlan
+    scanner: Scanner
+    target: Target
+    feeds_another: bool
+    """Whether another scanner reads its artifacts. Its results are then left whole."""
+
+    def step(self) -> Step:
+        return Step(id=step_id(self.plan.number, Stage.SCAN, self.scanner.name), needs=self._needs(), plan=self._jobs)
+
+    def _needs(self) -> tuple[str, ...]:
+        return (step_id(self.plan.number, Stage.SCAN, self.scanner.after),) if self.scanner.after else ()
+
+    def _jobs(self, state: RunState) -> Sequence[Job] | Outcome:
+        if any(outcome.status is Status.FAILED for outcome in state.outcomes(self._needs())):
+            return Outcome.failed(f"it needs the results of {self.scanner.after}, which failed")
+        fed = [result for step in self._needs() for result in state.finished(step)]
+        folder = self.engine.run.folder
+        jobs = scanner_jobs(
+            self.scanner,
+            self.target,
+            step=self.plan.job_id(self.scanner.name),
+            tool_cache=self.engine.pool.tool_cache,
+            inputs=[folder.keepsakes(result.job) / name for result in fed for name in result.outcome.artifacts],
+            inputs_key=digest([result.key for result in fed]),
+        )
+        if isinstance(jobs, Outcome) or self.feeds_another:
+            return jobs
+        narrowed = (amended(job, partial(_on_changed_lines, self.plan)) for job in jobs)
+        # What is kept depends on the surface and names the epoch, so both are part of the key.
+        return [evolve(job, key=digest(job.key, self.plan.surface.digest, self.plan.number)) for job in narrowed]
 
 
-def _on_changed_lines(sitting: Sitting, outcome: Outcome) -> Outcome:
-    changed = sitting.surface.changed_lines
+def _on_changed_lines(plan: EpochPlan, outcome: Outcome) -> Outcome:
+    changed = plan.surface.changed_lines
 
     def is_touched(finding: Finding) -> bool:
         lines = changed.get(finding.file or "", frozenset())
@@ -96,10 +101,10 @@ def _on_changed_lines(sitting: Sitting, outcome: Outcome) -> Outcome:
             return bool(lines)
         return not lines.isdisjoint(range(finding.line, max(finding.line, finding.end_line or 0) + 1))
 
-    kept = map(sitting.without_own_allowance, filter(is_touched, outcome.findings))
+    kept = map(plan.without_own_allowance, filter(is_touched, outcome.findings))
     return evolve(
         outcome,
-        findings=tuple(evolve(finding, report=f"epoch {sitting.number}") for finding in kept),
+        findings=tuple(evolve(finding, report=f"epoch {plan.number}") for finding in kept),
         omitted=tuple(omission for omission in outcome.omitted if omission.file in changed),
         examined=(),
     )

@@ -1,7 +1,7 @@
 """`--semantic-dedup`: a model decides the pairs of findings that the reducer could not."""
 
 import json
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 
 from attrs import evolve
@@ -18,6 +18,7 @@ from workers.workspace import Workspace
 
 MAX_PAIRS = 200
 _PAIRS_PER_CALL = 50
+_EVIDENCE_CHARACTERS = 400
 
 _INSTRUCTIONS = """\
 Below are findings from a code review, and the pairs of them that may be duplicates. Group the findings that describe
@@ -38,6 +39,10 @@ def clustering_jobs(reviewer: Reviewer, step: str, findings: Iterable[Finding], 
     ]
 
 
+def failure_notice(cause: str) -> str:
+    return f"Semantic dedup failed ({cause}); the deterministic result stands."
+
+
 def _job(reviewer: Reviewer, job_id: str, pairs: Sequence[tuple[Finding, Finding]], model: str | None) -> Job:
     findings = {finding.key: finding for pair in pairs for finding in pair}
     keys = [(one.key, other.key) for one, other in pairs]
@@ -50,7 +55,7 @@ def _job(reviewer: Reviewer, job_id: str, pairs: Sequence[tuple[Finding, Finding
 
 
 def _described(finding: Finding) -> str:
-    evidence = prompts.clipped(finding.evidence or "", 400)
+    evidence = prompts.clipped(finding.evidence or "", _EVIDENCE_CHARACTERS)
     fields = {"id": finding.key, "title": finding.title, "file": finding.file, "line": finding.line, "why": evidence}
     return json.dumps({name: value for name, value in fields.items() if value})
 
@@ -59,13 +64,13 @@ async def _links(ask: Callable[[Workspace], Awaitable[Outcome]], pairs: _Pairs, 
     answer = await ask(workspace)
     if answer.status is not Status.COMPLETED:
         return answer
-    group_of = _repaired(answer.data.get("groups", ()))
-    links = [[one, other] for one, other in pairs if group_of.get(one, one) == group_of.get(other, other)]
+    group_of = _group_numbers(answer.data.get("groups", ()))
+    links = [[one, other] for one, other in pairs if one in group_of and group_of[one] == group_of.get(other)]
     told = f"Semantic dedup: the model joined {len(links)} of {counted(len(pairs), 'doubtful pair')}."
     return Outcome(data={"links": links}, notices=(*answer.notices, told))
 
 
-def _repaired(groups: Iterable[Iterable[str]]) -> Mapping[str, object]:
+def _group_numbers(groups: Iterable[Iterable[str]]) -> dict[str, int]:
     """A finding that is named twice stays in its first group. One that is left out stays alone."""
     group_of: dict[str, int] = {}
     for number, group in enumerate(groups):
@@ -75,5 +80,5 @@ def _repaired(groups: Iterable[Iterable[str]]) -> Mapping[str, object]:
 
 
 def _fallback(failure: Outcome) -> Outcome:
-    notice = f"Semantic dedup failed ({failure.reason}: {failure.detail}); the deterministic result stands."
+    notice = failure_notice(f"{failure.reason}: {failure.detail}")
     return Outcome(status=Status.DEGRADED, reason=failure.reason, detail=failure.detail, notices=(notice,))

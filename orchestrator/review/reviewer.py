@@ -36,7 +36,7 @@ class Reviewer:
     content_key: str
     """Changes whenever the tree does, since an agent may read any of it."""
     tools: ToolGrants = field(factory=ToolGrants)
-    """The adjudicator's."""
+    """The adjudicator's. Every other request brings its own."""
 
     def job(
         self,

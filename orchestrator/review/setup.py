@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 DEFAULT_COST_USD = 100.0
 DEFAULT_TOKENS = 50_000_000
 
+_ABOUT_THE_DEFAULT = " (the default cap; set --cost-budget or --token-budget, or lift it with --token-budget none)"
 _DIAGNOSIS_SECONDS = 60
 
 
@@ -55,7 +56,7 @@ def agent_for(settings: Settings, extensions: Extensions) -> "Agent | None":
 def budget_limits(settings: Settings, agent: "Agent | None") -> Limits:
     if agent is None:
         return Limits()
-    if settings.token_budget is None and settings.cost_budget is None:
+    if _has_default_budget(settings):
         # A user's own command may or may not report a cost, so it gets both caps.
         by_tokens = not agent.reports_cost or agent.name == "command"
         return Limits(
@@ -69,6 +70,10 @@ def budget_limits(settings: Settings, agent: "Agent | None") -> Limits:
             "give --input-price and --output-price, or use --token-budget"
         )
     return limits
+
+
+def _has_default_budget(settings: Settings) -> bool:
+    return settings.token_budget is None and settings.cost_budget is None
 
 
 def _limit(amount: float | None) -> float:
@@ -88,7 +93,6 @@ async def ready_agent(engine: Engine, agent: "Agent", settings: Settings, target
     if outcome.status is Status.FAILED:
         engine.run.stop(Stop.AGENT_UNAVAILABLE, f"--agent {agent.name} cannot run: {outcome.detail}")
         return False
-    is_default = settings.token_budget is None and settings.cost_budget is None
-    lift = " (the default cap; set --cost-budget or --token-budget, or lift it with --token-budget none)"
-    engine.run.tell(f"Agent {agent.name}, budget {engine.budget.limits}{lift * is_default}.", lasting=False)
+    hint = _ABOUT_THE_DEFAULT if _has_default_budget(settings) else ""
+    engine.run.tell(f"Agent {agent.name}, budget {engine.budget.limits}{hint}.", lasting=False)
     return True

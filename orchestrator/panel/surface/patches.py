@@ -9,16 +9,26 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from orchestrator.panel.changes import Change
+from orchestrator.panel.surface.versions import Change
 from sandbox.text import printable
 from workers.git import Git, GitError
 
 _SECTION = re.compile(r"^diff --git (?:old|new)/(\d+) (?:old|new)/(\d+)\n", re.MULTILINE)
+_FIRST_HUNK = re.compile(r"^@@ ", re.MULTILINE)
 _HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)")
 _DIFF = ("diff", "--no-index", "--no-prefix", "--text", "--find-renames", "--unified=5", "old", "new")
+
+
+class Section(NamedTuple):
+    """The part of git's output that is about one file."""
+
+    old_number: int
+    """Another file's number, if git found a rename."""
+    hunks: str = ""
 
 
 @frozen(kw_only=True)
@@ -32,16 +42,20 @@ class Patch:
 
     def heading(self, *more: str) -> str:
         remarks = "; ".join([*self.remarks, *more])
-        return printable(f"=== {self.path}{f' ({remarks})' if remarks else ''} ===") + "\n"
+        name = f"{self.path} ({remarks})" if remarks else self.path
+        return f"=== {printable(name)} ===\n"
 
     def numbered(self) -> Iterator[tuple[int, str]]:
         """Each line of the body, with the line of the new file at which it stands."""
+        if not self.body:
+            return
         number = 1
-        for line in self.body.removesuffix("\n").split("\n") if self.body else ():
+        for line in self.body.removesuffix("\n").split("\n"):
             if not self.whole and (hunk := _HUNK.match(line)):
                 number = int(hunk[1])
             yield number, line
-            number += self.whole or line.startswith(("+", " "))
+            if self.whole or line.startswith(("+", " ")):
+                number += 1
 
     def changed_lines(self) -> frozenset[int]:
         return frozenset(number for number, line in self.numbered() if self.whole or line.startswith("+"))
@@ -53,21 +67,27 @@ async def patches_of(git: Git, changes: Sequence[Change], scratch: Path) -> list
         _lay_out(Path(name), changes)
         outside = {"GIT_DIR": os.devnull, "GIT_WORK_TREE": name}
         done = await evolve(git, cwd=Path(name)).attempt(*_DIFF, env=outside)
+    # Git exits 1 when there are differences, and also for some errors, after which it has printed none.
     if done.problem or done.exit_code not in (0, 1) or (done.exit_code and not done.stdout):
         raise GitError(f"git diff {done.explain()}")
     sections = parse_sections(done.stdout.decode(errors="replace"))
-    renamed = {old for new, (old, _) in sections.items() if old != new}
-    found = (sections.get(number, (number, "")) for number in range(len(changes)))
-    return [_patch(changes[old], changes[new], hunks) for new, (old, hunks) in enumerate(found) if new not in renamed]
+    renamed_away = {section.old_number for number, section in sections.items() if section.old_number != number}
+    patches = []
+    for number, change in enumerate(changes):
+        if number not in renamed_away:
+            section = sections.get(number, Section(number))
+            patches.append(_patch(changes[section.old_number], change, section.hunks))
+    return patches
 
 
-def parse_sections(diff: str) -> dict[int, tuple[int, str]]:
-    """For each file's number, the number that it had before and its hunks."""
+def parse_sections(diff: str) -> dict[int, Section]:
+    """By the number of each file. Every line of content has a prefix, so none can pass for a header."""
     parts = _SECTION.split(diff)
-    return {
-        int(new): (int(old), "".join(f"\n{text}".partition("\n@@ ")[1:])[1:])
-        for old, new, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
-    }
+    sections = {}
+    for old, new, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        first_hunk = _FIRST_HUNK.search(text)
+        sections[int(new)] = Section(int(old), text[first_hunk.start() :] if first_hunk else "")
+    return sections
 
 
 def _lay_out(folder: Path, changes: Sequence[Change]) -> None:
@@ -81,7 +101,7 @@ def _lay_out(folder: Path, changes: Sequence[Change]) -> None:
 
 def _patch(before: Change, after: Change, hunks: str) -> Patch:
     old, new, renamed = before.old, after.new, before.path != after.path
-    remarks = [f"renamed from {before.path}"] * renamed
+    remarks = [f"renamed from {before.path}"] if renamed else []
     if old is None or new is None:
         remarks.append("deleted" if old else "new file")
     elif old.obstacle:

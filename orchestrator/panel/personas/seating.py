@@ -1,4 +1,4 @@
-"""Who sits on the panel, and which tools each of them keeps."""
+"""Who sits on the panel: the declared or the default personas, those that were picked, and the two fixed seats."""
 
 import re
 from collections import Counter
@@ -6,15 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 
 from attrs import evolve
 
-from orchestrator.panel.mandates import ALWAYS_SEATED, MANDATES
-from orchestrator.panel.persona_files import Persona, declared_personas
+from orchestrator.panel.personas.defaults import ALWAYS_SEATED, MANDATES
+from orchestrator.panel.personas.files import declared_personas
+from orchestrator.panel.personas.grants import refused_rules
+from orchestrator.panel.personas.persona import Persona
 from orchestrator.review.reviewer import ADJUDICATOR
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
-from sandbox.text import clipped, printable
-from workers.agents.tool_grants import ToolGrants
+from sandbox.text import printable
 
-MAX_PERSONAS, MAX_NAME = 50, 100
+_MAX_PERSONAS = 50
+_MAX_NAME_LENGTH = 100
 _DEFAULTS = tuple(Persona(name=name, mandate=mandate) for name, mandate in MANDATES.items())
 
 
@@ -26,45 +28,22 @@ def seat(files: Mapping[str, bytes], settings: Settings, notify: Callable[[str],
             seated.append(next(persona for persona in (*declared, *_DEFAULTS) if word in _slug(persona.name)))
     if settings.quorum and settings.quorum > len(seated):
         raise UsageError(f"--quorum {settings.quorum} is more than the {len(seated)} personas of this panel; lower it")
-    granted = grants_of(settings)
     for persona in seated:
-        if refused := [rule for rule in _listed(persona) if rule not in (*granted.allow, *granted.tools)]:
+        if refused := refused_rules(settings, persona):
             notify(f"{persona.origin} cannot grant {persona.name} {', '.join(refused)}; only --allow-tools can.")
     return seated
 
 
-def grants_of(settings: Settings, persona: Persona | None = None) -> ToolGrants:
-    """The user's grants, less whatever the persona's own list leaves out."""
-    granted = ToolGrants(settings.allow_tools, settings.disallow_tools, settings.permission_mode).checked()
-    if persona is None or persona.tools is None:
-        return granted
-    listed = _listed(persona)
-    allow = tuple(rule for rule in granted.allow if rule in listed or rule.partition("(")[0] in listed)
-    dropped = [tool for tool in evolve(granted, allow=allow).tools if not _names(listed, tool)]
-    return evolve(granted, allow=allow, disallow=(*granted.disallow, *dropped))
-
-
-def _names(rules: Sequence[str], tool: str) -> bool:
-    return any(rule.partition("(")[0] == tool for rule in rules)
-
-
-def _listed(persona: Persona) -> tuple[str, ...]:
-    try:
-        return ToolGrants(disallow=persona.tools or ()).checked().disallow
-    except UsageError as error:
-        cause = clipped(str(error).removeprefix("--disallow-tools "), 300)
-        raise UsageError(f"{persona.origin}, in the tools of {persona.name}: {cause}") from error
-
-
 def _checked(personas: list[Persona]) -> list[Persona]:
-    if len(personas) > MAX_PERSONAS:
-        raise UsageError(f"{personas[0].origin} has {len(personas):,} personas; keep at most {MAX_PERSONAS}")
+    """A persona that has a default one's name and no mandate gets the default mandate."""
+    if len(personas) > _MAX_PERSONAS:
+        raise UsageError(f"{personas[0].origin} has {len(personas):,} personas; keep at most {_MAX_PERSONAS}")
     uses = Counter(_slug(persona.name) for persona in personas)
     for persona in personas:
         name = persona.name
         if uses[_slug(name)] > 1:
             raise UsageError(f"{persona.origin} has two personas named {name:.100}; rename one")
-        if _slug(name) in ("", ADJUDICATOR) or len(name) > MAX_NAME or printable(name) != name:
+        if _slug(name) in ("", ADJUDICATOR) or len(name) > _MAX_NAME_LENGTH or printable(name) != name:
             raise UsageError(f"{persona.origin} cannot name a persona {name!r:.100}; rename it")
     return [evolve(each, mandate=each.mandate or MANDATES.get(_slug(each.name), "")) for each in personas]
 
@@ -78,4 +57,5 @@ def _picked(declared: Sequence[Persona], names: Sequence[str]) -> list[Persona]:
 
 
 def _slug(name: str) -> str:
+    """Names are compared without case or punctuation."""
     return "-".join(re.findall(r"[^\W_]+", name.casefold()))

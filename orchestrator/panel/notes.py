@@ -1,0 +1,70 @@
+"""What a panel notes in its journal, beside the results of its jobs."""
+
+from collections.abc import Iterable
+
+from attrs import frozen
+
+from orchestrator.engine.run import Run
+from orchestrator.engine.state import RunState
+from orchestrator.panel.personas.persona import Persona
+from orchestrator.panel.subject import Subject
+from workers.outcome import Omission
+
+# The topics of the notes. Each epoch has one more.
+CHARTER = "panel"
+PRIOR = "prior"
+HALT = "halt"
+
+
+@frozen(kw_only=True)
+class Charter:
+    """What is fixed when the panel is convened."""
+
+    subject: Subject
+    personas: tuple[Persona, ...]
+
+
+@frozen(kw_only=True)
+class Epoch:
+    number: int
+    title: str = ""
+    digest: str = ""
+    """Of its surface."""
+    shards: tuple[tuple[str, ...], ...] = ()
+    """The files of each. Their text is never journalled: it may hold secrets."""
+    omitted: tuple[Omission, ...] = ()
+    guidance: tuple[str, ...] = ()
+    """What was said at its gate, for the epochs after it."""
+    closed: bool = False
+    """Whether the loop has gone on from it."""
+    superseded: bool = False
+    """The surface changed before it was resumed, so it does not count towards --max-epochs."""
+
+    @property
+    def files(self) -> set[str]:
+        return {file for files in self.shards for file in files}
+
+
+def charter_of(state: RunState) -> Charter:
+    charter = state.note(CHARTER, Charter)
+    assert charter, "a panel is created with its charter"
+    return charter
+
+
+def epochs_of(state: RunState) -> list[Epoch]:
+    epochs: list[Epoch] = []
+    while epoch := state.note(_topic(len(epochs) + 1), Epoch):
+        epochs.append(epoch)
+    return epochs
+
+
+def epochs_left(epochs: Iterable[Epoch], max_epochs: int) -> int:
+    return max_epochs - sum(not epoch.superseded for epoch in epochs)
+
+
+def save_epoch(run: Run, epoch: Epoch) -> None:
+    run.note(_topic(epoch.number), epoch)
+
+
+def _topic(number: int) -> str:
+    return f"epoch {number}"

@@ -1,0 +1,38 @@
+"""`--prior-findings`: the findings that a panel starts with, from files or from stored runs."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from attrs import evolve
+
+from orchestrator import kinds
+from orchestrator.engine.store import Store
+from orchestrator.ledger.inputs import findings_of, read_findings
+from workers.finding import Finding, State
+from workers.outcome import Outcome
+
+_RUN_ID_OR_PART_OF_ONE = re.compile(r"run_\w*|[\da-f_]{4,}")
+
+
+def read_prior(sources: Iterable[str], store: Store, root: Path) -> Outcome:
+    outcomes = {source: _read(source, store, root) for source in sources}
+    findings = {finding.key: _unsuppressed(finding) for outcome in outcomes.values() for finding in outcome.findings}
+    return Outcome(
+        findings=tuple(findings.values()),
+        data={"links": [link for outcome in outcomes.values() for link in outcome.data["links"]]},
+        notices=tuple(f"--prior-findings {name}: {each.detail}" for name, each in outcomes.items() if each.detail),
+    )
+
+
+def _read(source: str, store: Store, root: Path) -> Outcome:
+    if _RUN_ID_OR_PART_OF_ONE.fullmatch(source) and not os.path.lexists(source):
+        return findings_of(kinds.report_of(store.find(source)).to_dict(), root=root)
+    return read_findings(Path("/dev/stdin" if source == "-" else source), root=root)
+
+
+def _unsuppressed(finding: Finding) -> Finding:
+    """Whether it is suppressed is for this run's own suppressions to say."""
+    state = State.OPEN if finding.state is State.SUPPRESSED else finding.state
+    return evolve(finding, state=state, suppression=None, allowed_at=None)

@@ -1,0 +1,52 @@
+"""How a panel's steps are named, so that their ids sort in the order in which they run."""
+
+import enum
+from collections.abc import Iterable
+
+from orchestrator.engine.state import RunState
+from workers.finding import Finding
+
+PRIOR_EPOCH = 0
+"""Prior findings are journalled as the reviews of an epoch before the first."""
+
+
+class Stage(enum.IntEnum):
+    """The steps of an epoch, in order. The numbers are stored in journals."""
+
+    REVIEW = 1
+    SCAN = 2
+    CLUSTER = 3
+    SETTLE = 4
+    ADJUDICATE = 5
+    GATE = 6
+
+
+def step_id(epoch: int, stage: Stage, part: str = "") -> str:
+    return f"{epoch:04}.{stage.value}.{part}"
+
+
+def part_of(step: str) -> str:
+    """The `part` that went into a step's id, such as a scanner's name."""
+    return step.split(".", 2)[2]
+
+
+def review_step(epoch: int, shard: int) -> str:
+    return step_id(epoch, Stage.REVIEW, f"{shard:06}")
+
+
+def steps_in(state: RunState, epoch: int, *stages: Stage) -> list[str]:
+    prefixes = tuple(step_id(epoch, stage) for stage in stages)
+    return sorted(step for step in state.steps if step.startswith(prefixes))
+
+
+def steps_before(state: RunState, epoch: int, stage: Stage) -> list[str]:
+    return sorted(step for step in state.steps if step < step_id(epoch, stage))
+
+
+def findings_in(state: RunState, steps: Iterable[str]) -> list[Finding]:
+    return [finding for outcome in state.outcomes(steps) for finding in outcome.findings]
+
+
+def raised_in(state: RunState, epoch: int) -> set[str]:
+    """The keys of the findings of an epoch's personas and scanners."""
+    return {finding.key for finding in findings_in(state, steps_in(state, epoch, Stage.REVIEW, Stage.SCAN))}

@@ -1,0 +1,85 @@
+"""Which files of a commit or of the index differ from the base, and what each held before and after."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from orchestrator.panel.surface.versions import ABSENT, GITLINK, Change, Entry, Version, from_content, without_content
+from orchestrator.revisions import read_blobs
+from sandbox.errors import UsageError
+from workers.git import Git, fields
+
+RAW_FORMAT = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=dirty")
+
+
+class Difference(NamedTuple):
+    old: Entry
+    new: Entry
+    unmerged: bool = False
+
+
+class IndexEntry(NamedTuple):
+    path: str
+    entry: Entry
+    tag: str
+    """As `git ls-files -v` prints it."""
+
+
+async def between_commits(git: Git, base: str, head: str) -> list[Change]:
+    return await load_changes(git, parse_raw(await git.output("diff-tree", *RAW_FORMAT, base, head)))
+
+
+async def in_index(git: Git, base: str) -> list[Change]:
+    asked = ("diff-index", "--cached", "--ita-invisible-in-index", *RAW_FORMAT, base)
+    differences = parse_raw(await git.output(*asked, env=index_variable(git)))
+    for path, difference in differences.items():
+        if difference.unmerged:
+            raise UsageError(f"{path} has a merge conflict; resolve it and `git add` it")
+    return await load_changes(git, differences)
+
+
+def index_variable(git: Git) -> dict[str, str]:
+    """In a pre-commit hook, `git commit -a` has staged the change in an index of its own."""
+    index = (git.location.work_tree / os.environ.get("GIT_INDEX_FILE", "")).resolve()
+    return {"GIT_INDEX_FILE": os.fspath(index)} if index.parent == git.location.git_dir and index.is_file() else {}
+
+
+async def index_entries(git: Git, env: Mapping[str, str] | None = None) -> Iterator[IndexEntry]:
+    return map(_index_entry, fields(await git.output("ls-files", "-z", "-v", "--stage", env=env)))
+
+
+def _index_entry(line: str) -> IndexEntry:
+    summary, _, path = line.partition("\t")
+    tag, mode, blob, _stage = summary.split()
+    return IndexEntry(path, Entry(mode, blob), tag)
+
+
+def parse_raw(output: bytes) -> dict[str, Difference]:
+    """By path, from the output of a diff command that was given `RAW_FORMAT`."""
+    parts = fields(output)
+    differences = {}
+    for summary, path in zip(parts[::2], parts[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, status = summary.removeprefix(":").split()
+        differences[path] = Difference(Entry(old_mode, old_blob), Entry(new_mode, new_blob), unmerged=status == "U")
+    return differences
+
+
+async def load_changes(git: Git, differences: Mapping[str, Difference]) -> list[Change]:
+    """Read the blobs of both sides. The changes are sorted by path."""
+    uses: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
+    for path, difference in differences.items():
+        for entry in (difference.old, difference.new):
+            if entry.mode not in (ABSENT, GITLINK):
+                uses[entry.blob].append((path, entry))
+    versions: dict[tuple[str, Entry], Version] = {}
+
+    def take(blob: str, content: bytes) -> None:
+        for path, entry in uses[blob]:
+            versions[path, entry] = from_content(path, entry.mode, content)
+
+    def side(path: str, entry: Entry) -> Version | None:
+        return None if entry.mode == ABSENT else versions.get((path, entry)) or without_content(entry)
+
+    await read_blobs(git, uses, take)
+    return [Change(path, side(path, each.old), side(path, each.new)) for path, each in sorted(differences.items())]

@@ -1,0 +1,121 @@
+"""Reads the surface of one epoch: what is shown, what is left out and why, and the tree that reviewers read."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import anyio.lowlevel
+from attrs import evolve, frozen
+
+from orchestrator.audit.inventory import Inventory, exclusion, take_inventory
+from orchestrator.panel.subject import Mode, Subject
+from orchestrator.panel.surface.changes import between_commits, in_index
+from orchestrator.panel.surface.patches import Patch, patches_of
+from orchestrator.panel.surface.refs import commit_range, reviewed_repository, short
+from orchestrator.panel.surface.shards import Shard, shards_of
+from orchestrator.panel.surface.tree import Tree, tree_in_place, tree_of_commit, tree_of_index
+from orchestrator.panel.surface.versions import Change, from_disk
+from orchestrator.panel.surface.working_tree import in_working_tree
+from orchestrator.revisions import refuse_stalling_files
+from orchestrator.session import Session
+from orchestrator.settings.table import Settings
+from workers.git import Git
+from workers.outcome import Omission, OmissionReason
+from workers.records import digest
+
+_PathFilter = Callable[[str], bool]
+
+
+@frozen(kw_only=True)
+class Surface:
+    title: str
+    tree: Tree
+    patches: tuple[Patch, ...]
+    omitted: tuple[Omission, ...]
+    shards: tuple[Shard, ...] = ()
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.tree.key, self.shards, self.omitted)
+
+    @cached_property
+    def changed_lines(self) -> dict[str, frozenset[int]]:
+        return {patch.path: patch.changed_lines() for patch in self.patches}
+
+
+class _Comparison(NamedTuple):
+    title: str
+    changes: list[Change]
+    tree: Tree
+
+
+async def read_surface(session: Session, root: Path, subject: Subject, settings: Settings) -> Surface:
+    """Read it as it is now. In a diff mode, `subject` has been through `refs.pinned`."""
+    is_excluded = exclusion(settings.exclude)
+    if subject.mode is Mode.PATHS:
+        surface = await _of_paths(await _inventory(session, root), subject.paths, is_excluded)
+    else:
+        surface = await _of_diff(session, root, subject, is_excluded)
+    return evolve(surface, shards=tuple(shards_of(surface.patches, settings.max_surface_bytes)))
+
+
+async def _of_diff(session: Session, root: Path, subject: Subject, is_excluded: _PathFilter) -> Surface:
+    with reviewed_repository(session.pool, root) as git:
+        title, changes, tree = await _compare(session, git, subject)
+        shown, omitted = _shown_and_omitted(changes, is_excluded)
+        patches = await patches_of(git, shown, session.pool.yard.root)
+    omitted += [
+        Omission(file=patch.renamed_from, reason=OmissionReason.DELETED, detail=f"renamed to {patch.path}")
+        for patch in patches
+        if patch.renamed_from
+    ]
+    return Surface(title=title, tree=tree, patches=tuple(patches), omitted=tuple(omitted))
+
+
+async def _compare(session: Session, git: Git, subject: Subject) -> _Comparison:
+    scratch = session.pool.yard.root
+    if subject.mode is Mode.WORKING_TREE:
+        inventory = await _inventory(session, git.location.work_tree)
+        refuse_stalling_files(git.location.work_tree, inventory.fingerprint)
+        changes = await in_working_tree(git, subject.base)
+        return _Comparison("the changes in the working tree", changes, tree_in_place(inventory))
+    if subject.mode is Mode.STAGED:
+        return _Comparison("the staged changes", await in_index(git, subject.base), await tree_of_index(git, scratch))
+    base, head = await commit_range(git, subject)
+    title = f"{short(subject.head)} ({short(head)}) against {short(subject.base)} ({short(base)})"
+    return _Comparison(title, await between_commits(git, base, head), await tree_of_commit(git, head, scratch))
+
+
+async def _inventory(session: Session, root: Path) -> Inventory:
+    return await take_inventory(root, session.pool, memo_folder=session.store.cache.folder)
+
+
+async def _of_paths(inventory: Inventory, paths: Sequence[str], is_excluded: _PathFilter) -> Surface:
+    """A file that is named is reviewed even if git ignores it or a pattern excludes it."""
+    tree = tree_in_place(inventory)
+    named = {path for path in paths if not (tree.root / path).is_dir()}
+    prefixes = tuple(f"{path}/" if path else "" for path in paths if path not in named)
+    files = []
+    for path in sorted(named.union(path for path in tree.paths if path.startswith(prefixes))):
+        await anyio.lowlevel.checkpoint()
+        files.append(Change(path, new=from_disk(tree.root, path)))
+    shown, omitted = _shown_and_omitted(files, lambda path: path not in named and is_excluded(path))
+    omitted += [each for each in inventory.target.omitted if each.file.startswith(prefixes) and each.file not in named]
+    patches = tuple(Patch(path=change.path, body=change.new.text, whole=True) for change in shown if change.new)
+    return Surface(title=", ".join(path or "." for path in paths), tree=tree, patches=patches, omitted=tuple(omitted))
+
+
+def _shown_and_omitted(changes: Sequence[Change], is_excluded: _PathFilter) -> tuple[list[Change], list[Omission]]:
+    shown, omitted = [], []
+    for change in changes:
+        latest = change.new or change.old
+        if is_excluded(change.path):
+            omitted.append(Omission(file=change.path, reason=OmissionReason.EXCLUDED))
+        elif latest is None or latest.obstacle is None:
+            shown.append(change)
+        elif change.new is None:
+            omitted.append(Omission(file=change.path, reason=OmissionReason.DELETED, detail=f"was {latest.obstacle}"))
+        else:
+            omitted.append(Omission(file=change.path, reason=latest.obstacle, detail=latest.detail))
+    return shown, omitted
