@@ -1,3 +1,5 @@
+"""A repository with a change, a scripted agent, and a panel on the two."""
+
 import pytest
 
 import orchestrator

@@ -1,7 +1,10 @@
+"""A small change, scripts for its reviewers, and ways to read what came of it."""
+
 import re
 
 from tests.support.scripted_agent import CLEAN
 
+PANEL = ("panel", "--base", "main", "--personas", "correctness")
 SAFE = "def parse(text):\n    return int(text)\n"
 UNSAFE = "def parse(text):\n    return eval(text)\n"
 BLOCKER = {
@@ -45,4 +48,9 @@ def prompts_of(agent, worker="correctness"):
 
 
 def ending(report):
+    """Why it halted, the verdict, and in which epoch."""
     return report.halt_reason, report.verdict, max(reviewer.epoch for reviewer in report.reviewers)
+
+
+def states(report):
+    return [issue.state for issue in report.issues]

@@ -1,3 +1,5 @@
+"""Properties of the halting function."""
+
 from attrs import evolve
 from hypothesis import example, given, settings
 from hypothesis import strategies as st

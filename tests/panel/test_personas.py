@@ -1,14 +1,18 @@
+"""Persona files, seats and tools."""
+
 import contextlib
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.panel.mandates import MANDATES
-from orchestrator.panel.personas import grants_of, seat
+from orchestrator.panel.personas.defaults import MANDATES
+from orchestrator.panel.personas.grants import grants_of
+from orchestrator.panel.personas.seating import seat
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
-from tests.support.repos import commit, git
+from tests.support.repos import commit, git, write_files
 
 ALWAYS = ["completeness-critic", "survivability"]
 CLAUDE_MD = """\
@@ -143,3 +147,20 @@ async def test_a_change_cannot_choose_its_reviewers(repo, convene, agent):
         **dict.fromkeys(ALWAYS),
     }
     assert "Friend" in {reviewer.persona for reviewer in (await convene(paths="app.py", personas=None)).reviewers}
+
+
+async def test_the_report_says_that_a_new_persona_file_has_no_effect_yet(repo, convene):
+    commit(repo, {"panel.yaml": YAML})
+    assert "The change edits panel.yaml, which has no effect yet" in (await convene()).to_text()
+
+
+@pytest.mark.parametrize("mode", [{"working_tree": True}, {"paths": "app.py"}])
+async def test_a_persona_file_that_cannot_be_read_is_never_passed_over_in_silence(repo, convene, mode):
+    (repo / "CLAUDE.md").symlink_to("../shared/CLAUDE.md")
+    commit(repo)
+    write_files(repo, {"app.py": "x = 1\n"})
+    assert any(re.match(r"Ignored .*CLAUDE\.md", notice) for notice in (await convene(**mode)).notices)
+    (repo / "panel.yaml").symlink_to("gone.yaml")
+    commit(repo)
+    with pytest.raises(UsageError, match=r"cannot read .*panel\.yaml.*repair or remove it"):
+        await convene(**mode)

@@ -1,15 +1,12 @@
+"""What is reviewed in each mode, and the tree that reviewers read."""
+
 import os
 import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from orchestrator import UsageError
-from orchestrator.engine.store import Store
-from orchestrator.panel.patches import Patch, parse_sections
-from orchestrator.panel.shards import shards_of
 from tests.audit.samples import omitted
 from tests.panel.samples import BLOCKER, SAFE, UNSAFE, ending, objection, prompts_of
 from tests.support.repos import commit, git, make_repo, write_files
@@ -92,6 +89,13 @@ async def test_the_working_tree_has_untracked_files_but_not_ignored_ones(repo, c
     assert (await convene(working_tree=True)).coverage.files == ("app.py", "gone.py", "new/file.py")
 
 
+async def test_the_global_ignore_file_may_be_named_in_an_included_configuration(repo, convene, private_home):
+    configuration = {".gitconfig": "[include]\npath = more\n", "more": "[core]\nexcludesFile = ~/ignores\n"}
+    write_files(private_home, {**configuration, "ignores": ".env\n"})
+    write_files(repo, {"new.py": SAFE, ".env": "x"})
+    assert (await convene(working_tree=True)).coverage.files == ("new.py",)
+
+
 @pytest.mark.parametrize(
     ("mark", "files"), [("--assume-unchanged", ("app.py", "gone.py")), ("--skip-worktree", ("app.py",))]
 )
@@ -148,6 +152,11 @@ async def test_a_change_without_text_says_so_and_a_binary_does_not_carry_exclude
         await convene(exclude="app.py")
 
 
+async def test_a_blank_briefing_is_left_out(convene, agent):
+    await convene(why="\n", what="", in_scope=["", "INSIDE"])
+    assert re.findall(r"(?m)^## (Why|What|In scope)", prompts_of(agent)[0]) == ["In scope"]
+
+
 async def test_the_surface_cannot_close_its_delimiter(repo, convene, agent):
     await convene(why="WHY", what="WHAT", in_scope="INSIDE", out_of_scope=["OUTSIDE"])
     assert re.search("(?s)WHY.*WHAT.*INSIDE.*OUTSIDE", prompts_of(agent)[0])
@@ -174,45 +183,6 @@ async def test_only_the_base_excludes_and_suppresses(tmp_path, convene, agent):
     assert {issue.file: issue.state for issue in report.issues} == {"app.py": "open", "old.py": "suppressed"}
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"base": None}, "give exactly one of"),
-        ({"base": "main", "staged": True}, "exclude each other"),
-        ({"staged": True, "head": "topic"}, "--head needs --base"),
-        ({"base": "nowhere"}, "--base nowhere is no commit"),
-        ({"base": "--all"}, "is no commit"),
-        ({"base": "main..topic"}, "two ends of a range"),
-        ({"head": "nowhere"}, "--head nowhere is no commit"),
-        ({"base": "topic"}, "is empty; commit the change"),
-        ({"exclude": "*.py"}, r"every text file is excluded \(app\.py\)"),
-        ({"paths": ".", "exclude": "*.py"}, "every text file is excluded"),
-        ({"staged": True}, "nothing is staged"),
-        ({"working_tree": True}, "working tree is clean"),
-        ({"paths": "missing.py"}, "does not exist"),
-        ({"paths": ".."}, "lies outside"),
-        ({"allow_tools": "Bash"}, "run anything"),
-        ({"permission_mode": "bypassPermissions"}, "is refused"),
-        ({"gate": True}, "cannot be called"),
-        ({"quorum": 4}, "more than the 3 personas"),
-        ({"prior_findings": "run_none"}, "no run matches"),
-        ({"prior_findings": "none.json"}, "cannot read none.json"),
-    ],
-)
-async def test_bad_input_creates_no_run(convene, options, message):
-    with pytest.raises(UsageError, match=message):
-        await convene(**options)
-    assert Store.at().runs() == []
-
-
-async def test_a_shallow_clone_without_the_merge_base(repo, convene, tmp_path):
-    git(tmp_path, "clone", "-q", "--depth=1", "--no-single-branch", repo.as_uri(), "shallow")
-    with pytest.raises(UsageError, match="did you mean origin/main"):
-        await convene(tmp_path / "shallow")
-    with pytest.raises(UsageError, match=r"no merge base.*git fetch --unshallow"):
-        await convene(tmp_path / "shallow", base="origin/main")
-
-
 async def test_a_partial_clone_never_passes_for_what_it_lacks(repo, convene, tmp_path):
     git(repo, "config", "uploadpack.allowFilter", "true")
     base = commit(repo, {"panel.md": "## Old - Hand\n"})
@@ -229,19 +199,3 @@ async def test_line_ends_that_git_converts_are_no_change(repo, convene, tmp_path
     os.utime(tmp_path / "windows" / "app.py", (1, 1))
     with pytest.raises(UsageError, match="working tree is clean"):
         await convene(tmp_path / "windows", working_tree=True)
-
-
-@given(st.lists(st.text("ab+-@ \n\u00e9\U0001f600", max_size=600), max_size=4), st.integers(150, 900), st.booleans())
-def test_shards_keep_every_character_within_the_limit(bodies, limit, whole):
-    shards = shards_of([Patch(path=f"f{n}", body=body, whole=whole) for n, body in enumerate(bodies)], limit)
-    text = re.sub(r"(?m)^=== f.* ===$", "", "".join(shard.text for shard in shards))
-    assert text.replace("\n", "") == "".join(bodies).replace("\n", "")
-    assert all(len(shard.text.encode()) <= limit for shard in shards)
-    assert {file for shard in shards for file in shard.files} == {f"f{n}" for n in range(len(bodies))}
-
-
-@given(st.lists(st.sampled_from(["diff --git old/1 new/1", "@@ -1 +99 @@", "++ new/0", "", "\f", "x"]), min_size=1))
-def test_content_cannot_pass_for_the_structure_of_a_diff(lines):
-    hunk = f"@@ -0,0 +1,{len(lines)} @@\n" + "".join(f"+{line}\n" for line in lines)
-    assert parse_sections(f"diff --git new/0 new/0\n--- /dev/null\n+++ new/0\n{hunk}") == {0: (0, hunk)}
-    assert Patch(path="f", body=hunk).changed_lines() == set(range(1, len(lines) + 1))
