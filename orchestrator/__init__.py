@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from orchestrator.ledger.issue import Issue
     from orchestrator.panel.gate import Checkpoint, Decision
     from orchestrator.reports.model import Report, Verdict
+    from orchestrator.workflow.reviewers import get_reviewer
     from sandbox.errors import UsageError
     from workers.finding import Severity
 
@@ -22,6 +23,7 @@ __all__ = [
     "UsageError",
     "Verdict",
     "events",
+    "get_reviewer",
     "plugins",
     "resume",
     "run_audit",
@@ -39,6 +41,7 @@ _DEFINED_IN = {
     "Severity": "workers.finding",
     "UsageError": "sandbox.errors",
     "Verdict": "orchestrator.reports.model",
+    "get_reviewer": "orchestrator.workflow.reviewers",
     "resume": "orchestrator.api",
     "run_audit": "orchestrator.api",
     "run_batch": "orchestrator.api",

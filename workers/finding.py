@@ -4,27 +4,34 @@ import enum
 import hashlib
 import json
 from collections.abc import Mapping
-from functools import cached_property, total_ordering
+from functools import cached_property
 from typing import Any
 
 from attrs import field, frozen
 
 
-@total_ordering
-class Severity(enum.Enum):
+class Severity(enum.StrEnum):
+    """Equal to its name, and ordered by rank instead of by the alphabet."""
+
     NOTE = "NOTE"
     NON_BLOCKING = "NON_BLOCKING"
     BLOCKER = "BLOCKER"
     UGLY = "UGLY"
 
-    def __lt__(self, other: "Severity") -> bool:
+    def __lt__(self, other: str) -> bool:
         return _RANKS[self] < _RANKS[other]
 
-    def __str__(self) -> str:
-        return self.value
+    def __le__(self, other: str) -> bool:
+        return _RANKS[self] <= _RANKS[other]
+
+    def __gt__(self, other: str) -> bool:
+        return _RANKS[self] > _RANKS[other]
+
+    def __ge__(self, other: str) -> bool:
+        return _RANKS[self] >= _RANKS[other]
 
 
-_RANKS = {severity: rank for rank, severity in enumerate(Severity)}
+_RANKS: dict[str, int] = {severity: rank for rank, severity in enumerate(Severity)}
 
 
 class State(enum.StrEnum):

@@ -15,7 +15,7 @@ from tests.support.programs import ROOT
 from tests.support.repos import commit, git, make_repo
 
 PUBLIC = {
-    orchestrator: "Checkpoint Decision Issue Report Severity UsageError Verdict events plugins"
+    orchestrator: "Checkpoint Decision Issue Report Severity UsageError Verdict events get_reviewer plugins"
     " resume run_audit run_batch run_panel sync",
     orchestrator.sync: "resume run_audit run_batch run_panel",
     orchestrator.events: "Event JobCut JobFinished JobStarted Notice RunStarted Spent Stopping",
@@ -51,6 +51,14 @@ def test_a_report_cannot_be_changed():
     report = orchestrator.Report(run_id="run_1", kind="audit", verdict=orchestrator.Verdict.BAD)
     with pytest.raises(attrs.exceptions.FrozenInstanceError):
         report.verdict = orchestrator.Verdict.GOOD
+
+
+def test_a_severity_equals_its_name_and_is_ordered_by_rank():
+    note, non_blocking, blocker, ugly = orchestrator.Severity
+    assert blocker == "BLOCKER"
+    assert sorted([ugly, blocker, note, non_blocking]) == [note, non_blocking, blocker, ugly]
+    assert note <= "BLOCKER" <= ugly
+    assert blocker > "NON_BLOCKING"
 
 
 def test_importing_the_package_imports_nothing_else():
