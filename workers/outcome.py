@@ -33,6 +33,8 @@ class Reason(enum.StrEnum):
     MODEL_PLANE_UNAVAILABLE = "model_plane_unavailable"
     NO_FINDINGS_TO_PROCESS = "no_findings_to_process"
     NO_TESTS_COLLECTED = "no_tests_collected"
+    NO_USABLE_MANIFEST = "no_usable_manifest"
+    """The manifests could not be read, or pin no version."""
     EXECUTION_ERROR = "execution_error"
     TIMEOUT = "timeout"
     INVALID_REPLY = "invalid_reply"
@@ -127,6 +129,10 @@ class Outcome:
     """Names of the files that the job kept."""
     data: Mapping[str, Any] = field(factory=dict)
     """Small JSON values for the planner that made the job."""
+
+    @classmethod
+    def signal_absent(cls, signal: str) -> Self:
+        return cls(status=Status.NOT_APPLICABLE, reason=Reason.SIGNAL_ABSENT, data={"signal": signal})
 
     @classmethod
     def failed(cls, detail: str, reason: Reason = Reason.EXECUTION_ERROR) -> Self:

@@ -22,7 +22,7 @@ def closed_gate(
     if phase.runs_target_code and not settings.allow_local_test_execution:
         return Outcome(status=Status.NOT_APPLICABLE, reason=Reason.POLICY_STATIC_ONLY)
     if phase.signal and phase.signal not in (*signals, *FROM_FINDINGS):
-        return signal_absent(phase.signal)
+        return Outcome.signal_absent(phase.signal)
     if not has_skill:
         return Outcome(status=Status.MISSING_SKILL, reason=Reason.SKILL_BODY_ABSENT)
     return None
@@ -33,11 +33,7 @@ def findings_gate(phase: Phase, earlier: Iterable[Outcome]) -> Outcome | None:
     findings = (finding for outcome in earlier for finding in outcome.findings)
     if phase.signal == CONFIRMED_FINDING:
         solid = any(finding.severity > Severity.NOTE and not finding.doubt for finding in findings)
-        return None if solid else signal_absent(phase.signal)
+        return None if solid else Outcome.signal_absent(phase.signal)
     if phase.signal == ANY_FINDING or phase.group == "normalisation":
         return None if any(findings) else NO_FINDINGS
     return None
-
-
-def signal_absent(signal: str) -> Outcome:
-    return Outcome(status=Status.NOT_APPLICABLE, reason=Reason.SIGNAL_ABSENT, data={"signal": signal})

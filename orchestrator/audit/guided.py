@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from orchestrator.audit import roles
 from orchestrator.audit.context import AuditContext
-from orchestrator.audit.gates import NO_FINDINGS, signal_absent
+from orchestrator.audit.gates import NO_FINDINGS
 from orchestrator.audit.signals import CONFIRMED_FINDING, Change, files_showing
 from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, ordinal_of, step_id, steps_before, steps_of
 from orchestrator.engine.state import RunState
@@ -48,7 +48,7 @@ def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: 
     else:
         told = _known_issues(context, phase, state, issues)
         if phase.ordinal == roles.VARIANT_ANALYSIS and not told:
-            return signal_absent(CONFIRMED_FINDING)
+            return Outcome.signal_absent(CONFIRMED_FINDING)
         assignments = [(told, ())]
     briefing = _briefing(context, phase, state)
     jobs = [

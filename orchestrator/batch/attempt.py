@@ -27,8 +27,8 @@ from sandbox.stage import remove_tree
 from workers.mishaps import first_leaf
 from workers.outcome import Outcome
 from workers.records import converter
-from workers.scanners.carpool import CarpoolKingfisher
 from workers.scanners.kingfisher import Kingfisher
+from workers.scanners.shared_kingfisher import SharedKingfisher
 
 
 async def advance(session: Session, run: Run) -> None:
@@ -42,7 +42,7 @@ async def advance(session: Session, run: Run) -> None:
                     run.tell(f"Agent {agent.name}, budget {engine.budget} for the whole batch.", lasting=False)
                 if auditor.notice:
                     run.tell(auditor.notice, lasting=False)
-                shared = evolve(session, shared_budget=engine.budget, shared_scanners={Kingfisher: CarpoolKingfisher()})
+                shared = evolve(session, shared_budget=engine.budget, shared_scanners={Kingfisher: SharedKingfisher()})
                 await _audit_all(shared, engine, auditor, _assignments(session, run, settings))
         finally:
             # Not before the end, since the folder may lie in a target, which must not change under its audit.

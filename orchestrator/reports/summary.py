@@ -193,8 +193,9 @@ def _batch_scope(report: Report) -> Iterator[Fact]:
 
 
 def _remedy(phase: PhaseResult) -> str:
-    """`orchestrate tools` lists scanners, and knows nothing of what the target's tests need."""
-    if phase.detail and phase.status is not Status.FAILED and phase.ordinal in _PHASES_THAT_RUN_TARGET_CODE:
+    """The cause of a failure has a line of its own. `orchestrate tools` knows nothing of what tests need."""
+    has_general_remedy = phase.reason in _REMEDIES and phase.ordinal not in _PHASES_THAT_RUN_TARGET_CODE
+    if phase.detail and phase.status is not Status.FAILED and not has_general_remedy:
         return f"; {phase.detail}"
     return _REMEDIES.get(phase.reason, "")
 

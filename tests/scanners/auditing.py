@@ -12,7 +12,7 @@ from tests.support.programs import require
 from tests.support.repos import write_files
 
 CRITICAL = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H"
-NO_USABLE_MANIFEST = ("degraded", "execution_error")
+NO_USABLE_MANIFEST = ("degraded", "no_usable_manifest")
 
 
 class Bench:

@@ -9,13 +9,11 @@ from typing import Any
 from attrs import frozen
 
 from sandbox.supervisor import Completed
-from workers.outcome import Outcome, Reason, Status
+from workers.outcome import Outcome
 from workers.target import Target, TargetFile
 from workers.workspace import Workspace
 
-NO_SUPPORTED_FILES = Outcome(
-    status=Status.NOT_APPLICABLE, reason=Reason.SIGNAL_ABSENT, data={"signal": "supported_files"}
-)
+NO_SUPPORTED_FILES = Outcome.signal_absent("supported_files")
 
 
 class ScanError(Exception):

@@ -20,7 +20,7 @@ from workers.scanners.databases import GRYPE_VARIABLE, OSV_LAYOUTS, grype_databa
 OSV_HOME = "https://osv-vulnerabilities.storage.googleapis.com"
 _STALLED_SECONDS = 60
 _URL = re.compile(r"(?i)[a-z][a-z0-9+.-]*://")
-_URL_PUNCTUATION = "%/:@[]?#!$&'()*+,;="
+_URL_PUNCTUATION = "%/:@[]?#!$&'(),;=*+"
 _URL_WITH_USER = re.compile(r"\w+://[^/]*@")
 
 

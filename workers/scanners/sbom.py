@@ -62,7 +62,7 @@ def find_syft(target: Target) -> Path | None:
 
 def without_usable_manifest(outcome: Outcome, detail: str) -> Outcome:
     """For a job that ran, but had nothing to check because of what the target's manifests hold."""
-    return evolve(outcome, status=Status.DEGRADED, reason=Reason.EXECUTION_ERROR, detail=detail)
+    return evolve(outcome, status=Status.DEGRADED, reason=Reason.NO_USABLE_MANIFEST, detail=detail)
 
 
 def unless_nothing_was_read(outcome: Outcome, bill: Bill, manifests: Sequence[TargetFile]) -> Outcome:

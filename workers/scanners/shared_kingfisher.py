@@ -35,7 +35,7 @@ class _Waiting:
     """None unless the shared call scanned every file of the target."""
 
 
-class CarpoolKingfisher(Kingfisher):
+class SharedKingfisher(Kingfisher):
     """A job also scans the small targets that are still waiting, whose own jobs then take their part of the result.
 
     If the shared call fails, each job scans its own target.
