@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from orchestrator.cli.stderr import complain
 from sandbox.errors import UsageError
-from sandbox.text import printable
 from workers.git import locate
 
 _REPORTS = ("report.json", "report.sarif", "report.md", "report.html")
@@ -29,7 +29,7 @@ def main() -> None:
             _fetch_base()
             code = subprocess.call([sys.executable, "-I", "-m", "orchestrator", *argv], stdin=subprocess.DEVNULL)
         except UsageError as error:
-            print(f"orchestrate: {printable(str(error))}", file=sys.stderr)
+            complain(error)
             code = 2
     verdict = _publish(folder) if all((folder / name).exists() for name in _REPORTS) else "ERROR"
     _append("GITHUB_OUTPUT", f"verdict={verdict}\nexit-code={code}\nreport-dir={folder}\n")

@@ -16,7 +16,7 @@ from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE
+from sandbox.files import MEBIBYTE, real_path, user_path
 from workers.outcome import Status
 from workers.pool import Pool, open_pool
 from workers.scanners.contract import Scanner
@@ -92,8 +92,11 @@ async def open_session(
 
 
 def existing_folder(path: str | os.PathLike[str], what: str = "the target") -> Path:
+    # Most likely a variable that the shell found unset. Taking the working folder instead could pass a wrong tree.
+    if not os.fspath(path):
+        raise UsageError(f"{what} is empty; name a folder, or . for this one")
+    folder = real_path(user_path(path))
     try:
-        folder = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 - pathlib raises for ~nobody
         os.scandir(folder).close()
     except NotADirectoryError as error:
         raise UsageError(f"{what} {os.fspath(path)} is a file; name the folder that holds it") from error
@@ -108,7 +111,7 @@ def grants_for(settings: Settings, target: Path | None) -> Grants:
     for path in (*readable, *writable):
         if not os.path.exists(path):  # noqa: PTH110 - pathlib raises without access
             raise UsageError(f"--mount {path} does not exist; check the path")
-    for path in map(Path.resolve, writable):
+    for path in map(real_path, writable):
         if target and (path.is_relative_to(target) or target.is_relative_to(path)):
             raise UsageError(f"--mount {path}:rw would let workers change the target; name a folder apart from it")
     return Grants(readable=tuple(readable), writable=tuple(writable), variables=settings.pass_env)

@@ -11,6 +11,18 @@ from sandbox.text import decode
 MEBIBYTE = 1 << 20
 
 
+def user_path(text: str | os.PathLike[str]) -> Path:
+    """A path as a person wrote it, with `~` expanded. `Path.expanduser` would raise for the name of no user."""
+    if "\0" in os.fspath(text):
+        raise UsageError(f"{os.fspath(text)!r} is no path, since it holds a NUL; check where it came from")
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
+def real_path(path: Path) -> Path:
+    """`Path.resolve` would raise for a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def read_regular(path: str | Path, limit: int) -> bytes:
     """Read a regular file of at most `limit` bytes. A FIFO, a device or a larger file raises OSError at once."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
@@ -32,8 +44,8 @@ def read_within(root: Path, relative: str, limit: int) -> bytes:
     """Like `read_regular`, but neither `..` nor a symbolic link can lead out of `root`."""
     if "\0" in relative:
         raise OSError(errno.EINVAL, "not a file name", relative)
-    path = Path(os.path.realpath(root / relative))
-    if not path.is_relative_to(os.path.realpath(root)):
+    path = real_path(root / relative)
+    if not path.is_relative_to(real_path(root)):
         raise OSError(errno.EXDEV, "outside the target", relative)
     return read_regular(path, limit)
 

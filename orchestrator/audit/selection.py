@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
+from sandbox.files import user_path
 from skills_index.catalogue import PHASES
 from skills_index.lookup import Skill, SkillError, find_skills
 
@@ -40,7 +41,7 @@ def _matching(selector: str, flag: str) -> list[int]:
 def with_environment_roots(roots: Iterable[str]) -> tuple[str, ...]:
     """`PHASES_SKILL_ROOTS` comes after the roots that were given. One that this machine lacks is passed over."""
     entries = re.split(f"[{os.pathsep},]", os.environ.get("PHASES_SKILL_ROOTS", ""))
-    folders = (Path(entry.strip()).expanduser().absolute() for entry in entries if entry.strip())
+    folders = (user_path(entry.strip()).absolute() for entry in entries if entry.strip())
     return tuple(dict.fromkeys([*roots, *(str(folder) for folder in folders if folder.is_dir())]))
 
 

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from attrs import field, frozen
 
 from sandbox.errors import UsageError
+from sandbox.files import real_path, user_path
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
 
@@ -150,4 +151,4 @@ def _folder(text: str) -> BatchTarget:
 
 
 def _resolved(text: str) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(text)))  # noqa: PTH111 - pathlib raises for ~nobody
+    return real_path(user_path(text))

@@ -9,7 +9,8 @@ from orchestrator import kinds
 from orchestrator.cli.forecast import show_forecast
 from orchestrator.cli.interruptible import SignalledError, run_under_signals
 from orchestrator.cli.output import Destination, Output
-from orchestrator.cli.progress import say, showing_progress
+from orchestrator.cli.progress import showing_progress
+from orchestrator.cli.stderr import complain
 from orchestrator.engine.run import Listener
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder, Store
@@ -72,7 +73,7 @@ def drive(
         except SignalledError as signalled:
             if progress.run_id:
                 destination.emit(kinds.report_of(store.find(progress.run_id)))
-                say(f"orchestrate: interrupted; continue with `orchestrate resume {progress.run_id}`")
+                complain(f"interrupted; continue with `orchestrate resume {progress.run_id}`")
             return signalled.exit_code
         return destination.emit(report)
 

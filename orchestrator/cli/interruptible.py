@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from orchestrator.cli.stderr import complain
+
 _Result = TypeVar("_Result")
 
 
@@ -31,7 +33,7 @@ def run_interruptibly(work: Callable[..., Awaitable[_Result]], *args: Any) -> _R
     try:
         return run_under_signals(work, *args)
     except SignalledError as signalled:
-        click.echo("orchestrate: interrupted", err=True)
+        complain("interrupted")
         raise click.exceptions.Exit(signalled.exit_code) from None
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from orchestrator import __version__
+from orchestrator.cli.stderr import complain
 from sandbox.errors import UsageError
-from sandbox.text import printable
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -118,21 +118,21 @@ def _exit_code() -> int:
         return 2
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "orchestrate"
-        return _complain(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
+        return _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
     except (UsageError, click.ClickException) as error:
-        return _complain(str(error), 2)
+        return _fail(str(error), 2)
     except (KeyboardInterrupt, click.Abort):
-        return _complain("interrupted", 130)
+        return _fail("interrupted", 130)
     except Exception as error:  # noqa: BLE001 - the one place where our own bugs become an exit code
         from workers.mishaps import is_storage_error
 
         if isinstance(error, OSError) and is_storage_error(error):
-            return _complain(f"cannot write: {error.strerror}; make room, or write elsewhere", 2)
-        return _complain(f"internal error ({type(error).__name__}); the traceback is in {_save_traceback()}", 70)
+            return _fail(f"cannot write: {error.strerror}; make room, or write elsewhere", 2)
+        return _fail(f"internal error ({type(error).__name__}); the traceback is in {_save_traceback()}", 70)
 
 
-def _complain(message: str, code: int) -> int:
-    click.echo(f"orchestrate: {printable(message)}", err=True)
+def _fail(message: str, code: int) -> int:
+    complain(message)
     return code
 
 

@@ -88,9 +88,7 @@ class Destination(NamedTuple):
         return report.exit_code
 
     def _print(self, report: "Report") -> None:
-        if sys.stdout is None:
-            return
-        if self.stdout_format == "text":
+        if self.stdout_format == "text" and sys.stdout:
             write_stdout(_text_for_stdout(report), sys.stdout.encoding)
         else:
             write_stdout(render(report, self.stdout_format))
@@ -98,6 +96,8 @@ class Destination(NamedTuple):
 
 def write_stdout(text: str, encoding: str = "utf-8") -> None:
     """Print in any locale. A reader that has left, as `head` does, is not an error."""
+    if sys.stdout is None:
+        return
     try:
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))

@@ -9,8 +9,9 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.interruptible import run_interruptibly
-from orchestrator.cli.phase_common import FILE, announce, project_root, root_option, say, timeout_option, warn
+from orchestrator.cli.phase_common import FILE, announce, project_root, root_option, show, timeout_option
 from orchestrator.cli.phase_init import init, prepare_analysis
+from orchestrator.cli.stderr import complain
 from orchestrator.cli.tables import show_json
 from orchestrator.workflow import progress, recovery, steps
 from sandbox.text import counted
@@ -82,11 +83,11 @@ def prove(timeout: float) -> int:
     run, changed = run_interruptibly(proof.prove, root, timeout)
     if run.exit_code:
         cause = f": {run.problem}" if run.problem else ""
-        say(f"PHASE_PROOF_FAILED (exit {run.exit_code}{cause})")
+        show(f"PHASE_PROOF_FAILED (exit {run.exit_code}{cause})")
         return run.exit_code
     if changed:
         remedy = "have git ignore, and not track, what the proof writes"
-        warn(f"changed while the proof ran, which voids it: {progress.listed(changed)}; {remedy}")
+        complain(f"changed while the proof ran, which voids it: {progress.listed(changed)}; {remedy}")
     return announce(root, "PHASE_PROOF_PASSED")
 
 
@@ -133,9 +134,9 @@ def close(lesson: str, commit_sha: str | None, timeout: float) -> int:
     root = project_root()
     phase = run_interruptibly(closing.close, root, lesson, commit_sha, timeout)
     if analysis.is_unfilled(root, phase):
-        warn("the frame that this phase refers to was never filled in, so no analysis was checked")
+        complain("the frame that this phase refers to was never filled in, so no analysis was checked")
     unverified = "Scope and content hold, but the commit was not verified: no --commit-sha was given."
-    say("PHASE_COMPLETE", f"Verified commit {phase.commit_sha}." if phase.commit_sha else unverified)
+    show("PHASE_COMPLETE", f"Verified commit {phase.commit_sha}." if phase.commit_sha else unverified)
     return 0
 
 
@@ -149,7 +150,7 @@ def status(output_format: str, as_json: bool) -> int:
     if as_json or output_format == "json":
         show_json(_status_document(standing))
     else:
-        say(*_status_lines(standing), f"Next:      orchestrate phase {standing.next_step}")
+        show(*_status_lines(standing), f"Next:      orchestrate phase {standing.next_step}")
     return 0
 
 
@@ -158,7 +159,7 @@ def status(output_format: str, as_json: bool) -> int:
 def reset() -> int:
     """Abandon the phase. Your files and the journal stay."""
     recovery.reset(project_root())
-    say("PHASE_RESET")
+    show("PHASE_RESET")
     return 0
 
 
@@ -167,7 +168,7 @@ def reset() -> int:
 def rebuild() -> int:
     """Restore the state file from the journal."""
     phase = recovery.rebuild(project_root())
-    say(f"PHASE_REBUILT ({phase.status if phase else 'the last phase was reset'})")
+    show(f"PHASE_REBUILT ({phase.status if phase else 'the last phase was reset'})")
     return 0
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from orchestrator.cli.output import write_stdout
+from orchestrator.cli.stderr import say
 from orchestrator.settings.values import seconds
 from orchestrator.workflow.glance import find_root
 from orchestrator.workflow.progress import status
@@ -68,22 +69,18 @@ def project_root() -> Path:
     return here if any((folder / ".git").exists() for folder in between) else found
 
 
-def say(*lines: str) -> None:
+def show(*lines: str) -> None:
     write_stdout("".join(f"{printable(line)}\n" for line in lines))
-
-
-def warn(message: str) -> None:
-    click.echo(f"orchestrate: {printable(message)}", err=True)
 
 
 def say_next_step(root: Path) -> None:
     standing = status(root)
     why = f"  ({standing.unmet[0].reason})" if standing.unmet else ""
-    click.echo(printable(f"Next: orchestrate phase {standing.next_step}{why}"), err=True)
+    say(f"Next: orchestrate phase {standing.next_step}{why}")
 
 
 def announce(root: Path, result: str) -> int:
     """Print the result, then the next step on stderr. Returns the exit code."""
-    say(result)
+    show(result)
     say_next_step(root)
     return 0

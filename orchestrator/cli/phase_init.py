@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.json_input import read_json_object
-from orchestrator.cli.phase_common import FILE, announce, named_root, project_root, root_option, warn
+from orchestrator.cli.phase_common import FILE, announce, named_root, project_root, root_option
+from orchestrator.cli.stderr import complain
 from orchestrator.cli.tables import show_json
 from orchestrator.workflow import store
 from orchestrator.workflow.glance import is_home
@@ -70,9 +71,11 @@ def init(
         ),
     )
     if analysis.is_unfilled(root, phase):
-        warn("the referenced frame has not been filled in; `prepare-analysis --analysis FILE` validates a filled one")
+        complain(
+            "the referenced frame has not been filled in; `prepare-analysis --analysis FILE` validates a filled one"
+        )
     if is_home(str(root)):
-        warn("this is your home folder, where the hooks ignore a phase")
+        complain("this is your home folder, where the hooks ignore a phase")
     return announce(root, "PHASE_PENDING")
 
 
@@ -91,10 +94,12 @@ def prepare_analysis(subject: str, level: int, context: str | None, filled: Path
     prepared = artifacts.prepare(root, subject, level=level, context=context, filled=analysis)
     show_json(prepared)
     if not prepared["filled"]:
-        warn("write the analysis that the frame at artifact_path asks for to a new FILE; repeat with --analysis FILE")
+        complain(
+            "write the analysis that the frame at artifact_path asks for to a new FILE; repeat with --analysis FILE"
+        )
     flags = ["--level", str(level), "--require-analysis", "--analysis-context", prepared["context"]]
     flags += ["--analysis-depth", prepared["depth"], "--analysis-axes", ",".join(prepared["axes"])]
-    warn(f"for init: {shlex.join([*flags, '--analysis-ref', prepared['analysis_ref']])}")
+    complain(f"for init: {shlex.join([*flags, '--analysis-ref', prepared['analysis_ref']])}")
     return 0
 
 

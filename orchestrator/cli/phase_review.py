@@ -7,7 +7,8 @@ import click
 
 from orchestrator.cli.interruptible import run_interruptibly
 from orchestrator.cli.options import config_option, setting_options, state_dir_option, table_format_option
-from orchestrator.cli.phase_common import project_root, root_option, say, say_next_step, warn
+from orchestrator.cli.phase_common import project_root, root_option, say_next_step, show
+from orchestrator.cli.stderr import complain
 from orchestrator.cli.tables import show_json
 from orchestrator.reports.wording import fix, place
 from orchestrator.settings.table import Topic
@@ -40,11 +41,11 @@ def command(reviewer: str, output_format: str, **options: Any) -> int:
     chosen.settings()
     review = run_interruptibly(reviewing.review, root, chosen)
     for notice in review.notices:
-        warn(notice)
+        complain(notice)
     if output_format == "json":
         show_json({"verdict": review.verdict, "detail": review.detail, "issues": converter.unstructure(review.issues)})
     else:
-        say(*_described(review), f"VERDICT: {review.verdict}")
+        show(*_described(review), f"VERDICT: {review.verdict}")
     if not review.passed:
         raise RefusedError(f"the review ended in {review.verdict}; the phase cannot close until a new review passes")
     say_next_step(root)

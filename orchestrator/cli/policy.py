@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from orchestrator.cli.stderr import complain
 from orchestrator.hooks import policy_files, storage
 from orchestrator.policy import (
     Disposition,
@@ -55,7 +56,7 @@ def validate_manifest(file: str) -> int:
     try:
         manifest = policy_files.read_manifest(file)
     except ManifestError as error:
-        return _complain(error)
+        return _fail(error)
     click.echo(f"{printable(file)} is valid: {counted(len(manifest.tools), 'tool')}")
     return 0
 
@@ -76,7 +77,7 @@ def classify_call(tool: str | None, manifest: str, shell_command: str | None) ->
         tools = policy_files.read_manifest(manifest)
         decision = classify(_call_to_classify(tool, shell_command, tools), tools)
     except PolicyError as error:
-        return _complain(error)
+        return _fail(error)
     _print(decision.to_dict())
     return 0
 
@@ -172,9 +173,9 @@ def _print(document: dict[str, object]) -> None:
 
 def _refuse(error: PolicyError) -> int:
     _print({"disposition": Disposition.DENY, "error": str(error)})
-    return _complain(error)
+    return _fail(error)
 
 
-def _complain(error: PolicyError) -> int:
-    click.echo(f"orchestrate: {printable(str(error))}", err=True)
+def _fail(error: PolicyError) -> int:
+    complain(error)
     return EXIT_BAD_MANIFEST if isinstance(error, ManifestError) else EXIT_BAD_PAYLOAD

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
+from orchestrator.cli.stderr import say
 from orchestrator.engine import events
 from orchestrator.engine.run import Listener
 from sandbox.text import counted, printable
@@ -23,13 +24,6 @@ def progress_options(command: _Command) -> _Command:
     quiet = click.option("-q", "--quiet", "progress", flag_value="quiet", help="Print the run id and no progress.")
     verbose = click.option("-v", "--verbose", "progress", flag_value="log", help="Log every event of the run.")
     return quiet(verbose(command))
-
-
-def say(line: str) -> None:
-    """A reader of stderr that has gone away must not stop the run."""
-    with contextlib.suppress(OSError, ValueError, AttributeError):
-        sys.stderr.write(printable(line) + "\n")
-        sys.stderr.flush()
 
 
 class _Running(NamedTuple):

@@ -36,10 +36,7 @@ Examples:
 @progress_options
 def command(path: str | None, target: str | None, **options: Any) -> int:
     """Audit the repository or folder TARGET in 71 phases. Nothing is spent unless an agent is asked for."""
-    # Most likely a variable that the shell found unset. Auditing the working folder instead could pass a wrong tree.
-    if "" in (path, target):
-        raise click.UsageError("The target is empty; name a folder, or . for this one.")
-    if path and target and Path(path) != Path(target):
+    if path is not None and target is not None and Path(path) != Path(target):
         raise click.UsageError("Name the target once, as TARGET or as --target.")
-    folder = path or target or "."
+    folder = next(given for given in (path, target, ".") if given is not None)
     return launch(partial(start_audit, folder), partial(forecast_audit, folder), **options)

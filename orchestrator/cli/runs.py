@@ -7,7 +7,7 @@ import click
 
 from orchestrator import kinds
 from orchestrator.cli.options import state_dir_option, table_format_option
-from orchestrator.cli.progress import say
+from orchestrator.cli.stderr import say
 from orchestrator.cli.tables import show_rows
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.reports.model import Report

@@ -7,7 +7,8 @@ from functools import partial
 
 import anyio
 
-from orchestrator.cli.progress import Progress, say
+from orchestrator.cli.progress import Progress
+from orchestrator.cli.stderr import say
 from orchestrator.engine.run import Listener
 from orchestrator.ledger.issue import Issue
 from orchestrator.panel.gate import Checkpoint, Decision, Gate

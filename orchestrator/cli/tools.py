@@ -8,6 +8,7 @@ import click
 
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.cli.options import config_option, state_dir_option, table_format_option
+from orchestrator.cli.stderr import say
 from orchestrator.cli.tables import Row, show_rows
 from orchestrator.engine.store import Store
 from orchestrator.settings.layers import load_settings
@@ -125,7 +126,7 @@ def _osv_rows(source: str | None, ecosystems: Sequence[str], tool_cache: Path) -
 
     archives = {}
     for name in dict.fromkeys(ecosystems or OSV_NAMES.values()):
-        click.echo(f"Fetching {name}", err=True)
+        say(f"Fetching {name}")
         archives[name] = fetch_osv(source or OSV_HOME, name, tool_cache)
     absent = [name for name, archive in archives.items() if archive is None]
     if len(absent) == len(archives) or (ecosystems and absent):

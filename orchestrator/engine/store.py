@@ -14,6 +14,7 @@ from orchestrator.engine.cache import ResultCache
 from orchestrator.engine.journal import read_events
 from orchestrator.engine.state import RunState
 from sandbox.errors import UsageError
+from sandbox.files import real_path, user_path
 from sandbox.locks import is_locked
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]")
@@ -77,7 +78,7 @@ class Store:
     @classmethod
     def at(cls, state_dir: str | os.PathLike[str] | None = None) -> Self:
         chosen = state_dir or os.environ.get("ORCHESTRATE_STATE_DIR") or platformdirs.user_state_dir("orchestrate")
-        return cls(Path(chosen).expanduser().resolve())
+        return cls(real_path(user_path(chosen)))
 
     @property
     def stages(self) -> Path:
@@ -104,7 +105,7 @@ class Store:
     def tool_cache(self, target: Path | None = None) -> Path:
         """Compiled rules and databases. They suit every state folder, so they live in the user's cache folder."""
         chosen = os.environ.get("ORCHESTRATE_TOOL_CACHE") or platformdirs.user_cache_dir("orchestrate")
-        folder = Path(chosen).expanduser().resolve()
+        folder = real_path(user_path(chosen))
         existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
         usable = existing.is_dir() and os.access(existing, os.W_OK) and not (target and folder.is_relative_to(target))
         return folder if usable else self.root / "tools"

@@ -7,6 +7,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sandbox.files import user_path
+
 _Value = TypeVar("_Value")
 Parser = Callable[[Any], object]
 
@@ -32,7 +34,7 @@ def text(value: object) -> str:
 
 
 def path(value: object) -> str:
-    return os.fspath(Path(os.path.expanduser(text(value))).absolute())  # noqa: PTH111 - pathlib raises for ~nobody
+    return os.fspath(user_path(text(value)).absolute())
 
 
 def command(value: object) -> str:

@@ -13,11 +13,12 @@ from tests.support.programs import BIN, missing, orchestrate
     ("arguments", "cause"),
     [
         (["nowhere"], "No such file"),
-        ([""], "The target is empty"),
+        ([""], "the target is empty"),
         (["app/add.py"], "is a file"),
         (["app", "--output", "no/such/r.json"], "create its folder"),
         (["app", "--state-dir", "app/state"], "inside the target"),
         (["app", "--state-dir", "file/state"], "cannot write to the state folder"),
+        (["app", "--state-dir", "loop/state"], "cannot write to the state folder"),
         (["app", "--only", "shanon"], "did you mean shannon"),
         (["app", "--jobs", "0"], "--jobs takes a whole number above 0"),
         (["app", "--mount", "app:rw"], "would let workers change the target"),
@@ -28,10 +29,16 @@ from tests.support.programs import BIN, missing, orchestrate
 )
 def test_bad_input_is_one_line_and_no_run(target, tmp_path, arguments, cause):
     (tmp_path / "file").write_text("not findings")
+    (tmp_path / "loop").symlink_to("loop")
     done = orchestrate("run", *arguments, cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert cause in done.stderr
     assert Store.at().runs() == []
+
+
+def test_a_closed_stdout_and_the_home_of_no_user_are_no_errors(tmp_path):
+    script = f"'{BIN}/orchestrate' runs --format json --state-dir '~no-such-user/state' >&-"
+    assert subprocess.run(["sh", "-c", script], cwd=tmp_path, check=False).returncode == 0
 
 
 def test_a_full_stdout_is_not_called_our_bug():
