@@ -92,6 +92,8 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float = 0.0
+    estimated_tokens: int = 0
+    """How many of the input and output tokens are our estimate, because the agent did not report them."""
 
     @property
     def tokens(self) -> int:
@@ -102,6 +104,7 @@ class Usage:
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             cost_usd=round(self.cost_usd + other.cost_usd, 9),
+            estimated_tokens=self.estimated_tokens + other.estimated_tokens,
         )
 
 

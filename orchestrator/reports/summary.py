@@ -111,7 +111,8 @@ def spend(report: Report) -> str:
     usage = report.usage
     parts = [duration(report.seconds)] if report.seconds else []
     if usage.tokens or usage.cost_usd:
-        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
+        estimated = f" ({usage.estimated_tokens:,} of them estimated)" if usage.estimated_tokens else ""
+        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out{estimated}")
         parts.append(dollars(usage.cost_usd) if usage.cost_usd else "no cost reported")
     elif report.agent:
         parts.append("no usage reported")

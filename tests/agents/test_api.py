@@ -103,6 +103,7 @@ async def test_an_endpoint_without_usage_is_charged_an_estimate(bench):
     with mock_openai([{**ANSWER, "usage": None}]) as mock:
         outcome = await bench.review(api(mock), role=Role.PHASE)
     assert bench.spent.input_tokens > bench.job(api(mock)).estimate.input_tokens
+    assert bench.spent.estimated_tokens == bench.spent.tokens
     assert outcome.notices == ("critic: the model answered without opening any file",)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import orchestrator
-from tests.agents.bench import FOUND, SOURCE, executable
+from tests.agents.bench import FOUND, SOURCE, cancel_when, executable
 from tests.support.programs import orchestrate
 from tests.support.repos import write_files
 from tests.support.scripted_agent import CLEAN, Crash, scripted_agent
@@ -154,7 +154,22 @@ async def test_a_program_that_fails_has_not_voted_but_is_charged(bench):
 
 async def test_a_call_that_times_out_is_not_free(bench):
     assert (await bench.review(command("sleep 100"), timeout=0.2)).reason is Reason.TIMEOUT
-    assert bench.spent.input_tokens > 0
+    assert bench.spent.input_tokens == bench.spent.estimated_tokens > 0
+
+
+async def test_a_call_that_is_cancelled_is_charged_an_estimate(bench):
+    with scripted_agent(lambda *_: agent.closing.wait(100)) as agent:
+        assert await cancel_when(lambda: agent.calls, lambda: bench.review(agent.options))
+    assert bench.spent.tokens == bench.spent.estimated_tokens == bench.job(agent.options).estimate.tokens
+
+
+def test_the_report_says_which_tokens_are_estimates(bench):
+    reported = {**CLEAN, "usage": {"input_tokens": 90, "output_tokens": 10}}
+    with scripted_agent(lambda role, worker, prompt: reported if worker == "architecture-review" else CLEAN) as agent:
+        text = orchestrate("run", bench.target, *agent.flags, "--only", "2-3").stdout
+    usage = json.loads(orchestrate("report", "--format", "json").stdout)["usage"]
+    assert usage["input_tokens"] + usage["output_tokens"] - usage["estimated_tokens"] == 100
+    assert f"({usage['estimated_tokens']:,} of them estimated)" in text
 
 
 async def test_only_a_grant_lets_it_write_and_then_to_a_copy(confined):

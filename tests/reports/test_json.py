@@ -37,7 +37,7 @@ def test_empty_values_keep_their_keys():
     issue = document["issues"][0]
     assert document["schema"] == "orchestrate.report/1"
     assert document["coverage"] == {"files": [], "omitted": []}
-    assert document["usage"] == {"input_tokens": 0, "output_tokens": 0, "cost_usd": 0.0}
+    assert document["usage"] == {"input_tokens": 0, "output_tokens": 0, "cost_usd": 0.0, "estimated_tokens": 0}
     assert [document["halt_reason"], issue["cwe"], issue["file"], issue["line"]] == [None] * 4
     assert [issue["findings"][0][key] for key in ("end_line", "quote", "evidence", "fix", "ref")] == [None] * 5
 

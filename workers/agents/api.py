@@ -63,6 +63,7 @@ class ApiAgent(Agent):
 
     async def ask(self, request: Request, workspace: Workspace) -> Answer:
         workspace.secrets.append(self._key)
+        prices = self.prices(request)
         reports: list[api_worker.Progress] = []
         permits = workspace.stage.work / "permits"
         with _fifo(permits) as descriptor:
@@ -70,7 +71,8 @@ class ApiAgent(Agent):
             def on_line(line: bytes) -> None:
                 reports.append(progress := converter.loads(line, api_worker.Progress))
                 if progress.input_tokens or progress.output_tokens:
-                    workspace.meter.charge(self.prices(request).usage(progress.input_tokens, progress.output_tokens))
+                    priced = prices.estimate if progress.is_estimate else prices.usage
+                    workspace.meter.charge(priced(progress.input_tokens, progress.output_tokens))
                 if progress.answer is None and progress.error is None:
                     workspace.meter.stop_if_over_budget()
                     if not _is_cancelled():

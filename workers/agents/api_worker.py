@@ -46,6 +46,8 @@ class Progress:
 
     input_tokens: int = 0
     output_tokens: int = 0
+    is_estimate: bool = False
+    """Whether the endpoint left out a token count."""
     withheld: dict[str, int] = field(factory=dict)
     """What the data gate has redacted so far, counted by kind."""
     answer: str | None = None
@@ -85,9 +87,11 @@ class _Conversation:
         completion = self._complete(body, retries=_RETRY_SECONDS if turn > 1 else ())
         choice = as_object(completion["choices"][0])
         message, usage = as_object(choice.get("message")), as_object(completion.get("usage"))
+        inputs, outputs = as_count(usage.get("prompt_tokens")), as_count(usage.get("completion_tokens"))
         spent = Progress(
-            input_tokens=as_count(usage.get("prompt_tokens")) or tokens_in(json.dumps(body)),
-            output_tokens=as_count(usage.get("completion_tokens")) or tokens_in(json.dumps(message)),
+            input_tokens=inputs or tokens_in(json.dumps(body)),
+            output_tokens=outputs or tokens_in(json.dumps(message)),
+            is_estimate=not (inputs and outputs),
         )
         if message.get("refusal") or choice.get("finish_reason") == "content_filter":
             self._report(_failed(spent, refusal()))

@@ -48,7 +48,7 @@ def usage_of(request: Request, reply: str, prices: Prices) -> Usage:
     """What the reply says that it spent. Tokens that it does not state are estimated, so that a token budget holds."""
     said = reported_usage(reply)
     if said.get("input_tokens") is None and said.get("output_tokens") is None:
-        usage = prices.usage(tokens_in(request.prompt), tokens_in(reply))
+        usage = prices.estimate(tokens_in(request.prompt), tokens_in(reply))
     else:
         usage = prices.usage(as_count(said.get("input_tokens")), as_count(said.get("output_tokens")))
     return evolve(usage, cost_usd=as_amount(said.get("cost_usd")) or usage.cost_usd)
@@ -66,7 +66,8 @@ def _wait_before_retry(error: AgentError, attempt: int) -> float | None:
 
 
 async def _metered(agent: Agent, request: Request, workspace: Workspace) -> Answer:
-    meter, prices, deadline = workspace.meter, agent.prices(request), anyio.current_effective_deadline()
+    """Ask once, and charge for an agent that has not done so itself."""
+    meter, prices = workspace.meter, agent.prices(request)
     charged = False
 
     def charge(usage: Usage) -> None:
@@ -80,10 +81,13 @@ async def _metered(agent: Agent, request: Request, workspace: Workspace) -> Answ
         if not charged:
             charge(usage_of(request, answer.text, prices))
         return answer
+    except anyio.get_cancelled_exc_class():
+        # A timeout, the breaker or a signal cut the call short, and the provider may well bill for its prompt.
+        if not charged:
+            charge(prices.estimate(tokens_in(request.prompt)))
+        raise
     finally:
         workspace.meter = meter
-        if not charged and anyio.current_time() >= deadline:
-            meter.charge(prices.usage(tokens_in(request.prompt)))
 
 
 async def _answer(agent: Agent, request: Request, workspace: Workspace) -> Answer:

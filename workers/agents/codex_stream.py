@@ -61,7 +61,7 @@ class CodexStream:
         if self._next_call_is_a_new_turn:
             self._next_call_is_a_new_turn = False
             self._estimated_tokens += self._context_tokens
-            self._meter.charge(self._prices.usage(self._context_tokens))
+            self._meter.charge(self._prices.estimate(self._context_tokens))
             self._meter.stop_if_over_budget()
             self._turns_left -= 1
             if self._turns_left <= 0:
@@ -70,5 +70,6 @@ class CodexStream:
     def _settle(self, usage: dict[str, Any]) -> None:
         inputs, outputs = as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens"))
         if inputs or outputs:
-            self._meter.charge(self._prices.usage(inputs - self._estimated_tokens, outputs))
+            withdrawn = self._prices.estimate(-self._estimated_tokens)
+            self._meter.charge(self._prices.usage(inputs, outputs) + withdrawn)
             self._estimated_tokens = 0

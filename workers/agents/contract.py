@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from workers.agents.tool_grants import ToolGrants
 from workers.outcome import Reason, Usage
@@ -54,6 +54,10 @@ class Prices:
     def usage(self, input_tokens: int, output_tokens: int = 0) -> Usage:
         cost = (input_tokens * self.input + output_tokens * self.output) / 1e6
         return Usage(input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=round(cost, 9))
+
+    def estimate(self, input_tokens: int, output_tokens: int = 0) -> Usage:
+        """Like `usage`, for counts that the agent did not report."""
+        return evolve(self.usage(input_tokens, output_tokens), estimated_tokens=input_tokens + output_tokens)
 
 
 @frozen
