@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from attrs import frozen
@@ -21,9 +21,12 @@ from benchmarks.timing import ORCHESTRATE
 from tests.support.processes import running, wait_until
 from tests.support.repos import commit, git, make_repo
 
-TOKENS_A_CALL, TOKEN_BUDGET, LARGE_FILES = 10_000, 25_000, 300
+TOKENS_A_CALL = 10_000
+TOKEN_BUDGET = 25_000
+LARGE_FILES = 300
 
 # To kuang it is the `claude` on PATH, which wraps its reply; to orchestrate it is the `command` agent.
+# `trial` puts its constants before it. With UGLY, the first call to make a folder is the one that reports ruin.
 REVIEWER = """\
 import json, os, re, sys, time
 prompt = sys.stdin.read() if "ORCHESTRATE_ROLE" in os.environ else " ".join(sys.argv)
@@ -49,6 +52,8 @@ print(json.dumps({**(reply if "ORCHESTRATE_ROLE" in os.environ else wrapped), "u
 
 @frozen
 class Trial:
+    """A repository with a change, the fake reviewer, and the command that reviews one with the other."""
+
     folder: Path
     argv: list[str]
 
@@ -74,8 +79,10 @@ def trial(program: str, *, seconds: float, ugly: bool = False, files: dict[str, 
         constants = f"LOG, SECONDS, UGLY, TOKENS = {(str(log), seconds, ugly, TOKENS_A_CALL)}"
         reviewer.write_text(f"#!{os.path.realpath(sys.executable)} -IS\n{constants}\n{REVIEWER}")
         reviewer.chmod(0o755)
-        ours = ["panel", "--agent", "command", "--agent-command", str(reviewer), "--mount", f"{log.parent}:rw"]
-        yield Trial(folder, [program, *ours * (program == ORCHESTRATE), "--base", "main", "--max-epochs", "1"])
+        argv = [program]
+        if program == ORCHESTRATE:
+            argv += ["panel", "--agent", "command", "--agent-command", str(reviewer), "--mount", f"{log.parent}:rw"]
+        yield Trial(folder, [*argv, "--base", "main", "--max-epochs", "1"])
 
 
 def one_epoch(program: str) -> float:
@@ -122,21 +129,30 @@ def large_diff(program: str) -> tuple[int, str]:
         return seen, f"exit {code}, {len(run.log())} calls, {time.perf_counter() - began:.1f} s"
 
 
-# Each with its unit, and the most that it may be.
-MEASURES = {
-    "one epoch of seven 2 s reviewers": (one_epoch, " s", math.inf),
-    "from an UGLY reply to exit, 8 s of reviews left": (ugly_to_exit, " s", 1),
-    f"tokens over a budget of {TOKEN_BUDGET:,}": (budget_overshoot, "", TOKENS_A_CALL),
-    "reviewers alive 1 s after SIGKILL": (survivors, "", 0),
-}
+@frozen
+class Measure:
+    name: str
+    take: Callable[[str], float]
+    unit: str = ""
+    at_most: float = math.inf
+
+
+MEASURES = (
+    Measure("one epoch of seven 2 s reviewers", one_epoch, unit=" s"),
+    Measure("from an UGLY reply to exit, 8 s of reviews left", ugly_to_exit, unit=" s", at_most=1),
+    Measure(f"tokens over a budget of {TOKEN_BUDGET:,}", budget_overshoot, at_most=TOKENS_A_CALL),
+    Measure("reviewers alive 1 s after SIGKILL", survivors, at_most=0),
+)
 
 
 def figures(kuang: str, rounds: int = 1) -> Iterator[Figure]:
     programs = (ORCHESTRATE, kuang)
-    for name, (measure, unit, reach) in MEASURES.items():
-        samples = [[measure(program) for program in programs] for _ in range(rounds)]
+    for measure in MEASURES:
+        # By turns, so that a change in the machine's load falls on both.
+        samples = [[measure.take(program) for program in programs] for _ in range(rounds)]
         ours, theirs = map(statistics.median, zip(*samples, strict=True))
-        yield Figure(f"Panel, {name}", ours, unit, f"kuang: {round(theirs, 2):,g}{unit}", at_most=reach)
+        basis = f"kuang: {round(theirs, 2):,g}{measure.unit}"
+        yield Figure(f"Panel, {measure.name}", ours, measure.unit, basis, at_most=measure.at_most)
     (ours, our_way), (theirs, their_way) = map(large_diff, programs)
     basis = f"{our_way}; kuang: {theirs}, {their_way}"
     yield Figure("Panel, files of a 3 MB diff reviewed", ours, "", basis, at_least=LARGE_FILES)
