@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ LARGEST_BLOB = 256 * MEBIBYTE
 HOW_TO_DEEPEN = "this clone is shallow, so run `git fetch --unshallow` (in GitHub Actions, set fetch-depth: 0)"
 
 _BATCH_BYTES = 32 * MEBIBYTE
+_UPSTREAM = re.compile(r"(?i)@\{(?:u|upstream|push)\}")
 
 
 class _Object(NamedTuple):
@@ -34,21 +36,22 @@ def repository(pool: Pool, root: Path, *, otherwise: str) -> Iterator[Git]:
         if git is None:
             raise UsageError(f"{root} is not in a git repository; {otherwise}")
         if git.trap:
-            raise _stalling(git.trap)
+            raise stalling_error(git.trap)
         try:
             yield git
         except GitError as error:
             raise UsageError(f"cannot read the repository {root}: {error}; check it with `git fsck`") from error
 
 
-def refuse_stalling_files(root: Path, fingerprint: Fingerprint) -> None:
-    """Call this before git looks at the working tree, where it opens each folder's `.gitignore` and the like."""
+def stalling_file(fingerprint: Fingerprint) -> str | None:
+    """A FIFO in place of some folder's `.gitignore` or the like, which git opens when it looks at the working tree."""
     for path, mark in fingerprint.marks.items():
         if stat.S_ISFIFO(mark.mode) and path.rpartition("/")[2] in WORK_TREE_FILES:
-            raise _stalling(root / path)
+            return path
+    return None
 
 
-def _stalling(path: str | Path) -> UsageError:
+def stalling_error(path: str | Path) -> UsageError:
     return UsageError(f"{path} is a FIFO or a device, on which git would wait forever; remove it")
 
 
@@ -74,6 +77,8 @@ async def commit_of(git: Git, flag: str, ref: str) -> str:
         return commit
     if ".." in ref and flag in ("--base", "--head"):
         fix = "give the two ends of a range as --base and --head"
+    elif _UPSTREAM.search(ref):
+        fix = f"git's configuration is not read, so give the name that `git rev-parse --abbrev-ref '{ref}'` prints"
     elif await find_commit(git, f"origin/{ref}"):
         fix = f"did you mean origin/{ref}?"
     elif git.location.is_shallow:

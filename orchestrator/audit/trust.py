@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import evolve
 
 from orchestrator.audit.inventory import Inventory
-from orchestrator.revisions import commit_of, files_at, refuse_stalling_files, repository
+from orchestrator.revisions import commit_of, files_at, repository, stalling_file
 from orchestrator.settings.layers import TARGET_FILES, with_target_file
 from orchestrator.settings.table import Settings
 from sandbox.text import decode
@@ -34,9 +34,8 @@ async def trusted_comments(inventory: Inventory, commit: str, pool: Pool) -> lis
     """The allow-comments that the commit already had, with the same code under them."""
     if not (commented := sorted({file for file, _ in inventory.allow_comments})):
         return []
-    refuse_stalling_files(inventory.target.root, inventory.fingerprint)
     with repository(pool, inventory.target.root, otherwise=_WITHOUT_GIT) as git:
-        old_names = await _old_names(git, commit)
+        old_names = {} if stalling_file(inventory.fingerprint) else await _old_names(git, commit)
         files = await _files_before(git, commit, [old_names.get(file, file) for file in commented])
     trusted = []
     for file in commented:

@@ -58,7 +58,7 @@ class EpochPlan:
 
     def steps(self, scans: Sequence[Step] = ()) -> list[Step]:
         steps = [
-            Step(id=review_step(self.number, shard), plan=partial(self._review, shard))
+            Step(id=review_step(self.number, shard), plan=partial(self._plan_reviews, shard))
             for shard in range(len(self.surface.shards))
         ]
         steps += scans
@@ -131,7 +131,7 @@ class EpochPlan:
     def _context(self) -> str:
         return briefing.context(self.charter.subject, self.guidance)
 
-    def _review(self, shard: int, _: RunState) -> list[Job]:
+    def _plan_reviews(self, shard: int, _: RunState) -> list[Job]:
         return self.reviews(shard)
 
     def _as_review(self, outcome: Outcome) -> Outcome:

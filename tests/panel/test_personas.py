@@ -103,6 +103,7 @@ BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n}: &a{n} {{<<: [*a{n - 1}, *a{n - 1}]}}
         ("panel.yaml", "personas: [", "not valid YAML"),
         ("panel.yaml", "personas: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("panel.yaml", "personas: [{grounding: x}]", "entry 1 has no `name`"),
+        ("panel.yaml", "personas: [{name: no}]", "put it in quotes"),
         ("panel.yaml", "personas: [{name: a, model: --help}]", "no model's name"),
         ("panel.yaml", "personas: [{name: a}, {name: A}]", "two personas"),
         ("panel.yaml", "personas: [{name: adjudicator}]", "cannot name"),

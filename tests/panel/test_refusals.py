@@ -22,6 +22,7 @@ from tests.support.scripted_agent import CLEAN, Crash
         ({"base": "--all"}, "is no commit"),
         ({"base": "main..topic"}, "two ends of a range"),
         ({"base": ["main", "topic"]}, "takes one ref"),
+        ({"base": "@{u}"}, "git rev-parse --abbrev-ref"),
         ({"head": "nowhere"}, "--head nowhere is no commit"),
         ({"base": "topic"}, "is empty; commit the change"),
         ({"exclude": "*.py"}, r"every text file is excluded \(app\.py\)"),

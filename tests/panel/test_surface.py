@@ -1,7 +1,9 @@
 """What is reviewed in each mode, and the tree that reviewers read."""
 
+import contextlib
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -87,6 +89,31 @@ async def test_the_working_tree_has_untracked_files_but_not_ignored_ones(repo, c
     os.utime(repo / "same.py", (1, 1))
     (repo / "gone.py").unlink()
     assert (await convene(working_tree=True)).coverage.files == ("app.py", "gone.py", "new/file.py")
+
+
+async def test_a_submodule_with_uncommitted_edits_is_listed(repo, convene):
+    for name in ("clean", "edited", "added_to", "absent"):
+        make_repo(repo / name, {"inner.py": SAFE})
+    commit(repo)
+    shutil.rmtree(repo / "absent")
+    (repo / "absent").mkdir()
+    write_files(repo, {"app.py": SAFE, "edited/inner.py": UNSAFE, "added_to/new.py": UNSAFE})
+    assert omitted(await convene(working_tree=True)) == {"edited": "submodule", "added_to": "submodule"}
+
+
+async def test_a_folder_that_cannot_be_opened_is_a_gap_unless_it_is_ignored(repo, convene):
+    commit(repo, {"locked/old.py": SAFE})
+    write_files(repo, {".gitignore": "data/\n", "locked/new.py": SAFE, "data/rows": "x"})
+    with contextlib.ExitStack() as stack:
+        for folder in (repo / "locked", repo / "data"):
+            folder.chmod(0)
+            stack.callback(folder.chmod, 0o700)
+        report = await convene(working_tree=True, max_epochs=1)
+    if os.geteuid() == 0:
+        assert (report.coverage.files, omitted(report)) == ((".gitignore", "locked/new.py"), {})
+    else:
+        assert (report.coverage.files, omitted(report)) == ((".gitignore",), {"locked/": "unreadable"})
+        assert report.verdict == "INCOMPLETE"
 
 
 async def test_the_global_ignore_file_may_be_named_in_an_included_configuration(repo, convene, private_home):

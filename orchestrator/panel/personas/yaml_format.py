@@ -88,7 +88,10 @@ def _check_size(events: Iterable[yaml.Event]) -> None:
 
 def _persona(entry: object, number: int, origin: str, notify: Callable[[str], None]) -> Persona:
     given = _by_plain_key(entry) if isinstance(entry, dict) else {}
-    if not isinstance(given.get("name"), str | int) or not (name := " ".join(str(given["name"]).split())):
+    # YAML reads `no` as False and `1.10` as 1.1.
+    if not isinstance(written := given.get("name"), str | int | None) or isinstance(written, bool):
+        raise ValueError(f"the `name` of entry {number} is not text; put it in quotes")
+    if written is None or not (name := " ".join(str(written).split())):
         raise ValueError(f"entry {number} has no `name`; give each a `name` and a `grounding`")
     if unknown := [key for key in given if key not in _KEYS]:
         notify(f"Ignored in {origin}, persona {name}: {', '.join(unknown)}.")

@@ -17,7 +17,6 @@ from orchestrator.panel.surface.shards import Shard, shards_of
 from orchestrator.panel.surface.tree import Tree, tree_in_place, tree_of_commit, tree_of_index
 from orchestrator.panel.surface.versions import Change, from_disk
 from orchestrator.panel.surface.working_tree import in_working_tree
-from orchestrator.revisions import refuse_stalling_files
 from orchestrator.session import Session
 from orchestrator.settings.table import Settings
 from workers.git import Git
@@ -77,8 +76,7 @@ async def _compare(session: Session, git: Git, subject: Subject) -> _Comparison:
     scratch = session.pool.yard.root
     if subject.mode is Mode.WORKING_TREE:
         inventory = await _inventory(session, git.location.work_tree)
-        refuse_stalling_files(git.location.work_tree, inventory.fingerprint)
-        changes = await in_working_tree(git, subject.base)
+        changes = await in_working_tree(session.pool, git, subject.base, inventory)
         return _Comparison("the changes in the working tree", changes, tree_in_place(inventory))
     if subject.mode is Mode.STAGED:
         return _Comparison("the staged changes", await in_index(git, subject.base), await tree_of_index(git, scratch))

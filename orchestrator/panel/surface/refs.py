@@ -15,7 +15,7 @@ _SHORT_ID = 12
 
 
 def reviewed_repository(pool: Pool, root: Path) -> contextlib.AbstractContextManager[Git]:
-    return repository(pool, root, otherwise="name one with --repo, or review files with --paths")
+    return repository(pool, root, otherwise="name a checkout with --repo, or review files with --paths")
 
 
 async def pinned(git: Git, subject: Subject) -> tuple[Subject, str]:
@@ -25,7 +25,7 @@ async def pinned(git: Git, subject: Subject) -> tuple[Subject, str]:
     such as `HEAD~1` becomes a commit, so it does not move when that fix is committed.
     """
     if subject.mode is not Mode.COMMITS:
-        base = await find_commit(git, "HEAD") or await _empty_tree(git)
+        base = await head_or_empty_tree(git)
         return evolve(subject, base=base), base
     base = await commit_of(git, "--base", subject.base)
     head = await commit_of(git, "--head", subject.head)
@@ -49,9 +49,9 @@ def short(ref: str) -> str:
     return ref.split("/", 2)[-1] if ref.startswith("refs/") else ref[:_SHORT_ID]
 
 
-async def _empty_tree(git: Git) -> str:
-    """The base of a repository that has no commit yet."""
-    return await answer(git, "hash-object", "-t", "tree", "--stdin")
+async def head_or_empty_tree(git: Git) -> str:
+    """What uncommitted changes are compared with, even in a repository that has no commit yet."""
+    return await find_commit(git, "HEAD") or await answer(git, "hash-object", "-t", "tree", "--stdin")
 
 
 async def _full_name(git: Git, ref: str) -> str:

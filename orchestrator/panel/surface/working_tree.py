@@ -1,36 +1,80 @@
 """Which files of the working tree differ from the base, untracked ones included."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import anyio.lowlevel
 import platformdirs
 from attrs import evolve
 
-from orchestrator.panel.surface.changes import RAW_FORMAT, Difference, index_entries, load_changes, parse_raw
-from orchestrator.panel.surface.versions import ABSENT, GITLINK, Change, Entry, from_disk
-from orchestrator.revisions import answer
-from workers.git import Git, fields
+from orchestrator.audit.inventory import Inventory
+from orchestrator.panel.surface.changes import (
+    RAW_FORMAT,
+    Difference,
+    IndexEntry,
+    index_entries,
+    load_changes,
+    parse_raw,
+)
+from orchestrator.panel.surface.refs import head_or_empty_tree, reviewed_repository
+from orchestrator.panel.surface.versions import (
+    ABSENT,
+    GITLINK,
+    PLAIN,
+    Change,
+    Entry,
+    Version,
+    from_disk,
+    without_content,
+)
+from orchestrator.revisions import answer, stalling_error, stalling_file
+from workers.git import Git, fields, locate
+from workers.outcome import OmissionReason
+from workers.pool import Pool
 
 # The tags of `git ls-files -v`. The lower case means assume-unchanged.
 _ASSUME_UNCHANGED = ("h",)
 _SKIP_WORKTREE = ("S", "s")
 
 
-async def in_working_tree(git: Git, base: str) -> list[Change]:
-    changes = await _tracked_changes(git, base)
+async def in_working_tree(pool: Pool, git: Git, base: str, inventory: Inventory) -> list[Change]:
+    if path := stalling_file(inventory.fingerprint):
+        raise stalling_error(git.location.work_tree / path)
+    # Of a folder that it cannot open, git says only that the tracked files in it were deleted.
+    unreadable = (each.file for each in inventory.target.omitted if each.reason is OmissionReason.UNREADABLE)
+    closed = tuple(path for path in unreadable if path.endswith("/"))
+    changes = [change for change in await _changes(pool, git, base) if change.new or not change.path.startswith(closed)]
+    changes += [Change(folder, new=Version(mode=PLAIN, obstacle=OmissionReason.UNREADABLE)) for folder in closed]
+    return sorted(changes, key=lambda change: change.path)
+
+
+async def _changes(pool: Pool, git: Git, base: str) -> list[Change]:
+    index = list(await index_entries(git))
+    changes = await _tracked_changes(git, base, index)
     for path in await _untracked(git):
         await anyio.lowlevel.checkpoint()
         # After `git rm --cached`, a file is both deleted and untracked.
         changes[path] = evolve(changes.get(path, Change(path)), new=from_disk(git.location.work_tree, path))
-    return [change for _, change in sorted(changes.items()) if change.old != change.new]
+    for path, entry, _ in index:
+        if entry.mode == GITLINK and path not in changes and await _has_edits(pool, git.location.work_tree / path):
+            changes[path] = Change(path, new=evolve(without_content(entry), detail="it has uncommitted changes"))
+    return [change for change in changes.values() if change.old != change.new]
 
 
-async def _tracked_changes(git: Git, base: str) -> dict[str, Change]:
+async def _has_edits(pool: Pool, submodule: Path) -> bool:
+    """It is opened as a repository of its own, since git would look into it with the submodule's configuration."""
+    location = locate(submodule)
+    if location is None or location.work_tree != Path(os.path.realpath(submodule)):
+        return False
+    with reviewed_repository(pool, submodule) as git:
+        return bool(await _changes(pool, git, await head_or_empty_tree(git)))
+
+
+async def _tracked_changes(git: Git, base: str, index: Iterable[IndexEntry]) -> dict[str, Change]:
     """Git names every file whose times have changed, so the content decides."""
     suspects = parse_raw(await git.output("diff-index", *RAW_FORMAT, base))
-    suspects |= await _overlooked(git, suspects)
+    suspects |= _overlooked(git.location.work_tree, index, suspects)
     changes = {}
     for before in await load_changes(git, {path: Difference(each.old, Entry()) for path, each in suspects.items()}):
         await anyio.lowlevel.checkpoint()
@@ -42,14 +86,14 @@ async def _tracked_changes(git: Git, base: str) -> dict[str, Change]:
     return changes
 
 
-async def _overlooked(git: Git, known: Mapping[str, Difference]) -> dict[str, Difference]:
+def _overlooked(root: Path, index: Iterable[IndexEntry], known: Mapping[str, Difference]) -> dict[str, Difference]:
     """Git does not look at a file that is marked assume-unchanged or skip-worktree, so any of them may differ."""
     suspects = {}
-    for path, entry, tag in await index_entries(git):
+    for path, entry, tag in index:
         if tag not in (*_ASSUME_UNCHANGED, *_SKIP_WORKTREE) or entry.mode == GITLINK:
             continue
         old = known[path].old if path in known else entry
-        if os.path.lexists(git.location.work_tree / path):
+        if os.path.lexists(root / path):
             suspects[path] = Difference(old, Entry(entry.mode))
         # A missing skip-worktree file is outside a sparse checkout, and was not deleted.
         elif tag in _ASSUME_UNCHANGED:
