@@ -28,22 +28,14 @@ def test_after_a_kill_resume_pays_only_for_the_unfinished(repo, agent):
 
 def test_a_dry_run_takes_lists_as_kuang_does_and_needs_no_agent(repo):
     (repo / "b.py").write_text("x\n")
-    tools = (
-        "--allow-tools",
-        "Read",
-        "Bash(pytest:*)",
-        "--disallow-tools",
-        "Edit",
-        "Write",
-        "--permission-mode",
-        "plan",
-    )
-    arguments = ("--paths", "app.py", "b.py", "--why", "--paths", *tools, "--dry-run", "--format", "json")
+    tools = ("--allow-tools", "Read", "Bash(pytest:*)", "--disallow-tools", "Edit", "Write")
+    mode = ("--permission-mode", "acceptEdits")
+    arguments = ("--paths", "app.py", "b.py", "--why", "--paths", *tools, *mode, "--dry-run", "--format", "json")
     done = orchestrate("panel", "--repo", repo, *arguments, env={"PATH": os.defpath, "CLAUDE_BIN": "/nowhere"})
     forecast = json.loads(done.stdout)
     assert [row["file"] for row in forecast["surface"]] == ["app.py", "b.py"]
     assert ({row["source"] for row in forecast["personas"]}, forecast["calls"]) == ({"default"}, 7)
-    assert {"--allowedTools=Bash(pytest:*)", "--disallowedTools=Write", "plan"} <= set(forecast["argv"])
+    assert {"--allowedTools=Bash(pytest:*)", "--disallowedTools=Write", "acceptEdits"} <= set(forecast["argv"])
 
 
 def test_the_skill_names_only_real_flags():
