@@ -122,6 +122,22 @@ def test_a_bare_dangerous_call_is_less_than_a_flow():
     assert (hit.severity, hit.untraced) == ("NON_BLOCKING", True)
 
 
+@pytest.mark.parametrize(("wrappers", "severity"), [(1, "BLOCKER"), (2, "NOTE")])
+def test_a_log_line_many_calls_from_the_request_is_a_note(wrappers, severity):
+    code = "import logging\nfrom flask import request\ndef log0(v):\n    logging.info(v)\n"
+    code += "".join(f"def log{number + 1}(v):\n    log{number}(v)\n" for number in range(wrappers))
+    (hit,) = hits_in(f"{code}log{wrappers}(request.args['a'])")
+    assert hit.severity == severity
+
+
+@pytest.mark.parametrize(
+    "line", ["logging.debug(request.args['a'])", "print(settings.SECRET_KEY)", "eval(settings.RULE, {'a': 1})"]
+)
+def test_what_is_usual_outside_a_route_is_a_note(line):
+    (hit,) = hits_in(f"import logging\nfrom flask import request\ndef helper():\n    {line}")
+    assert hit.severity == "NOTE"
+
+
 def test_repeats_in_a_file_are_listed_with_the_first():
     view = "def {}():\n    logging.info(request.args['a'])\n"
     (hit,) = hits_in("import logging\nfrom flask import request\n" + view.format("a") + view.format("b"))

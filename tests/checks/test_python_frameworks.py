@@ -84,6 +84,25 @@ PROJECTS = {
         def ask(request: Question):
             eval(request.expression)  # found
     """,
+    "fastapi's sign-in form": """
+        import os
+        from fastapi import Depends
+        @app.post("/token")
+        def token(args: str, given: OAuth2PasswordRequestForm = Depends()):
+            os.system(given.username)  # found
+            os.system(args)  # found
+    """,
+    "connexion": """
+        import os, connexion
+        def ping(body):
+            os.system(body["host"])  # found
+        def tidy(folder):
+            os.system(folder)
+        def on_problem(problem):
+            os.system(problem)
+        tidy("cache")
+        connexion.App(__name__).add_error_handler(500, on_problem)
+    """,
     "aiohttp": """
         import os
         from aiohttp import web

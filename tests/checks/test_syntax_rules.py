@@ -124,6 +124,7 @@ def test_other_peoples_code_is_listed_and_not_searched(tmp_path):
         "vendor/a.js": FLAWED,
         "lib.min.js": FLAWED,
         "packed.js": FLAWED.replace("\n", "") * 100,
+        "wrapped.js": (FLAWED.replace("\n", "") * 8 + "\n") * 20,
         "static/widget.js": "/* Widget v1.2.3, MIT licence */\n" + FLAWED,
     }
     outcome = scan(AstGrep(), write_files(tmp_path, foreign | {"static/own.js": "/* Copyright us */\n" + FLAWED}))

@@ -17,7 +17,8 @@ _LICENCE = re.compile(r"(?i)licen[sc]e|copyright|\(c\)|©")
 _RELEASE = re.compile(r"(?i)(?:\bv|version:? | )\d+\.\d+\.\d+|^\s*/\*!")
 _ASSET_FOLDER = re.compile(r"(?:^|/)(?:static|public|assets|www|webapp|wwwroot|dist|js|libs?/[^/]+|plugins)/")
 _HEAD = 2000
-_MINIFIED_LINE = 500
+# The mean length of a line. Some minifiers break lines at 500 characters.
+_MINIFIED_LINE = 300
 _LIBRARY_SIZE = 250_000
 
 

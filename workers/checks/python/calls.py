@@ -7,7 +7,7 @@ from workers.checks.python.names import last_part
 from workers.checks.python.reader import TEXT_IN_WORDS, Reader
 from workers.checks.python.recorder import Arguments, is_linkable, passed
 from workers.checks.python.summary import RESULT, SOURCE, THIS_MODULE, Call, Origin, Passed, Registration
-from workers.checks.python.texts import format_parts
+from workers.checks.python.texts import as_logged, format_parts
 from workers.checks.python.values import HOLE, UNKNOWN, Value, container, either, element_of, mark, origins_of
 
 MUTATORS = frozenset({"append", "appendleft", "add", "extend", "insert", "update", "setdefault", "put"})
@@ -18,8 +18,8 @@ _BUILT_IN_METHODS = frozenset(name for kind in (str, bytes, list, dict, set) for
 
 def result_of(reader: Reader, callee: Value, arguments: dict[str, Value], node: ast.Call) -> Value:
     catalogue = reader.catalogue
-    handled = _show(reader, callee, arguments, node)
     roles = catalogue.roles.find(callee.name)
+    handled = _show(reader, callee, as_logged(arguments, catalogue) if "log" in roles else arguments, node)
     for role in roles:
         if (model := _MODELS.get(role)) and (modelled := model(reader, arguments, node)):
             return modelled
@@ -42,7 +42,7 @@ def _show(reader: Reader, callee: Value, arguments: Arguments, node: ast.Call) -
     """Let the rules see the call, and any call that it stands for. Returns the marks of the hazards found."""
     reader.operands[node] = (callee, arguments)
     if "**" in arguments and last_part(callee.name)[:1].isupper():
-        reader.see_call(_CONSTRUCT, arguments, node)
+        reader.see_call(_CONSTRUCT, {**arguments, "self": callee}, node)
     if text := arguments.get("0", UNKNOWN).text:
         reader.frame.words.add(text.lstrip()[:TEXT_IN_WORDS])
     _follow_callback(reader, arguments, node)

@@ -42,10 +42,11 @@ class Site(NamedTuple):
     merge_within: int = 0
     once_per_file: bool = False
     nearby: bool = False
+    most_calls: int = 0
     outcome: bool = True
 
 
-_INHERITED = ("sources", "severity", "hazard", "report_at", "merge_within", "once_per_file", "nearby")
+_INHERITED = ("sources", "severity", "hazard", "report_at", "merge_within", "once_per_file", "nearby", "most_calls")
 
 
 class Catalogue:

@@ -126,12 +126,22 @@ def _is_resolver(name: str, owner: Owner | None, frame: Frame) -> bool:
     return is_named and ("info" in frame.parameters[:2] or bool(owner and owner.kind == "schema"))
 
 
+def declared_labels(catalogue: Catalogue, annotation: str, default: Value | None) -> list[str]:
+    """The part of the request that a parameter is declared to be, as by `file: UploadFile` or `role = Header()`."""
+    declared = _declaration(annotation, default)
+    labels = catalogue.knowledge["parameter_labels"].items()
+    return [label for label, source in labels if catalogue.pattern(source).search(declared)]
+
+
+def _declaration(annotation: str, default: Value | None) -> str:
+    return f"{annotation} {default.shown() if default else ''}"
+
+
 def client_marks(catalogue: Catalogue, frame: Frame, name: str, annotation: str, default: Value | None) -> int | None:
     """The marks of a parameter that the client sets, or None for any other."""
-    declared = f"{annotation} {default.shown() if default else ''}"
     if "client_parameters" in frame.traits:
         # Only `request: Request` is the request in FastAPI, where `request: Order` is its body.
-        if catalogue.says("injected", f"{'' if name == 'request' else name}: {declared}"):
+        if catalogue.says("injected", f"{'' if name == 'request' else name}: {_declaration(annotation, default)}"):
             return None
         return catalogue.numeric if catalogue.says("scalar_type", annotation) else 0
     in_url = url_parameters(frame.route) if frame.route else {}

@@ -149,7 +149,7 @@ def _sequence(reader: Reader, node: ast.List | ast.Tuple | ast.Set) -> Value:
     values = [evaluate(reader, element) for element in node.elts]
     if len(values) == 2 and (name := values[0].string) and "-" in name:
         # WSGI and ASGI give headers as pairs.
-        reader.see_binding("item", name, values[1], node)
+        reader.see_binding("pair", name, values[1], node)
     return sequence(values)
 
 
@@ -277,7 +277,7 @@ def assign(reader: Reader, target: ast.expr, value: Value) -> None:
         reader.see_call(Value(f"{owner.name or _spelling(target.value)}.[]="), {"0": key, "1": value}, target)
         _extend(reader, target.value, owner, value, key=key.string or "*")
     elif isinstance(target, ast.Tuple | ast.List):
-        for element, part in zip(target.elts, unpack(value, target.elts), strict=True):
+        for element, part in zip(target.elts, unpack(reader, value, target.elts), strict=True):
             assign(reader, element, part)
     elif type(target) is ast.Starred:
         assign(reader, target.value, value)

@@ -101,7 +101,9 @@ class _Linker:
         if site.report_at == "source":
             yield from (_Candidate(_at_source(here, trace, tail), site, None) for trace in traces)
         elif traces:
-            yield _Candidate(here._replace(steps=[*traces[0].steps, *tail]), site, sighting.function)
+            is_remote = site.most_calls and all(trace.calls > site.most_calls for trace in traces)
+            hit = here._replace(steps=[*traces[0].steps, *tail], severity="NOTE" if is_remote else site.severity)
+            yield _Candidate(hit, site, sighting.function)
         elif site.untraced and not known:
             yield _Candidate(here._replace(severity=site.untraced, untraced=True), site, sighting.function)
 

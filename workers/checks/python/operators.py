@@ -7,6 +7,8 @@ from workers.checks.python.summary import RESULT, Origin
 from workers.checks.python.texts import percent_parts
 from workers.checks.python.values import MOST_ITEMS, Value, origins_of, sequence
 
+_SPLITS = ("split()", "partition()")
+
 
 def add(reader: Reader, operands: list[tuple[Value, ast.expr]]) -> Value:
     values = [value for value, _ in operands]
@@ -28,7 +30,10 @@ def operate(reader: Reader, node: ast.BinOp, first: Value, second: Value) -> Val
     return result if type(node.op) in {ast.Mod, ast.Div, ast.BitOr} else result.marked(reader.numeric)
 
 
-def unpack(value: Value, targets: list[ast.expr]) -> list[Value]:
+def unpack(reader: Reader, value: Value, targets: list[ast.expr]) -> list[Value]:
+    if value.name.endswith(_SPLITS):
+        # In `name, password = credentials.split(":")`, only its own name says that a part is secret.
+        value = value.marked(reader.catalogue.marks(["secret"]))
     if any(type(target) is ast.Starred for target in targets):
         return [Value(origins=value.origins)] * len(targets)
     items = value.items if value.items and len(value.items) == len(targets) else {}

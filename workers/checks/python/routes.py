@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from workers.checks.python.catalogue import Catalogue, Site
 from workers.checks.python.project import File, Project, Routine
@@ -46,13 +47,31 @@ class Routes:
 
     def is_route(self, routine: Routine) -> bool:
         """Views can be named where we cannot see, as in an OpenAPI file, so one that nothing calls counts too."""
-        traits = routine.function.traits
-        if "route" in traits or routine in self._patterns:
+        if "route" in routine.function.traits or routine in self._patterns:
             return True
         name = routine.function.name
         is_public = name.count(".") == 1 and not name.startswith("~._")
+        return is_public and self._looks_like_view(routine) and not self._project.callers(routine)
+
+    def _looks_like_view(self, routine: Routine) -> bool:
+        traits = routine.function.traits
+        if "imports connexion" in self._project_traits[routine.file.is_test]:
+            # Its views are plain functions that may return plain data.
+            return routine not in self._passed_around
         is_view = "responds" in traits and any(sign in traits for sign in ("takes_request", "uses_request", "reads"))
-        return is_view and is_public and self.is_web(routine.file) and not self._project.callers(routine)
+        return is_view and self.is_web(routine.file)
+
+    @cached_property
+    def _passed_around(self) -> set[Routine]:
+        """The functions that are given to some call as an argument, as callbacks are."""
+        return {
+            routine
+            for file in self._project.files
+            for call in map(Call._make, file.summary.calls)
+            for reference, _ in call.arguments.values()
+            if reference
+            for routine in self._project.targets(file, reference)
+        }
 
     def client_marks(self, routine: Routine, parameter: str) -> int | None:
         """The marks of a parameter that the URL sets, or None for any other."""

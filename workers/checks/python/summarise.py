@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sandbox.text import decode
 from workers.checks.python.catalogue import load_catalogue
 from workers.checks.python.declarations import generated_methods, scalars_of
-from workers.checks.python.entry_points import Decorator, Owner, class_kind, classify, client_marks
+from workers.checks.python.entry_points import Decorator, Owner, class_kind, classify, client_marks, declared_labels
 from workers.checks.python.expressions import evaluate
 from workers.checks.python.names import last_part
 from workers.checks.python.parsing import UnparsableError, parse
@@ -142,7 +142,7 @@ class _Module:
             frame.words.add("@requires_auth")
         if marks is not None:
             source = Origin(SOURCE, "request", f"the parameter {name}", line)
-            labels = self._catalogue.labels_of_key(name)
+            labels = [*self._catalogue.labels_of_key(name), *declared_labels(self._catalogue, annotation, default)]
             value.origins = (source.marked(marks), *(source._replace(subject=label) for label in labels))
             if kind and "typed" in frame.traits:
                 self._recorder.models[place_of(source)] = kind.reference

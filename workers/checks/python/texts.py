@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from string import Formatter
 
 from workers.checks.python.catalogue import Catalogue
-from workers.checks.python.values import HOLE, Value, constant, element_of
+from workers.checks.python.values import HOLE, UNKNOWN, Value, constant, element_of
 
 _PERCENT_FIELD = re.compile(r"%(?:\(([^()]*)\))?[-#0 +]*\d*(?:\.\d+)?([a-zA-Z%])")
 _ARGUMENT_NAME = re.compile(r"[^.\[]*")
@@ -21,9 +21,23 @@ def percent_parts(template: str, operand: Value, catalogue: Catalogue) -> Iterat
             yield _fixed("%")
             continue
         value = operand if operand.items is None else operand.items.get(field[1] or str(position), element_of(operand))
-        yield converted(value, field[2], catalogue) if field[2] in "sra" else value.marked(catalogue.numeric)
+        yield _percent_converted(value, field[2], catalogue)
         position += 1
     yield _fixed(template[end:])
+
+
+def as_logged(arguments: dict[str, Value], catalogue: Catalogue) -> dict[str, Value]:
+    """The arguments of `log.info(template, *values)`, each converted as its field in the template says."""
+    logged = dict(arguments)
+    fields = _PERCENT_FIELD.findall(arguments.get("0", UNKNOWN).string or "")
+    for position, conversion in enumerate((conversion for _, conversion in fields if conversion != "%"), 1):
+        if value := arguments.get(str(position)):
+            logged[str(position)] = _percent_converted(value, conversion, catalogue)
+    return logged
+
+
+def _percent_converted(value: Value, conversion: str, catalogue: Catalogue) -> Value:
+    return converted(value, conversion, catalogue) if conversion in "sra" else value.marked(catalogue.numeric)
 
 
 def format_parts(template: str, arguments: dict[str, Value], catalogue: Catalogue) -> Iterator[Value]:

@@ -41,9 +41,15 @@ class Trace(NamedTuple):
     steps: tuple[Step, ...]
     fields: int = 0
     """How many fields it passed through. All instances of a class count as one, so each makes it less certain."""
+    calls: int = 0
+    """How many times it entered or left a function."""
 
-    def then(self, steps: Iterable[Step] = (), marks: int = 0, fields: int = 0) -> "Trace":
-        return Trace(self.start, self.marks | marks, (*self.steps, *steps), self.fields + fields)
+    def then(self, steps: Iterable[Step] = (), marks: int = 0, fields: int = 0, calls: int = 0) -> "Trace":
+        return Trace(self.start, self.marks | marks, (*self.steps, *steps), self.fields + fields, self.calls + calls)
+
+    def continued(self, rest: "Trace") -> "Trace":
+        """`rest` starts at the parameter that this trace is passed as."""
+        return self.then(rest.steps, rest.marks, rest.fields, rest.calls)
 
 
 class Tracer:
@@ -113,12 +119,9 @@ class Tracer:
             for trace in self._returned(target, key):
                 if isinstance(trace.start, Unbound) and trace.start.routine == target:
                     for _, origins in given(target.function, call, trace.start.name):
-                        yield from (
-                            outer.then([*trace.steps, *back], trace.marks, trace.fields)
-                            for outer in self._open(file, origins)
-                        )
+                        yield from (outer.continued(trace).then(back, calls=1) for outer in self._open(file, origins))
                 else:
-                    yield trace.then(back)
+                    yield trace.then(back, calls=1)
 
     def _returned(self, routine: Routine, key: str) -> list[Trace]:
         """What the function returns, or only the entry `key` of that if it is known to have one."""
@@ -146,7 +149,7 @@ class Tracer:
         """Follow those that stopped at a parameter into the callers."""
         for trace in traces:
             if isinstance(trace.start, Unbound):
-                yield from (outer.then(trace.steps, trace.marks, trace.fields) for outer in self._bound(trace.start))
+                yield from (outer.continued(trace) for outer in self._bound(trace.start))
             else:
                 yield trace
 
@@ -163,7 +166,7 @@ class Tracer:
             for _, origins in given(function, call, name):
                 if origins and (traces := self.sources(file, origins)):
                     step = [Step(file.path, call.line, f"passed to {_title(routine)} as {name}")]
-                    yield from (trace.then(step) for trace in traces)
+                    yield from (trace.then(step, calls=1) for trace in traces)
 
 
 def _title(routine: Routine) -> str:

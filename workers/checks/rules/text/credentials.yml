@@ -1,8 +1,8 @@
 files: '\.(env|ya?ml|json|toml|ini|cfg|conf|cnf|properties|tfvars)$|^\.(env\..+|npmrc|pypirc|flaskenv)$'
 # Samples, translations, API descriptions and CI's throwaway services hold no real credentials.
 except_paths: 'example|sample|template|\.dist\b|locale|i18n|l10n|lang/|/values[^/]*/|translation|messages|openapi|swagger|schema|[.-]lock\.|\.github/|\.gitlab-ci|\.travis|\.circleci/'
-# Settings for a developer's own machine.
-minor_paths: '(^|[/._-])(dev|devcontainer|development|local|test|testing|ci|contrib|demo)[/._-]'
+# Settings for a developer's own machine, or for running the tests.
+minor_paths: '(^|[/._-])(dev|devcontainer|development|local|test|testing|ci|contrib|demo)[/._-]|(^|/)(setup\.cfg|tox\.ini|pytest\.ini)$'
 example_file: config.yml
 comments: '(?m)^[ \t]*[#;].*'
 
@@ -16,7 +16,7 @@ rules:
     fix: Supply it from the environment or a secret store, and replace the value that was exposed.
     words: [passw, secret, key, token, _pass]
     pattern: '(?im)(?:^[ \t]*(?:-[ \t]+|export[ \t]+)?["'']?|[{,][ \t]*"|:_)[\w.-]{0,60}?(?:password|passwd|_pass|secret|(?:api|secret|secret_access|private|signing|encryption)[_.-]?key|(?:auth|access|api|bot)[_.-]?token)["'']?[^\S\n]*[:=][^\S\n]*["'']?(?P<value>(?:\$\{\w+:-?)?[^\s"'',]{4,200})["'']?[ \t]*(?:[,}]|$|[ \t]#)'
-    unless: &placeholder '(?i)^(?:\$\{\w+(?::[-?]?|:\?.*)?\}|\$[^{]|\$\{[^:]*$|[<{\[(%!&*@/~|>#]|\./|__|enc[(\[]|(?:true|false|null|none|string|required|optional)$|[\^=]?\d+\.\d+|(?-i:[A-Z]+(?:_[A-Z]+)+$|Password$))|x{4}|\*{3}|\.{3}|your|example|placeholder|dummy|replace|redacted|\{\{|\.(?:pem|key|txt|json|p12)$|\w-(?:secret|tls|credentials)$'
+    unless: &placeholder '(?i)^(?:\$\{\w+(?::[-?]?|:\?.*)?\}|\$[^{]|\$\{[^:]*$|[<{\[(%!&*@/~|>#]|\./|__|enc[(\[]|(?:true|false|null|none|string|required|optional)$|[\^=]?\d+\.\d+|(?-i:[A-Z]+(?:_[A-Z]+)+$|Password$))|x{4}|\*{3}|\.{3}|your|example|placeholder|dummy|replace|please|choose|redacted|\{\{|\.(?:pem|key|txt|json|p12)$|\w-(?:secret|tls|credentials)$'
     must_match:
       - 'password: tulip-42'
       - "environment:\n  - DB_PASSWORD=tulip"

@@ -11,9 +11,9 @@ rules:
     explanation: If a user can influence the value, markup in it runs as script in the visitor's session.
     fix: Let the template escape it, or sanitise the HTML just before it is marked as safe.
     pattern: '\{\{[^{}]{1,300}\|\s*(?:safe|safeseq|raw)\b[^{}]{0,200}\}\}'
-    unless: &made-safe '(?i)\|\s*(?:tojson|json\w*|e|escape\w*|force_?escape|urlencode|striptags|bleach\w*|sanit\w*|clean\w*|int|length)\b|help_?text|csrf|\bform\b|\bfield\b|\b(?:url_for|render_\w+|_|gettext)\(|^\{\{-?\s*(?:"[^"]*"|''[^'']*'')\s*\|\s*safe'
+    unless: &made-safe '(?i)\|\s*(?:tojson|json\w*|e|escape\w*|force_?escape|urlencode|striptags|bleach\w*|sanit\w*|clean\w*|int|length)\b|help_?text|[cx]srf|\bform\b|\bfield\b|\b(?:url_for|\w+_url|render_\w+|_|gettext)\(|^\{\{-?\s*(?:"[^"]*"|''[^'']*'')\s*\|\s*safe'
     must_match: ['<p>{{ comment.text|safe }}</p>', '{{ name | trim | safe }}']
-    must_not_match: ['{{ name }}', '{{ data|tojson|safe }}', '{{ field.help_text|safe }}', '{# {{ name|safe }} #}']
+    must_not_match: ['{{ name }}', '{{ data|tojson|safe }}', '{{ field.help_text|safe }}', '{# {{ name|safe }} #}', '{{ xsrf_form_html()|safe }}']
   - <<: *unescaped
     id: template-request-unescaped
     title: Template writes request data without escaping it
@@ -32,6 +32,14 @@ rules:
     pattern: '(?s)\{%-?\s*autoescape\s+(?i:off|false)\s*-?%\}(?:(?!endautoescape).){0,3000}?(?P<at>\{\{[^{}]{1,200}\}\})'
     must_match: ["{% autoescape off %}\n<p>{{ bio }}</p>{% endautoescape %}"]
     must_not_match: ['{% autoescape off %}<hr>{% endautoescape %}{{ bio }}']
+  - <<: *unescaped
+    id: template-raw-tag
+    fix: Use `{{ ... }}` in Tornado and drop the `n` filter in Mako, or sanitise the HTML first.
+    files: '\.(html?|mako)$'
+    pattern: '\{%\s{0,3}raw\s{1,3}[a-zA-Z][^%{}]{0,200}%\}|\$\{[^{}|]{1,200}\|\s{0,3}n\s{0,3}\}'
+    unless: '(?i)[cx]srf|json|escape|sanit|linkify|\bform\b|render|module|_\('
+    must_match: ['<p>{% raw query %}</p>', '<p>${ query | n }</p>']
+    must_not_match: ['{% raw xsrf_form_html() %}', '{% raw %}{{ name }}{% endraw %}', '${query}']
   - <<: *unescaped
     id: template-triple-braces
     fix: Use two braces, or sanitise the HTML first.
