@@ -117,6 +117,11 @@ def test_the_path_runs_from_the_source_to_the_sink():
     ]
 
 
+def test_a_sink_that_is_not_a_call_is_described_in_words():
+    (hit,) = hits_in("from flask import request\n@app.route('/')\ndef page():\n    return request.args['a']")
+    assert hit.steps[-1].what == "reaches the response"
+
+
 def test_a_bare_dangerous_call_is_less_than_a_flow():
     (hit,) = hits_in("def calculate(text):\n    return eval(text)")
     assert (hit.severity, hit.untraced) == ("NON_BLOCKING", True)

@@ -39,10 +39,12 @@ def test_sites_name_only_what_is_defined():
     from_code = {"route", "html", "post", "guarded_siblings", "only_unguarded"}
     traits = set(catalogue.knowledge["traits"]) | from_code
     labels = set(catalogue.knowledge["sources"]) | set(catalogue.knowledge["key_labels"])
+    forms = {"variable", "attribute", "item", "entry", "pair", "keyword", "default", "fallback", "comparison", "return"}
     for site in catalogue.sites:
         named = "|".join([*site.has, *site.lacks, *site.project_has, *site.project_lacks]).split("|")
         assert {trait for trait in named if trait and not trait.startswith("imports ")} <= traits, site
         assert set(site.sources) <= labels, site
+        assert set(site.forms) <= forms, site
         assert all(map(catalogue.pattern, [site.binding, *site.when.values(), *site.unless.values()]))
 
 

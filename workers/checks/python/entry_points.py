@@ -134,7 +134,14 @@ def declared_labels(catalogue: Catalogue, annotation: str, default: Value | None
 
 
 def _declaration(annotation: str, default: Value | None) -> str:
-    return f"{annotation} {default.shown() if default else ''}"
+    return f"{annotation} {default.name if default else ''}"
+
+
+def guard_words(catalogue: Catalogue, name: str, annotation: str, default: Value | None) -> list[str]:
+    """The decorators that a parameter such as `user = Depends(current_admin)` stands for."""
+    declared = f"{name} {annotation} {(default and default.text) or ''}"
+    guards = {"caller": "@requires_auth", "administrator": "@admin_required"}
+    return [word for term, word in guards.items() if catalogue.says(term, declared)]
 
 
 def client_marks(catalogue: Catalogue, frame: Frame, name: str, annotation: str, default: Value | None) -> int | None:

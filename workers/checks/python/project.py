@@ -107,7 +107,7 @@ class Project:
             if owner in summary.classes and not file.is_test:
                 self._methods_named[name].append(file.absolute(function.name))
         for number, (callee, _, _, _, _) in enumerate(summary.calls):
-            name = last_part(callee)
+            _, _, name = callee.rpartition(".")
             self._calls_named[name if name.isidentifier() else _DYNAMIC, file.is_test].append((file, number))
         for store in summary.stores:
             _, name, _, (_, origins) = store

@@ -15,6 +15,13 @@ Arguments = Mapping[str, Value]
 """By position or keyword. `*` is what was unpacked and `self` is the receiver."""
 
 _LONGEST_BOUND_NAME = 60
+_NOT_CALLS = {
+    "<comparison>": "a comparison",
+    "<construct>": "a constructor",
+    "<return>": "the response",
+    "<text>": "the markup",
+    "[]=": "an assignment to an entry",
+}
 
 
 @dataclass(slots=True)
@@ -162,4 +169,6 @@ def passed(value: Value) -> Passed | None:
 
 def _plain(name: str) -> str:
     """A callee as a reader knows it."""
+    if described := _NOT_CALLS.get(last_part(name)):
+        return described
     return name if all(part.isidentifier() for part in name.split(".")) else last_part(name).strip("$")

@@ -7,7 +7,15 @@ from typing import NamedTuple
 from sandbox.text import decode
 from workers.checks.python.catalogue import load_catalogue
 from workers.checks.python.declarations import generated_methods, scalars_of
-from workers.checks.python.entry_points import Decorator, Owner, class_kind, classify, client_marks, declared_labels
+from workers.checks.python.entry_points import (
+    Decorator,
+    Owner,
+    class_kind,
+    classify,
+    client_marks,
+    declared_labels,
+    guard_words,
+)
 from workers.checks.python.expressions import evaluate
 from workers.checks.python.names import last_part
 from workers.checks.python.parsing import UnparsableError, parse
@@ -138,8 +146,8 @@ class _Module:
             return Value("request")
         value = Value("$" + name, f"{kind.reference}()" if kind else f"{frame.name}.${name}")
         marks = client_marks(self._catalogue, frame, name, annotation, default) if frame.traits else None
-        if marks is None and "typed" in frame.traits and self._catalogue.says("caller", f"{name} {annotation}"):
-            frame.words.add("@requires_auth")
+        if marks is None and "typed" in frame.traits:
+            frame.words.update(guard_words(self._catalogue, name, annotation, default))
         if marks is not None:
             source = Origin(SOURCE, "request", f"the parameter {name}", line)
             labels = [*self._catalogue.labels_of_key(name), *declared_labels(self._catalogue, annotation, default)]

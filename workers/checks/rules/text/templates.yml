@@ -11,7 +11,7 @@ rules:
     explanation: If a user can influence the value, markup in it runs as script in the visitor's session.
     fix: Let the template escape it, or sanitise the HTML just before it is marked as safe.
     pattern: '\{\{[^{}]{1,300}\|\s*(?:safe|safeseq|raw)\b[^{}]{0,200}\}\}'
-    unless: &made-safe '(?i)\|\s*(?:tojson|json\w*|e|escape\w*|force_?escape|urlencode|striptags|bleach\w*|sanit\w*|clean\w*|int|length)\b|help_?text|[cx]srf|\bform\b|\bfield\b|\b(?:url_for|\w+_url|render_\w+|_|gettext)\(|^\{\{-?\s*(?:"[^"]*"|''[^'']*'')\s*\|\s*safe'
+    unless: &made-safe '(?i)\|\s*(?:tojson|json\w*|e|escape\w*|force_?escape|urlencode|striptags|bleach\w*|sanit\w*|clean\w*|int|length)\b|help_?text|[cx]srf|\bform\b|\bfield\b|widget|_json\b|\b(?:url_for|\w+_url|render_\w+|_|gettext)\(|^\{\{-?\s*(?:"[^"]*"|''[^'']*'')\s*\|\s*safe'
     must_match: ['<p>{{ comment.text|safe }}</p>', '{{ name | trim | safe }}']
     must_not_match: ['{{ name }}', '{{ data|tojson|safe }}', '{{ field.help_text|safe }}', '{# {{ name|safe }} #}', '{{ xsrf_form_html()|safe }}']
   - <<: *unescaped
