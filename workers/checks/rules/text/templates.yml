@@ -37,9 +37,10 @@ rules:
     fix: Use `{{ ... }}` in Tornado and drop the `n` filter in Mako, or sanitise the HTML first.
     files: '\.(html?|mako)$'
     pattern: '\{%\s{0,3}raw\s{1,3}[a-zA-Z][^%{}]{0,200}%\}|\$\{[^{}|]{1,200}\|\s{0,3}n\s{0,3}\}'
-    unless: '(?i)[cx]srf|json|escape|sanit|linkify|\bform\b|render|module|_\('
+    # This is how the result of a helper that builds markup is written.
+    unless: '(?i)(?:raw|\$\{)\s*(?!str\()\w+\(|json|escape|sanit|linkify|\bform\b|render'
     must_match: ['<p>{% raw query %}</p>', '<p>${ query | n }</p>']
-    must_not_match: ['{% raw xsrf_form_html() %}', '{% raw %}{{ name }}{% endraw %}', '${query}']
+    must_not_match: ['{% raw task_link(task) %}', '{% raw %}{{ name }}{% endraw %}', '${query}']
   - <<: *unescaped
     id: template-triple-braces
     fix: Use two braces, or sanitise the HTML first.
