@@ -14,7 +14,7 @@ from orchestrator.engine.budget import Limits
 from orchestrator.engine.plan import Step
 from orchestrator.engine.run import create_run, hold_run
 from orchestrator.engine.store import Store
-from orchestrator.session import open_session
+from orchestrator.runs.session import open_session
 from orchestrator.settings.table import Settings
 from sandbox.isolation import Isolation
 from workers.contract import Job

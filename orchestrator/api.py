@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 import anyio.to_thread
 from attrs import evolve
 
-from orchestrator import keywords, lifecycle, tally
+from orchestrator import keywords
 from orchestrator.batch.targets import ParsedTargets, parse_targets
 from orchestrator.engine.run import Listener
 from orchestrator.engine.store import Store
 from orchestrator.reports.model import Report
-from orchestrator.session import Extensions, existing_folder, open_session
+from orchestrator.runs import lifecycle
+from orchestrator.runs.notes import settings_of
+from orchestrator.runs.session import Extensions, existing_folder, open_session
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import AUDIT_TOPICS, PANEL_TOPICS, Topic
 from orchestrator.shelter import sheltered
@@ -125,7 +127,7 @@ async def resume(
     )
     store = Store.at(state_dir)
     folder = lifecycle.run_to_resume(store, run_id)
-    changes = keywords.without_repeats(flags, tally.settings_of(folder.load()))
+    changes = keywords.without_repeats(flags, settings_of(folder.load()))
     issue_ids = [acknowledge] if isinstance(acknowledge, str) else acknowledge
     return await lifecycle.resume(store, folder, changes, issue_ids, extensions)
 

@@ -12,7 +12,7 @@ from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import skills_for
 from orchestrator.engine.store import Store
 from orchestrator.review.setup import agent_for, diagnosis
-from orchestrator.session import Extensions, open_session
+from orchestrator.runs.session import Extensions, open_session
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
 from sandbox.isolation import Isolation

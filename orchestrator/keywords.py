@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from orchestrator.lifecycle import CHANGEABLE
-from orchestrator.session import Extensions
+from orchestrator.runs.lifecycle import CHANGEABLE
+from orchestrator.runs.session import Extensions
 from orchestrator.settings.layers import from_flags
 from orchestrator.settings.parsing import setting_name
 from orchestrator.settings.table import SPECS, Settings, Topic

@@ -13,8 +13,8 @@ from orchestrator.ledger.ledger import build_ledger, load_baseline
 from orchestrator.reports.model import Coverage, Report
 from orchestrator.reports.verdict import decide
 from orchestrator.settings.table import Settings
-from orchestrator.tally import without_allow_comment
 from sandbox.redaction import redact
+from workers.allow_comments import without_allow_comment
 from workers.citations import ground
 from workers.finding import Finding
 from workers.outcome import Outcome, Status, Usage

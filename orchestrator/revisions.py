@@ -3,15 +3,13 @@
 import contextlib
 import os
 import re
-import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.audit.fingerprint import Fingerprint
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE
-from workers.git import WORK_TREE_FILES, Git, GitError, fields, open_git
+from workers.git import Git, GitError, fields, open_git
 from workers.pool import Pool
 
 LARGEST_BLOB = 256 * MEBIBYTE
@@ -41,14 +39,6 @@ def repository(pool: Pool, root: Path, *, otherwise: str) -> Iterator[Git]:
             yield git
         except GitError as error:
             raise UsageError(f"cannot read the repository {root}: {error}; check it with `git fsck`") from error
-
-
-def stalling_file(fingerprint: Fingerprint) -> str | None:
-    """A FIFO in place of some folder's `.gitignore` or the like, which git opens when it looks at the working tree."""
-    for path, mark in fingerprint.marks.items():
-        if stat.S_ISFIFO(mark.mode) and path.rpartition("/")[2] in WORK_TREE_FILES:
-            return path
-    return None
 
 
 def stalling_error(path: str | Path) -> UsageError:

@@ -6,7 +6,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import anyio
 
-from workers.mishaps import first_leaf
+from workers.exceptions import first_leaf
 
 _Params = ParamSpec("_Params")
 _Result = TypeVar("_Result")

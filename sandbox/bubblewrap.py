@@ -4,8 +4,9 @@ import os
 from functools import cache
 from pathlib import Path
 
-from sandbox.programs import find_program, trace_links
+from sandbox.programs import find_program
 
+_MAX_LINKS = 40
 # No --new-session: the warden has already started one, and the sandbox's init must stay in its process group.
 _FLAGS = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev")
 # Every job mounts these, and they stay where they are, unlike a stage or /etc/resolv.conf.
@@ -44,6 +45,24 @@ def _mounts(readable: list[str], writable: list[str]) -> list[str]:
         if _innermost(bound, link) is None:
             options += ["--symlink", destination, link]
     return options
+
+
+def trace_links(path: str) -> tuple[str, dict[str, str]]:
+    """The real path, and every symbolic link that is passed on the way to it."""
+    real, links, rest = "", {}, path.split("/")[::-1]
+    for _ in range(_MAX_LINKS):
+        while rest:
+            name = rest.pop()
+            if name in ("", "."):
+                continue
+            step = real.rpartition("/")[0] if name == ".." else f"{real}/{name}"
+            if os.path.islink(step):  # noqa: PTH114 - this runs for every path of every job
+                links[step] = destination = os.readlink(step)  # noqa: PTH115
+                rest += destination.split("/")[::-1]
+                real = "" if destination.startswith("/") else real
+                break
+            real = step
+    return real or "/", links
 
 
 def _traced(path: str) -> tuple[str | None, dict[str, str]]:

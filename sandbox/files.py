@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from sandbox.errors import UsageError
-from sandbox.text import decode
+from sandbox.text import decode, with_unix_line_ends
 
 MEBIBYTE = 1 << 20
 
@@ -18,7 +18,7 @@ def user_path(text: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
-def real_path(path: Path) -> Path:
+def real_path(path: str | Path) -> Path:
     """`Path.resolve` would raise for a loop of links."""
     return Path(os.path.realpath(path))
 
@@ -59,7 +59,7 @@ def read_user_text(path: Path, *, limit: int = 16 * MEBIBYTE) -> str:
             raise _too_large(path, limit)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}; check the path and the file") from error
-    return decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    return with_unix_line_ends(decode(data))
 
 
 def _too_large(path: str | Path, limit: int) -> OSError:

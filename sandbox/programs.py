@@ -1,19 +1,12 @@
-"""Finding programs, and the paths that each needs in order to start inside a sandbox."""
+"""Finding programs, where a target cannot supply them."""
 
 import os
 import shutil
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
-
-_MAX_LINKS = 40
-_MAX_INTERPRETERS = 4
-_CODE_PARTS = ("bin", "lib", "lib64", "libexec")
-_DATA_PARTS = ("share", "ssl", "conf")
-_VERSION_MANAGER_PARTS = ("shims", "versions", "version", "installs", "plugins", "pyenv.d", "rbenv.d")
 
 
 def search_path(avoid: Path | None = None) -> list[str]:
@@ -35,84 +28,3 @@ def find_program(name: str, *, avoid: Path | None = None, search: Sequence[str] 
     folders = [*own_script_folders(), *search_path(avoid)] if search is None else search
     found = shutil.which(name, path=os.pathsep.join(folders))
     return Path(found).absolute() if found else None
-
-
-def trace_links(path: str) -> tuple[str, dict[str, str]]:
-    """The real path, and every symbolic link that is passed on the way to it."""
-    real, links, rest = "", {}, path.split("/")[::-1]
-    for _ in range(_MAX_LINKS):
-        while rest:
-            name = rest.pop()
-            if name in ("", "."):
-                continue
-            step = real.rpartition("/")[0] if name == ".." else f"{real}/{name}"
-            if os.path.islink(step):  # noqa: PTH114 - this runs for every path of every job
-                links[step] = destination = os.readlink(step)  # noqa: PTH115
-                rest += destination.split("/")[::-1]
-                real = "" if destination.startswith("/") else real
-                break
-            real = step
-    return real or "/", links
-
-
-@cache
-def footprint(program: Path, depth: int = 0) -> tuple[Path, ...]:
-    """The program, the installation that it belongs to, and the same for the interpreter that its first line names."""
-    real = program.resolve()
-    paths = [program, *_installation(program), *_installation(real)]
-    if depth < _MAX_INTERPRETERS and (interpreter := _interpreter(real)):
-        paths += footprint(interpreter, depth + 1)
-    return tuple(dict.fromkeys(paths))
-
-
-def _installation(program: Path) -> Iterator[Path]:
-    prefix = program.parent.parent
-    if modules := [folder for folder in program.parents if folder.name == "node_modules"]:
-        yield modules[-1]
-    elif (prefix / "pyvenv.cfg").is_file():
-        yield from _without_home(prefix)
-        if (python := prefix / "bin" / "python").is_symlink():
-            yield from _installation(python.resolve())
-    elif program.parent.name == "shims" or (program.parent.name == "bin" and (prefix / "lib").is_dir()):
-        yield from _without_home(prefix)
-
-
-def _without_home(prefix: Path) -> list[Path]:
-    """A prefix such as `~` or `~/.local` holds a person's data too, so only its code is let in."""
-    home = Path.home()
-    is_personal = home.is_relative_to(prefix) or prefix == home / ".local"
-    if not is_personal and (prefix / "pyvenv.cfg").exists():
-        return [prefix]
-    parts = list(_CODE_PARTS)
-    if (prefix / "shims").is_dir():
-        parts += _VERSION_MANAGER_PARTS
-    elif not is_personal:
-        parts += _DATA_PARTS
-    return [prefix / part for part in parts]
-
-
-def _interpreter(script: Path) -> Path | None:
-    try:
-        with script.open("rb") as file:
-            first = file.readline(512)
-    except OSError:
-        return None
-    words = os.fsdecode(first[2:]).split() if first.startswith(b"#!") else []
-    if words and Path(words[0]).name == "env":
-        named = [word for word in words[1:] if not word.startswith("-") and "=" not in word]
-        return find_program(named[0], search=search_path()) if named else None
-    return Path(words[0]) if words else None
-
-
-@cache
-def python_footprint() -> tuple[Path, ...]:
-    """What our own Python workers need: the interpreter, its libraries and our packages, wherever they are."""
-    packages = [Path(__file__).parents[1] / name for name in ("sandbox", "workers")]
-    return (*footprint(Path(sys.executable)), *map(Path, library_folders()), *packages)
-
-
-def library_folders() -> list[str]:
-    """Where this process found its libraries. `-I` alone would lose a `--user` or PYTHONPATH install."""
-    import attrs
-
-    return list(dict.fromkeys([*site.getsitepackages(), os.fspath(Path(attrs.__file__).parents[1])]))

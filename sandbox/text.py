@@ -43,6 +43,15 @@ def _unmarked_utf16(data: bytes) -> str | None:
     return None
 
 
+def with_unix_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def source_lines(text: str) -> list[str]:
+    """Not `splitlines`, which also breaks at form feeds and so counts differently from editors and scanners."""
+    return with_unix_line_ends(text).removesuffix("\n").split("\n")
+
+
 def printable(text: str, *, multiline: bool = False) -> str:
     """Spell out every character that could drive a terminal or reorder what a reader sees."""
     return (_UNSAFE_IN_BLOCK if multiline else _UNSAFE_IN_LINE).sub(_spelled_out, text)

@@ -7,6 +7,8 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
+from sandbox.files import real_path
+
 _NOT_COPIED = frozenset({".git", ".hg", ".svn", "__pycache__", ".tox", ".nox"})
 # Tools write these inside node_modules, so the copy must be free to make its own.
 _MODULE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
@@ -18,7 +20,7 @@ def is_python_environment(folder: Path) -> bool:
 
 def is_modules_folder(folder: Path) -> bool:
     """A link counts only if it leads to a `node_modules` too: a project may not borrow just any folder by that name."""
-    return folder.name == Path(os.path.realpath(folder)).name == "node_modules" and folder.is_dir()
+    return folder.name == real_path(folder).name == "node_modules" and folder.is_dir()
 
 
 def holds_dependencies(folder: Path) -> bool:
@@ -71,7 +73,7 @@ def _link_destination(link: Path, original: Path, copy: Path) -> Path:
     if named.is_relative_to(original):
         plain = os.path.relpath(named, link.parent) == os.fspath(written)
         return written if plain else copy / named.relative_to(original)
-    real = Path(os.path.realpath(link))
+    real = real_path(link)
     return copy / real.relative_to(original) if real.is_relative_to(original) else named
 
 

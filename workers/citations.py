@@ -12,7 +12,8 @@ from attrs import evolve
 
 from sandbox.files import MEBIBYTE, read_within
 from sandbox.redaction import MASK, mask_values, redact, redact_settings
-from sandbox.text import counted, decode
+from sandbox.text import counted, decode, source_lines
+from workers.allow_comments import covering_comment, describe_comment
 from workers.anchors import anchor_at
 from workers.finding import Finding
 from workers.formats.loose import relative_to
@@ -21,17 +22,12 @@ from workers.secrecy import holds_secret, secret_lines, secret_values, without_s
 _LARGEST_FILE = 16 * MEBIBYTE
 _CONTEXT_LINES = 2
 _MOST_CITED_LINES = 6
-_WIDEST_LINE = 200
-_LONGEST_KEY = 120
+_WIDEST_LINE, _WIDEST_READ = 200, 2000
+_MOST_OCCURRENCES = 10_000
+_LONGEST_KEY_LINES = 120
 _SETTINGS_FILE = re.compile(
     r"(?i)\.(?:env|ya?ml|ini|cfg|cnf|conf|properties|npmrc|pypirc)$|(?:^|/)\.env\.|credentials$"
 )
-_ALLOW = re.compile(r"(?i)(?:orchestrate|phases-oss)[ \t]?:[ \t]{0,4}allow(?![\w-])")
-_COMMENT_OPENER = re.compile(
-    r"""#|//|/\*|--|;|%|\(\*|\{-|[<{]!|@\*|\s['!]\s|&\s*(?i:rem)\b|^\s*(?:\*|!|'|::|\.\.|"(?!.*")|(?i:rem)\b)"""
-)
-# An apostrophe inside a word opens no string, unless the word is a prefix such as `r` or `f`.
-_CLOSED_STRING = re.compile(r""""(?:\\.|[^"\\])*"|(?<![^\W_bfruBFRU])'(?:\\.|[^'\\])*'|`[^`]*`""")
 _ELLIPSIS = re.compile(rf"\.\.\.|\u2026|{re.escape(MASK)}")
 _LINE_NUMBER = re.compile(r"(?m)^[ \t]*\d+[ \t]*[:|\t\u2192]")
 
@@ -57,52 +53,13 @@ def ground(findings: Iterable[Finding], root: Path, *, verify: bool) -> tuple[Fi
     return without_secrets(grounded, known)
 
 
-def allow_comment_lines(text: str) -> tuple[int, ...]:
-    """The numbers of the lines that hold an allow-comment. The same words inside a string are not one."""
-    lowered = text.lower()
-    if "orchestrate" not in lowered and "phases-oss" not in lowered:
-        return ()
-    return tuple(number for number, line in enumerate(_split(text), 1) if _text_before_allow(line) is not None)
-
-
-def allowances(text: str) -> dict[int, str]:
-    """By line, each allow-comment together with the code that it covers."""
-    lines = _split(text)
-    found = {}
-    for number in allow_comment_lines(text):
-        stands_alone = not (_text_before_allow(lines[number - 1]) or "").strip(" \t{<")
-        found[number] = "\n".join(line.strip() for line in lines[number - 1 : number + stands_alone])
-    return found
-
-
-def _text_before_allow(line: str) -> str | None:
-    """The code in front of the line's allow-comment, or None if it has no such comment."""
-    match = _ALLOW.search(line)
-    if not match or match.start() > 2000:
-        return None
-    in_comment_only = line.lstrip().startswith("'") and line.count("'") % 2
-    code = line if in_comment_only else _without_strings(line[: match.end() + 500])
-    marker = _ALLOW.search(code)
-    opener = _COMMENT_OPENER.search(code, 0, marker.start()) if marker else None
-    return code[: opener.start()] if opener else None
-
-
-def _without_strings(line: str) -> str:
-    return _CLOSED_STRING.sub("_", line)
-
-
-def _split(text: str) -> list[str]:
-    """Not `splitlines`, which also breaks at form feeds and so counts differently from editors and scanners."""
-    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
-
-
 class _Source:
     def __init__(self, root: Path, file: str) -> None:
         self.file = file
         self.lines: list[str] = []
         self._problem = None
         try:
-            self.lines = _split(decode(read_within(root, file, _LARGEST_FILE)))
+            self.lines = source_lines(decode(read_within(root, file, _LARGEST_FILE)))
         except (FileNotFoundError, NotADirectoryError, UnicodeError):
             self._problem = f"{file} does not exist"
         except OSError as error:
@@ -126,44 +83,35 @@ class _Source:
             return finding
         end = max(line, min(finding.end_line or line, line + _MOST_CITED_LINES - 1, len(self.lines)))
         first, last = max(1, line - _CONTEXT_LINES), min(len(self.lines), end + _CONTEXT_LINES)
-        comment = self._allow_comment(line, end)
+        comment = covering_comment(self.lines, line, end)
         return evolve(
             finding,
             anchor=anchor_at(self.lines, line, python=self.file.endswith(".py"), secret=holds_secret(finding)),
             excerpt=self._excerpt(first, last, hidden),
             excerpt_line=first,
             allowed_at=comment,
-            suppression=f"allow-comment at {self.file}:{comment}" if comment else finding.suppression,
+            suppression=describe_comment(self.file, comment) if comment else finding.suppression,
         )
 
     def _excerpt(self, first: int, last: int, hidden: set[int]) -> str:
         """Clipping comes last, so that it cannot cut a secret into something that is no longer recognised."""
         start = self._lead_in(first)
-        read = {number: self.lines[number - 1][: _WIDEST_LINE * 10] for number in range(start, last + 1)}
+        read = {number: self.lines[number - 1][:_WIDEST_READ] for number in range(start, last + 1)}
         clean = redact_settings if _SETTINGS_FILE.search(self.file) else redact
         text = clean("\n".join(mask_values(line) if number in hidden else line for number, line in read.items()))
         shown = text.split("\n")[first - start :]
-        return "\n".join(line[:_WIDEST_LINE] + "\u2026" * (len(line) > _WIDEST_LINE) for line in shown)
+        return "\n".join(f"{line[:_WIDEST_LINE]}\u2026" if len(line) > _WIDEST_LINE else line for line in shown)
 
     def _lead_in(self, first: int) -> int:
         """What marks a value as secret may stand above the excerpt: its name, or the header of a private key."""
         above = bisect.bisect_left(self._key_headers, first)
-        if above and first - self._key_headers[above - 1] <= _LONGEST_KEY:
+        if above and first - self._key_headers[above - 1] <= _LONGEST_KEY_LINES:
             return self._key_headers[above - 1]
         return max(1, first - 1)
 
     @cached_property
     def _key_headers(self) -> list[int]:
         return [number for number, line in enumerate(self.lines, 1) if "-----BEGIN" in line]
-
-    def _allow_comment(self, line: int, end: int) -> int | None:
-        """A comment covers its own line and, if it stands alone, the next. It may also close a cited range."""
-        for number in (line, end):
-            before = _text_before_allow(self.lines[number - 1])
-            if before is not None and (number == line or before.strip()):
-                return number
-        above = _text_before_allow(self.lines[line - 2]) if line > 1 else None
-        return line - 1 if above is not None and not above.strip(" \t{<") else None
 
     @cached_property
     def _squeezed(self) -> tuple[str, list[int]]:
@@ -177,7 +125,7 @@ class _Source:
         pieces = [piece for piece in map(_squeeze, _ELLIPSIS.split(quote)) if piece]
         spans: list[tuple[int, int]] = []
         start = text.find(pieces[0]) if pieces else -1
-        while start >= 0 and len(spans) < 10_000:
+        while start >= 0 and len(spans) < _MOST_OCCURRENCES:
             end = start
             for piece in pieces:
                 if (found := text.find(piece, end)) < 0:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from sandbox.errors import UsageError
-from workers.mishaps import described
+from workers.exceptions import described
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

@@ -16,7 +16,7 @@ from sandbox.probe import choose_isolation
 from sandbox.stage import StageYard, remove_tree
 from sandbox.supervisor import Supervisor
 from workers.contract import Job, Lane
-from workers.mishaps import described, is_storage_error
+from workers.exceptions import described, is_storage_error
 from workers.outcome import Outcome, Reason, Status
 from workers.workspace import Grants, Meter, Precedent, Workspace
 

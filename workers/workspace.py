@@ -9,9 +9,9 @@ from attrs import define, field, frozen
 
 from sandbox.environment import TRUST_STORES, inherited, worker_environment
 from sandbox.files import MEBIBYTE, read_within, write_atomically
+from sandbox.footprint import footprint, library_folders, python_footprint
 from sandbox.isolation import Confinement, Isolation
 from sandbox.pipes import Capture
-from sandbox.programs import footprint, library_folders, python_footprint
 from sandbox.redaction import redact
 from sandbox.stage import Stage
 from sandbox.supervisor import Command, Completed, Supervisor

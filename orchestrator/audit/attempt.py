@@ -5,10 +5,8 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from orchestrator import tally
 from orchestrator.audit.context import AuditContext, gather_context
 from orchestrator.audit.imports import read_imports
-from orchestrator.audit.inventory import exclusion
 from orchestrator.audit.plan import plan_audit
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import selected_ordinals, skills_for, with_environment_roots
@@ -17,11 +15,14 @@ from orchestrator.audit.trust import trusted_comments
 from orchestrator.engine.plan import Breaker
 from orchestrator.engine.run import Run
 from orchestrator.engine.scheduler import Engine
+from orchestrator.inventory.inventory import exclusion
+from orchestrator.inventory.tree_watch import TREE_CHANGE, check_target
 from orchestrator.ledger.ledger import load_baseline
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
-from orchestrator.session import Extensions, Session, existing_folder
+from orchestrator.runs.ledger import is_live_ugly
+from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, SETTINGS, TRUSTED_COMMENTS, settings_of
+from orchestrator.runs.session import Extensions, Session, existing_folder
 from orchestrator.settings.table import Settings
-from orchestrator.tree_watch import TREE_CHANGE, check_target
 from workers.outcome import Outcome
 
 if TYPE_CHECKING:
@@ -35,8 +36,8 @@ def opening_notes(root: Path, settings: Settings, extensions: Extensions) -> dic
     settings = evolve(settings, skill_root=with_environment_roots(settings.skill_root))
     _check_options(settings, extensions)
     return {
-        tally.SETTINGS: settings,
-        tally.BASELINE: load_baseline(Path(settings.baseline)) if settings.baseline else None,
+        SETTINGS: settings,
+        BASELINE: load_baseline(Path(settings.baseline)) if settings.baseline else None,
         _IMPORTED: read_imports(settings.imports, root),
     }
 
@@ -51,7 +52,7 @@ def _check_options(settings: Settings, extensions: Extensions) -> None:
 
 
 async def advance(session: Session, run: Run) -> None:
-    root, settings = existing_folder(session.checkout or run.state.start.target), tally.settings_of(run.state)
+    root, settings = existing_folder(session.checkout or run.state.start.target), settings_of(run.state)
     agent = agent_for(settings, session.extensions)
     with session.attempt(run, settings, budget_limits(settings, agent)) as engine:
         context = None
@@ -69,20 +70,20 @@ async def advance(session: Session, run: Run) -> None:
 
 async def _take_stock(session: Session, engine: Engine, root: Path, agent: "Agent | None") -> AuditContext:
     """Look at the target as it is now, and journal what a report must know of it."""
-    run, settings = engine.run, tally.settings_of(engine.run.state)
+    run, settings = engine.run, settings_of(engine.run.state)
     context = await gather_context(session, root, settings, agent)
     inventory = context.inventory
     if settings.trusted_ref:
-        run.note(tally.TRUSTED_COMMENTS, await trusted_comments(inventory, settings.trusted_ref, engine.pool))
+        run.note(TRUSTED_COMMENTS, await trusted_comments(inventory, settings.trusted_ref, engine.pool))
     record_survey(run, summarise(inventory, context.signals))
-    run.note(tally.ALLOW_COMMENTS, [list(place) for place in inventory.allow_comments])
+    run.note(ALLOW_COMMENTS, [list(place) for place in inventory.allow_comments])
     run.note(TREE_CHANGE, None)
     return context
 
 
 def _breaker(context: AuditContext) -> Breaker:
     return Breaker(
-        is_live=tally.is_live_ugly,
+        is_live=is_live_ugly,
         second_look=context.reviewer.second_look if context.reviewer else None,
         confirm_all=context.settings.confirm_ugly,
         keep_going=context.settings.keep_going,

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 from attrs import field, frozen
 
-from orchestrator.audit.inventory import Inventory, take_inventory
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import skills_for
 from orchestrator.audit.signals import Change, latest_change, signal_results
 from orchestrator.audit.step_ids import steps_before
 from orchestrator.engine.state import RunState
+from orchestrator.inventory.inventory import Inventory, take_inventory
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import SignalResult
-from orchestrator.session import Session
+from orchestrator.runs.ledger import ledger_of
+from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
-from orchestrator.tally import ledger_of
 from skills_index.catalogue import Phase
 from skills_index.lookup import Skill
 from workers.contract import StagedSkill

@@ -18,7 +18,7 @@ from orchestrator.engine.state import RunState
 from orchestrator.engine.store import Store
 from orchestrator.review.forecast import Forecast
 from orchestrator.review.setup import agent_for, budget_limits
-from orchestrator.session import existing_folder, open_session
+from orchestrator.runs.session import existing_folder, open_session
 from orchestrator.settings.layers import load_settings
 from skills_index.catalogue import PHASES, Phase, Plane
 from workers.contract import Job

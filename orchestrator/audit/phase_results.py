@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from orchestrator import tally
 from orchestrator.audit import roles
 from orchestrator.audit.step_ids import CLOSING, ordinal_of, part_of, step_id
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import PhaseResult
+from orchestrator.runs.stops import pending_reason
 from sandbox.text import counted
 from skills_index.catalogue import PHASES, Phase, Plane
 from workers.outcome import Outcome, Reason, Status
@@ -28,7 +28,7 @@ class Part(NamedTuple):
 
 def parts_by_phase(state: RunState) -> dict[int, list[Part]]:
     """A job that has not finished, or a phase that was never planned, is pending."""
-    pending = Outcome(status=Status.PENDING, reason=tally.pending_reason(state))
+    pending = Outcome(status=Status.PENDING, reason=pending_reason(state))
     parts: dict[int, list[Part]] = defaultdict(list)
     for step, plan in sorted(state.steps.items()):
         own = parts[ordinal_of(step)]

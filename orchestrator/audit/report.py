@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from orchestrator import tally
 from orchestrator.audit import roles
 from orchestrator.audit.coverage import SourceCoverage, coverage_of, languages_without_rules
 from orchestrator.audit.phase_results import UNFINISHED, Part, parts_by_phase, phase_result
@@ -11,11 +10,15 @@ from orchestrator.audit.step_ids import IMPORTS_STEP
 from orchestrator.audit.survey import survey_of
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
+from orchestrator.inventory.tree_watch import change_of
 from orchestrator.ledger.baseline import Baseline
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import Coverage, PhaseResult, Report
 from orchestrator.reports.verdict import decide
-from orchestrator.tree_watch import change_of
+from orchestrator.runs.ledger import ledger_of
+from orchestrator.runs.notes import BASELINE, settings_of
+from orchestrator.runs.report_fields import common_fields
+from orchestrator.runs.stops import halt_reason, why_stopped
 from sandbox.text import counted, one_line, some
 from skills_index.catalogue import PHASES
 from workers.finding import Severity
@@ -26,12 +29,12 @@ _OBJECTION_CHARACTERS = 400
 
 
 def audit_report(folder: RunFolder, state: RunState) -> Report:
-    settings, survey, change = tally.settings_of(state), survey_of(state), change_of(state)
+    settings, survey, change = settings_of(state), survey_of(state), change_of(state)
     parts = parts_by_phase(state)
     every_part = [part for ordinal in sorted(parts) for part in parts[ordinal]]
     coverage = coverage_of(every_part, survey)
-    by_source = SourceCoverage(every_part, coverage, state.note(tally.BASELINE, Baseline) or Baseline())
-    ledger = tally.ledger_of(state, looked_at=by_source.looked_at)
+    by_source = SourceCoverage(every_part, coverage, state.note(BASELINE, Baseline) or Baseline())
+    ledger = ledger_of(state, looked_at=by_source.looked_at)
     phases = tuple(phase_result(phase, parts[phase.ordinal], ledger.issues) for phase in PHASES)
     gaps = [*change.gaps(), *_failures(state, phases), *_outstanding(state, phases)]
     resumable = bool(change.count) or not _is_final(state) or any(phase.status in UNFINISHED for phase in phases)
@@ -44,9 +47,9 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
         *_objections(parts, ledger.issues),
     ]
     return Report(
-        **tally.common_fields(folder, state, ledger, notices),
+        **common_fields(folder, state, ledger, notices),
         verdict=decide(ledger.issues, fail_on=settings.fail_on, incomplete=bool(gaps)),
-        halt_reason=tally.halt_reason(state),
+        halt_reason=halt_reason(state),
         resumable=resumable,
         incomplete=tuple(gaps),
         phases=phases,
@@ -73,9 +76,9 @@ def _failures(state: RunState, phases: Sequence[PhaseResult]) -> Iterator[str]:
 
 def _outstanding(state: RunState, phases: Sequence[PhaseResult]) -> Iterator[str]:
     if pending := sum(phase.status is Status.PENDING for phase in phases):
-        yield f"{counted(pending, 'phase')} pending: {tally.why_stopped(state)}."
+        yield f"{counted(pending, 'phase')} pending: {why_stopped(state)}."
     elif not _is_final(state):
-        yield f"The results are not final: {tally.why_stopped(state)}."
+        yield f"The results are not final: {why_stopped(state)}."
 
 
 def _strict_gaps(phases: Sequence[PhaseResult], coverage: Coverage) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from orchestrator.audit.inventory import Inventory
+from orchestrator.inventory.inventory import Inventory
 from orchestrator.reports.model import SignalResult
 from skills_index.catalogue import PHASES
 from workers.git import open_git

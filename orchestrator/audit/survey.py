@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from attrs import frozen
 
-from orchestrator.audit.inventory import Inventory
 from orchestrator.engine import events
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState
+from orchestrator.inventory.inventory import Inventory
 from orchestrator.reports.model import SignalResult
 from workers.outcome import Omission
 

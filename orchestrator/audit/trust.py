@@ -7,12 +7,13 @@ from pathlib import Path
 
 from attrs import evolve
 
-from orchestrator.audit.inventory import Inventory
-from orchestrator.revisions import commit_of, files_at, repository, stalling_file
+from orchestrator.inventory.inventory import Inventory
+from orchestrator.inventory.listing import stalling_file
+from orchestrator.revisions import commit_of, files_at, repository
 from orchestrator.settings.layers import TARGET_FILES, with_target_file
 from orchestrator.settings.table import Settings
 from sandbox.text import decode
-from workers.citations import allowances
+from workers.allow_comments import allowances
 from workers.git import Git, fields
 from workers.pool import Pool
 

@@ -10,7 +10,6 @@ import anyio
 import anyio.to_thread
 from attrs import evolve
 
-from orchestrator import tally
 from orchestrator.batch.auditors import Auditor, open_auditor
 from orchestrator.batch.opening import check_batch_options
 from orchestrator.batch.report import result_of, summarised, targets_of, write_target_reports
@@ -20,11 +19,12 @@ from orchestrator.engine.run import Run, create_run, hold_run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import Stop
 from orchestrator.review.setup import agent_for, budget_limits
-from orchestrator.session import Session
+from orchestrator.runs.notes import SETTINGS, settings_of
+from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
 from sandbox.stage import remove_tree
-from workers.mishaps import first_leaf
+from workers.exceptions import first_leaf
 from workers.outcome import Outcome
 from workers.records import converter
 from workers.scanners.kingfisher import Kingfisher
@@ -32,7 +32,7 @@ from workers.scanners.shared_kingfisher import SharedKingfisher
 
 
 async def advance(session: Session, run: Run) -> None:
-    settings = tally.settings_of(run.state)
+    settings = settings_of(run.state)
     check_batch_options(settings, session.extensions)
     agent = agent_for(settings, session.extensions)
     async with open_auditor(session, settings) as auditor:
@@ -97,7 +97,7 @@ async def _audit_one(session: Session, batch: Run, auditor: Auditor, assignment:
     folder = batch.folder.part(assignment.number)
     if not folder.journal.exists():
         remove_tree(folder.path)
-        notes = {tally.SETTINGS: assignment.settings}
+        notes = {SETTINGS: assignment.settings}
         create_run(session.store, kind="audit", target=name, notes=notes, folder=folder)
     batch.record(events.JobStarted(job=job, source=name))
 

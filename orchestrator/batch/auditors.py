@@ -7,7 +7,7 @@ from attrs import frozen
 
 from orchestrator.batch.target_audit import Assignment, audit_target
 from orchestrator.engine.run import Run
-from orchestrator.session import Session
+from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
 from workers.pool import cpu_count

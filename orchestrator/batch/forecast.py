@@ -9,7 +9,7 @@ from orchestrator.batch.targets import ParsedTargets
 from orchestrator.engine.store import Store
 from orchestrator.review.forecast import Forecast
 from orchestrator.review.setup import agent_for, budget_limits
-from orchestrator.session import Extensions, open_session
+from orchestrator.runs.session import Extensions, open_session
 from orchestrator.settings.layers import load_settings
 from sandbox.errors import UsageError
 from sandbox.text import counted

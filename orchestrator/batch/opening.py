@@ -4,14 +4,14 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from orchestrator import tally
 from orchestrator.audit import attempt as audit
 from orchestrator.batch.report import TARGETS
 from orchestrator.batch.target_audit import target_settings
 from orchestrator.batch.targets import BatchTarget
 from orchestrator.engine.store import Store
 from orchestrator.review.setup import agent_for, budget_limits
-from orchestrator.session import Extensions, grants_for
+from orchestrator.runs.notes import SETTINGS
+from orchestrator.runs.session import Extensions, grants_for
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
 
@@ -21,7 +21,7 @@ def opening_notes(
 ) -> dict[str, object]:
     audit_notes = check_audit_options(store, targets, settings, extensions)
     check_batch_options(settings, extensions)
-    return {tally.SETTINGS: audit_notes[tally.SETTINGS], TARGETS: targets}
+    return {SETTINGS: audit_notes[SETTINGS], TARGETS: targets}
 
 
 def check_audit_options(

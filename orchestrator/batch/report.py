@@ -6,7 +6,6 @@ from typing import overload
 
 from attrs import evolve, frozen
 
-from orchestrator import kinds, tally
 from orchestrator.batch.target_audit import COMMIT
 from orchestrator.batch.targets import BatchTarget
 from orchestrator.engine import events
@@ -17,6 +16,9 @@ from orchestrator.reports.formats import FORMATS, render
 from orchestrator.reports.model import Report, TargetResult, Verdict
 from orchestrator.reports.summary import headline
 from orchestrator.reports.verdict import worst
+from orchestrator.runs import kinds
+from orchestrator.runs.report_fields import common_fields
+from orchestrator.runs.stops import halt_reason, why_stopped
 from sandbox.errors import UsageError
 from sandbox.files import write_atomically
 from sandbox.text import counted, one_line, some
@@ -36,9 +38,9 @@ def batch_report(folder: RunFolder, state: RunState) -> Report:
     targets = targets_of(state)
     results = tuple(result_of(folder, state, number, target) for number, target in enumerate(targets, 1))
     return Report(
-        **tally.common_fields(folder, state, Ledger(issues=())),
+        **common_fields(folder, state, Ledger(issues=())),
         verdict=worst(result.verdict for result in results),
-        halt_reason=tally.halt_reason(state),
+        halt_reason=halt_reason(state),
         resumable=not state.ended or any(result.resumable for result in results),
         incomplete=tuple(_gaps(state, results)),
         targets=results,
@@ -94,12 +96,12 @@ def _write_report(path: Path, text: str, run_id: str) -> None:
 def _why(report: Report, state: RunState) -> str:
     if report.verdict is not Verdict.INCOMPLETE:
         return headline(report)
-    return report.incomplete[0] if state.stop is None else tally.why_stopped(state)
+    return report.incomplete[0] if state.stop is None else why_stopped(state)
 
 
 def _gaps(state: RunState, results: Sequence[TargetResult]) -> Iterator[str]:
     if state.stop:
-        yield f"The batch stopped: {tally.why_stopped(state)}."
+        yield f"The batch stopped: {why_stopped(state)}."
     if lacking := [result.target for result in results if result.resumable or result.verdict is Verdict.INCOMPLETE]:
         yield f"{counted(len(lacking), 'target')} not fully audited: {some(lacking)}."
 

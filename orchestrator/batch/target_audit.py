@@ -8,21 +8,22 @@ import anyio
 import anyio.to_thread
 from attrs import evolve, frozen
 
-from orchestrator import kinds, tally
 from orchestrator.audit.trust import with_trusted_file
 from orchestrator.batch.cloning import Clone
 from orchestrator.batch.targets import BatchTarget
 from orchestrator.engine import events
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import Stop
-from orchestrator.lifecycle import CHANGEABLE
-from orchestrator.session import Session, existing_folder, grants_for
+from orchestrator.runs import kinds
+from orchestrator.runs.lifecycle import CHANGEABLE
+from orchestrator.runs.notes import SETTINGS, settings_of
+from orchestrator.runs.session import Session, existing_folder, grants_for
 from orchestrator.settings.layers import with_target_file
 from orchestrator.settings.table import SPECS, Settings
 from orchestrator.settings.values import UNLIMITED
 from sandbox.errors import UsageError
 from sandbox.stage import remove_tree
-from workers.mishaps import described, is_storage_error
+from workers.exceptions import described, is_storage_error
 
 COMMIT = "commit"
 """The topic of the note that pins a cloned target, so that `resume` audits the same commit."""
@@ -52,7 +53,7 @@ def target_settings(batch: Settings) -> Settings:
 async def audit_target(session: Session, run: Run, assignment: Assignment) -> None:
     with containing_failure(run):
         async with _checkout(session, run, assignment) as root:
-            run.note(tally.SETTINGS, await _settings_now(session, run, assignment.settings, root))
+            run.note(SETTINGS, await _settings_now(session, run, assignment.settings, root))
             run.note(_CONFIGURED, True)
             _check_apart(session, assignment.settings, root)
             await kinds.advance(evolve(session, checkout=root), run)
@@ -108,7 +109,7 @@ async def _settings_now(session: Session, run: Run, given: Settings, root: Path)
             return await with_trusted_file(given, root, session.pool)
         return with_target_file(given, root)
     limits = {name: getattr(given, name) for name, spec in SPECS.items() if spec.topic in CHANGEABLE}
-    return evolve(tally.settings_of(run.state), **limits)
+    return evolve(settings_of(run.state), **limits)
 
 
 def _check_apart(session: Session, settings: Settings, root: Path) -> None:

@@ -3,9 +3,8 @@
 import contextlib
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from orchestrator import kinds
 from orchestrator.cli.forecast import show_forecast
 from orchestrator.cli.interruptible import SignalledError, run_under_signals
 from orchestrator.cli.output import Destination, Output
@@ -16,7 +15,11 @@ from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.reports.model import Report
 from orchestrator.review.forecast import Forecast
-from orchestrator.session import Extensions
+from orchestrator.runs import kinds
+from orchestrator.runs.session import Extensions
+
+if TYPE_CHECKING:
+    from orchestrator.panel.gate import Gate
 
 Start = Callable[[Store, Mapping[str, Any], Extensions, Mapping[str, object]], Awaitable[Report]]
 """One of the library's `start_*` functions, with its target filled in."""
@@ -24,7 +27,7 @@ Start = Callable[[Store, Mapping[str, Any], Extensions, Mapping[str, object]], A
 _DELIVERY = "delivery"
 
 
-def delivery_note(destination: Destination) -> dict[str, object]:
+def _delivery_note(destination: Destination) -> dict[str, object]:
     """Where the report goes is one of the options that `resume` remembers."""
     files = [[str(output.path.absolute()), output.format] for output in destination.files]
     return {_DELIVERY: {"stdout": destination.stdout_format, "files": files}}
@@ -43,6 +46,7 @@ def remembered_destination(state: RunState) -> Destination:
 def launch(
     start: Start,
     forecast: Callable[[Store, Mapping[str, Any]], Awaitable[Forecast]],
+    gate_for: "Callable[[Listener], Gate | None]" = lambda _: None,
     *,
     output_format: str | None,
     outputs: tuple[Path, ...],
@@ -55,10 +59,12 @@ def launch(
     store, destination = Store.at(state_dir), Destination.checked(output_format, outputs)
     if dry_run:
         return show_forecast(lambda: forecast(store, flags), destination)
-    notes = delivery_note(destination)
-    return drive(
-        lambda listener: start(store, flags, Extensions(on_event=listener), notes), store, destination, progress
-    )
+
+    def call(listener: Listener) -> Awaitable[Report]:
+        extensions = Extensions(on_event=listener, gate=gate_for(listener))
+        return start(store, flags, extensions, _delivery_note(destination))
+
+    return drive(call, store, destination, progress)
 
 
 def drive(

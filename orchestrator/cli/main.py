@@ -124,7 +124,7 @@ def _exit_code() -> int:
     except (KeyboardInterrupt, click.Abort):
         return _fail("interrupted", 130)
     except Exception as error:  # noqa: BLE001 - the one place where our own bugs become an exit code
-        from workers.mishaps import is_storage_error
+        from workers.exceptions import is_storage_error
 
         if isinstance(error, OSError) and is_storage_error(error):
             return _fail(f"cannot write: {error.strerror}; make room, or write elsewhere", 2)

@@ -2,20 +2,20 @@
 
 import itertools
 from collections.abc import Container, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from orchestrator.api import start_panel
-from orchestrator.cli.driving import delivery_note, drive
+from orchestrator.cli.driving import launch
 from orchestrator.cli.options import config_option, setting_options, state_dir_option
-from orchestrator.cli.output import Destination, output_options, write_stdout
+from orchestrator.cli.output import output_options, write_stdout
 from orchestrator.cli.progress import progress_options
 from orchestrator.cli.terminal_gate import terminal_gate
-from orchestrator.engine.store import Store
-from orchestrator.session import Extensions
-from orchestrator.settings.table import Topic
+from orchestrator.panel.forecast import forecast_panel
+from orchestrator.settings.table import PANEL_TOPICS
 
 EXAMPLES = """\b
 Examples:
@@ -72,36 +72,13 @@ def _one_value_a_flag(args: Iterable[str], takes_value: Container[str]) -> Itera
 @output_options
 @click.option("--dry-run", is_flag=True, help="Start nothing; print the personas, the surface, argv and an estimate.")
 @click.option("--print-skill", is_flag=True, help="Print the SKILL.md that teaches a coding agent to use this command.")
-@setting_options(Topic.PANEL, Topic.SCOPE, Topic.VERDICT, Topic.LIMITS, Topic.AGENT, Topic.SANDBOX)
+@setting_options(*PANEL_TOPICS)
 @config_option
 @state_dir_option
 @progress_options
-def command(
-    repo: str,
-    output_format: str | None,
-    outputs: tuple[Path, ...],
-    dry_run: bool,
-    print_skill: bool,
-    state_dir: Path | None,
-    progress: str | None,
-    **flags: Any,
-) -> int:
+def command(repo: str, print_skill: bool, **options: Any) -> int:
     """Have reviewers try to break a change, epoch after epoch, until they converge or a limit is reached."""
     if print_skill:
         write_stdout((Path(__file__).parents[1] / "panel" / "SKILL.md").read_text(encoding="utf-8"))
         return 0
-    store, destination = Store.at(state_dir), Destination.checked(output_format, outputs)
-    if dry_run:
-        from orchestrator.cli.forecast import show_forecast
-        from orchestrator.panel.forecast import forecast_panel
-
-        return show_forecast(lambda: forecast_panel(repo, store, flags), destination)
-    notes = delivery_note(destination)
-    return drive(
-        lambda listener: start_panel(
-            repo, store, flags, Extensions(on_event=listener, gate=terminal_gate(listener)), notes
-        ),
-        store,
-        destination,
-        progress,
-    )
+    return launch(partial(start_panel, repo), partial(forecast_panel, repo), terminal_gate, **options)

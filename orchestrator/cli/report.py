@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from orchestrator import kinds
 from orchestrator.cli.options import complete_run_id, state_dir_option
 from orchestrator.cli.output import Destination, output_options
 from orchestrator.engine.store import Store
+from orchestrator.runs import kinds
 
 
 @click.command(epilog="\b\nExample:\n  orchestrate report -o audit.html -o audit.sarif")

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from orchestrator import lifecycle
 from orchestrator.cli.driving import drive, remembered_destination
 from orchestrator.cli.options import complete_run_id, setting_options, state_dir_option
 from orchestrator.cli.output import Destination, output_options
@@ -14,7 +13,8 @@ from orchestrator.cli.terminal_gate import terminal_gate
 from orchestrator.engine.run import Listener
 from orchestrator.engine.store import Store
 from orchestrator.reports.model import Report
-from orchestrator.session import Extensions
+from orchestrator.runs import lifecycle
+from orchestrator.runs.session import Extensions
 
 EXAMPLES = """\b
 Examples:

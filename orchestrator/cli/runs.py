@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from orchestrator import kinds
 from orchestrator.cli.options import state_dir_option, table_format_option
 from orchestrator.cli.stderr import say
 from orchestrator.cli.tables import show_rows
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.reports.model import Report
+from orchestrator.runs import kinds
 from sandbox.errors import UsageError
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from orchestrator import kinds
 from orchestrator.cli.options import complete_run_id, state_dir_option, table_format_option
 from orchestrator.cli.output import write_stdout
 from orchestrator.cli.runs import standing
 from orchestrator.cli.tables import show_json
 from orchestrator.engine.store import Store
 from orchestrator.reports import summary
+from orchestrator.runs import kinds
 from sandbox.text import printable
 
 

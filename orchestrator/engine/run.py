@@ -16,7 +16,7 @@ from orchestrator.engine.store import RunFolder, Store
 from sandbox.errors import UsageError
 from sandbox.files import write_atomically
 from sandbox.locks import try_lock
-from workers.mishaps import described, is_storage_error
+from workers.exceptions import described, is_storage_error
 from workers.records import converter
 
 Listener = Callable[[events.Event], None]

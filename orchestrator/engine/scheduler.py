@@ -23,8 +23,8 @@ from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState, Stop
 from sandbox.errors import UsageError
 from workers.contract import Job
+from workers.exceptions import described, first_leaf, is_storage_error
 from workers.finding import Finding
-from workers.mishaps import described, first_leaf, is_storage_error
 from workers.outcome import Outcome, Status, Usage
 from workers.pool import Pool
 from workers.workspace import Meter, Precedent

@@ -14,14 +14,12 @@ from orchestrator.ledger.identity import assign_ids
 from orchestrator.ledger.inputs import findings_of
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.pairing import pair_up
-from orchestrator.ledger.reducer import doubtful_pairs, reduce_findings
+from orchestrator.ledger.reducer import reduce_findings
 from orchestrator.ledger.saved import is_report, known_issues
 from orchestrator.ledger.suppressions import Suppression
 from orchestrator.ledger.suppressor import SuppressionResult, Suppressor
 from workers.finding import Finding, Judgement, Ruling, State
 from workers.secrecy import without_neighbouring_secrets
-
-__all__ = ["Baseline", "Ledger", "build_ledger", "doubtful_pairs", "load_baseline"]
 
 
 @frozen(kw_only=True)

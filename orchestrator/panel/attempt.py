@@ -6,13 +6,12 @@ from pathlib import Path
 import anyio
 from attrs import evolve
 
-from orchestrator import tally, tree_watch
 from orchestrator.engine import events
 from orchestrator.engine.run import Run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState, Stop
+from orchestrator.inventory import tree_watch
 from orchestrator.ledger.issue import Issue
-from orchestrator.lifecycle import user_name
 from orchestrator.panel.attendance import reviewers_of
 from orchestrator.panel.closing import open_keys
 from orchestrator.panel.epoch import EpochPlan
@@ -25,7 +24,10 @@ from orchestrator.panel.steps import PRIOR_EPOCH, Stage, review_step, step_id, s
 from orchestrator.panel.surface.reading import Surface, read_surface
 from orchestrator.reports.model import HaltReason
 from orchestrator.review.setup import budget_limits, ready_agent
-from orchestrator.session import Session, existing_folder
+from orchestrator.runs.ledger import ledger_of
+from orchestrator.runs.lifecycle import user_name
+from orchestrator.runs.notes import settings_of
+from orchestrator.runs.session import Session, existing_folder
 from sandbox.errors import UsageError
 from sandbox.redaction import redact
 from sandbox.text import counted
@@ -36,7 +38,7 @@ from workers.outcome import Outcome
 
 async def advance(session: Session, run: Run) -> None:
     root = existing_folder(run.state.start.target, "the repository")
-    settings = tally.settings_of(run.state)
+    settings = settings_of(run.state)
     agent = panel_agent(settings, session.extensions)
     _refuse_lost_epoch(run.state)
     surface = session.surface if isinstance(session, FirstSession) else await _read_again(session, run.state, root)
@@ -64,8 +66,8 @@ def _refuse_lost_epoch(state: RunState) -> None:
 async def _read_again(session: Session, state: RunState, root: Path) -> Surface:
     """Taking the whole change back is one way to fix an issue, so once there is one, the surface may be empty."""
     subject = charter_of(state).subject
-    surface = await read_surface(session, root, subject, tally.settings_of(state))
-    if not tally.ledger_of(state).issues:
+    surface = await read_surface(session, root, subject, settings_of(state))
+    if not ledger_of(state).issues:
         refuse_if_empty(surface, subject.mode)
     return surface
 
@@ -73,10 +75,10 @@ async def _read_again(session: Session, state: RunState, root: Path) -> Surface:
 async def _loop(session: Session, engine: Engine, agent: Agent, root: Path, surface: Surface) -> HaltReason | None:
     """None if the run stopped for a reason that is no halting rule, which its state then holds."""
     run = engine.run
-    gate = gate_for(tally.settings_of(run.state), session.extensions.gate)
+    gate = gate_for(settings_of(run.state), session.extensions.gate)
     while True:
         await _run_epoch(session, engine, agent, surface)
-        issues = tally.ledger_of(run.state).issues
+        issues = ledger_of(run.state).issues
         reason = halt(standing_of(engine, issues))
         if reason is None and engine.outage.certain:
             run.stop(Stop.AGENT_UNAVAILABLE, f"the agent keeps failing ({engine.outage.cause})")
@@ -109,7 +111,7 @@ def _enter_epoch(run: Run, surface: Surface) -> None:
 
 async def _run_epoch(session: Session, engine: Engine, agent: Agent, surface: Surface) -> None:
     run = engine.run
-    settings = tally.settings_of(run.state)
+    settings = settings_of(run.state)
     *earlier, epoch = epochs_of(run.state)
     plan = EpochPlan(
         number=epoch.number,
@@ -117,7 +119,7 @@ async def _run_epoch(session: Session, engine: Engine, agent: Agent, surface: Su
         settings=settings,
         surface=surface,
         agent=agent,
-        issues=tally.ledger_of(run.state, steps_before(run.state, epoch.number, Stage.REVIEW)).issues,
+        issues=ledger_of(run.state, steps_before(run.state, epoch.number, Stage.REVIEW)).issues,
         guidance=[line for each in earlier for line in each.guidance],
     )
     size = f"{counted(len(surface.patches), 'file')} in {counted(len(surface.shards), 'shard')}"

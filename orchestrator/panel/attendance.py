@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from orchestrator import tally
 from orchestrator.engine.state import RunState
 from orchestrator.panel.notes import Epoch, charter_of
 from orchestrator.panel.steps import review_step
 from orchestrator.reports.model import Coverage, ReviewerResult
+from orchestrator.runs.stops import pending_reason
 from workers.outcome import Omission, OmissionReason, Outcome, Status
 
 YES = "YES"
@@ -17,7 +17,7 @@ _WORST_FIRST = (Status.FAILED, Status.PENDING, Status.COMPLETED)
 
 def reviewers_of(state: RunState, epoch: Epoch) -> list[ReviewerResult]:
     """A persona votes only if it reviewed every shard, and YES only if it approved them all."""
-    pending = Outcome(status=Status.PENDING, reason=tally.pending_reason(state))
+    pending = Outcome(status=Status.PENDING, reason=pending_reason(state))
     shards = list(_outcomes_by_persona(state, epoch))
     return [
         _result(epoch, persona.name, [shard.get(persona.name, pending) for shard in shards])

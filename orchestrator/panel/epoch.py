@@ -7,7 +7,6 @@ from functools import cached_property, partial
 
 from attrs import evolve, frozen
 
-from orchestrator import tally
 from orchestrator.engine.plan import Breaker, Step
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
@@ -31,8 +30,10 @@ from orchestrator.panel.surface.reading import Surface
 from orchestrator.review import prompts
 from orchestrator.review.clustering import clustering_jobs
 from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches
+from orchestrator.runs.ledger import is_live_ugly, ledger_of
 from orchestrator.settings.table import Settings
 from workers.agents.contract import Agent, Request, Role, ToolGrants
+from workers.allow_comments import without_allow_comment
 from workers.contract import Job
 from workers.finding import Finding, Judgement, Ruling, Severity
 from workers.outcome import Outcome, Reason, Status
@@ -73,7 +74,7 @@ class EpochPlan:
 
     def breaker(self) -> Breaker:
         return Breaker(
-            is_live=tally.is_live_ugly,
+            is_live=is_live_ugly,
             second_look=self._second_look,
             confirm_all=self.settings.confirm_ugly,
             keep_going=self.settings.keep_going,
@@ -117,7 +118,7 @@ class EpochPlan:
         # The citation may go by way of a link, while the diff names the file itself.
         file = os.path.relpath(os.path.realpath(top / (finding.file or "")), os.path.realpath(top))
         added = self.surface.changed_lines.get(file, ())
-        return tally.without_allow_comment(finding) if finding.allowed_at in added else finding
+        return without_allow_comment(finding) if finding.allowed_at in added else finding
 
     @cached_property
     def _reviewer(self) -> Reviewer:
@@ -172,7 +173,7 @@ class EpochPlan:
         return amended(job, lambda outcome: evolve(outcome, findings=()))
 
     def _open_before(self, state: RunState, stage: Stage) -> list[Issue]:
-        issues = tally.ledger_of(state, steps_before(state, self.number, stage)).issues
+        issues = ledger_of(state, steps_before(state, self.number, stage)).issues
         return [issue for issue in issues if issue.is_open]
 
     def _closing_facts(self, state: RunState) -> ClosingFacts:

@@ -10,7 +10,7 @@ from orchestrator.panel.opening import open_panel, panel_agent
 from orchestrator.panel.surface.reading import Surface
 from orchestrator.review.forecast import Forecast
 from orchestrator.review.setup import budget_limits
-from orchestrator.session import Extensions
+from orchestrator.runs.session import Extensions
 from sandbox.text import counted
 from workers.outcome import Usage
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from orchestrator import tally
 from orchestrator.engine.store import Store
-from orchestrator.ledger.ledger import Baseline, load_baseline
+from orchestrator.ledger.baseline import Baseline
+from orchestrator.ledger.ledger import load_baseline
 from orchestrator.panel.gate import gate_for
 from orchestrator.panel.notes import CHARTER, PRIOR, Charter
 from orchestrator.panel.personas.files import PANEL_FILES, PERSONA_FILES
@@ -22,7 +22,8 @@ from orchestrator.panel.surface.reading import Surface, read_surface
 from orchestrator.panel.surface.refs import pinned, reviewed_repository
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.revisions import files_at
-from orchestrator.session import Extensions, Session, existing_folder, open_session
+from orchestrator.runs.notes import BASELINE, SETTINGS
+from orchestrator.runs.session import Extensions, Session, existing_folder, open_session
 from orchestrator.settings.layers import TARGET_FILES, load_settings
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
@@ -62,7 +63,7 @@ class Opening:
     baseline: Baseline | None
 
     def notes(self) -> dict[str, object]:
-        return {tally.SETTINGS: self.settings, tally.BASELINE: self.baseline, CHARTER: self.charter, PRIOR: self.prior}
+        return {SETTINGS: self.settings, BASELINE: self.baseline, CHARTER: self.charter, PRIOR: self.prior}
 
 
 @contextlib.asynccontextmanager

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from attrs import evolve
 
-from orchestrator import kinds
 from orchestrator.engine.store import Store
 from orchestrator.ledger.inputs import findings_of, read_findings
+from orchestrator.runs import kinds
 from workers.finding import Finding, State
 from workers.outcome import Outcome
 

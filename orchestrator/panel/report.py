@@ -3,14 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from orchestrator import tally, tree_watch
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
+from orchestrator.inventory import tree_watch
 from orchestrator.panel.attendance import coverage_of, reviewers_of
 from orchestrator.panel.notes import HALT, Epoch, charter_of, epochs_left, epochs_of
 from orchestrator.panel.steps import Stage, part_of, step_id, steps_in
 from orchestrator.reports.model import Coverage, HaltReason, Report, ReviewerResult
 from orchestrator.reports.verdict import decide
+from orchestrator.runs.ledger import ledger_of
+from orchestrator.runs.notes import settings_of
+from orchestrator.runs.report_fields import common_fields
+from orchestrator.runs.stops import halt_reason, why_stopped
 from sandbox.text import counted, some
 from workers.outcome import OmissionReason, Status
 
@@ -19,11 +23,11 @@ _NAMES_SHOWN = 7
 
 
 def panel_report(folder: RunFolder, state: RunState) -> Report:
-    settings, ledger, change = tally.settings_of(state), tally.ledger_of(state), tree_watch.change_of(state)
+    settings, ledger, change = settings_of(state), ledger_of(state), tree_watch.change_of(state)
     epochs = epochs_of(state)
     reviewers = [reviewer for epoch in epochs for reviewer in reviewers_of(state, epoch)]
     coverage = coverage_of(state, epochs[-1]) if epochs else Coverage()
-    halt = state.note(HALT, HaltReason) or tally.halt_reason(state)
+    halt = state.note(HALT, HaltReason) or halt_reason(state)
     unfinished = [*_failures(state, len(epochs)), *_pending(state, epochs, reviewers, halt)]
     unparsed = list(_unparsed(state, epochs[-1])) if epochs else []
     incomplete = [*unfinished, *_unreviewed(coverage), *change.gaps()]
@@ -34,7 +38,7 @@ def panel_report(folder: RunFolder, state: RunState) -> Report:
         notices += unparsed
     unconverged = halt is not HaltReason.CONVERGED
     return Report(
-        **tally.common_fields(folder, state, ledger, notices),
+        **common_fields(folder, state, ledger, notices),
         verdict=decide(ledger.issues, fail_on=settings.fail_on, incomplete=bool(incomplete), unconverged=unconverged),
         halt_reason=halt,
         resumable=bool(unfinished) or halt in _CAN_GO_ON or (change.excused and change.count > 0),
@@ -76,10 +80,10 @@ def _pending(
     steps = {*steps_in(state, last, *Stage), step_id(last, Stage.ADJUDICATE)}
     if absent or not all(map(state.is_done, steps)):
         what = f"{some(absent, _NAMES_SHOWN)} did not finish" if absent else "its issues were not all ruled on"
-        yield f"In epoch {max(last, 1)}, {what}: {tally.why_stopped(state)}."
+        yield f"In epoch {max(last, 1)}, {what}: {why_stopped(state)}."
     elif not state.is_settled or state.stop is Stop.AGENT_UNAVAILABLE:
-        yield f"The panel stopped after epoch {last}: {tally.why_stopped(state)}."
-    elif halt is HaltReason.BUDGET and epochs_left(epochs, tally.settings_of(state).max_epochs) > 0:
+        yield f"The panel stopped after epoch {last}: {why_stopped(state)}."
+    elif halt is HaltReason.BUDGET and epochs_left(epochs, settings_of(state).max_epochs) > 0:
         yield f"No budget was left for epoch {last + 1}; resume with a larger one."
 
 

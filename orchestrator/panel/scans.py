@@ -7,10 +7,10 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import evolve, frozen
 
-from orchestrator.audit.file_facts import read_facts
 from orchestrator.engine.plan import Step
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState
+from orchestrator.inventory.file_facts import read_facts
 from orchestrator.panel.epoch import EpochPlan, amended
 from orchestrator.panel.steps import Stage, step_id
 from workers.contract import Job

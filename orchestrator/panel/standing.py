@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from orchestrator import tally
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.ledger.issue import BaselineState, Issue
@@ -10,12 +9,13 @@ from orchestrator.panel.attendance import YES, coverage_of, reviewers_of
 from orchestrator.panel.halting import Standing
 from orchestrator.panel.notes import epochs_left, epochs_of
 from orchestrator.panel.steps import PRIOR_EPOCH, raised_in
+from orchestrator.runs.notes import settings_of
 from workers.finding import Severity
 
 
 def standing_of(engine: Engine, issues: Sequence[Issue]) -> Standing:
     state = engine.run.state
-    settings, epochs = tally.settings_of(state), epochs_of(state)
+    settings, epochs = settings_of(state), epochs_of(state)
     reviewers = reviewers_of(state, epochs[-1])
     still_open = [issue for issue in issues if issue.is_open]
     return Standing(

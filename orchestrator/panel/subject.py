@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 
 from orchestrator.settings import values
 from sandbox.errors import UsageError
+from sandbox.files import real_path
 
 KEYWORDS = ("base", "head", "staged", "working_tree", "paths", "why", "what", "in_scope", "out_of_scope")
 """These describe one review, so unlike settings they never come from a file or the environment."""
@@ -92,7 +93,7 @@ def _within(folder: Path, path: str) -> str:
     found = next((place for place in (folder / path, Path(path)) if os.path.lexists(place)), None)
     if found is None:
         raise UsageError(f"--paths {path} does not exist in {folder}; check the path, or --repo")
-    real = Path(os.path.realpath(found))
+    real = real_path(found)
     if not real.is_relative_to(folder):
         raise UsageError(f"--paths {path} lies outside {folder}; give --repo a folder that holds it")
     return "/".join(real.relative_to(folder).parts)

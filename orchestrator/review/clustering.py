@@ -6,7 +6,7 @@ from functools import partial
 
 from attrs import evolve
 
-from orchestrator.ledger.ledger import doubtful_pairs
+from orchestrator.ledger.reducer import doubtful_pairs
 from orchestrator.review import prompts
 from orchestrator.review.reviewer import Reviewer
 from sandbox.text import counted

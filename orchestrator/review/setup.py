@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from orchestrator.engine.budget import Limits
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import Stop
-from orchestrator.session import Extensions
+from orchestrator.runs.session import Extensions
 from orchestrator.settings.table import Settings
 from orchestrator.settings.values import UNLIMITED
 from sandbox.errors import UsageError

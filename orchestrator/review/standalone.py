@@ -8,7 +8,7 @@ from orchestrator.engine.store import Store
 from orchestrator.review.clustering import clustering_jobs, failure_notice
 from orchestrator.review.reviewer import Reviewer
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
-from orchestrator.session import Extensions, open_session
+from orchestrator.runs.session import Extensions, open_session
 from orchestrator.settings.table import Settings
 from workers.finding import Finding
 from workers.outcome import Outcome, Usage

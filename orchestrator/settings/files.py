@@ -76,7 +76,7 @@ def _anchored(name: str | None, value: object, folder: Path) -> object:
     if name is None or not isinstance(value, str) or not value.strip():
         return value
     if name == "agent_command":
-        from workers.agents.command_line import CommandLine
+        from workers.command_line import CommandLine
 
         return evolve(CommandLine.parse(value), folder=folder.absolute()).from_anywhere()
     return os.fspath(folder / value) if SPECS[name].takes_path and not value.startswith("~") else value

@@ -39,7 +39,7 @@ def path(value: object) -> str:
 
 def command(value: object) -> str:
     """A command line, with its relative paths made absolute."""
-    from workers.agents.command_line import CommandLine
+    from workers.command_line import CommandLine
 
     return CommandLine.parse(text(value)).from_anywhere()
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sandbox.errors import UsageError
+from sandbox.files import real_path
 
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
@@ -36,7 +37,7 @@ def _expand_braces(entry: str) -> list[str]:
 
 def _relative(root: Path, entry: str) -> str:
     """Git and the hooks both name a file by its real path, so links in an entry are resolved here."""
-    path = Path(os.path.realpath(root / entry))
+    path = real_path(root / entry)
     if not path.is_relative_to(root):
         raise UsageError(f"--files {entry} is outside the project {root}; name paths within it, or pass --root")
     return os.fspath(path.relative_to(root)) + ("/" if entry.endswith("/") else "")

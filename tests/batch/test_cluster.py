@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster
 import orchestrator
 from orchestrator.batch.cluster.snapshot import pack_target, unpack
 from orchestrator.engine.store import Store
-from orchestrator.session import open_session
+from orchestrator.runs.session import open_session
 from orchestrator.settings.table import Settings
 from tests.batch.fleet import PAID, REVIEWS, repos, target_of
 from tests.support.processes import running, wait_until

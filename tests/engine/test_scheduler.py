@@ -16,7 +16,7 @@ from orchestrator.engine.run import create_run, hold_run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import Stop
 from orchestrator.engine.store import Store
-from orchestrator.tally import is_live_ugly
+from orchestrator.runs.ledger import is_live_ugly
 from sandbox.isolation import Isolation
 from workers.contract import Job, Lane
 from workers.finding import Finding, Judgement, Ruling, Severity

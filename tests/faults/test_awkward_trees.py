@@ -11,7 +11,7 @@ from sandbox.stage import remove_tree
 from tests.audit.samples import CLEAN, PICKLE, omitted, phase, places
 from tests.support.repos import git, make_repo, write_files
 from tests.support.scripted_agent import scripted_agent
-from workers.mishaps import is_storage_error
+from workers.exceptions import is_storage_error
 
 FIFOS = [".gitignore", "src/.gitignore", "src/.gitattributes", ".git/refs/heads/main", ".git/objects/info/alternates"]
 

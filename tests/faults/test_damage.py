@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import orchestrator
-from orchestrator import kinds
 from orchestrator.engine import events
 from orchestrator.engine.store import Store
+from orchestrator.runs import kinds
 from tests.audit.samples import INJECTION, TOKEN, places
 from tests.faults.scenarios import FILES, script
 from tests.support.programs import orchestrate
@@ -72,7 +72,7 @@ async def test_a_journal_that_stops_at_any_line_is_never_final(target):
 
 @pytest.mark.parametrize("how", DAMAGE)
 async def test_a_damaged_cache_changes_no_result(target, how, monkeypatch):
-    monkeypatch.setattr("orchestrator.audit.file_facts._SETTLED_NANOSECONDS", 0)
+    monkeypatch.setattr("orchestrator.inventory.file_facts._SETTLED_NANOSECONDS", 0)
     first = await orchestrator.run_audit(target, only=[57, 58])
     entries = list(Store.at().cache.folder.iterdir())
     for entry in entries:

@@ -6,7 +6,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.audit.inventory import exclusion
+from orchestrator.inventory.inventory import exclusion
 from orchestrator.settings.layers import load_settings
 from sandbox.errors import UsageError
 from workers.agents.reply import parse_reply

@@ -2,7 +2,8 @@ import pytest
 
 from tests.ledger.builders import finding, issues_of
 from tests.support.repos import write_files
-from workers.citations import allow_comment_lines, ground
+from workers.allow_comments import allow_comment_lines
+from workers.citations import ground
 from workers.records import to_json
 
 CODE = "import os\n\n\ndef run(name):\n    os.system(\n        'ls ' + name\n    )\n    return name\n"

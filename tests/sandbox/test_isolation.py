@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from sandbox import bubblewrap
+from sandbox.bubblewrap import trace_links
 from sandbox.errors import UsageError
+from sandbox.footprint import footprint
 from sandbox.isolation import Isolation
 from sandbox.probe import choose_isolation
-from sandbox.programs import footprint, trace_links
 from sandbox.stage import StageYard, remove_tree, sweep
 from tests.support.repos import write_files
 from tests.support.sandboxes import ENFORCED, require_isolation

@@ -6,9 +6,9 @@ import sys
 import anyio
 import pytest
 
+from sandbox.footprint import python_footprint
 from sandbox.isolation import Confinement, Isolation
 from sandbox.pipes import Capture
-from sandbox.programs import python_footprint
 from sandbox.supervisor import Command, Supervisor
 from tests.support.processes import new_marker, running, sleeping, wait_until
 from tests.support.sandboxes import require_isolation

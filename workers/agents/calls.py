@@ -12,7 +12,7 @@ from sandbox.errors import UsageError
 from workers.agents.contract import Agent, AgentError, Answer, Prices, Request, tokens_in
 from workers.agents.reply import reported_usage
 from workers.agents.untrusted_json import as_amount, as_count
-from workers.mishaps import described, is_storage_error
+from workers.exceptions import described, is_storage_error
 from workers.outcome import Reason, Usage
 from workers.workspace import Workspace
 

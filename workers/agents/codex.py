@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from sandbox.footprint import python_footprint
 from sandbox.pipes import Capture
-from sandbox.programs import python_footprint
 from sandbox.supervisor import Completed
 from workers.agents import codex_login, launching
 from workers.agents.codex_stream import CodexStream

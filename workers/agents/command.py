@@ -9,10 +9,10 @@ from sandbox.supervisor import Completed
 from sandbox.text import decode
 from workers.agents.calls import usage_of
 from workers.agents.command_inputs import command_inputs
-from workers.agents.command_line import CommandLine
 from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request
 from workers.agents.failures import failure
 from workers.agents.reply import parse_reply, reported_usage
+from workers.command_line import CommandLine
 from workers.outcome import Reason
 from workers.workspace import Workspace
 

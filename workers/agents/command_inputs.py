@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sandbox.environment import inherited
-from workers.agents.command_line import CommandLine, is_file
+from sandbox.files import real_path
 from workers.agents.contract import AgentOptions
 from workers.agents.credentials import secrets_among
 from workers.agents.fingerprint import file_fingerprint
+from workers.command_line import CommandLine, is_file
 from workers.paths import SOURCE_SUFFIXES
 
 _CODE_SUFFIXES = (*SOURCE_SUFFIXES, ".ts")
@@ -24,7 +25,7 @@ def command_inputs(line: CommandLine, options: AgentOptions) -> object:
     writable = [os.path.realpath(path) for mount, path in mounts.items() if mount.endswith(":rw")]
 
     def is_output(path: Path) -> bool:
-        real = Path(os.path.realpath(path))
+        real = real_path(path)
         return real.suffix in _LOG_SUFFIXES or any(real.is_relative_to(folder) for folder in writable)
 
     passed = inherited(options.passed_variables)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from sandbox.files import MEBIBYTE
+from sandbox.files import MEBIBYTE, user_path
 from sandbox.programs import find_program, search_path
 from workers.agents.contract import AgentError, Request
 from workers.agents.fingerprint import file_fingerprint
@@ -59,7 +59,7 @@ class AgentProgram:
 
 def settings_folder(variable: str, default: str) -> Path:
     """Where the user keeps an agent's settings: the folder in `variable`, or else `default` in their home."""
-    return Path(os.environ.get(variable) or Path.home() / default).expanduser().absolute()
+    return user_path(os.environ.get(variable) or Path.home() / default).absolute()
 
 
 def without_repository(workspace: Workspace) -> dict[str, str]:

@@ -15,8 +15,8 @@ from typing import Any
 
 from attrs import frozen
 
-from sandbox.files import read_within
-from sandbox.text import decode
+from sandbox.files import read_within, real_path
+from sandbox.text import decode, with_unix_line_ends
 from workers.agents.tool_grants import ToolGrants
 from workers.agents.untrusted_json import as_count, as_text
 from workers.target import MAX_FILE_BYTES
@@ -184,11 +184,11 @@ class Toolbox:
             data = read_within(self.root, relative, MAX_FILE_BYTES)
         if "\0" in (text := decode(data)):
             raise ValueError("that is a binary file")
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        return with_unix_line_ends(text)
 
     def _inside(self, path: str) -> str:
         """Relative to the root, with every link resolved."""
-        real, root = Path(os.path.realpath(self.root / path)), os.path.realpath(self.root)
+        real, root = real_path(self.root / path), os.path.realpath(self.root)
         if not real.is_relative_to(root):
             raise ValueError("that is outside the tree under review; give a path relative to its top")
         return real.relative_to(root).as_posix()

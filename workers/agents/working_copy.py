@@ -4,8 +4,9 @@ import anyio.from_thread
 import anyio.to_thread
 from attrs import evolve
 
+from sandbox.footprint import footprint
 from sandbox.isolation import Isolation
-from sandbox.programs import find_program, footprint, own_script_folders, search_path
+from sandbox.programs import find_program, own_script_folders, search_path
 from sandbox.text import counted
 from sandbox.tree_copy import copy_tree
 from workers.agents.tool_grants import ToolGrants

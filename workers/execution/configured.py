@@ -12,7 +12,7 @@ from sandbox.environment import inherited
 from sandbox.supervisor import Completed
 from sandbox.text import counted, decode
 from sandbox.tree_copy import aimed_at_copy
-from workers.agents.command_line import CommandLine
+from workers.command_line import CommandLine
 from workers.execution.cases import judge
 from workers.execution.coverage import coverage_outcome
 from workers.execution.runner import Runner

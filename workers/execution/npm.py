@@ -9,7 +9,8 @@ from typing import Any
 import anyio.to_thread
 from attrs import evolve
 
-from sandbox.programs import find_program, footprint
+from sandbox.footprint import footprint
+from sandbox.programs import find_program
 from sandbox.supervisor import Completed
 from workers.execution.cases import judge, no_tests
 from workers.execution.detection import text_of

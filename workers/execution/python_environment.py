@@ -7,8 +7,9 @@ from pathlib import Path
 
 from attrs import frozen
 
-from sandbox.files import MEBIBYTE, read_regular
-from sandbox.programs import find_program, footprint, search_path
+from sandbox.files import MEBIBYTE, read_regular, real_path
+from sandbox.footprint import footprint
+from sandbox.programs import find_program, search_path
 from sandbox.tree_copy import is_python_environment
 
 _USUAL_NAMES = (".venv", "venv")
@@ -50,7 +51,7 @@ def _described(python: Path, target: Path) -> PythonEnvironment:
         return PythonEnvironment(python=python, readable=footprint(python))
     installations: list[Path] = []
     for candidate in (python, *_base_interpreter(prefix)):
-        real = Path(os.path.realpath(candidate))
+        real = real_path(candidate)
         if _INTERPRETER.fullmatch(real.name) and not real.is_relative_to(target):
             installations += [candidate, *footprint(real)]
     added = [folder for folder in _added_folders(prefix) if not folder.is_relative_to(target)]
@@ -71,7 +72,7 @@ def _added_folders(prefix: Path) -> Iterator[Path]:
     """The absolute paths that the environment's .pth files put on `sys.path`."""
     for file in sorted(prefix.glob("lib/*/site-packages/*.pth")):
         for plain, quoted in re.findall(r"""(?m)^(/[^\0\r\n]*)|addsitedir\(r?["'](/[^\0"']*)""", _text(file)):
-            if os.access(folder := Path(os.path.realpath(plain.strip() or quoted)), os.F_OK):
+            if os.access(folder := real_path(plain.strip() or quoted), os.F_OK):
                 yield folder
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import anyio.from_thread
 import anyio.to_thread
 
+from sandbox.footprint import footprint
 from sandbox.isolation import CERTIFICATES
-from sandbox.programs import find_program, footprint
+from sandbox.programs import find_program
 from sandbox.text import counted
 from sandbox.tree_copy import copy_tree, is_modules_folder, redirect_imports
 from workers.execution.python_environment import find_environment

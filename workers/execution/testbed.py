@@ -12,7 +12,7 @@ from sandbox.files import MEBIBYTE
 from sandbox.isolation import Isolation
 from sandbox.pipes import Capture
 from sandbox.supervisor import Completed
-from sandbox.text import printable
+from sandbox.text import printable, with_unix_line_ends
 from workers.execution.python_environment import PythonEnvironment
 from workers.formats.junit import without_colour
 from workers.scanners.contract import ScanError
@@ -112,7 +112,7 @@ class Testbed:
 
     def cleaned(self, text: str) -> str:
         """Without secrets, control characters, or the name of the copy, which differs in every run."""
-        text = without_colour(text).replace("\r\n", "\n").replace("\r", "\n")
+        text = with_unix_line_ends(without_colour(text))
         way_back = os.path.relpath(self.target.root, self.root)
         for prefix in (self.root.as_uri(), self.root, way_back):
             text = text.replace(f"{prefix}/", "")

@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 from sandbox.errors import UsageError
+from sandbox.files import user_path
 from sandbox.redaction import redact
 from workers.scanners.databases import GRYPE_VARIABLE, OSV_LAYOUTS, grype_database, holds_advisories
 
@@ -53,7 +54,7 @@ def _is_intact(archive: Path) -> bool:
 
 def _base_url(source: str) -> str:
     if not _URL.match(source):
-        if not (folder := Path(os.path.expanduser(source))).is_dir():  # noqa: PTH111 - pathlib raises for ~nobody
+        if not (folder := user_path(source)).is_dir():
             raise UsageError(f"--from {source}: no such folder; name a folder, or a URL that begins with https://")
         return next((folder / name for name in OSV_LAYOUTS if (folder / name).is_dir()), folder).absolute().as_uri()
     if not source.lower().startswith(("http://", "https://", "file://")):

@@ -10,7 +10,7 @@ from typing import Any
 import anyio.to_thread
 
 from sandbox.files import read_regular
-from sandbox.programs import library_folders, python_footprint
+from sandbox.footprint import library_folders, python_footprint
 from workers.finding import Finding
 from workers.outcome import Omission, OmissionReason, Outcome
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output

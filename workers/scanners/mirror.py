@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import define, field
 
-from workers.mishaps import is_storage_error
+from workers.exceptions import is_storage_error
 from workers.outcome import Omission, OmissionReason
 from workers.scanners.aliases import plain_name
 from workers.scanners.contract import Scan

@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import evolve
 
 from sandbox.supervisor import Completed
-from workers.agents.command_line import CommandLine
+from workers.command_line import CommandLine
 from workers.finding import State
 from workers.formats.sarif import read_sarif
 from workers.outcome import OmissionReason, Outcome, Reason

@@ -18,10 +18,10 @@ from orchestrator.batch.target_audit import Assignment, containing_failure, scra
 from orchestrator.engine.budget import Budget
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import Stop
-from orchestrator.session import Extensions, Session
+from orchestrator.runs.session import Extensions, Session
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
-from workers.mishaps import described, first_leaf
+from workers.exceptions import described, first_leaf
 from workers.records import to_json
 
 _Result = TypeVar("_Result")

@@ -12,7 +12,7 @@ from orchestrator.batch.target_audit import Assignment
 from orchestrator.engine import journal
 from orchestrator.engine.budget import Admission, Budget
 from orchestrator.engine.run import Run
-from orchestrator.session import existing_folder
+from orchestrator.runs.session import existing_folder
 from sandbox.files import MEBIBYTE, write_atomically
 from workers.outcome import Usage
 from workers.pool import Pool

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from orchestrator.audit.fingerprint import take_fingerprint
-from orchestrator.audit.listing import list_target
+from orchestrator.inventory.fingerprint import take_fingerprint
+from orchestrator.inventory.listing import list_target
 from workers.git import Git, open_git
 from workers.outcome import OmissionReason
 from workers.pool import Pool

@@ -16,8 +16,8 @@ from orchestrator.batch.targets import BatchTarget
 from orchestrator.engine import events, journal
 from orchestrator.engine.run import hold_run
 from orchestrator.engine.store import RunFolder, Store
-from orchestrator.session import Session, open_session
-from workers.mishaps import first_leaf
+from orchestrator.runs.session import Session, open_session
+from workers.exceptions import first_leaf
 from workers.pool import Pool
 from workers.records import converter
 

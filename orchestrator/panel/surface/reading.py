@@ -8,7 +8,7 @@ from typing import NamedTuple
 import anyio.lowlevel
 from attrs import evolve, frozen
 
-from orchestrator.audit.inventory import Inventory, exclusion, take_inventory
+from orchestrator.inventory.inventory import Inventory, exclusion, take_inventory
 from orchestrator.panel.subject import Mode, Subject
 from orchestrator.panel.surface.changes import between_commits, in_index
 from orchestrator.panel.surface.patches import Patch, patches_of
@@ -17,7 +17,7 @@ from orchestrator.panel.surface.shards import Shard, shards_of
 from orchestrator.panel.surface.tree import Tree, tree_in_place, tree_of_commit, tree_of_index
 from orchestrator.panel.surface.versions import Change, from_disk
 from orchestrator.panel.surface.working_tree import in_working_tree
-from orchestrator.session import Session
+from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
 from workers.git import Git
 from workers.outcome import Omission, OmissionReason

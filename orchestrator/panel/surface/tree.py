@@ -9,11 +9,12 @@ from pathlib import Path
 
 from attrs import frozen
 
-from orchestrator.audit.fingerprint import Fingerprint
-from orchestrator.audit.inventory import Inventory
+from orchestrator.inventory.fingerprint import Fingerprint
+from orchestrator.inventory.inventory import Inventory
 from orchestrator.panel.surface.changes import index_entries, index_variable
 from orchestrator.panel.surface.versions import EXECUTABLE, GITLINK, PLAIN, SYMLINK, Entry
 from orchestrator.revisions import read_blobs
+from sandbox.files import real_path
 from workers.git import Git, fields
 from workers.records import digest
 
@@ -95,7 +96,7 @@ def _link(links: Mapping[Path, bytes], top: Path) -> None:
     for file, destination in links.items():
         file.unlink()
         file.symlink_to(os.fsdecode(destination))
-    escaping = [file for file in links if not Path(os.path.realpath(file)).is_relative_to(top)]
+    escaping = [file for file in links if not real_path(file).is_relative_to(top)]
     for file in escaping:
         file.unlink()
         _create(file, links[file])

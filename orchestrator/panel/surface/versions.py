@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from orchestrator.audit.file_facts import is_binary
+from orchestrator.inventory.file_facts import is_binary
 from sandbox.files import MEBIBYTE, read_regular
-from sandbox.text import decode
+from sandbox.text import decode, with_unix_line_ends
 from workers.outcome import OmissionReason
 from workers.target import MAX_FILE_BYTES
 
@@ -61,7 +61,7 @@ def from_content(path: str, mode: str, content: bytes) -> Version:
         return evolve(version, obstacle=OmissionReason.BINARY)
     if len(content) > MAX_FILE_BYTES:
         return evolve(version, obstacle=OmissionReason.TOO_LARGE, detail=f"over {MAX_FILE_BYTES // MEBIBYTE} MiB")
-    return evolve(version, text=decode(content).replace("\r\n", "\n").replace("\r", "\n"))
+    return evolve(version, text=with_unix_line_ends(decode(content)))
 
 
 def without_content(entry: Entry) -> Version:

@@ -8,7 +8,8 @@ import anyio.lowlevel
 import platformdirs
 from attrs import evolve
 
-from orchestrator.audit.inventory import Inventory
+from orchestrator.inventory.inventory import Inventory
+from orchestrator.inventory.listing import stalling_file
 from orchestrator.panel.surface.changes import (
     RAW_FORMAT,
     Difference,
@@ -28,7 +29,8 @@ from orchestrator.panel.surface.versions import (
     from_disk,
     without_content,
 )
-from orchestrator.revisions import answer, stalling_error, stalling_file
+from orchestrator.revisions import answer, stalling_error
+from sandbox.files import real_path
 from workers.git import Git, fields, locate
 from workers.outcome import OmissionReason
 from workers.pool import Pool
@@ -65,7 +67,7 @@ async def _changes(pool: Pool, git: Git, base: str) -> list[Change]:
 async def _has_edits(pool: Pool, submodule: Path) -> bool:
     """It is opened as a repository of its own, since git would look into it with the submodule's configuration."""
     location = locate(submodule)
-    if location is None or location.work_tree != Path(os.path.realpath(submodule)):
+    if location is None or location.work_tree != real_path(submodule):
         return False
     with reviewed_repository(pool, submodule) as git:
         return bool(await _changes(pool, git, await head_or_empty_tree(git)))

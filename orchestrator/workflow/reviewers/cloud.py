@@ -11,7 +11,7 @@ from attrs import evolve
 
 from orchestrator.review.prompts import joined
 from orchestrator.review.setup import agent_for, budget_limits
-from orchestrator.session import Extensions, open_session
+from orchestrator.runs.session import Extensions, open_session
 from orchestrator.settings.table import Settings
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.reviewers.contract import Review, Reviewer

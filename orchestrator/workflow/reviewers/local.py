@@ -7,11 +7,11 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import evolve
 
-from orchestrator import lifecycle
 from orchestrator.audit.attempt import opening_notes
 from orchestrator.ledger.ledger import build_ledger
 from orchestrator.reports.model import Report
-from orchestrator.session import Extensions, open_session
+from orchestrator.runs import lifecycle
+from orchestrator.runs.session import Extensions, open_session
 from orchestrator.settings.table import SPECS, Settings, Topic
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.reviewers.contract import Review, Reviewer

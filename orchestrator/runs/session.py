@@ -95,8 +95,8 @@ def existing_folder(path: str | os.PathLike[str], what: str = "the target") -> P
     # Most likely a variable that the shell found unset. Taking the working folder instead could pass a wrong tree.
     if not os.fspath(path):
         raise UsageError(f"{what} is empty; name a folder, or . for this one")
-    folder = real_path(user_path(path))
     try:
+        folder = real_path(user_path(path))
         os.scandir(folder).close()
     except NotADirectoryError as error:
         raise UsageError(f"{what} {os.fspath(path)} is a file; name the folder that holds it") from error

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from orchestrator import __version__
-from orchestrator.audit.fingerprint import Mark
+from orchestrator.inventory.fingerprint import Mark
 from sandbox.files import read_regular, write_atomically
 from sandbox.text import declared_encoding, decode
 from skills_index.signals import SIGNALS_VERSION, clues
-from workers.citations import allow_comment_lines
+from workers.allow_comments import allow_comment_lines
 from workers.paths import SOURCE_SUFFIXES
 from workers.records import digest
 from workers.target import MAX_FILE_BYTES

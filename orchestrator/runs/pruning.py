@@ -7,8 +7,8 @@ from pathlib import Path
 
 from attrs import define, field, frozen
 
-from orchestrator import kinds
 from orchestrator.engine.store import RunFolder, Store
+from orchestrator.runs import kinds
 from sandbox.errors import UsageError
 from sandbox.locks import is_locked, try_lock
 from sandbox.stage import remove_tree, sweep

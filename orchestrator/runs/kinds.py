@@ -8,7 +8,7 @@ from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.reports.model import Report
-from orchestrator.session import Session
+from orchestrator.runs.session import Session
 from sandbox.errors import UsageError
 
 # kind: (the function that makes one attempt at the run, the function that reports on its state)

@@ -9,13 +9,14 @@ from typing import Any
 
 from attrs import evolve
 
-from orchestrator import kinds, tally
 from orchestrator.engine import events
 from orchestrator.engine.run import create_run, hold_run
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import Report, Verdict
-from orchestrator.session import Extensions, Session, open_session
+from orchestrator.runs import kinds
+from orchestrator.runs.notes import SETTINGS, settings_of
+from orchestrator.runs.session import Extensions, Session, open_session
 from orchestrator.settings.layers import from_flags
 from orchestrator.settings.table import SPECS, Topic, flag_of
 from sandbox.errors import UsageError
@@ -40,11 +41,11 @@ async def resume(
     if fixed := [flag_of(name) for name in changes if SPECS[name].topic not in CHANGEABLE]:
         raise UsageError(f"{fixed[0]} cannot change when a run is resumed; start a new run")
     with hold_run(folder.batch or folder, extensions.on_event) as run:
-        settings = evolve(tally.settings_of(run.state), **changes)
+        settings = evolve(settings_of(run.state), **changes)
         decisions = _acknowledgements(folder, acknowledge)
         target = Path(run.state.start.target)
         async with open_session(store, settings, target if target.is_absolute() else None, extensions) as session:
-            run.note(tally.SETTINGS, settings)
+            run.note(SETTINGS, settings)
             for holder, decision in decisions:
                 with contextlib.nullcontext(run) if holder == run.folder else hold_run(holder) as held:
                     held.record(decision)

@@ -6,9 +6,9 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import frozen
 
-from orchestrator.audit.fingerprint import Fingerprint, take_fingerprint
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState
+from orchestrator.inventory.fingerprint import Fingerprint, take_fingerprint
 from sandbox.isolation import Isolation
 
 TREE_CHANGE = "tree_change"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import define, field
 
-from orchestrator.audit.fingerprint import Fingerprint
+from orchestrator.inventory.fingerprint import Fingerprint
 from workers.git import WORK_TREE_FILES, Git, GitError, fields, open_git
 from workers.outcome import Omission, OmissionReason
 from workers.pool import Pool
@@ -25,7 +25,7 @@ class Listing:
 
 async def list_target(root: Path, fingerprint: Fingerprint, pool: Pool) -> Listing:
     listing = Listing()
-    if trap := next((path for path, mark in fingerprint.marks.items() if _stalls_git(path, mark.mode)), None):
+    if trap := stalling_file(fingerprint):
         listing.notices.append(f"Git was not asked, since {trap} is no regular file; every file was taken.")
     else:
         await _add_folder(listing, root, "", fingerprint, pool, 0)
@@ -33,8 +33,12 @@ async def list_target(root: Path, fingerprint: Fingerprint, pool: Pool) -> Listi
     return listing
 
 
-def _stalls_git(path: str, mode: int) -> bool:
-    return stat.S_ISFIFO(mode) and path.rpartition("/")[2] in WORK_TREE_FILES
+def stalling_file(fingerprint: Fingerprint) -> str | None:
+    """A FIFO in place of some folder's `.gitignore` or the like, which git opens when it looks at the working tree."""
+    for path, mark in fingerprint.marks.items():
+        if stat.S_ISFIFO(mark.mode) and path.rpartition("/")[2] in WORK_TREE_FILES:
+            return path
+    return None
 
 
 def _add_the_unmentioned(listing: Listing, fingerprint: Fingerprint) -> None:

@@ -11,9 +11,9 @@ import anyio.from_thread
 import anyio.to_thread
 from attrs import frozen
 
-from orchestrator.audit.file_facts import FactMemo, FileFacts
-from orchestrator.audit.fingerprint import Fingerprint, Mark, mark_of, take_fingerprint
-from orchestrator.audit.listing import Listing, list_target
+from orchestrator.inventory.file_facts import FactMemo, FileFacts
+from orchestrator.inventory.fingerprint import Fingerprint, Mark, mark_of, take_fingerprint
+from orchestrator.inventory.listing import Listing, list_target
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE
 from workers.outcome import Omission, OmissionReason

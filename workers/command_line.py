@@ -13,7 +13,8 @@ from pathlib import Path
 from attrs import frozen
 
 from sandbox.errors import UsageError
-from sandbox.programs import find_program, footprint, own_script_folders, search_path
+from sandbox.footprint import footprint
+from sandbox.programs import find_program, own_script_folders, search_path
 
 _OPTION_WITH_VALUE = re.compile(r"--?[\w-]+=")
 _PROGRAM_NAME = re.compile(r"\w[\w.+-]{0,60}")

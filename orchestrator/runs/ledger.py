@@ -1,0 +1,62 @@
+"""From a run's state to its ledger."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from attrs import evolve
+
+from orchestrator.engine.state import RunState
+from orchestrator.ledger.baseline import Baseline, LookedAt
+from orchestrator.ledger.ledger import Ledger, build_ledger
+from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, TRUSTED_COMMENTS, settings_of
+from workers.allow_comments import without_allow_comment
+from workers.finding import Finding, Judgement, Ruling, Severity, State
+from workers.outcome import Outcome
+
+
+def ledger_of(state: RunState, steps: Iterable[str] | None = None, looked_at: LookedAt | None = None) -> Ledger:
+    """The ledger of some steps, or of all. Step ids sort in the order of the plan, and a later ruling stands."""
+    outcomes = list(state.outcomes(sorted(state.steps if steps is None else steps)))
+    settings = settings_of(state)
+    findings = [_acknowledged(state, finding) for outcome in outcomes for finding in outcome.findings]
+    comments = [] if settings.no_target_config else state.notes.get(ALLOW_COMMENTS) or []
+    if settings.trusted_ref and state.start.kind == "audit":
+        trusted = {(file, line) for file, line in state.notes.get(TRUSTED_COMMENTS) or []}
+        comments = [place for place in comments if tuple(place) in trusted]
+        findings = [f if (f.file, f.allowed_at) in trusted else without_allow_comment(f) for f in findings]
+    return build_ledger(
+        map(without_allow_comment, findings) if settings.no_target_config else findings,
+        rulings=_rulings(outcomes),
+        fixes={key: fix for outcome in outcomes for key, fix in outcome.fixes.items()},
+        links=[(one, other) for outcome in outcomes for one, other in outcome.data.get("links", ())],
+        suppressions=settings.suppress,
+        allow_comments=[(file, line) for file, line in comments],
+        baseline=state.note(BASELINE, Baseline),
+        looked_at=looked_at or (lambda source, file: False),
+        # A stored run's report must not change on the day that a suppression expires.
+        today=date.fromisoformat(state.start.started_at[:10]),
+    )
+
+
+def _rulings(outcomes: Sequence[Outcome]) -> dict[str, Ruling]:
+    rulings: dict[str, Ruling] = {}
+    for outcome in outcomes:
+        for key, ruling in outcome.rulings.items():
+            if ruling.ruling is not Judgement.UNSURE or key not in rulings:
+                rulings[key] = ruling
+    return rulings
+
+
+def _acknowledged(state: RunState, finding: Finding) -> Finding:
+    if state.acknowledged and (decision := state.acknowledged.get(finding.key)):
+        return evolve(finding, notes=(*finding.notes, f"acknowledged by {decision.by or 'a person'}"))
+    return finding
+
+
+def is_live_ugly(state: RunState, finding: Finding) -> bool:
+    """Whether this UGLY finding is still open, in an issue that nobody has acknowledged."""
+    for issue in ledger_of(state).issues:
+        members = {member.key: member for member in issue.findings}
+        if (member := members.get(finding.key)) and issue.is_open and issue.severity is Severity.UGLY:
+            return member.state is State.OPEN and not members.keys() & state.acknowledged.keys()
+    return False
