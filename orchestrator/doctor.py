@@ -124,4 +124,4 @@ async def _agent(pool: Pool, settings: Settings, *, needed: bool) -> Check:
 async def _in_sandbox(pool: Pool, work: Callable[[Workspace], Awaitable[Outcome]]) -> Outcome:
     empty = pool.yard.new_stage()
     job = Job(id="doctor", source="doctor", key="", work=work, target=empty.work)
-    return await pool.execute(job, keepsakes=empty.tmp, timeout=_PROBE_SECONDS)
+    return await pool.execute(job, job_folder=empty.tmp, timeout=_PROBE_SECONDS)

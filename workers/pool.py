@@ -67,7 +67,7 @@ class Pool:
         self,
         job: Job,
         *,
-        keepsakes: Path,
+        job_folder: Path,
         timeout: float,
         meter: Meter | None = None,
         precedent: Precedent | None = None,
@@ -86,7 +86,7 @@ class Pool:
             grants=self.grants,
             memory_limit=self.memory_limit,
             meter=meter or Meter(),
-            keepsakes=keepsakes,
+            job_folder=job_folder,
             tool_cache=self.tool_cache,
             precedent=precedent,
         )

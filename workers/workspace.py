@@ -65,7 +65,7 @@ class Workspace:
     grants: Grants
     memory_limit: int
     meter: Meter
-    keepsakes: Path
+    job_folder: Path
     """The job's folder in the run, made on first use. No worker can reach it."""
     tool_cache: Path
     """Outlives the run, for a tool's compiled rules or its database. A job mounts its own part by itself."""
@@ -130,8 +130,8 @@ class Workspace:
 
     def keep(self, name: str, data: bytes) -> None:
         """Store an artifact with the run. It must hold no secret."""
-        self.keepsakes.mkdir(parents=True, exist_ok=True)
-        write_atomically(self.keepsakes / name, data)
+        self.job_folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(self.job_folder / name, data)
         self.artifacts.append(name)
 
     def redacted(self, text: str) -> str:
@@ -141,9 +141,9 @@ class Workspace:
         """Keep what the programs said on stderr. Stdout is the result, and may quote the target's secrets."""
         said = [f"[{name}]\n{err.data.decode(errors='replace')}\n" for name, err in self._transcript if err.size]
         if said:
-            self.keepsakes.mkdir(parents=True, exist_ok=True)
+            self.job_folder.mkdir(parents=True, exist_ok=True)
             text = printable(self.redacted("".join(said[-_PROGRAMS_LOGGED:])), multiline=True)
-            (self.keepsakes / "stderr.log").write_text(text, encoding="utf-8")
+            (self.job_folder / "stderr.log").write_text(text, encoding="utf-8")
 
     def _own_variables(self) -> dict[str, str]:
         skill = {"ORCHESTRATE_SKILL": os.fspath(self.skill_file)} if self.skill_file else {}

@@ -65,7 +65,7 @@ def _plan_scanner(
         step=step_id(scanner.phase, scanner.name),
         tool_cache=context.tool_cache,
         skill=context.staged_skill(PHASES[scanner.phase - 1]),
-        inputs=[folder.keepsakes(result.job) / name for result in results for name in result.outcome.artifacts],
+        inputs=[folder.job_folder(result.job) / name for result in results for name in result.outcome.artifacts],
         inputs_key=digest([result.key for result in results]),
     )
 

@@ -27,14 +27,14 @@ class ResultCache:
 
     folder: Path
 
-    def get(self, key: str, keepsakes: Path, circumstances: str = "") -> Outcome | None:
-        """The outcome, if it was stored in the same circumstances, with its artifacts restored to `keepsakes`."""
+    def get(self, key: str, job_folder: Path, circumstances: str = "") -> Outcome | None:
+        """The outcome, if it was stored in the same circumstances, with its artifacts restored to `job_folder`."""
         if (entry := self._read(key, circumstances)) is None:
             return None
         outcome, artifacts = entry
         for name, content in artifacts.items():
-            keepsakes.mkdir(parents=True, exist_ok=True)
-            write_atomically(keepsakes / name, content, durable=False)
+            job_folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(job_folder / name, content, durable=False)
         return outcome
 
     def precedent(self, series: Series) -> Precedent | None:
@@ -47,12 +47,12 @@ class ResultCache:
         unchanged = frozenset(name for name, content in series.parts.items() if parts.get(name) == content)
         return Precedent(outcome=entry[0], artifacts=entry[1], unchanged=unchanged)
 
-    def put(self, result: JobFinished, keepsakes: Path, series: Series | None = None, circumstances: str = "") -> None:
+    def put(self, result: JobFinished, job_folder: Path, series: Series | None = None, circumstances: str = "") -> None:
         """The journal already has the result, so a cache that cannot be written loses nothing."""
         with contextlib.suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
             for name in result.outcome.artifacts:
-                self._seal(f"{result.key}.{name}", (keepsakes / name).read_bytes())
+                self._seal(f"{result.key}.{name}", (job_folder / name).read_bytes())
             entry = journal.encode(evolve(result, key=result.key + circumstances))
             write_atomically(self.folder / result.key, entry, durable=False)
             if series:

@@ -131,13 +131,13 @@ class _Scheduler:
 
     def _still_stands(self, job: Job, outcome: Outcome) -> bool:
         """Later jobs read a scanner's artifacts. A paid job is not worth repeating for its own."""
-        kept = (self._keepsakes(job) / name for name in outcome.artifacts)
+        kept = (self._job_folder(job) / name for name in outcome.artifacts)
         # An empty file is what a loss of power leaves.
         whole = job.estimate is not None or all(file.is_file() and file.stat().st_size for file in kept)
         return whole and outcome.status is not Status.FAILED
 
     def _cached(self, job: Job) -> Outcome | None:
-        return self._engine.cache.get(job.key, self._keepsakes(job), job.circumstances)
+        return self._engine.cache.get(job.key, self._job_folder(job), job.circumstances)
 
     def _launch(self, tasks: anyio.abc.TaskGroup) -> None:
         lanes = self._pool.lanes_with_room()
@@ -196,7 +196,7 @@ class _Scheduler:
             with allowance:
                 outcome = await self._pool.execute(
                     job,
-                    keepsakes=self._keepsakes(job),
+                    job_folder=self._job_folder(job),
                     timeout=self._engine.timeout,
                     meter=Meter(charge=charge, stop_if_over_budget=stop_if_over_budget),
                     precedent=self._precedent(job),
@@ -220,7 +220,7 @@ class _Scheduler:
         if outcome.status is Status.COMPLETED:
             self._budget.learn([usage])
             if job.cacheable:
-                self._engine.cache.put(result, self._keepsakes(job), job.series, job.circumstances)
+                self._engine.cache.put(result, self._job_folder(job), job.series, job.circumstances)
         await self._run.journal.sync()
 
     def _settle(self, entry: Entry, outcome: Outcome | None) -> None:
@@ -263,8 +263,8 @@ class _Scheduler:
                     self._run.stop(Stop.UGLY, finding.title)
                     self._scope.cancel()
 
-    def _keepsakes(self, job: Job) -> Path:
-        return self._run.folder.keepsakes(job.id)
+    def _job_folder(self, job: Job) -> Path:
+        return self._run.folder.job_folder(job.id)
 
 
 def _as_planned(job: Job) -> events.PlannedJob:

@@ -57,7 +57,7 @@ class RunFolder:
         """A batch keeps the audits of its targets inside its own folder, so they are listed and pruned as one."""
         return RunFolder(self.path / _PARTS / f"{self.run_id}-{number}")
 
-    def keepsakes(self, job: str) -> Path:
+    def job_folder(self, job: str) -> Path:
         """Where a job's artifacts and log go."""
         return self.path / "jobs" / _UNSAFE_IN_NAME.sub("_", job)[:200]
 

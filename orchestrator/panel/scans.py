@@ -82,7 +82,7 @@ class _Scan:
             self.target,
             step=self.plan.job_id(self.scanner.name),
             tool_cache=self.engine.pool.tool_cache,
-            inputs=[folder.keepsakes(result.job) / name for result in fed for name in result.outcome.artifacts],
+            inputs=[folder.job_folder(result.job) / name for result in fed for name in result.outcome.artifacts],
             inputs_key=digest([result.key for result in fed]),
         )
         if isinstance(jobs, Outcome) or self.feeds_another:

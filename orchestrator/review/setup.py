@@ -88,8 +88,8 @@ async def diagnosis(agent: "Agent", workspace: Workspace) -> Outcome:
 async def ready_agent(engine: Engine, agent: "Agent", settings: Settings, target: Path) -> bool:
     """Announce the budget and check the login. If the agent cannot work, the run stops before any job."""
     job = Job(id="diagnosis", source=agent.name, key="", work=partial(diagnosis, agent), target=target)
-    keepsakes = engine.run.folder.keepsakes(job.id)
-    outcome = await engine.pool.execute(job, keepsakes=keepsakes, timeout=_DIAGNOSIS_SECONDS)
+    job_folder = engine.run.folder.job_folder(job.id)
+    outcome = await engine.pool.execute(job, job_folder=job_folder, timeout=_DIAGNOSIS_SECONDS)
     if outcome.status is Status.FAILED:
         engine.run.stop(Stop.AGENT_UNAVAILABLE, f"--agent {agent.name} cannot run: {outcome.detail}")
         return False

@@ -49,5 +49,5 @@ def _traces(folder: RunFolder, state: RunState) -> Iterable[JobTrace]:
             seconds=result.seconds,
             cached=result.cached,
             usage=result.usage,
-            artifacts=tuple(str(folder.keepsakes(job.id) / name) for name in result.outcome.artifacts),
+            artifacts=tuple(str(folder.job_folder(job.id) / name) for name in result.outcome.artifacts),
         )

@@ -54,11 +54,11 @@ class Bench:
             charge=self.charges.append,
             stop_if_over_budget=lambda: allowance.cancel() if self.spent.tokens > self.token_budget else None,
         )
-        self.keepsakes = Path(tempfile.mkdtemp(dir=self.folder))
+        self.job_folder = Path(tempfile.mkdtemp(dir=self.folder))
         places = {"stages": self.folder / "stages", "tool_cache": self.folder / "cache"}
         async with open_pool(**places, isolation=self.isolation, grants=self.grants) as pool:
             with allowance:
-                return await pool.execute(job, keepsakes=self.keepsakes, timeout=timeout, meter=meter)
+                return await pool.execute(job, job_folder=self.job_folder, timeout=timeout, meter=meter)
 
 
 def _made(agent):

@@ -44,4 +44,4 @@ async def _run_jobs(scanner, target):
         if isinstance(jobs, Outcome):
             return [jobs]
         async with open_pool(stages=state / "stages", tool_cache=state) as pool:
-            return [await pool.execute(job, keepsakes=state / "kept", timeout=120) for job in jobs]
+            return [await pool.execute(job, job_folder=state / "kept", timeout=120) for job in jobs]

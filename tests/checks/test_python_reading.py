@@ -65,11 +65,11 @@ async def both_stages(root, state):
     target = target_of(root)
     async with open_pool(stages=state / "stages", tool_cache=state) as pool:
         (first,) = scanner_jobs(PythonSummaries(), target, step="first", tool_cache=state)
-        summaries = await pool.execute(first, keepsakes=state / "first", timeout=120)
+        summaries = await pool.execute(first, job_folder=state / "first", timeout=120)
         inputs = [state / "first" / name for name in summaries.artifacts]
         (second,) = scanner_jobs(PythonFlows(), target, step="second", tool_cache=state, inputs=inputs)
         kept = b"".join(path.read_bytes() for path in inputs)
-        return summaries, kept, await pool.execute(second, keepsakes=state / "second", timeout=120)
+        return summaries, kept, await pool.execute(second, job_folder=state / "second", timeout=120)
 
 
 def test_the_scanners_report_flows_and_what_they_could_not_read(tmp_path):

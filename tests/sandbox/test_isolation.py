@@ -40,7 +40,7 @@ async def staged(target, isolation, argv, *, grants=None, timeout=60, **options)
     async with open_pool(
         stages=state / "stages", tool_cache=state / "tools", isolation=require_isolation(isolation), grants=grants
     ) as pool:
-        outcome = await pool.execute(job, keepsakes=state / "kept", timeout=timeout)
+        outcome = await pool.execute(job, job_folder=state / "kept", timeout=timeout)
         assert list(pool.yard.root.iterdir()) == []
     return ended[0] if ended else outcome
 

@@ -68,8 +68,8 @@ class TargetService:
             case "event", [line] if sender == self.holder and (event := journal.decode(line)):
                 self.run.record(event)
             case "file", [job, name, data] if sender == self.holder:
-                self.run.folder.keepsakes(job).mkdir(parents=True, exist_ok=True)
-                write_atomically(self.run.folder.keepsakes(job) / Path(name).name, data, durable=False)
+                self.run.folder.job_folder(job).mkdir(parents=True, exist_ok=True)
+                write_atomically(self.run.folder.job_folder(job) / Path(name).name, data, durable=False)
 
     async def _reply(self, sender: str, kind: str, details: Sequence[Any]) -> object:
         match kind, details:

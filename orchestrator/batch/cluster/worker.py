@@ -81,7 +81,7 @@ def _send(link: Link, folder: RunFolder, event: events.Event) -> None:
     if isinstance(event, events.RunStarted):
         return
     if isinstance(event, events.JobFinished):
-        for file in folder.keepsakes(event.job).glob("*"):
+        for file in folder.job_folder(event.job).glob("*"):
             link.tell("file", event.job, file.name, file.read_bytes())
     link.tell("spend" if isinstance(event, events.Spent) else "event", journal.encode(event))
     if isinstance(event, events.Spent | events.JobFinished):

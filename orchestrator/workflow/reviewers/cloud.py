@@ -103,7 +103,7 @@ class CloudReviewer(Reviewer):
             async with open_session(self.store(), settings, project.root) as session:
                 with within_budget:
                     if limits.cover(agent.prices(request).usage(tokens_in(request.prompt))):
-                        return await session.pool.execute(job, keepsakes=Path(scratch), timeout=timeout, meter=meter)
+                        return await session.pool.execute(job, job_folder=Path(scratch), timeout=timeout, meter=meter)
         return Outcome.failed(f"the review needs more than the budget of {limits}; raise it")
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from sandbox.files import read_regular
-from sandbox.text import decode
+from sandbox.text import decode, with_unix_line_ends
 from workers.outcome import Omission, OmissionReason
 from workers.target import MAX_FILE_BYTES
 
@@ -29,7 +29,7 @@ def read_own_code(root: Path, path: str) -> str | Omission:
     except OSError as error:
         return Omission(file=path, reason=OmissionReason.UNREADABLE, detail=error.strerror or "")
     if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = with_unix_line_ends(text)
     if why := _why_foreign(path, text):
         return Omission(file=path, reason=OmissionReason.VENDORED, detail=why)
     return text

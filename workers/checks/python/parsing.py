@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable
 
-from sandbox.text import declared_encoding, decode
+from sandbox.text import declared_encoding, decode, with_unix_line_ends
 
 _MOST_REPAIRS = 400
 _MOST_BYTES_REPARSED = 20_000_000
@@ -54,7 +54,7 @@ class UnparsableError(Exception):
 
 def parse(data: bytes) -> tuple[ast.Module, list[str]]:
     """The tree, and the lines that it was made from."""
-    text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    text = with_unix_line_ends(_decode(data))
     lines = text.split("\n")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

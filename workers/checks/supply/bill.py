@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from attrs import evolve
 
 from sandbox.files import read_within
-from sandbox.text import decode
+from sandbox.text import decode, with_unix_line_ends
 from workers.checks.supply import cargo, golang, npm, python_locks, python_manifests
 from workers.checks.supply.model import Bill, Package, Project, Reading
 from workers.checks.supply.names import REQUIREMENTS, ecosystem_of, format_of, is_read_by_us, unlisted
@@ -63,7 +63,7 @@ def _own_names(readings: Mapping[str, Reading]) -> set[tuple[str, str]]:
 
 def _read(root: Path, path: str) -> Reading | Omission:
     try:
-        text = decode(read_within(root, path, MAX_FILE_BYTES)).replace("\r\n", "\n").replace("\r", "\n")
+        text = with_unix_line_ends(decode(read_within(root, path, MAX_FILE_BYTES)))
         reading = READERS[format_of(path)](text)
         dev = format_of(path) == REQUIREMENTS and python_manifests.is_for_development("/".join(path.split("/")[-2:]))
         reading.packages = [_checked(evolve(found, file=path, dev=found.dev or dev)) for found in reading.packages]
