@@ -23,6 +23,24 @@ def real_path(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 
+def file_or_stdin(path: str | Path) -> Path:
+    """For an input that may be given as `-`."""
+    return Path("/dev/stdin" if os.fspath(path) == "-" else path)
+
+
+def exists(path: str | Path) -> bool:
+    """This and the next two never raise. Their pathlib namesakes do, without access or for a name that is too long."""
+    return os.path.exists(path)  # noqa: PTH110
+
+
+def is_file(path: str | Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def is_folder(path: str | Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def read_regular(path: str | Path, limit: int) -> bytes:
     """Read a regular file of at most `limit` bytes. A FIFO, a device or a larger file raises OSError at once."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)

@@ -47,6 +47,18 @@ def with_unix_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def without_padding(text: str) -> str:
+    """Some Windows tools double the byte-order mark, or end a file with Ctrl-Z or NULs."""
+    return text.lstrip("\ufeff").rstrip("\x1a\0")
+
+
+def unfenced(text: str) -> str:
+    """A model's answer is often saved with its Markdown fence."""
+    if not text.lstrip().startswith("```"):
+        return text
+    return text.strip().partition("\n")[2].rstrip("`").strip()
+
+
 def source_lines(text: str) -> list[str]:
     """Not `splitlines`, which also breaks at form feeds and so counts differently from editors and scanners."""
     return with_unix_line_ends(text).removesuffix("\n").split("\n")

@@ -13,6 +13,7 @@ from pathlib import Path
 from attrs import frozen
 
 from sandbox.errors import UsageError
+from sandbox.files import exists, is_file
 from sandbox.footprint import footprint
 from sandbox.programs import find_program, own_script_folders, search_path
 
@@ -116,16 +117,11 @@ class CommandLine:
             return []
         name = self.words[self.words.index("-m") + 1].partition(".")[0]
         candidates = (self.folder / name, self.folder / f"{name}.py") if name.isidentifier() else ()
-        return [path for path in candidates if os.path.exists(path)]  # noqa: PTH110 - never raises
+        return [path for path in candidates if exists(path)]
 
 
 def _program(name: str, target: Path | None) -> Path | None:
     return find_program(name, search=[*search_path(avoid=target), *own_script_folders()])
-
-
-def is_file(path: Path) -> bool:
-    """Unlike `Path.is_file`, this never raises, not even for a word that is too long to be a file name."""
-    return os.path.isfile(path)  # noqa: PTH113
 
 
 def _with_what_runs_it(file: Path) -> tuple[Path, ...]:

@@ -18,7 +18,7 @@ from attrs import frozen
 from orchestrator.batch import headings
 from orchestrator.batch.targets import is_ref, is_url
 from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, read_regular, read_user_text
+from sandbox.files import MEBIBYTE, file_or_stdin, is_folder, read_regular, read_user_text, user_path
 from workers.git import locate
 
 _DELIMITERS = "\t,;|"
@@ -37,7 +37,7 @@ _Row = list[str]
 
 def read_target_list(path: Path) -> list[str]:
     """Each target as `PLACE` or `PLACE#REF`. A relative folder is sought beside the list, then in the working one."""
-    text = read_user_text(Path("/dev/stdin") if str(path) == "-" else path)
+    text = read_user_text(file_or_stdin(path))
     if "\0" in text:
         raise UsageError(f"{path} is not text; save it as CSV, or with one target a line")
     try:
@@ -165,8 +165,7 @@ class _Reader:
         spellings = dict.fromkeys((name, name.replace("\\", "/"), unicodedata.normalize("NFC", name)))
         for base in (self.path.parent, Path()):
             for spelling in spellings:
-                # pathlib would raise for an unknown ~user, and for a name that is too long.
-                if os.path.isdir(path := base / os.path.expanduser(spelling)):  # noqa: PTH111, PTH112
+                if is_folder(path := base / user_path(spelling)):
                     return os.fspath(path.absolute())
         return None
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from attrs import field, frozen
 
 from sandbox.errors import UsageError
-from sandbox.files import real_path, user_path
+from sandbox.files import is_folder, real_path, user_path
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
 
@@ -144,7 +144,7 @@ def _folder(text: str) -> BatchTarget:
     """A local repository is cloned too if a ref of it is meant, or if it is bare and so has no files to audit."""
     path, ref = _resolved(text), None
     before, mark, after = text.rpartition("#")
-    if mark and before and not os.path.lexists(path) and os.path.isdir(_resolved(before)):  # noqa: PTH112 - never raises
+    if mark and before and not os.path.lexists(path) and is_folder(_resolved(before)):
         path, ref = _resolved(before), _checked_ref(after)
     is_bare = path.name.endswith(".git") and all(os.path.lexists(path / part) for part in ("HEAD", "objects", "refs"))
     return BatchTarget(place=path.as_uri() if ref or is_bare else os.fspath(path), ref=ref)

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.errors import UsageError
-from sandbox.files import read_user_text
+from sandbox.files import file_or_stdin, read_user_text
+from sandbox.text import unfenced, without_padding
 
 
 def read_json_object(path: Path) -> dict[str, Any]:
     """`-` stands for stdin."""
-    source = Path("/dev/stdin") if str(path) == "-" else path
+    source = file_or_stdin(path)
     try:
-        value = json.loads(_unfenced(read_user_text(source)))
+        value = json.loads(unfenced(without_padding(read_user_text(source))))
     except json.JSONDecodeError as error:
         raise UsageError(f"{source} is not JSON: {error.msg} on line {error.lineno}; correct it") from error
     except (ValueError, RecursionError) as error:
@@ -20,9 +21,3 @@ def read_json_object(path: Path) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise UsageError(f"{source} holds no JSON object; it must begin with {{")
     return value
-
-
-def _unfenced(text: str) -> str:
-    """A model's answer is often saved with its Markdown fence."""
-    fenced = text.lstrip().startswith("```")
-    return text.strip().partition("\n")[2].removesuffix("```") if fenced else text

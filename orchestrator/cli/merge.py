@@ -14,6 +14,7 @@ from orchestrator.cli.output import Destination, output_options
 from orchestrator.merge import SecondOpinion, merge_files
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Settings, Topic
+from sandbox.files import file_or_stdin
 
 EXAMPLES = """\b
 Examples:
@@ -52,7 +53,7 @@ def command(
     settings = load_settings(flags, root)
     settings = evolve(settings, notices=(*settings.notices, *_reused_outputs(files, destination)))
     second_opinion = _ask_a_model(settings, state_dir) if settings.semantic_dedup else None
-    paths = [Path("/dev/stdin") if str(file) == "-" else file for file in files]
+    paths = [file_or_stdin(file) for file in files]
     # Nearly everything made from here on lives until the exit; looking for cycles in it only costs time.
     gc.disable()
     return destination.emit(merge_files(paths, settings, root=root, second_opinion=second_opinion))

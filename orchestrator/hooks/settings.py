@@ -14,7 +14,7 @@ from orchestrator.hooks.protocol import AFTER_FAILURE, PATH_ARGUMENTS, SHELL_TOO
 from orchestrator.policy.documents import load_json
 from orchestrator.workflow.glance import is_home
 from sandbox.errors import UsageError
-from sandbox.files import read_user_text, write_atomically
+from sandbox.files import read_user_text, real_path, write_atomically
 
 Settings = dict[str, Any]
 
@@ -36,7 +36,7 @@ def settings_path(project: Path) -> Path:
     personal = [
         Path(folder).resolve() for folder in (Path.home() / ".claude", os.environ.get("CLAUDE_CONFIG_DIR")) if folder
     ]
-    real = Path(os.path.realpath(path))
+    real = real_path(path)
     if is_home(str(project)) or any(place.is_relative_to(folder) for place in (path, real) for folder in personal):
         raise UsageError(f"{project} is your home folder or leads into ~/.claude; name a project's root instead")
     if not real.is_relative_to(project.resolve()):

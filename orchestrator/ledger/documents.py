@@ -8,14 +8,12 @@ from typing import Any
 
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE, read_user_text
+from sandbox.text import unfenced, without_padding
 
 EXPECTED = "give SARIF 2.1.0, a JSON report of orchestrate, an array of findings or a saved kuang run"
 
 _LARGEST_FILE = 512 * MEBIBYTE
 _KUANG_MARKER = "--- JSON ---"
-_SECOND_BYTE_ORDER_MARK = "\ufeff"
-_END_OF_FILE_PADDING = "\x1a\0"
-_FENCE = "```"
 
 
 @contextlib.contextmanager
@@ -31,10 +29,7 @@ def errors_naming(path: Path) -> Iterator[None]:
 
 def read_document(path: Path) -> Any:
     """What is not JSON raises ValueError."""
-    text = read_user_text(path, limit=_LARGEST_FILE)
-    text = text.lstrip(_SECOND_BYTE_ORDER_MARK).rstrip(_END_OF_FILE_PADDING).strip()
-    if text.startswith(_FENCE) and text.endswith(_FENCE):
-        text = text.partition("\n")[2].rstrip("`").strip()
+    text = unfenced(without_padding(read_user_text(path, limit=_LARGEST_FILE))).strip()
     if not text:
         raise ValueError("it is empty; check that the tool that wrote it finished, and write [] for no findings")
     try:

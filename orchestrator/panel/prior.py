@@ -10,6 +10,7 @@ from attrs import evolve
 from orchestrator.engine.store import Store
 from orchestrator.ledger.inputs import findings_of, read_findings
 from orchestrator.runs import kinds
+from sandbox.files import file_or_stdin
 from workers.finding import Finding, State
 from workers.outcome import Outcome
 
@@ -29,7 +30,7 @@ def read_prior(sources: Iterable[str], store: Store, root: Path) -> Outcome:
 def _read(source: str, store: Store, root: Path) -> Outcome:
     if _RUN_ID_OR_PART_OF_ONE.fullmatch(source) and not os.path.lexists(source):
         return findings_of(kinds.report_of(store.find(source)).to_dict(), root=root)
-    return read_findings(Path("/dev/stdin" if source == "-" else source), root=root)
+    return read_findings(file_or_stdin(source), root=root)
 
 
 def _unsuppressed(finding: Finding) -> Finding:

@@ -13,7 +13,7 @@ from orchestrator.settings.parsing import Layer, did_you_mean, parse_layer, sett
 from orchestrator.settings.table import SPECS, flag_of
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE, read_user_text
-from sandbox.text import decode
+from sandbox.text import decode, with_unix_line_ends
 
 MAX_FILE_BYTES = MEBIBYTE
 PYPROJECT = "pyproject.toml"
@@ -34,7 +34,7 @@ def from_user_file(path: Path) -> Layer:
 
 def from_target_file(name: str, content: bytes) -> Layer | None:
     """None for a pyproject.toml without a table of ours."""
-    text = re.sub("\r\n?", "\n", decode(content))
+    text = with_unix_line_ends(decode(content))
     # A pyproject.toml that never mentions us is not parsed, so its being broken cannot stop an audit.
     if name == PYPROJECT and "orchestrate" not in text:
         return None

@@ -12,7 +12,7 @@ from attrs import evolve
 from orchestrator.settings.files import MAX_FILE_BYTES, PYPROJECT, from_target_file, from_user_file
 from orchestrator.settings.parsing import Layer, parse_layer
 from orchestrator.settings.table import SPECS, Settings, Topic, flag_of
-from sandbox.files import read_within
+from sandbox.files import exists, read_within
 
 TargetReader = Callable[[str], bytes | None]
 """The content of a file at the top of the target, or None if it has none of that name."""
@@ -62,7 +62,7 @@ def _merged(lowest_first: Iterable[Layer]) -> Settings:
 
 def _from_default_file() -> Layer:
     path = platformdirs.user_config_path("orchestrate") / "orchestrate.toml"
-    return from_user_file(path) if os.path.exists(path) else {}  # noqa: PTH110 - pathlib raises without access
+    return from_user_file(path) if exists(path) else {}
 
 
 def _from_environment() -> Layer:

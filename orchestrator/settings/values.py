@@ -7,7 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sandbox.files import user_path
+from sandbox.files import exists, user_path
 
 _Value = TypeVar("_Value")
 Parser = Callable[[Any], object]
@@ -45,7 +45,7 @@ def command(value: object) -> str:
 
 
 def existing_path(value: object) -> str:
-    if not os.path.exists(found := path(value)):  # noqa: PTH110 - pathlib raises without access
+    if not exists(found := path(value)):
         raise ValueError("a file or folder on this machine")
     return found
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sandbox.environment import inherited
-from sandbox.files import real_path
+from sandbox.files import is_file, real_path
 from workers.agents.contract import AgentOptions
 from workers.agents.credentials import secrets_among
 from workers.agents.fingerprint import file_fingerprint
-from workers.command_line import CommandLine, is_file
+from workers.command_line import CommandLine
 from workers.paths import SOURCE_SUFFIXES
 
 _CODE_SUFFIXES = (*SOURCE_SUFFIXES, ".ts")

@@ -16,7 +16,7 @@ from typing import Any
 from attrs import frozen
 
 from sandbox.files import read_within, real_path
-from sandbox.text import decode, with_unix_line_ends
+from sandbox.text import decode, source_lines, with_unix_line_ends
 from workers.agents.tool_grants import ToolGrants
 from workers.agents.untrusted_json import as_count, as_text
 from workers.target import MAX_FILE_BYTES
@@ -126,7 +126,7 @@ class Toolbox:
         }
 
     def _read(self, arguments: Mapping[str, Any], mask: _Mask) -> Iterator[str]:
-        lines = _lines(mask(self._text(arguments["path"])))
+        lines = source_lines(mask(self._text(arguments["path"])))
         first = max(1, as_count(arguments.get("offset")))
         last = first - 1 + (as_count(arguments.get("limit")) or _LINES_AT_ONCE)
         yield from (f"{number}\t{line}" for number, line in enumerate(lines[first - 1 : last], first))
@@ -161,7 +161,7 @@ class Toolbox:
             )
             output.seek(max(0, output.tell() - _MOST_CHARACTERS // 2))
             yield f"exit code {done.returncode}"
-            yield from _lines(mask(decode(output.read())))
+            yield from source_lines(mask(decode(output.read())))
 
     def _matches(self, file: str, pattern: re.Pattern[str], mask: _Mask) -> Iterator[str]:
         try:
@@ -172,7 +172,7 @@ class Toolbox:
             return
         # Masking is slow, so only a file with a match is masked, and then searched again.
         if pattern.search(text):
-            lines = enumerate(_lines(mask(text)), 1)
+            lines = enumerate(source_lines(mask(text)), 1)
             yield from (f"{file}:{number}:{line}" for number, line in lines if pattern.search(line))
 
     def _text(self, path: str) -> str:
@@ -216,10 +216,6 @@ def _alternatives(glob: str) -> list[str]:
     parts = [part.split(",") if index % 2 else [part] for index, part in enumerate(re.split(r"\{([^{}]*)\}", glob))]
     patterns = ["".join(choice) for choice in itertools.islice(itertools.product(*parts), _MOST_GLOB_ALTERNATIVES)]
     return [*patterns, *(pattern.replace("**/", "") for pattern in patterns if "**/" in pattern)]
-
-
-def _lines(text: str) -> list[str]:
-    return text.removesuffix("\n").split("\n")
 
 
 def _first_results(results: Iterator[str]) -> Iterator[str]:

@@ -9,6 +9,7 @@ import anyio.to_thread
 from attrs import evolve
 
 from sandbox.environment import inherited
+from sandbox.files import is_file
 from sandbox.supervisor import Completed
 from sandbox.text import counted, decode
 from sandbox.tree_copy import aimed_at_copy
@@ -87,7 +88,7 @@ class ConfiguredRunner(Runner):
 def _anchored(word: str, spec: ToolSpec, testbed: Testbed) -> str:
     """A relative path means the copy's file, or else one beside the configuration."""
     beside = Path(spec.folder, word)
-    is_users = os.path.isfile(beside) and not beside.is_relative_to(testbed.target.root)  # noqa: PTH113 - never raises
+    is_users = is_file(beside) and not beside.is_relative_to(testbed.target.root)
     looks_like_path = re.search(r"[./]", word)
     return os.fspath(beside) if is_users and looks_like_path and not os.path.lexists(testbed.root / word) else word
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+from sandbox.files import is_file
+
 OSV_NAMES = {
     "pypi": "PyPI",
     "npm": "npm",
@@ -59,5 +61,4 @@ def _named_by(variable: str) -> list[Path]:
 
 
 def _first_file(candidates: list[Path]) -> Path | None:
-    # Unlike pathlib's, this test does not raise for a folder that we may not enter.
-    return next(filter(os.path.isfile, candidates), None)
+    return next(filter(is_file, candidates), None)

@@ -6,7 +6,7 @@ from orchestrator.panel.personas.markdown_format import RESIDENT_EXPERTS, person
 from orchestrator.panel.personas.persona import Persona
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE
-from sandbox.text import decode, with_unix_line_ends
+from sandbox.text import decode, with_unix_line_ends, without_padding
 
 CLAUDE_MD = "CLAUDE.md"
 PANEL_FILES = ("panel.yaml", "panel.yml", "panel.md")
@@ -30,8 +30,7 @@ def declared_personas(files: Mapping[str, bytes], notify: Callable[[str], None])
 
 
 def _parse(name: str, content: bytes, notify: Callable[[str], None]) -> list[Persona]:
-    # Some Windows tools double the byte-order mark, or end a file with Ctrl-Z or NULs.
-    text = with_unix_line_ends(decode(content).lstrip("\ufeff").rstrip("\x1a\0"))
+    text = with_unix_line_ends(without_padding(decode(content)))
     if name == CLAUDE_MD and not RESIDENT_EXPERTS.search(text):
         return []
     if len(content) > _MAX_BYTES or text.count("\n") > _MAX_LINES:

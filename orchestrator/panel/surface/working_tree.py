@@ -30,7 +30,7 @@ from orchestrator.panel.surface.versions import (
     without_content,
 )
 from orchestrator.revisions import answer, stalling_error
-from sandbox.files import real_path
+from sandbox.files import is_file, real_path
 from workers.git import Git, fields, locate
 from workers.outcome import OmissionReason
 from workers.pool import Pool
@@ -114,7 +114,7 @@ async def _only_line_ends_converted(git: Git, change: Change, old_blob: str) -> 
 async def _untracked(git: Git) -> list[str]:
     """What the user ignores in every repository, `.env` for one, is no part of their change."""
     arguments = ["ls-files", "-z", "--others", "--exclude-standard"]
-    if os.path.isfile(ignores := await _global_ignore_file(git)):  # noqa: PTH113 - pathlib raises without access
+    if is_file(ignores := await _global_ignore_file(git)):
         arguments.append(f"--exclude-from={ignores}")
     # A repository inside this one is listed as a folder, with a slash.
     return [path.rstrip("/") for path in fields(await git.output(*arguments))]
@@ -124,7 +124,7 @@ async def _global_ignore_file(git: Git) -> Path:
     """Our git runs without the user's configuration, so this one setting is looked up in it."""
     home, folder = Path.home(), platformdirs.user_config_path("git")
     ignores = folder / "ignore"
-    for file in filter(os.path.isfile, (folder / "config", home / ".gitconfig")):
+    for file in filter(is_file, (folder / "config", home / ".gitconfig")):
         asked = ("config", "--file", os.fspath(file), "--includes", "--path", "--get", "core.excludesFile")
         if named := (await git.attempt(*asked, env={"HOME": os.fspath(home)})).stdout.strip():
             ignores = Path(os.fsdecode(named))
