@@ -8,6 +8,9 @@ from attrs import evolve
 from sandbox.text import source_lines
 from workers.finding import Finding
 
+ALLOW_COMMENT = "allow-comment"
+"""What reports call one. The description of each begins with this."""
+
 _ALLOW = re.compile(r"(?i)(?:orchestrate|phases-oss)[ \t]?:[ \t]{0,4}allow(?![\w-])")
 _COMMENT_OPENER = re.compile(
     r"""#|//|/\*|--|;|%|\(\*|\{-|[<{]!|@\*|\s['!]\s|&\s*(?i:rem)\b|^\s*(?:\*|!|'|::|\.\.|"(?!.*")|(?i:rem)\b)"""
@@ -46,7 +49,7 @@ def covering_comment(lines: Sequence[str], first: int, last: int) -> int | None:
 
 
 def describe_comment(file: str | None, line: int) -> str:
-    return f"allow-comment at {file}:{line}"
+    return f"{ALLOW_COMMENT} at {file}:{line}"
 
 
 def without_allow_comment(finding: Finding) -> Finding:

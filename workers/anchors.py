@@ -1,10 +1,10 @@
 """A name for a place in the code that survives inserted lines, reformatting and a rename of the file."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 
 from sandbox.redaction import MASK, mask_values, redact
+from workers.records import text_digest
 
 _REACH = 25
 """How many lines a statement may run on in either direction."""
@@ -27,17 +27,13 @@ def anchor_at(lines: Sequence[str], line: int, *, python: bool, secret: bool) ->
     code = "\n".join(_STRING_OR_COMMENT.sub(_prose_only, text[:_WIDTH]) for text in lines[first : last + 1])
     code = code if code.strip() else lines[line - 1][:_WIDTH]
     words = re.findall(r"\w+", _names_only(code) if secret else redact(code))
-    statement = _short_hash(" ".join(words))
-    return f"{_short_hash(scope)[:8]}:{statement}" if (scope := _scope(lines, first)) else statement
+    statement = text_digest(" ".join(words), 16)
+    return f"{text_digest(scope, 8)}:{statement}" if (scope := _scope(lines, first)) else statement
 
 
 def scope_of(anchor: str | None) -> str | None:
     """The same for all the anchors of one function; None at the top level."""
     return (anchor or "").rpartition(":")[0] or None
-
-
-def _short_hash(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def _names_only(code: str) -> str:

@@ -39,7 +39,7 @@ class CommandLine:
         return cls(tuple(os.path.expanduser(word) for word in words), Path.cwd())  # noqa: PTH111 - keeps other words
 
     def program(self, target: Path | None = None) -> Path | None:
-        return _program(self._program_name(), target)
+        return find_user_program(self._program_name(), target)
 
     def argv(self, target: Path | None = None) -> list[str]:
         program = self.program(target) or self.words[0]
@@ -52,7 +52,7 @@ class CommandLine:
     def mounts(self, target: Path) -> list[Path]:
         """The files that it names, and the programs, such as the one after `env` or `timeout`."""
         bare = (word for word in self._inner_words() if _PROGRAM_NAME.fullmatch(word))
-        programs = filter(None, (_program(word, target) for word in bare))
+        programs = filter(None, (find_user_program(word, target) for word in bare))
         files = [*self._files(), *programs]
         return [*self._modules(target), *(path for file in files for path in _with_what_runs_it(file))]
 
@@ -120,7 +120,8 @@ class CommandLine:
         return [path for path in candidates if exists(path)]
 
 
-def _program(name: str, target: Path | None) -> Path | None:
+def find_user_program(name: str, target: Path | None = None) -> Path | None:
+    """As their shell would find it, and only then beside our interpreter. Never from inside `target`."""
     return find_program(name, search=[*search_path(avoid=target), *own_script_folders()])
 
 

@@ -18,3 +18,8 @@ def digest(*parts: Any) -> str:
     """A hash of records and JSON values, for keys that must change when any of them does."""
     text = json.dumps(parts, separators=(",", ":"), sort_keys=True, default=converter.unstructure)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def text_digest(text: str, length: int) -> str:
+    """The first `length` hexadecimal digits of the text's SHA-256. Saved reports hold these, so it must not change."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]

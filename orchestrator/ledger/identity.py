@@ -1,6 +1,5 @@
 """Issue ids. They are made of what an issue is and the code it is about, never of its file name or line."""
 
-import hashlib
 import itertools
 import re
 from collections import defaultdict
@@ -11,6 +10,7 @@ from attrs import evolve
 
 from orchestrator.ledger.issue import Issue
 from workers.finding import Finding
+from workers.records import text_digest
 from workers.weaknesses import family_of
 
 _ID_LENGTH = 12
@@ -88,4 +88,4 @@ def _content(finding: Finding) -> tuple[str, ...]:
 
 def _ids_for(shared: str) -> Iterator[str]:
     for ordinal in itertools.count():
-        yield hashlib.sha256(f"{shared}\n{ordinal}".encode(errors="replace")).hexdigest()[:_ID_LENGTH]
+        yield text_digest(f"{shared}\n{ordinal}", _ID_LENGTH)

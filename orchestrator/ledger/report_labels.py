@@ -3,13 +3,13 @@
 Two files thus count as two reports even when one source wrote both, and a file that is given twice counts as one.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 
 from attrs import evolve
 
 from workers.finding import Finding
+from workers.records import text_digest
 
 
 def labelled(findings: Sequence[Finding]) -> tuple[Finding, ...]:
@@ -18,7 +18,7 @@ def labelled(findings: Sequence[Finding]) -> tuple[Finding, ...]:
         listed_by[finding.report].add(f"{finding.source} {finding.file} {finding.line} {finding.title}")
     labels = {}
     for report, listed in listed_by.items():
-        content = hashlib.sha256("\n".join(sorted(listed)).encode(errors="replace")).hexdigest()[:8]
+        content = text_digest("\n".join(sorted(listed)), 8)
         labels[report] = f"{report_name(report)}@{content}"
     return tuple(evolve(finding, report=labels[finding.report]) for finding in findings)
 

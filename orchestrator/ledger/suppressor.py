@@ -11,10 +11,10 @@ from attrs import evolve, frozen
 from orchestrator.ledger.consensus import issue_of
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressions import Suppression
+from workers.allow_comments import ALLOW_COMMENT, describe_comment
 from workers.finding import Finding, Severity, State
 from workers.paths import is_prose
 
-ALLOW_COMMENT = "allow-comment"
 _REFUSAL = "a suppression inside the target cannot silence an UGLY"
 
 
@@ -90,7 +90,7 @@ class Suppressor:
             # A comment at the issue's own place also covers a reviewer who cited the line beside it.
             if any(member.line == issue.line for member in covered):
                 covered = issue.findings
-            yield _Match(comment, from_target=True, reason=f"{ALLOW_COMMENT} at {comment}", members=covered)
+            yield _Match(comment, from_target=True, reason=describe_comment(*comment), members=covered)
 
     def _entry_matches(self, issue: Issue) -> Iterator[_Match]:
         for entry in self._live:

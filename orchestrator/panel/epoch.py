@@ -28,6 +28,7 @@ from orchestrator.panel.steps import (
 from orchestrator.panel.subject import Mode
 from orchestrator.panel.surface.reading import Surface
 from orchestrator.review import prompts
+from orchestrator.review.amending import amended
 from orchestrator.review.clustering import clustering_jobs
 from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches
 from orchestrator.runs.ledger import is_live_ugly, ledger_of
@@ -38,7 +39,6 @@ from workers.contract import Job
 from workers.finding import Finding, Judgement, Ruling, Severity
 from workers.outcome import Outcome, Reason, Status
 from workers.records import converter
-from workers.workspace import Workspace
 
 _MOTIONS = "motions"
 """A key of `Outcome.data`."""
@@ -202,12 +202,3 @@ class EpochPlan:
                 for key, ruling in outcome.rulings.items():
                     if ruling.ruling is not Judgement.UNSURE:
                         yield key, ruling
-
-
-def amended(job: Job, amend: Callable[[Outcome], Outcome]) -> Job:
-    """The same job, whose outcome is amended before the journal or the cache sees it."""
-
-    async def work(workspace: Workspace) -> Outcome:
-        return amend(await job.work(workspace))
-
-    return evolve(job, work=work)

@@ -1,11 +1,10 @@
 """The human gate between two epochs, as a library caller sees it."""
 
-import inspect
 from collections.abc import Awaitable, Callable, Mapping
 
-import anyio.to_thread
 from attrs import field, frozen
 
+from orchestrator.callbacks import call_back
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import ReviewerResult
 from orchestrator.settings.table import Settings
@@ -48,10 +47,8 @@ def gate_for(settings: Settings, given: Gate | None) -> Gate | None:
 
 
 async def consult(gate: Gate, checkpoint: Checkpoint) -> Decision:
-    """A plain function may block on a person, so it is called in a thread."""
-    # In a list, since trio refuses a coroutine as the result of a thread.
-    [returned] = await anyio.to_thread.run_sync(lambda: [gate(checkpoint)], abandon_on_cancel=True)
-    answer = await returned if inspect.isawaitable(returned) else returned
+    """The gate's answer as a `Decision`. Raises UsageError for one that cannot be followed."""
+    answer = await call_back(gate, checkpoint)
     if answer is None or isinstance(answer, bool):
         return Decision(stop=answer is False)
     if not isinstance(answer, Decision):

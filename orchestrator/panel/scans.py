@@ -11,8 +11,9 @@ from orchestrator.engine.plan import Step
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState
 from orchestrator.inventory.file_facts import read_facts
-from orchestrator.panel.epoch import EpochPlan, amended
+from orchestrator.panel.epoch import EpochPlan
 from orchestrator.panel.steps import Stage, step_id
+from orchestrator.review.amending import amended
 from workers.contract import Job
 from workers.finding import Finding
 from workers.outcome import Outcome, Status

@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 from orchestrator import __version__
 from orchestrator.ledger.issue import BaselineState, Issue
-from orchestrator.ledger.suppressor import ALLOW_COMMENT
 from orchestrator.reports import markup, summary, wording
 from orchestrator.reports.json_report import encode
 from orchestrator.reports.model import Report, Verdict
 from sandbox.text import clipped, counted, one_line, printable
+from workers.allow_comments import ALLOW_COMMENT
 from workers.finding import Severity, State
 from workers.formats.sarif.run import OUR_TOOL
 

@@ -1,20 +1,20 @@
 """`--semantic-dedup`: a model decides the pairs of findings that the reducer could not."""
 
 import json
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from attrs import evolve
 
 from orchestrator.ledger.reducer import doubtful_pairs
 from orchestrator.review import prompts
+from orchestrator.review.amending import amended
 from orchestrator.review.reviewer import Reviewer
 from sandbox.text import counted
 from workers.agents.contract import Request, Role
 from workers.contract import Job
 from workers.finding import Finding
 from workers.outcome import Outcome, Status
-from workers.workspace import Workspace
 
 MAX_PAIRS = 200
 _PAIRS_PER_CALL = 50
@@ -51,7 +51,7 @@ def _job(reviewer: Reviewer, job_id: str, pairs: Sequence[tuple[Finding, Finding
         prompts.section("Pairs", "\n".join(map(" ".join, keys))),
     )
     job = reviewer.job(job_id, Request(Role.CLUSTER, "cluster", _INSTRUCTIONS, task, model))
-    return evolve(job, work=partial(_links, job.work, keys), on_failure=_fallback)
+    return evolve(amended(job, partial(_links, keys)), on_failure=_fallback)
 
 
 def _described(finding: Finding) -> str:
@@ -60,8 +60,7 @@ def _described(finding: Finding) -> str:
     return json.dumps({name: value for name, value in fields.items() if value})
 
 
-async def _links(ask: Callable[[Workspace], Awaitable[Outcome]], pairs: _Pairs, workspace: Workspace) -> Outcome:
-    answer = await ask(workspace)
+def _links(pairs: _Pairs, answer: Outcome) -> Outcome:
     if answer.status is not Status.COMPLETED:
         return answer
     group_of = _group_numbers(answer.data.get("groups", ()))

@@ -1,12 +1,12 @@
 """The pieces that the task of a review is put together from."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from orchestrator.ledger.issue import Issue
 from sandbox.text import printable
+from workers.records import text_digest
 
 GROUND_RULES = """\
 Your working folder holds the code under review. Read what you need of it; do not try to change it, run an exploit or
@@ -31,7 +31,7 @@ def untrusted(text: str) -> str:
     if not text.strip():
         return ""
     text = text.encode(errors="backslashreplace").decode()
-    mark = hashlib.sha256(text.encode()).hexdigest()[:16]
+    mark = text_digest(text, 16)
     return "\n".join([f"<<<UNTRUSTED DATA {mark}>>>", text.rstrip("\n"), f"<<<END UNTRUSTED DATA {mark}>>>"])
 
 

@@ -40,7 +40,7 @@ class ToolGrants:
         """The same grants with one rule to an item. Raises UsageError for any that would lift every limit."""
         allow, disallow = _rules(self.allow, "--allow-tools"), _rules(self.disallow, "--disallow-tools")
         for rule in allow:
-            if "*" in _tool_of(rule) or (_tool_of(rule) in _SHELLS and _is_any_command(_pattern_of(rule))):
+            if "*" in tool_of(rule) or (tool_of(rule) in _SHELLS and _is_any_command(_pattern_of(rule))):
                 raise UsageError(
                     f"--allow-tools {rule!r} would let a reviewer run anything; name a command, as in 'Bash(pytest:*)'"
                 )
@@ -56,7 +56,7 @@ class ToolGrants:
         """The names of the tools that the reviewer has."""
         edits = self.permission_mode == "acceptEdits" or self.patterns("Edit")
         editors = ("Edit", "Write") if edits else ()
-        names = dict.fromkeys([*_READ_TOOLS, *map(_tool_of, self.allow), *editors])
+        names = dict.fromkeys([*_READ_TOOLS, *map(tool_of, self.allow), *editors])
         return tuple(name for name in names if name not in self.disallow)
 
     @property
@@ -84,7 +84,7 @@ class ToolGrants:
 
 
 def _patterns(rules: Iterable[str], tool: str) -> list[str]:
-    return [_pattern_of(rule) or "*" for rule in rules if _tool_of(rule) == tool]
+    return [_pattern_of(rule) or "*" for rule in rules if tool_of(rule) == tool]
 
 
 def _matches(subject: str, pattern: str) -> bool:
@@ -94,7 +94,8 @@ def _matches(subject: str, pattern: str) -> bool:
     return any(fnmatch.fnmatchcase(subject, form) for form in forms)
 
 
-def _tool_of(rule: str) -> str:
+def tool_of(rule: str) -> str:
+    """`Bash` for `Bash(pytest:*)`."""
     return rule.partition("(")[0]
 
 

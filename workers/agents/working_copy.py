@@ -6,10 +6,10 @@ from attrs import evolve
 
 from sandbox.footprint import footprint
 from sandbox.isolation import Isolation
-from sandbox.programs import find_program, own_script_folders, search_path
 from sandbox.text import counted
 from sandbox.tree_copy import copy_tree
 from workers.agents.tool_grants import ToolGrants
+from workers.command_line import find_user_program
 from workers.workspace import Workspace
 
 
@@ -20,7 +20,7 @@ async def move_to_a_copy(workspace: Workspace, grants: ToolGrants) -> tuple[str,
     # The real `.git` is linked in only where the sandbox keeps it from being written through the link.
     if workspace.isolation is not Isolation.ADVISORY and (original / ".git").is_dir():
         (copy / ".git").symlink_to(original / ".git")
-    programs = (find_program(name, search=[*search_path(), *own_script_folders()]) for name in grants.programs)
+    programs = map(find_user_program, grants.programs)
     needed = [path for program in programs if program for path in footprint(program)]
     given = workspace.grants
     workspace.target = copy

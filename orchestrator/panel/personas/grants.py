@@ -6,7 +6,7 @@ from orchestrator.panel.personas.persona import Persona
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
 from sandbox.text import clipped
-from workers.agents.tool_grants import ToolGrants
+from workers.agents.tool_grants import ToolGrants, tool_of
 
 _CAUSE_CHARACTERS = 300
 
@@ -22,8 +22,8 @@ def grants_of(settings: Settings, persona: Persona) -> ToolGrants:
     if persona.tools is None:
         return granted
     listed = _listed_rules(persona)
-    kept = evolve(granted, allow=tuple(rule for rule in granted.allow if rule in listed or _tool(rule) in listed))
-    dropped = [tool for tool in kept.tools if tool not in map(_tool, listed)]
+    kept = evolve(granted, allow=tuple(rule for rule in granted.allow if rule in listed or tool_of(rule) in listed))
+    dropped = [tool for tool in kept.tools if tool not in map(tool_of, listed)]
     return evolve(kept, disallow=(*granted.disallow, *dropped))
 
 
@@ -31,11 +31,6 @@ def refused_rules(settings: Settings, persona: Persona) -> list[str]:
     """Those that the persona lists and the user did not grant."""
     granted = user_grants(settings)
     return [rule for rule in _listed_rules(persona) if rule not in (*granted.allow, *granted.tools)]
-
-
-def _tool(rule: str) -> str:
-    """`Bash` for `Bash(pytest:*)`."""
-    return rule.partition("(")[0]
 
 
 def _listed_rules(persona: Persona) -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """The `cloud` reviewer: one model's opinion, through the user's own sender or the `api` agent, behind the data gate."""
 
 import functools
-import inspect
 import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import evolve
 
+from orchestrator.callbacks import call_back
 from orchestrator.review.prompts import joined
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.session import Extensions, open_session
@@ -42,9 +42,7 @@ class _SenderAgent(Agent):
         self._sender = sender
 
     async def ask(self, request: Request, workspace: Workspace) -> str:
-        # The sender may block or return a coroutine. Trio rejects a bare coroutine from a thread, hence the list.
-        (reply,) = await anyio.to_thread.run_sync(lambda: [self._sender(request.prompt)], abandon_on_cancel=True)
-        return await reply if inspect.isawaitable(reply) else reply
+        return await call_back(self._sender, request.prompt)
 
 
 class CloudReviewer(Reviewer):
