@@ -94,3 +94,8 @@ def some(names: Sequence[str], limit: int = 3) -> str:
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """`1 file`, `1,200 files`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def dollars(amount: float) -> str:
+    """Small amounts get more digits, so that they do not read as free."""
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"

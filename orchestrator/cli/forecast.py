@@ -9,7 +9,7 @@ from orchestrator.cli.interruptible import run_interruptibly
 from orchestrator.cli.output import Destination, write_stdout
 from orchestrator.cli.tables import aligned, show_json
 from orchestrator.review.forecast import Forecast
-from sandbox.text import counted, printable
+from sandbox.text import counted, dollars, printable
 
 
 def show_forecast(make: Callable[[], Awaitable[Forecast]], destination: Destination) -> int:
@@ -31,7 +31,7 @@ def _summary(forecast: Forecast) -> list[str]:
     lines.append(f"Isolation: {forecast.isolation}")
     if forecast.agent is None:
         return [*lines, "Estimate: 0 tokens, since no agent was asked for."]
-    cost = f" (${forecast.estimate.cost_usd:.2f})" if forecast.estimate.cost_usd else ""
+    cost = f" ({dollars(forecast.estimate.cost_usd)})" if forecast.estimate.cost_usd else ""
     return [
         *lines,
         f"Agent argv: {shlex.join(forecast.argv) or forecast.agent}",

@@ -12,7 +12,7 @@ import click
 from orchestrator.cli.stderr import say
 from orchestrator.engine import events
 from orchestrator.engine.run import Listener
-from sandbox.text import counted, printable
+from sandbox.text import counted, dollars, printable
 from workers.outcome import Status, Usage
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -88,7 +88,7 @@ class Progress:
         if self._usage.tokens:
             totals.append(counted(self._usage.tokens, "token"))
         if self._usage.cost_usd:
-            totals.append(f"${self._usage.cost_usd:.2f}")
+            totals.append(dollars(self._usage.cost_usd))
         jobs = [f"  {printable(job.label)}  {now - job.since:.0f} s" for job in running[:_RUNNING_SHOWN]]
         return "\n".join([", ".join(totals), *jobs])
 

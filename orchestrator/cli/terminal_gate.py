@@ -13,7 +13,7 @@ from orchestrator.engine.run import Listener
 from orchestrator.ledger.issue import Issue
 from orchestrator.panel.gate import Checkpoint, Decision, Gate
 from orchestrator.reports import summary, wording
-from sandbox.text import counted, decode, one_line
+from sandbox.text import counted, decode, dollars, one_line
 
 _STDIN = 0
 _STDERR = 2
@@ -58,7 +58,7 @@ def _present(checkpoint: Checkpoint) -> None:
     for reviewer in checkpoint.reviewers:
         voters[summary.vote(reviewer)].append(reviewer.persona)
     usage, issues = checkpoint.usage, checkpoint.issues
-    spend = f"{usage.tokens:,} tokens" + (f", {summary.dollars(usage.cost_usd)}" if usage.cost_usd else "")
+    spend = f"{usage.tokens:,} tokens" + (f", {dollars(usage.cost_usd)}" if usage.cost_usd else "")
     say("")
     say(f"Epoch {checkpoint.epoch} is over: {counted(len(issues), 'open issue')}, {spend} so far.")
     for vote, names in voters.items():

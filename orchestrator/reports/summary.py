@@ -8,7 +8,7 @@ from orchestrator.ledger.issue import BaselineState
 from orchestrator.reports.model import HaltReason, PhaseResult, Report, ReviewerResult, Verdict
 from orchestrator.reports.verdict import failing
 from orchestrator.reports.wording import Fact
-from sandbox.text import counted, some
+from sandbox.text import counted, dollars, some
 from skills_index.catalogue import PHASES
 from workers.finding import Severity, State
 from workers.outcome import Reason, Status
@@ -128,11 +128,6 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s"
-
-
-def dollars(amount: float) -> str:
-    """Small amounts get more digits, so that they do not read as free."""
-    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
 
 
 def breakdown(counts: Counter[_Key], order: Iterable[_Key]) -> str:
