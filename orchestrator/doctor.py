@@ -23,7 +23,7 @@ from workers.contract import Job
 from workers.outcome import Outcome, Status
 from workers.pool import Pool
 from workers.scanners.contract import Scanner
-from workers.scanners.jobs import locate
+from workers.scanners.jobs import program_of
 from workers.workspace import Workspace
 
 _AGENT_PROGRAMS = ("claude", "codex")
@@ -94,7 +94,7 @@ async def _isolation(pool: Pool, kind: Isolation, settings: Settings) -> Check:
 
 async def _scanner(pool: Pool, scanner: Scanner) -> Check:
     name = f"scanner {scanner.name}"
-    if (program := locate(scanner)) is None:
+    if (program := program_of(scanner)) is None:
         return _lacking(name, scanner.install, needed=not scanner.optional)
     outcome = await _in_sandbox(pool, partial(_version, program))
     if outcome.status is Status.FAILED:

@@ -30,7 +30,7 @@ def command(limit: int, output_format: str, state_dir: Path | None) -> int:
     return 0
 
 
-def standing(folder: RunFolder, report: Report) -> str:
+def progress_of(folder: RunFolder, report: Report) -> str:
     if folder.is_live:
         return "running"
     return "unfinished" if report.resumable else "finished"
@@ -57,7 +57,7 @@ def _row(folder: RunFolder) -> dict[str, Any]:
     return {
         "run_id": folder.run_id,
         "kind": report.kind,
-        "state": standing(folder, report),
+        "state": progress_of(folder, report),
         "verdict": report.verdict,
         "open_issues": _open_issues(report),
         "target": report.target,

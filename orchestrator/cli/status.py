@@ -6,7 +6,7 @@ import click
 
 from orchestrator.cli.options import complete_run_id, state_dir_option, table_format_option
 from orchestrator.cli.output import write_stdout
-from orchestrator.cli.runs import standing
+from orchestrator.cli.runs import progress_of
 from orchestrator.cli.tables import show_json
 from orchestrator.engine.store import Store
 from orchestrator.reports import summary
@@ -23,7 +23,7 @@ def command(run_id: str | None, output_format: str, state_dir: Path | None) -> i
     folder = Store.at(state_dir).find(run_id)
     state = folder.load()
     report = kinds.report_of(folder, state)
-    progress = standing(folder, report)
+    progress = progress_of(folder, report)
     running = sorted(state.running) if progress == "running" else []
     if output_format == "json":
         show_json({**report.to_dict(), "state": progress, "running": running})

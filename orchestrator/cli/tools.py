@@ -17,7 +17,7 @@ from sandbox.programs import find_program
 from workers.scanners.contract import Scanner
 from workers.scanners.databases import OSV_NAMES
 from workers.scanners.grype import Grype
-from workers.scanners.jobs import locate
+from workers.scanners.jobs import program_of
 from workers.scanners.osv import OsvScanner
 from workers.scanners.sbom import SYFT, SYFT_INSTALL, Sbom
 from workers.scanners.user_tool import UserTool
@@ -58,7 +58,7 @@ def command(context: click.Context, /, output_format: str, state_dir: Path | Non
 def _row(scanner: Scanner, tool_cache: Path) -> Row:
     if isinstance(scanner, UserTool):
         return _described(scanner.name, scanner.phase, scanner.command_line.program(), scanner.install)
-    row = _described(scanner.name, scanner.phase, locate(scanner), scanner.install)
+    row = _described(scanner.name, scanner.phase, program_of(scanner), scanner.install)
     if not scanner.program:
         return {**row, "where": "built in", "path": None, "install": None}
     if row["found"] and (obstacle := scanner.unavailable(tool_cache)):
@@ -101,8 +101,8 @@ def update_db(
     """Download the advisory database of phase 55. An audit never does."""
     if source is not None and not source.strip():
         raise UsageError("--from is empty; name a folder or a URL, or leave it out")
-    tool_cache, grype = Store.at(state_dir).tool_cache(), locate(Grype())
-    has_only_grype = grype and not locate(OsvScanner())
+    tool_cache, grype = Store.at(state_dir).tool_cache(), program_of(Grype())
+    has_only_grype = grype and not program_of(OsvScanner())
     if scanner == Grype.name or (scanner is None and has_only_grype and not ecosystems):
         rows = [_grype_row(grype, source, ecosystems, tool_cache)]
     else:

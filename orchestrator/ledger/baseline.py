@@ -21,7 +21,7 @@ class Baseline:
         return {(each.source, issue.file) for issue in self.issues for each in issue.findings if is_imported(each)}
 
 
-def standing(issue: Issue, earlier: Issue | None) -> BaselineState:
+def baseline_state(issue: Issue, earlier: Issue | None) -> BaselineState:
     """An issue that has come back, lost its suppression or grown worse is new."""
     if earlier is None:
         return BaselineState.NEW

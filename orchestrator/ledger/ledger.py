@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from attrs import evolve, frozen
 
-from orchestrator.ledger.baseline import Baseline, LookedAt, standing, vanished
+from orchestrator.ledger.baseline import Baseline, LookedAt, baseline_state, vanished
 from orchestrator.ledger.consensus import issue_of, ledger_order
 from orchestrator.ledger.documents import errors_naming, read_document
 from orchestrator.ledger.identity import assign_ids
@@ -56,14 +56,15 @@ def build_ledger(
     inherited = {position: old.id for position, old in earlier.items()}
     named = assign_ids(unnamed, inherited=inherited, retired=[old.id for old in gone])
 
-    # Suppressions come after ids, since one may select by id, and before standings, which depend on the state.
+    # Suppressions come after ids, since one may select by id, and before the baseline, which reads the state.
     suppressor = Suppressor(suppressions, allow_comments, today or datetime.now(UTC).date())
     issues = [suppressor.applied_to(issue) for issue in named]
     if fixes:
         issues = [_with_fix(issue, fixes) for issue in issues]
     if baseline:
         issues = [
-            evolve(issue, baseline=standing(issue, earlier.get(position))) for position, issue in enumerate(issues)
+            evolve(issue, baseline=baseline_state(issue, earlier.get(position)))
+            for position, issue in enumerate(issues)
         ]
     return Ledger(
         issues=tuple(sorted(issues, key=ledger_order)),

@@ -20,7 +20,7 @@ from orchestrator.panel.halting import halt
 from orchestrator.panel.notes import HALT, PRIOR, Epoch, charter_of, epochs_of, save_epoch
 from orchestrator.panel.opening import FirstSession, panel_agent, refuse_if_empty
 from orchestrator.panel.standing import standing_of
-from orchestrator.panel.steps import PRIOR_EPOCH, Stage, review_step, step_id, steps_before, steps_in
+from orchestrator.panel.steps import PRIOR_EPOCH, StepKind, review_step, step_id, steps_before, steps_in
 from orchestrator.panel.surface.reading import Surface, read_surface
 from orchestrator.reports.model import HaltReason
 from orchestrator.review.setup import budget_limits, ready_agent
@@ -44,7 +44,7 @@ async def advance(session: Session, run: Run) -> None:
     surface = session.surface if isinstance(session, FirstSession) else await _read_again(session, run.state, root)
     with session.attempt(run, settings, budget_limits(settings, agent)) as engine:
         run.note(HALT, None)
-        if (prior_step := step_id(PRIOR_EPOCH, Stage.REVIEW)) not in run.state.steps:
+        if (prior_step := step_id(PRIOR_EPOCH, StepKind.REVIEW)) not in run.state.steps:
             run.record(events.StepPlanned(step=prior_step, outcome=run.state.note(PRIOR, Outcome)))
         try:
             _enter_epoch(run, surface)
@@ -119,7 +119,7 @@ async def _run_epoch(session: Session, engine: Engine, agent: Agent, surface: Su
         settings=settings,
         surface=surface,
         agent=agent,
-        issues=ledger_of(run.state, steps_before(run.state, epoch.number, Stage.REVIEW)).issues,
+        issues=ledger_of(run.state, steps_before(run.state, epoch.number, StepKind.REVIEW)).issues,
         guidance=[line for each in earlier for line in each.guidance],
     )
     size = f"{counted(len(surface.patches), 'file')} in {counted(len(surface.shards), 'shard')}"
@@ -164,6 +164,6 @@ def _record_dismissals(run: Run, checkpoint: Checkpoint, decision: Decision) -> 
     }
     if rulings:
         # A panel that is stopped and resumed comes to the same gate again.
-        visits = len(steps_in(run.state, checkpoint.epoch, Stage.GATE))
-        step = step_id(checkpoint.epoch, Stage.GATE, f"{visits:04}")
+        visits = len(steps_in(run.state, checkpoint.epoch, StepKind.GATE))
+        step = step_id(checkpoint.epoch, StepKind.GATE, f"{visits:04}")
         run.record(events.StepPlanned(step=step, outcome=Outcome(rulings=rulings)))

@@ -17,7 +17,7 @@ from orchestrator.panel.notes import Charter, epochs_of
 from orchestrator.panel.personas.grants import grants_of, user_grants
 from orchestrator.panel.steps import (
     PRIOR_EPOCH,
-    Stage,
+    StepKind,
     findings_in,
     raised_in,
     review_step,
@@ -63,13 +63,13 @@ class EpochPlan:
             for shard in range(len(self.surface.shards))
         ]
         steps += scans
-        plans: dict[Stage, Callable[[RunState], Sequence[Job] | Outcome]] = {
-            Stage.CLUSTER: self._cluster,
-            Stage.SETTLE: self._settle,
-            Stage.ADJUDICATE: self._adjudicate,
+        plans: dict[StepKind, Callable[[RunState], Sequence[Job] | Outcome]] = {
+            StepKind.CLUSTER: self._cluster,
+            StepKind.SETTLE: self._settle,
+            StepKind.ADJUDICATE: self._adjudicate,
         }
-        for stage, plan in plans.items():
-            steps.append(Step(id=step_id(self.number, stage), needs=tuple(step.id for step in steps), plan=plan))
+        for kind, plan in plans.items():
+            steps.append(Step(id=step_id(self.number, kind), needs=tuple(step.id for step in steps), plan=plan))
         return steps
 
     def breaker(self) -> Breaker:
@@ -146,17 +146,17 @@ class EpochPlan:
     def _cluster(self, state: RunState) -> list[Job]:
         if not self.settings.semantic_dedup:
             return []
-        findings = findings_in(state, steps_before(state, self.number, Stage.CLUSTER))
+        findings = findings_in(state, steps_before(state, self.number, StepKind.CLUSTER))
         return clustering_jobs(self._reviewer, self.job_id("cluster"), findings, self.settings.cluster_model)
 
     def _settle(self, state: RunState) -> Outcome:
         facts = self._closing_facts(state)
-        settled = ((issue, facts.settlement(issue)) for issue in self._open_before(state, Stage.SETTLE))
+        settled = ((issue, facts.settlement(issue)) for issue in self._open_before(state, StepKind.SETTLE))
         return Outcome(rulings={key: ruling for issue, ruling in settled if ruling for key in open_keys(issue)})
 
     def _adjudicate(self, state: RunState) -> list[Job]:
         facts = self._closing_facts(state)
-        disputed = [issue for issue in self._open_before(state, Stage.ADJUDICATE) if facts.needs_adjudicator(issue)]
+        disputed = [issue for issue in self._open_before(state, StepKind.ADJUDICATE) if facts.needs_adjudicator(issue)]
         motions = {issue.id: facts.motions_on(issue) for issue in disputed}
         return [
             self._adjudication(self.job_id(f"{ADJUDICATOR}.{number}"), batch, motions)
@@ -172,16 +172,16 @@ class EpochPlan:
         job = self._reviewer.adjudication(job_id, issues, background)
         return amended(job, lambda outcome: evolve(outcome, findings=()))
 
-    def _open_before(self, state: RunState, stage: Stage) -> list[Issue]:
-        issues = ledger_of(state, steps_before(state, self.number, stage)).issues
+    def _open_before(self, state: RunState, kind: StepKind) -> list[Issue]:
+        issues = ledger_of(state, steps_before(state, self.number, kind)).issues
         return [issue for issue in issues if issue.is_open]
 
     def _closing_facts(self, state: RunState) -> ClosingFacts:
         motions = defaultdict(list)
-        for outcome in state.outcomes(steps_in(state, self.number, Stage.REVIEW)):
+        for outcome in state.outcomes(steps_in(state, self.number, StepKind.REVIEW)):
             for key, motion in outcome.data.get(_MOTIONS, {}).items():
                 motions[key].append(converter.structure(motion, Ruling))
-        gates = [step for earlier in range(self.number) for step in steps_in(state, earlier, Stage.GATE)]
+        gates = [step for earlier in range(self.number) for step in steps_in(state, earlier, StepKind.GATE)]
         return ClosingFacts(
             panel_size=len(self.charter.personas),
             raised=raised_in(state, self.number),
@@ -197,8 +197,8 @@ class EpochPlan:
         for epoch in epochs_of(state)[: self.number]:
             if epoch.digest != self.surface.digest:
                 continue
-            stages = list(Stage) if epoch.number < self.number else [Stage.REVIEW]
-            for outcome in state.outcomes(steps_in(state, epoch.number, *stages)):
+            kinds = list(StepKind) if epoch.number < self.number else [StepKind.REVIEW]
+            for outcome in state.outcomes(steps_in(state, epoch.number, *kinds)):
                 for key, ruling in outcome.rulings.items():
                     if ruling.ruling is not Judgement.UNSURE:
                         yield key, ruling

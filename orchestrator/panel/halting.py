@@ -9,7 +9,7 @@ from orchestrator.reports.model import HaltReason
 class Standing:
     """Where a panel stands after an epoch, or after as much of one as could run."""
 
-    ruin: bool
+    open_ugly: bool
     """An UGLY is open, and nobody has chosen to go on past it."""
     blockers: int
     """Open issues at BLOCKER or above."""
@@ -26,7 +26,7 @@ class Standing:
 
 def halt(standing: Standing) -> HaltReason | None:
     """None to go on."""
-    if standing.ruin:
+    if standing.open_ugly:
         return HaltReason.ESCALATE_UGLY
     if not standing.blockers and standing.covered and standing.approvals >= standing.quorum:
         return HaltReason.CONVERGED

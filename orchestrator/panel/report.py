@@ -8,7 +8,7 @@ from orchestrator.engine.store import RunFolder
 from orchestrator.inventory import tree_watch
 from orchestrator.panel.attendance import coverage_of, reviewers_of
 from orchestrator.panel.notes import HALT, Epoch, charter_of, epochs_left, epochs_of
-from orchestrator.panel.steps import Stage, part_of, step_id, steps_in
+from orchestrator.panel.steps import StepKind, part_of, step_id, steps_in
 from orchestrator.reports.model import Coverage, HaltReason, Report, ReviewerResult
 from orchestrator.reports.verdict import decide
 from orchestrator.runs.ledger import ledger_of
@@ -61,7 +61,7 @@ def _described(state: RunState, epochs: Sequence[Epoch]) -> Iterator[str]:
 def _failures(state: RunState, last: int) -> Iterator[str]:
     """Those of the last epoch only: the work that failed in an earlier one was done again."""
     failures: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for step in steps_in(state, last, *Stage):
+    for step in steps_in(state, last, *StepKind):
         outcomes = [(result.source, result.outcome) for result in state.finished(step)]
         if in_place_of_jobs := state.steps[step].outcome:
             outcomes.append((part_of(step), in_place_of_jobs))
@@ -77,7 +77,7 @@ def _pending(
 ) -> Iterator[str]:
     last = len(epochs)
     absent = [each.persona for each in reviewers if each.epoch == last and each.status is Status.PENDING]
-    steps = {*steps_in(state, last, *Stage), step_id(last, Stage.ADJUDICATE)}
+    steps = {*steps_in(state, last, *StepKind), step_id(last, StepKind.ADJUDICATE)}
     if absent or not all(map(state.is_done, steps)):
         what = f"{some(absent, _NAMES_SHOWN)} did not finish" if absent else "its issues were not all ruled on"
         yield f"In epoch {max(last, 1)}, {what}: {why_stopped(state)}."
@@ -98,7 +98,7 @@ def _unreviewed(coverage: Coverage) -> Iterator[str]:
 
 
 def _unparsed(state: RunState, epoch: Epoch) -> Iterator[str]:
-    scans = state.outcomes(steps_in(state, epoch.number, Stage.SCAN))
+    scans = state.outcomes(steps_in(state, epoch.number, StepKind.SCAN))
     gaps = {omission.file for scan in scans for omission in scan.omitted if omission.reason.is_gap}
     if files := sorted(gaps & epoch.files):
         yield f"A scanner could not fully read {some(files)}."

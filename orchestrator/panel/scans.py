@@ -12,7 +12,7 @@ from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState
 from orchestrator.inventory.file_facts import read_facts
 from orchestrator.panel.epoch import EpochPlan
-from orchestrator.panel.steps import Stage, step_id
+from orchestrator.panel.steps import StepKind, step_id
 from orchestrator.review.amending import amended
 from workers.contract import Job
 from workers.finding import Finding
@@ -68,10 +68,12 @@ class _Scan:
     """Whether another scanner reads its artifacts. Its results are then left whole."""
 
     def step(self) -> Step:
-        return Step(id=step_id(self.plan.number, Stage.SCAN, self.scanner.name), needs=self._needs(), plan=self._jobs)
+        return Step(
+            id=step_id(self.plan.number, StepKind.SCAN, self.scanner.name), needs=self._needs(), plan=self._jobs
+        )
 
     def _needs(self) -> tuple[str, ...]:
-        return (step_id(self.plan.number, Stage.SCAN, self.scanner.after),) if self.scanner.after else ()
+        return (step_id(self.plan.number, StepKind.SCAN, self.scanner.after),) if self.scanner.after else ()
 
     def _jobs(self, state: RunState) -> Sequence[Job] | Outcome:
         if any(outcome.status is Status.FAILED for outcome in state.outcomes(self._needs())):

@@ -19,7 +19,7 @@ def standing_of(engine: Engine, issues: Sequence[Issue]) -> Standing:
     reviewers = reviewers_of(state, epochs[-1])
     still_open = [issue for issue in issues if issue.is_open]
     return Standing(
-        ruin=not settings.keep_going and any(_is_unacknowledged_ugly(state, issue) for issue in still_open),
+        open_ugly=not settings.keep_going and any(_is_unacknowledged_ugly(state, issue) for issue in still_open),
         blockers=sum(map(_blocks, still_open)),
         covered=not any(omission.reason.is_gap for omission in coverage_of(state, epochs[-1]).omitted),
         approvals=sum(reviewer.vote == YES for reviewer in reviewers),

@@ -10,7 +10,7 @@ PRIOR_EPOCH = 0
 """Prior findings are journalled as the reviews of an epoch before the first."""
 
 
-class Stage(enum.IntEnum):
+class StepKind(enum.IntEnum):
     """The steps of an epoch, in order. The numbers are stored in journals."""
 
     REVIEW = 1
@@ -21,8 +21,8 @@ class Stage(enum.IntEnum):
     GATE = 6
 
 
-def step_id(epoch: int, stage: Stage, part: str = "") -> str:
-    return f"{epoch:04}.{stage.value}.{part}"
+def step_id(epoch: int, kind: StepKind, part: str = "") -> str:
+    return f"{epoch:04}.{kind.value}.{part}"
 
 
 def part_of(step: str) -> str:
@@ -31,16 +31,16 @@ def part_of(step: str) -> str:
 
 
 def review_step(epoch: int, shard: int) -> str:
-    return step_id(epoch, Stage.REVIEW, f"{shard:06}")
+    return step_id(epoch, StepKind.REVIEW, f"{shard:06}")
 
 
-def steps_in(state: RunState, epoch: int, *stages: Stage) -> list[str]:
-    prefixes = tuple(step_id(epoch, stage) for stage in stages)
+def steps_in(state: RunState, epoch: int, *kinds: StepKind) -> list[str]:
+    prefixes = tuple(step_id(epoch, kind) for kind in kinds)
     return sorted(step for step in state.steps if step.startswith(prefixes))
 
 
-def steps_before(state: RunState, epoch: int, stage: Stage) -> list[str]:
-    return sorted(step for step in state.steps if step < step_id(epoch, stage))
+def steps_before(state: RunState, epoch: int, kind: StepKind) -> list[str]:
+    return sorted(step for step in state.steps if step < step_id(epoch, kind))
 
 
 def findings_in(state: RunState, steps: Iterable[str]) -> list[Finding]:
@@ -49,4 +49,4 @@ def findings_in(state: RunState, steps: Iterable[str]) -> list[Finding]:
 
 def raised_in(state: RunState, epoch: int) -> set[str]:
     """The keys of the findings of an epoch's personas and scanners."""
-    return {finding.key for finding in findings_in(state, steps_in(state, epoch, Stage.REVIEW, Stage.SCAN))}
+    return {finding.key for finding in findings_in(state, steps_in(state, epoch, StepKind.REVIEW, StepKind.SCAN))}

@@ -8,7 +8,7 @@ from orchestrator.multidim.frames import Frame, is_sealed
 from orchestrator.multidim.problems import REJECT
 from orchestrator.multidim.validator import judge
 from orchestrator.multidim.words import words
-from orchestrator.workflow.artifacts import REFERENCE, Artifact, locate
+from orchestrator.workflow.artifacts import REFERENCE, Artifact, artifact_for
 from orchestrator.workflow.glance import ANALYSIS_FOLDER
 from orchestrator.workflow.record import Phase
 
@@ -27,14 +27,14 @@ def metadata(root: Path, *, context: str, depth: str, axes: list[str], reference
         "analysis_ref": reference,
         "store_schema": 2,
     }
-    if artifact := locate(root, reference):
+    if artifact := artifact_for(root, reference):
         kept["filled"] = artifact.is_filled
     return kept
 
 
 def is_unfilled(root: Path, phase: Phase) -> bool:
     """Whether the phase refers to a frame of ours that nobody has filled in, at `init` or since."""
-    artifact = locate(root, _reference(phase))
+    artifact = artifact_for(root, _reference(phase))
     return artifact is not None and not artifact.is_filled
 
 
@@ -45,7 +45,7 @@ def analysis_problem(root: Path, phase: Phase) -> str | None:
         return problem
     if reference and not REFERENCE.fullmatch(reference):
         return f"ANALYSIS_REF_INVALID: {reference!r} is not artifact://STORE/ID"
-    artifact = locate(root, reference)
+    artifact = artifact_for(root, reference)
     return _artifact_problem(artifact, analysis) if artifact else None
 
 

@@ -44,7 +44,7 @@ class Artifact(NamedTuple):
         return None
 
 
-def locate(root: Path, reference: str) -> Artifact | None:
+def artifact_for(root: Path, reference: str) -> Artifact | None:
     """Where the artifact would be. None unless the reference is to our own store, the only one that we can read."""
     parts = REFERENCE.fullmatch(reference)
     if parts is None or parts["store"].lower() != _OWN_STORE:

@@ -9,7 +9,7 @@ from orchestrator.panel.halting import Standing, halt
 few = st.integers(0, 3)
 standings = st.builds(
     Standing,
-    ruin=st.booleans(),
+    open_ugly=st.booleans(),
     blockers=few,
     covered=st.booleans(),
     approvals=few,
@@ -20,7 +20,7 @@ standings = st.builds(
     patience=st.integers(1, 3),
 )
 GOING_ON = Standing(
-    ruin=False,
+    open_ugly=False,
     blockers=1,
     covered=True,
     approvals=3,
@@ -33,15 +33,17 @@ GOING_ON = Standing(
 
 
 @given(standings)
-def test_ruin_comes_first_and_nothing_else_escalates(standing):
-    assert (halt(standing) == "ESCALATE_UGLY") == standing.ruin
+def test_an_open_ugly_comes_first_and_nothing_else_escalates(standing):
+    assert (halt(standing) == "ESCALATE_UGLY") == standing.open_ugly
 
 
 @settings(max_examples=300)
 @given(standings)
 @example(evolve(GOING_ON, blockers=0, out_of_budget=True, epochs_left=0))
 def test_convergence_takes_coverage_a_quorum_and_no_blocker(standing):
-    earned = not (standing.ruin or standing.blockers) and standing.covered and standing.approvals >= standing.quorum
+    earned = (
+        not (standing.open_ugly or standing.blockers) and standing.covered and standing.approvals >= standing.quorum
+    )
     assert (halt(standing) == "CONVERGED") == earned
 
 

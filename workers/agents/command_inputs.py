@@ -11,7 +11,7 @@ from sandbox.environment import inherited
 from sandbox.files import is_file, real_path
 from workers.agents.contract import AgentOptions
 from workers.agents.credentials import secrets_among
-from workers.agents.fingerprint import file_fingerprint
+from workers.agents.file_version import file_version
 from workers.command_line import CommandLine
 from workers.paths import SOURCE_SUFFIXES
 
@@ -40,7 +40,7 @@ def command_inputs(line: CommandLine, options: AgentOptions) -> object:
 
     output_names = {name for name, value in variables.items() if Path(value).is_absolute() and is_output(Path(value))}
     settings = {name: value for name, value in variables.items() if name not in output_names}
-    return [list(map(file_fingerprint, files)), settings]
+    return [list(map(file_version, files)), settings]
 
 
 def _code_in(folder: Path) -> Iterator[Path]:

@@ -13,7 +13,7 @@ from workers.agents.calls import call, stop_if_over_budget
 from workers.agents.contract import Agent, AgentError, Request, tokens_in
 from workers.agents.credentials import known_secrets
 from workers.agents.failures import failure
-from workers.agents.fingerprint import file_fingerprint
+from workers.agents.file_version import file_version
 from workers.agents.reading import Reader
 from workers.agents.reformatting import reformat_request, supported_part
 from workers.agents.reply import Reply, parse_reply
@@ -47,7 +47,7 @@ def review_job(
     request = evolve(request, task=task, tools=request.tools.checked())
     shown = {name: list(keys) for name, keys in issues.items()}
     who = (agent.name, agent.identity(request))
-    supporting = [(file.name, file_fingerprint(file)) for file in skill.supporting_files] if skill else []
+    supporting = [(file.name, file_version(file)) for file in skill.supporting_files] if skill else []
     review = _Review(agent=agent, request=request, report=report, issues=shown, has_supporting_files=bool(supporting))
     return Job(
         id=id,

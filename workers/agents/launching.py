@@ -8,7 +8,7 @@ from attrs import frozen
 from sandbox.files import MEBIBYTE, user_path
 from sandbox.programs import find_program, search_path
 from workers.agents.contract import AgentError, Request
-from workers.agents.fingerprint import file_fingerprint
+from workers.agents.file_version import file_version
 from workers.agents.toolbox import Toolbox
 from workers.outcome import Reason
 from workers.workspace import Workspace
@@ -45,7 +45,7 @@ class AgentProgram:
         """Changes when it is updated, without the cost of starting it. An npm wrapper script itself may not change."""
         if not (program := self._find()):
             return ""
-        return file_fingerprint(program) + file_fingerprint(program.resolve().parent.parent / "package.json")
+        return file_version(program) + file_version(program.resolve().parent.parent / "package.json")
 
     @property
     def _variable(self) -> str:

@@ -36,7 +36,7 @@ class PythonSummaries(Scanner):
 
     async def scan(self, scan: Scan) -> Outcome:
         files = [(file.path, path) for file, path in zip(scan.files, scan.paths, strict=True)]
-        lines = await _run_stage(scan, "summarise", files)
+        lines = await _run_pass(scan, "summarise", files)
         # Each line is a file's summary, as a JSON array, or an omission, as an object.
         summaries = [*_earlier_summaries(scan), *(line for line in lines if line.startswith(b"["))]
         scan.workspace.keep(_SUMMARIES, b"\n".join(sorted(summaries)))
@@ -60,7 +60,7 @@ class PythonFlows(Scanner):
         if earlier and earlier.outcome.data["linked"] == linked:
             lines = earlier.artifacts[_HITS].splitlines()
         else:
-            lines = await _run_stage(scan, "link", list(map(str, scan.inputs)), readable=scan.inputs)
+            lines = await _run_pass(scan, "link", list(map(str, scan.inputs)), readable=scan.inputs)
         scan.workspace.keep(_HITS, b"\n".join(lines))
         return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines), data={"linked": linked})
 
@@ -76,9 +76,9 @@ def _earlier_summaries(scan: Scan) -> list[bytes]:
     return [line for line in lines if first_value(line.decode(), 1)[0] in scan.spared]
 
 
-async def _run_stage(scan: Scan, stage: str, request: object, readable: Iterable[Path] = ()) -> list[bytes]:
+async def _run_pass(scan: Scan, name: str, request: object, readable: Iterable[Path] = ()) -> list[bytes]:
     stdin = json.dumps(request).encode()
-    done = await scan.workspace.run_python("workers.checks.python", stage, stdin=stdin, readable=readable)
+    done = await scan.workspace.run_python("workers.checks.python", name, stdin=stdin, readable=readable)
     if not done.ok:
         raise ScanError(done.explain())
     return done.stdout.splitlines()

@@ -21,7 +21,7 @@ _MAX_ARGV_BYTES = 500_000
 _BYTES_PER_ARGUMENT = 12
 
 
-def locate(scanner: Scanner, target: Path | None = None) -> Path | None:
+def program_of(scanner: Scanner, target: Path | None = None) -> Path | None:
     """The scanner's program, which is never taken from inside `target`."""
     return find_program(scanner.program, avoid=target) if scanner.program else Path(sys.executable)
 
@@ -39,13 +39,13 @@ def scanner_jobs(
     """The scanner's jobs on this target, or the outcome that says why there are none."""
     if not (files := scanner.select(target)) and scanner.needs_files:
         return NO_SUPPORTED_FILES
-    if (program := locate(scanner, target.root)) is None:
+    if (program := program_of(scanner, target.root)) is None:
         status = Status.SKIPPED_OFFLINE if scanner.optional else Status.FAILED
         return Outcome(status=status, reason=Reason.TOOL_ABSENT, detail=f"not installed: {scanner.install}")
     if obstacle := scanner.unavailable(tool_cache):
         return obstacle
-    outside = [(str(path), _file_version(path)) for path in scanner.outside_files(target, tool_cache) if path.exists()]
-    version = (scanner.name, _own_version(), _file_version(program), scanner.identity(target), outside)
+    outside = [(str(path), _size_and_time(path)) for path in scanner.outside_files(target, tool_cache) if path.exists()]
+    version = (scanner.name, _own_version(), _size_and_time(program), scanner.identity(target), outside)
     cacheable = scanner.cacheable and _is_versioned(scanner, target)
     shards = _shards(files, scanner.shard_files)
     jobs = []
@@ -92,7 +92,7 @@ def _shards(files: Sequence[TargetFile], size: int | None) -> list[tuple[TargetF
     return [tuple(bucket) for bucket in buckets]
 
 
-def _file_version(path: str | Path) -> tuple[int, int]:
+def _size_and_time(path: str | Path) -> tuple[int, int]:
     status = os.stat(path)  # noqa: PTH116 - callers have plain strings too
     return status.st_size, status.st_mtime_ns
 
@@ -103,5 +103,5 @@ def _own_version() -> str:
     versions = []
     for folder, subfolders, names in os.walk(Path(__file__).parents[1]):
         subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
-        versions += [(name, _file_version(f"{folder}/{name}")) for name in sorted(names)]
+        versions += [(name, _size_and_time(f"{folder}/{name}")) for name in sorted(names)]
     return digest(versions, sys.version)

@@ -1,4 +1,4 @@
-"""A cheap fingerprint of a program or data file that affects replies, for cache keys."""
+"""Tells cheaply whether a program or data file that affects replies has changed, for cache keys."""
 
 import hashlib
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from sandbox.files import MEBIBYTE
 
 
-def file_fingerprint(file: Path) -> str:
+def file_version(file: Path) -> str:
     """A hash of the content, or the size and time of a file too large to hash on every run. Empty if unreadable."""
     try:
         status = file.stat()
