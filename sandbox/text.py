@@ -54,9 +54,9 @@ def without_padding(text: str) -> str:
 
 def unfenced(text: str) -> str:
     """A model's answer is often saved with its Markdown fence."""
-    if not text.lstrip().startswith("```"):
-        return text
-    return text.strip().partition("\n")[2].rstrip("`").strip()
+    bare = text.strip()
+    is_fenced = bare.startswith("```") and bare.endswith("```")
+    return bare.partition("\n")[2].rstrip("`") if is_fenced else text
 
 
 def source_lines(text: str) -> list[str]:
