@@ -147,3 +147,22 @@ async def test_without_git_the_panel_reviews_the_files_whole(tmp_path):
         review = await get_reviewer("panel", personas=["correctness"], **agent.keywords).review(phase.root)
     assert review.verdict == "PASS"
     assert "VALUE = 1" in agent.calls[0].prompt
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+async def test_a_nul_does_not_hide_source_from_a_sender(phase, tmp_path, in_git):
+    if not in_git:
+        phase = Driver(write_files(tmp_path.resolve() / "plain", FILES))
+    phase.init()
+    phase.write(
+        {
+            "src/app.py": "# \0\nHIDDEN = 2\n",
+            "src/wide.py": "WIDE = 3\n".encode("utf-16"),
+            "src/logo.png": b"\x89PNG\0\0PIXELS",
+        }
+    )
+    prompts = []
+
+    await get_reviewer("cloud", sender=prompts.append).review(phase.root)
+
+    assert parts_in(prompts[0], "HIDDEN = 2", "WIDE = 3", "PIXELS") == ["HIDDEN = 2", "WIDE = 3"]

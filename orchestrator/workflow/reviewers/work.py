@@ -4,14 +4,16 @@ import os
 import tempfile
 from pathlib import Path
 
+from orchestrator.inventory.file_facts import is_binary
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.repository import git, update_index
 from sandbox.errors import UsageError
 from sandbox.files import MEBIBYTE, read_within
-from sandbox.text import declared_encoding, decode
+from sandbox.text import decode
 
 _IDENTITY = {f"GIT_{role}_{part}": "orchestrate" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--relative", "--unified=20")
+_LARGEST_FILE = 16 * MEBIBYTE
 
 
 def work_commit(project: Project) -> str | None:
@@ -36,14 +38,29 @@ def shareable_files(project: Project) -> list[str]:
 
 def work_text(project: Project) -> str:
     """The phase's diff or, where there is none, its files whole."""
-    if project.phase.base_commit and (commit := work_commit(project)):
-        return decode(os.fsencode(git(project.root, "diff", *_PLAIN_DIFF, project.phase.base_commit, commit, "--")))
-    return "\n".join(f"=== {path}\n{_text_of(project.root, path)}" for path in shareable_files(project))
+    root, base = project.root, project.phase.base_commit
+    if not (base and (commit := work_commit(project))):
+        return _whole(root, shareable_files(project))
+    diff = decode(os.fsencode(git(root, "diff", *_PLAIN_DIFF, base, commit, "--")))
+    return diff + _whole(root, [path for path in project.own_changes() if _is_text_with_nul(root, path)])
+
+
+def _is_text_with_nul(root: Path, path: str) -> bool:
+    """Git shows no diff of such a file, be it UTF-16 or source with a NUL in a comment."""
+    try:
+        data = read_within(root, path, _LARGEST_FILE)
+    except OSError:
+        return False
+    return b"\0" in data and not is_binary(path, data)
+
+
+def _whole(root: Path, paths: list[str]) -> str:
+    return "\n".join(f"=== {path}\n{_text_of(root, path)}" for path in paths)
 
 
 def _text_of(root: Path, path: str) -> str:
     try:
-        data = read_within(root, path, 16 * MEBIBYTE)
+        data = read_within(root, path, _LARGEST_FILE)
     except OSError as error:
         raise UsageError(f"cannot read {path} for the reviewer: {error.strerror}") from error
-    return "(binary)" if b"\0" in data and not declared_encoding(data) else decode(data)
+    return "(binary)" if is_binary(path, data) else decode(data)
