@@ -37,6 +37,7 @@ BENCHMARKS = {
     "detection": Benchmark("detection", ["labels", "apps"]),
     "noise": Benchmark("detection", ["mature"], "noise_figures"),
     "duplicates": Benchmark("duplicates", ["duplicates"]),
+    "ensemble": Benchmark("ensemble", ["labels", "scans"]),
     # Last, because it makes this process the parent of every orphan.
     "chaos": Benchmark("chaos", ["kills"]),
 }
@@ -73,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--apps", type=_existing, metavar="DIR", help="one checkout for each application in the labels")
     add("--mature", type=_existing, metavar="DIR", nargs="+", help="projects in which little should be reported")
     add("--duplicates", type=_existing, metavar="FILE", nargs="+", help="findings labelled with their groups")
+    add("--scans", type=_existing, metavar="DIR", help="several models' findings on the labelled applications")
     add("--repositories", type=int, metavar="N", default=20, help="in the batch (default: 20)")
     add("--kills", type=int, metavar="N", default=12, help="in the chaos run (default: 12)")
     return parser

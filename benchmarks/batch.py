@@ -1,9 +1,7 @@
 """Small repositories in one batch: time as a ratio to separate runs, and peak memory as a ratio to a tenth as many."""
 
-import argparse
 import contextlib
 import json
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,9 +11,10 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.figures import Figure, duration, print_table
+from benchmarks.figures import Figure, duration
 from benchmarks.timing import GOOD_OR_BAD, ORCHESTRATE, Cost, timed
 from sandbox.files import MEBIBYTE
+from tests.support.repos import make_repo
 
 _SAMPLE_SECONDS = 0.1
 
@@ -38,13 +37,7 @@ def make_repository(root: Path, number: int) -> Path:
         "util.py": f"def add{number}(a, b):\n    return a + b\n",
         "page.js": f"function show{number}(element) {{ element.innerHTML = location.hash; }}\n",
     }
-    root.mkdir(parents=True)
-    for name, text in files.items():
-        (root / name).write_text(text)
-    identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
-    for args in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "first"]):
-        subprocess.run(["git", *args], cwd=root, check=True)
-    return root
+    return make_repo(root, files)
 
 
 def audit(*args: str | Path, state: Path) -> Cost:
@@ -94,13 +87,3 @@ def figures(count: int) -> Iterator[Figure]:
     for whose, large, small in (("own", many.own, few.own), ("whole tree's", many.tree, few.tree)):
         basis = f"{large:.0f} MiB / {small:.0f} MiB"
         yield Figure(f"Its {whose} peak memory / that of a tenth as many", large / small, "x", basis, at_most=1.5)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repositories", type=int, default=200)
-    print_table(figures(parser.parse_args().repositories))
-
-
-if __name__ == "__main__":
-    main()

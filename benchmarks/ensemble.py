@@ -1,20 +1,20 @@
 """Whether the ledger of five models detects more than the best of the five alone.
 
-    python -m benchmarks.ensemble vulnerable-apps.json scan-results
-
 The labels are those of `benchmarks.detection`. The folder is Real-Vuln-Benchmark's: the first run of each model is in
 `realvuln-APP/MODEL/run-1.json`, in Semgrep's JSON format.
 """
 
-import argparse
 import json
+import math
 import random
 import statistics
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.detection import Record, scores, tally
+from benchmarks.figures import Figure
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.ledger import build_ledger
 from workers.finding import Finding
@@ -69,34 +69,29 @@ def draws(runs: list[list[Finding]], labels: list[Record]) -> Iterator[Draw]:
         yield Draw(merged=score(ledger.issues, labels), best_alone=best)
 
 
-def row(name: str, results: list[Draw]) -> str:
-    cells = [name]
-    for measure in ("f2", "f1"):
-        merged = [getattr(draw.merged, measure) for draw in results]
-        alone = [getattr(draw.best_alone, measure) for draw in results]
-        wins = sum(ours > theirs for ours, theirs in zip(merged, alone, strict=True))
-        cells += [f"{statistics.mean(merged):.2f} / {statistics.mean(alone):.2f}", f"{wins / len(results):.0%}"]
-    return f"| {' | '.join(cells)} |"
+def figure(name: str, results: list[Draw], measure: str, *, must_win: bool = False) -> Figure:
+    merged = [getattr(draw.merged, measure) for draw in results]
+    alone = [getattr(draw.best_alone, measure) for draw in results]
+    wins = sum(ours > theirs for ours, theirs in zip(merged, alone, strict=True))
+    best = round(statistics.mean(alone), 3)
+    return Figure(
+        f"Five models merged, {measure.upper()} on {name}",
+        statistics.mean(merged),
+        basis=f"best alone {best:g}; merged wins {wins / len(results):.0%}",
+        at_least=best if must_win else -math.inf,
+    )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("labels", type=Path)
-    parser.add_argument("scan_results", type=Path)
-    options = parser.parse_args()
-    print("| Application | F2, merged / best alone | Merged wins | F1, merged / best alone | Merged wins |")
-    print("|---|---|---|---|---|")
+def figures(labels: Path, scans: Path) -> Iterator[Figure]:
     everything = []
-    for app in json.loads(options.labels.read_bytes()):
-        folder = options.scan_results / f"realvuln-{app['name']}"
+    for app in json.loads(labels.read_bytes()):
+        folder = scans / f"realvuln-{app['name']}"
         runs = [read_run(path) for path in sorted(folder.glob("*/run-1.json"))]
         if len(runs) < MODELS_PER_DRAW:
-            parser.error(f"{folder} holds the runs of {len(runs)} models, and {MODELS_PER_DRAW} are needed")
+            sys.exit(f"{folder} holds the runs of {len(runs)} models, and {MODELS_PER_DRAW} are needed")
         results = list(draws(runs, app["labels"]))
-        print(row(app["name"], results))
+        yield figure(app["name"], results, "f2")
+        yield figure(app["name"], results, "f1")
         everything += results
-    print(row("all", everything))
-
-
-if __name__ == "__main__":
-    main()
+    yield figure("all", everything, "f2", must_win=True)
+    yield figure("all", everything, "f1")

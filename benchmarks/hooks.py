@@ -1,6 +1,5 @@
 """What a hook adds to each tool call: the whole process, as a ratio to `python -c pass` in the same run."""
 
-import argparse
 import json
 import subprocess
 import sys
@@ -10,13 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.figures import Figure, print_table, wall_ratio
+from benchmarks.figures import Figure, wall_ratio
 from benchmarks.timing import BARE_PYTHON, Cost, by_turns, timed
 from orchestrator.workflow.declaration import init
 from orchestrator.workflow.steps import approve
 
 HOOK = str(Path(sys.executable).with_name("orchestrate-hook"))
 BASELINE = "python -c pass"
+ROUNDS = 20
 
 
 class Case(NamedTuple):
@@ -54,7 +54,7 @@ def cost_of(case: Case) -> Cost:
     return cost
 
 
-def figures(rounds: int = 20) -> Iterator[Figure]:
+def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         idle, busy = Path(scratch, "idle"), Path(scratch, "busy")
         for folder in (idle, busy):
@@ -64,18 +64,8 @@ def figures(rounds: int = 20) -> Iterator[Figure]:
         init(busy, objective="Measure the hooks", files=["src"], proof="pytest -q")
         approve(busy, by="benchmark")
         measured = cases(idle, busy)
-        costs = by_turns({name: partial(cost_of, case) for name, case in measured.items()}, rounds)
+        costs = by_turns({name: partial(cost_of, case) for name, case in measured.items()}, ROUNDS)
     baseline = costs.pop(BASELINE)
     for name, cost in costs.items():
         reach = 4 if name.startswith("shell") or name == "post-tool-use" else 2.5
         yield wall_ratio(f"Hook ({name}) / `{BASELINE}`", cost, baseline, at_most=reach)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=40)
-    print_table(figures(parser.parse_args().rounds))
-
-
-if __name__ == "__main__":
-    main()

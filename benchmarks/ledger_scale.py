@@ -1,21 +1,18 @@
-"""Time and peak memory of `orchestrate merge` at ten times the findings, for several shapes of input.
+"""Time and peak memory of `orchestrate merge` at ten times the findings, for several shapes of input."""
 
-python -m benchmarks.ledger_scale [--findings 100000] [SHAPE...]
-"""
-
-import argparse
 import itertools
 import json
 import random
 import string
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.figures import Figure, print_table, wall_ratio
+from benchmarks.figures import Figure, wall_ratio
 from benchmarks.timing import ORCHESTRATE, Cost, timed
 
 SHAPES = ("many-files", "one-file", "no-place")
+FINDINGS = 100_000
 FINDINGS_PER_FILE = 50
 CWES = (22, 78, 79, 89, 94, 200, 327, 352, 502, 601, 798, 918)
 
@@ -49,22 +46,8 @@ def measure(shape: str, count: int) -> Cost:
         return timed([ORCHESTRATE, "merge", path, "--format", "json"], exit_codes=[1])._replace(stdout=b"")
 
 
-def figures(shapes: Iterable[str] = SHAPES, count: int = 100_000) -> Iterator[Figure]:
-    for shape in shapes:
-        small, large = measure(shape, count // 10), measure(shape, count)
-        yield wall_ratio(f"`merge` of {count:,} findings / of a tenth, {shape}", large, small, at_most=13)
+def figures() -> Iterator[Figure]:
+    for shape in SHAPES:
+        small, large = measure(shape, FINDINGS // 10), measure(shape, FINDINGS)
+        yield wall_ratio(f"`merge` of {FINDINGS:,} findings / of a tenth, {shape}", large, small, at_most=13)
         yield Figure(f"Its peak memory, {shape}", large.megabytes, " MB", at_most=1000)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="*", default=SHAPES, metavar="SHAPE", help=", ".join(SHAPES))
-    parser.add_argument("--findings", type=int, default=100_000)
-    options = parser.parse_args()
-    if unknown := set(options.shapes) - set(SHAPES):
-        parser.error(f"unknown shape {', '.join(sorted(unknown))}; choose from {', '.join(SHAPES)}")
-    print_table(figures(options.shapes, options.findings))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,12 +1,10 @@
 """`orchestrate panel` beside kuang, in one run and with one fake reviewer. No model is called."""
 
-import argparse
 import contextlib
 import json
 import math
 import os
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,7 +14,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from benchmarks.figures import Figure, print_table
+from benchmarks.figures import Figure
 from benchmarks.timing import ORCHESTRATE
 from tests.support.processes import running, wait_until
 from tests.support.repos import commit, git, make_repo
@@ -145,26 +143,12 @@ MEASURES = (
 )
 
 
-def figures(kuang: str, rounds: int = 1) -> Iterator[Figure]:
+def figures(kuang: str) -> Iterator[Figure]:
     programs = (ORCHESTRATE, kuang)
     for measure in MEASURES:
-        # By turns, so that a change in the machine's load falls on both.
-        samples = [[measure.take(program) for program in programs] for _ in range(rounds)]
-        ours, theirs = map(statistics.median, zip(*samples, strict=True))
+        ours, theirs = map(measure.take, programs)
         basis = f"kuang: {round(theirs, 2):,g}{measure.unit}"
         yield Figure(f"Panel, {measure.name}", ours, measure.unit, basis, at_most=measure.at_most)
     (ours, our_way), (theirs, their_way) = map(large_diff, programs)
     basis = f"{our_way}; kuang: {theirs}, {their_way}"
     yield Figure("Panel, files of a 3 MB diff reviewed", ours, "", basis, at_least=LARGE_FILES)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kuang", type=os.path.abspath, help="the kuang program, installed in its own environment")
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
-    print_table(figures(options.kuang, options.rounds))
-
-
-if __name__ == "__main__":
-    main()
