@@ -9,9 +9,9 @@ import pytest
 
 import orchestrator
 from tests.batch.fleet import PAID, REVIEWS, repos
-from tests.support.mock_anthropic import serving
 from tests.support.repos import commit, git, write_files
 from tests.support.scripted_agent import scripted_agent
+from tests.support.servers import serving
 
 PASSWORD = "open" + "-sesame-41"
 

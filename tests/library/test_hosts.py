@@ -11,13 +11,7 @@ import pytest
 
 import orchestrator
 from tests.support.processes import new_marker, running, sleeping, wait_until
-from tests.support.repos import make_repo
 from tests.support.scripted_agent import scripted_agent
-
-
-@pytest.fixture
-def target(tmp_path):
-    return make_repo(tmp_path / "app", {"app.py": "x = 1\n"})
 
 
 def stuck(marker, tmp_path):

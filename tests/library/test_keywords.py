@@ -4,13 +4,7 @@ import pytest
 
 import orchestrator
 from orchestrator.engine.store import Store
-from tests.support.repos import write_files
 from tests.support.scripted_agent import CLEAN, Crash, scripted_agent
-
-
-@pytest.fixture
-def target(tmp_path):
-    return write_files(tmp_path / "app", {"app.py": "x = 1\n"})
 
 
 async def listen(event):

@@ -4,7 +4,7 @@ import pytest
 
 import orchestrator
 from orchestrator import Severity, plugins
-from tests.support.repos import make_repo, write_files
+from tests.support.repos import write_files
 from tests.support.scripted_agent import scripted_agent
 
 
@@ -40,11 +40,6 @@ def raising(base, method):
         raise RuntimeError("a bug of the caller's")
 
     return type("Broken", (base,), {method: fail})()
-
-
-@pytest.fixture
-def target(tmp_path):
-    return make_repo(tmp_path / "app", {"app.py": "X = 1\n"})
 
 
 def install(tmp_path, monkeypatch, **points):
@@ -90,7 +85,7 @@ async def test_packages_register_agents_scanners_and_gates(target, tmp_path, mon
     install(tmp_path, monkeypatch, agents="Agrees", scanners="Shouts", gates="stop_at_once")
     audit = await orchestrator.run_audit(target, only=[27, "find-bugs"], agent="mine")
     assert (audit.verdict, audit.issues[0].title) == ("BAD", "Shouting")
-    objection = {"title": "Wrong", "severity": "BLOCKER", "file": "app.py", "line": 1, "quote": "X = 1"}
+    objection = {"title": "Wrong", "severity": "BLOCKER", "file": "app.py", "line": 1, "quote": "x = 1"}
     with scripted_agent(lambda *_: {"verdict": "NO", "findings": [objection]}) as agent:
         panel = await orchestrator.run_panel(target, paths=[target / "app.py"], gate="mine", **agent.keywords)
     assert panel.halt_reason == "ABORTED"

@@ -21,6 +21,8 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.servers import serving
+
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -34,19 +36,6 @@ USAGE = {"input_tokens": 100, "cache_creation_input_tokens": 0, "cache_read_inpu
 
 def mock_anthropic(script):
     return serving(MockAnthropic(script))
-
-
-@contextlib.contextmanager
-def serving(server):
-    with server:
-        thread = threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02})
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.closing.set()
-            server.shutdown()
-            thread.join()
 
 
 class MockAnthropic(ThreadingHTTPServer):

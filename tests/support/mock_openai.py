@@ -10,7 +10,8 @@ Steps are those of `mock_anthropic`. Also {"json": value} answers with just that
 
 import json
 
-from tests.support.mock_anthropic import Handler, MockAnthropic, serving
+from tests.support.mock_anthropic import Handler, MockAnthropic
+from tests.support.servers import serving
 
 
 def mock_openai(script):

@@ -18,7 +18,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-from tests.support.mock_anthropic import serving
+from tests.support.servers import serving
 from workers.agents.contract import AgentOptions
 
 CLEAN = {"verdict": "YES", "findings": []}
