@@ -12,8 +12,14 @@ SOURCE_SUFFIXES = (*PROGRAM_SUFFIXES, ".sql", ".tf", ".html", ".yml", ".yaml", "
 
 _TEST_OR_EXAMPLE = re.compile(
     r"(?:^|/)(?:(?i:tests?|__tests__|__mocks__|specs?|e2e|testdata|fixtures|examples?|samples|docs?|\w+_tests))/"
+    r"|(?:^|/)(?:dummy|fake|mock|test)[_-]?(?:servers?|certs)/"
+    # Deeper down, folders with these names hold helpers that the project ships.
+    r"|^(?:docs_src|testing|t/(?:unit|integration|smoke)|bench|benchmarks)/"
     r"|(?:^|/)(?:test_[^/]*\.py|tests?\.py|conftest\.py|[^/]*_(?:test|spec)\.\w+|[^/]*\.(?:test|spec)\.\w+"
     r"|[^/]*Tests?\.(?:java|kt|cs)|[^/]*\.(?:example|sample))$"
+)
+_DEVELOPMENT_AID = re.compile(
+    r"(?:^|/)(?:tutorials?|demos?|bench(?:marks?)?|scaffolds?|project_template)/|^(?:integration|scripts|tools)/"
 )
 # com/example/ is the package that Java's project generators start real applications in.
 _JVM_PACKAGE = re.compile(r"(?<=src/main/).*/|\b(?:com|org|net)/example/")
@@ -33,3 +39,8 @@ def is_translation(path: str) -> bool:
 
 def is_test_or_example(path: str) -> bool:
     return _TEST_OR_EXAMPLE.search(_JVM_PACKAGE.sub("", path)) is not None
+
+
+def is_development_aid(path: str) -> bool:
+    """Whether a released package keeps the file for its developers. An application may well live in such a folder."""
+    return _DEVELOPMENT_AID.search(path) is not None

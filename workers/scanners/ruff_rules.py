@@ -24,7 +24,7 @@ S304 S305 | NOTE | 327 | The cipher or mode is broken. | Use AES-GCM or ChaCha20
 S308 S704 | NOTE | 79 | The value reaches the page unescaped. | Build the markup with an escaping formatter.
 S310 | NOTE | 918 | urlopen also opens file: URLs and internal hosts. | Check the scheme and the host.
 S311 | NOTE | 330 | The random module is predictable. | Use secrets wherever guessing matters.
-S312 S321 | NON_BLOCKING | 319 | The protocol sends credentials in clear text. | Use SSH or SFTP.
+S312 S321 | NOTE | 319 | The protocol sends credentials in clear text. | Use SSH or SFTP.
 S313 S314 S315 S316 S317 S318 S319 | NOTE | 611 | Untrusted XML can expand entities. | Use defusedxml.
 S323 S501 | NOTE | 295 | Anybody on the path can pose as the server. | Verify certificates.
 S502 S503 S504 | NOTE | 326 | An outdated TLS version is allowed. | Use ssl.create_default_context().

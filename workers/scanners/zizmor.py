@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
+
+import anyio.to_thread
 
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
@@ -14,6 +17,11 @@ _INPUT = re.compile(r"(?:^|/)(?:\.github/workflows/[^/]+|action)\.ya?ml$", re.DO
 _FLAGS = ("--offline", "--no-config", "--no-ignores", "--no-progress", "--no-exit-codes", "--color", "never")
 _COMPLETED = re.compile(r"completed (\S+)$", re.MULTILINE)
 _NO_INPUTS = 3
+# Only somebody who may push, release or start a workflow sets these, and they can run code in it anyway.
+_SET_BY_MAINTAINERS = re.compile(r"github\.(?:ref|ref_name|base_ref|event\.(?:release|inputs)\.[\w.-]+)")
+_INPUT_VALUE = re.compile(r"inputs\.[\w-]+")
+# The ways in which a privileged workflow gets hold of a pull request's code.
+_CONTRIBUTED_CODE = re.compile(r"\.head\.|\bhead_(?:ref|sha|branch)|merge_commit_sha|pull/|pr checkout")
 
 _BLOCKER, _NON_BLOCKING, _NOTE = Severity.BLOCKER, Severity.NON_BLOCKING, Severity.NOTE
 # The severity is the most that an audit can have; zizmor's own doubts about one result lower it.
@@ -36,13 +44,13 @@ _AUDITS = {
         _NON_BLOCKING, "CWE-571", "Write the condition as one expression with no text around it."
     ),
     "unsound-contains": Meaning(_NON_BLOCKING, "CWE-697", "Compare with `==`, or with a list from `fromJSON`."),
-    "cache-poisoning": Meaning(_NON_BLOCKING, "CWE-349", "Turn caching off in workflows that publish."),
+    "cache-poisoning": Meaning(_NOTE, "CWE-349", "Turn caching off in workflows that publish."),
     "excessive-permissions": Meaning(_NON_BLOCKING, "CWE-250", "Set `permissions: {}` at the top and grant by job."),
     "overprovisioned-secrets": Meaning(_NON_BLOCKING, "CWE-668", "Name each secret that the step needs."),
     "secrets-inherit": Meaning(_NON_BLOCKING, "CWE-668", "Pass the called workflow only the secrets that it needs."),
     "unredacted-secrets": Meaning(_NON_BLOCKING, "CWE-532", "Store each field as a secret of its own."),
     "insecure-url-scheme": Meaning(_NON_BLOCKING, "CWE-319", "Use https."),
-    "github-app": Meaning(_NON_BLOCKING, "CWE-250", "Limit the app token to the repositories and permissions needed."),
+    "github-app": Meaning(_NOTE, "CWE-250", "Limit the app token to the repositories and permissions needed."),
     "unpinned-uses": Meaning(_NOTE, "CWE-829", "Pin the action to a full commit hash."),
     "unpinned-images": Meaning(_NOTE, "CWE-829", "Pin the image to a digest."),
     "unpinned-tools": Meaning(_NOTE, "CWE-829", "Pin the tool's version."),
@@ -71,8 +79,9 @@ class Zizmor(Scanner):
         results = [] if none_valid else json_output(done)
         # An invalid workflow is skipped with a warning that need not name it, so count those that were audited.
         audited = set(_COMPLETED.findall(done.stderr.decode(errors="replace")))
+        texts = await anyio.to_thread.run_sync(_texts, scan)
         return Outcome(
-            findings=tuple(map(_finding, results)),
+            findings=tuple(_finding(result, texts) for result in results),
             omitted=tuple(
                 Omission(file=path, reason=OmissionReason.UNPARSABLE, detail="not a valid workflow or action")
                 for path in scan.paths
@@ -81,20 +90,45 @@ class Zizmor(Scanner):
         )
 
 
-def _finding(result: dict[str, Any]) -> Finding:
+def _texts(scan: Scan) -> dict[str, str]:
+    """By the path that zizmor was given."""
+    texts = {}
+    for file, path in zip(scan.files, scan.paths, strict=True):
+        with suppress(OSError):
+            texts[path] = scan.target.read(file.path)
+    return texts
+
+
+def _finding(result: dict[str, Any], texts: dict[str, str]) -> Finding:
     meaning = _AUDITS.get(result["ident"], _OTHER_AUDIT)
     places = result["locations"]
     place = next((place for place in places if place["symbolic"]["kind"] == "Primary"), places[0])
+    file = place["symbolic"]["key"]["Local"]["verbatim_path"]
+    is_ordinary = _is_ordinary(result["ident"], place, texts.get(file, ""))
     return Finding(
         title=result["desc"][:1].upper() + result["desc"][1:],
-        severity=min(meaning.severity, _ceiling(result)),
+        severity=_NOTE if is_ordinary else min(meaning.severity, _ceiling(result)),
         claim_class=result["ident"],
         cwe=meaning.cwe,
-        file=place["symbolic"]["key"]["Local"]["verbatim_path"],
+        file=file,
         line=place["concrete"]["location"]["start_point"]["row"] + 1,
         evidence=place["symbolic"]["annotation"],
         fix=meaning.fix or f"See {result['url']}",
     )
+
+
+def _is_ordinary(audit: str, place: dict[str, Any], workflow: str) -> bool:
+    """Whether nothing from outside the project takes part in what the audit found."""
+    if audit == "dangerous-triggers":
+        return bool(workflow) and not _CONTRIBUTED_CODE.search(workflow)
+    if audit != "template-injection":
+        return False
+    span = place["concrete"]["location"]["offset_span"]
+    expression = workflow.encode()[span["start"] : span["end"]].decode(errors="replace")
+    if _INPUT_VALUE.fullmatch(expression):
+        # A reusable workflow, like an action, may be handed anything by its caller.
+        return "workflow_dispatch" in workflow and "workflow_call" not in workflow
+    return _SET_BY_MAINTAINERS.fullmatch(expression) is not None
 
 
 def _ceiling(result: dict[str, Any]) -> Severity:
