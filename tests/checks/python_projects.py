@@ -7,11 +7,11 @@ from workers.checks.python.link import link
 from workers.checks.python.summarise import summarise
 
 
-def hits_in(files):
+def hits_in(files, *, is_package=False):
     """`files` is one file's code, or code by path."""
     files = {"app.py": files} if isinstance(files, str) else files
     summaries = (summarise(path, textwrap.dedent(code).encode()) for path, code in files.items())
-    return link(json.loads(json.dumps(summary)) for summary in summaries)
+    return link((json.loads(json.dumps(summary)) for summary in summaries), is_package=is_package)
 
 
 def traced_and_marked(files):

@@ -11,6 +11,7 @@ import anyio.to_thread
 from workers.checks.python.catalogue import load_catalogue
 from workers.checks.python.hit import Hit
 from workers.checks.python.summary import FORMAT
+from workers.checks.released import WHY_LOWERED, is_released_package
 from workers.checks.rule import Rule
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, Outcome
@@ -54,13 +55,17 @@ class PythonFlows(Scanner):
     def select(self, target: Target) -> Sequence[TargetFile]:
         return target.ending_in(*_SUFFIXES)
 
+    def identity(self, target: Target) -> object:
+        return is_released_package(target)
+
     async def scan(self, scan: Scan) -> Outcome:
         """An edit that leaves every summary as it was, as most in tests do, cannot change the hits."""
         linked, earlier = await anyio.to_thread.run_sync(_hash_of, scan.inputs), scan.workspace.precedent
         if earlier and earlier.outcome.data["linked"] == linked:
             lines = earlier.artifacts[_HITS].splitlines()
         else:
-            lines = await _run_pass(scan, "link", list(map(str, scan.inputs)), readable=scan.inputs)
+            request = {"paths": list(map(str, scan.inputs)), "is_package": is_released_package(scan.target)}
+            lines = await _run_pass(scan, "link", request, readable=scan.inputs)
         scan.workspace.keep(_HITS, b"\n".join(lines))
         return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines), data={"linked": linked})
 
@@ -99,6 +104,8 @@ def _finding(hit: Hit) -> Finding:
         evidence.append("The value is not constant. It was not traced to a request or to input.")
     if hit.also_at:
         evidence.append("The same at line " + ", ".join(map(str, hit.also_at[:_MOST_LINES_LISTED])) + ".")
+    if hit.lowered:
+        evidence.append(WHY_LOWERED)
     return python_rules()[hit.rule].finding(
         hit.file, hit.line, end_line=hit.end_line, evidence="\n".join(evidence), severity=Severity(hit.severity)
     )

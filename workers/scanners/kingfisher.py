@@ -3,18 +3,20 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import anyio.to_thread
+from attrs import evolve
 
 from sandbox.files import read_regular
 from sandbox.footprint import library_folders, python_footprint
-from workers.finding import Finding
+from workers.finding import Finding, Severity
 from workers.outcome import Omission, OmissionReason, Outcome
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.leaks import secret_finding
+from workers.scanners.leaks import illustrating_lines, secret_finding
 from workers.target import MAX_FILE_BYTES, Target, TargetFile
 
 _FLAGS = ("--no-validate", "--no-update-check", "--git-history", "none", "--no-dedup", "--no-ignore", "--redact", "-q")
@@ -57,7 +59,7 @@ class Kingfisher(Scanner):
             raise ScanError(f"did not finish its scan ({done.explain()})")
         unread = {file.path for file in scan.files} - set(originals.values())
         return Outcome(
-            findings=tuple(_finding(match, originals) for match in result["findings"]),
+            findings=await anyio.to_thread.run_sync(_findings, result["findings"], folder, originals),
             omitted=tuple(Omission(file=path, reason=OmissionReason.UNREADABLE) for path in unread),
         )
 
@@ -80,6 +82,21 @@ def _copy_under_numbers(scan: Scan, folder: Path) -> dict[str, str]:
             copy.write(content)
         originals[name] = file.path
     return originals
+
+
+def _findings(matches: list[dict[str, Any]], folder: Path, originals: dict[str, str]) -> tuple[Finding, ...]:
+    """A JWT that a comment or an API description shows is there to be read, and is only a NOTE."""
+
+    @lru_cache(maxsize=1)
+    def illustrations_in(name: str) -> Container[int]:
+        return illustrating_lines(read_regular(folder / name, _LARGEST_COPY).decode(errors="replace"))
+
+    findings = []
+    for match in matches:
+        finding, name = _finding(match, originals), Path(match["finding"]["path"]).name
+        is_shown = "jwt" in match["rule"]["id"] and finding.line in illustrations_in(name)
+        findings.append(evolve(finding, severity=Severity.NOTE) if is_shown else finding)
+    return tuple(findings)
 
 
 def _finding(match: dict[str, Any], originals: dict[str, str]) -> Finding:

@@ -7,6 +7,8 @@ from workers.paths import is_prose, is_test_or_example
 
 # These rules match a shape that harmless values have too; the rest match one provider's own token format.
 _BY_SHAPE = re.compile(r"generic|jwt|curl|uri|url|connection|private-key")
+_API_DESCRIPTION = re.compile(r"""(?m)^\{? {0,4}["']?(?:openapi|swagger)["']? ?:""")
+_COMMENT_OR_EXAMPLE = re.compile(r"(?i)^\s*(?:#|//|/?\*|<!--|>>>)|\bexamples?\W{0,2}[:=]")
 _FIX = "Revoke it at its provider, since history keeps it; then read it from the environment or a secret store."
 
 
@@ -35,3 +37,10 @@ def secret_severity(rule: str, confidence: str, file: str) -> Severity:
             return Severity.NOTE
         return Severity.BLOCKER if confidence == "high" else Severity.NON_BLOCKING
     return Severity.NON_BLOCKING if confidence == "low" else Severity.BLOCKER
+
+
+def illustrating_lines(text: str) -> set[int]:
+    """The numbers of the lines that show what a value looks like, and do not use one."""
+    describes_api = _API_DESCRIPTION.search(text)
+    lines = enumerate(text.split("\n"), 1)
+    return {number for number, line in lines if describes_api or _COMMENT_OR_EXAMPLE.search(line)}

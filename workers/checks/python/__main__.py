@@ -1,7 +1,8 @@
-"""Runs one stage in the sandbox. Both read a JSON array on stdin and print JSON Lines.
+"""Runs one stage in the sandbox. Both read JSON on stdin and print JSON Lines.
 
 `summarise` is given pairs of a file's name in the target and the path to read it from. It prints a summary for each,
-or an object that says why there is none. `link` is given the files that hold those summaries, and prints hits.
+or an object that says why there is none. `link` is given the files that hold those summaries, and whether the project
+is a released package. It prints hits.
 """
 
 import gc
@@ -30,10 +31,11 @@ def _summaries(files: list[list[str]]) -> Iterator[object]:
             gc.collect(0)
 
 
-def _hits(paths: list[str]) -> Iterator[object]:
+def _hits(paths: list[str], *, is_package: bool) -> Iterator[object]:
     from workers.checks.python.link import link
 
-    yield from link(json.loads(line) for path in paths for line in Path(path).read_bytes().splitlines())
+    summaries = (json.loads(line) for path in paths for line in Path(path).read_bytes().splitlines())
+    yield from link(summaries, is_package=is_package)
 
 
 def main() -> None:
@@ -41,7 +43,7 @@ def main() -> None:
     gc.disable()
     sys.setrecursionlimit(_DEEPEST_RECURSION)
     request = json.load(sys.stdin)
-    for record in _summaries(request) if sys.argv[1] == "summarise" else _hits(request):
+    for record in _summaries(request) if sys.argv[1] == "summarise" else _hits(**request):
         print(json.dumps(record, separators=(",", ":")))
     # Otherwise the interpreter would collect everything once more on its way out.
     gc.freeze()

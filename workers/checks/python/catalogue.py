@@ -36,6 +36,7 @@ class Site(NamedTuple):
     sources: Sequence[str] = ()
     severity: str = ""
     untraced: str = ""
+    in_packages: str = ""
     hazard: str = ""
     hazards: Sequence[str] = ()
     report_at: str = ""
@@ -46,7 +47,10 @@ class Site(NamedTuple):
     outcome: bool = True
 
 
-_INHERITED = ("sources", "severity", "hazard", "report_at", "merge_within", "once_per_file", "nearby", "most_calls")
+_INHERITED = (
+    *("sources", "hazard", "nearby", "most_calls"),
+    *("severity", "in_packages", "report_at", "merge_within", "once_per_file"),
+)
 
 
 class Catalogue:

@@ -22,3 +22,5 @@ class Hit(NamedTuple):
     """The call is dangerous, but no source was found for what it is given."""
     also_at: Sequence[int] = ()
     """Other lines of the file with the same fault."""
+    lowered: bool = False
+    """It would rank higher if the project were not a released package."""

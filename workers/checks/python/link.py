@@ -10,10 +10,14 @@ from workers.checks.python.project import File, Project, Routine, given
 from workers.checks.python.routes import Routes
 from workers.checks.python.summary import FORMATTED, PARAMETER, Origin, Sighting
 from workers.checks.python.tracing import Trace, Tracer
+from workers.paths import is_development_aid
 
 _SEVERITIES = ("NOTE", "NON_BLOCKING", "BLOCKER")
 _MOST_WRAPPERS = 3
 _MOST_COMPARED = 200
+# Each function on a path may check the value in a way that we do not recognise, and a package has many layers.
+_MOST_CALLS_IN_PACKAGE = 3
+_CALLS_PER_FIELD = 2
 
 
 class _Candidate(NamedTuple):
@@ -21,10 +25,29 @@ class _Candidate(NamedTuple):
     site: Site
     subject: object
     """Only hits with the same subject are merged: its function, and for a literal also the name that it is given."""
+    distance: int | None = None
+    """The length, in calls, of the shortest flow to it."""
+    idiom: str = ""
+    """If it is given, the hits of a file that have the same one are merged."""
 
 
-def link(summaries: Iterable[Sequence[Any]]) -> list[Hit]:
-    return _without_repeats(_Linker(summaries).candidates())
+def link(summaries: Iterable[Sequence[Any]], *, is_package: bool = False) -> list[Hit]:
+    candidates = _Linker(summaries).candidates()
+    return _without_repeats(map(_in_package, candidates) if is_package else candidates)
+
+
+def _in_package(candidate: _Candidate) -> _Candidate:
+    """In a released package only a short flow keeps its rank, unless the site says otherwise."""
+    hit, site = candidate.hit, candidate.site
+    is_short_flow = hit.steps and (candidate.distance or 0) <= _MOST_CALLS_IN_PACKAGE
+    if is_development_aid(hit.file):
+        ceiling = "NOTE"
+    else:
+        ceiling = site.in_packages or (hit.severity if is_short_flow else "NOTE")
+    if _SEVERITIES.index(ceiling) < _SEVERITIES.index(hit.severity):
+        hit = hit._replace(severity=ceiling, lowered=True)
+    # Flows that begin and end in one function, at the same callee, repeat one line of code and have one fix.
+    return candidate._replace(hit=hit, idiom=hit.steps[-1].what if candidate.distance == 0 else "")
 
 
 class _Linker:
@@ -103,9 +126,13 @@ class _Linker:
         elif traces:
             is_remote = site.most_calls and all(trace.calls > site.most_calls for trace in traces)
             hit = here._replace(steps=[*traces[0].steps, *tail], severity="NOTE" if is_remote else site.severity)
-            yield _Candidate(hit, site, sighting.function)
+            yield _Candidate(hit, site, sighting.function, distance=min(map(_length, traces)))
         elif site.untraced and not known:
             yield _Candidate(here._replace(severity=site.untraced, untraced=True), site, sighting.function)
+
+
+def _length(trace: Trace) -> int:
+    return trace.calls + _CALLS_PER_FIELD * trace.fields
 
 
 def _at_source(hit: Hit, trace: Trace, tail: list[Step]) -> Hit:
@@ -134,6 +161,8 @@ def _without_repeats(candidates: Iterable[_Candidate]) -> list[Hit]:
 def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
     distance = abs(candidate.hit.line - other.hit.line)
     if distance == 0 or (candidate.site.once_per_file and other.site.once_per_file):
+        return True
+    if candidate.idiom and candidate.idiom == other.idiom:
         return True
     is_near = distance <= candidate.site.merge_within or (candidate.hit.untraced and other.hit.untraced)
     return is_near and candidate.subject == other.subject

@@ -8,6 +8,7 @@ rules:
     title: Template writes a value without escaping it
     cwe: CWE-79
     severity: NON_BLOCKING
+    in_packages: NOTE
     explanation: If a user can influence the value, markup in it runs as script in the visitor's session.
     fix: Let the template escape it, or sanitise the HTML just before it is marked as safe.
     pattern: '\{\{[^{}]{1,300}\|\s*(?:safe|safeseq|raw)\b[^{}]{0,200}\}\}'
@@ -18,6 +19,7 @@ rules:
     id: template-request-unescaped
     title: Template writes request data without escaping it
     severity: BLOCKER
+    in_packages: BLOCKER
     explanation: Markup in a link's parameters runs as script in the session of whoever follows the link.
     pattern: '\{\{[^{}]{0,100}\brequest\.(?:args|values|form|cookies|headers|GET|POST|COOKIES|META|url|path|query\w*)\b[^{}]{0,200}\|\s*(?:safe|raw)\b[^{}]{0,200}\}\}|<%[=-]\s*request\.getParameter\([^%]{0,200}%>|<%-\s*req\.(?:query|body|params)\b[^%]{0,200}%>'
     unless: '\|\s*(?:tojson|e|escape|urlencode|int)\b'

@@ -242,6 +242,7 @@ rules:
     id: js-unescaped-markup
     title: Unescaped value is written into the page as HTML
     severity: NON_BLOCKING
+    in_packages: NOTE
     rule:
       any:
         - all: [{matches: markup-assignment}, {has: {field: right, matches: foreign-text}}]
