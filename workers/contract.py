@@ -9,6 +9,7 @@ from attrs import frozen
 
 from sandbox.stage import Stage
 from workers.outcome import Outcome, Usage
+from workers.records import digest
 from workers.workspace import Workspace
 
 
@@ -74,3 +75,7 @@ class Job:
     """Overrides the run's limit for each worker."""
     on_failure: Callable[[Outcome], Outcome] | None = None
     """For a job that the run can do without: what its failure or timeout is recorded as."""
+
+    @property
+    def cache_key(self) -> str:
+        return digest(self.key, self.circumstances) if self.circumstances else self.key

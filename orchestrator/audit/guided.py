@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from orchestrator.audit import roles
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import NO_FINDINGS
@@ -28,6 +30,8 @@ _WORK_ON_ISSUES = {
 }
 # Whose summaries a phase gets, beyond those of the scoping phases.
 _ALSO_TOLD_OF = {56: (55,), 61: (60,), 70: (9, 57, 58, 62, 66, 67, 68), 71: (9, 66, 67, 68)}
+# For these, the issues of earlier phases are the subject. The others are told of them only to avoid repeats.
+_ABOUT_ISSUES = {*_WORK_ON_ISSUES, *_ALSO_TOLD_OF, roles.VARIANT_ANALYSIS}
 
 _SUMMARY_CHARACTERS = 6000
 _COMPUTED_CHARACTERS = 24_000
@@ -50,17 +54,25 @@ def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: 
         if phase.ordinal == roles.VARIANT_ANALYSIS and not told:
             return Outcome.signal_absent(CONFIRMED_FINDING)
         assignments = [(told, ())]
-    briefing = _briefing(context, phase, state)
-    jobs = [
-        reviewer.job(
+
+    def job(number: int, task: str, batch: Sequence[Issue]) -> Job:
+        return reviewer.job(
             step_id(phase.ordinal, f"review.{number}"),
-            Request(Role.PHASE, phase.skill, context.skills[phase.skill].body, prompts.joined(briefing, assignment)),
+            Request(Role.PHASE, phase.skill, context.skills[phase.skill].body, task),
             skill=context.staged_skill(phase),
             issues=prompts.keys_by_id(batch),
             report=str(number) if number else None,
         )
-        for number, (assignment, batch) in enumerate(assignments)
-    ]
+
+    briefing = _briefing(context, phase, state, _summaries(phase, state, roles.SCOPING))
+    # The key leaves out what is only background. Otherwise a `resume` that makes up for one failed scoping phase or
+    # scanner would pay for every later review again.
+    essentials = _briefing(context, phase, state, scoping="")
+    jobs = []
+    for number, (assignment, batch) in enumerate(assignments):
+        whole = job(number, prompts.joined(briefing, assignment), batch)
+        bare = job(number, prompts.joined(essentials, assignment if phase.ordinal in _ABOUT_ISSUES else ""), batch)
+        jobs.append(evolve(whole, key=bare.key, circumstances=whole.cache_key))
     return jobs or NO_FINDINGS
 
 
@@ -82,14 +94,15 @@ def _worth_a_call(issues: Sequence[Issue], phase: Phase) -> list[Issue]:
     return candidates[: calls * ISSUES_PER_CALL]
 
 
-def _briefing(context: AuditContext, phase: Phase, state: RunState) -> str:
+def _briefing(context: AuditContext, phase: Phase, state: RunState, scoping: str) -> str:
+    learnt = prompts.joined(scoping, _summaries(phase, state, _ALSO_TOLD_OF.get(phase.ordinal, ())))
     own = state.outcomes(step for step in steps_of(state, [phase.ordinal]) if not step.endswith(CLOSING))
     return prompts.joined(
         f"# Your task: phase {phase.ordinal} of {len(PHASES)}, {phase.skill}",
         "Apply the instructions above to this repository. Other phases cover other subjects, so keep to yours.",
         prompts.GROUND_RULES,
         prompts.section("Paths that the user left out of scope", _fenced(context.settings.exclude)),
-        prompts.section("What earlier phases learnt", prompts.untrusted(_summaries(phase, state))),
+        prompts.section("What earlier phases learnt", prompts.untrusted(learnt)),
         prompts.section("What was computed for this phase", prompts.untrusted(_computed(list(own)))),
         prompts.section("Start with these files", _fenced(_signal_files(context, phase))),
         _diff(context.change) if context.change and phase.ordinal == roles.DIFFERENTIAL_REVIEW else "",
@@ -104,8 +117,7 @@ def _signal_files(context: AuditContext, phase: Phase) -> list[str]:
     return [f"{path} ({how})" for path, how in files_showing(context.inventory, phase.signal or "")]
 
 
-def _summaries(phase: Phase, state: RunState) -> str:
-    wanted = {*roles.SCOPING, *_ALSO_TOLD_OF.get(phase.ordinal, ())}
+def _summaries(phase: Phase, state: RunState, wanted: Sequence[int]) -> str:
     return prompts.joined(
         *(
             f"[{PHASES[ordinal_of(step) - 1].skill}]\n{prompts.clipped(outcome.summary, _SUMMARY_CHARACTERS)}"

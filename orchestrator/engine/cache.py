@@ -6,7 +6,7 @@ import json
 import os
 from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from orchestrator.engine import journal
 from orchestrator.engine.events import JobFinished
@@ -27,9 +27,9 @@ class ResultCache:
 
     folder: Path
 
-    def get(self, key: str, job_folder: Path, circumstances: str = "") -> Outcome | None:
-        """The outcome, if it was stored in the same circumstances, with its artifacts restored to `job_folder`."""
-        if (entry := self._read(key, circumstances)) is None:
+    def get(self, key: str, job_folder: Path) -> Outcome | None:
+        """The outcome, with its artifacts restored to `job_folder`."""
+        if (entry := self._read(key)) is None:
             return None
         outcome, artifacts = entry
         for name, content in artifacts.items():
@@ -47,14 +47,13 @@ class ResultCache:
         unchanged = frozenset(name for name, content in series.parts.items() if parts.get(name) == content)
         return Precedent(outcome=entry[0], artifacts=entry[1], unchanged=unchanged)
 
-    def put(self, result: JobFinished, job_folder: Path, series: Series | None = None, circumstances: str = "") -> None:
+    def put(self, result: JobFinished, job_folder: Path, series: Series | None = None) -> None:
         """The journal already has the result, so a cache that cannot be written loses nothing."""
         with contextlib.suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
             for name in result.outcome.artifacts:
                 self._seal(f"{result.key}.{name}", (job_folder / name).read_bytes())
-            entry = journal.encode(evolve(result, key=result.key + circumstances))
-            write_atomically(self.folder / result.key, entry, durable=False)
+            write_atomically(self.folder / result.key, journal.encode(result), durable=False)
             if series:
                 self._seal(f"series-{series.key}", json.dumps([result.key, dict(series.parts)]).encode())
 
@@ -62,10 +61,10 @@ class ResultCache:
         with contextlib.suppress(OSError):
             (self.folder / key).unlink()
 
-    def _read(self, key: str, circumstances: str = "") -> tuple[Outcome, dict[str, bytes]] | None:
+    def _read(self, key: str) -> tuple[Outcome, dict[str, bytes]] | None:
         try:
             result = journal.decode(self._used(key))
-            if not isinstance(result, JobFinished) or result.key != key + circumstances:
+            if not isinstance(result, JobFinished) or result.key != key:
                 return None
             return result.outcome, {name: self._unsealed(f"{key}.{name}") for name in result.outcome.artifacts}
         except (OSError, ValueError):

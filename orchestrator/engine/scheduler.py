@@ -42,8 +42,8 @@ class Engine:
     timeout: float = math.inf
     time_budget: float = math.inf
     outage: OutageWatch = field(factory=OutageWatch)
-    fresh_keys: set[str] = field(factory=set)
-    """The keys of the jobs that this attempt really ran."""
+    fresh_keys: dict[str, str] = field(factory=dict)
+    """The key of each job that this attempt really ran, with its key in the cache."""
 
     async def execute(self, steps: Sequence[Step], breaker: Breaker | None = None) -> None:
         """Run until every step is done or `run.state.stop` says why not. Jobs that failed before are tried again."""
@@ -137,7 +137,7 @@ class _Scheduler:
         return whole and outcome.status is not Status.FAILED
 
     def _cached(self, job: Job) -> Outcome | None:
-        return self._engine.cache.get(job.key, self._job_folder(job), job.circumstances)
+        return self._engine.cache.get(job.cache_key, self._job_folder(job))
 
     def _launch(self, tasks: anyio.abc.TaskGroup) -> None:
         lanes = self._pool.lanes_with_room()
@@ -216,11 +216,11 @@ class _Scheduler:
             job=job.id, source=job.source, key=job.key, outcome=outcome, seconds=round(seconds, 3), usage=usage
         )
         self._run.record(result)
-        self._engine.fresh_keys.add(job.key)
+        self._engine.fresh_keys[job.key] = job.cache_key
         if outcome.status is Status.COMPLETED:
             self._budget.learn([usage])
             if job.cacheable:
-                self._engine.cache.put(result, self._job_folder(job), job.series, job.circumstances)
+                self._engine.cache.put(evolve(result, key=job.cache_key), self._job_folder(job), job.series)
         await self._run.journal.sync()
 
     def _settle(self, entry: Entry, outcome: Outcome | None) -> None:

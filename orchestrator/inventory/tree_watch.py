@@ -46,8 +46,8 @@ async def check_target(engine: Engine, root: Path, before: Fingerprint) -> None:
     if not (paths := before.differences(after)):
         return
     # These results are filed under content that they may not have seen.
-    for key in engine.fresh_keys:
-        engine.cache.forget(key)
+    for cache_key in engine.fresh_keys.values():
+        engine.cache.forget(cache_key)
     isolation = engine.pool.isolation
     # Landlock stops every write, but not chmod.
     excused = isolation is Isolation.BUBBLEWRAP or (isolation is Isolation.LANDLOCK and not before.modes_differ(after))

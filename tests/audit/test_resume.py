@@ -12,7 +12,7 @@ from tests.support.processes import new_marker, running, sleeping, wait_until
 from tests.support.programs import BIN, orchestrate
 from tests.support.repos import write_files
 from tests.support.scripted_agent import CLEAN as CLEAN_REPLY
-from tests.support.scripted_agent import scripted_agent
+from tests.support.scripted_agent import Crash, scripted_agent
 
 
 @contextlib.contextmanager
@@ -86,3 +86,34 @@ async def test_resume_refuses_what_would_change_the_meaning_of_the_results(tmp_p
         await orchestrator.resume(report.run_id, only=[8])
     with pytest.raises(orchestrator.UsageError, match="is unfinished"):
         await orchestrator.resume()
+
+
+def failing_once(failing, replies):
+    """A script whose first call for the phase `failing` crashes."""
+    crashes = [Crash()]
+
+    def script(role, worker, prompt):
+        if worker == failing and crashes:
+            return crashes.pop()
+        return replies.get(worker) or {**CLEAN_REPLY, "summary": f"Learnt by {worker}."}
+
+    return script
+
+
+async def test_making_up_for_a_failed_phase_repeats_only_the_phases_that_work_on_its_issues(tmp_path):
+    write_files(tmp_path, {"a.py": PICKLE})
+    found = {"verdict": "NO", "summary": "Layers.", "findings": [{"title": "No layers", "severity": "BLOCKER"}]}
+    with scripted_agent(failing_once("architecture-review", {"architecture-review": found})) as agent:
+        first = await orchestrator.run_audit(tmp_path, only=[2, 6, 7, 21, 24, 30], **agent.keywords)
+        agent.calls.clear()
+        resumed = await orchestrator.resume()
+        assert [call.worker for call in agent.calls] == ["architecture-review", "fp-check"]
+    assert (first.verdict, resumed.verdict) == ("INCOMPLETE", "BAD")
+
+
+async def test_the_cache_keeps_a_review_for_each_background_that_it_was_given(tmp_path):
+    write_files(tmp_path, CLEAN)
+    with scripted_agent(failing_once(None, {})) as agent:
+        for only in ([2, 7], [7], [2, 7], [7]):
+            await orchestrator.run_audit(tmp_path, only=only, **agent.keywords)
+    assert [call.worker for call in agent.calls] == ["architecture-review", "code-review", "code-review"]
