@@ -15,6 +15,7 @@ from orchestrator.audit.trust import trusted_comments
 from orchestrator.engine.plan import Breaker
 from orchestrator.engine.run import Run
 from orchestrator.engine.scheduler import Engine
+from orchestrator.engine.state import Stop
 from orchestrator.inventory.inventory import exclusion
 from orchestrator.inventory.tree_watch import TREE_CHANGE, check_target
 from orchestrator.ledger.ledger import load_baseline
@@ -61,9 +62,14 @@ async def advance(session: Session, run: Run) -> None:
                 context = await _take_stock(session, engine, root, agent)
         if context is None:
             return
+        breaker = _breaker(context)
+        # Retrying a failed phase first would spend, and could replace the very result that holds the UGLY.
+        if ugly := breaker.standing(run.state):
+            run.stop(Stop.UGLY, ugly.title)
+            return
         steps = plan_audit(context, run.folder, imported=run.state.note(_IMPORTED, Outcome) or Outcome())
         try:
-            await engine.execute(steps, _breaker(context))
+            await engine.execute(steps, breaker)
         finally:
             await check_target(engine, root, context.inventory.fingerprint)
 

@@ -43,3 +43,16 @@ class Breaker:
                 elif self.is_live(state, finding):
                     certain.append(finding)
         return certain, questioned
+
+    def standing(self, state: RunState) -> Finding | None:
+        """An UGLY from an earlier attempt that still stops the run. One that awaits its second look does not."""
+        if self.keep_going:
+            return None
+        outcomes = list(state.outcomes(sorted(state.steps)))
+        ruled = {key for outcome in outcomes for key in outcome.rulings}
+        for outcome in outcomes:
+            certain, questioned = self.split(state, outcome)
+            upheld = [finding for finding in questioned if finding.key in ruled and self.is_live(state, finding)]
+            if certain or upheld:
+                return (certain or upheld)[0]
+        return None

@@ -221,6 +221,10 @@ class _Scheduler:
             self._budget.learn([usage])
             if job.cacheable:
                 self._engine.cache.put(evolve(result, key=job.cache_key), self._job_folder(job), job.series)
+        if self._breaker:
+            # Not only once it is settled: another job could start while this one's stage is being removed.
+            certain, _ = self._breaker.split(self._run.state, outcome)
+            self._trip(certain)
         await self._run.journal.sync()
 
     def _settle(self, entry: Entry, outcome: Outcome | None) -> None:

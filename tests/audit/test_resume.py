@@ -117,3 +117,16 @@ async def test_the_cache_keeps_a_review_for_each_background_that_it_was_given(tm
         for only in ([2, 7], [7], [2, 7], [7]):
             await orchestrator.run_audit(tmp_path, only=only, **agent.keywords)
     assert [call.worker for call in agent.calls] == ["architecture-review", "code-review", "code-review"]
+
+
+@pytest.mark.parametrize("confirm_ugly", [False, True])
+async def test_an_ugly_stops_a_resume_before_an_earlier_failure_is_retried(tmp_path, confirm_ugly):
+    write_files(tmp_path, CLEAN)
+    ugly = {"verdict": "NO", "findings": [{"title": "Drops tables", "severity": "UGLY", "file": "add.py", "line": 1}]}
+    with scripted_agent(failing_once("code-review", {"second-opinion": ugly})) as agent:
+        first = await orchestrator.run_audit(tmp_path, only=[7, 71], confirm_ugly=confirm_ugly, **agent.keywords)
+        agent.calls.clear()
+        resumed = await orchestrator.resume()
+        assert (agent.calls, resumed.halt_reason, resumed.issues) == ([], "ESCALATE_UGLY", first.issues)
+        await orchestrator.resume(acknowledge=[first.issues[0].id])
+        assert agent.calls[0].worker == "code-review"

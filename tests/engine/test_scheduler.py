@@ -30,6 +30,8 @@ class StagelessPool(Pool):
     async def execute(self, job, *, meter, store, **_):
         outcome = await job.work(meter)
         await store(outcome)
+        with anyio.CancelScope(shield=True):
+            await anyio.sleep(outcome.data.get("seconds_to_clear_up", 0))
         return outcome
 
 
@@ -183,6 +185,13 @@ def test_an_ugly_cancels_what_runs_and_starts_nothing_new_now_or_on_resume(bench
         state = bench.execute(ugly_steps(bench), breaker=Breaker(is_live=is_live_ugly))
         assert (state.stop, sorted(bench.started)) == (Stop.UGLY, ["a", "b"])
         assert bench.seconds <= 1
+
+
+def test_nothing_starts_while_the_stage_of_an_ugly_is_being_removed(bench):
+    found = Outcome(findings=(UGLY,), data={"seconds_to_clear_up": 5})
+    steps = [bench.step("a", outcome=found), bench.step("b", seconds=2), bench.step("c", "b")]
+    state = bench.execute(steps, breaker=Breaker(is_live=is_live_ugly))
+    assert (state.stop, sorted(bench.started)) == (Stop.UGLY, ["a", "b"])
 
 
 def test_keep_going_finishes_anyway(bench):
