@@ -9,7 +9,8 @@ from attrs import define, field, frozen
 from workers.outcome import Usage
 
 # Until one call has shown what calls cost, a budget with less than this left lets one call run at a time.
-_ROOMY = Usage(input_tokens=4_000_000, cost_usd=40.0)
+# An agent's call can take millions of tokens, and eight start together.
+_ROOMY = Usage(input_tokens=40_000_000, cost_usd=80.0)
 
 
 class Admission(enum.IntEnum):

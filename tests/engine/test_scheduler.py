@@ -151,6 +151,11 @@ def test_fan_out_passes_a_budget_by_at_most_one_call(tmp_path_factory, budget, c
     assert bench.execute(steps, jobs=jobs).usage.tokens == 15 * cost
 
 
+def test_a_budget_of_a_few_large_calls_waits_for_the_first(bench):
+    steps = [bench.step(str(number), spends=[3_000_000]) for number in range(8)]
+    assert bench.execute(steps, tokens=10_000_000).usage.tokens == 9_000_000
+
+
 def test_a_roomy_budget_does_not_wait_for_a_first_call(bench):
     bench.execute([bench.step(str(number), spends=[1000]) for number in range(8)], tokens=50_000_000)
     assert bench.seconds == 1
