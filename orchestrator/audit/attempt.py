@@ -17,7 +17,7 @@ from orchestrator.engine.run import Run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import Stop
 from orchestrator.inventory.inventory import exclusion
-from orchestrator.inventory.tree_watch import TREE_CHANGE, check_target
+from orchestrator.inventory.tree_watch import check_target, make_up_for_change
 from orchestrator.ledger.ledger import load_baseline
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
 from orchestrator.runs.ledger import is_live_ugly
@@ -71,7 +71,8 @@ async def advance(session: Session, run: Run) -> None:
         try:
             await engine.execute(steps, breaker)
         finally:
-            await check_target(engine, root, context.inventory.fingerprint)
+            in_scope = (file.path for file in context.inventory.target.files)
+            await check_target(engine, root, context.inventory.fingerprint, in_scope)
 
 
 async def _take_stock(session: Session, engine: Engine, root: Path, agent: "Agent | None") -> AuditContext:
@@ -83,7 +84,7 @@ async def _take_stock(session: Session, engine: Engine, root: Path, agent: "Agen
         run.note(TRUSTED_COMMENTS, await trusted_comments(inventory, settings.trusted_ref, engine.pool))
     record_survey(run, summarise(inventory, context.signals))
     run.note(ALLOW_COMMENTS, [list(place) for place in inventory.allow_comments])
-    run.note(TREE_CHANGE, None)
+    make_up_for_change(run)
     return context
 
 

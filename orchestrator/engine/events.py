@@ -77,6 +77,8 @@ class StepsDropped(Event):
     """These steps must be planned again. Their jobs' results come back if the keys still match."""
 
     steps: tuple[str, ...]
+    void_keys: tuple[str, ...] = ()
+    """The results with these keys do not come back."""
 
 
 @frozen(kw_only=True)

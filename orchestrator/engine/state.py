@@ -79,6 +79,7 @@ class RunState:
             case events.StepsDropped():
                 for step in event.steps:
                     self.steps.pop(step, None)
+                self.results = {job: each for job, each in self.results.items() if each.key not in event.void_keys}
             case events.JobStarted():
                 self.running[event.job] = event
             case events.Spent():

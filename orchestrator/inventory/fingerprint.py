@@ -40,6 +40,11 @@ class Fingerprint:
         changed = dict(self.marks.items() ^ later.marks.items())
         return sorted(path for path, mark in changed.items() if mark.inode not in ours)
 
+    def was_rewritten(self, path: str, later: "Fingerprint") -> bool:
+        """Whether the file's content may have changed, as opposed to its mode or owner alone."""
+        old, new = (each.marks.get(path, Mark(0)) for each in (self, later))
+        return (old.size, old.modified, old.inode) != (new.size, new.modified, new.inode)
+
     def modes_differ(self, later: "Fingerprint") -> bool:
         return any(later.marks.get(path, mark).mode != mark.mode for path, mark in self.marks.items())
 

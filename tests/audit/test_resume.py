@@ -10,7 +10,7 @@ import orchestrator
 from tests.audit.samples import CLEAN, PICKLE, places, run_json
 from tests.support.processes import new_marker, running, sleeping, wait_until
 from tests.support.programs import BIN, orchestrate
-from tests.support.repos import write_files
+from tests.support.repos import make_repo, write_files
 from tests.support.scripted_agent import CLEAN as CLEAN_REPLY
 from tests.support.scripted_agent import Crash, scripted_agent
 
@@ -130,3 +130,20 @@ async def test_an_ugly_stops_a_resume_before_an_earlier_failure_is_retried(tmp_p
         assert (agent.calls, resumed.halt_reason, resumed.issues) == ([], "ESCALATE_UGLY", first.issues)
         await orchestrator.resume(acknowledge=[first.issues[0].id])
         assert agent.calls[0].worker == "code-review"
+
+
+@pytest.mark.parametrize(("moved", "calls"), [("a.py", 2), ("notes.log", 1)])
+async def test_resume_makes_up_for_a_file_that_was_changed_and_changed_back(tmp_path, moved, calls):
+    target = make_repo(tmp_path / "app", {"a.py": PICKLE, ".gitignore": "*.log"})
+
+    def script(role, worker, prompt):
+        if len(agent.calls) == 1:
+            (target / moved).write_text("hidden = 1\n")
+        return CLEAN_REPLY
+
+    with scripted_agent(script) as agent:
+        await orchestrator.run_audit(target, only=[7, 21], jobs=1, isolation="advisory", **agent.keywords)
+        write_files(target, {"a.py": PICKLE})
+        resumed = await orchestrator.resume()
+    assert (places(resumed), len(agent.calls)) == ({("a.py", 5)}, calls)
+    assert any(f"modified during the run ({moved})" in notice for notice in resumed.notices)
