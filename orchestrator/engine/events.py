@@ -61,6 +61,8 @@ class PlannedJob:
     id: str
     source: str
     key: str
+    questioned: tuple[str, ...] = ()
+    """The keys of the UGLY findings that it takes a second look at."""
 
 
 @frozen(kw_only=True)

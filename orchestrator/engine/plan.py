@@ -1,13 +1,13 @@
 """What the scheduler is given: steps, which become jobs once what they need is done."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from attrs import frozen
 
 from orchestrator.engine.state import RunState
 from workers.contract import Job
 from workers.finding import Finding, Severity
-from workers.outcome import Outcome
+from workers.outcome import Outcome, Status
 
 
 @frozen(kw_only=True)
@@ -48,11 +48,18 @@ class Breaker:
         """An UGLY from an earlier attempt that still stops the run. One that awaits its second look does not."""
         if self.keep_going:
             return None
-        outcomes = list(state.outcomes(sorted(state.steps)))
-        ruled = {key for outcome in outcomes for key in outcome.rulings}
-        for outcome in outcomes:
+        looked_at = set(_looked_at_again(state))
+        for outcome in state.outcomes(sorted(state.steps)):
             certain, questioned = self.split(state, outcome)
-            upheld = [finding for finding in questioned if finding.key in ruled and self.is_live(state, finding)]
+            upheld = [finding for finding in questioned if finding.key in looked_at and self.is_live(state, finding)]
             if certain or upheld:
                 return (certain or upheld)[0]
         return None
+
+
+def _looked_at_again(state: RunState) -> Iterator[str]:
+    """The keys of the findings whose second look is over. One that failed is tried again."""
+    for step in state.steps.values():
+        for job in step.jobs:
+            if (result := state.result_of(job)) and result.outcome.status is not Status.FAILED:
+                yield from job.questioned

@@ -256,7 +256,8 @@ class _Scheduler:
     def _look_again(self, step: str, job: Job, findings: list[Finding]) -> None:
         """The adjudicator joins the finder's step, so whatever needs that step sees the ruling too."""
         plan = self._run.state.steps[step]
-        self._run.record(evolve(plan, jobs=(*plan.jobs, _as_planned(job))))
+        look = evolve(_as_planned(job), questioned=tuple(finding.key for finding in findings))
+        self._run.record(evolve(plan, jobs=(*plan.jobs, look)))
         self._awaiting_look += findings
         self._enter(Entry(step, job, tuple(findings)))
 
