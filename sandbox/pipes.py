@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Callable
 
 import anyio
@@ -10,6 +11,13 @@ import anyio.lowlevel
 from sandbox.files import MEBIBYTE
 
 _CHUNK_BYTES = 1 << 16
+# A run of more than 300 bytes is taken for data, not for a word.
+_LEADING_WORD = re.compile(rb"""\A[^\x00-\x20"',]{1,300}(?=[\x00-\x20"',])""")
+
+
+def without_first_word(data: bytes) -> bytes:
+    """For text that begins at a cut. Redaction would not recognise the half of a secret that the cut has left."""
+    return _LEADING_WORD.sub(b"", data)
 
 
 class Capture:
@@ -33,8 +41,10 @@ class Capture:
 
     @property
     def data(self) -> bytes:
-        gap = b"\n[output cut]\n" if self.overflowed else b""
-        return b"".join((self._head, gap, self._tail))
+        if not self.overflowed:
+            return b"".join((self._head, self._tail))
+        head = without_first_word(bytes(self._head[::-1]))[::-1]
+        return b"".join((head, b"\n[output cut]\n", without_first_word(bytes(self._tail))))
 
     def feed(self, chunk: bytes) -> None:
         """Take the next chunk; an empty one ends the stream."""

@@ -22,7 +22,7 @@ _TEARDOWN_SECONDS = 7.0
 # Where orphans cannot be adopted, one that escaped may hold a pipe open for ever.
 _DRAIN_SECONDS = 1.0
 # Of the end of a failed command's output.
-_BYTES_READ, _LINES_SHOWN, _CHARACTERS_SHOWN = 2000, 3, 400
+_BYTES_READ, _LINES_SHOWN, _BYTES_SHOWN = 2000, 3, 400
 
 
 @frozen(kw_only=True)
@@ -57,10 +57,14 @@ class Completed:
         """How it ended, in one line. The text comes from the child and is not yet redacted."""
         if self.problem:
             return self.problem
-        lines = (self.stderr.strip() or self.stdout.strip())[-_BYTES_READ:].decode(errors="replace").splitlines()
-        last_words = " ".join(line.strip() for line in lines[-_LINES_SHOWN:])[-_CHARACTERS_SHOWN:]
+        lines = (self.stderr.strip() or self.stdout.strip())[-_BYTES_READ:].splitlines()
+        said = b" ".join(line.strip() for line in lines[-_LINES_SHOWN:])
+        if len(said) > _BYTES_SHOWN:
+            # From one byte earlier, so that a word which begins just at the cut is kept.
+            said = pipes.without_first_word(said[-_BYTES_SHOWN - 1 :]).lstrip()
+        last_words = " ".join(said.decode(errors="replace").splitlines())
         ending = f"exited with {self.exit_code}" if self.exit_code >= 0 else f"died of signal {-self.exit_code}"
-        return f"{ending}: {last_words}" if lines else ending
+        return f"{ending}: {last_words}" if last_words else ending
 
 
 class Supervisor:

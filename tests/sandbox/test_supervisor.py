@@ -9,7 +9,7 @@ import pytest
 from sandbox.footprint import python_footprint
 from sandbox.isolation import Confinement, Isolation
 from sandbox.pipes import Capture
-from sandbox.supervisor import Command, Supervisor
+from sandbox.supervisor import Command, Completed, Supervisor
 from tests.support.processes import new_marker, running, sleeping, wait_until
 from tests.support.sandboxes import require_isolation
 
@@ -151,3 +151,13 @@ async def test_no_descriptor_leaks_here_or_into_the_worker(tmp_path):
 def test_it_works_under_asyncio(tmp_path):
     done = anyio.run(run, shell("cat; sleep 600", tmp_path, stdin=b"heard", timeout=1), backend="asyncio")
     assert (done.stdout, done.timed_out) == (b"heard", True)
+
+
+@pytest.mark.parametrize("shift", range(12))
+def test_cutting_output_leaves_no_part_of_a_word_that_may_be_a_secret(shift):
+    said = b"x" * shift + b" open-sesame" * 100 + b" " + b"x" * shift
+    capture = Capture(200)
+    capture.feed(said)
+    explained = Completed(exit_code=1, stdout=b"", stderr=said).explain().removeprefix("exited with 1:")
+    for text in (capture.data.decode().replace("[output cut]", ""), explained):
+        assert set(text.split()) - {"x" * shift} == {"open-sesame"}
