@@ -58,9 +58,9 @@ rules:
     severity: NON_BLOCKING
     explanation: Anyone on the network path can replace a package, whose code then runs at installation.
     fix: Use an `https://` address.
-    pattern: '(?:index-url|find-links|registry|\burl|\bsource|(?<!\S)-[if])[ \t=(]{1,4}["'']?http://(?!localhost|127\.)'
+    pattern: '(?:index-url|find-links|registry|\burl|\bsource(?! ?=)|(?<!\S)-[if])[ \t=(]{1,4}["'']?http://(?!localhost|127\.)'
     must_match: ['--index-url http://packages.example.com/simple']
-    must_not_match: ['--index-url http://localhost:8080/simple']
+    must_not_match: ['--index-url http://localhost:8080/simple', 'source = "http://code.example.com/kiln"']
 
   - id: install-script-downloads
     title: Installing the package runs a download

@@ -1,3 +1,5 @@
+# What the rules for Go share, and how values travel. docs/rules.md explains the keys.
+
 root: source_file
 calls: {call_expression: function}
 
@@ -113,3 +115,4 @@ flow:
               - *check
               - kind: assignment_statement
                 all: [{has: {field: left, has: {pattern: $NAME}}}, {has: {field: right, regex: '(?i)^[\w.]*(escape|sanit|\.Base\()'}}]
+                not: {has: {field: right, regex: '(?i)^[\w.]*unescape'}}

@@ -116,7 +116,9 @@ rules:
         - {call: '^(os|ioutil)\.(Open|OpenFile|Create|ReadFile|WriteFile|ReadDir|Remove|RemoveAll)$|^(c|ctx)\.(File|SendFile)$', argument: {matches: request-data}, position: 1}
         # `ServeFile` itself refuses `..` in the request's path.
         - {call: '^http\.ServeFile$', argument: {all: [{not: {regex: 'URL\.Path'}}, {matches: request-data}]}, position: 3}
-    must_match: ['func h(r *http.Request) { vars := mux.Vars(r); os.ReadFile(filepath.Join(dir, vars["name"])) }']
+    must_match:
+      - 'func h(r *http.Request) { vars := mux.Vars(r); os.ReadFile(filepath.Join(dir, vars["name"])) }'
+      - 'func h(r *http.Request) { f := r.FormValue("f"); f, _ = url.PathUnescape(f); os.ReadFile(f) }'
     must_not_match: ['func h(r *http.Request) { os.ReadFile(filepath.Join(dir, filepath.Base(r.FormValue("f")))) }']
 
   - id: go-open-redirect

@@ -1,3 +1,5 @@
+# What the rules for Java share, and how values travel. docs/rules.md explains the keys.
+
 root: program
 calls: {method_invocation: name, object_creation_expression: type}
 
@@ -118,3 +120,4 @@ flow:
                 has:
                   kind: assignment_expression
                   all: [{has: {field: left, pattern: $NAME}}, {has: {field: right, call: '(?i)escape|sanit|^encode|filter'}}]
+                  not: {has: {field: right, call: '^unescape'}}

@@ -1,4 +1,8 @@
 utils:
+  sql-call:
+    any:
+      - call: '^(execute(Query|Update|LargeUpdate)|prepare(Statement|Call)|addBatch|create(Native|SQL)?Query|queryFor\w+|rawQuery|execSQL)$'
+      - {call: '^(execute|query|update|batchUpdate)$', receiver: '(?i)jdbc|stmt|statement|^st$'}
   secret-literal:
     kind: string_literal
     regex: '^.\S{4,}.$'
@@ -12,7 +16,7 @@ rules:
     severity: BLOCKER
     explanation: Whoever controls a part of the statement's text can read or change any table that the connection can.
     fix: Keep the statement constant, with `?` placeholders, and bind the values.
-    rule: {all: [&sql-call {any: [{call: '^(execute(Query|Update|LargeUpdate)|prepare(Statement|Call)|addBatch|create(Native|SQL)?Query|queryFor\w+|rawQuery|execSQL)$'}, {call: '^(execute|query|update|batchUpdate)$', receiver: '(?i)jdbc|stmt|statement|^st$'}]}, {argument: {matches: request-data}, position: 1}]}
+    rule: {all: [{matches: sql-call}, {argument: {matches: request-data}, position: 1}]}
     must_match:
       - 'class A { void f(HttpServletRequest request) { String id = request.getParameter("id"); stmt.executeQuery("SELECT * FROM t WHERE id = " + id); } }'
       - 'class A { void f(@RequestParam String n) { StringBuilder q = new StringBuilder("SELECT "); q.append("a").append(n); jdbc.query(q.toString(), mapper); } }'
@@ -23,7 +27,7 @@ rules:
     id: java-sql-assembled
     title: SQL statement assembled from variables
     severity: NON_BLOCKING
-    rule: {all: [*sql-call, {argument: {matches: sql-with-value}, position: 1}]}
+    rule: {all: [{matches: sql-call}, {argument: {matches: sql-with-value}, position: 1}]}
     must_match: ['class A { void f(String n) { String q = "SELECT * FROM t WHERE n = ''" + n + "''"; c.prepareStatement(q); } }']
     must_not_match: ['class A { void f() { c.prepareStatement("SELECT * FROM " + table + " WHERE n = ?"); } }']
 
@@ -151,7 +155,9 @@ rules:
             - {call: '^(get|of)$', receiver: '^Paths?$'}
         - argument: {all: [{not: {call: '^File$'}}, {matches: request-data}]}
         - not: {inside: {stopBy: end, kind: method_declaration, regex: '(?s)(normalize|getCanonical\w+|toRealPath)\(.*startsWith\('}}
-    must_match: ['class A { void f(@RequestParam String n) { new FileInputStream("/srv/docs/" + n); } }']
+    must_match:
+      - 'class A { void f(@RequestParam String n) { new FileInputStream("/srv/docs/" + n); } }'
+      - 'class A { void f(@RequestParam String n) { n = StringEscapeUtils.unescapeHtml4(n); new FileReader(n); } }'
     must_not_match: ['class A { void f(@RequestParam String n) { new File(DOCS, FilenameUtils.getName(n)); } }']
 
   - id: java-open-redirect
@@ -286,7 +292,7 @@ rules:
     fix: Use the default checks, and add a private authority to a trust store.
     rule:
       any:
-        - {kind: method_declaration, has: {field: name, regex: '^checkServerTrusted$'}, all: [{has: {field: body, not: {regex: '[^\n/]*;'}}}]}
+        - {kind: method_declaration, has: {field: name, regex: '^checkServerTrusted$'}, all: [{has: {field: body, not: {regex: ';'}}}]}
         - {kind: method_declaration, regex: '(?s)^[^{]*\bverify\([^{]*SSLSession[^{]*\{\s*return true;\s*\}$'}
         - {call: 'HostnameVerifier$', argument: {regex: '->\s*true$|Noop|ALLOW_ALL'}}
     must_match: ['class A { public void checkServerTrusted(X509Certificate[] c, String t) {} }']

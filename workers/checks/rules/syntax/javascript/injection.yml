@@ -42,6 +42,7 @@ rules:
       - 'function f(req) { let q = "SELECT 1"; if (a) { q += " AND n = " + req.body.n } load(() => db.all(q)) }'
       - 'class C { find(@Query("n") n: string) { return this.db.query(`SELECT * FROM t WHERE n = ${n}`) } }'
       - 'app.get("/", ({ query }, res) => db.query("SELECT " + query.c))'
+      - 'function f(req) { let n = req.query.n; n = unescape(n); db.query("SELECT " + n) }'
       - 'function f(req) { const { body } = req; db.query("SELECT " + body.c) }'
     must_not_match:
       - db.query("SELECT * FROM t WHERE id = ?", [req.query.id])

@@ -1,3 +1,5 @@
+# What the rules for JavaScript and TypeScript share, and how values travel. docs/rules.md explains the keys.
+
 root: program
 calls: {call_expression: function, new_expression: constructor}
 
@@ -25,6 +27,7 @@ utils:
         all: [{has: {field: consequence, matches: constant}}, {has: {field: alternative, matches: constant}}]
   cleaning-call:
     call: '(?i)escap|sanit|purif|encode|quote|basename|parseInt|parseFloat|^Number$|^xss$|^esc$'
+    not: {call: '(?i)unescap|unquote'}
   # What may be spliced into text without anyone needing to look further.
   harmless:
     any:
