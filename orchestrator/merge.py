@@ -1,13 +1,12 @@
 """A merge: files of findings in, one report out. It starts no worker and stores no run."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from orchestrator.engine.store import new_run_id
-from orchestrator.ledger.baseline import LookedAt
+from orchestrator.ledger.baseline import looked_at_by_tools
 from orchestrator.ledger.inputs import read_findings
 from orchestrator.ledger.ledger import build_ledger, load_baseline
 from orchestrator.reports.model import Coverage, Report
@@ -47,7 +46,7 @@ def merge_files(
         links=[(one, other) for each in (*inputs, *opinions) for one, other in each.data.get("links", ())],
         suppressions=settings.suppress,
         baseline=baseline,
-        looked_at=_looked_at(inputs),
+        looked_at=looked_at_by_tools(inputs),
     )
     coverage = _coverage(inputs)
     gaps = _failed_inputs(paths, inputs) | (_unread_files(coverage) if settings.strict else set())
@@ -67,14 +66,6 @@ def merge_files(
         vanished=ledger.vanished,
         suppressions=ledger.suppressions,
     )
-
-
-def _looked_at(inputs: Sequence[Outcome]) -> LookedAt:
-    examined_by: dict[str | None, set[str]] = defaultdict(set)
-    for each in inputs:
-        for source, files in each.data["examined_by"].items():
-            examined_by[source or None].update(files)
-    return lambda source, file: source in examined_by and (file is None or file in examined_by[source])
 
 
 def _coverage(inputs: Sequence[Outcome]) -> Coverage:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
 from attrs import define, field, frozen
 
@@ -36,6 +37,15 @@ class Grants:
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
     variables: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, mounts: Sequence[str], variables: Sequence[str] = ()) -> Self:
+        """A mount is `PATH`, `PATH:ro` or `PATH:rw`."""
+        return cls(
+            readable=tuple(Path(mount.removesuffix(":ro")) for mount in mounts if not mount.endswith(":rw")),
+            writable=tuple(Path(mount.removesuffix(":rw")) for mount in mounts if mount.endswith(":rw")),
+            variables=tuple(variables),
+        )
 
 
 @frozen(kw_only=True)

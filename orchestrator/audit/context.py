@@ -46,8 +46,9 @@ class AuditContext:
             self._ledgers[steps] = ledger_of(state, steps).issues
         return self._ledgers[steps]
 
-    def staged_skill(self, phase: Phase) -> StagedSkill:
-        skill = self.skills[phase.skill]
+    def staged_skill(self, phase: Phase) -> StagedSkill | None:
+        if (skill := self.skills.get(phase.skill)) is None:
+            return None
         return StagedSkill(name=skill.name, file=skill.path, supporting_files=skill.supporting_files)
 
 

@@ -7,7 +7,7 @@ from orchestrator.audit import roles
 from orchestrator.audit.phase_results import Part
 from orchestrator.audit.step_ids import IMPORTS_STEP, part_of
 from orchestrator.audit.survey import Survey
-from orchestrator.ledger.baseline import Baseline
+from orchestrator.ledger.baseline import Baseline, looked_at_by_tools
 from orchestrator.reports.model import Coverage
 from sandbox.text import counted, some
 from skills_index.catalogue import PHASES, Plane
@@ -49,16 +49,14 @@ class SourceCoverage:
         self._coverage = coverage
         self._imported_before = baseline.imported()
         self._outcomes: dict[str | None, list[Outcome]] = defaultdict(list)
-        self._imported_now: dict[str | None, set[str]] = defaultdict(set)
+        self._looked_at_by_tool = looked_at_by_tools(part.outcome for part in parts)
         for part in parts:
             self._outcomes[part.source].append(part.outcome)
-            for tool, files in part.outcome.data.get("examined_by", {}).items():
-                self._imported_now[tool or None].update(files)
 
     def looked_at(self, source: str | None, file: str | None) -> bool:
         if (source, file) in self._imported_before:
             # Our own scanner of that name runs other rules, so its silence proves nothing.
-            return source in self._imported_now and (file is None or file in self._imported_now[source])
+            return self._looked_at_by_tool(source, file)
         outcomes = self._outcomes.get(source, ())
         if any(file in outcome.examined for outcome in outcomes):
             return True

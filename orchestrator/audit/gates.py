@@ -1,4 +1,4 @@
-"""The gates that a phase must pass before anything is run for it. No I/O."""
+"""The gates that a phase must pass, in order. Each gives the outcome of a phase that fails it, or None. No I/O."""
 
 from collections.abc import Collection, Iterable
 
@@ -11,19 +11,21 @@ from workers.outcome import Outcome, Reason, Status
 NO_FINDINGS = Outcome(status=Status.NOT_APPLICABLE, reason=Reason.NO_FINDINGS_TO_PROCESS)
 
 
-def closed_gate(
-    phase: Phase, settings: Settings, *, selected: bool, signals: Collection[str], has_skill: bool
-) -> Outcome | None:
-    """The outcome of the first gate that the phase does not pass."""
-    if not selected:
+def settings_gate(phase: Phase, settings: Settings, selected: Collection[int]) -> Outcome | None:
+    """The gates that can be told without a look at the target."""
+    if phase.ordinal not in selected:
         return Outcome(status=Status.NOT_APPLICABLE, reason=Reason.DESELECTED)
     if phase.licence_gated and not settings.enable_codeql:
         return Outcome(status=Status.SKIPPED_LICENSE, reason=Reason.LICENSE_NOT_CONFIRMED)
     if phase.runs_target_code and not settings.allow_local_test_execution:
         return Outcome(status=Status.NOT_APPLICABLE, reason=Reason.POLICY_STATIC_ONLY)
+    return None
+
+
+def target_gate(phase: Phase, signals: Collection[str], skills: Collection[str]) -> Outcome | None:
     if phase.signal and phase.signal not in (*signals, *FROM_FINDINGS):
         return Outcome.signal_absent(phase.signal)
-    if not has_skill:
+    if phase.skill not in skills:
         return Outcome(status=Status.MISSING_SKILL, reason=Reason.SKILL_BODY_ABSENT)
     return None
 

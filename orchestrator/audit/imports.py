@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from orchestrator.ledger.baseline import examined_by_tool
 from workers.citations import ground
 from workers.outcome import Outcome, Status
 
@@ -15,10 +16,6 @@ def read_imports(paths: Sequence[str], root: Path) -> Outcome:
 
     outcomes = {path: read_findings(Path(path), root=root) for path in paths}
     failures = [f"{path}: {each.detail}" for path, each in outcomes.items() if each.status is Status.FAILED]
-    examined_by: dict[str, list[str]] = {}
-    for outcome in outcomes.values():
-        for source, files in outcome.data["examined_by"].items():
-            examined_by.setdefault(source, []).extend(files)
     return Outcome(
         status=Status.FAILED if failures else Status.COMPLETED,
         detail=f"An imported result is incomplete: {'; '.join(failures)}" if failures else "",
@@ -26,6 +23,6 @@ def read_imports(paths: Sequence[str], root: Path) -> Outcome:
         omitted=tuple(omission for each in outcomes.values() for omission in each.omitted),
         data={
             "links": [list(link) for each in outcomes.values() for link in each.data["links"]],
-            "examined_by": examined_by,
+            "examined_by": {tool: sorted(files) for tool, files in examined_by_tool(outcomes.values()).items()},
         },
     )

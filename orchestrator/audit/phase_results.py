@@ -6,10 +6,13 @@ from functools import partial
 from typing import NamedTuple
 
 from orchestrator.audit import roles
+from orchestrator.audit.gates import settings_gate
+from orchestrator.audit.selection import selected_ordinals
 from orchestrator.audit.step_ids import CLOSING, ordinal_of, part_of, step_id
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import PhaseResult
+from orchestrator.runs.notes import settings_of
 from orchestrator.runs.stops import pending_reason
 from sandbox.text import counted
 from skills_index.catalogue import PHASES, Phase, Plane
@@ -27,7 +30,9 @@ class Part(NamedTuple):
 
 
 def parts_by_phase(state: RunState) -> dict[int, list[Part]]:
-    """A job that has not finished, or a phase that was never planned, is pending."""
+    """A job that has not finished, or a phase that was never planned, is pending, unless the settings rule it out."""
+    settings = settings_of(state)
+    selected = selected_ordinals(settings)
     pending = Outcome(status=Status.PENDING, reason=pending_reason(state))
     parts: dict[int, list[Part]] = defaultdict(list)
     for step, plan in sorted(state.steps.items()):
@@ -39,7 +44,7 @@ def parts_by_phase(state: RunState) -> dict[int, list[Part]]:
             own.append(Part(job.source, result.outcome if result else pending))
     for phase in PHASES:
         if step_id(phase.ordinal, CLOSING) not in state.steps or not parts[phase.ordinal]:
-            parts[phase.ordinal].append(Part(CLOSING, pending))
+            parts[phase.ordinal].append(Part(CLOSING, settings_gate(phase, settings, selected) or pending))
     return parts
 
 

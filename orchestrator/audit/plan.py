@@ -5,19 +5,18 @@ from functools import partial
 
 from orchestrator.audit import roles
 from orchestrator.audit.context import AuditContext
-from orchestrator.audit.gates import closed_gate, findings_gate
+from orchestrator.audit.gates import findings_gate, settings_gate, target_gate
 from orchestrator.audit.needs import needs
 from orchestrator.audit.selection import selected_ordinals
-from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, ordinal_of, part_of, step_id, steps_before
+from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, part_of, step_id, steps_before
 from orchestrator.engine.plan import Step
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
+from orchestrator.runs.scanning import plan_scan
 from skills_index.catalogue import PHASES, Phase, Plane
 from workers.contract import Job
 from workers.outcome import Outcome, Reason, Status
-from workers.records import digest
 from workers.scanners.contract import Scanner
-from workers.scanners.jobs import scanner_jobs
 
 _UNGUIDED = Outcome(status=Status.DEGRADED, reason=Reason.MODEL_PLANE_UNAVAILABLE)
 
@@ -27,20 +26,12 @@ def plan_audit(context: AuditContext, folder: RunFolder, *, imported: Outcome) -
     signals = [signal.name for signal in context.signals if signal.evidence]
     steps = [Step(id=IMPORTS_STEP, plan=lambda _: imported)]
     for phase in PHASES:
-        gate = closed_gate(
-            phase,
-            context.settings,
-            selected=phase.ordinal in selected,
-            signals=signals,
-            has_skill=phase.skill in context.skills,
-        )
+        gate = settings_gate(phase, context.settings, selected) or target_gate(phase, signals, context.skills)
         scans = []
         for scanner in context.scanners:
             if scanner.phase == phase.ordinal and _passes(scanner, gate):
-                feeders = tuple(step.id for step in steps if part_of(step.id) == scanner.after)
-                scans.append(step_id(phase.ordinal, scanner.name))
-                plan_scan = partial(_plan_scanner, context, folder, scanner, feeders)
-                steps.append(Step(id=scans[-1], needs=feeders, plan=plan_scan))
+                steps.append(_scan_step(context, folder, scanner, steps))
+                scans.append(steps[-1].id)
         earlier = (step_id(ordinal, CLOSING) for ordinal in needs(phase.ordinal))
         plan = partial(_plan_closing, context, phase, gate, has_scanners=bool(scans))
         steps.append(Step(id=step_id(phase.ordinal, CLOSING), needs=(IMPORTS_STEP, *earlier, *scans), plan=plan))
@@ -51,23 +42,20 @@ def _passes(scanner: Scanner, gate: Outcome | None) -> bool:
     return gate is None or (gate.reason is Reason.SIGNAL_ABSENT and not scanner.needs_signal)
 
 
-def _plan_scanner(
-    context: AuditContext, folder: RunFolder, scanner: Scanner, feeders: Sequence[str], state: RunState
-) -> Sequence[Job] | Outcome:
-    """`feeders` are the steps whose artifacts the scanner reads, as the licence audit reads the SBOM."""
-    if any(outcome.status is Status.FAILED for outcome in state.outcomes(feeders)):
-        ordinal = ordinal_of(feeders[0])
-        return Outcome.failed(f"it needs the results of {scanner.after}, which failed in phase {ordinal}")
-    results = [result for step in feeders for result in state.finished(step)]
-    return scanner_jobs(
-        scanner,
-        context.inventory.target,
-        step=step_id(scanner.phase, scanner.name),
+def _scan_step(context: AuditContext, folder: RunFolder, scanner: Scanner, earlier: Sequence[Step]) -> Step:
+    step = step_id(scanner.phase, scanner.name)
+    feeders = tuple(each.id for each in earlier if part_of(each.id) == scanner.after)
+    plan = partial(
+        plan_scan,
+        scanner=scanner,
+        target=context.inventory.target,
+        step=step,
+        feeders=feeders,
+        folder=folder,
         tool_cache=context.tool_cache,
         skill=context.staged_skill(PHASES[scanner.phase - 1]),
-        inputs=[folder.job_folder(result.job) / name for result in results for name in result.outcome.artifacts],
-        inputs_key=digest([result.key for result in results]),
     )
+    return Step(id=step, needs=feeders, plan=plan)
 
 
 def _plan_closing(

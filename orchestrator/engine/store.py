@@ -14,7 +14,7 @@ from orchestrator.engine.cache import ResultCache
 from orchestrator.engine.journal import read_events
 from orchestrator.engine.state import RunState
 from sandbox.errors import UsageError
-from sandbox.files import real_path, user_path
+from sandbox.files import exists, real_path, user_path
 from sandbox.locks import is_locked
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]")
@@ -106,7 +106,7 @@ class Store:
         """Compiled rules and databases. They suit every state folder, so they live in the user's cache folder."""
         chosen = os.environ.get("ORCHESTRATE_TOOL_CACHE") or platformdirs.user_cache_dir("orchestrate")
         folder = real_path(user_path(chosen))
-        existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
+        existing = next(path for path in (folder, *folder.parents) if exists(path))
         usable = existing.is_dir() and os.access(existing, os.W_OK) and not (target and folder.is_relative_to(target))
         return folder if usable else self.root / "tools"
 

@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.ledger.report_labels import is_imported
 from workers.finding import State
+from workers.outcome import Outcome
 
 LookedAt = Callable[[str | None, str | None], bool]
 """Whether a source really ran over a file (or, given None, over the target) in this run."""
@@ -45,3 +46,17 @@ def vanished(baseline: Baseline, paired: Iterable[Issue], looked_at: LookedAt) -
 def was_rechecked(issue: Issue, looked_at: LookedAt) -> bool:
     """Whether every source that found it has run over its file again."""
     return all(looked_at(source, issue.file) for source in issue.sources or (None,))
+
+
+def examined_by_tool(imports: Iterable[Outcome]) -> dict[str, set[str]]:
+    """The files that each tool behind some imported results says that it read. A tool without a name is ""."""
+    examined: dict[str, set[str]] = {}
+    for outcome in imports:
+        for tool, files in outcome.data.get("examined_by", {}).items():
+            examined.setdefault(tool, set()).update(files)
+    return examined
+
+
+def looked_at_by_tools(imports: Iterable[Outcome]) -> LookedAt:
+    examined = {tool or None: files for tool, files in examined_by_tool(imports).items()}
+    return lambda source, file: source in examined and (file is None or file in examined[source])

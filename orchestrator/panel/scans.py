@@ -14,12 +14,12 @@ from orchestrator.inventory.file_facts import read_facts
 from orchestrator.panel.epoch import EpochPlan
 from orchestrator.panel.steps import StepKind, step_id
 from orchestrator.review.amending import amended
+from orchestrator.runs.scanning import plan_scan
 from workers.contract import Job
 from workers.finding import Finding
-from workers.outcome import Outcome, Status
+from workers.outcome import Outcome
 from workers.records import digest
 from workers.scanners.contract import Scanner
-from workers.scanners.jobs import scanner_jobs
 from workers.scanners.registry import SCANNERS
 from workers.target import Target, TargetFile
 
@@ -76,17 +76,14 @@ class _Scan:
         return (step_id(self.plan.number, StepKind.SCAN, self.scanner.after),) if self.scanner.after else ()
 
     def _jobs(self, state: RunState) -> Sequence[Job] | Outcome:
-        if any(outcome.status is Status.FAILED for outcome in state.outcomes(self._needs())):
-            return Outcome.failed(f"it needs the results of {self.scanner.after}, which failed")
-        fed = [result for step in self._needs() for result in state.finished(step)]
-        folder = self.engine.run.folder
-        jobs = scanner_jobs(
-            self.scanner,
-            self.target,
+        jobs = plan_scan(
+            state,
+            scanner=self.scanner,
+            target=self.target,
             step=self.plan.job_id(self.scanner.name),
+            feeders=self._needs(),
+            folder=self.engine.run.folder,
             tool_cache=self.engine.pool.tool_cache,
-            inputs=[folder.job_folder(result.job) / name for result in fed for name in result.outcome.artifacts],
-            inputs_key=digest([result.key for result in fed]),
         )
         if isinstance(jobs, Outcome) or self.feeds_another:
             return jobs

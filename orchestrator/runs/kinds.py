@@ -1,8 +1,7 @@
 """The kinds of run that a journal can hold, and where each one's code is."""
 
-import importlib
-from collections.abc import Awaitable, Callable
-from typing import Any
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState
@@ -11,27 +10,38 @@ from orchestrator.reports.model import Report
 from orchestrator.runs.session import Session
 from sandbox.errors import UsageError
 
-# kind: (the function that makes one attempt at the run, the function that reports on its state)
+
+class _Kind(NamedTuple):
+    """Functions by name, so that only the kind in use is imported."""
+
+    advance: str
+    """Makes one attempt at the run."""
+    report: str
+
+
 _KINDS = {
-    "panel": ("orchestrator.panel.attempt:advance", "orchestrator.panel.report:panel_report"),
-    "audit": ("orchestrator.audit.attempt:advance", "orchestrator.audit.report:audit_report"),
-    "batch": ("orchestrator.batch.attempt:advance", "orchestrator.batch.report:batch_report"),
+    "panel": _Kind("orchestrator.panel.attempt:advance", "orchestrator.panel.report:panel_report"),
+    "audit": _Kind("orchestrator.audit.attempt:advance", "orchestrator.audit.report:audit_report"),
+    "batch": _Kind("orchestrator.batch.attempt:advance", "orchestrator.batch.report:batch_report"),
 }
 
 
 async def advance(session: Session, run: Run) -> None:
-    attempt: Callable[[Session, Run], Awaitable[None]] = _load(run.state, 0)
-    await attempt(session, run)
+    await resolve_name(_kind_of(run.state).advance)(session, run)
 
 
 def report_of(folder: RunFolder, state: RunState | None = None) -> Report:
     state = state or folder.load()
-    report: Callable[[RunFolder, RunState], Report] = _load(state, 1)
-    return report(folder, state)
+    report: Report = resolve_name(_kind_of(state).report)(folder, state)
+    return report
 
 
-def _load(state: RunState, role: int) -> Any:
+def has_work_left(folder: RunFolder) -> bool:
+    """A report that was never delivered counts."""
+    return report_of(folder).resumable or folder.undelivered.exists()
+
+
+def _kind_of(state: RunState) -> _Kind:
     if state.start.kind not in _KINDS:
         raise UsageError(f"{state.start.run_id} is a {state.start.kind}, which this version lacks; upgrade orchestrate")
-    module, _, name = _KINDS[state.start.kind][role].partition(":")
-    return getattr(importlib.import_module(module), name)
+    return _KINDS[state.start.kind]

@@ -59,7 +59,7 @@ def run_to_resume(store: Store, run_id: str | None) -> RunFolder:
         return store.find(run_id)
     for folder in store.runs():
         try:
-            if kinds.report_of(folder).resumable or folder.undelivered.exists():
+            if kinds.has_work_left(folder):
                 return folder
         except UsageError:
             continue

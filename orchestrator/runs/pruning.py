@@ -74,6 +74,6 @@ def _modified(path: Path) -> float:
 def _is_resumable(folder: RunFolder) -> bool:
     """A run that this version cannot read may be one that a newer version can finish."""
     try:
-        return kinds.report_of(folder).resumable or folder.undelivered.exists()
+        return kinds.has_work_left(folder)
     except UsageError:
         return True

@@ -16,7 +16,7 @@ from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.settings.table import Settings
 from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, real_path, user_path
+from sandbox.files import MEBIBYTE, exists, real_path, user_path
 from workers.outcome import Status
 from workers.pool import Pool, open_pool
 from workers.scanners.contract import Scanner
@@ -106,15 +106,14 @@ def existing_folder(path: str | os.PathLike[str], what: str = "the target") -> P
 
 
 def grants_for(settings: Settings, target: Path | None) -> Grants:
-    writable = [Path(mount.removesuffix(":rw")) for mount in settings.mount if mount.endswith(":rw")]
-    readable = [Path(mount.removesuffix(":ro")) for mount in settings.mount if not mount.endswith(":rw")]
-    for path in (*readable, *writable):
-        if not os.path.exists(path):  # noqa: PTH110 - pathlib raises without access
+    grants = Grants.parse(settings.mount, settings.pass_env)
+    for path in (*grants.readable, *grants.writable):
+        if not exists(path):
             raise UsageError(f"--mount {path} does not exist; check the path")
-    for path in map(real_path, writable):
+    for path in map(real_path, grants.writable):
         if target and (path.is_relative_to(target) or target.is_relative_to(path)):
             raise UsageError(f"--mount {path}:rw would let workers change the target; name a folder apart from it")
-    return Grants(readable=tuple(readable), writable=tuple(writable), variables=settings.pass_env)
+    return grants
 
 
 def _physical_memory() -> int:

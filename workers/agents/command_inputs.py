@@ -14,6 +14,7 @@ from workers.agents.credentials import secrets_among
 from workers.agents.file_version import file_version
 from workers.command_line import CommandLine
 from workers.paths import SOURCE_SUFFIXES
+from workers.workspace import Grants
 
 _CODE_SUFFIXES = (*SOURCE_SUFFIXES, ".ts")
 _LOG_SUFFIXES = (".log", ".jsonl")
@@ -21,8 +22,9 @@ _LOG_SUFFIXES = (".log", ".jsonl")
 
 def command_inputs(line: CommandLine, options: AgentOptions) -> object:
     """JSON values that change when one of its files or passed variables does."""
-    mounts = {mount: line.folder / mount.removesuffix(":rw").removesuffix(":ro") for mount in options.mounts}
-    writable = [os.path.realpath(path) for mount, path in mounts.items() if mount.endswith(":rw")]
+    grants = Grants.parse(options.mounts)
+    mounts = [line.folder / path for path in (*grants.readable, *grants.writable)]
+    writable = [real_path(line.folder / path) for path in grants.writable]
 
     def is_output(path: Path) -> bool:
         real = real_path(path)
@@ -34,9 +36,9 @@ def command_inputs(line: CommandLine, options: AgentOptions) -> object:
     variables = {name: value for name, value in passed.items() if name not in secrets}
 
     # A variable's value may be the name of a file.
-    candidates = [*line.named_files(), *mounts.values(), *(line.folder / value for value in variables.values())]
+    candidates = [*line.named_files(), *mounts, *(line.folder / value for value in variables.values())]
     files = [path for path in candidates if is_file(path) and (_is_code(path) or not is_output(path))]
-    files += [file for folder in mounts.values() for file in _code_in(folder)]
+    files += [file for folder in mounts for file in _code_in(folder)]
 
     output_names = {name for name, value in variables.items() if Path(value).is_absolute() and is_output(Path(value))}
     settings = {name: value for name, value in variables.items() if name not in output_names}

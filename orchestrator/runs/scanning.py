@@ -1,0 +1,39 @@
+"""Plans a scanner's jobs, handing it the artifacts of the scanner that it builds on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from orchestrator.engine.state import RunState
+from orchestrator.engine.store import RunFolder
+from workers.contract import Job, StagedSkill
+from workers.outcome import Outcome, Status
+from workers.records import digest
+from workers.scanners.contract import Scanner
+from workers.scanners.jobs import scanner_jobs
+from workers.target import Target
+
+
+def plan_scan(
+    state: RunState,
+    *,
+    scanner: Scanner,
+    target: Target,
+    step: str,
+    feeders: Sequence[str],
+    folder: RunFolder,
+    tool_cache: Path,
+    skill: StagedSkill | None = None,
+) -> Sequence[Job] | Outcome:
+    """`feeders` are the steps whose artifacts the scanner reads, as the licence audit reads the SBOM."""
+    if any(outcome.status is Status.FAILED for outcome in state.outcomes(feeders)):
+        return Outcome.failed(f"it needs the results of {scanner.after}, which failed")
+    results = [result for feeder in feeders for result in state.finished(feeder)]
+    return scanner_jobs(
+        scanner,
+        target,
+        step=step,
+        tool_cache=tool_cache,
+        skill=skill,
+        inputs=[folder.job_folder(result.job) / name for result in results for name in result.outcome.artifacts],
+        inputs_key=digest([result.key for result in results]),
+    )
