@@ -15,6 +15,10 @@ def user_path(text: str | os.PathLike[str]) -> Path:
     """A path as a person wrote it, with `~` expanded. `Path.expanduser` would raise for the name of no user."""
     if "\0" in os.fspath(text):
         raise UsageError(f"{os.fspath(text)!r} is no path, since it holds a NUL; check where it came from")
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError as error:
+        raise UsageError(f"{os.fspath(text)!a} is no file name in this locale; set PYTHONUTF8=1") from error
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
@@ -72,11 +76,12 @@ def read_user_text(path: Path, *, limit: int = 16 * MEBIBYTE) -> str:
     """Read a file or pipe that the user named, in any usual encoding, with `\\n` line ends."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
-        if len(data) > limit:
-            raise _too_large(path, limit)
+            # A pipe has no size, so it must be read to find out.
+            if os.fstat(file.fileno()).st_size > limit or len(data := file.read(limit + 1)) > limit:
+                raise _too_large(path, limit)
     except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}; check the path and the file") from error
+        fix = "shorten or split it" if error.errno == errno.EOVERFLOW else "check the path and the file"
+        raise UsageError(f"cannot read {path}: {error.strerror}; {fix}") from error
     return with_unix_line_ends(decode(data))
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from orchestrator import __version__
-from orchestrator.cli.stderr import complain
+from orchestrator.cli.stderr import complain, forget_if_closed
 from sandbox.errors import UsageError
 
 if TYPE_CHECKING:
@@ -105,6 +105,7 @@ def main() -> NoReturn:
     # Nearly all that a command allocates lives to its end, so the collector's usual pace only costs time.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     code = _exit_code()
+    forget_if_closed()
     # Spares the interpreter a last collection of it all at exit.
     gc.freeze()
     sys.exit(code)

@@ -21,7 +21,9 @@ _TOO_BULKY_TO_LOG = ("value", "jobs", "key")
 
 
 def progress_options(command: _Command) -> _Command:
-    quiet = click.option("-q", "--quiet", "progress", flag_value="quiet", help="Print the run id and no progress.")
+    quiet = click.option(
+        "-q", "--quiet", "progress", flag_value="quiet", help="Print the run id and notices, but no jobs."
+    )
     verbose = click.option("-v", "--verbose", "progress", flag_value="log", help="Log every event of the run.")
     return quiet(verbose(command))
 

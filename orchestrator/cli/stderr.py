@@ -1,6 +1,7 @@
 """Lines for the person at the terminal. Stdout is kept for the report."""
 
 import contextlib
+import os
 import sys
 
 from sandbox.text import printable
@@ -15,3 +16,12 @@ def say(line: str) -> None:
 
 def complain(message: object) -> None:
     say(f"orchestrate: {message}")
+
+
+def forget_if_closed() -> None:
+    """Python flushes stderr at exit, and if that fails, replaces our exit code with 120."""
+    try:
+        if sys.stderr:
+            sys.stderr.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())

@@ -37,7 +37,7 @@ def load_toml(source: str) -> Any:
     import tomllib
 
     try:
-        return _shallow(tomllib.loads(source))
+        return _shallow(tomllib.loads(source.replace("\r\n", "\n").replace("\r", "\n")))
     except RecursionError:
         raise _too_deep() from None
 

@@ -8,7 +8,7 @@ import pytest
 import orchestrator
 from orchestrator.plugins import Agent
 from skills_index.lookup import BUNDLED
-from tests.audit.samples import CLEAN, PICKLE, phase, run_json
+from tests.audit.samples import CLEAN, PICKLE, TOKEN, phase, run_json
 from tests.support.programs import orchestrate
 from tests.support.repos import commit, make_repo, write_files
 from tests.support.scripted_agent import CLEAN as YES
@@ -223,6 +223,11 @@ def test_an_absent_agent_is_diagnosed_before_any_work(target):
     done = orchestrate("run", target, "--agent", "command", "--agent-command", "no-such-agent", "--format", "json")
     report = json.loads(done.stdout)
     assert (done.returncode, report["jobs"], "no-such-agent" in done.stderr) == (4, [], True)
+    assert [report["phases"][ordinal - 1]["status"] for ordinal in (7, 13, 22)] == [
+        "pending",
+        "not_applicable",
+        "skipped_license",
+    ]
 
 
 def test_a_dry_run_starts_nothing(target):
@@ -257,3 +262,15 @@ def test_semantic_dedup_repairs_the_answer_and_survives_a_failure(target, tmp_pa
     assert (code, len(report["issues"]), [call.role for call in agent.calls]) == (1, issues, ["cluster"])
     assert sum(len(issue["findings"]) for issue in report["issues"]) == 3
     assert told in " ".join(report["notices"])
+
+
+def test_a_secret_in_any_field_of_a_reply_is_stored_nowhere(target, tmp_path):
+    fields = ("title", "claim_class", "quote", "evidence", "fix", "ref", "unknown")
+    finding = {**dict.fromkeys(fields, f"uses {TOKEN}"), "severity": "BLOCKER"}
+    with scripted_agent(lambda *_: reply(finding, summary=TOKEN)) as agent:
+        done = orchestrate(
+            "run", target, "--only", "7", *agent.flags, "--state-dir", tmp_path / "state", "--format", "json"
+        )
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "state").rglob("*") if path.is_file())
+    assert done.returncode == 1
+    assert TOKEN not in done.stdout + done.stderr + stored.decode(errors="replace")

@@ -8,6 +8,8 @@ import pytest
 from orchestrator.engine.store import Store
 from tests.support.programs import BIN, missing, orchestrate
 
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
@@ -39,6 +41,20 @@ def test_bad_input_is_one_line_and_no_run(target, tmp_path, arguments, cause):
 def test_a_closed_stdout_and_the_home_of_no_user_are_no_errors(tmp_path):
     script = f"'{BIN}/orchestrate' runs --format json --state-dir '~no-such-user/state' >&-"
     assert subprocess.run(["sh", "-c", script], cwd=tmp_path, check=False).returncode == 0
+
+
+def test_the_exit_code_is_the_verdicts_when_nobody_reads_stderr(target):
+    with subprocess.Popen([BIN / "orchestrate", "run", target, "--only", "21"], **PIPES) as process:
+        process.stderr.close()
+        assert b"GOOD" in process.stdout.read()
+    assert process.returncode == 0
+
+
+def test_a_name_that_the_locale_cannot_encode_is_refused(tmp_path):
+    (tmp_path / "targets.txt").write_text("caf\u00e9\n", encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = orchestrate("batch", "--from", tmp_path / "targets.txt", "--dry-run", env=ascii_only)
+    assert (done.returncode, "set PYTHONUTF8=1" in done.stderr) == (2, True)
 
 
 def test_a_full_stdout_is_not_called_our_bug():

@@ -31,6 +31,11 @@ async def test_mutmut_reports_the_function_whose_mutants_survive(tmp_path):
     assert contents(root) == before
 
 
+async def test_a_suite_that_calls_no_product_code_judges_no_mutant(tmp_path):
+    report = await audit(python_project(tmp_path, {"tests/test_calc.py": "def test_nothing():\n    pass\n"}), 14)
+    assert ending(report, 14) == ("degraded", "no_tests_collected")
+
+
 async def test_a_red_suite_judges_no_mutant(tmp_path):
     report = await audit(python_project(tmp_path, {"tests/test_calc.py": FAILING}), 14)
     assert ending(report, 14)[0] == "degraded"

@@ -56,6 +56,14 @@ def names(files, **settings):
     return [persona.name for persona in seated(files, **settings)]
 
 
+@pytest.mark.parametrize(("heading", "is_told"), [("Dana: Databases", True), ("Dana (DBA)", True), ("Notes", False)])
+def test_a_heading_that_may_be_meant_as_a_persona_is_not_dropped_in_silence(heading, is_told):
+    notices = []
+    personas = seated({"CLAUDE.md": f"# Resident Experts\n## {heading}\n## Sam - Operator\n"}, notices)
+    assert [persona.name for persona in personas] == ["Sam", *ALWAYS]
+    assert any("line 2 is no persona" in notice for notice in notices) is is_told
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_resident_experts(encoding):
     ada, jean_luc, *rest = seated({"CLAUDE.md": CLAUDE_MD.replace("\n", "\r\n").encode(encoding)})

@@ -119,6 +119,7 @@ def test_json_and_toml_give_the_same_canonical_manifest():
     toml = '[tools.t]\neffects = ["write", "read"]\npermitted_postures = ["interactive", "locked"]\n'
     manifest = parse_manifest(json.dumps({"tools": {"t": entry}}).encode("utf-16"))
     assert manifest == parse_manifest(toml) == parse_manifest({"tools": {"t": entry}})
+    assert manifest == parse_manifest(toml.replace("\n", "\r")) == parse_manifest(toml.replace("\n", "\r\n"))
     assert manifest.get("t").effects == (Effect.WRITE, Effect.READ)
 
 

@@ -74,7 +74,10 @@ class Reader:
                 finding = parse_finding(titled)
                 salvaged += 1
             extra = {key: value for key, value in finding.extra.items() if key not in _OURS_TO_SET}
-            claim = evolve(relative_to(finding, self.working_tree), source=self.worker, report=self.report, extra=extra)
+            # A caller's `ref` is passed through as it is, but a model's could hold anything.
+            ref = finding.ref and redact(finding.ref, self.secrets)
+            placed = relative_to(finding, self.working_tree)
+            claim = evolve(placed, source=self.worker, report=self.report, ref=ref, extra=extra)
             claims[claim.key, claim.quote, claim.ref] = claim
         notices = []
         if salvaged:

@@ -25,6 +25,8 @@ from workers.target import Target
 
 # By the exit code that mutmut records. Any other means that the tests noticed: they failed, hung or crashed.
 _FATES = {0: "survived", 5: "untested", 33: "untested", 34: "skipped", 2: "unchecked", None: "unchecked"}
+_NO_TEST_REACHES_A_MUTANT = b"could not find any test case for any mutant"
+_UNREACHED = no_tests("no test reaches any mutated function; the tests may import an installed copy")
 _FOLDER = "mutants"
 _SCRIPTS = ("setup.py", "noxfile.py", "manage.py")
 _CHANGES_SHOWN = 5
@@ -68,10 +70,12 @@ class Mutmut(Measurement):
         done = await testbed.run(testbed.python, "-c", _START, "run", "--max-children", str(cpu_count()))
         mutants = list(_mutants(testbed)) if done.ok else []
         fates = [mutant.fate for mutant in mutants]
+        if _NO_TEST_REACHES_A_MUTANT in done.stdout:
+            return _UNREACHED
         if not mutants or "unchecked" in fates:
             return await self._diagnosis(testbed, done)
         if not {"killed", "survived"} & set(fates):
-            return no_tests("no test reaches any mutated function; the tests may import an installed copy")
+            return _UNREACHED
         tally = ", ".join(f"{fates.count(fate):,} {fate}" for fate in ("killed", "survived", "untested"))
         return Outcome(
             findings=tuple(_findings(testbed, mutants)),

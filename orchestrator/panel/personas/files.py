@@ -36,7 +36,7 @@ def _parse(name: str, content: bytes, notify: Callable[[str], None]) -> list[Per
     if len(content) > _MAX_BYTES or text.count("\n") > _MAX_LINES:
         raise ValueError(f"it is over {_MAX_BYTES // MEBIBYTE} MiB or {_MAX_LINES:,} lines; shorten it")
     if name.endswith(".md"):
-        return personas_in_markdown(text, name, needs_section=name == CLAUDE_MD)
+        return personas_in_markdown(text, name, notify, needs_section=name == CLAUDE_MD)
     # PyYAML is slow to import.
     from orchestrator.panel.personas.yaml_format import personas_in_yaml
 

@@ -1,7 +1,7 @@
 """Personas in CLAUDE.md or panel.md: a subheading `Name - Role` for each, with its mandate as the body."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from orchestrator.panel.personas.persona import Persona
@@ -11,6 +11,8 @@ RESIDENT_EXPERTS = re.compile(r"(?i)\bresident[\s_-]+experts?\b")
 _DASH = re.compile("[\N{EM DASH}\N{EN DASH}]|\\s--?\\s")
 # An emoji shortcode, a keycap, the one emoji that counts as a letter, or any other symbol.
 _LEADING_DECORATION = re.compile("^(?::[\\w+-]+:|[#*\\d]\ufe0f?\u20e3|\N{INFORMATION SOURCE}|[\\W_])+")
+# As in `Name: Role` and `Name (Role)`.
+_OTHER_SEPARATOR = re.compile(r"\w[*_]{0,2}(?:[:,] | [(|/] ?)\w")
 _EMPHASIS = "*_` "
 _HEADING_CHARACTERS_READ = 500
 
@@ -32,7 +34,9 @@ class _Title(NamedTuple):
     role: str
 
 
-def personas_in_markdown(text: str, origin: str, *, needs_section: bool) -> list[Persona]:
+def personas_in_markdown(
+    text: str, origin: str, notify: Callable[[str], None], *, needs_section: bool
+) -> list[Persona]:
     """Those under the Resident Experts heading. Without that heading there are none if `needs_section`, or else all.
 
     Raises ValueError where there should be personas and are none.
@@ -50,6 +54,8 @@ def personas_in_markdown(text: str, origin: str, *, needs_section: bool) -> list
         if heading.level > 1 and (title := _title(heading.text)):
             mandate = "\n".join(lines[heading.end : _end_of_body(headings, number)]).strip()
             personas.append(Persona(name=title.name, role=title.role, mandate=mandate, origin=origin))
+        elif heading.level > 1 and _OTHER_SEPARATOR.search(heading.text[:_HEADING_CHARACTERS_READ]):
+            notify(f"{origin}: line {heading.start + 1} is no persona; if it should be, write `## Name - Role`.")
     if not personas:
         where = "it" if opening is None else "its Resident Experts section"
         raise ValueError(f"{where} has no subheading with a dash; write each persona as `## Name - Role`")
