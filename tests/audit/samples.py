@@ -47,10 +47,5 @@ def places(report, source=None):
     return {(issue.file, issue.line) for issue in report.issues if source is None or source in issue.sources}
 
 
-def phase(report, ordinal):
-    result = report.phases[ordinal - 1]
-    return result.status, result.reason
-
-
 def omitted(report):
     return {omission.file: omission.reason for omission in report.coverage.omitted}

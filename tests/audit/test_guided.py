@@ -8,21 +8,18 @@ import pytest
 import orchestrator
 from orchestrator.plugins import Agent
 from skills_index.lookup import BUNDLED
-from tests.audit.samples import CLEAN, PICKLE, TOKEN, phase, run_json
+from tests.audit.samples import CLEAN, PICKLE, TOKEN, run_json
 from tests.support.programs import orchestrate
+from tests.support.reports import ending
 from tests.support.repos import commit, make_repo, write_files
 from tests.support.scripted_agent import CLEAN as YES
-from tests.support.scripted_agent import Crash, scripted_agent
+from tests.support.scripted_agent import Crash, ids_in, scripted_agent
 
 UGLY = {"title": "Drops every table", "severity": "UGLY", "file": "add.py", "line": 1, "quote": "def add(a, b):"}
 
 
 def reply(*findings, **more):
     return {"verdict": "NO" if findings else "YES", "findings": list(findings), **more}
-
-
-def ids_in(prompt):
-    return re.findall(r'^\{"id": "(\w+)"', prompt, re.MULTILINE)
 
 
 def ruling_all(prompt, ruling):
@@ -98,7 +95,7 @@ async def test_a_users_skill_wins_and_brings_its_files_and_a_missing_one_is_neve
         report = await orchestrator.run_audit(
             target, only=[7, 8], skill_root=root, no_bundled_skills=True, **agent.keywords
         )
-    assert (phase(report, 7), phase(report, 8)[0]) == (("missing_skill", "skill_body_absent"), "completed")
+    assert (ending(report, 7), ending(report, 8)[0]) == (("missing_skill", "skill_body_absent"), "completed")
     assert (agent.calls[0].prompt.startswith("Our own way."), staged) == (True, ["SKILL.md", "list.md"])
     _, rows = run_json("pipeline", env={"PHASES_SKILL_ROOTS": str(root)})
     assert (rows[6]["skill_origin"], rows[7]["skill_origin"]) == ("bundled", "root")
@@ -149,7 +146,7 @@ async def test_a_budget_holds_across_fan_out_and_resumes(target, budget, small, 
     with scripted_agent(lambda *_: reply(usage=usage)) as agent:
         cut = await orchestrator.run_audit(target, only="1-9", **{budget: small}, **agent.keywords)
         assert (cut.verdict, cut.halt_reason, cut.usage.tokens) == ("INCOMPLETE", "BUDGET", 30_000)
-        assert phase(cut, 9) == ("pending", "budget_exhausted")
+        assert ending(cut, 9) == ("pending", "budget_exhausted")
         assert (await orchestrator.resume()).usage == cut.usage
         finished = await orchestrator.resume(**{budget: large})
     assert (finished.verdict, finished.usage.tokens, len(agent.calls)) == ("GOOD", 90_000, 9)
@@ -170,7 +167,7 @@ class SlowToLogIn(Agent):
 async def test_the_time_budget_also_covers_what_comes_before_the_first_job(target):
     agent = SlowToLogIn()
     cut = await orchestrator.run_audit(target, only=[7], agent=agent, time_budget=0.2)
-    assert (cut.verdict, cut.halt_reason, phase(cut, 7)) == ("INCOMPLETE", "BUDGET", ("pending", "budget_exhausted"))
+    assert (cut.verdict, cut.halt_reason, ending(cut, 7)) == ("INCOMPLETE", "BUDGET", ("pending", "budget_exhausted"))
     agent.hangs = False
     assert (await orchestrator.resume(agent=agent, time_budget="1h")).verdict == "GOOD"
 

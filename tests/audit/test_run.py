@@ -5,8 +5,9 @@ import pytest
 import orchestrator
 from orchestrator.audit.needs import needs
 from sandbox.isolation import Isolation
-from tests.audit.samples import CLEAN, PICKLE, TOKEN, VULNERABLE, omitted, phase, places, run_json
+from tests.audit.samples import CLEAN, PICKLE, TOKEN, VULNERABLE, omitted, places, run_json
 from tests.support.programs import orchestrate
+from tests.support.reports import ending
 from tests.support.repos import make_repo, write_files
 from tests.support.sandboxes import require_isolation
 from workers.scanners.ruff import Ruff
@@ -107,7 +108,7 @@ async def test_a_scanner_that_misbehaves_is_never_clean(tmp_path, script, reason
         (tmp_path / "broken").chmod(0o755)
     target = write_files(tmp_path / "app", CLEAN)
     report = await orchestrator.run_audit(target, only=[58], scanners=[Broken()], timeout=3)
-    assert (report.verdict, phase(report, 58), report.resumable) == ("INCOMPLETE", ("failed", reason), True)
+    assert (report.verdict, ending(report, 58), report.resumable) == ("INCOMPLETE", ("failed", reason), True)
     assert "broken" in report.incomplete[0]
 
 
@@ -130,7 +131,7 @@ async def test_signals_are_reported_with_their_evidence(tmp_path):
     report = await orchestrator.run_audit(write_files(tmp_path, {"pay.py": "import stripe\n"}), only=[48, 49])
     evidence = {signal.name: signal.evidence for signal in report.signals}
     assert (evidence["payment"], evidence["commerce"]) == (("pay.py: imports stripe",), ())
-    assert (phase(report, 48)[0], phase(report, 49)[1]) == ("degraded", "signal_absent:commerce")
+    assert (ending(report, 48)[0], ending(report, 49)[1]) == ("degraded", "signal_absent:commerce")
 
 
 async def test_a_baseline_fails_only_what_is_new_and_resolves_only_what_was_looked_at(tmp_path):

@@ -45,11 +45,6 @@ async def audit(root, *phases, **options):
     return await orchestrator.run_audit(root, only=phases, **options)
 
 
-def ending(report, ordinal):
-    phase = report.phases[ordinal - 1]
-    return phase.status, phase.reason
-
-
 def places(report):
     return sorted((finding.file, finding.line) for issue in report.issues for finding in issue.findings)
 

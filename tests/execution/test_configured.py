@@ -6,7 +6,8 @@ import pytest
 
 from orchestrator.reports.text import render
 from sandbox.errors import UsageError
-from tests.execution.projects import COMPLETED, CRASHED, NO_TESTS, NO_TOOL, audit, contents, ending, places
+from tests.execution.projects import COMPLETED, CRASHED, NO_TESTS, NO_TOOL, audit, contents, places
+from tests.support.reports import ending
 from tests.support.repos import write_files
 
 PASSED = '<testsuite><testcase name="a"/></testsuite>'

@@ -1,6 +1,7 @@
 """Coverage and mutation testing."""
 
-from tests.execution.projects import COMPLETED, FAILING, PASSING, audit, contents, ending, places, python_project
+from tests.execution.projects import COMPLETED, FAILING, PASSING, audit, contents, places, python_project
+from tests.support.reports import ending
 
 
 async def test_coverage_names_unrun_lines_and_files_that_no_test_imports(tmp_path):

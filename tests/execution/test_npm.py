@@ -9,12 +9,12 @@ from tests.execution.projects import (
     NO_TOOL,
     audit,
     contents,
-    ending,
     make_environment,
     npm_project,
     places,
 )
 from tests.support.programs import require
+from tests.support.reports import ending
 
 SUITE = """const test = require("node:test");
 const assert = require("node:assert");

@@ -15,11 +15,11 @@ from tests.execution.projects import (
     PASSING,
     audit,
     contents,
-    ending,
     make_environment,
     places,
     python_project,
 )
+from tests.support.reports import ending
 from tests.support.repos import make_repo, write_files
 from tests.support.sandboxes import ENFORCED, require_isolation
 

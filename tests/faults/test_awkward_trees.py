@@ -8,7 +8,8 @@ from orchestrator.engine import events
 from orchestrator.engine.store import Store
 from sandbox.files import read_regular
 from sandbox.stage import remove_tree
-from tests.audit.samples import CLEAN, PICKLE, omitted, phase, places
+from tests.audit.samples import CLEAN, PICKLE, omitted, places
+from tests.support.reports import ending
 from tests.support.repos import git, make_repo, write_files
 from tests.support.scripted_agent import scripted_agent
 from workers.exceptions import is_storage_error
@@ -88,7 +89,7 @@ async def test_a_skill_that_vanishes_during_a_run_fails_its_phase_alone(tmp_path
             on_event=lambda event: isinstance(event, events.JobStarted) and skill.unlink(missing_ok=True),
             **agent.keywords,
         )
-    assert [phase(report, 7)[0], phase(report, 8)[0]] == ["completed", "failed"]
+    assert [ending(report, 7)[0], ending(report, 8)[0]] == ["completed", "failed"]
 
 
 async def test_an_interrupted_run_caches_nothing_about_a_tree_that_moved(tmp_path):

@@ -1,8 +1,6 @@
 """A small change, scripts for its reviewers, and ways to read what came of it."""
 
-import re
-
-from tests.support.scripted_agent import CLEAN
+from tests.support.scripted_agent import CLEAN, ids_in
 
 PANEL = ("panel", "--base", "main", "--personas", "correctness")
 SAFE = "def parse(text):\n    return int(text)\n"
@@ -20,10 +18,6 @@ UGLY = BLOCKER | {"severity": "UGLY"}
 
 def objection(*findings):
     return {"verdict": "NO", "findings": list(findings)}
-
-
-def ids_in(prompt):
-    return re.findall(r'\{"id": "(\w+)"', prompt)
 
 
 def ruling(word, prompt, reason="see app.py"):

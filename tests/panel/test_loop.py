@@ -3,9 +3,9 @@
 import itertools
 from pathlib import Path
 
-from tests.panel.samples import BLOCKER, ending, ids_in, objection
+from tests.panel.samples import BLOCKER, ending, objection
 from tests.support.repos import commit, write_files
-from tests.support.scripted_agent import CLEAN, Crash
+from tests.support.scripted_agent import CLEAN, Crash, ids_in
 
 
 async def test_the_default_seven_converge_and_a_rerun_is_free(convene, agent):

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.panel.samples import BLOCKER, UGLY, ending, finding_once, ids_in, objection, prompts_of, ruling, states
-from tests.support.scripted_agent import CLEAN
+from tests.panel.samples import BLOCKER, UGLY, ending, finding_once, objection, prompts_of, ruling, states
+from tests.support.scripted_agent import CLEAN, ids_in
 
 
 async def test_silence_closes_nothing(convene, agent):

@@ -11,6 +11,7 @@ The function runs in a thread for each call. It returns a reply (a dict or a str
 import contextlib
 import json
 import marshal
+import re
 import shlex
 import socketserver
 import sys
@@ -30,6 +31,11 @@ _PROGRAM = (
     "o,e,c=marshal.loads(open(s.fileno(),'rb',closefd=False).read());"
     "sys.stdout.buffer.write(o);sys.stderr.write(e);sys.exit(c)"
 )
+
+
+def ids_in(prompt):
+    """Of the issues that a prompt lists."""
+    return re.findall(r'\{"id": "(\w+)"', prompt)
 
 
 @dataclass
