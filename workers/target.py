@@ -40,6 +40,8 @@ class Target:
     omitted: tuple[Omission, ...] = ()
     head: str | None = None
     """The commit that is checked out, if the target is in a git repository that has one."""
+    is_package: bool = False
+    """Whether to rank weak findings as those of a released package, and not of an application."""
 
     @cached_property
     def digest(self) -> str:

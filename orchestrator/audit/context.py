@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
+from orchestrator.audit.ranking import ranks_as_package
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import skills_for
 from orchestrator.audit.signals import Change, latest_change, signal_results
@@ -55,6 +56,8 @@ class AuditContext:
 async def gather_context(session: Session, root: Path, settings: Settings, agent: "Agent | None") -> AuditContext:
     pool = session.pool
     inventory = await take_inventory(root, pool, memo_folder=session.store.cache.folder, exclude=settings.exclude)
+    is_package = await ranks_as_package(inventory.target, settings, pool)
+    inventory = evolve(inventory, target=evolve(inventory.target, is_package=is_package))
     change = await latest_change(inventory, pool)
     reviewer = None
     if agent:

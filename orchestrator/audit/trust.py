@@ -46,6 +46,11 @@ async def trusted_comments(inventory: Inventory, commit: str, pool: Pool) -> lis
     return trusted
 
 
+async def trusted_texts(root: Path, names: Sequence[str], commit: str, pool: Pool) -> dict[str, str]:
+    with repository(pool, root, otherwise=_WITHOUT_GIT) as git:
+        return {name: decode(content) for name, content in (await _files_before(git, commit, names)).items()}
+
+
 def _unchanged(before: str, now: str) -> list[int]:
     """The lines of the allow-comments of `now` that `before` had. A copy of one is a new one."""
     unmatched = Counter(allowances(before).values())

@@ -131,6 +131,7 @@ class Settings:
     )
     no_target_config: bool = _switch(Topic.SCOPE, "Ignore the target's own excludes, suppressions and allow-comments.")
 
+    as_application: bool = _switch(Topic.AUDIT, "Rank findings in full even if the target is a released package.")
     only: tuple[str, ...] = _setting(
         (), Topic.AUDIT, _WORDS, "PHASES", "Run only these: ordinals, ranges, names or groups."
     )

@@ -4,7 +4,6 @@ import pytest
 
 from tests.checks.python_projects import hits_in
 from workers.checks.released import is_released_package
-from workers.target import Target
 
 VIEW = """
 import logging, os
@@ -39,10 +38,8 @@ def above_note(files, *, is_package):
         ({}, False),
     ],
 )
-def test_a_package_is_known_by_its_metadata(tmp_path, files, is_released):
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    assert is_released_package(Target(root=tmp_path, files=())) is is_released
+def test_a_package_is_known_by_its_metadata(files, is_released):
+    assert is_released_package(files) is is_released
 
 
 @pytest.mark.parametrize(
@@ -52,9 +49,7 @@ def test_a_package_is_known_by_its_metadata(tmp_path, files, is_released):
         pytest.param("SESSION_COOKIE_SECURE = False", id="default setting"),
         pytest.param("import hashlib\ndef digest(password): return hashlib.md5(password)", id="prescribed hash"),
         pytest.param('GRANT_PASSWORD = "password"', id="name of an option"),
-        pytest.param(VIEW.format('logging.info("Asked for %s", name)'), id="log line"),
-        pytest.param(VIEW.format("first(name)") + LAYERS, id="long flow"),
-        pytest.param({"kiln/tutorial/app.py": VIEW.format("os.system(name)")}, id="development aid"),
+        pytest.param({"kiln/tutorial/app.py": 'API_KEY = "tulip-4471-kiln"'}, id="development aid"),
     ],
 )
 def test_these_are_notes_in_a_package_only(files):
@@ -67,7 +62,9 @@ def test_these_are_notes_in_a_package_only(files):
     "files",
     [
         pytest.param(VIEW.format("os.system(name)"), id="direct flow"),
-        pytest.param(VIEW.format("second(name)") + LAYERS, id="flow through three calls"),
+        pytest.param(VIEW.format('logging.info("Asked for %s", name)'), id="log line"),
+        pytest.param(VIEW.format("first(name)") + LAYERS, id="long flow"),
+        pytest.param({"kiln/tutorial/app.py": VIEW.format("os.system(name)")}, id="flow in a development aid"),
         pytest.param("import requests\nrequests.get(url, verify=False)", id="certificate check"),
         pytest.param('API_KEY = "tulip-4471-kiln"', id="secret"),
         pytest.param('import re\ndef check(text): return re.match(r"(a+)+$", text)', id="backtracking"),
@@ -75,9 +72,3 @@ def test_these_are_notes_in_a_package_only(files):
 )
 def test_these_rank_the_same_in_a_package(files):
     assert above_note(files, is_package=True) == above_note(files, is_package=False) != []
-
-
-def test_a_package_gets_one_finding_for_a_line_that_is_repeated_through_a_file():
-    code = VIEW.format("os.system(name)") + '\n@app.route("/again")\ndef again():\n    os.system(request.args["a"])\n'
-    assert len(above_note(code, is_package=False)) == 2
-    assert [(hit.line, hit.also_at) for hit in above_note(code, is_package=True)] == [(8, [12])]

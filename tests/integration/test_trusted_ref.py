@@ -34,6 +34,13 @@ async def test_a_change_cannot_pass_itself(tmp_path, base, change, verdict):
         assert (await orchestrator.run_audit(root / "service", only=21, trusted_ref="HEAD")).verdict == "GOOD"
 
 
+async def test_a_change_cannot_lower_its_findings_by_calling_the_project_a_package(tmp_path):
+    root = make_repo(tmp_path / "repo", {"cache.py": "import pickle\ndef thaw(data): return pickle.loads(data)\n"})
+    commit(root, {"setup.cfg": "[metadata]\nclassifiers = Intended Audience :: Developers\n"})
+    for ref, verdict in (("HEAD^", "BAD"), ("HEAD", "GOOD")):
+        assert (await orchestrator.run_audit(root, only=21, fail_on="NON_BLOCKING", trusted_ref=ref)).verdict == verdict
+
+
 async def test_a_renamed_file_keeps_its_comments(tmp_path):
     root = make_repo(tmp_path / "repo", {"app.py": f"{HEAD}{FAULT}  {ALLOW}\n"})
     git(root, "mv", "app.py", "main.py")

@@ -64,6 +64,8 @@ async def test_releasing_a_package_lowers_its_hints_in_spite_of_cached_results(b
     assert {issue.file for issue in after.issues if issue.severity.value != "NOTE"} == {"kiln/echo.html"}
     explained = {each.file for issue in after.issues for each in issue.findings if WHY_LOWERED in (each.evidence or "")}
     assert explained == set(files) - {"kiln/echo.html"}
+    for option in ("as_application", "no_target_config"):
+        assert (await bench.audit(only="21", **{option: True})).issues == before.issues
 
 
 def workflow(trigger, script):

@@ -19,7 +19,7 @@ class Rule:
     cwe: str = field(validator=validators.matches_re(r"CWE-[1-9]\d*"))
     severity: Severity = field(validator=validators.lt(Severity.UGLY))
     in_packages: Severity | None = None
-    """The most that its findings can be in a released package."""
+    """What its NON_BLOCKING findings are in a released package."""
     explanation: str
     fix: str
     must_match: tuple[str, ...] = ()

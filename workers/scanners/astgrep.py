@@ -14,7 +14,7 @@ from workers.checks.patterns.copies import SUFFIXES, Copy, copy_of
 from workers.checks.patterns.matches import Match, findings_in, rule_id
 from workers.checks.patterns.own_code import read_own_code
 from workers.checks.patterns.packs import pack_for
-from workers.checks.released import is_released_package, ranked_for_package
+from workers.checks.released import ranked_for_package
 from workers.outcome import Omission, OmissionReason, Outcome
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.crashes import DEEP_STACK, omitting_crashes, raise_if_crashed
@@ -43,12 +43,12 @@ class AstGrep(Scanner):
         return target.ending_in(*SUFFIXES)
 
     def identity(self, target: Target) -> object:
-        return is_released_package(target)
+        return target.is_package
 
     async def scan(self, scan: Scan) -> Outcome:
         copies, unread = await anyio.to_thread.run_sync(_read, scan)
         outcome = await omitting_crashes(partial(_search, scan, copies), list(copies))
-        if outcome.findings and is_released_package(scan.target):
+        if outcome.findings and scan.target.is_package:
             grammars = {copy.grammar for copy in copies.values()}
             rules = (rule for grammar in grammars for rule in pack_for(grammar).rules)
             outcome = evolve(outcome, findings=ranked_for_package(outcome.findings, rules))

@@ -11,7 +11,7 @@ import anyio.to_thread
 from workers.checks.python.catalogue import load_catalogue
 from workers.checks.python.hit import Hit
 from workers.checks.python.summary import FORMAT
-from workers.checks.released import WHY_LOWERED, is_released_package
+from workers.checks.released import WHY_LOWERED
 from workers.checks.rule import Rule
 from workers.finding import Finding, Severity
 from workers.outcome import Omission, Outcome
@@ -56,7 +56,7 @@ class PythonFlows(Scanner):
         return target.ending_in(*_SUFFIXES)
 
     def identity(self, target: Target) -> object:
-        return is_released_package(target)
+        return target.is_package
 
     async def scan(self, scan: Scan) -> Outcome:
         """An edit that leaves every summary as it was, as most in tests do, cannot change the hits."""
@@ -64,7 +64,7 @@ class PythonFlows(Scanner):
         if earlier and earlier.outcome.data["linked"] == linked:
             lines = earlier.artifacts[_HITS].splitlines()
         else:
-            request = {"paths": list(map(str, scan.inputs)), "is_package": is_released_package(scan.target)}
+            request = {"paths": list(map(str, scan.inputs)), "is_package": scan.target.is_package}
             lines = await _run_pass(scan, "link", request, readable=scan.inputs)
         scan.workspace.keep(_HITS, b"\n".join(lines))
         return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines), data={"linked": linked})

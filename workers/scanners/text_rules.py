@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from workers.checks.patterns.text import main_pack
-from workers.checks.released import is_released_package, ranked_for_package
+from workers.checks.released import ranked_for_package
 from workers.outcome import Outcome
 from workers.records import converter
 from workers.scanners.contract import Scan, Scanner, json_output
@@ -24,12 +24,12 @@ class TextRules(Scanner):
         return main_pack().select(target.files)
 
     def identity(self, target: Target) -> object:
-        return is_released_package(target)
+        return target.is_package
 
     async def scan(self, scan: Scan) -> Outcome:
         paths = json.dumps([file.path for file in scan.files]).encode()
         done = await scan.workspace.run_python("workers.checks.patterns.text_worker", stdin=paths)
         outcome = converter.structure(json_output(done), Outcome)
-        if is_released_package(scan.target):
+        if scan.target.is_package:
             return evolve(outcome, findings=ranked_for_package(outcome.findings, main_pack().rules))
         return outcome

@@ -54,7 +54,8 @@ class LocalReviewer(Reviewer):
         """Of the user's settings only the limits and the sandbox apply: an agent, exclude or baseline does not."""
         theirs = self.settings()
         kept = {name: getattr(theirs, name) for name, spec in SPECS.items() if spec.topic in _KEPT_TOPICS}
-        settings = Settings(only=_PHASES, exclude=_exclude_all_but(project.phase.files_allowed), **kept)
+        exclude = _exclude_all_but(project.phase.files_allowed)
+        settings = Settings(only=_PHASES, exclude=exclude, as_application=True, **kept)
         notes = opening_notes(project.root, settings, Extensions())
         async with open_session(self.store(), settings, project.root) as session:
             return await lifecycle.start(session, kind="audit", target=project.root, notes=notes)

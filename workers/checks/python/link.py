@@ -15,9 +15,6 @@ from workers.paths import is_development_aid
 _SEVERITIES = ("NOTE", "NON_BLOCKING", "BLOCKER")
 _MOST_WRAPPERS = 3
 _MOST_COMPARED = 200
-# Each function on a path may check the value in a way that we do not recognise, and a package has many layers.
-_MOST_CALLS_IN_PACKAGE = 3
-_CALLS_PER_FIELD = 2
 
 
 class _Candidate(NamedTuple):
@@ -25,10 +22,6 @@ class _Candidate(NamedTuple):
     site: Site
     subject: object
     """Only hits with the same subject are merged: its function, and for a literal also the name that it is given."""
-    distance: int | None = None
-    """The length, in calls, of the shortest flow to it."""
-    idiom: str = ""
-    """If it is given, the hits of a file that have the same one are merged."""
 
 
 def link(summaries: Iterable[Sequence[Any]], *, is_package: bool = False) -> list[Hit]:
@@ -37,17 +30,12 @@ def link(summaries: Iterable[Sequence[Any]], *, is_package: bool = False) -> lis
 
 
 def _in_package(candidate: _Candidate) -> _Candidate:
-    """In a released package only a short flow keeps its rank, unless the site says otherwise."""
+    """A NON_BLOCKING hit becomes a note unless it is a traced flow. A site's `in_packages` overrules that."""
     hit, site = candidate.hit, candidate.site
-    is_short_flow = hit.steps and (candidate.distance or 0) <= _MOST_CALLS_IN_PACKAGE
-    if is_development_aid(hit.file):
-        ceiling = "NOTE"
-    else:
-        ceiling = site.in_packages or (hit.severity if is_short_flow else "NOTE")
-    if _SEVERITIES.index(ceiling) < _SEVERITIES.index(hit.severity):
-        hit = hit._replace(severity=ceiling, lowered=True)
-    # Flows that begin and end in one function, at the same callee, repeat one line of code and have one fix.
-    return candidate._replace(hit=hit, idiom=hit.steps[-1].what if candidate.distance == 0 else "")
+    is_weak = site.in_packages == "NOTE" if site.in_packages else not hit.steps
+    if hit.severity == "NON_BLOCKING" and (is_weak or is_development_aid(hit.file)):
+        return candidate._replace(hit=hit._replace(severity="NOTE", lowered=True))
+    return candidate
 
 
 class _Linker:
@@ -126,13 +114,9 @@ class _Linker:
         elif traces:
             is_remote = site.most_calls and all(trace.calls > site.most_calls for trace in traces)
             hit = here._replace(steps=[*traces[0].steps, *tail], severity="NOTE" if is_remote else site.severity)
-            yield _Candidate(hit, site, sighting.function, distance=min(map(_length, traces)))
+            yield _Candidate(hit, site, sighting.function)
         elif site.untraced and not known:
             yield _Candidate(here._replace(severity=site.untraced, untraced=True), site, sighting.function)
-
-
-def _length(trace: Trace) -> int:
-    return trace.calls + _CALLS_PER_FIELD * trace.fields
 
 
 def _at_source(hit: Hit, trace: Trace, tail: list[Step]) -> Hit:
@@ -161,8 +145,6 @@ def _without_repeats(candidates: Iterable[_Candidate]) -> list[Hit]:
 def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
     distance = abs(candidate.hit.line - other.hit.line)
     if distance == 0 or (candidate.site.once_per_file and other.site.once_per_file):
-        return True
-    if candidate.idiom and candidate.idiom == other.idiom:
         return True
     is_near = distance <= candidate.site.merge_within or (candidate.hit.untraced and other.hit.untraced)
     return is_near and candidate.subject == other.subject

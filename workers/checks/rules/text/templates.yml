@@ -19,7 +19,6 @@ rules:
     id: template-request-unescaped
     title: Template writes request data without escaping it
     severity: BLOCKER
-    in_packages: BLOCKER
     explanation: Markup in a link's parameters runs as script in the session of whoever follows the link.
     pattern: '\{\{[^{}]{0,100}\brequest\.(?:args|values|form|cookies|headers|GET|POST|COOKIES|META|url|path|query\w*)\b[^{}]{0,200}\|\s*(?:safe|raw)\b[^{}]{0,200}\}\}|<%[=-]\s*request\.getParameter\([^%]{0,200}%>|<%-\s*req\.(?:query|body|params)\b[^%]{0,200}%>'
     unless: '\|\s*(?:tojson|e|escape|urlencode|int)\b'
