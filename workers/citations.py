@@ -4,7 +4,7 @@ import bisect
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -32,10 +32,14 @@ _ELLIPSIS = re.compile(rf"\.\.\.|\u2026|{re.escape(MASK)}")
 _LINE_NUMBER = re.compile(r"(?m)^[ \t]*\d+[ \t]*[:|\t\u2192]")
 
 
-def ground(findings: Iterable[Finding], root: Path, *, verify: bool) -> tuple[Finding, ...]:
+def ground(
+    findings: Iterable[Finding], root: Path, *, verify: bool, unchanged: Container[str] = ()
+) -> tuple[Finding, ...]:
     """The same findings in the same order, with anchors, excerpts and allow-comments, and without secrets.
 
     With `verify`, a line is moved to its quote, and a citation that does not match the source gets a `doubt`.
+    The findings in `unchanged` files were grounded before. Those files are read only for their secrets, which are
+    masked in the findings of every file.
     """
     grounded = [relative_to(finding, root) for finding in findings]
     by_file = defaultdict(list)
@@ -44,12 +48,15 @@ def ground(findings: Iterable[Finding], root: Path, *, verify: bool) -> tuple[Fi
             by_file[finding.file].append(position)
     known: set[str] = set()
     for file, positions in by_file.items():
+        if file in unchanged and not any(secret_lines(grounded[position]) for position in positions):
+            continue
         source = _Source(root, file)
         cited = [source.verified(grounded[position]) if verify else grounded[position] for position in positions]
         hidden = {line for finding in cited for line in secret_lines(finding) if line <= len(source.lines)}
         known.update(value for line in hidden for value in secret_values(source.lines[line - 1]))
-        for position, finding in zip(positions, cited, strict=True):
-            grounded[position] = source.annotated(finding, hidden)
+        if file not in unchanged:
+            for position, finding in zip(positions, cited, strict=True):
+                grounded[position] = source.annotated(finding, hidden)
     return without_secrets(grounded, known)
 
 

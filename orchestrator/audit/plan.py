@@ -55,7 +55,9 @@ def _scan_step(context: AuditContext, folder: RunFolder, scanner: Scanner, earli
         tool_cache=context.tool_cache,
         skill=context.staged_skill(PHASES[scanner.phase - 1]),
     )
-    return Step(id=step, needs=feeders, plan=plan)
+    # A scanner that another waits for begins the longest chain of work. One slot must keep the strict sequence.
+    feeds_another = any(other.after == scanner.name for other in context.scanners)
+    return Step(id=step, needs=feeders, plan=plan, goes_first=feeds_another and context.settings.jobs != 1)
 
 
 def _plan_closing(

@@ -20,15 +20,15 @@ class Entry:
 
 class Agenda:
     def __init__(self, steps: Sequence[Step]) -> None:
-        self._ranks: dict[str, int] = {}
-        for rank, step in enumerate(steps):
+        self._ranks: dict[str, tuple[bool, int]] = {}
+        for position, step in enumerate(steps):
             if unknown := set(step.needs) - self._ranks.keys():
                 raise ValueError(f"step {step.id} needs {sorted(unknown)}, which do not come before it")
-            self._ranks[step.id] = rank
+            self._ranks[step.id] = (not step.goes_first, position)
         self._unplanned = list(steps)
         self._open_jobs: dict[str, int] = {}
         self.waiting: list[Entry] = []
-        """Second looks first, then in the order of the plan, so that one slot gives the strict sequence."""
+        """Second looks, then the steps that go first, then the rest in the order of the plan."""
 
     def plannable(self) -> Iterator[Step]:
         """Each step whose needs are done. One pass finds them all, because needs point backwards."""

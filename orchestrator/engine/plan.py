@@ -18,6 +18,8 @@ class Step:
     it reads only the outcomes of the steps that it needs, directly or not."""
     needs: tuple[str, ...] = ()
     """Steps earlier in the same plan."""
+    goes_first: bool = False
+    """Whether its jobs start before those of the steps that come earlier in the plan."""
 
 
 @frozen(kw_only=True)

@@ -72,6 +72,7 @@ class FactMemo:
         self._file = folder / f"inventory-{digest(str(root), __version__, SIGNALS_VERSION, FileFacts._fields)}"
         self._known = self._load()
         self._kept: dict[str, list[list[object]]] = {}
+        self._has_learnt = False
         self._settled_before = time.time_ns() - _SETTLED_NANOSECONDS
 
     def facts(self, path: str, mark: Mark) -> FileFacts:
@@ -82,10 +83,12 @@ class FactMemo:
         facts = read_facts(self._root, path, mark.size)
         if mark.changed < self._settled_before:
             self._kept[path] = [list(mark), list(facts)]
+            self._has_learnt = True
         return facts
 
     def save(self) -> None:
-        if self._kept != self._known:
+        """Entries that have gone stale do no harm, so they alone are no reason to write."""
+        if self._has_learnt:
             with contextlib.suppress(OSError):
                 self._file.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(self._file, zlib.compress(json.dumps(self._kept).encode(), 1), durable=False)

@@ -47,7 +47,8 @@ def _add_the_unmentioned(listing: Listing, fingerprint: Fingerprint) -> None:
 
     def counts(path: str) -> bool:
         names = path.split("/")
-        return ".git" not in names and ignored.isdisjoint([".", *itertools.accumulate(names, "{}/{}".format)])
+        is_ignored = ignored and not ignored.isdisjoint([".", *itertools.accumulate(names, "{}/{}".format)])
+        return ".git" not in names and not is_ignored
 
     unlisted = fingerprint.marks.keys() - listing.paths
     listing.paths.update(path for path in unlisted if not stat.S_ISDIR(fingerprint.marks[path].mode) and counts(path))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from sandbox.secret_spans import Span
 
@@ -43,13 +44,14 @@ _PATTERNS = (
     ("value:", rf"name: \w{{0,40}}(?:PASSWORD|PASS|SECRET|TOKEN|_KEY)\s{{1,80}}value: {_SHELL_WORD}"),
     ("password is", r"(?i)password is:? [\"'`]?(?P<value>(?=\S{0,64}[a-z][0-9]{1,8}[a-z!@#])[^\s\"'`]{6,256})"),
 )
-_SHAPES = tuple((needle, re.compile(pattern)) for needle, pattern in _PATTERNS)
+# Most are never needed, and compiling them all would slow every start.
+_compiled = cache(re.compile)
 
 
 def shapes_to_try(text: str) -> list[re.Pattern[str]]:
     """Looking for a plain word first is much quicker than any pattern."""
     lowered = text.lower()
-    return [pattern for needle, pattern in _SHAPES if needle in lowered]
+    return [_compiled(pattern) for needle, pattern in _PATTERNS if needle in lowered]
 
 
 def shaped_values(text: str, shape: re.Pattern[str]) -> Iterator[Span]:

@@ -6,9 +6,10 @@ import pytest
 from tests.checks.python_projects import hits_in
 from workers.checks.python.backtracking import backtracks
 from workers.checks.python.catalogue import load_catalogue
-from workers.scanners.flows import python_rules
+from workers.checks.rule import Rule
+from workers.records import converter
 
-RULES = python_rules()
+RULES = {rule["id"]: converter.structure(rule, Rule) for rule in load_catalogue().rules}
 
 
 def examples(kind):

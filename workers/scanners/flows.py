@@ -3,12 +3,10 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from functools import cache
 from pathlib import Path
 
 import anyio.to_thread
 
-from workers.checks.python.catalogue import load_catalogue
 from workers.checks.python.hit import Hit
 from workers.checks.python.summary import FORMAT
 from workers.checks.released import WHY_LOWERED
@@ -89,16 +87,11 @@ async def _run_pass(scan: Scan, name: str, request: object, readable: Iterable[P
     return done.stdout.splitlines()
 
 
-@cache
-def python_rules() -> dict[str, Rule]:
-    return {rule["id"]: converter.structure(rule, Rule) for rule in load_catalogue().rules}
-
-
 def _findings(lines: Iterable[bytes]) -> tuple[Finding, ...]:
-    return tuple(_finding(Hit(*json.loads(line))) for line in lines)
+    return tuple(_finding(Hit(*hit), converter.structure(rule, Rule)) for hit, rule in map(json.loads, lines))
 
 
-def _finding(hit: Hit) -> Finding:
+def _finding(hit: Hit, rule: Rule) -> Finding:
     evidence = [f"{file}:{line}: {what}" for file, line, what in hit.steps]
     if hit.untraced:
         evidence.append("The value is not constant. It was not traced to a request or to input.")
@@ -106,6 +99,6 @@ def _finding(hit: Hit) -> Finding:
         evidence.append("The same at line " + ", ".join(map(str, hit.also_at[:_MOST_LINES_LISTED])) + ".")
     if hit.lowered:
         evidence.append(WHY_LOWERED)
-    return python_rules()[hit.rule].finding(
+    return rule.finding(
         hit.file, hit.line, end_line=hit.end_line, evidence="\n".join(evidence), severity=Severity(hit.severity)
     )

@@ -63,7 +63,6 @@ def _finish(scanner: Scanner, scan: Scan, aliases: Aliases, outcome: Outcome) ->
     earlier = scan.workspace.precedent.outcome if scan.workspace.precedent else Outcome()
     findings = [_ranked(scanner, finding, aliases) for finding in outcome.findings]
     findings.sort(key=lambda finding: (finding.file or "", finding.line or 0, finding.key))
-    # They are grounded again with the rest, since the secrets in one file are masked in the others.
     findings += [finding for finding in earlier.findings if finding.file in scan.spared]
     findings.sort(key=lambda finding: finding.file or "")
 
@@ -76,7 +75,7 @@ def _finish(scanner: Scanner, scan: Scan, aliases: Aliases, outcome: Outcome) ->
     examined = tuple(path for path in looked_at if path not in omitted)
     return evolve(
         outcome,
-        findings=ground(findings, scan.target.root, verify=False),
+        findings=ground(findings, scan.target.root, verify=False, unchanged=scan.spared),
         omitted=tuple(omitted[file] for file in sorted(omitted)),
         examined=examined if outcome.status is Status.COMPLETED else (),
         summary=scan.workspace.redacted(outcome.summary),

@@ -2,7 +2,7 @@
 
 `summarise` is given pairs of a file's name in the target and the path to read it from. It prints a summary for each,
 or an object that says why there is none. `link` is given the files that hold those summaries, and whether the project
-is a released package. It prints hits.
+is a released package. It prints each hit with its rule, which spares the supervisor reading the rules too.
 """
 
 import gc
@@ -13,6 +13,7 @@ from pathlib import Path
 
 _DEEPEST_RECURSION = 3000
 _FILES_PER_COLLECTION = 20
+_RULE_KEYS = ("id", "title", "cwe", "severity", "explanation", "fix")
 
 
 def _summaries(files: list[list[str]]) -> Iterator[object]:
@@ -32,10 +33,13 @@ def _summaries(files: list[list[str]]) -> Iterator[object]:
 
 
 def _hits(paths: list[str], *, is_package: bool) -> Iterator[object]:
+    from workers.checks.python.catalogue import load_catalogue
     from workers.checks.python.link import link
 
+    rules = {rule["id"]: {key: rule[key] for key in _RULE_KEYS} for rule in load_catalogue().rules}
     summaries = (json.loads(line) for path in paths for line in Path(path).read_bytes().splitlines())
-    yield from link(summaries, is_package=is_package)
+    for hit in link(summaries, is_package=is_package):
+        yield hit, rules[hit.rule]
 
 
 def main() -> None:
