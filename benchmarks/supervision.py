@@ -21,7 +21,7 @@ from workers.contract import Job
 from workers.outcome import Outcome, Status
 from workers.workspace import Workspace
 
-_JOBS, _ROUNDS = 200, 5
+_JOBS, _ROUNDS = 200, 9
 _NO_OP = "/usr/bin/true"
 _BARE = """bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --ro-bind /usr /usr --symlink usr/lib /lib
     --symlink usr/lib64 /lib64 --symlink usr/bin /bin --proc /proc --dev /dev --tmpfs /tmp"""

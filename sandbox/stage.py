@@ -38,6 +38,7 @@ class StageYard:
     def __init__(self, parent: Path) -> None:
         self._parent = parent
         self._numbers = itertools.count()
+        self._spares: list[Stage] = []
 
     def __enter__(self) -> Self:
         self._parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -54,6 +55,17 @@ class StageYard:
         os.close(self._lock)
 
     def new_stage(self) -> Stage:
+        spare = self._spares.pop() if self._spares else None
+        return spare if spare and spare.work.is_dir() else self._make_stage()
+
+    def replace(self, stage: Stage) -> None:
+        """Remove a used stage, and make a new one so that a later job need not wait. Any thread may call this."""
+        remove_tree(stage.root)
+        # If the disk is full, `new_stage` will say so.
+        with contextlib.suppress(OSError):
+            self._spares.append(self._make_stage())
+
+    def _make_stage(self) -> Stage:
         stage = Stage(self.root / str(next(self._numbers)))
         for folder in (stage.root, stage.home, stage.tmp, stage.work):
             # With its parents, in case somebody has cleaned up under a live run.

@@ -4,7 +4,6 @@ import contextlib
 import os
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
-from functools import partial
 from pathlib import Path
 
 import anyio
@@ -13,7 +12,7 @@ from attrs import define, evolve, field
 
 from sandbox.isolation import Isolation
 from sandbox.probe import choose_isolation
-from sandbox.stage import StageYard, remove_tree
+from sandbox.stage import StageYard
 from sandbox.supervisor import Supervisor
 from workers.contract import Job, Lane
 from workers.exceptions import described, is_storage_error
@@ -75,7 +74,7 @@ class Pool:
     ) -> Outcome:
         """Do the job in a new stage, which is gone when this returns or is cancelled.
 
-        `store` gets the outcome while the stage is being removed, so that a result never waits for a large stage.
+        `store` gets the outcome before the stage is removed, so that a result never waits for a large stage.
         """
         stage = self.yard.new_stage()
         workspace = Workspace(
@@ -90,28 +89,20 @@ class Pool:
             tool_cache=self.tool_cache,
             precedent=precedent,
         )
-        meanwhile = None
         try:
             outcome = _as_recorded(await _work(job, workspace, job.timeout or timeout), job, workspace)
-            meanwhile = partial(store, outcome) if store else None
+            if store:
+                with anyio.CancelScope(shield=True):
+                    await store(outcome)
         finally:
             with anyio.CancelScope(shield=True):
-                await _clear_up(workspace, meanwhile)
+                await anyio.to_thread.run_sync(_clear_up, workspace, self.yard)
         return outcome
 
 
 def _as_recorded(outcome: Outcome, job: Job, workspace: Workspace) -> Outcome:
     outcome = evolve(outcome, detail=workspace.redacted(outcome.detail), artifacts=tuple(workspace.artifacts))
     return job.on_failure(outcome) if job.on_failure and outcome.status is Status.FAILED else outcome
-
-
-async def _clear_up(workspace: Workspace, meanwhile: Callable[[], Awaitable[None]] | None) -> None:
-    if meanwhile is None:
-        await anyio.to_thread.run_sync(_remove_stage, workspace)
-        return
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(anyio.to_thread.run_sync, _remove_stage, workspace)
-        await meanwhile()
 
 
 async def _work(job: Job, workspace: Workspace, seconds: float) -> Outcome:
@@ -126,11 +117,11 @@ async def _work(job: Job, workspace: Workspace, seconds: float) -> Outcome:
     return Outcome.failed(f"timed out after {seconds:g} s; raise --timeout if it needs longer", Reason.TIMEOUT)
 
 
-def _remove_stage(workspace: Workspace) -> None:
+def _clear_up(workspace: Workspace, yard: StageYard) -> None:
     try:
         workspace.save_log()
     finally:
-        remove_tree(workspace.stage.root)
+        yard.replace(workspace.stage)
 
 
 @contextlib.asynccontextmanager

@@ -174,9 +174,13 @@ class _Scheduler:
         self._run.stop(Stop.BUDGET, f"the budget of {self._budget} does not cover the next call")
 
     async def _perform(self, entry: Entry) -> None:
-        """Journal the result from here, so that one which was paid for is kept even if the run is being cancelled."""
+        """Journal the result from here, so that one which was paid for is kept even if the run is being cancelled.
+
+        The job's slot is free once its result is on disk, while this task goes on to remove its stage.
+        """
         job, allowance = entry.job, anyio.CancelScope()
         spends: list[Usage] = []
+        is_stored = False
 
         def charge(usage: Usage) -> None:
             spends.append(usage)
@@ -188,13 +192,16 @@ class _Scheduler:
                 allowance.cancel()
 
         async def store(outcome: Outcome) -> None:
+            nonlocal is_stored
             await self._store(job, outcome, self._run.elapsed - began, sum(spends, Usage()))
+            is_stored = True
+            self._end(entry, outcome)
 
         self._run.record(events.JobStarted(job=job.id, source=job.source))
-        began, outcome = self._run.elapsed, None
+        began = self._run.elapsed
         try:
             with allowance:
-                outcome = await self._pool.execute(
+                await self._pool.execute(
                     job,
                     job_folder=self._job_folder(job),
                     timeout=self._engine.timeout,
@@ -203,8 +210,12 @@ class _Scheduler:
                     store=store,
                 )
         finally:
-            if outcome is None:
+            if not is_stored:
                 self._run.record(events.JobCut(job=job.id))
+        if not is_stored:
+            self._end(entry, None)
+
+    def _end(self, entry: Entry, outcome: Outcome | None) -> None:
         self._ended.append((entry, outcome))
         self._pool.announce_change()
 
@@ -222,7 +233,7 @@ class _Scheduler:
             if job.cacheable:
                 self._engine.cache.put(evolve(result, key=job.cache_key), self._job_folder(job), job.series)
         if self._breaker:
-            # Not only once it is settled: another job could start while this one's stage is being removed.
+            # Not only once it is settled: another job could start while the journal is being synced.
             certain, _ = self._breaker.split(self._run.state, outcome)
             self._trip(certain)
         await self._run.journal.sync()

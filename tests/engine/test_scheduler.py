@@ -104,6 +104,17 @@ def test_any_graph_runs_each_job_once_after_its_needs_and_within_the_limit(tmp_p
     assert bench.most_active <= jobs
 
 
+def test_a_step_may_go_first(bench):
+    bench.execute([bench.step("a"), evolve(bench.step("b"), goes_first=True), bench.step("c")], jobs=1)
+    assert bench.started == ["b", "a", "c"]
+
+
+def test_the_next_job_does_not_wait_for_a_stage_to_be_removed(bench):
+    slow_to_clear = Outcome(data={"seconds_to_clear_up": 100})
+    bench.execute([bench.step("a", outcome=slow_to_clear), bench.step("b", "a")], jobs=1, time_budget=10)
+    assert bench.started == ["a", "b"]
+
+
 def test_a_need_that_points_forwards_is_a_bug(bench):
     with pytest.raises(ValueError, match="do not come before"):
         bench.execute([bench.step("a", "b"), bench.step("b")])

@@ -29,9 +29,10 @@ def target(tmp_path):
 
 async def staged(target, isolation, argv, *, grants=None, timeout=60, **options):
     """Run one program as a job, and return how it ended and the job's outcome."""
-    ended = []
+    ended, stages = [], []
 
     async def work(workspace):
+        stages.append(workspace.stage.root)
         ended.append(await workspace.run(argv, **options))
         return Outcome()
 
@@ -41,7 +42,8 @@ async def staged(target, isolation, argv, *, grants=None, timeout=60, **options)
         stages=state / "stages", tool_cache=state / "tools", isolation=require_isolation(isolation), grants=grants
     ) as pool:
         outcome = await pool.execute(job, job_folder=state / "kept", timeout=timeout)
-        assert list(pool.yard.root.iterdir()) == []
+        assert [stage.exists() for stage in stages] == [False]
+    assert list((state / "stages").iterdir()) == []
     return ended[0] if ended else outcome
 
 
