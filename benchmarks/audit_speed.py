@@ -11,7 +11,7 @@ from benchmarks.figures import Figure, wall_ratio
 from benchmarks.timing import GOOD_OR_BAD, Cost, median, megabytes, timed
 from workers.paths import is_test_or_example
 
-_ROUNDS, _COPIES = 3, 10
+_ROUNDS, _COPIES = 5, 10
 _NEW_FAULT = '\n\ndef added_by_the_benchmark(request):\n    return eval(request.GET["round{}"])\n'
 # The system reports the peak of the largest process in a tree, which is a worker, so the supervisor tells its own.
 _TELLING_ITS_PEAK = (

@@ -16,7 +16,7 @@ from orchestrator.audit.needs import needs
 from orchestrator.audit.step_ids import ordinal_of
 from skills_index.catalogue import PHASES
 
-_CALL_SECONDS, _JOBS, _UGLY_ROUNDS, _UGLY_EXIT_CODE = 2, 8, 3, 3
+_CALL_SECONDS, _JOBS, _ROUNDS, _UGLY_EXIT_CODE = 2, 8, 5, 3
 _SHOP = {
     "requirements.txt": "flask==3.0.0\nflask-login==0.6.3\nsqlalchemy==2.0.0\nstripe==8.0.0\ncryptography==42.0.0\n",
     "api/webhooks.py": 'import os\nfrom flask import request\n\ndef ping():\n    os.system(request.args["host"])\n',
@@ -72,10 +72,12 @@ def figures() -> Iterator[Figure]:
             (target / name).write_text(text)
         # It also warms the scanners' rule cache.
         timed([ORCHESTRATE, "run", target, f"--state-dir={scratch}/state"], exit_codes=GOOD_OR_BAD)
-        wide, narrow = (_audit(target, _CONTENT_AGENT, jobs) for jobs in (_JOBS, 1))
-        ugly = median(_from_ugly_to_exit(target) for _ in range(_UGLY_ROUNDS))
+        wides = [_audit(target, _CONTENT_AGENT, _JOBS) for _ in range(_ROUNDS)]
+        wide, narrow = median(wides), _audit(target, _CONTENT_AGENT, 1)
+        ugly = median(_from_ugly_to_exit(target) for _ in range(_ROUNDS))
     path, work = _least_seconds(json.loads(narrow.stdout)["jobs"])
-    basis = f"{duration(wide.wall)}; critical path {duration(path)}, work {duration(work)}"
+    slowest = duration(max(cost.wall for cost in wides))
+    basis = f"{duration(wide.wall)}, slowest {slowest}; critical path {duration(path)}, work {duration(work)}"
     bound = max(path, work / _JOBS)
     yield Figure(f"Guided audit at `--jobs {_JOBS}` / its bound", wide.wall / bound, "x", basis, at_most=1.25)
     basis = f"{duration(narrow.wall)} / {duration(wide.wall)}"
