@@ -76,7 +76,7 @@ runs:
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_AGENT: ${{ inputs.agent }}
         INPUT_ARGS: ${{ inputs.args }}
-      run: '"$BIN/python" -I -m orchestrator.github_action'
+      run: '"$BIN/python" -I -m orchestrator.cli.github_action'
 
     - name: Upload to code scanning
       if: inputs.upload-sarif == 'true' && steps.run.outputs.verdict != 'ERROR'

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.figures import Figure, wall_ratio
 from benchmarks.timing import GOOD_OR_BAD, Cost, median, megabytes, timed
-from workers.paths import is_test_or_example
+from workers.contract.paths import is_test_or_example
 
 _ROUNDS, _COPIES = 5, 10
 _NEW_FAULT = '\n\ndef added_by_the_benchmark(request):\n    return eval(request.GET["round{}"])\n'

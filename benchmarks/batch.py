@@ -13,7 +13,7 @@ import psutil
 
 from benchmarks.figures import Figure, duration
 from benchmarks.timing import GOOD_OR_BAD, ORCHESTRATE, Cost, timed
-from sandbox.files import MEBIBYTE
+from sandbox.base.files import MEBIBYTE
 from tests.support.repos import make_repo
 
 _SAMPLE_SECONDS = 0.1

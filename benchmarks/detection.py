@@ -15,7 +15,7 @@ from typing import Any
 
 from benchmarks.figures import Figure
 from benchmarks.timing import GOOD_OR_BAD, ORCHESTRATE, timed
-from workers.paths import is_test_or_example
+from workers.contract.paths import is_test_or_example
 
 LINES_OF_TOLERANCE = 10
 

@@ -19,7 +19,7 @@ from attrs import evolve
 from benchmarks.figures import Figure
 from orchestrator.ledger.reducer import reduce_findings
 from orchestrator.ledger.reducer.similarity import Thresholds
-from workers.finding import Finding
+from workers.contract.finding import Finding
 from workers.formats.loose import parse_finding
 
 Case = list[Finding]

@@ -17,7 +17,7 @@ from benchmarks.detection import Record, scores, tally
 from benchmarks.figures import Figure
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.ledger import build_ledger
-from workers.finding import Finding
+from workers.contract.finding import Finding
 from workers.formats.loose import parse_finding
 
 MODELS_PER_DRAW = 5

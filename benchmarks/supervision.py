@@ -17,9 +17,9 @@ from orchestrator.engine.store import Store
 from orchestrator.runs.session import open_session
 from orchestrator.settings.table import Settings
 from sandbox.isolation import Isolation
-from workers.contract import Job
-from workers.outcome import Outcome, Status
-from workers.workspace import Workspace
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Status
+from workers.contract.workspace import Workspace
 
 _JOBS, _ROUNDS = 200, 9
 _NO_OP = "/usr/bin/true"

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from orchestrator.panel.gate import Checkpoint, Decision
     from orchestrator.reports.model import Report, Verdict
     from orchestrator.workflow.reviewers import get_reviewer
-    from sandbox.errors import UsageError
-    from workers.finding import Severity
+    from sandbox.base.errors import UsageError
+    from workers.contract.finding import Severity
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,8 +38,8 @@ _DEFINED_IN = {
     "Decision": "orchestrator.panel.gate",
     "Issue": "orchestrator.ledger.issue",
     "Report": "orchestrator.reports.model",
-    "Severity": "workers.finding",
-    "UsageError": "sandbox.errors",
+    "Severity": "workers.contract.finding",
+    "UsageError": "sandbox.base.errors",
     "Verdict": "orchestrator.reports.model",
     "get_reviewer": "orchestrator.workflow.reviewers",
     "resume": "orchestrator.api",

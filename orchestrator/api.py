@@ -10,19 +10,18 @@ from typing import TYPE_CHECKING, Any
 import anyio.to_thread
 from attrs import evolve
 
-from orchestrator import keywords
 from orchestrator.batch.targets import ParsedTargets, parse_targets
 from orchestrator.engine.run import Listener
+from orchestrator.engine.shielding import sheltered
 from orchestrator.engine.store import Store
 from orchestrator.reports.model import Report
-from orchestrator.runs import lifecycle
+from orchestrator.runs import keywords, lifecycle
 from orchestrator.runs.notes import settings_of
 from orchestrator.runs.session import Extensions, existing_folder, open_session
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import AUDIT_TOPICS, PANEL_TOPICS, Topic
-from orchestrator.shelter import sheltered
-from sandbox.errors import UsageError
-from sandbox.text import counted
+from sandbox.base.errors import UsageError
+from sandbox.base.text import counted
 from workers.scanners.contract import Scanner
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import ParamSpec, TypeVar
 import anyio
 
 from orchestrator import api
-from workers.exceptions import first_leaf
+from workers.contract.exceptions import first_leaf
 
 __all__ = ["resume", "run_audit", "run_batch", "run_panel"]
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import anyio
 import anyio.lowlevel
 
-from sandbox.files import MEBIBYTE
+from sandbox.base.files import MEBIBYTE
 
 _CHUNK_BYTES = 1 << 16
 # A run of more than 300 bytes is taken for data, not for a word.

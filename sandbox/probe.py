@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from sandbox.isolation import Confinement, Isolation
 from sandbox.supervisor import Command, Supervisor
 

@@ -13,7 +13,7 @@ import anyio
 from attrs import field, frozen
 
 from sandbox import pipes
-from sandbox.files import MEBIBYTE
+from sandbox.base.files import MEBIBYTE
 from sandbox.isolation import Confinement, Isolation
 from sandbox.pipes import Capture
 from sandbox.warden_link import WardenLink

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from sandbox.files import real_path
+from sandbox.base.files import real_path
 
 _NOT_COPIED = frozenset({".git", ".hg", ".svn", "__pycache__", ".tox", ".nox"})
 # Tools write these inside node_modules, so the copy must be free to make its own.

@@ -33,7 +33,7 @@ def parse(data: bytes) -> Document:
 
 
 def _decoded(data: bytes) -> str:
-    """Like `sandbox.text.decode`, which this package may not import."""
+    """Like `sandbox.base.text.decode`, which this package may not import."""
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return data.decode("utf-32", "replace")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

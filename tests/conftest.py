@@ -27,7 +27,7 @@ def forced_isolation(private_home, pytestconfig, monkeypatch):
         monkeypatch.setenv("ORCHESTRATE_ISOLATION", forced)
         # For the tests that open a pool themselves, and so read no settings.
         monkeypatch.setattr(
-            "workers.pool.choose_isolation",
+            "workers.contract.pool.choose_isolation",
             lambda supervisor, demanded, scratch: choose_isolation(supervisor, demanded or forced, scratch),
         )
 

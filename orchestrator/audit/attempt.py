@@ -16,15 +16,15 @@ from orchestrator.engine.plan import Breaker
 from orchestrator.engine.run import Run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import Stop
-from orchestrator.inventory.inventory import exclusion
-from orchestrator.inventory.tree_watch import check_target, make_up_for_change
 from orchestrator.ledger.ledger import load_baseline
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
 from orchestrator.runs.ledger import is_live_ugly
 from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, SETTINGS, TRUSTED_COMMENTS, settings_of
 from orchestrator.runs.session import Extensions, Session, existing_folder
 from orchestrator.settings.table import Settings
-from workers.outcome import Outcome
+from orchestrator.target.inventory import exclusion
+from orchestrator.target.tree_watch import check_target, make_up_for_change
+from workers.contract.outcome import Outcome
 
 if TYPE_CHECKING:
     from workers.agents.contract import Agent

@@ -12,15 +12,15 @@ from orchestrator.audit.selection import skills_for
 from orchestrator.audit.signals import Change, latest_change, signal_results
 from orchestrator.audit.step_ids import steps_before
 from orchestrator.engine.state import RunState
-from orchestrator.inventory.inventory import Inventory, take_inventory
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import SignalResult
 from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
+from orchestrator.target.inventory import Inventory, take_inventory
 from skills_index.catalogue import Phase
 from skills_index.lookup import Skill
-from workers.contract import StagedSkill
+from workers.contract.job import StagedSkill
 from workers.scanners.contract import Scanner
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from orchestrator.audit.step_ids import IMPORTS_STEP, part_of
 from orchestrator.audit.survey import Survey
 from orchestrator.ledger.baseline import Baseline, looked_at_by_tools
 from orchestrator.reports.model import Coverage
-from sandbox.text import counted, some
+from sandbox.base.text import counted, some
 from skills_index.catalogue import PHASES, Plane
-from workers.outcome import Omission, OmissionReason, Outcome, Status
-from workers.paths import PROGRAM_SUFFIXES
+from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
+from workers.contract.paths import PROGRAM_SUFFIXES
 
 _REVIEWS = frozenset(phase.skill for phase in PHASES if phase.plane is Plane.MODEL)
 

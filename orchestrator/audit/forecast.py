@@ -21,8 +21,8 @@ from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.session import existing_folder, open_session
 from orchestrator.settings.layers import load_settings
 from skills_index.catalogue import PHASES, Phase, Plane
-from workers.contract import Job
-from workers.outcome import Outcome, Reason, Usage
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Reason, Usage
 
 if TYPE_CHECKING:
     from workers.agents.contract import Agent

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from orchestrator.audit.signals import ANY_FINDING, CONFIRMED_FINDING, FROM_FINDINGS
 from orchestrator.settings.table import Settings
 from skills_index.catalogue import Phase
-from workers.finding import Severity
-from workers.outcome import Outcome, Reason, Status
+from workers.contract.finding import Severity
+from workers.contract.outcome import Outcome, Reason, Status
 
 NO_FINDINGS = Outcome(status=Status.NOT_APPLICABLE, reason=Reason.NO_FINDINGS_TO_PROCESS)
 

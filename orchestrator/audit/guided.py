@@ -18,9 +18,9 @@ from orchestrator.review.clustering import clustering_jobs
 from orchestrator.review.reviewer import ISSUES_PER_CALL, Reviewer, batches
 from skills_index.catalogue import PHASES, Phase
 from workers.agents.contract import Request, Role
-from workers.contract import Job
-from workers.finding import Severity
-from workers.outcome import Outcome, Reason, Status
+from workers.contract.finding import Severity
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Reason, Status
 
 _WORK_ON_ISSUES = {
     roles.FALSE_POSITIVE_CHECK: "Rule on each of these issues",

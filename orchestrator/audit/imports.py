@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from orchestrator.ledger.baseline import examined_by_tool
-from workers.citations import ground
-from workers.outcome import Outcome, Status
+from workers.citations.checking import ground
+from workers.contract.outcome import Outcome, Status
 
 
 def read_imports(paths: Sequence[str], root: Path) -> Outcome:

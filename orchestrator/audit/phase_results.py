@@ -14,9 +14,9 @@ from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import PhaseResult
 from orchestrator.runs.notes import settings_of
 from orchestrator.runs.stops import pending_reason
-from sandbox.text import counted
+from sandbox.base.text import counted
 from skills_index.catalogue import PHASES, Phase, Plane
-from workers.outcome import Outcome, Reason, Status
+from workers.contract.outcome import Outcome, Reason, Status
 
 UNFINISHED = (Status.FAILED, Status.PENDING)
 _PRECEDENCE = (*UNFINISHED, Status.COMPLETED, Status.DEGRADED, Status.SKIPPED_OFFLINE)

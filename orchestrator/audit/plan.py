@@ -14,8 +14,8 @@ from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.runs.scanning import plan_scan
 from skills_index.catalogue import PHASES, Phase, Plane
-from workers.contract import Job
-from workers.outcome import Outcome, Reason, Status
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Reason, Status
 from workers.scanners.contract import Scanner
 
 _UNGUIDED = Outcome(status=Status.DEGRADED, reason=Reason.MODEL_PLANE_UNAVAILABLE)

@@ -4,9 +4,9 @@ import contextlib
 
 from orchestrator.audit.trust import trusted_texts
 from orchestrator.settings.table import Settings
-from workers.checks.released import METADATA_FILES, is_released_package
-from workers.pool import Pool
-from workers.target import Target
+from workers.contract.pool import Pool
+from workers.contract.released import METADATA_FILES, is_released_package
+from workers.contract.target import Target
 
 
 async def ranks_as_package(target: Target, settings: Settings, pool: Pool) -> bool:

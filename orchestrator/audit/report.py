@@ -10,7 +10,6 @@ from orchestrator.audit.step_ids import IMPORTS_STEP
 from orchestrator.audit.survey import survey_of
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
-from orchestrator.inventory.tree_watch import change_of
 from orchestrator.ledger.baseline import Baseline
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import Coverage, PhaseResult, Report
@@ -19,10 +18,11 @@ from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import BASELINE, settings_of
 from orchestrator.runs.report_fields import common_fields
 from orchestrator.runs.stops import halt_reason, why_stopped
-from sandbox.text import counted, one_line, some
+from orchestrator.target.tree_watch import change_of
+from sandbox.base.text import counted, one_line, some
 from skills_index.catalogue import PHASES
-from workers.finding import Severity
-from workers.outcome import Status
+from workers.contract.finding import Severity
+from workers.contract.outcome import Status
 
 _INCOMPLETE_IF_STRICT = (Status.DEGRADED, Status.SKIPPED_OFFLINE, Status.MISSING_SKILL)
 _OBJECTION_CHARACTERS = 400

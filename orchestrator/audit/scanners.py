@@ -5,9 +5,9 @@ from pathlib import Path
 
 from orchestrator.audit.selection import selected_ordinals, skills_for
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from skills_index.catalogue import PHASES
-from workers import plugins
+from workers.contract import plugins
 from workers.scanners.codeql import CodeQL
 from workers.scanners.contract import Scanner
 from workers.scanners.registry import SCANNERS

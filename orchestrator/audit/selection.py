@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
-from sandbox.files import user_path
+from sandbox.base.errors import UsageError
+from sandbox.base.files import user_path
 from skills_index.catalogue import PHASES
 from skills_index.lookup import Skill, SkillError, find_skills
 

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from orchestrator.inventory.inventory import Inventory
 from orchestrator.reports.model import SignalResult
+from orchestrator.target.inventory import Inventory
 from skills_index.catalogue import PHASES
-from workers.git import open_git
-from workers.paths import is_test_or_example
-from workers.pool import Pool
+from workers.contract.paths import is_test_or_example
+from workers.contract.pool import Pool
+from workers.git.repository import open_git
 
 ANY_FINDING, CONFIRMED_FINDING = "findings", "confirmed_finding"
 FROM_FINDINGS = (ANY_FINDING, CONFIRMED_FINDING)

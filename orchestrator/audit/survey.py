@@ -7,9 +7,9 @@ from attrs import frozen
 from orchestrator.engine import events
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState
-from orchestrator.inventory.inventory import Inventory
 from orchestrator.reports.model import SignalResult
-from workers.outcome import Omission
+from orchestrator.target.inventory import Inventory
+from workers.contract.outcome import Omission
 
 _TOPIC = "survey"
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from attrs import evolve
 
-from orchestrator.inventory.inventory import Inventory
-from orchestrator.inventory.listing import stalling_file
-from orchestrator.revisions import commit_of, files_at, repository
 from orchestrator.settings.layers import TARGET_FILES, with_target_file
 from orchestrator.settings.table import Settings
-from sandbox.text import decode
-from workers.allow_comments import allowances
-from workers.git import Git, fields
-from workers.pool import Pool
+from orchestrator.target.inventory import Inventory
+from orchestrator.target.listing import stalling_file
+from orchestrator.target.revisions import commit_of, files_at, repository
+from sandbox.base.text import decode
+from workers.citations.allow_comments import allowances
+from workers.contract.pool import Pool
+from workers.git.repository import Git, fields
 
 _WITHOUT_GIT = "--trusted-ref needs a git repository, so drop the flag"
 

@@ -22,11 +22,11 @@ from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.notes import SETTINGS, settings_of
 from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from sandbox.stage import remove_tree
-from workers.exceptions import first_leaf
-from workers.outcome import Outcome
-from workers.records import converter
+from workers.contract.exceptions import first_leaf
+from workers.contract.outcome import Outcome
+from workers.contract.records import converter
 from workers.scanners.kingfisher import Kingfisher
 from workers.scanners.shared_kingfisher import SharedKingfisher
 

@@ -9,8 +9,8 @@ from orchestrator.batch.target_audit import Assignment, audit_target
 from orchestrator.engine.run import Run
 from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
-from workers.pool import cpu_count
+from sandbox.base.errors import UsageError
+from workers.contract.pool import cpu_count
 
 # Enough open targets to keep the pool busy, and so few that memory does not grow with the batch.
 _MIN_OPEN, _MAX_OPEN = 10, 32

@@ -8,11 +8,11 @@ from urllib.parse import unquote
 from attrs import field, frozen
 
 from orchestrator.batch.targets import PROTOCOLS, BatchTarget
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
+from sandbox.base.text import clipped
 from sandbox.programs import find_program
 from sandbox.redaction import redact
 from sandbox.supervisor import Command, Completed, Supervisor
-from sandbox.text import clipped
 
 _CAUSE_LENGTH = 400
 # Of git's variables, only those about reaching a server. The others could point it at another repository.

@@ -11,9 +11,9 @@ from orchestrator.review.forecast import Forecast
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.session import Extensions, open_session
 from orchestrator.settings.layers import load_settings
-from sandbox.errors import UsageError
-from sandbox.text import counted
-from workers.outcome import Usage
+from sandbox.base.errors import UsageError
+from sandbox.base.text import counted
+from workers.contract.outcome import Usage
 
 
 async def forecast_batch(parsed: ParsedTargets, store: Store, flags: Mapping[str, Any]) -> Forecast:

@@ -13,7 +13,7 @@ from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.notes import SETTINGS
 from orchestrator.runs.session import Extensions, grants_for
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 
 def opening_notes(

@@ -19,10 +19,10 @@ from orchestrator.reports.verdict import worst
 from orchestrator.runs import kinds
 from orchestrator.runs.report_fields import common_fields
 from orchestrator.runs.stops import halt_reason, why_stopped
-from sandbox.errors import UsageError
-from sandbox.files import write_atomically
-from sandbox.text import counted, one_line, some
-from workers.records import converter
+from sandbox.base.errors import UsageError
+from sandbox.base.files import write_atomically
+from sandbox.base.text import counted, one_line, some
+from workers.contract.records import converter
 
 TARGETS = "targets"
 """The topic of the note that lists a batch's targets."""

@@ -21,9 +21,9 @@ from orchestrator.runs.session import Session, existing_folder, grants_for
 from orchestrator.settings.layers import with_target_file
 from orchestrator.settings.table import SPECS, Settings
 from orchestrator.settings.values import UNLIMITED
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from sandbox.stage import remove_tree
-from workers.exceptions import described, is_storage_error
+from workers.contract.exceptions import described, is_storage_error
 
 COMMIT = "commit"
 """The topic of the note that pins a cloned target, so that `resume` audits the same commit."""

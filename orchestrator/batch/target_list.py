@@ -17,9 +17,9 @@ from attrs import frozen
 
 from orchestrator.batch import headings
 from orchestrator.batch.targets import is_ref, is_url
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, file_or_stdin, is_folder, read_regular, read_user_text, user_path
-from workers.git import locate
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE, file_or_stdin, is_folder, read_regular, read_user_text, user_path
+from workers.git.repository import locate
 
 _DELIMITERS = "\t,;|"
 _HEADER_WITHIN_ROWS = 12

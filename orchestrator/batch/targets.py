@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from attrs import field, frozen
 
-from sandbox.errors import UsageError
-from sandbox.files import is_folder, real_path, user_path
+from sandbox.base.errors import UsageError
+from sandbox.base.files import is_folder, real_path, user_path
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
 

@@ -8,8 +8,8 @@ import click
 
 from orchestrator.cli.interruptible import run_interruptibly
 from orchestrator.cli.options import config_option, setting_options, state_dir_option, table_format_option
+from orchestrator.cli.probes import Result, examine
 from orchestrator.cli.tables import show_rows
-from orchestrator.doctor import Result, examine
 from orchestrator.engine.store import Store
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Topic

@@ -9,7 +9,7 @@ from orchestrator.cli.interruptible import run_interruptibly
 from orchestrator.cli.output import Destination, write_stdout
 from orchestrator.cli.tables import aligned, show_json
 from orchestrator.review.forecast import Forecast
-from sandbox.text import counted, dollars, printable
+from sandbox.base.text import counted, dollars, printable
 
 
 def show_forecast(make: Callable[[], Awaitable[Forecast]], destination: Destination) -> int:

@@ -6,8 +6,8 @@ import click
 
 from orchestrator.hooks import policy_files, settings
 from orchestrator.policy import ManifestError, Posture
-from sandbox.errors import UsageError
-from sandbox.text import printable
+from sandbox.base.errors import UsageError
+from sandbox.base.text import printable
 
 EXAMPLES = """\b
 Examples:

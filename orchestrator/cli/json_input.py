@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from sandbox.errors import UsageError
-from sandbox.files import file_or_stdin, read_user_text
-from sandbox.text import unfenced, without_padding
+from sandbox.base.errors import UsageError
+from sandbox.base.files import file_or_stdin, read_user_text
+from sandbox.base.text import unfenced, without_padding
 
 
 def read_json_object(path: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import click
 
 from orchestrator import __version__
 from orchestrator.cli.stderr import complain, forget_if_closed
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -125,7 +125,7 @@ def _exit_code() -> int:
     except (KeyboardInterrupt, click.Abort):
         return _fail("interrupted", 130)
     except Exception as error:  # noqa: BLE001 - the one place where our own bugs become an exit code
-        from workers.exceptions import is_storage_error
+        from workers.contract.exceptions import is_storage_error
 
         if isinstance(error, OSError) and is_storage_error(error):
             return _fail(f"cannot write: {error.strerror}; make room, or write elsewhere", 2)

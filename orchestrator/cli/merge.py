@@ -11,10 +11,10 @@ from attrs import evolve
 
 from orchestrator.cli.options import config_option, setting_options, state_dir_option
 from orchestrator.cli.output import Destination, output_options
-from orchestrator.merge import SecondOpinion, merge_files
+from orchestrator.runs.merge import SecondOpinion, merge_files
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Settings, Topic
-from sandbox.files import file_or_stdin
+from sandbox.base.files import file_or_stdin
 
 EXAMPLES = """\b
 Examples:

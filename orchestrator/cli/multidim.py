@@ -13,8 +13,8 @@ from orchestrator.multidim.problems import REJECT
 from orchestrator.multidim.render import contexts_text, frame_text
 from orchestrator.multidim.sections import DEFAULT_DEPTH, DEPTHS
 from orchestrator.multidim.tools import FORMATS, call
-from sandbox.errors import UsageError
-from sandbox.text import printable
+from sandbox.base.errors import UsageError
+from sandbox.base.text import printable
 
 EXAMPLES = """\b
 Examples:

@@ -9,7 +9,7 @@ import click
 from orchestrator.reports.formats import FORMATS
 from orchestrator.settings.table import SPECS, Spec, Topic, flag_of, is_repeatable
 from sandbox.isolation import Isolation
-from workers.finding import Severity
+from workers.contract.finding import Severity
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 

@@ -11,7 +11,7 @@ import click
 
 from orchestrator.cli.output_files import check_writable, is_special, is_stdout, write_file
 from orchestrator.reports.formats import FORMATS, format_of, render
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 if TYPE_CHECKING:
     from orchestrator.reports.model import Report

@@ -5,8 +5,8 @@ import os
 import stat
 from pathlib import Path
 
-from sandbox.errors import UsageError
-from sandbox.files import write_atomically
+from sandbox.base.errors import UsageError
+from sandbox.base.files import write_atomically
 
 _STDOUT, _STDERR = 1, 2
 

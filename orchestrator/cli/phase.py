@@ -14,7 +14,7 @@ from orchestrator.cli.phase_init import init, prepare_analysis
 from orchestrator.cli.stderr import complain
 from orchestrator.cli.tables import show_json
 from orchestrator.workflow import progress, recovery, steps
-from sandbox.text import counted
+from sandbox.base.text import counted
 
 EXAMPLES = """\b
 Examples:

@@ -11,8 +11,8 @@ from orchestrator.cli.stderr import say
 from orchestrator.settings.values import seconds
 from orchestrator.workflow.glance import find_root
 from orchestrator.workflow.progress import status
-from sandbox.errors import UsageError
-from sandbox.text import printable
+from sandbox.base.errors import UsageError
+from sandbox.base.text import printable
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _ROOT = "orchestrate.phase.root"

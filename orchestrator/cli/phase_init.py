@@ -12,7 +12,7 @@ from orchestrator.cli.tables import show_json
 from orchestrator.workflow import store
 from orchestrator.workflow.glance import is_home
 from orchestrator.workflow.record import LEVELS
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 _ALIASES = [level.alias for level in LEVELS]
 _LEVEL = click.IntRange(0, len(LEVELS) - 1)

@@ -16,7 +16,7 @@ from orchestrator.workflow import reviewing
 from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.reviewers import REVIEWERS, get_reviewer
 from orchestrator.workflow.reviewers.contract import Review
-from workers.records import converter
+from workers.contract.records import converter
 
 EXAMPLES = """\b
 Examples:

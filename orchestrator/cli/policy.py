@@ -22,8 +22,8 @@ from orchestrator.policy.documents import MAX_SIZE, canonical_json
 from orchestrator.policy.errors import UndeclaredToolError
 from orchestrator.policy.hook import EXIT_BAD_MANIFEST, EXIT_BAD_PAYLOAD, EXIT_CODES, decide, parse_payload
 from orchestrator.policy.posture import parse_posture
-from sandbox.errors import UsageError
-from sandbox.text import counted, printable
+from sandbox.base.errors import UsageError
+from sandbox.base.text import counted, printable
 
 EXAMPLES = """\b
 Examples:

@@ -12,8 +12,8 @@ import click
 from orchestrator.cli.stderr import say
 from orchestrator.engine import events
 from orchestrator.engine.run import Listener
-from sandbox.text import counted, dollars, printable
-from workers.outcome import Status, Usage
+from sandbox.base.text import counted, dollars, printable
+from workers.contract.outcome import Status, Usage
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _RUNNING_SHOWN = 10
@@ -144,7 +144,7 @@ def _live_view() -> Iterator[Progress]:
 def _logging(progress: Progress) -> Listener:
     import structlog
 
-    from workers.records import converter
+    from workers.contract.records import converter
 
     renderer = (
         structlog.dev.ConsoleRenderer(colors=False) if sys.stderr.isatty() else structlog.processors.JSONRenderer()

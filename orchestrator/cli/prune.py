@@ -9,7 +9,7 @@ from orchestrator.cli.options import state_dir_option
 from orchestrator.cli.output import write_stdout
 from orchestrator.engine.store import Store
 from orchestrator.runs.pruning import Retention, prune
-from sandbox.text import counted
+from sandbox.base.text import counted
 
 _DEFAULT_DAYS = 30
 _DAY_SECONDS = 86_400

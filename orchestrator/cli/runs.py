@@ -11,7 +11,7 @@ from orchestrator.cli.tables import show_rows
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.reports.model import Report
 from orchestrator.runs import kinds
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 
 @click.command(epilog="\b\nExample:\n  orchestrate runs --limit 5")

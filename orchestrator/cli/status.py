@@ -11,7 +11,7 @@ from orchestrator.cli.tables import show_json
 from orchestrator.engine.store import Store
 from orchestrator.reports import summary
 from orchestrator.runs import kinds
-from sandbox.text import printable
+from sandbox.base.text import printable
 
 
 @click.command(epilog="\b\nExample:\n  orchestrate status --format json")

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 
-from sandbox.text import printable
+from sandbox.base.text import printable
 
 
 def say(line: str) -> None:

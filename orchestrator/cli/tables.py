@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from orchestrator.cli.output import write_stdout
-from sandbox.text import printable
+from sandbox.base.text import printable
 
 Row = Mapping[str, Any]
 

@@ -13,7 +13,7 @@ from orchestrator.engine.run import Listener
 from orchestrator.ledger.issue import Issue
 from orchestrator.panel.gate import Checkpoint, Decision, Gate
 from orchestrator.reports import summary, wording
-from sandbox.text import counted, decode, dollars, one_line
+from sandbox.base.text import counted, decode, dollars, one_line
 
 _STDIN = 0
 _STDERR = 2

@@ -12,7 +12,7 @@ from orchestrator.cli.stderr import say
 from orchestrator.cli.tables import Row, show_rows
 from orchestrator.engine.store import Store
 from orchestrator.settings.layers import load_settings
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from sandbox.programs import find_program
 from workers.scanners.contract import Scanner
 from workers.scanners.databases import OSV_NAMES

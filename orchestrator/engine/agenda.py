@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from orchestrator.engine.plan import Step
-from workers.contract import Job
-from workers.finding import Finding
+from workers.contract.finding import Finding
+from workers.contract.job import Job
 
 
 @frozen(eq=False)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 
 from attrs import define, field, frozen
 
-from workers.outcome import Usage
+from workers.contract.outcome import Usage
 
 # Until one call has shown what calls cost, a budget with less than this left lets one call run at a time.
 # An agent's call can take millions of tokens, and eight start together.

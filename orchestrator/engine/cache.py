@@ -10,10 +10,10 @@ from attrs import frozen
 
 from orchestrator.engine import journal
 from orchestrator.engine.events import JobFinished
-from sandbox.files import write_atomically
-from workers.contract import Series
-from workers.outcome import Outcome
-from workers.workspace import Precedent
+from sandbox.base.files import write_atomically
+from workers.contract.job import Series
+from workers.contract.outcome import Outcome
+from workers.contract.workspace import Precedent
 
 _DIGEST_BYTES = 32
 

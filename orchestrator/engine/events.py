@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-from workers.outcome import Outcome, Usage
+from workers.contract.outcome import Outcome, Usage
 
 
 @frozen(kw_only=True)

@@ -10,8 +10,8 @@ import anyio
 import anyio.to_thread
 
 from orchestrator.engine.events import EVENT_TYPES, Event, Unreadable
-from sandbox.errors import UsageError
-from workers.records import converter, to_json
+from sandbox.base.errors import UsageError
+from workers.contract.records import converter, to_json
 
 VERSION = 1
 

@@ -2,7 +2,7 @@
 
 from attrs import define
 
-from workers.outcome import Outcome, Reason, Status
+from workers.contract.outcome import Outcome, Reason, Status
 
 _SUSPECTED, _CERTAIN = 2, 6
 # A login or quota failure counts double: three of them in a row stop the run, or six unexplained failures.

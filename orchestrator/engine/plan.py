@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from attrs import frozen
 
 from orchestrator.engine.state import RunState
-from workers.contract import Job
-from workers.finding import Finding, Severity
-from workers.outcome import Outcome, Status
+from workers.contract.finding import Finding, Severity
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Status
 
 
 @frozen(kw_only=True)

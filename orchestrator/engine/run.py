@@ -13,11 +13,11 @@ from orchestrator.engine import events
 from orchestrator.engine.journal import Journal, encode
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder, Store
-from sandbox.errors import UsageError
-from sandbox.files import write_atomically
+from sandbox.base.errors import UsageError
+from sandbox.base.files import write_atomically
 from sandbox.locks import try_lock
-from workers.exceptions import described, is_storage_error
-from workers.records import converter
+from workers.contract.exceptions import described, is_storage_error
+from workers.contract.records import converter
 
 Listener = Callable[[events.Event], None]
 """Told of each event once it is journalled. It runs in the event loop, so it must be quick."""

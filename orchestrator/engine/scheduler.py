@@ -21,13 +21,13 @@ from orchestrator.engine.outage import OutageWatch
 from orchestrator.engine.plan import Breaker, Step
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState, Stop
-from sandbox.errors import UsageError
-from workers.contract import Job
-from workers.exceptions import described, first_leaf, is_storage_error
-from workers.finding import Finding
-from workers.outcome import Outcome, Status, Usage
-from workers.pool import Pool
-from workers.workspace import Meter, Precedent
+from sandbox.base.errors import UsageError
+from workers.contract.exceptions import described, first_leaf, is_storage_error
+from workers.contract.finding import Finding
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Status, Usage
+from workers.contract.pool import Pool
+from workers.contract.workspace import Meter, Precedent
 
 
 @frozen(kw_only=True)

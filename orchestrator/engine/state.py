@@ -7,8 +7,8 @@ from typing import Any, Self, TypeVar
 from attrs import define, field
 
 from orchestrator.engine import events
-from workers.outcome import Outcome, Usage
-from workers.records import converter
+from workers.contract.outcome import Outcome, Usage
+from workers.contract.records import converter
 
 _Record = TypeVar("_Record")
 

@@ -13,8 +13,8 @@ from attrs import frozen
 from orchestrator.engine.cache import ResultCache
 from orchestrator.engine.journal import read_events
 from orchestrator.engine.state import RunState
-from sandbox.errors import UsageError
-from sandbox.files import exists, real_path, user_path
+from sandbox.base.errors import UsageError
+from sandbox.base.files import exists, real_path, user_path
 from sandbox.locks import is_locked
 
 _UNSAFE_IN_NAME = re.compile(r"[^A-Za-z0-9_.-]")

@@ -39,7 +39,7 @@ def _text(data: bytes) -> str | bytes:
     """ASCII needs no decoder, whose import is slow, and `parse_manifest` refuses what is too large."""
     if data.isascii() or len(data) > MAX_SIZE:
         return data
-    from sandbox.text import decode
+    from sandbox.base.text import decode
 
     return decode(data)
 

@@ -97,7 +97,7 @@ def fail_open(problem: str) -> None:
 def shown(text: str, limit: int = 200) -> str:
     """Text from the project or the agent, on one short line that is safe to display."""
     if not text.isprintable():
-        from sandbox.text import printable
+        from sandbox.base.text import printable
 
         text = printable(text[: limit + 1])
     return text if len(text) <= limit else f"{text[:limit]}…"

@@ -13,8 +13,8 @@ from orchestrator.hooks.main import EVENTS
 from orchestrator.hooks.protocol import AFTER_FAILURE, PATH_ARGUMENTS, SHELL_TOOL
 from orchestrator.policy.documents import load_json
 from orchestrator.workflow.glance import is_home
-from sandbox.errors import UsageError
-from sandbox.files import read_user_text, real_path, write_atomically
+from sandbox.base.errors import UsageError
+from sandbox.base.files import read_user_text, real_path, write_atomically
 
 Settings = dict[str, Any]
 

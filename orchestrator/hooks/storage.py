@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sandbox.files import write_atomically
+from sandbox.base.files import write_atomically
 
 if TYPE_CHECKING:
     from orchestrator.policy import Receipt

@@ -6,8 +6,8 @@ from attrs import evolve, frozen
 
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.ledger.report_labels import is_imported
-from workers.finding import State
-from workers.outcome import Outcome
+from workers.contract.finding import State
+from workers.contract.outcome import Outcome
 
 LookedAt = Callable[[str | None, str | None], bool]
 """Whether a source really ran over a file (or, given None, over the target) in this run."""

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from orchestrator.ledger.issue import Issue
-from workers.finding import Finding, Severity, State
-from workers.records import to_json
-from workers.weaknesses import are_related, is_vague
+from workers.contract.finding import Finding, Severity, State
+from workers.contract.records import to_json
+from workers.contract.weaknesses import are_related, is_vague
 
 _STATE_ORDER = (State.OPEN, State.SUPPRESSED, State.RESOLVED, State.REFUTED)
 _WORST_FIRST = tuple(reversed(Severity))

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, read_user_text
-from sandbox.text import unfenced, without_padding
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE, read_user_text
+from sandbox.base.text import unfenced, without_padding
 
 EXPECTED = "give SARIF 2.1.0, a JSON report of orchestrate, an array of findings or a saved kuang run"
 

@@ -9,9 +9,9 @@ from types import MappingProxyType
 from attrs import evolve
 
 from orchestrator.ledger.issue import Issue
-from workers.finding import Finding
-from workers.records import text_digest
-from workers.weaknesses import family_of
+from workers.contract.finding import Finding
+from workers.contract.records import text_digest
+from workers.contract.weaknesses import family_of
 
 _ID_LENGTH = 12
 _LINE_REFERENCE = re.compile(r"(?i)\b(?:lines?|col(?:umn)?) ?\d+(?: ?- ?\d+)?|:\d+\b")

@@ -10,11 +10,11 @@ from attrs import evolve
 from orchestrator.ledger.documents import EXPECTED, errors_naming, read_document
 from orchestrator.ledger.report_labels import labelled
 from orchestrator.ledger.saved import is_report, outcome_of_report, parse_findings, parse_issues
-from workers.finding import Finding
+from workers.citations.secrecy import without_secrets
+from workers.contract.finding import Finding
+from workers.contract.outcome import Outcome, Status
 from workers.formats.loose import relative_to
 from workers.formats.sarif import read_sarif
-from workers.outcome import Outcome, Status
-from workers.secrecy import without_secrets
 
 
 def read_findings(path: Path, *, root: Path | None = None) -> Outcome:

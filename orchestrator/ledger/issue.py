@@ -4,7 +4,7 @@ import enum
 
 from attrs import frozen
 
-from workers.finding import Finding, Ruling, Severity, State
+from workers.contract.finding import Finding, Ruling, Severity, State
 
 
 class BaselineState(enum.StrEnum):

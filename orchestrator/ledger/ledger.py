@@ -18,8 +18,8 @@ from orchestrator.ledger.reducer import reduce_findings
 from orchestrator.ledger.saved import is_report, known_issues
 from orchestrator.ledger.suppressions import Suppression
 from orchestrator.ledger.suppressor import SuppressionResult, Suppressor
-from workers.finding import Finding, Judgement, Ruling, State
-from workers.secrecy import without_neighbouring_secrets
+from workers.citations.secrecy import without_neighbouring_secrets
+from workers.contract.finding import Finding, Judgement, Ruling, State
 
 
 @frozen(kw_only=True)

@@ -10,7 +10,7 @@ from orchestrator.ledger.baseline import Baseline, LookedAt, was_rechecked
 from orchestrator.ledger.identity import bare_title, fingerprint, in_file_order, quoted_words
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.reducer import reduce_findings
-from workers.finding import Finding
+from workers.contract.finding import Finding
 
 _MOST_TRIES = 20
 """How many old issues with its key a new one is compared with, which keeps a long run of twins linear."""

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from workers.finding import Finding
-from workers.records import text_digest
+from workers.contract.finding import Finding
+from workers.contract.records import text_digest
 
 
 def labelled(findings: Sequence[Finding]) -> tuple[Finding, ...]:

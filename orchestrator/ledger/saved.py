@@ -8,10 +8,10 @@ from attrs import evolve
 
 from orchestrator.ledger.consensus import issue_of
 from orchestrator.ledger.issue import BaselineState, Issue
-from workers.finding import Finding, Judgement, Ruling, State
+from workers.contract.finding import Finding, Judgement, Ruling, State
+from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_finding
-from workers.outcome import Omission, OmissionReason, Outcome, Status
 
 REPORT_SCHEMA = "orchestrate.report/1"
 

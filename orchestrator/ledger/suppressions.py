@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from attrs import frozen
 
 from orchestrator.ledger.issue import Issue
-from sandbox.errors import UsageError
-from workers.finding import Finding
+from sandbox.base.errors import UsageError
+from workers.contract.finding import Finding
 from workers.formats.loose import parse_cwe
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from attrs import evolve, frozen
 from orchestrator.ledger.consensus import issue_of
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressions import Suppression
-from workers.allow_comments import ALLOW_COMMENT, describe_comment
-from workers.finding import Finding, Severity, State
-from workers.paths import is_prose
+from workers.citations.allow_comments import ALLOW_COMMENT, describe_comment
+from workers.contract.finding import Finding, Severity, State
+from workers.contract.paths import is_prose
 
 _REFUSAL = "a suppression inside the target cannot silence an UGLY"
 

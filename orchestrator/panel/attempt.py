@@ -10,7 +10,6 @@ from orchestrator.engine import events
 from orchestrator.engine.run import Run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState, Stop
-from orchestrator.inventory import tree_watch
 from orchestrator.ledger.issue import Issue
 from orchestrator.panel.attendance import reviewers_of
 from orchestrator.panel.closing import open_keys
@@ -28,12 +27,13 @@ from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.lifecycle import user_name
 from orchestrator.runs.notes import settings_of
 from orchestrator.runs.session import Session, existing_folder
-from sandbox.errors import UsageError
+from orchestrator.target import tree_watch
+from sandbox.base.errors import UsageError
+from sandbox.base.text import counted
 from sandbox.redaction import redact
-from sandbox.text import counted
 from workers.agents.contract import Agent
-from workers.finding import Judgement, Ruling
-from workers.outcome import Outcome
+from workers.contract.finding import Judgement, Ruling
+from workers.contract.outcome import Outcome
 
 
 async def advance(session: Session, run: Run) -> None:

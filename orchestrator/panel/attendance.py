@@ -7,7 +7,7 @@ from orchestrator.panel.notes import Epoch, charter_of
 from orchestrator.panel.steps import review_step
 from orchestrator.reports.model import Coverage, ReviewerResult
 from orchestrator.runs.stops import pending_reason
-from workers.outcome import Omission, OmissionReason, Outcome, Status
+from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
 
 YES = "YES"
 NO = "NO"

@@ -9,7 +9,7 @@ from orchestrator.panel.subject import Mode, Subject
 from orchestrator.panel.surface.reading import Surface
 from orchestrator.panel.surface.shards import shards_of
 from orchestrator.review import prompts
-from workers.finding import Ruling
+from workers.contract.finding import Ruling
 
 OPEN_ISSUES_SHOWN = 150
 _LINES_LISTED = 200

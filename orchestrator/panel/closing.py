@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from attrs import evolve, frozen
 
 from orchestrator.ledger.issue import BaselineState, Issue
-from workers.finding import Judgement, Ruling, Severity, State
+from workers.contract.finding import Judgement, Ruling, Severity, State
 
 
 @frozen(kw_only=True)

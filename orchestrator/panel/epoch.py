@@ -34,11 +34,11 @@ from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches
 from orchestrator.runs.ledger import is_live_ugly, ledger_of
 from orchestrator.settings.table import Settings
 from workers.agents.contract import Agent, Request, Role, ToolGrants
-from workers.allow_comments import without_allow_comment
-from workers.contract import Job
-from workers.finding import Finding, Judgement, Ruling, Severity
-from workers.outcome import Outcome, Reason, Status
-from workers.records import converter
+from workers.citations.allow_comments import without_allow_comment
+from workers.contract.finding import Finding, Judgement, Ruling, Severity
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Reason, Status
+from workers.contract.records import converter
 
 _MOTIONS = "motions"
 """A key of `Outcome.data`."""

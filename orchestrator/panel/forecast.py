@@ -11,8 +11,8 @@ from orchestrator.panel.surface.reading import Surface
 from orchestrator.review.forecast import Forecast
 from orchestrator.review.setup import budget_limits
 from orchestrator.runs.session import Extensions
-from sandbox.text import counted
-from workers.outcome import Usage
+from sandbox.base.text import counted
+from workers.contract.outcome import Usage
 
 
 async def forecast_panel(repo: str, store: Store, flags: Mapping[str, Any]) -> Forecast:

@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from attrs import field, frozen
 
-from orchestrator.callbacks import call_back
+from orchestrator.engine.callbacks import call_back
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import ReviewerResult
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
-from workers import plugins
-from workers.outcome import Usage
+from sandbox.base.errors import UsageError
+from workers.contract import plugins
+from workers.contract.outcome import Usage
 
 
 @frozen(kw_only=True)

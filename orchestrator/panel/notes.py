@@ -8,7 +8,7 @@ from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState
 from orchestrator.panel.personas.persona import Persona
 from orchestrator.panel.subject import Subject
-from workers.outcome import Omission
+from workers.contract.outcome import Omission
 
 # The topics of the notes. Each epoch has one more.
 CHARTER = "panel"

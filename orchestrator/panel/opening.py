@@ -21,17 +21,17 @@ from orchestrator.panel.subject import KEYWORDS, Mode, Subject, subject_of
 from orchestrator.panel.surface.reading import Surface, read_surface
 from orchestrator.panel.surface.refs import pinned, reviewed_repository
 from orchestrator.review.setup import agent_for, budget_limits
-from orchestrator.revisions import files_at
 from orchestrator.runs.notes import BASELINE, SETTINGS
 from orchestrator.runs.session import Extensions, Session, existing_folder, open_session
 from orchestrator.settings.layers import TARGET_FILES, load_settings
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, read_within
-from sandbox.text import some
+from orchestrator.target.revisions import files_at
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE, read_within
+from sandbox.base.text import some
 from workers.agents.contract import Agent
-from workers.git import locate
-from workers.outcome import OmissionReason, Outcome
+from workers.contract.outcome import OmissionReason, Outcome
+from workers.git.repository import locate
 
 _DEFAULT_AGENT = "claude"
 _CONFIGURATION_FILES = (*PERSONA_FILES, *TARGET_FILES)

@@ -10,9 +10,9 @@ from attrs import evolve
 from orchestrator.engine.store import Store
 from orchestrator.ledger.inputs import findings_of, read_findings
 from orchestrator.runs import kinds
-from sandbox.files import file_or_stdin
-from workers.finding import Finding, State
-from workers.outcome import Outcome
+from sandbox.base.files import file_or_stdin
+from workers.contract.finding import Finding, State
+from workers.contract.outcome import Outcome
 
 _RUN_ID_OR_PART_OF_ONE = re.compile(r"run_\w*|[\da-f_]{4,}")
 

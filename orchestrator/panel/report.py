@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
-from orchestrator.inventory import tree_watch
 from orchestrator.panel.attendance import coverage_of, reviewers_of
 from orchestrator.panel.notes import HALT, Epoch, charter_of, epochs_left, epochs_of
 from orchestrator.panel.steps import StepKind, part_of, step_id, steps_in
@@ -15,8 +14,9 @@ from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import settings_of
 from orchestrator.runs.report_fields import common_fields
 from orchestrator.runs.stops import halt_reason, why_stopped
-from sandbox.text import counted, some
-from workers.outcome import OmissionReason, Status
+from orchestrator.target import tree_watch
+from sandbox.base.text import counted, some
+from workers.contract.outcome import OmissionReason, Status
 
 _CAN_GO_ON = (HaltReason.ESCALATE_UGLY, HaltReason.BUDGET, HaltReason.ABORTED)
 _NAMES_SHOWN = 7

@@ -10,18 +10,18 @@ from attrs import evolve, frozen
 from orchestrator.engine.plan import Step
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState
-from orchestrator.inventory.file_facts import read_facts
 from orchestrator.panel.epoch import EpochPlan
 from orchestrator.panel.steps import StepKind, step_id
 from orchestrator.review.amending import amended
 from orchestrator.runs.scanning import plan_scan
-from workers.contract import Job
-from workers.finding import Finding
-from workers.outcome import Outcome
-from workers.records import digest
+from orchestrator.target.file_facts import read_facts
+from workers.contract.finding import Finding
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome
+from workers.contract.records import digest
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scanner
 from workers.scanners.registry import SCANNERS
-from workers.target import Target, TargetFile
 
 _PHASES_ABOUT_LINES = (21, 23, 60)
 """Code, secrets and workflows. The other phases judge a project as a whole."""

@@ -10,7 +10,7 @@ from orchestrator.panel.halting import Standing
 from orchestrator.panel.notes import epochs_left, epochs_of
 from orchestrator.panel.steps import PRIOR_EPOCH, raised_in
 from orchestrator.runs.notes import settings_of
-from workers.finding import Severity
+from workers.contract.finding import Severity
 
 
 def standing_of(engine: Engine, issues: Sequence[Issue]) -> Standing:

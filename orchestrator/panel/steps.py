@@ -4,7 +4,7 @@ import enum
 from collections.abc import Iterable
 
 from orchestrator.engine.state import RunState
-from workers.finding import Finding
+from workers.contract.finding import Finding
 
 PRIOR_EPOCH = 0
 """Prior findings are journalled as the reviews of an epoch before the first."""

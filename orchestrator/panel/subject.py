@@ -9,8 +9,8 @@ from typing import Any
 from attrs import evolve, frozen
 
 from orchestrator.settings import values
-from sandbox.errors import UsageError
-from sandbox.files import real_path
+from sandbox.base.errors import UsageError
+from sandbox.base.files import real_path
 
 KEYWORDS = ("base", "head", "staged", "working_tree", "paths", "why", "what", "in_scope", "out_of_scope")
 """These describe one review, so unlike settings they never come from a file or the environment."""

@@ -15,9 +15,9 @@ from orchestrator.ledger.issue import Issue
 from orchestrator.reports import summary, text, wording
 from orchestrator.reports.model import Report, Verdict
 from orchestrator.reports.wording import Fact
-from sandbox.text import one_line, printable
-from workers.finding import Finding, Severity
-from workers.outcome import Status, Usage
+from sandbox.base.text import one_line, printable
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Status, Usage
 
 
 def render(report: Report) -> str:

@@ -11,7 +11,7 @@ import attrs
 from orchestrator import __version__
 from orchestrator.ledger.saved import REPORT_SCHEMA
 from orchestrator.reports.model import Report
-from workers.finding import Finding
+from workers.contract.finding import Finding
 
 _NOT_WRITTEN = frozenset({"target_reports"})
 """Each target of a batch has a JSON report of its own."""

@@ -10,8 +10,8 @@ from orchestrator.reports import summary, wording
 from orchestrator.reports.markup import code, fenced, inline
 from orchestrator.reports.model import Report, ReviewerResult, TargetResult, Verdict
 from orchestrator.reports.wording import Fact
-from sandbox.text import clipped, counted
-from workers.finding import Severity
+from sandbox.base.text import clipped, counted
+from workers.contract.finding import Severity
 
 _MOST_BYTES = 62_000
 """A comment holds 65,536 characters; the rest is left for whatever the poster adds."""

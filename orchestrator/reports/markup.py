@@ -2,7 +2,7 @@
 
 import re
 
-from sandbox.text import clipped, one_line, printable
+from sandbox.base.text import clipped, one_line, printable
 
 _SAFE_IN_CODE = r"[^`<>\[\]|\\]"
 """A character that can neither end a code span nor, in a table or beside HTML, break out of one."""

@@ -10,8 +10,8 @@ from attrs import field, frozen
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressor import SuppressionResult
 from orchestrator.reports.formats import render
-from workers.finding import Severity
-from workers.outcome import Omission, Status, Usage
+from workers.contract.finding import Severity
+from workers.contract.outcome import Omission, Status, Usage
 
 
 class Verdict(enum.StrEnum):

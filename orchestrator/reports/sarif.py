@@ -12,9 +12,9 @@ from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.reports import markup, summary, wording
 from orchestrator.reports.json_report import encode
 from orchestrator.reports.model import Report, Verdict
-from sandbox.text import clipped, counted, one_line, printable
-from workers.allow_comments import ALLOW_COMMENT
-from workers.finding import Severity, State
+from sandbox.base.text import clipped, counted, one_line, printable
+from workers.citations.allow_comments import ALLOW_COMMENT
+from workers.contract.finding import Severity, State
 from workers.formats.sarif.run import OUR_TOOL
 
 MOST_RESULTS = 25_000

@@ -8,10 +8,10 @@ from orchestrator.ledger.issue import BaselineState
 from orchestrator.reports.model import HaltReason, PhaseResult, Report, ReviewerResult, Verdict
 from orchestrator.reports.verdict import failing
 from orchestrator.reports.wording import Fact
-from sandbox.text import counted, dollars, some
+from sandbox.base.text import counted, dollars, some
 from skills_index.catalogue import PHASES
-from workers.finding import Severity, State
-from workers.outcome import Reason, Status
+from workers.contract.finding import Severity, State
+from workers.contract.outcome import Reason, Status
 
 _Key = TypeVar("_Key")
 

@@ -13,8 +13,8 @@ from orchestrator.ledger.suppressor import SuppressionResult
 from orchestrator.reports import summary, wording
 from orchestrator.reports.model import Report, Verdict
 from orchestrator.reports.wording import Fact
-from sandbox.text import clipped, counted, one_line, printable
-from workers.finding import Severity
+from sandbox.base.text import clipped, counted, one_line, printable
+from workers.contract.finding import Severity
 
 _Item = TypeVar("_Item")
 

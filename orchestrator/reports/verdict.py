@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.reports.model import Verdict
-from workers.finding import Severity
+from workers.contract.finding import Severity
 
 
 def decide(issues: Iterable[Issue], *, fail_on: Severity, incomplete: bool, unconverged: bool = False) -> Verdict:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.ledger.suppressor import SuppressionResult
-from sandbox.text import counted, some
-from workers.finding import Finding, Ruling
+from sandbox.base.text import counted, some
+from workers.contract.finding import Finding, Ruling
 
 Fact = tuple[str, str]
 """A label, and the text that stands beside it."""

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from attrs import evolve
 
-from workers.contract import Job
-from workers.outcome import Outcome
-from workers.workspace import Workspace
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome
+from workers.contract.workspace import Workspace
 
 
 def amended(job: Job, amend: Callable[[Outcome], Outcome]) -> Job:

@@ -10,11 +10,11 @@ from orchestrator.ledger.reducer import doubtful_pairs
 from orchestrator.review import prompts
 from orchestrator.review.amending import amended
 from orchestrator.review.reviewer import Reviewer
-from sandbox.text import counted
+from sandbox.base.text import counted
 from workers.agents.contract import Request, Role
-from workers.contract import Job
-from workers.finding import Finding
-from workers.outcome import Outcome, Status
+from workers.contract.finding import Finding
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Status
 
 MAX_PAIRS = 200
 _PAIRS_PER_CALL = 50

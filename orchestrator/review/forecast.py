@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-from workers.outcome import Usage
+from workers.contract.outcome import Usage
 
 
 @frozen(kw_only=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from orchestrator.ledger.issue import Issue
-from sandbox.text import printable
-from workers.records import text_digest
+from sandbox.base.text import printable
+from workers.contract.records import text_digest
 
 GROUND_RULES = """\
 Your working folder holds the code under review. Read what you need of it; do not try to change it, run an exploit or

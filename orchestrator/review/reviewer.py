@@ -11,8 +11,8 @@ from orchestrator.ledger.ledger import build_ledger
 from orchestrator.review import prompts
 from workers.agents.contract import Agent, Request, Role, ToolGrants
 from workers.agents.jobs import review_job
-from workers.contract import Job, StagedSkill
-from workers.finding import Finding
+from workers.contract.finding import Finding
+from workers.contract.job import Job, StagedSkill
 
 ADJUDICATOR = "adjudicator"
 ISSUES_PER_CALL = 20

@@ -11,10 +11,10 @@ from orchestrator.engine.state import Stop
 from orchestrator.runs.session import Extensions
 from orchestrator.settings.table import Settings
 from orchestrator.settings.values import UNLIMITED
-from sandbox.errors import UsageError
-from workers.contract import Job
-from workers.outcome import Outcome, Reason, Status
-from workers.workspace import Workspace
+from sandbox.base.errors import UsageError
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Reason, Status
+from workers.contract.workspace import Workspace
 
 if TYPE_CHECKING:
     from workers.agents.contract import Agent

@@ -10,8 +10,8 @@ from orchestrator.review.reviewer import Reviewer
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
 from orchestrator.runs.session import Extensions, open_session
 from orchestrator.settings.table import Settings
-from workers.finding import Finding
-from workers.outcome import Outcome, Usage
+from workers.contract.finding import Finding
+from workers.contract.outcome import Outcome, Usage
 
 _STEP = "cluster"
 

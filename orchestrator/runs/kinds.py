@@ -8,7 +8,7 @@ from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.reports.model import Report
 from orchestrator.runs.session import Session
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 
 class _Kind(NamedTuple):

@@ -9,9 +9,9 @@ from orchestrator.engine.state import RunState
 from orchestrator.ledger.baseline import Baseline, LookedAt
 from orchestrator.ledger.ledger import Ledger, build_ledger
 from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, TRUSTED_COMMENTS, settings_of
-from workers.allow_comments import without_allow_comment
-from workers.finding import Finding, Judgement, Ruling, Severity, State
-from workers.outcome import Outcome
+from workers.citations.allow_comments import without_allow_comment
+from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
+from workers.contract.outcome import Outcome
 
 
 def ledger_of(state: RunState, steps: Iterable[str] | None = None, looked_at: LookedAt | None = None) -> Ledger:

@@ -19,8 +19,8 @@ from orchestrator.runs.notes import SETTINGS, settings_of
 from orchestrator.runs.session import Extensions, Session, open_session
 from orchestrator.settings.layers import from_flags
 from orchestrator.settings.table import SPECS, Topic, flag_of
-from sandbox.errors import UsageError
-from workers.finding import Severity
+from sandbox.base.errors import UsageError
+from workers.contract.finding import Severity
 
 CHANGEABLE = (Topic.LIMITS, Topic.SANDBOX, Topic.BATCH)
 """The topics of the settings that `resume` takes anew. The others decide what the results mean."""

@@ -10,7 +10,7 @@ from orchestrator.ledger.ledger import Ledger
 from orchestrator.reports.model import JobTrace
 from orchestrator.runs.notes import settings_of
 from orchestrator.runs.stops import pending_reason
-from workers.outcome import Status
+from workers.contract.outcome import Status
 
 
 def common_fields(folder: RunFolder, state: RunState, ledger: Ledger, notices: Iterable[str] = ()) -> dict[str, Any]:

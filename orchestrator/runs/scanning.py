@@ -5,12 +5,12 @@ from pathlib import Path
 
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
-from workers.contract import Job, StagedSkill
-from workers.outcome import Outcome, Status
-from workers.records import digest
+from workers.contract.job import Job, StagedSkill
+from workers.contract.outcome import Outcome, Status
+from workers.contract.records import digest
+from workers.contract.target import Target
 from workers.scanners.contract import Scanner
 from workers.scanners.jobs import scanner_jobs
-from workers.target import Target
 
 
 def plan_scan(

@@ -15,12 +15,12 @@ from orchestrator.engine.run import Listener, Run, storing
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, exists, real_path, user_path
-from workers.outcome import Status
-from workers.pool import Pool, open_pool
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE, exists, real_path, user_path
+from workers.contract.outcome import Status
+from workers.contract.pool import Pool, open_pool
+from workers.contract.workspace import Grants
 from workers.scanners.contract import Scanner
-from workers.workspace import Grants
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -2,7 +2,7 @@
 
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.reports.model import HaltReason
-from workers.outcome import Reason
+from workers.contract.outcome import Reason
 
 _HALTS = {Stop.UGLY: HaltReason.ESCALATE_UGLY, Stop.BUDGET: HaltReason.BUDGET}
 _PENDING_REASONS: dict[Stop | None, Reason] = {

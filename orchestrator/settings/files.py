@@ -11,9 +11,9 @@ from attrs import evolve
 
 from orchestrator.settings.parsing import Layer, did_you_mean, parse_layer, setting_name
 from orchestrator.settings.table import SPECS, flag_of
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, read_user_text
-from sandbox.text import decode, with_unix_line_ends
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE, read_user_text
+from sandbox.base.text import decode, with_unix_line_ends
 
 MAX_FILE_BYTES = MEBIBYTE
 PYPROJECT = "pyproject.toml"
@@ -76,7 +76,7 @@ def _anchored(name: str | None, value: object, folder: Path) -> object:
     if name is None or not isinstance(value, str) or not value.strip():
         return value
     if name == "agent_command":
-        from workers.command_line import CommandLine
+        from workers.contract.command_line import CommandLine
 
         return evolve(CommandLine.parse(value), folder=folder.absolute()).from_anywhere()
     return os.fspath(folder / value) if SPECS[name].takes_path and not value.startswith("~") else value

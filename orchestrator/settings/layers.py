@@ -12,7 +12,7 @@ from attrs import evolve
 from orchestrator.settings.files import MAX_FILE_BYTES, PYPROJECT, from_target_file, from_user_file
 from orchestrator.settings.parsing import Layer, parse_layer
 from orchestrator.settings.table import SPECS, Settings, Topic, flag_of
-from sandbox.files import exists, read_within
+from sandbox.base.files import exists, read_within
 
 TargetReader = Callable[[str], bytes | None]
 """The content of a file at the top of the target, or None if it has none of that name."""

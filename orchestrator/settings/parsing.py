@@ -7,7 +7,7 @@ from typing import Any
 from orchestrator.ledger.suppressions import parse_suppressions
 from orchestrator.settings.table import SPECS
 from orchestrator.settings.user_tools import parse_tools
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 Layer = dict[str, Any]
 """The values that one source gives, by the name of their field in `Settings`."""

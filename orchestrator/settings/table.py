@@ -12,7 +12,7 @@ from orchestrator.reports.formats import FORMATS
 from orchestrator.settings import values
 from orchestrator.settings.values import Parser, one_of, several
 from sandbox.isolation import Isolation
-from workers.finding import Severity
+from workers.contract.finding import Severity
 from workers.scanners.tool_spec import ToolSpec
 
 

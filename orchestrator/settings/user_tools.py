@@ -9,7 +9,7 @@ from typing import Any
 
 from attrs import evolve
 
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from skills_index.catalogue import PHASES
 from workers.scanners.tool_spec import ToolSpec
 

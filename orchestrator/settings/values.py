@@ -7,7 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sandbox.files import exists, user_path
+from sandbox.base.files import exists, user_path
 
 _Value = TypeVar("_Value")
 Parser = Callable[[Any], object]
@@ -39,7 +39,7 @@ def path(value: object) -> str:
 
 def command(value: object) -> str:
     """A command line, with its relative paths made absolute."""
-    from workers.command_line import CommandLine
+    from workers.contract.command_line import CommandLine
 
     return CommandLine.parse(text(value)).from_anywhere()
 

@@ -11,8 +11,8 @@ from orchestrator.workflow.glance import ANALYSIS_FOLDER
 from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.record import LEVELS
 from orchestrator.workflow.repository import find_repository, keep_out_of_git
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, read_regular, write_atomically
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE, read_regular, write_atomically
 
 REFERENCE = re.compile(r"artifact://(?P<store>[\w.-]+)/(?P<id>\w[\w.-]*)")
 

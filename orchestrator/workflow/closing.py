@@ -13,7 +13,7 @@ from orchestrator.workflow.scope import is_allowed
 from orchestrator.workflow.snapshot import differing
 from orchestrator.workflow.transaction import check_allowed, locked_project, relocked_project, save_transition
 from orchestrator.workflow.worktree import checked_out
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from sandbox.tree_copy import aimed_at_copy
 
 

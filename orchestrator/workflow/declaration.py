@@ -13,7 +13,7 @@ from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.record import BINDING_VERSION, LEVELS, Phase, new_id, now
 from orchestrator.workflow.repository import find_repository, keep_out_of_git, resolve_commit
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 _ALWAYS_SUCCEEDS = re.compile(r"((/usr)?/bin/)?true|:|exit( 0+)?")
 _COMMAND_SEPARATOR = re.compile(r";|&&|\n")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from sandbox.errors import UsageError
-from sandbox.files import real_path
+from sandbox.base.errors import UsageError
+from sandbox.base.files import real_path
 
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")

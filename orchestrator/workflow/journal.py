@@ -9,8 +9,8 @@ from typing import Any
 
 from orchestrator.workflow.glance import JOURNAL_FILE
 from orchestrator.workflow.record import Phase, new_id, parse_phase
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, read_regular
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE, read_regular
 
 INITIALIZED = "phase_initialized"
 ANALYSED = "analysis.completed"

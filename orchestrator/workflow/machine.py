@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from orchestrator.workflow.glance import PENDING_APPROVAL, REVIEWS_FOLDER
 from orchestrator.workflow.record import ACTIVE, COMPLETE, RESET, Phase
 from orchestrator.workflow.verdicts import PASSING
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 
 class RefusedError(UsageError):

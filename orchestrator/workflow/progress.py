@@ -8,7 +8,7 @@ from orchestrator.workflow import store
 from orchestrator.workflow.machine import Gate, Unmet, unmet_gates
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.record import Phase
-from sandbox.text import some
+from sandbox.base.text import some
 
 _MOST_NAMED = 8
 _INIT = "init --objective TEXT --files PATHS --proof COMMAND"

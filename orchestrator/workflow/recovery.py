@@ -6,7 +6,7 @@ from pathlib import Path
 from orchestrator.workflow import journal, machine, store
 from orchestrator.workflow.glance import JOURNAL_FILE, STATE_FILE
 from orchestrator.workflow.record import Phase
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 
 def reset(root: Path) -> None:

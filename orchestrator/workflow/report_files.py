@@ -8,8 +8,8 @@ from orchestrator.workflow.glance import REVIEWS_FOLDER
 from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.verdicts import Verdict, parse_verdict
-from sandbox.errors import UsageError
-from sandbox.files import read_user_text
+from sandbox.base.errors import UsageError
+from sandbox.base.files import read_user_text
 
 _FEWEST_BYTES = 200
 

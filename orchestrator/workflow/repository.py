@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.workflow.glance import BOOKKEEPING
-from sandbox.errors import UsageError
-from sandbox.text import one_line
+from sandbox.base.errors import UsageError
+from sandbox.base.text import one_line
 
 Tree = dict[str, str]
 """From a path relative to the root to its mode and blob id."""

@@ -8,7 +8,7 @@ from orchestrator.workflow.record import ACTIVE, Phase, now
 from orchestrator.workflow.report_files import read_verdict, refuse_misplaced, stored_name
 from orchestrator.workflow.transaction import check_allowed, locked_project, save_transition
 from orchestrator.workflow.verdicts import PASSING, Verdict, strictest
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 
 def approve(root: str | Path, *, by: str) -> Phase:

@@ -10,8 +10,8 @@ from typing import Any
 from orchestrator.workflow import journal
 from orchestrator.workflow.glance import LOCK_FILE, STATE_FILE
 from orchestrator.workflow.record import BINDING_VERSION, Phase, parse_phase
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, read_regular, write_atomically
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE, read_regular, write_atomically
 
 
 @contextlib.contextmanager

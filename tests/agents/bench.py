@@ -11,10 +11,10 @@ import anyio
 from workers.agents.contract import Agent, Request, Role
 from workers.agents.jobs import review_job
 from workers.agents.registry import make_agent
-from workers.contract import Job
-from workers.outcome import Outcome, Usage
-from workers.pool import open_pool
-from workers.workspace import Meter
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Usage
+from workers.contract.pool import open_pool
+from workers.contract.workspace import Meter
 
 SOURCE = 'import db\n\n\ndef find(name):\n    return db.query("SELECT * FROM t WHERE n = " + name)\n'
 INJECTION = {"title": "SQL injection", "severity": "BLOCKER", "file": "app.py", "line": 5, "quote": "db.query("}

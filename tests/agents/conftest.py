@@ -2,7 +2,7 @@
 
 import pytest
 
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from sandbox.isolation import Isolation
 from tests.agents.bench import SOURCE, Bench
 from tests.support.programs import missing

@@ -7,8 +7,8 @@ import pytest
 from tests.agents.bench import FOUND, SOURCE, cancel_when, survivors
 from tests.support.mock_openai import mock_openai
 from workers.agents.contract import AgentOptions, Role, ToolGrants
-from workers.contract import StagedSkill
-from workers.outcome import Reason, Usage
+from workers.contract.job import StagedSkill
+from workers.contract.outcome import Reason, Usage
 
 ANSWER = {"text": json.dumps(FOUND)}
 READ = {"tool": "read", "input": {"path": "app.py"}}

@@ -7,8 +7,8 @@ import pytest
 from tests.agents.bench import FOUND, Saying
 from tests.support.scripted_agent import CLEAN
 from workers.agents.contract import AgentError
-from workers.contract import StagedSkill
-from workers.outcome import Reason, Usage
+from workers.contract.job import StagedSkill
+from workers.contract.outcome import Reason, Usage
 
 
 async def test_reported_usage_is_charged_and_cannot_refill_a_budget(bench):

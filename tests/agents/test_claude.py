@@ -11,8 +11,8 @@ from tests.support.programs import require_agent
 from tests.support.scripted_agent import CLEAN
 from workers.agents.contract import AgentOptions, Request, Role, ToolGrants
 from workers.agents.registry import make_agent
-from workers.outcome import Reason, Usage
-from workers.workspace import Grants
+from workers.contract.outcome import Reason, Usage
+from workers.contract.workspace import Grants
 
 CLAUDE = AgentOptions("claude", model="sonnet")
 ANSWER = {"tool": "StructuredOutput", "input": FOUND}

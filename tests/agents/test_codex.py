@@ -10,8 +10,8 @@ from tests.agents.bench import FOUND, cancel_when, hostile_repository, keep_on_l
 from tests.support.mock_openai import mock_openai
 from tests.support.programs import require_agent
 from workers.agents.contract import AgentOptions
-from workers.outcome import Reason, Usage
-from workers.workspace import Grants
+from workers.contract.outcome import Reason, Usage
+from workers.contract.workspace import Grants
 
 CODEX = AgentOptions("codex")
 ANSWER = {"text": json.dumps(FOUND)}

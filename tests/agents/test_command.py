@@ -13,7 +13,7 @@ from tests.support.programs import orchestrate
 from tests.support.repos import write_files
 from tests.support.scripted_agent import CLEAN, Crash, scripted_agent
 from workers.agents.contract import AgentOptions, ToolGrants
-from workers.outcome import Reason, Usage
+from workers.contract.outcome import Reason, Usage
 
 PYTHON = shlex.quote(sys.executable)
 PRINTS_FOUND = f"import json; print(json.dumps({FOUND}))"

@@ -3,7 +3,7 @@
 import pytest
 
 from workers.agents.failures import failure
-from workers.outcome import Reason
+from workers.contract.outcome import Reason
 
 
 @pytest.mark.parametrize(

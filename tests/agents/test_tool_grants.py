@@ -2,7 +2,7 @@
 
 import pytest
 
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from workers.agents.contract import ToolGrants
 
 

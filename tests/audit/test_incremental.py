@@ -5,8 +5,8 @@ import pytest
 import orchestrator
 from tests.audit.samples import INJECTION, PICKLE, TOKEN, omitted, places
 from tests.support.repos import write_files
-from workers.finding import Finding, Severity
-from workers.outcome import Omission, OmissionReason, Outcome
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.scanners.contract import Scanner
 
 VIEW = "from flask import request\nfrom shell import call\n\n\ndef view():\n    call({})\n"

@@ -9,9 +9,9 @@ from tests.audit.samples import CLEAN, PICKLE, TOKEN, VULNERABLE, omitted, place
 from tests.support.programs import orchestrate
 from tests.support.repos import commit, git, make_repo, write_files
 from tests.support.sandboxes import require_isolation
-from workers.outcome import Outcome
+from workers.contract.outcome import Outcome
+from workers.contract.target import MAX_FILE_BYTES
 from workers.scanners.contract import Scanner
-from workers.target import MAX_FILE_BYTES
 
 SCANNING = [21, 23, 60]
 

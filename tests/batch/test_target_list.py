@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator.batch.target_list import read_target_list
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.support.repos import git, make_repo
 
 URL = "https://example.invalid/team/app.git"

@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator.batch.targets import parse_targets
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 URL = "https://example.invalid/team/app.git"
 

@@ -3,8 +3,8 @@
 import json
 import textwrap
 
-from workers.checks.python.link import link
-from workers.checks.python.summarise import summarise
+from workers.flow.link import link
+from workers.flow.summarise import summarise
 
 
 def hits_in(files, *, is_package=False):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import trio
 
-from sandbox.text import declared_encoding
-from workers.outcome import Omission, OmissionReason, Outcome
-from workers.pool import open_pool
+from sandbox.base.text import declared_encoding
+from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.pool import open_pool
+from workers.contract.target import Target, TargetFile
 from workers.scanners.jobs import scanner_jobs
-from workers.target import Target, TargetFile
 
 
 def target_of(root):

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.repos import write_files
-from workers.checks.supply.bill import READERS, read_bill
-from workers.checks.supply.cyclonedx_in import from_cyclonedx
-from workers.checks.supply.cyclonedx_out import to_cyclonedx
+from workers.supply.bill import READERS, read_bill
+from workers.supply.cyclonedx_in import from_cyclonedx
+from workers.supply.cyclonedx_out import to_cyclonedx
 
 # For each file: its text, and each package as `name version line`, with a star if it is for development only.
 SAMPLES = {

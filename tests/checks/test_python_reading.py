@@ -4,11 +4,11 @@ import pytest
 import trio
 
 from tests.checks.scanning import target_of
-from workers.checks.python.link import link
-from workers.checks.python.parsing import UnparsableError
-from workers.checks.python.summarise import summarise
-from workers.finding import Severity
-from workers.pool import open_pool
+from workers.contract.finding import Severity
+from workers.contract.pool import open_pool
+from workers.flow.link import link
+from workers.flow.parsing import UnparsableError
+from workers.flow.summarise import summarise
 from workers.scanners.flows import PythonFlows, PythonSummaries
 from workers.scanners.jobs import scanner_jobs
 

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from tests.checks.python_projects import hits_in
-from workers.checks.python.backtracking import backtracks
-from workers.checks.python.catalogue import load_catalogue
-from workers.checks.rule import Rule
-from workers.records import converter
+from workers.contract.records import converter
+from workers.contract.rule import Rule
+from workers.flow.backtracking import backtracks
+from workers.flow.catalogue import load_catalogue
 
 RULES = {rule["id"]: converter.structure(rule, Rule) for rule in load_catalogue().rules}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.checks.python_projects import hits_in
-from workers.checks.released import is_released_package
+from workers.contract.released import is_released_package
 
 VIEW = """
 import logging, os

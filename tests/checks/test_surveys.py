@@ -4,10 +4,10 @@ import pytest
 
 from tests.checks.scanning import scan, target_of
 from tests.support.repos import commit, git, make_repo, write_files
-from workers.checks.surveys.entry_points import EntryPoints
-from workers.checks.surveys.ownership import Ownership
-from workers.checks.surveys.registry import SURVEYS
-from workers.checks.surveys.survey import SURVEY_RULES, read_checks
+from workers.surveys.entry_points import EntryPoints
+from workers.surveys.ownership import Ownership
+from workers.surveys.registry import SURVEYS
+from workers.surveys.survey import SURVEY_RULES, read_checks
 
 BY_NAME = {survey.name: survey for survey in SURVEYS}
 CHECKS = [(path.stem, rule) for path in sorted(SURVEY_RULES.glob("*.yml")) for rule in read_checks(path).values()]

@@ -3,7 +3,7 @@ import pytest
 from tests.checks.scanning import scan
 from tests.support.programs import require
 from tests.support.repos import write_files
-from workers.checks.patterns.packs import GRAMMARS, pack_for
+from workers.patterns.packs import GRAMMARS, pack_for
 from workers.scanners.astgrep import AstGrep
 
 SUFFIXES = (".js", ".jsx", ".ts", ".tsx", ".go", ".java", ".py", ".yml")

@@ -4,12 +4,12 @@ import pytest
 
 from tests.checks.scanning import scan
 from tests.support.repos import write_files
-from workers.checks.patterns.packs import GRAMMARS, pack_for
-from workers.checks.patterns.text import TextPack, main_pack
-from workers.checks.surveys.survey import SURVEY_RULES
-from workers.records import to_json
+from workers.contract.records import to_json
+from workers.patterns.packs import GRAMMARS, pack_for
+from workers.patterns.text import TextPack, main_pack
 from workers.scanners.astgrep import AstGrep
 from workers.scanners.text_rules import TextRules
+from workers.surveys.survey import SURVEY_RULES
 
 PACKS = (main_pack(), TextPack(SURVEY_RULES.glob("*.yml")))
 RULES = [(pack, rule) for pack in PACKS for rule in pack.rules]

@@ -11,9 +11,9 @@ from orchestrator.settings.files import MAX_FILE_BYTES
 from orchestrator.settings.layers import from_flags, load_settings
 from orchestrator.settings.table import SPECS, Settings
 from orchestrator.settings.values import UNLIMITED
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.support.repos import write_files
-from workers.records import converter
+from workers.contract.records import converter
 
 
 def test_each_layer_beats_the_ones_below_and_excludes_add_up(tmp_path, monkeypatch):

@@ -11,9 +11,9 @@ from orchestrator.engine.journal import decode, encode
 from orchestrator.engine.run import create_run, hold_run
 from orchestrator.engine.state import Stop
 from orchestrator.engine.store import Store
-from sandbox.errors import UsageError
-from workers.finding import Finding, Severity
-from workers.outcome import Outcome
+from sandbox.base.errors import UsageError
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Outcome
 
 FINDING = Finding(title="t\n\x1b", severity=Severity.UGLY, file="caf\udce9.py", line=3)
 RESULT = events.JobFinished(job="j", source="s", key="k", outcome=Outcome(findings=(FINDING,), artifacts=("a.json",)))

@@ -18,10 +18,10 @@ from orchestrator.engine.state import Stop
 from orchestrator.engine.store import Store
 from orchestrator.runs.ledger import is_live_ugly
 from sandbox.isolation import Isolation
-from workers.contract import Job, Lane
-from workers.finding import Finding, Judgement, Ruling, Severity
-from workers.outcome import Outcome, Reason, Status, Usage
-from workers.pool import AGENT_SLOTS, Pool, cpu_count
+from workers.contract.finding import Finding, Judgement, Ruling, Severity
+from workers.contract.job import Job, Lane
+from workers.contract.outcome import Outcome, Reason, Status, Usage
+from workers.contract.pool import AGENT_SLOTS, Pool, cpu_count
 
 UGLY = Finding(title="drops every table", severity=Severity.UGLY, source="a")
 

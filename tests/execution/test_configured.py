@@ -5,7 +5,7 @@ import json
 import pytest
 
 from orchestrator.reports.text import render
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.execution.projects import COMPLETED, CRASHED, NO_TESTS, NO_TOOL, audit, contents, places
 from tests.support.reports import ending
 from tests.support.repos import write_files

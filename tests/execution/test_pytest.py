@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from sandbox.isolation import Isolation
 from tests.execution.projects import (
     COMPLETED,

@@ -6,13 +6,13 @@ import pytest
 import orchestrator
 from orchestrator.engine import events
 from orchestrator.engine.store import Store
-from sandbox.files import read_regular
+from sandbox.base.files import read_regular
 from sandbox.stage import remove_tree
 from tests.audit.samples import CLEAN, PICKLE, omitted, places
 from tests.support.reports import ending
 from tests.support.repos import git, make_repo, write_files
 from tests.support.scripted_agent import scripted_agent
-from workers.exceptions import is_storage_error
+from workers.contract.exceptions import is_storage_error
 
 FIFOS = [".gitignore", "src/.gitignore", "src/.gitattributes", ".git/refs/heads/main", ".git/objects/info/alternates"]
 

@@ -72,7 +72,7 @@ async def test_a_journal_that_stops_at_any_line_is_never_final(target):
 
 @pytest.mark.parametrize("how", DAMAGE)
 async def test_a_damaged_cache_changes_no_result(target, how, monkeypatch):
-    monkeypatch.setattr("orchestrator.inventory.file_facts._SETTLED_NANOSECONDS", 0)
+    monkeypatch.setattr("orchestrator.target.file_facts._SETTLED_NANOSECONDS", 0)
     first = await orchestrator.run_audit(target, only=[57, 58])
     entries = list(Store.at().cache.folder.iterdir())
     for entry in entries:

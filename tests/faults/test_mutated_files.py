@@ -6,9 +6,9 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.inventory.inventory import exclusion
 from orchestrator.settings.layers import load_settings
-from sandbox.errors import UsageError
+from orchestrator.target.inventory import exclusion
+from sandbox.base.errors import UsageError
 from workers.agents.reply import parse_reply
 
 SETTINGS = b"""\

@@ -3,7 +3,7 @@ import pytest
 from orchestrator.ledger.ledger import build_ledger
 from tests.ledger.builders import finding
 from tests.support.repos import write_files
-from workers.citations import ground
+from workers.citations.checking import ground
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 
 from orchestrator.ledger.baseline import Baseline
 from tests.ledger.builders import CODE, finding, ids, issues_of
-from workers.records import converter
+from workers.contract.records import converter
 
 
 def standings(ledger):

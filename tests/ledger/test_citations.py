@@ -2,9 +2,9 @@ import pytest
 
 from tests.ledger.builders import finding, issues_of
 from tests.support.repos import write_files
-from workers.allow_comments import allow_comment_lines
-from workers.citations import ground
-from workers.records import to_json
+from workers.citations.allow_comments import allow_comment_lines
+from workers.citations.checking import ground
+from workers.contract.records import to_json
 
 CODE = "import os\n\n\ndef run(name):\n    os.system(\n        'ls ' + name\n    )\n    return name\n"
 SECRET = "tangerine" + "sky"

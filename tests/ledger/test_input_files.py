@@ -3,7 +3,7 @@ import json
 import pytest
 
 from orchestrator.ledger.inputs import read_findings
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.ledger.builders import CLAIM, saved
 from tests.support.repos import write_files
 

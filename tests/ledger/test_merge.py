@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from orchestrator.merge import merge_files
+from orchestrator.runs.merge import merge_files
 from orchestrator.settings.table import Settings
 from tests.ledger.builders import CLAIM, result, sarif, saved
 from tests.support.programs import orchestrate, require

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from benchmarks import ledger_scale
 from orchestrator.ledger.reducer import clustering, doubtful_pairs, reduce_findings
 from tests.ledger.builders import finding, issues_of
-from workers.finding import Finding, Judgement, Ruling, Severity, State
+from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
 from workers.formats.loose import parse_finding
 
 NOWHERE = {"file": None}

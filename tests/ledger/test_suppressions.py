@@ -3,9 +3,9 @@ from datetime import date
 import pytest
 
 from orchestrator.ledger.suppressions import parse_suppressions
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.ledger.builders import CODE, ids
-from workers.finding import State
+from workers.contract.finding import State
 
 
 @pytest.mark.parametrize(

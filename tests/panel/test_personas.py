@@ -11,7 +11,7 @@ from orchestrator.panel.personas.defaults import MANDATES
 from orchestrator.panel.personas.grants import grants_of
 from orchestrator.panel.personas.seating import seat
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.support.repos import commit, git, write_files
 
 ALWAYS = ["completeness-critic", "survivability"]

@@ -14,8 +14,8 @@ from orchestrator.reports.model import (
     SignalResult,
     Verdict,
 )
-from workers.finding import Finding, Judgement, Ruling, Severity, State
-from workers.outcome import Omission, OmissionReason, Status, Usage
+from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
+from workers.contract.outcome import Omission, OmissionReason, Status, Usage
 
 HOSTILE = (
     "</script><script>window.hacked=1</script><img src=x onerror='window.hacked=1'><!-- <script> "

@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 from orchestrator.reports.model import Coverage, Report, TargetResult, Verdict
 from tests.reports import samples
 from tests.support.programs import require
-from workers.outcome import Usage
+from workers.contract.outcome import Usage
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 

@@ -9,7 +9,7 @@ import pytest
 from orchestrator.reports.model import Report
 from tests.reports import samples
 from tests.support.programs import ROOT
-from workers.records import converter
+from workers.contract.records import converter
 
 SCHEMA = json.loads(resources.files("orchestrator.reports").joinpath("report.schema.json").read_text())
 

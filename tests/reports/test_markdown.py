@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from orchestrator.reports import markup
 from tests.reports import samples
-from workers.finding import Severity
+from workers.contract.finding import Severity
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 LINKED_BY_GITHUB = re.compile(r"@\w|#\d|://|www\.|:\w+:|\$|\bGH-\d")

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from orchestrator.cli.output import Destination
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.reports import samples
 from tests.support.programs import ROOT
 

@@ -11,7 +11,7 @@ from attrs import evolve
 from orchestrator.reports import sarif
 from orchestrator.reports.model import Verdict
 from tests.reports import samples
-from workers.finding import Severity
+from workers.contract.finding import Severity
 from workers.formats.sarif import read_sarif
 
 

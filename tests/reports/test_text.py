@@ -6,7 +6,7 @@ from attrs import evolve
 from orchestrator.reports import text
 from orchestrator.reports.model import Verdict
 from tests.reports import samples
-from workers.finding import Severity
+from workers.contract.finding import Severity
 
 
 def in_order(output, *phrases):

@@ -6,18 +6,18 @@ from pathlib import Path
 import pytest
 
 from sandbox import bubblewrap
+from sandbox.base.errors import UsageError
 from sandbox.bubblewrap import trace_links
-from sandbox.errors import UsageError
 from sandbox.footprint import footprint
 from sandbox.isolation import Isolation
 from sandbox.probe import choose_isolation
 from sandbox.stage import StageYard, remove_tree, sweep
 from tests.support.repos import write_files
 from tests.support.sandboxes import ENFORCED, require_isolation
-from workers.contract import Job, StagedSkill
-from workers.outcome import Outcome, Reason
-from workers.pool import open_pool
-from workers.workspace import Grants
+from workers.contract.job import Job, StagedSkill
+from workers.contract.outcome import Outcome, Reason
+from workers.contract.pool import open_pool
+from workers.contract.workspace import Grants
 
 enforced = pytest.mark.parametrize("isolation", ENFORCED)
 
@@ -139,7 +139,7 @@ async def test_a_timeout_is_a_named_failure_and_the_log_is_kept_without_secrets(
 async def test_without_bubblewrap_the_next_level_is_used_unless_it_was_demanded(tmp_path, monkeypatch):
     require_isolation(Isolation.LANDLOCK)
     # The choice itself is under test, so a level that the suite was told to force must not stand in for it.
-    monkeypatch.setattr("workers.pool.choose_isolation", choose_isolation)
+    monkeypatch.setattr("workers.contract.pool.choose_isolation", choose_isolation)
     monkeypatch.setattr(bubblewrap, "_program", lambda: "/bin/false")
     async with open_pool(stages=tmp_path, tool_cache=tmp_path) as pool:
         assert pool.isolation is Isolation.LANDLOCK

@@ -9,7 +9,7 @@ from cyclonedx.validation.json import JsonStrictValidator
 from tests.scanners.auditing import NO_USABLE_MANIFEST, artifact, findings, omissions, phase
 from tests.support.programs import orchestrate
 from tests.support.repos import write_files
-from workers.checks.supply.licences import family_of
+from workers.supply.licences import family_of
 
 GEMS = "GEM\n  remote: https://gems.invalid/\n  specs:\n    rack (2.0.0)\n"
 

@@ -1,6 +1,6 @@
 """A file that crashes a scanner costs only its own result."""
 
-from sandbox.files import MEBIBYTE
+from sandbox.base.files import MEBIBYTE
 from tests.scanners.auditing import findings, omissions, phase
 from workers.scanners.crashes import DEEP_STACK
 from workers.scanners.ruff import Ruff

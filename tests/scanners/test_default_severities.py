@@ -6,8 +6,8 @@ import json
 import pytest
 
 from tests.scanners.auditing import findings
-from workers.checks.released import WHY_LOWERED
-from workers.paths import is_test_or_example
+from workers.contract.paths import is_test_or_example
+from workers.contract.released import WHY_LOWERED
 from workers.scanners.leaks import secret_severity
 
 

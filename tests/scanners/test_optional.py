@@ -2,11 +2,11 @@
 
 import pytest
 
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.scanners.auditing import advisory, findings, omissions, phase, write_osv
 from tests.support.repos import write_files
 from tests.support.sandboxes import require_isolation
-from workers.finding import Severity
+from workers.contract.finding import Severity
 from workers.scanners.infrastructure import disarmed
 
 RULES = """rules:

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from orchestrator.settings.layers import load_settings
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.scanners.auditing import findings, phase
 from tests.support.repos import write_files
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from orchestrator.cli.phase import command
 from orchestrator.workflow import store
 from orchestrator.workflow.project import Project
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.support.programs import ROOT
 from tests.support.repos import commit, write_files
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from orchestrator.workflow import glance, journal, progress
 from orchestrator.workflow.record import Phase, parse_phase
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.support.json_values import JSON_VALUES
 from tests.workflow.driver import FIXTURES, Driver
 

@@ -8,7 +8,7 @@ from orchestrator import UsageError
 from orchestrator.workflow import get_reviewer
 from orchestrator.workflow.reviewers.local import LEFTOVERS
 from tests.workflow.driver import TOKEN
-from workers.checks.patterns.text import TextPack
+from workers.patterns.text import TextPack
 
 FAULTS = {
     "src/token.py": (f"GITHUB = '{TOKEN}'\n", "BLOCKER"),

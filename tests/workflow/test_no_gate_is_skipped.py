@@ -13,7 +13,7 @@ from orchestrator.workflow import reviewing
 from orchestrator.workflow.glance import STATE_FILE
 from orchestrator.workflow.reviewers.contract import Review, Reviewer
 from orchestrator.workflow.verdicts import Verdict
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from tests.support.repos import make_repo
 from tests.workflow.driver import FILES, Driver
 

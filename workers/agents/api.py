@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from sandbox.pipes import Capture
 from workers.agents import api_worker
 from workers.agents.contract import Agent, AgentError, AgentOptions, Answer, Prices, Request, Role
@@ -18,8 +18,8 @@ from workers.agents.credentials import known_secrets
 from workers.agents.data_gate import DataGate, disclosure, is_loopback, port_of
 from workers.agents.launching import MAX_EVENT_BYTES, toolbox_for
 from workers.agents.toolbox import SKILL_FOLDER
-from workers.records import converter, to_json
-from workers.workspace import Workspace, python_argv
+from workers.contract.records import converter, to_json
+from workers.contract.workspace import Workspace, python_argv
 
 _CONNECT_SECONDS = 10
 _COMPLETIONS_PATH = "/chat/completions"

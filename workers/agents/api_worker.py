@@ -14,8 +14,8 @@ from workers.agents.data_gate import DataGate
 from workers.agents.failures import out_of_turns, refusal
 from workers.agents.toolbox import Toolbox
 from workers.agents.untrusted_json import as_count, as_list, as_object, as_text, object_from
-from workers.outcome import Reason
-from workers.records import converter, to_json
+from workers.contract.outcome import Reason
+from workers.contract.records import converter, to_json
 
 _MOST_CALLS_AT_ONCE = 16
 _RETRY_SECONDS = (1.0, 4.0)

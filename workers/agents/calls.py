@@ -8,13 +8,13 @@ import anyio
 import anyio.lowlevel
 from attrs import evolve
 
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from workers.agents.contract import Agent, AgentError, Answer, Prices, Request, tokens_in
 from workers.agents.reply import reported_usage
 from workers.agents.untrusted_json import as_amount, as_count
-from workers.exceptions import described, is_storage_error
-from workers.outcome import Reason, Usage
-from workers.workspace import Workspace
+from workers.contract.exceptions import described, is_storage_error
+from workers.contract.outcome import Reason, Usage
+from workers.contract.workspace import Workspace
 
 BACKOFF_SECONDS = (1.0, 2.0, 4.0, 8.0)
 _LONGEST_WAIT_SECONDS = 120.0

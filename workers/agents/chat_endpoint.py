@@ -9,13 +9,13 @@ from urllib.parse import urljoin, urlsplit
 
 from attrs import frozen
 
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE
 from workers.agents.contract import AgentError
 from workers.agents.data_gate import DataGate, is_loopback
 from workers.agents.failures import failure
 from workers.agents.untrusted_json import as_amount, as_list, as_object, as_text, object_from
-from workers.outcome import Reason
+from workers.contract.outcome import Reason
 
 _MOST_REDIRECTS = 5
 _LONGEST_RESPONSE = 16 * MEBIBYTE

@@ -17,7 +17,7 @@ from workers.agents.login_file import lend_login
 from workers.agents.reply_format import reply_schema
 from workers.agents.tool_grants import ToolGrants
 from workers.agents.untrusted_json import as_text, object_from
-from workers.workspace import Workspace
+from workers.contract.workspace import Workspace
 
 _PROGRAM = launching.AgentProgram(name="claude", npm_package="@anthropic-ai/claude-code")
 _FLAGS = (

@@ -6,15 +6,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-from sandbox.errors import UsageError
-from sandbox.files import read_user_text
+from sandbox.base.errors import UsageError
+from sandbox.base.files import read_user_text
 from sandbox.supervisor import Command
 from workers.agents.contract import AgentError
 from workers.agents.launching import settings_folder
 from workers.agents.login_file import LoginFile, read_object
 from workers.agents.untrusted_json import as_amount, as_object, as_text
-from workers.outcome import Reason
-from workers.workspace import Workspace
+from workers.contract.outcome import Reason
+from workers.contract.workspace import Workspace
 
 HOW_TO_LOG_IN = "run `claude auth login`, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN"
 

@@ -7,8 +7,8 @@ from attrs import define, evolve, field
 
 from workers.agents.contract import Prices
 from workers.agents.untrusted_json import as_amount, as_count, as_object
-from workers.outcome import Usage
-from workers.workspace import Meter
+from workers.contract.outcome import Usage
+from workers.contract.workspace import Meter
 
 # Only for stopping in time: a finished call is charged what Claude Code itself says that it cost.
 _LIST_PRICES = {

@@ -9,7 +9,7 @@ from workers.agents.claude_spend import ClaudeSpend
 from workers.agents.contract import AgentError, Prices
 from workers.agents.failures import failure, out_of_turns, refusal
 from workers.agents.untrusted_json import as_count, as_list, as_object, as_text, object_from
-from workers.workspace import Meter
+from workers.contract.workspace import Meter
 
 _ANSWER_TOOL = "StructuredOutput"
 # The model of a message that Claude Code made up itself, such as the text of an API error.

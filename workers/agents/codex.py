@@ -21,8 +21,8 @@ from workers.agents.credentials import secrets_among
 from workers.agents.failures import out_of_turns
 from workers.agents.login_file import lend_login
 from workers.agents.reply_format import reply_schema
-from workers.records import to_json
-from workers.workspace import Workspace, python_argv
+from workers.contract.records import to_json
+from workers.contract.workspace import Workspace, python_argv
 
 _PROGRAM = launching.AgentProgram(name="codex", npm_package="@openai/codex")
 _FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "--sandbox", "read-only")

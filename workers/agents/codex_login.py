@@ -7,14 +7,14 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from sandbox.base.errors import UsageError
+from sandbox.base.files import read_user_text
 from sandbox.environment import inherited
-from sandbox.errors import UsageError
-from sandbox.files import read_user_text
 from workers.agents.contract import AgentError
 from workers.agents.launching import settings_folder
 from workers.agents.login_file import LoginFile
 from workers.agents.untrusted_json import as_amount, as_object, as_text, object_from
-from workers.outcome import Reason
+from workers.contract.outcome import Reason
 
 HOW_TO_LOG_IN = "run `codex login`, or set OPENAI_API_KEY"
 

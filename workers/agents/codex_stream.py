@@ -14,7 +14,7 @@ from workers.agents.codex_login import HOW_TO_LOG_IN
 from workers.agents.contract import Prices, tokens_in
 from workers.agents.failures import failure
 from workers.agents.untrusted_json import as_count, as_object, as_text, object_from
-from workers.workspace import Meter
+from workers.contract.workspace import Meter
 
 
 @define(kw_only=True)

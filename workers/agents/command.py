@@ -3,18 +3,18 @@
 import os
 from functools import cached_property
 
-from sandbox.files import MEBIBYTE
+from sandbox.base.files import MEBIBYTE
+from sandbox.base.text import decode
 from sandbox.pipes import Capture
 from sandbox.supervisor import Completed
-from sandbox.text import decode
 from workers.agents.calls import usage_of
 from workers.agents.command_inputs import command_inputs
 from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request
 from workers.agents.failures import failure
 from workers.agents.reply import parse_reply, reported_usage
-from workers.command_line import CommandLine
-from workers.outcome import Reason
-from workers.workspace import Workspace
+from workers.contract.command_line import CommandLine
+from workers.contract.outcome import Reason
+from workers.contract.workspace import Workspace
 
 _LONGEST_REPLY = 16 * MEBIBYTE
 _LONGEST_COMPLAINT = 2000

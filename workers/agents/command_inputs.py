@@ -7,14 +7,14 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from sandbox.base.files import is_file, real_path
 from sandbox.environment import inherited
-from sandbox.files import is_file, real_path
 from workers.agents.contract import AgentOptions
 from workers.agents.credentials import secrets_among
 from workers.agents.file_version import file_version
-from workers.command_line import CommandLine
-from workers.paths import SOURCE_SUFFIXES
-from workers.workspace import Grants
+from workers.contract.command_line import CommandLine
+from workers.contract.paths import SOURCE_SUFFIXES
+from workers.contract.workspace import Grants
 
 _CODE_SUFFIXES = (*SOURCE_SUFFIXES, ".ts")
 _LOG_SUFFIXES = (".log", ".jsonl")

@@ -9,8 +9,8 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from workers.agents.tool_grants import ToolGrants
-from workers.outcome import Reason, Usage
-from workers.workspace import Workspace
+from workers.contract.outcome import Reason, Usage
+from workers.contract.workspace import Workspace
 
 __all__ = ["Agent", "AgentError", "AgentOptions", "Answer", "Prices", "Request", "Role", "ToolGrants", "tokens_in"]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from sandbox.environment import inherited
-from workers.workspace import Workspace
+from workers.contract.workspace import Workspace
 
 _SECRET_NAME = re.compile(r"(?i)key|token(?!s)|secret|pass|credential|headers")
 # Local servers take any word for a key, and masking `test` or `ollama` would garble the code that is reviewed.

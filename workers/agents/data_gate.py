@@ -8,9 +8,9 @@ from urllib.parse import SplitResult, urlsplit
 
 from attrs import define, field
 
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
+from sandbox.base.text import counted
 from sandbox.redaction import MASK, redact
-from sandbox.text import counted
 
 # All three kinds use the one mask, which the citation check knows to skip in a quote.
 _MASK = re.escape(MASK)

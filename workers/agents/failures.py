@@ -3,7 +3,7 @@
 import re
 
 from workers.agents.contract import AgentError
-from workers.outcome import Reason
+from workers.contract.outcome import Reason
 
 _STATUS = re.compile(r"(?i)\b(?:http(?:/[\d.]+)?|status|code|error)\W{1,4}([45]\d\d)\b")
 # The few statuses that programs print with no such word before them.

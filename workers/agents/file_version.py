@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from sandbox.files import MEBIBYTE
+from sandbox.base.files import MEBIBYTE
 
 
 def file_version(file: Path) -> str:

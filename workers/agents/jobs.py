@@ -8,7 +8,7 @@ import anyio
 import anyio.to_thread
 from attrs import evolve, frozen
 
-from sandbox.text import one_line, printable
+from sandbox.base.text import one_line, printable
 from workers.agents.calls import call, stop_if_over_budget
 from workers.agents.contract import Agent, AgentError, Request, tokens_in
 from workers.agents.credentials import known_secrets
@@ -19,10 +19,10 @@ from workers.agents.reformatting import reformat_request, supported_part
 from workers.agents.reply import Reply, parse_reply
 from workers.agents.reply_format import reply_instructions
 from workers.agents.working_copy import move_to_a_copy
-from workers.contract import Job, Lane, StagedSkill
-from workers.outcome import Outcome, Reason
-from workers.records import digest
-from workers.workspace import Workspace
+from workers.contract.job import Job, Lane, StagedSkill
+from workers.contract.outcome import Outcome, Reason
+from workers.contract.records import digest
+from workers.contract.workspace import Workspace
 
 _READING_VERSION = 2
 """Part of the cache key. Raise it when the same reply would give another outcome."""

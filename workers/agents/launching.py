@@ -5,13 +5,13 @@ from pathlib import Path
 
 from attrs import frozen
 
-from sandbox.files import MEBIBYTE, user_path
+from sandbox.base.files import MEBIBYTE, user_path
 from sandbox.programs import find_program, search_path
 from workers.agents.contract import AgentError, Request
 from workers.agents.file_version import file_version
 from workers.agents.toolbox import Toolbox
-from workers.outcome import Reason
-from workers.workspace import Workspace
+from workers.contract.outcome import Reason
+from workers.contract.workspace import Workspace
 
 STAGE_PLACEHOLDER = Path("<stage>")
 """Stands for the stage's folder in an argv that is only shown or hashed."""

@@ -16,10 +16,10 @@ import anyio
 import structlog
 from attrs import define, field, frozen
 
-from sandbox.files import MEBIBYTE, read_regular, write_atomically
+from sandbox.base.files import MEBIBYTE, read_regular, write_atomically
 from sandbox.locks import try_lock
 from workers.agents.untrusted_json import object_from
-from workers.workspace import Workspace
+from workers.contract.workspace import Workspace
 
 _POLL_SECONDS = 0.1
 _REFRESH_MARGIN_SECONDS = 300

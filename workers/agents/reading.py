@@ -9,15 +9,15 @@ from typing import Any
 import attrs
 from attrs import evolve, frozen
 
+from sandbox.base.text import counted
 from sandbox.redaction import redact
-from sandbox.text import counted
 from workers.agents.reply import Reply
 from workers.agents.untrusted_json import as_list, as_object, as_text
-from workers.citations import ground
-from workers.finding import Finding, Judgement, Ruling
+from workers.citations.checking import ground
+from workers.citations.secrecy import holds_secret, secret_values, without_secrets
+from workers.contract.finding import Finding, Judgement, Ruling
+from workers.contract.outcome import Outcome
 from workers.formats.loose import parse_finding, relative_to
-from workers.outcome import Outcome
-from workers.secrecy import holds_secret, secret_values, without_secrets
 
 _LONGEST_TEXT = 20_000
 _QUOTED_CHARACTERS = 300

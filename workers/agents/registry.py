@@ -2,9 +2,9 @@
 
 import pkgutil
 
-from sandbox.errors import UsageError
-from workers import plugins
+from sandbox.base.errors import UsageError
 from workers.agents.contract import Agent, AgentOptions
+from workers.contract import plugins
 
 BUILT_IN = {
     "claude": "workers.agents.claude:ClaudeAgent",

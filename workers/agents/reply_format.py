@@ -6,7 +6,7 @@ The words hold no example that is itself a valid reply: an agent that echoes its
 from typing import Any
 
 from workers.agents.contract import Role
-from workers.finding import Judgement, Severity
+from workers.contract.finding import Judgement, Severity
 
 _OPENING = """\
 ## Your reply

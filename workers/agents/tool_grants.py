@@ -8,7 +8,7 @@ from typing import Self
 
 from attrs import evolve, frozen
 
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 _READ_TOOLS = ("Read", "Grep", "Glob")
 _SHELLS = ("Bash", "PowerShell")

@@ -15,11 +15,11 @@ from typing import Any
 
 from attrs import frozen
 
-from sandbox.files import read_within, real_path
-from sandbox.text import decode, source_lines, with_unix_line_ends
+from sandbox.base.files import read_within, real_path
+from sandbox.base.text import decode, source_lines, with_unix_line_ends
 from workers.agents.tool_grants import ToolGrants
 from workers.agents.untrusted_json import as_count, as_text
-from workers.target import MAX_FILE_BYTES
+from workers.contract.target import MAX_FILE_BYTES
 
 SKILL_FOLDER = "<skill>"
 """How the model names the folder of the skill's supporting files."""

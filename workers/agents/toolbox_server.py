@@ -9,7 +9,7 @@ from typing import Any
 
 from workers.agents.toolbox import Toolbox
 from workers.agents.untrusted_json import as_object, as_text, object_from
-from workers.records import converter
+from workers.contract.records import converter
 
 _NO_SUCH_METHOD = {"code": -32601, "message": "method not found"}
 

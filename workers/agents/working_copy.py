@@ -4,13 +4,13 @@ import anyio.from_thread
 import anyio.to_thread
 from attrs import evolve
 
+from sandbox.base.text import counted
 from sandbox.footprint import footprint
 from sandbox.isolation import Isolation
-from sandbox.text import counted
 from sandbox.tree_copy import copy_tree
 from workers.agents.tool_grants import ToolGrants
-from workers.command_line import find_user_program
-from workers.workspace import Workspace
+from workers.contract.command_line import find_user_program
+from workers.contract.workspace import Workspace
 
 
 async def move_to_a_copy(workspace: Workspace, grants: ToolGrants) -> tuple[str, ...]:

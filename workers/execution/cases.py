@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from sandbox.base.text import clipped, counted, one_line
 from sandbox.supervisor import Completed
-from sandbox.text import clipped, counted, one_line
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Outcome, Reason, Status
 from workers.execution.places import Place, place_of
 from workers.execution.testbed import Testbed
-from workers.finding import Finding, Severity
 from workers.formats.junit import Case, Result
-from workers.outcome import Outcome, Reason, Status
 
 _OFFLINE = re.compile(
     r"Network is unreachable|name resolution|Name or service not known|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ProxyError"

@@ -8,12 +8,15 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import evolve
 
+from sandbox.base.files import is_file
+from sandbox.base.text import counted, decode
 from sandbox.environment import inherited
-from sandbox.files import is_file
 from sandbox.supervisor import Completed
-from sandbox.text import counted, decode
 from sandbox.tree_copy import aimed_at_copy
-from workers.command_line import CommandLine
+from workers.citations.secrecy import without_secrets
+from workers.contract.command_line import CommandLine
+from workers.contract.outcome import Outcome, Reason
+from workers.contract.target import Target
 from workers.execution.cases import judge
 from workers.execution.coverage import coverage_outcome
 from workers.execution.runner import Runner
@@ -21,12 +24,9 @@ from workers.execution.testbed import COMMAND_NOT_FOUND, FIRST_ABNORMAL_EXIT, Te
 from workers.formats.junit import read_junit
 from workers.formats.lcov import read_lcov
 from workers.formats.sarif import read_sarif
-from workers.outcome import Outcome, Reason
 from workers.scanners.contract import ScanError
 from workers.scanners.tool_spec import ToolSpec
 from workers.scanners.user_tool import OUTPUT, TARGET, in_scope
-from workers.secrecy import without_secrets
-from workers.target import Target
 
 # Followed by a path and a command, this sends the command's standard output to that path.
 _PRINT_INTO = ("/bin/sh", "-c", 'exec "$@" > "$0"')

@@ -5,18 +5,18 @@ from collections.abc import Mapping
 
 from attrs import evolve
 
-from sandbox.text import counted, some
+from sandbox.base.text import counted, some
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Outcome, Status
+from workers.contract.paths import is_test_or_example
+from workers.contract.target import Target
 from workers.execution.cases import no_tests
 from workers.execution.detection import has_python_tests, python_product
 from workers.execution.pytest_runs import in_one_process, run_pytest
 from workers.execution.runner import Measurement
 from workers.execution.testbed import Testbed
-from workers.finding import Finding, Severity
 from workers.formats.lcov import read_lcov
-from workers.outcome import Outcome, Status
-from workers.paths import is_test_or_example
 from workers.scanners.contract import ScanError
-from workers.target import Target
 
 # Exits with 0 if the project's own settings say which code to measure.
 _NAMES_ITS_SOURCE = (

@@ -2,8 +2,8 @@
 
 import re
 
-from workers.paths import is_test_or_example
-from workers.target import Target
+from workers.contract.paths import is_test_or_example
+from workers.contract.target import Target
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests?|conftest)\.py$|(?:^|/)tests?/.*\.py$")
 _SETTINGS_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")

@@ -9,19 +9,19 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from sandbox.base.text import counted, decode
 from sandbox.supervisor import Completed
-from sandbox.text import counted, decode
 from sandbox.tree_copy import holds_dependencies
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Outcome, Reason, Status
+from workers.contract.pool import cpu_count
+from workers.contract.target import Target
 from workers.execution.cases import no_tests
 from workers.execution.detection import has_python_tests, python_product, text_of
 from workers.execution.pytest_runs import in_one_process, run_pytest
 from workers.execution.runner import Measurement
 from workers.execution.testbed import Testbed
-from workers.finding import Finding, Severity
-from workers.outcome import Outcome, Reason, Status
-from workers.pool import cpu_count
 from workers.scanners.contract import ScanError
-from workers.target import Target
 
 # By the exit code that mutmut records. Any other means that the tests noticed: they failed, hung or crashed.
 _FATES = {0: "survived", 5: "untested", 33: "untested", 34: "skipped", 2: "unchecked", None: "unchecked"}

@@ -12,15 +12,15 @@ from attrs import evolve
 from sandbox.footprint import footprint
 from sandbox.programs import find_program
 from sandbox.supervisor import Completed
+from workers.contract.outcome import Outcome
+from workers.contract.target import Target
 from workers.execution.cases import judge, no_tests
 from workers.execution.detection import text_of
 from workers.execution.places import place_of
 from workers.execution.runner import Runner
 from workers.execution.testbed import COMMAND_NOT_FOUND, FIRST_ABNORMAL_EXIT, Testbed, ToolAbsentError
 from workers.formats.junit import Case, Result, read_junit
-from workers.outcome import Outcome
 from workers.scanners.contract import ScanError
-from workers.target import Target
 
 _REPORT_FLAGS = {
     "jest": ("--json", "--testLocationInResults", "--outputFile={}"),

@@ -8,15 +8,15 @@ import anyio.to_thread
 from attrs import evolve
 
 from sandbox.supervisor import Completed
+from workers.contract.outcome import Outcome
+from workers.contract.paths import is_test_or_example
+from workers.contract.target import Target
 from workers.execution.cases import judge, no_tests
 from workers.execution.detection import has_python_tests, text_of
 from workers.execution.runner import Runner
 from workers.execution.testbed import Testbed
 from workers.formats.junit import read_junit
-from workers.outcome import Outcome
-from workers.paths import is_test_or_example
 from workers.scanners.contract import ScanError
-from workers.target import Target
 
 _OPTIONS = (
     "--continue-on-collection-errors",

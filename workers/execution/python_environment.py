@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from sandbox.files import MEBIBYTE, read_regular, real_path
+from sandbox.base.files import MEBIBYTE, read_regular, real_path
 from sandbox.footprint import footprint
 from sandbox.programs import find_program, search_path
 from sandbox.tree_copy import is_python_environment

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from workers.contract.outcome import Outcome, Reason, Status
+from workers.contract.target import Target, TargetFile
 from workers.execution.configured import ConfiguredRunner
 from workers.execution.coverage import Coverage
 from workers.execution.mutmut import Mutmut
 from workers.execution.npm import NpmAcceptance, NpmTest
 from workers.execution.pytest_runs import Hypothesis, Pytest, PytestAcceptance
 from workers.execution.shared_suite import ACCEPTANCE, GATE, QA, SharedSuite
-from workers.outcome import Outcome, Reason, Status
 from workers.scanners.contract import Scan, Scanner
 from workers.scanners.tool_spec import ToolSpec
-from workers.target import Target, TargetFile
 
 _COVERAGE, _MUTATION, _PROPERTIES = 11, 14, 15
 _SUITES = "no pytest suite or `npm test` script was found"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from attrs import evolve
 
+from workers.contract.outcome import Outcome, Reason, Status
+from workers.contract.target import Target, TargetFile
 from workers.execution.staging import open_testbed
 from workers.execution.testbed import Testbed, ToolAbsentError
-from workers.outcome import Outcome, Reason, Status
 from workers.scanners.contract import Scan, Scanner
-from workers.target import Target, TargetFile
 
 
 class ExecutionScanner(Scanner):

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from workers.citations.secrecy import without_secrets
+from workers.contract.outcome import Outcome, Status
+from workers.contract.records import converter, to_json
+from workers.contract.target import Target, TargetFile
 from workers.execution.runner import ExecutionScanner, Runner
-from workers.outcome import Outcome, Status
-from workers.records import converter, to_json
 from workers.scanners.contract import Scan
-from workers.secrecy import without_secrets
-from workers.target import Target, TargetFile
 
 GATE, QA, ACCEPTANCE = 12, 13, 17
 _RESULT = "result.json"

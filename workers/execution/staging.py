@@ -6,10 +6,10 @@ from pathlib import Path
 import anyio.from_thread
 import anyio.to_thread
 
+from sandbox.base.text import counted
 from sandbox.footprint import footprint
 from sandbox.isolation import CERTIFICATES
 from sandbox.programs import find_program
-from sandbox.text import counted
 from sandbox.tree_copy import copy_tree, is_modules_folder, redirect_imports
 from workers.execution.python_environment import find_environment
 from workers.execution.testbed import Testbed

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from attrs import define, evolve, field
 
-from sandbox.files import MEBIBYTE
+from sandbox.base.files import MEBIBYTE
+from sandbox.base.text import printable, with_unix_line_ends
 from sandbox.isolation import Isolation
 from sandbox.pipes import Capture
 from sandbox.supervisor import Completed
-from sandbox.text import printable, with_unix_line_ends
+from workers.contract.target import Target
+from workers.contract.workspace import Workspace
 from workers.execution.python_environment import PythonEnvironment
 from workers.formats.junit import without_colour
 from workers.scanners.contract import ScanError
-from workers.target import Target
-from workers.workspace import Workspace
 
 # Programs start through a shell for two reasons. It puts our folders in front of a PATH or PYTHONPATH that the user
 # passes in. And the sandbox mounts whatever the first program links to, which the target must not get to choose.

@@ -9,7 +9,7 @@ from attrs import frozen
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from sandbox.text import decode
+from sandbox.base.text import decode
 from workers.formats.loose import parse_line
 
 # Runners copy a test's output into the report, colour codes and all, although XML forbids these.

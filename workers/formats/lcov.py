@@ -2,7 +2,7 @@
 
 import re
 
-from sandbox.text import decode
+from sandbox.base.text import decode
 
 _LINE_COUNT = re.compile(r"DA:\s*(\d{1,9})\s*,\s*(-?\d[\d.e+]*)\s*(?:,.*)?")
 _OTHER_RECORD_OR_COMMENT = re.compile(r"[A-Z]{2,5}:|#|$")

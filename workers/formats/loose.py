@@ -12,7 +12,7 @@ from typing import Any
 
 from attrs import evolve
 
-from workers.finding import Finding
+from workers.contract.finding import Finding
 from workers.formats.severity import parse_severity
 
 # For each field, the keys that may hold it, best first, in lower case and without separators.

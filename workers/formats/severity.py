@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from workers.finding import Severity
+from workers.contract.finding import Severity
 
 _WORDS = {
     Severity.UGLY: "ugly, catastrophic",

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sandbox.text import clipped
-from workers.finding import Finding, Severity
-from workers.outcome import Omission, OmissionReason, Outcome
+from sandbox.base.text import clipped
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.meaning import Meaning
 from workers.scanners.mirror import make_mirror
 from workers.scanners.stage_files import own_file
-from workers.target import Target, TargetFile
 
 _WORKFLOW = re.compile(r"(?:^|/)\.github/workflows/[^/]+$")
 _FLAGS = ("-shellcheck=", "-pyflakes=", "-no-color", "-format", "{{json .}}")

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from sandbox.text import counted, one_line, some
-from workers.checks.supply.model import Bill, Package
-from workers.finding import Finding, Severity
-from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
+from sandbox.base.text import counted, one_line, some
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
 from workers.scanners.sbom import without_usable_manifest
+from workers.supply.model import Bill, Package
 
 UPDATE_ADVICE = "run `orchestrate tools update-db`"
 NO_DATABASE = Outcome(

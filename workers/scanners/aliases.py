@@ -8,8 +8,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from sandbox.files import read_regular
-from workers.target import MAX_FILE_BYTES, Target, TargetFile
+from sandbox.base.files import read_regular
+from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile
 
 _ODD_CHARACTER = re.compile(r"[^A-Za-z0-9_./@+-]")
 

@@ -9,16 +9,16 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import evolve
 
-from workers.checks.patterns.compiler import BROKEN, rule_file
-from workers.checks.patterns.copies import SUFFIXES, Copy, copy_of
-from workers.checks.patterns.matches import Match, findings_in, rule_id
-from workers.checks.patterns.own_code import read_own_code
-from workers.checks.patterns.packs import pack_for
-from workers.checks.released import ranked_for_package
-from workers.outcome import Omission, OmissionReason, Outcome
+from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.released import ranked_for_package
+from workers.contract.target import Target, TargetFile
+from workers.patterns.compiler import BROKEN, rule_file
+from workers.patterns.copies import SUFFIXES, Copy, copy_of
+from workers.patterns.matches import Match, findings_in, rule_id
+from workers.patterns.own_code import read_own_code
+from workers.patterns.packs import pack_for
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.crashes import DEEP_STACK, omitting_crashes, raise_if_crashed
-from workers.target import Target, TargetFile
 
 # ast-grep passes over files of 3 MB in silence.
 _LARGEST_BYTES = 2_000_000

@@ -5,12 +5,12 @@ from typing import Any
 
 from attrs import evolve
 
-from workers.finding import Finding, Severity
-from workers.outcome import Omission, OmissionReason, Outcome
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scan, Scanner, json_output
 from workers.scanners.ruff_rules import RULES
 from workers.scanners.stage_files import own_file
-from workers.target import Target, TargetFile
 
 # Noise: every assert, every import of a risky module, and every process started without a shell.
 _SKIPPED = ("B101", *(f"B{number}" for number in (*range(401, 410), *range(411, 416))), "B603", "B606", "B607")

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.programs import find_program
-from workers.finding import Finding
-from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
+from workers.contract.finding import Finding
+from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import NO_SUPPORTED_FILES, Scan, ScanError, Scanner, json_output
 from workers.scanners.infrastructure import SUPPORTING, disarmed, infrastructure_files, meaning_of
 from workers.scanners.mirror import Mirror, make_mirror
-from workers.target import Target, TargetFile
 
 # Not helm or kustomize, for which it starts those programs on the target's files.
 _FRAMEWORKS = ("terraform", "terraform_json", "cloudformation", "kubernetes", "dockerfile", "arm", "bicep")

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from attrs import evolve
 
-from workers.finding import Finding
+from workers.contract.finding import Finding
+from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
+from workers.contract.target import Target, TargetFile
 from workers.formats.sarif import read_sarif
-from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
 from workers.scanners.contract import Scan, ScanError, Scanner
 from workers.scanners.mirror import Mirror, make_mirror, overwriting
 from workers.scanners.stage_files import json_report
-from workers.target import Target, TargetFile
 
 _LANGUAGES = {
     "python": (".py",),

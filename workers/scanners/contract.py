@@ -9,9 +9,9 @@ from typing import Any
 from attrs import frozen
 
 from sandbox.supervisor import Completed
-from workers.outcome import Outcome
-from workers.target import Target, TargetFile
-from workers.workspace import Workspace
+from workers.contract.outcome import Outcome
+from workers.contract.target import Target, TargetFile
+from workers.contract.workspace import Workspace
 
 NO_SUPPORTED_FILES = Outcome.signal_absent("supported_files")
 

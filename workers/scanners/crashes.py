@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from attrs import evolve
 
-from sandbox.files import MEBIBYTE
+from sandbox.base.files import MEBIBYTE
 from sandbox.supervisor import Completed
-from workers.outcome import Omission, OmissionReason, Outcome
+from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.scanners.contract import ScanError
 
 DEEP_STACK = {"RUST_MIN_STACK": str(64 * MEBIBYTE)}

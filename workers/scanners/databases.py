@@ -5,7 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
-from sandbox.files import is_file
+from sandbox.base.files import is_file
 
 OSV_NAMES = {
     "pypi": "PyPI",

@@ -13,8 +13,8 @@ import zlib
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from sandbox.errors import UsageError
-from sandbox.files import user_path
+from sandbox.base.errors import UsageError
+from sandbox.base.files import user_path
 from sandbox.redaction import redact
 from workers.scanners.databases import GRYPE_VARIABLE, OSV_LAYOUTS, grype_database, holds_advisories
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from workers.checks.python.hit import Hit
-from workers.checks.python.summary import FORMAT
-from workers.checks.released import WHY_LOWERED
-from workers.checks.rule import Rule
-from workers.finding import Finding, Severity
-from workers.outcome import Omission, Outcome
-from workers.records import converter, digest
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, Outcome
+from workers.contract.records import converter, digest
+from workers.contract.released import WHY_LOWERED
+from workers.contract.rule import Rule
+from workers.contract.target import Target, TargetFile
+from workers.flow.hit import Hit
+from workers.flow.summary import FORMAT
 from workers.scanners.contract import Scan, ScanError, Scanner
-from workers.target import Target, TargetFile
 
 _SUFFIXES = (".py", ".pyw")
 _SUMMARIES = f"summaries-{FORMAT}.jsonl"
@@ -81,7 +81,7 @@ def _earlier_summaries(scan: Scan) -> list[bytes]:
 
 async def _run_pass(scan: Scan, name: str, request: object, readable: Iterable[Path] = ()) -> list[bytes]:
     stdin = json.dumps(request).encode()
-    done = await scan.workspace.run_python("workers.checks.python", name, stdin=stdin, readable=readable)
+    done = await scan.workspace.run_python("workers.flow", name, stdin=stdin, readable=readable)
     if not done.ok:
         raise ScanError(done.explain())
     return done.stdout.splitlines()

@@ -6,13 +6,13 @@ from typing import Any
 
 from attrs import evolve
 
-from workers.finding import Finding, Severity
-from workers.outcome import Outcome
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Outcome
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scan, ScanError, Scanner
 from workers.scanners.leaks import secret_finding
 from workers.scanners.mirror import make_mirror, overwriting
 from workers.scanners.stage_files import json_report, own_file
-from workers.target import Target, TargetFile
 
 # Every release of version 8 has these; `dir` and `--ignore-gitleaks-allow` came late in the series.
 _FLAGS = ("detect", "--no-git", "--source", ".", "--redact", "--exit-code", "0", "--report-format", "json")

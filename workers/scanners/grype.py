@@ -9,11 +9,9 @@ from typing import Any
 
 import anyio.to_thread
 
-from workers.checks.supply.cyclonedx_in import from_cyclonedx
-from workers.checks.supply.model import Package
-from workers.checks.supply.names import manifests_among
-from workers.finding import Finding
-from workers.outcome import Omission, OmissionReason, Outcome
+from workers.contract.finding import Finding
+from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.target import Target, TargetFile
 from workers.scanners.advisories import (
     NO_DATABASE,
     UPDATE_ADVICE,
@@ -27,7 +25,9 @@ from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.databases import grype_database
 from workers.scanners.sbom import find_syft, make_sbom
 from workers.scanners.stage_files import own_file
-from workers.target import Target, TargetFile
+from workers.supply.cyclonedx_in import from_cyclonedx
+from workers.supply.model import Package
+from workers.supply.names import manifests_among
 
 # What its database calls each ecosystem: the type of package, or in older builds the language.
 _NAMES = {

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from workers.finding import Severity
-from workers.paths import SOURCE_SUFFIXES
+from workers.contract.finding import Severity
+from workers.contract.paths import SOURCE_SUFFIXES
+from workers.contract.target import Target, TargetFile
 from workers.scanners.meaning import Meaning
 from workers.scanners.mirror import overwriting
-from workers.target import Target, TargetFile
 
 SUPPORTING = (".tf", ".tf.json", ".tfvars", ".tpl", "Chart.yaml", "values.yaml")
 """Files that are read as part of a module or a chart, so that a tool need say nothing about them."""

@@ -8,12 +8,12 @@ from functools import cache, partial
 from pathlib import Path
 
 from sandbox.programs import find_program
-from workers.contract import Job, Series, StagedSkill
-from workers.outcome import Outcome, Reason, Status
-from workers.records import digest
+from workers.contract.job import Job, Series, StagedSkill
+from workers.contract.outcome import Outcome, Reason, Status
+from workers.contract.records import digest
+from workers.contract.target import Target, TargetFile, content_digest
 from workers.scanners.contract import NO_SUPPORTED_FILES, Scanner
 from workers.scanners.scanning import run_scanner
-from workers.target import Target, TargetFile, content_digest
 
 # Half of the smallest limit on a command line among the systems that we run on.
 _MAX_ARGV_BYTES = 500_000

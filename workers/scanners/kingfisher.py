@@ -11,13 +11,13 @@ from typing import Any
 import anyio.to_thread
 from attrs import evolve
 
-from sandbox.files import read_regular
+from sandbox.base.files import read_regular
 from sandbox.footprint import library_folders, python_footprint
-from workers.finding import Finding, Severity
-from workers.outcome import Omission, OmissionReason, Outcome
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.leaks import illustrating_lines, secret_finding
-from workers.target import MAX_FILE_BYTES, Target, TargetFile
 
 _FLAGS = ("--no-validate", "--no-update-check", "--git-history", "none", "--no-dedup", "--no-ignore", "--redact", "-q")
 _EXIT_WITH_FINDINGS = 200

@@ -2,8 +2,8 @@
 
 import re
 
-from workers.finding import Finding, Severity
-from workers.paths import is_prose, is_test_or_example
+from workers.contract.finding import Finding, Severity
+from workers.contract.paths import is_prose, is_test_or_example
 
 # These rules match a shape that harmless values have too; the rest match one provider's own token format.
 _BY_SHAPE = re.compile(r"generic|jwt|curl|uri|url|connection|private-key")

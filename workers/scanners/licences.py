@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import anyio.to_thread
 
-from workers.checks.supply.cyclonedx_in import from_cyclonedx
-from workers.checks.supply.model import Bill, Project
-from workers.checks.supply.names import is_project_licence, manifests_among
-from workers.outcome import Outcome
+from workers.contract.outcome import Outcome
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scan
 from workers.scanners.sbom import Sbom, find_syft, make_sbom, unless_nothing_was_read
-from workers.target import Target, TargetFile
+from workers.supply.cyclonedx_in import from_cyclonedx
+from workers.supply.model import Bill, Project
+from workers.supply.names import is_project_licence, manifests_among
 
 
 class Licences(Sbom):
@@ -37,7 +37,7 @@ class Licences(Sbom):
 
 
 def _audit(scan: Scan, bill: Bill) -> Outcome:
-    from workers.checks.supply.licence_audit import licence_findings, licence_table, licence_totals
+    from workers.supply.licence_audit import licence_findings, licence_table, licence_totals
 
     manifests = manifests_among(scan.files)
     own, about_own = _own_licence(scan, bill)
@@ -55,7 +55,7 @@ def _audit(scan: Scan, bill: Bill) -> Outcome:
 
 def _own_licence(scan: Scan, bill: Bill) -> tuple[str | None, str]:
     """The project's own licence if it is known, and a sentence about it for the summary."""
-    from workers.checks.supply.licence_audit import licence_of_text
+    from workers.supply.licence_audit import licence_of_text
 
     if bill.project.licence:
         return bill.project.licence, f"The project declares {bill.project.licence}."

@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from workers.finding import Severity
+from workers.contract.finding import Severity
 
 
 @frozen

@@ -8,11 +8,11 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import define, field
 
-from workers.exceptions import is_storage_error
-from workers.outcome import Omission, OmissionReason
+from workers.contract.exceptions import is_storage_error
+from workers.contract.outcome import Omission, OmissionReason
+from workers.contract.target import TargetFile
 from workers.scanners.aliases import plain_name
 from workers.scanners.contract import Scan
-from workers.target import TargetFile
 
 # Configuration and ignore files are scanned like any other, but with `_` before the name, so no program obeys them.
 _STEERING_NAME = re.compile(

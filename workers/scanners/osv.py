@@ -9,11 +9,9 @@ from typing import Any
 
 from attrs import frozen
 
-from workers.checks.supply.cyclonedx_in import from_cyclonedx
-from workers.checks.supply.model import Bill, Package
-from workers.checks.supply.names import ecosystem_of, is_read_by_us, manifests_among, unlisted
-from workers.finding import Finding
-from workers.outcome import Omission, OmissionReason, Outcome
+from workers.contract.finding import Finding
+from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.target import Target, TargetFile
 from workers.scanners.advisories import (
     NO_DATABASE,
     UPDATE_ADVICE,
@@ -28,7 +26,9 @@ from workers.scanners.databases import OSV_LAYOUTS, OSV_NAMES, OSV_VARIABLE, hol
 from workers.scanners.mirror import Mirror, make_mirror
 from workers.scanners.sbom import make_sbom
 from workers.scanners.stage_files import own_file
-from workers.target import Target, TargetFile
+from workers.supply.cyclonedx_in import from_cyclonedx
+from workers.supply.model import Bill, Package
+from workers.supply.names import ecosystem_of, is_read_by_us, manifests_among, unlisted
 
 _ECOSYSTEMS = {name: ecosystem for ecosystem, name in OSV_NAMES.items()}
 _FLAGS = ("--offline", "--no-resolve", "--no-ignore", "--all-packages", "--format", "json")

@@ -1,6 +1,5 @@
 """The scanners that need no settings. Semgrep, CodeQL and the user's tools are made for each audit."""
 
-from workers.checks.surveys.registry import SURVEYS
 from workers.scanners.actionlint import Actionlint
 from workers.scanners.astgrep import AstGrep
 from workers.scanners.bandit import Bandit
@@ -18,6 +17,7 @@ from workers.scanners.shellcheck import ShellCheck
 from workers.scanners.text_rules import TextRules
 from workers.scanners.trivy import Trivy
 from workers.scanners.zizmor import Zizmor
+from workers.surveys.registry import SURVEYS
 
 SCANNERS: tuple[Scanner, ...] = (
     PythonSummaries(),

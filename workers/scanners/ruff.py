@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from workers.finding import Finding, Severity
-from workers.outcome import Omission, OmissionReason, Outcome
-from workers.paths import is_translation
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.paths import is_translation
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scan, Scanner, json_output
 from workers.scanners.crashes import DEEP_STACK, CrashError, omitting_crashes, raise_if_crashed
 from workers.scanners.ruff_rules import RULES
 from workers.scanners.stage_files import own_file
-from workers.target import Target, TargetFile
 
 _FLAGS = ("--isolated", "--no-cache", "--no-fix", "--ignore-noqa", "--no-respect-gitignore", "--no-force-exclude")
 _SETTINGS = ("--config", "exclude=[]", "--target-version", "py314", "--output-format", "json")

@@ -4,7 +4,7 @@ Ruff sees one call and no data flow. Where one of our own rules judges the same 
 is a NOTE with that rule's CWE, so that the two become one issue of our severity.
 """
 
-from workers.finding import Severity
+from workers.contract.finding import Severity
 from workers.scanners.meaning import Meaning
 
 # codes | severity | CWE | why | fix

@@ -7,18 +7,18 @@ from typing import Any
 
 from attrs import evolve
 
+from sandbox.base.text import counted
 from sandbox.programs import find_program
-from sandbox.text import counted
-from workers.checks.supply.cyclonedx_in import from_cyclonedx
-from workers.checks.supply.model import Bill, Package
-from workers.checks.supply.names import manifests_among
-from workers.checks.supply.request import Request, install_folders
-from workers.outcome import Outcome, Reason, Status
-from workers.records import to_json
+from workers.contract.outcome import Outcome, Reason, Status
+from workers.contract.records import to_json
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.mirror import make_mirror
 from workers.scanners.stage_files import own_file
-from workers.target import Target, TargetFile
+from workers.supply.cyclonedx_in import from_cyclonedx
+from workers.supply.model import Bill, Package
+from workers.supply.names import manifests_among
+from workers.supply.request import Request, install_folders
 
 SYFT = "syft"
 SYFT_INSTALL = "`brew install syft`, or `conda install -c conda-forge syft` (PyPI's syft is another project)"
@@ -84,7 +84,7 @@ async def make_sbom(scan: Scan, *, syft: Path | None = None) -> Any:
         installed=tuple(install_folders(scan.target, paths)),
         from_syft=await _ask_syft(scan, syft, manifests) if syft else None,
     )
-    return json_output(await scan.workspace.run_python("workers.checks.supply.worker", stdin=to_json(request).encode()))
+    return json_output(await scan.workspace.run_python("workers.supply.worker", stdin=to_json(request).encode()))
 
 
 async def _ask_syft(scan: Scan, syft: Path, manifests: Sequence[TargetFile]) -> tuple[Package, ...]:

@@ -6,14 +6,14 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import evolve
 
-from workers.citations import ground
-from workers.finding import Finding, Severity
-from workers.outcome import Omission, OmissionReason, Outcome, Status
-from workers.paths import is_test_or_example
+from workers.citations.checking import ground
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
+from workers.contract.paths import is_test_or_example
+from workers.contract.target import Target, TargetFile
+from workers.contract.workspace import Precedent, Workspace
 from workers.scanners.aliases import Aliases, make_aliases
 from workers.scanners.contract import Scan, ScanError, Scanner
-from workers.target import Target, TargetFile
-from workers.workspace import Precedent, Workspace
 
 
 async def run_scanner(

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from sandbox.base.text import clipped
 from sandbox.isolation import CERTIFICATES
-from sandbox.text import clipped
-from workers.finding import Finding, Severity
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
+from workers.contract.target import Target, TargetFile
 from workers.formats.loose import parse_cwe
-from workers.outcome import Omission, OmissionReason, Outcome, Reason, Status
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.mirror import Mirror, make_mirror
-from workers.target import Target, TargetFile
 
 _NO_RULES = Outcome(
     status=Status.SKIPPED_OFFLINE,

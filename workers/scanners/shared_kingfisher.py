@@ -8,14 +8,14 @@ import anyio
 import anyio.to_thread
 from attrs import define, evolve, field
 
-from sandbox.files import MEBIBYTE
+from sandbox.base.files import MEBIBYTE
 from sandbox.stage import Stage
-from workers.finding import Finding
-from workers.outcome import Outcome
+from workers.contract.finding import Finding
+from workers.contract.outcome import Outcome
+from workers.contract.target import Target, TargetFile
 from workers.scanners.aliases import make_aliases
 from workers.scanners.contract import Scan, ScanError
 from workers.scanners.kingfisher import Kingfisher
-from workers.target import Target, TargetFile
 
 _SMALL_FILES = 500
 _SMALL_BYTES = 2 * MEBIBYTE

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from workers.finding import Finding, Severity
-from workers.outcome import Omission, OmissionReason, Outcome
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scan, Scanner, json_output
 from workers.scanners.meaning import Meaning
-from workers.target import Target, TargetFile
 
 _SHEBANG = re.compile(r"#!.{0,80}[/ ](?:ba|da|k|a)?sh\b")
 _LARGEST_BARE_SCRIPT = 200_000

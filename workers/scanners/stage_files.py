@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from sandbox.text import decode
+from sandbox.base.text import decode
 from workers.scanners.contract import Scan, ScanError
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from workers.checks.patterns.text import main_pack
-from workers.checks.released import ranked_for_package
-from workers.outcome import Outcome
-from workers.records import converter
+from workers.contract.outcome import Outcome
+from workers.contract.records import converter
+from workers.contract.released import ranked_for_package
+from workers.contract.target import Target, TargetFile
+from workers.patterns.text import main_pack
 from workers.scanners.contract import Scan, Scanner, json_output
-from workers.target import Target, TargetFile
 
 
 class TextRules(Scanner):
@@ -28,7 +28,7 @@ class TextRules(Scanner):
 
     async def scan(self, scan: Scan) -> Outcome:
         paths = json.dumps([file.path for file in scan.files]).encode()
-        done = await scan.workspace.run_python("workers.checks.patterns.text_worker", stdin=paths)
+        done = await scan.workspace.run_python("workers.patterns.text_worker", stdin=paths)
         outcome = converter.structure(json_output(done), Outcome)
         if scan.target.is_package:
             return evolve(outcome, findings=ranked_for_package(outcome.findings, main_pack().rules))

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from workers.finding import Finding, Severity
-from workers.outcome import Omission, OmissionReason, Outcome
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import NO_SUPPORTED_FILES, Scan, ScanError, Scanner, json_output
 from workers.scanners.infrastructure import SUPPORTING, disarmed, infrastructure_files, meaning_of
 from workers.scanners.mirror import Mirror, make_mirror
 from workers.scanners.stage_files import own_file
-from workers.target import Target, TargetFile
 
 _FLAGS = ("--skip-check-update", "--skip-version-check", "--disable-telemetry", "--include-non-failures")
 _NOT_PARSED = re.compile(r'ERROR\t.*?file_path="([^"]+)"')

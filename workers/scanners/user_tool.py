@@ -6,14 +6,14 @@ from pathlib import Path
 from attrs import evolve
 
 from sandbox.supervisor import Completed
-from workers.command_line import CommandLine
-from workers.finding import State
+from workers.contract.command_line import CommandLine
+from workers.contract.finding import State
+from workers.contract.outcome import OmissionReason, Outcome, Reason
+from workers.contract.target import Target, TargetFile
 from workers.formats.sarif import read_sarif
-from workers.outcome import OmissionReason, Outcome, Reason
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.stage_files import json_report
 from workers.scanners.tool_spec import ToolSpec
-from workers.target import Target, TargetFile
 
 OUTPUT, TARGET = "{output}", "{target}"
 _OUT_OF_SCOPE = (OmissionReason.EXCLUDED, OmissionReason.IGNORED, OmissionReason.VENDORED)

@@ -20,9 +20,9 @@ from orchestrator.engine.run import Run
 from orchestrator.engine.state import Stop
 from orchestrator.runs.session import Extensions, Session
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
-from workers.exceptions import described, first_leaf
-from workers.records import to_json
+from sandbox.base.errors import UsageError
+from workers.contract.exceptions import described, first_leaf
+from workers.contract.records import to_json
 
 _Result = TypeVar("_Result")
 

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable
 
 from orchestrator.batch.cluster.link import POLL_SECONDS, Link
 from orchestrator.engine.budget import Admission, Budget
-from workers.outcome import Usage
-from workers.records import converter
+from workers.contract.outcome import Usage
+from workers.contract.records import converter
 
 
 class RemoteBudget(Budget):

@@ -13,10 +13,10 @@ from orchestrator.engine import journal
 from orchestrator.engine.budget import Admission, Budget
 from orchestrator.engine.run import Run
 from orchestrator.runs.session import existing_folder
-from sandbox.files import MEBIBYTE, write_atomically
-from workers.outcome import Usage
-from workers.pool import Pool
-from workers.records import converter
+from sandbox.base.files import MEBIBYTE, write_atomically
+from workers.contract.outcome import Usage
+from workers.contract.pool import Pool
+from workers.contract.records import converter
 
 _CHUNK_BYTES = 4 * MEBIBYTE
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from orchestrator.inventory.fingerprint import take_fingerprint
-from orchestrator.inventory.listing import list_target
-from workers.git import Git, open_git
-from workers.outcome import OmissionReason
-from workers.pool import Pool
-from workers.records import digest
+from orchestrator.target.fingerprint import take_fingerprint
+from orchestrator.target.listing import list_target
+from workers.contract.outcome import OmissionReason
+from workers.contract.pool import Pool
+from workers.contract.records import digest
+from workers.git.repository import Git, open_git
 
 _GIT_PARTS = ("HEAD", "config", "index", "objects", "packed-refs", "refs", "reftable", "shallow", "sharedindex")
 

@@ -17,9 +17,9 @@ from orchestrator.engine import events, journal
 from orchestrator.engine.run import hold_run
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.runs.session import Session, open_session
-from workers.exceptions import first_leaf
-from workers.pool import Pool
-from workers.records import converter
+from workers.contract.exceptions import first_leaf
+from workers.contract.pool import Pool
+from workers.contract.records import converter
 
 
 def audit_on_worker(name: str, assignment: str) -> None:

@@ -17,7 +17,7 @@ from orchestrator.ledger.reducer.candidates import Pair, candidate_pairs
 from orchestrator.ledger.reducer.claims import Claim, claims_of
 from orchestrator.ledger.reducer.clustering import Clustering
 from orchestrator.ledger.reducer.similarity import Thresholds, affinity
-from workers.finding import Finding
+from workers.contract.finding import Finding
 
 _DEFAULT_THRESHOLDS = Thresholds()
 _DOUBT_MARGIN = 0.11

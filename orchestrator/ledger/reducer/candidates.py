@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from orchestrator.ledger.reducer.claims import Claim
-from workers.weaknesses import family_of
+from workers.contract.weaknesses import family_of
 
 _NEIGHBOURS = 10
 """How many of the claims that follow it in the file a claim is compared with."""

@@ -10,10 +10,10 @@ from attrs import define
 
 from orchestrator.ledger.reducer.words import WordVector, read_wording
 from orchestrator.ledger.report_labels import report_name
-from workers.anchors import scope_of
-from workers.finding import Finding
+from workers.citations.anchors import scope_of
+from workers.contract.finding import Finding
+from workers.contract.weaknesses import is_hard_coded_secret, is_vague
 from workers.formats.sarif.run import OUR_ISSUES, OUR_TOOL
-from workers.weaknesses import is_hard_coded_secret, is_vague
 
 _LENGTH_PADDING = 12.0
 """Added to the squared length of each vector, so that two words in common prove little between short titles."""

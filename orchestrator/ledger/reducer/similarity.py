@@ -10,7 +10,7 @@ from functools import lru_cache
 from attrs import frozen
 
 from orchestrator.ledger.reducer.claims import Claim
-from workers.weaknesses import are_related
+from workers.contract.weaknesses import are_related
 
 _NEVER = -1000.0
 """Low enough to outweigh every other pair in the mean of two groups."""

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from orchestrator.ledger.reducer import lexicon
-from workers.finding import Finding
+from workers.contract.finding import Finding
 
 _LONGEST_TEXT = 600
 _LONGEST_STEM = 9

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 
 from orchestrator.panel.personas.markdown_format import RESIDENT_EXPERTS, personas_in_markdown
 from orchestrator.panel.personas.persona import Persona
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE
-from sandbox.text import decode, with_unix_line_ends, without_padding
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE
+from sandbox.base.text import decode, with_unix_line_ends, without_padding
 
 CLAUDE_MD = "CLAUDE.md"
 PANEL_FILES = ("panel.yaml", "panel.yml", "panel.md")

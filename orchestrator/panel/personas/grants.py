@@ -4,8 +4,8 @@ from attrs import evolve
 
 from orchestrator.panel.personas.persona import Persona
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
-from sandbox.text import clipped
+from sandbox.base.errors import UsageError
+from sandbox.base.text import clipped
 from workers.agents.tool_grants import ToolGrants, tool_of
 
 _CAUSE_CHARACTERS = 300

@@ -12,8 +12,8 @@ from orchestrator.panel.personas.grants import refused_rules
 from orchestrator.panel.personas.persona import Persona
 from orchestrator.review.reviewer import ADJUDICATOR
 from orchestrator.settings.table import Settings
-from sandbox.errors import UsageError
-from sandbox.text import printable
+from sandbox.base.errors import UsageError
+from sandbox.base.text import printable
 
 _MAX_PERSONAS = 50
 _MAX_NAME_LENGTH = 100

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from orchestrator.panel.personas.persona import Persona
-from sandbox.files import MEBIBYTE
+from sandbox.base.files import MEBIBYTE
 
 _MAX_DEPTH = 20
 _MAX_VALUES = 20_000

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from orchestrator.panel.surface.versions import ABSENT, GITLINK, Change, Entry, Version, from_content, without_content
-from orchestrator.revisions import read_blobs
-from sandbox.errors import UsageError
-from workers.git import Git, fields
+from orchestrator.target.revisions import read_blobs
+from sandbox.base.errors import UsageError
+from workers.git.repository import Git, fields
 
 RAW_FORMAT = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=dirty")
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from attrs import evolve, frozen
 
 from orchestrator.panel.surface.versions import Change
-from sandbox.text import printable
-from workers.git import Git, GitError
+from sandbox.base.text import printable
+from workers.git.repository import Git, GitError
 
 _SECTION = re.compile(r"^diff --git (?:old|new)/(\d+) (?:old|new)/(\d+)\n", re.MULTILINE)
 _FIRST_HUNK = re.compile(r"^@@ ", re.MULTILINE)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import anyio.lowlevel
 from attrs import evolve, frozen
 
-from orchestrator.inventory.inventory import Inventory, exclusion, take_inventory
 from orchestrator.panel.subject import Mode, Subject
 from orchestrator.panel.surface.changes import between_commits, in_index
 from orchestrator.panel.surface.patches import Patch, patches_of
@@ -19,9 +18,10 @@ from orchestrator.panel.surface.versions import Change, from_disk
 from orchestrator.panel.surface.working_tree import in_working_tree
 from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
-from workers.git import Git
-from workers.outcome import Omission, OmissionReason
-from workers.records import digest
+from orchestrator.target.inventory import Inventory, exclusion, take_inventory
+from workers.contract.outcome import Omission, OmissionReason
+from workers.contract.records import digest
+from workers.git.repository import Git
 
 _PathFilter = Callable[[str], bool]
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from attrs import evolve
 
 from orchestrator.panel.subject import Mode, Subject
-from orchestrator.revisions import HOW_TO_DEEPEN, answer, commit_of, find_commit, repository
-from sandbox.errors import UsageError
-from workers.git import Git
-from workers.pool import Pool
+from orchestrator.target.revisions import HOW_TO_DEEPEN, answer, commit_of, find_commit, repository
+from sandbox.base.errors import UsageError
+from workers.contract.pool import Pool
+from workers.git.repository import Git
 
 _SHORT_ID = 12
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from attrs import evolve, frozen
 
 from orchestrator.panel.surface.patches import Patch
-from sandbox.text import printable
+from sandbox.base.text import printable
 
 _LEAST_ROOM = 80
 """Bytes for a piece's text, however few the limit leaves beside a long file name."""

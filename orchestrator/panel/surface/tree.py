@@ -9,14 +9,14 @@ from pathlib import Path
 
 from attrs import frozen
 
-from orchestrator.inventory.fingerprint import Fingerprint
-from orchestrator.inventory.inventory import Inventory
 from orchestrator.panel.surface.changes import index_entries, index_variable
 from orchestrator.panel.surface.versions import EXECUTABLE, GITLINK, PLAIN, SYMLINK, Entry
-from orchestrator.revisions import read_blobs
-from sandbox.files import real_path
-from workers.git import Git, fields
-from workers.records import digest
+from orchestrator.target.fingerprint import Fingerprint
+from orchestrator.target.inventory import Inventory
+from orchestrator.target.revisions import read_blobs
+from sandbox.base.files import real_path
+from workers.contract.records import digest
+from workers.git.repository import Git, fields
 
 _FORBIDDEN_NAMES = frozenset({"", ".", "..", ".git"})
 _IMPOSSIBLE_PATH = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.ELOOP)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from orchestrator.inventory.file_facts import is_binary
-from sandbox.files import MEBIBYTE, read_regular
-from sandbox.text import decode, with_unix_line_ends
-from workers.outcome import OmissionReason
-from workers.target import MAX_FILE_BYTES
+from orchestrator.target.file_facts import is_binary
+from sandbox.base.files import MEBIBYTE, read_regular
+from sandbox.base.text import decode, with_unix_line_ends
+from workers.contract.outcome import OmissionReason
+from workers.contract.target import MAX_FILE_BYTES
 
 # Git's file modes. A gitlink is a submodule.
 ABSENT = "000000"

@@ -8,8 +8,6 @@ import anyio.lowlevel
 import platformdirs
 from attrs import evolve
 
-from orchestrator.inventory.inventory import Inventory
-from orchestrator.inventory.listing import stalling_file
 from orchestrator.panel.surface.changes import (
     RAW_FORMAT,
     Difference,
@@ -29,11 +27,13 @@ from orchestrator.panel.surface.versions import (
     from_disk,
     without_content,
 )
-from orchestrator.revisions import answer, stalling_error
-from sandbox.files import is_file, real_path
-from workers.git import Git, fields, locate
-from workers.outcome import OmissionReason
-from workers.pool import Pool
+from orchestrator.target.inventory import Inventory
+from orchestrator.target.listing import stalling_file
+from orchestrator.target.revisions import answer, stalling_error
+from sandbox.base.files import is_file, real_path
+from workers.contract.outcome import OmissionReason
+from workers.contract.pool import Pool
+from workers.git.repository import Git, fields, locate
 
 # The tags of `git ls-files -v`. The lower case means assume-unchanged.
 _ASSUME_UNCHANGED = ("h",)

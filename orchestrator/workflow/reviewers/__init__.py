@@ -6,7 +6,7 @@ from orchestrator.workflow.reviewers.cloud import CloudReviewer
 from orchestrator.workflow.reviewers.contract import Reviewer
 from orchestrator.workflow.reviewers.local import LocalReviewer
 from orchestrator.workflow.reviewers.panel import PanelReviewer
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 
 REVIEWERS: dict[str, type[Reviewer]] = {
     reviewer.name: reviewer for reviewer in (LocalReviewer, CloudReviewer, PanelReviewer)

@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import evolve
 
-from orchestrator.callbacks import call_back
+from orchestrator.engine.callbacks import call_back
 from orchestrator.review.prompts import joined
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.session import Extensions, open_session
@@ -18,15 +18,15 @@ from orchestrator.workflow.reviewers.contract import Review, Reviewer
 from orchestrator.workflow.reviewers.prompt import MANDATE, VERDICT_INSTRUCTIONS, task_text, without_quotations
 from orchestrator.workflow.reviewers.replies import read_reply
 from orchestrator.workflow.reviewers.work import work_text
+from sandbox.base.errors import UsageError
 from sandbox.environment import inherited
-from sandbox.errors import UsageError
 from workers.agents.calls import call
 from workers.agents.contract import Agent, AgentError, Request, Role, tokens_in
 from workers.agents.data_gate import DataGate, disclosure
 from workers.agents.reply_format import reply_instructions
-from workers.contract import Job
-from workers.outcome import Outcome, Status, Usage
-from workers.workspace import Meter, Workspace
+from workers.contract.job import Job
+from workers.contract.outcome import Outcome, Status, Usage
+from workers.contract.workspace import Meter, Workspace
 
 Sender = Callable[[str], str | Awaitable[str]]
 """Takes the prompt, already redacted, and returns the model's reply."""

@@ -15,8 +15,8 @@ from orchestrator.settings.table import Settings
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.store import load_open
 from orchestrator.workflow.verdicts import PASSING, Verdict
-from sandbox.errors import UsageError
-from workers.finding import Severity
+from sandbox.base.errors import UsageError
+from workers.contract.finding import Severity
 
 
 @frozen(kw_only=True)

@@ -15,13 +15,13 @@ from orchestrator.runs.session import Extensions, open_session
 from orchestrator.settings.table import SPECS, Settings, Topic
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.reviewers.contract import Review, Reviewer
-from workers.checks.patterns.own_code import read_own_code
-from workers.checks.patterns.text import TextPack
-from workers.checks.rule import RULES
-from workers.citations import ground
-from workers.finding import Finding, Severity
-from workers.outcome import Omission
-from workers.secrecy import holds_secret
+from workers.citations.checking import ground
+from workers.citations.secrecy import holds_secret
+from workers.contract.finding import Finding, Severity
+from workers.contract.outcome import Omission
+from workers.contract.rule import RULES
+from workers.patterns.own_code import read_own_code
+from workers.patterns.text import TextPack
 
 LEFTOVERS = RULES / "review" / "leftovers.yml"
 

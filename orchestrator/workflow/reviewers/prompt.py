@@ -2,7 +2,7 @@
 
 from orchestrator.review.prompts import joined, section, untrusted
 from orchestrator.workflow.record import Phase
-from sandbox.errors import UsageError
+from sandbox.base.errors import UsageError
 from workers.agents.data_gate import DataGate
 
 MANDATE = """\

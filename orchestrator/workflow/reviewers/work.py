@@ -4,12 +4,12 @@ import os
 import tempfile
 from pathlib import Path
 
-from orchestrator.inventory.file_facts import is_binary
+from orchestrator.target.file_facts import is_binary
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.repository import git, update_index
-from sandbox.errors import UsageError
-from sandbox.files import MEBIBYTE, read_within
-from sandbox.text import decode
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE, read_within
+from sandbox.base.text import decode
 
 _IDENTITY = {f"GIT_{role}_{part}": "orchestrate" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--relative", "--unified=20")

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from pathlib import Path
 
-from workers.finding import Finding
+from workers.contract.finding import Finding
+from workers.contract.outcome import Omission, Outcome, Reason, Status
 from workers.formats.json_node import Node
 from workers.formats.sarif.run import Run
-from workers.outcome import Omission, Outcome, Reason, Status
 
 
 def read_sarif(document: object, *, root: Path | None = None, source: str | None = None) -> Outcome:

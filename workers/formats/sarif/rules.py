@@ -2,7 +2,7 @@
 
 import re
 
-from workers.finding import Severity
+from workers.contract.finding import Severity
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_cwe
 from workers.formats.severity import ParsedSeverity, parse_severity

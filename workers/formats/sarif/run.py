@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from sandbox.base.text import clipped, one_line
 from sandbox.redaction import redact
-from sandbox.text import clipped, one_line
-from workers.finding import Finding, State
+from workers.contract.finding import Finding, State
+from workers.contract.outcome import Omission, OmissionReason
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_cwe, parse_line
 from workers.formats.sarif.places import Places
 from workers.formats.sarif.rules import Rules, stated_rule_id
 from workers.formats.severity import parse_severity
-from workers.outcome import Omission, OmissionReason
 
 OUR_TOOL = "orchestrate"
 OUR_ISSUES = "orchestrate issues"

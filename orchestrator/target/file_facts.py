@@ -1,0 +1,101 @@
+"""What is learnt from reading one file, and a memo that spares reading it again while it has not changed."""
+
+import contextlib
+import hashlib
+import json
+import time
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from orchestrator import __version__
+from orchestrator.target.fingerprint import Mark
+from sandbox.base.files import read_regular, write_atomically
+from sandbox.base.text import declared_encoding, decode
+from skills_index.signals import SIGNALS_VERSION, clues
+from workers.citations.allow_comments import allow_comment_lines
+from workers.contract.paths import SOURCE_SUFFIXES
+from workers.contract.records import digest
+from workers.contract.target import MAX_FILE_BYTES
+
+_SNIFF_BYTES = 8000
+_STRAY_NULS = 7
+_VIDEO_STREAM_SYNC_BYTE = b"\x47"
+# A file written within the clock's resolution of our reading it could change again without its times changing.
+_SETTLED_NANOSECONDS = 2_000_000_000
+
+
+class FileFacts(NamedTuple):
+    binary: bool
+    clues: Sequence[tuple[str, str]]
+    digest: str = ""
+    """Empty for a binary file, and for text that is too large."""
+    lines: int = 0
+    utf8: bool = False
+    allow_comments: Sequence[int] = ()
+
+
+def read_facts(root: Path, path: str, size: int) -> FileFacts:
+    """Raises OSError for a file that cannot be read."""
+    if size > MAX_FILE_BYTES:
+        with (root / path).open("rb") as file:
+            return FileFacts(binary=is_binary(path, file.read(_SNIFF_BYTES)), clues=list(clues(path, "")))
+    content = read_regular(f"{root}/{path}", MAX_FILE_BYTES)
+    if is_binary(path, content):
+        return FileFacts(binary=True, clues=list(clues(path, "")))
+    text = decode(content)
+    return FileFacts(
+        binary=False,
+        clues=list(clues(path, text)),
+        digest=hashlib.sha256(content).hexdigest()[:32],
+        lines=text.count("\n"),
+        utf8=text.encode() == content,
+        allow_comments=allow_comment_lines(text),
+    )
+
+
+def is_binary(path: str, content: bytes) -> bool:
+    """One NUL in a comment must not hide a source file from every scanner."""
+    nuls = content[:_SNIFF_BYTES].count(b"\0")
+    if not nuls or declared_encoding(content) or path.lower().endswith(SOURCE_SUFFIXES):
+        return False
+    is_typescript = path.endswith(".ts") and nuls <= _STRAY_NULS and not content.startswith(_VIDEO_STREAM_SYNC_BYTE)
+    return not is_typescript
+
+
+class FactMemo:
+    """For each path of one target, the mark that the file had when it was read, and its facts."""
+
+    def __init__(self, folder: Path, root: Path) -> None:
+        self._root = root
+        self._file = folder / f"inventory-{digest(str(root), __version__, SIGNALS_VERSION, FileFacts._fields)}"
+        self._known = self._load()
+        self._kept: dict[str, list[list[object]]] = {}
+        self._has_learnt = False
+        self._settled_before = time.time_ns() - _SETTLED_NANOSECONDS
+
+    def facts(self, path: str, mark: Mark) -> FileFacts:
+        known = self._known.get(path)
+        if known and known[0] == list(mark):
+            self._kept[path] = known
+            return FileFacts(*known[1])
+        facts = read_facts(self._root, path, mark.size)
+        if mark.changed < self._settled_before:
+            self._kept[path] = [list(mark), list(facts)]
+            self._has_learnt = True
+        return facts
+
+    def save(self) -> None:
+        """Entries that have gone stale do no harm, so they alone are no reason to write."""
+        if self._has_learnt:
+            with contextlib.suppress(OSError):
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(self._file, zlib.compress(json.dumps(self._kept).encode(), 1), durable=False)
+
+    def _load(self) -> dict[str, Any]:
+        """Compressed for the checksum as much as for the size."""
+        try:
+            return dict(json.loads(zlib.decompress(self._file.read_bytes())))
+        except (OSError, ValueError, zlib.error):
+            return {}

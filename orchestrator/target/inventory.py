@@ -1,0 +1,134 @@
+"""The one inventory of a target. Every path in it ends up in scope, or omitted with a reason."""
+
+import contextlib
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import anyio.from_thread
+import anyio.to_thread
+from attrs import frozen
+
+from orchestrator.target.file_facts import FactMemo, FileFacts
+from orchestrator.target.fingerprint import Fingerprint, Mark, mark_of, take_fingerprint
+from orchestrator.target.listing import Listing, list_target
+from sandbox.base.errors import UsageError
+from sandbox.base.files import MEBIBYTE
+from workers.contract.outcome import Omission, OmissionReason
+from workers.contract.pool import Pool
+from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile
+
+_ALL_MAY_READ, _ALL_MAY_LIST = 0o444, 0o555
+_FILES_BETWEEN_CHECKPOINTS = 200
+
+
+@frozen(kw_only=True)
+class Inventory:
+    target: Target
+    fingerprint: Fingerprint
+    clues: Mapping[str, Sequence[tuple[str, str]]]
+    """For each signal that is present, the files that show it and how."""
+    allow_comments: tuple[tuple[str, int], ...]
+    notices: tuple[str, ...]
+
+
+async def take_inventory(root: Path, pool: Pool, *, memo_folder: Path, exclude: Sequence[str] = ()) -> Inventory:
+    fingerprint = await anyio.to_thread.run_sync(take_fingerprint, root, abandon_on_cancel=True)
+    listing = await list_target(root, fingerprint, pool)
+    return await anyio.to_thread.run_sync(_read_all, root, fingerprint, listing, memo_folder, exclusion(exclude))
+
+
+def exclusion(patterns: Sequence[str]) -> Callable[[str], bool]:
+    if not patterns:
+        return lambda _: False
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns).match_file
+    except ValueError as error:
+        raise UsageError(f"an exclude pattern is not valid ({error}); write it as in .gitignore") from error
+
+
+def _read_all(
+    root: Path, fingerprint: Fingerprint, listing: Listing, memo_folder: Path, is_excluded: Callable[[str], bool]
+) -> Inventory:
+    memo, closed = FactMemo(memo_folder, root), tuple(_closed_to_workers(root, fingerprint))
+    files, omitted, allow_comments = [], list(listing.omitted), list[tuple[str, int]]()
+    clues: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for number, path in enumerate(sorted(listing.paths)):
+        if number % _FILES_BETWEEN_CHECKPOINTS == 0:
+            anyio.from_thread.check_cancelled()
+        mark = fingerprint.marks.get(path) or _mark_unwatched(root, path)
+        if is_excluded(path):
+            omitted.append(Omission(file=path, reason=OmissionReason.EXCLUDED))
+            continue
+        facts = _read(memo, path, mark, closed)
+        if isinstance(facts, Omission):
+            omitted.append(facts)
+            continue
+        for signal, evidence in facts.clues:
+            clues[signal].append((path, evidence))
+        if facts.digest and mark:
+            files.append(TargetFile(path, facts.digest, mark.size, facts.lines, facts.utf8))
+            allow_comments += [(path, line) for line in facts.allow_comments]
+        else:
+            omitted.append(_not_text(path, facts))
+    memo.save()
+    omitted = sorted(set(omitted), key=lambda omission: (omission.file, omission.reason))
+    return Inventory(
+        target=Target(root=root, files=tuple(files), omitted=tuple(omitted), head=listing.head),
+        fingerprint=fingerprint,
+        clues=dict(clues),
+        allow_comments=tuple(allow_comments),
+        notices=tuple(listing.notices),
+    )
+
+
+def _mark_unwatched(root: Path, path: str) -> Mark | None:
+    """For a tracked file that the walk did not meet. Git's index may name anything, also behind a link."""
+    folder = (root / path).parent
+    try:
+        return mark_of(os.lstat(root / path)) if folder.resolve() == folder and folder.is_relative_to(root) else None
+    except (OSError, RuntimeError):
+        return None
+
+
+def _closed_to_workers(root: Path, fingerprint: Fingerprint) -> Iterator[str]:
+    """Root can read anything, but its workers have no such privilege, and some pass over such a file in silence."""
+    if os.geteuid() != 0:
+        return
+    for path, mark in fingerprint.marks.items():
+        missing = ~mark.mode & (_ALL_MAY_LIST if stat.S_ISDIR(mark.mode) else _ALL_MAY_READ)
+        if path and missing:
+            with contextlib.suppress(OSError):
+                if missing & _our_permission_bits(os.lstat(root / path)):
+                    yield f"{path}/"
+
+
+def _our_permission_bits(status: os.stat_result) -> int:
+    if status.st_uid == os.geteuid():
+        return stat.S_IRWXU
+    return stat.S_IRWXG if status.st_gid == os.getegid() else stat.S_IRWXO
+
+
+def _read(memo: FactMemo, path: str, mark: Mark | None, closed: tuple[str, ...]) -> FileFacts | Omission:
+    if mark is None or stat.S_ISDIR(mark.mode):
+        return Omission(file=path, reason=OmissionReason.DELETED)
+    if stat.S_ISLNK(mark.mode):
+        return Omission(file=path, reason=OmissionReason.SYMLINK)
+    if not stat.S_ISREG(mark.mode):
+        return Omission(file=path, reason=OmissionReason.SPECIAL_FILE)
+    if f"{path}/".startswith(closed):
+        return Omission(file=path, reason=OmissionReason.UNREADABLE, detail="Permission denied")
+    try:
+        return memo.facts(path, mark)
+    except OSError as error:
+        return Omission(file=path, reason=OmissionReason.UNREADABLE, detail=error.strerror or "")
+
+
+def _not_text(path: str, facts: FileFacts) -> Omission:
+    if facts.binary:
+        return Omission(file=path, reason=OmissionReason.BINARY)
+    return Omission(file=path, reason=OmissionReason.TOO_LARGE, detail=f"over {MAX_FILE_BYTES // MEBIBYTE} MiB")

@@ -1,1 +1,0 @@
-"""Our own analyses, with their rules as data."""

@@ -1,0 +1,1 @@
+"""Where findings meet the source: checked places, excerpts, anchors and removed secrets."""

@@ -1,0 +1,127 @@
+"""Removes secret values from findings, which tend to repeat the very secret that they report."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from attrs import evolve
+
+from sandbox.redaction import MASK, literal_values, mask_values, redact
+from workers.contract.finding import Finding
+from workers.contract.weaknesses import is_hard_coded_secret
+
+_LONGEST_SECRET_LINES = 100
+_LONGEST_CODE = 10_000
+_SHORTEST_VALUE = 3
+_LONGEST_WORD = 6
+_TOO_LONG_FOR_CHANCE = 12
+_ABOUT_A_SECRET = re.compile(
+    r"(?i)hard.?coded.{0,30}(?:secret|passw|credential|token|key)|^(?:gitleaks|trufflehog|kingfisher|detect.secrets)"
+)
+_TEXT_FIELDS = ("title", "quote", "evidence", "fix", "excerpt", "suppression")
+# Masking these as values would garble every title, and would give them away by the gap that they leave.
+_NAMES_NOT_VALUES = re.compile(
+    r"(?i)pass(?:word|wd)?|pwd|secret|token|key|user(?:name)?|true|false|none|null|utf-?8|"
+    r"(?-i:(?:[A-Z]+_)+(?:KEY|TOKEN|SECRET|PASSWORD))"
+)
+
+
+def holds_secret(finding: Finding) -> bool:
+    if finding.cwe:
+        return is_hard_coded_secret(finding.cwe)
+    return bool(_ABOUT_A_SECRET.search(f"{finding.source} {finding.claim_class} {finding.title}"))
+
+
+def secret_lines(finding: Finding) -> range:
+    """The lines on which the finding says that a secret stands."""
+    if not finding.line or not holds_secret(finding):
+        return range(0)
+    return range(finding.line, min(finding.end_line or finding.line, finding.line + _LONGEST_SECRET_LINES) + 1)
+
+
+def secret_values(code: str) -> list[str]:
+    values = (value.strip() for value in literal_values(code[:_LONGEST_CODE]))
+    return [
+        value
+        for value in values
+        if len(value) >= _SHORTEST_VALUE and MASK not in value and not _NAMES_NOT_VALUES.fullmatch(value)
+    ]
+
+
+def without_secrets(findings: Sequence[Finding], known: Iterable[str] = ()) -> tuple[Finding, ...]:
+    """Mask what looks like a secret, the `known` values, and the values that findings about secrets quote."""
+    quoted = (value for f in findings if f.quote and holds_secret(f) for value in secret_values(f.quote))
+    scrubber = _Scrubber({*known, *quoted})
+    return tuple(scrubber.finding(finding) for finding in findings)
+
+
+class _Scrubber:
+    def __init__(self, known: set[str]) -> None:
+        # Looking values up by their first characters keeps the cost independent of how many there are.
+        self._by_start: dict[str, list[str]] = {}
+        for value in known:
+            self._by_start.setdefault(value[:_SHORTEST_VALUE], []).append(value)
+        self._text = cache(self._scrubbed)
+        self._redact = cache(redact)
+
+    def finding(self, finding: Finding) -> Finding:
+        secret = holds_secret(finding)
+        changes: dict[str, Any] = {}
+        for name in _TEXT_FIELDS:
+            if text := getattr(finding, name):
+                clean = self._text(mask_values(text) if secret and name == "quote" else text, secret)
+                if clean != text:
+                    changes[name] = clean
+        if finding.claim_class and (rule := self._redact(finding.claim_class)) != finding.claim_class:
+            changes["claim_class"] = rule
+        if finding.extra and (extra := self._value(finding.extra, "", secret)) != finding.extra:
+            changes["extra"] = extra
+        if finding.notes and (notes := tuple(self._text(note, secret) for note in finding.notes)) != finding.notes:
+            changes["notes"] = notes
+        return evolve(finding, **changes) if changes else finding
+
+    def _value(self, value: Any, name: str, secret: bool) -> Any:
+        if isinstance(value, Mapping):
+            return {key: self._value(item, key, secret) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._value(item, name, secret) for item in value]
+        if not isinstance(value, str):
+            return value
+        name_says_secret = MASK in self._redact(f'{name}="value"')
+        return MASK if name_says_secret else self._text(value, secret)
+
+    def _known_in(self, text: str) -> set[str]:
+        if not self._by_start:
+            return set()
+        starts = self._by_start.keys() & {text[index : index + _SHORTEST_VALUE] for index in range(len(text))}
+        return {value for start in starts for value in self._by_start[start] if value in text}
+
+    def _scrubbed(self, text: str, about_a_secret: bool) -> str:
+        for value in sorted(self._known_in(text), key=lambda value: (-len(value), value)):
+            text = re.sub(_pattern_for(value, about_a_secret), MASK, text)
+        return redact(text)
+
+
+def _pattern_for(value: str, about_a_secret: bool) -> str:
+    """A password such as `admin` is also a word: in a finding about something else, it is masked only in quotes."""
+    if len(value) >= _TOO_LONG_FOR_CHANCE:
+        return re.escape(value)
+    if len(value) <= _LONGEST_WORD and value.isalpha() and not about_a_secret:
+        return rf"(?<=[\"'`]){value}(?=[\"'`])"
+    return rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
+
+
+def without_neighbouring_secrets(findings: Sequence[Finding]) -> Sequence[Finding]:
+    """Mask, in every excerpt, the lines on which another source has found a secret."""
+    hidden = {(finding.file, line) for finding in findings if finding.excerpt for line in secret_lines(finding)}
+    files = {file for file, _ in hidden}
+
+    def masked(finding: Finding) -> Finding:
+        if finding.file not in files or not finding.excerpt or not finding.excerpt_line:
+            return finding
+        lines = enumerate(finding.excerpt.split("\n"), finding.excerpt_line)
+        excerpt = "\n".join(mask_values(text) if (finding.file, line) in hidden else text for line, text in lines)
+        return evolve(finding, excerpt=excerpt)
+
+    return [masked(finding) for finding in findings]

@@ -1,0 +1,81 @@
+"""A job: one unit of work, done in one stage, that ends in one outcome."""
+
+import enum
+import shutil
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+
+from attrs import frozen
+
+from sandbox.stage import Stage
+from workers.contract.outcome import Outcome, Usage
+from workers.contract.records import digest
+from workers.contract.workspace import Workspace
+
+
+class Lane(enum.Enum):
+    CPU = "cpu"
+    AGENT = "agent"
+    """Mostly waits for a model, so many more of these may run at once."""
+
+
+@frozen(kw_only=True)
+class StagedSkill:
+    """The one skill that a stage holds."""
+
+    name: str
+    file: Path | None = None
+    """Its SKILL.md. Without one, `text` is written in its place."""
+    text: str = ""
+    supporting_files: tuple[Path, ...] = ()
+
+    def install(self, stage: Stage) -> Path:
+        """Returns the path of SKILL.md in the stage. The name may be a persona's, and so come from the target."""
+        folder = stage.home / "skills" / self.name.replace("/", "-")[:64].lstrip(".")
+        folder.mkdir(parents=True)
+        if self.file is None:
+            (folder / "SKILL.md").write_text(self.text, encoding="utf-8", errors="replace")
+            return folder / "SKILL.md"
+        for file in self.supporting_files:
+            copy = folder / file.relative_to(self.file.parent)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy)
+        return shutil.copyfile(self.file, folder / "SKILL.md")
+
+
+@frozen(kw_only=True)
+class Series:
+    """Jobs that differ only in the content of their parts, so that each can build on the one before."""
+
+    key: str
+    parts: Mapping[str, str]
+    """This job's parts, each with a hash of its content."""
+
+
+@frozen(kw_only=True)
+class Job:
+    id: str
+    """Unique within a run, and the same when the run is resumed."""
+    source: str
+    """The scanner, skill or persona that does the work."""
+    key: str
+    """A hash of everything that affects the result. A finished job is repeated only if its key has changed."""
+    circumstances: str = ""
+    """A hash of the rest of its setting. A change misses the cache, but a resumed run keeps what it has paid for."""
+    work: Callable[[Workspace], Awaitable[Outcome]]
+    """Returns every failure that can be expected as an outcome."""
+    target: Path
+    skill: StagedSkill | None = None
+    lane: Lane = Lane.CPU
+    estimate: Usage | None = None
+    """The least that it will spend. None for a job that is free."""
+    cacheable: bool = True
+    series: Series | None = None
+    timeout: float | None = None
+    """Overrides the run's limit for each worker."""
+    on_failure: Callable[[Outcome], Outcome] | None = None
+    """For a job that the run can do without: what its failure or timeout is recorded as."""
+
+    @property
+    def cache_key(self) -> str:
+        return digest(self.key, self.circumstances) if self.circumstances else self.key

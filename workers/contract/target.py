@@ -1,0 +1,56 @@
+"""The inventory of a target, as every worker sees it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from attrs import frozen
+
+from sandbox.base.files import MEBIBYTE, read_within
+from sandbox.base.text import decode
+from workers.contract.outcome import Omission
+from workers.contract.records import digest
+
+MAX_FILE_BYTES = 10 * MEBIBYTE
+
+
+@frozen
+class TargetFile:
+    path: str
+    """Relative, with forward slashes."""
+    digest: str
+    size: int
+    lines: int
+    utf8: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+def content_digest(files: Iterable[TargetFile]) -> str:
+    return digest("\0".join(f"{file.path}\0{file.digest}" for file in files))
+
+
+@frozen(kw_only=True)
+class Target:
+    root: Path
+    files: tuple[TargetFile, ...]
+    """The text files in scope, sorted by path. Binaries, links and the rest are under `omitted`."""
+    omitted: tuple[Omission, ...] = ()
+    head: str | None = None
+    """The commit that is checked out, if the target is in a git repository that has one."""
+    is_package: bool = False
+    """Whether to rank weak findings as those of a released package, and not of an application."""
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with the name or content of any file in scope."""
+        return content_digest(self.files)
+
+    def ending_in(self, *suffixes: str) -> list[TargetFile]:
+        return [file for file in self.files if file.path.lower().endswith(suffixes)]
+
+    def read(self, path: str) -> str:
+        """The text of one file. Raises OSError if it has gone, or has become something else, since the inventory."""
+        return decode(read_within(self.root, path, MAX_FILE_BYTES))

@@ -1,0 +1,58 @@
+"""Reads the code that the project wrote. What is found in anybody else's is noise to its authors."""
+
+import re
+from pathlib import Path
+
+from sandbox.base.files import read_regular
+from sandbox.base.text import decode, with_unix_line_ends
+from workers.contract.outcome import Omission, OmissionReason
+from workers.contract.target import MAX_FILE_BYTES
+
+_FOLDER = re.compile(r"(?:^|/)(?:node_modules|bower_components|jspm_packages|vendors?|third[_-]?party|site-packages)/")
+_BUILT_NAME = re.compile(r"[.-](?:min|bundle|chunk|umd)\.[cm]?js$")
+_SCRIPTS = (".js", ".mjs", ".cjs")
+_GENERATED = re.compile(r"^// Code generated .* DO NOT EDIT\.", re.MULTILINE)
+_BANNER = re.compile(r"\s*(?:/\*.*?(?:\*/|\Z)|(?://.*?\n)+)", re.DOTALL)
+_LICENCE = re.compile(r"(?i)licen[sc]e|copyright|\(c\)|©")
+_RELEASE = re.compile(r"(?i)(?:\bv|version:? | )\d+\.\d+\.\d+|^\s*/\*!")
+_ASSET_FOLDER = re.compile(r"(?:^|/)(?:static|public|assets|www|webapp|wwwroot|dist|js|libs?/[^/]+|plugins)/")
+_HEAD = 2000
+# The mean length of a line. Some minifiers break lines at 500 characters.
+_MINIFIED_LINE = 300
+_LIBRARY_SIZE = 250_000
+
+
+def read_own_code(root: Path, path: str) -> str | Omission:
+    """The text of a file of the inventory, with `\\n` line ends, or why it is not to be searched."""
+    try:
+        text = decode(read_regular(f"{root}/{path}", MAX_FILE_BYTES))
+    except OSError as error:
+        return Omission(file=path, reason=OmissionReason.UNREADABLE, detail=error.strerror or "")
+    if "\r" in text:
+        text = with_unix_line_ends(text)
+    if why := _why_foreign(path, text):
+        return Omission(file=path, reason=OmissionReason.VENDORED, detail=why)
+    return text
+
+
+def is_third_party(path: str) -> bool:
+    return _FOLDER.search(path) is not None
+
+
+def _why_foreign(path: str, text: str) -> str | None:
+    if is_third_party(path):
+        return "in a folder of third-party code"
+    if path.endswith(".go") and _GENERATED.search(text, 0, _HEAD):
+        return "generated"
+    if not path.endswith(_SCRIPTS):
+        return None
+    if _BUILT_NAME.search(path) or len(text) > max(_HEAD, _MINIFIED_LINE * (text.count("\n") + 1)):
+        return "minified or bundled"
+    if _ASSET_FOLDER.search(path) and (len(text) > _LIBRARY_SIZE or _has_release_banner(text)):
+        return "a copy of a released library"
+    return None
+
+
+def _has_release_banner(text: str) -> bool:
+    banner = _BANNER.match(text, 0, _HEAD)
+    return bool(banner and _LICENCE.search(banner[0]) and _RELEASE.search(banner[0]))

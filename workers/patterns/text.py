@@ -1,0 +1,89 @@
+"""Text rules, for what ast-grep has no grammar for: templates, Dockerfiles and configuration."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from attrs import frozen
+
+from workers.contract.finding import Finding, Severity
+from workers.contract.records import converter
+from workers.contract.rule import RULES, Rule, read_rule_file
+from workers.contract.target import TargetFile
+
+
+@frozen(kw_only=True)
+class TextRule(Rule):
+    """Names and paths are searched in lower case. A pattern must take linear time: the text is hostile."""
+
+    files: str
+    """Searched for in the file's name."""
+    except_paths: str | None = None
+    minor_paths: str | None = None
+    """Where a match is only a NOTE."""
+    example_file: str
+    pattern: str
+    """The finding is placed at the group `at`, if there is one."""
+    unless: str | None = None
+    """Drops a match when it is found in the group `value`, or in the whole match if there is no such group."""
+    comments: str | None = None
+    words: tuple[str, ...] = ()
+    """If any are given, a file without one of them in lower case is not searched."""
+    once: bool = False
+    """Report only the first match in a file."""
+
+    def severity_in(self, path: str) -> Severity:
+        return Severity.NOTE if self.minor_paths and re.search(self.minor_paths, path.lower()) else self.severity
+
+    def lines_in(self, code: str) -> Iterator[int]:
+        line, position = 1, 0
+        for match in re.finditer(self.pattern, code):
+            groups = match.groupdict()
+            if not (self.unless and re.search(self.unless, groups.get("value") or match[0])):
+                start = match.start("at") if groups.get("at") else match.start()
+                line, position = line + code.count("\n", position, start), start
+                yield line
+
+
+class TextPack:
+    def __init__(self, files: Iterable[Path]) -> None:
+        """The keys at the top of each file are defaults for its rules."""
+        parts = map(read_rule_file, files)
+        self.rules = [converter.structure(part | rule, TextRule) for part in parts for rule in part.get("rules", ())]
+        self._any_name = re.compile("|".join({rule.files for rule in self.rules}) or "(?!)")
+        self._by_name: dict[str, list[TextRule]] = {}
+
+    def select(self, files: Iterable[TargetFile]) -> list[TargetFile]:
+        return [file for file in files if self._rules_for(file.path)]
+
+    def search(self, path: str, text: str) -> list[Finding]:
+        """One finding for each line and weakness, from the most severe rule that matched."""
+        rules, lowered = self._rules_for(path), text.lower()
+        present = {word for word in {word for rule in rules for word in rule.words} if word in lowered}
+        rules = [rule for rule in rules if not rule.words or present.intersection(rule.words)]
+        code = {comments: _without(comments, text) for comments in {rule.comments for rule in rules}}
+        strongest = {
+            (line, rule.cwe): rule
+            for rule in sorted(rules, key=lambda rule: rule.severity)
+            for line in itertools.islice(rule.lines_in(code[rule.comments]), 1 if rule.once else None)
+        }
+        return [rule.finding(path, line, severity=rule.severity_in(path)) for (line, _), rule in strongest.items()]
+
+    def _rules_for(self, path: str) -> list[TextRule]:
+        path = path.lower()
+        name = path.rpartition("/")[2]
+        if (named := self._by_name.get(name)) is None:
+            candidates = self.rules if self._any_name.search(name) else ()
+            named = self._by_name[name] = [rule for rule in candidates if re.search(rule.files, name)]
+        return [rule for rule in named if not (rule.except_paths and re.search(rule.except_paths, path))]
+
+
+@cache
+def main_pack() -> TextPack:
+    return TextPack(sorted((RULES / "text").glob("*.yml")))
+
+
+def _without(comments: str | None, text: str) -> str:
+    return re.sub(comments, lambda comment: "\n" * comment[0].count("\n"), text) if comments else text

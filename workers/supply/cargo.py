@@ -1,0 +1,58 @@
+"""`Cargo.toml` and `Cargo.lock`."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from workers.supply.model import LineFinder, Package, Project, Reading, text_or_none
+
+_SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies")
+# A bare version is a range to Cargo.
+_EXACT = re.compile(r"=\s*(\d+\.\d+\.\d+[\w.+-]*)")
+
+
+def read_cargo_toml(text: str) -> Reading:
+    document, lines = tomllib.loads(text), LineFinder(text)
+    workspace = document.get("workspace", {})
+    about = {**workspace.get("package", {}), **document.get("package", {})}
+    name, version, licence = (text_or_none(about.get(key)) for key in ("name", "version", "license"))
+    packages = [
+        package
+        for scope in (document, workspace, *document.get("target", {}).values())
+        for section in _SECTIONS
+        for package in _declared(scope.get(section, {}), lines, dev=section == "dev-dependencies")
+    ]
+    project = Project(name=name, version=version, licence=licence)
+    return Reading(packages=packages, project=project, is_workspace="workspace" in document)
+
+
+def _declared(table: Mapping[str, Any], lines: LineFinder, *, dev: bool) -> Iterator[Package]:
+    for key, entry in table.items():
+        detail = entry if isinstance(entry, dict) else {"version": entry}
+        if "path" not in detail and "workspace" not in detail:
+            exact = _EXACT.fullmatch(wanted := detail.get("version", ""))
+            yield Package(
+                ecosystem="cargo",
+                name=detail.get("package", key),
+                version=exact[1] if exact else None,
+                wanted="" if exact else wanted,
+                dev=dev,
+                line=lines.find(f"{key} =", f"{key}]", key),
+            )
+
+
+def read_cargo_lock(text: str) -> Reading:
+    lines = LineFinder(text)
+    packages = [
+        Package(
+            ecosystem="cargo",
+            name=entry["name"],
+            version=entry["version"],
+            line=lines.find(f'name = "{entry["name"]}"'),
+        )
+        for entry in tomllib.loads(text).get("package", [])
+        # The workspace's own crates have no source.
+        if "source" in entry
+    ]
+    return Reading(packages=packages, is_lock=True)

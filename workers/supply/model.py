@@ -1,0 +1,77 @@
+"""What manifests and lock files say."""
+
+from attrs import define, field, frozen
+
+from workers.contract.outcome import Omission
+
+
+@frozen(kw_only=True)
+class Package:
+    """One file's mention of one dependency."""
+
+    ecosystem: str
+    name: str
+    version: str | None = None
+    """Only an exact one."""
+    wanted: str = ""
+    """The range that is asked for, where there is no exact version."""
+    licence: str | None = None
+    dev: bool = False
+    """Known to be needed for development only."""
+    file: str = ""
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}" if self.version else self.name
+
+
+@frozen(kw_only=True)
+class Project:
+    name: str | None = None
+    version: str | None = None
+    licence: str | None = None
+
+
+@define(kw_only=True)
+class Reading:
+    """What one file says."""
+
+    packages: list[Package] = field(factory=list)
+    project: Project = Project()
+    is_lock: bool = False
+    is_workspace: bool = False
+    """Whether the lock file of this folder also serves the projects below it."""
+    includes: list[str] = field(factory=list)
+    gap: str = ""
+    """Why the file may have more dependencies than were read."""
+
+
+@frozen(kw_only=True)
+class Bill:
+    project: Project
+    packages: tuple[Package, ...]
+    omitted: tuple[Omission, ...]
+
+
+class LineFinder:
+    """Parsers forget positions. This finds them again, at no cost if it is asked in the order of the file."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._position, self._line = text, 0, 1
+
+    def find(self, *spellings: str) -> int | None:
+        """The next line with the first spelling that the file has. One that begins with `\\n` starts that line."""
+        for spelling in spellings:
+            if (found := self._text.find(spelling, self._position + 1)) < 0:
+                if (found := self._text.find(spelling)) < 0:
+                    continue
+                self._position, self._line = 0, 1
+            if spelling.startswith("\n"):
+                found += 1
+            self._position, self._line = found, self._line + self._text.count("\n", self._position, found)
+            return self._line
+        return None
+
+
+def text_or_none(value: object) -> str | None:
+    return (value.strip() or None) if isinstance(value, str) else None

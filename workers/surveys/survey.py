@@ -1,0 +1,80 @@
+"""What all surveys share."""
+
+import abc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import anyio.to_thread
+
+from sandbox.base.text import printable, some
+from workers.contract.finding import Finding
+from workers.contract.outcome import Outcome
+from workers.contract.records import converter
+from workers.contract.rule import RULES, Rule, read_rule_file
+from workers.contract.target import Target, TargetFile
+from workers.patterns.own_code import read_own_code
+from workers.patterns.text import TextPack
+from workers.scanners.contract import Scan, Scanner
+
+SURVEY_RULES = RULES / "surveys"
+
+
+class Survey(Scanner):
+    """Its file under `SURVEY_RULES` may hold text `rules`, and `checks` that its own code decides.
+
+    Surveys only look for words and for patterns that take linear time, so they need no subprocess.
+    """
+
+    shard_files = None
+    examines = False
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return target.files
+
+    def identity(self, target: Target) -> object:
+        return [(omission.file, omission.reason.value) for omission in target.omitted]
+
+    async def scan(self, scan: Scan) -> Outcome:
+        lines, findings = await anyio.to_thread.run_sync(self.survey, scan.target)
+        return outcome_of(lines, findings)
+
+    @abc.abstractmethod
+    def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
+        """The lines of the summary, and the findings."""
+
+    @property
+    def rule_file(self) -> Path:
+        return SURVEY_RULES / f"{self.name}.yml"
+
+    @cached_property
+    def checks(self) -> Mapping[str, Rule]:
+        return read_checks(self.rule_file)
+
+    @cached_property
+    def pack(self) -> TextPack:
+        return TextPack([self.rule_file])
+
+    def search(self, target: Target, files: Iterable[TargetFile]) -> list[Finding]:
+        texts = texts_of(target, self.pack.select(files))
+        return [finding for path, text in texts for finding in self.pack.search(path, text)]
+
+
+def read_checks(path: Path) -> dict[str, Rule]:
+    return {check["id"]: converter.structure(check, Rule) for check in read_rule_file(path).get("checks", ())}
+
+
+def outcome_of(lines: Iterable[str], findings: Iterable[Finding]) -> Outcome:
+    return Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))
+
+
+def texts_of(target: Target, files: Iterable[TargetFile]) -> Iterator[tuple[str, str]]:
+    """Third-party and unreadable files are passed over; the scanners that examine files list them."""
+    for file in files:
+        if isinstance(text := read_own_code(target.root, file.path), str):
+            yield file.path, text
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    """`a, b, c and 4 more`, or `none`."""
+    return some(list(items), most) or "none"
