@@ -61,6 +61,23 @@ class Ruling:
     by: str = ""
 
 
+class Confidence(enum.StrEnum):
+    """How sure the source is that the fault is real. Severity says how bad it would be."""
+
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+@frozen(kw_only=True)
+class TraceStep:
+    """One place on a value's way from its source to the sink."""
+
+    file: str
+    line: int
+    message: str = ""
+
+
 @frozen(kw_only=True)
 class Finding:
     title: str
@@ -78,6 +95,9 @@ class Finding:
     fix: str | None = None
     ref: str | None = None
     """The caller's own id, passed through."""
+    confidence: Confidence | None = None
+    trace: tuple[TraceStep, ...] = ()
+    """The source first, the sink last."""
 
     report: str | None = None
     """Which report of the source listed it (an epoch, an input file). Two findings of one report probably differ."""
