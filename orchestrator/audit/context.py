@@ -9,7 +9,7 @@ from attrs import evolve, field, frozen
 from orchestrator.audit.ranking import ranks_as_package
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import skills_for
-from orchestrator.audit.signals import Change, latest_change, signal_results
+from orchestrator.audit.signals import LatestDiff, latest_change, signal_results
 from orchestrator.audit.step_ids import steps_before
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 class AuditContext:
     settings: Settings
     inventory: Inventory
-    change: Change | None
+    change: LatestDiff | None
     signals: Sequence[SignalResult]
     skills: Mapping[str, Skill]
     scanners: Sequence[Scanner]

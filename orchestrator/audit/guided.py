@@ -9,7 +9,7 @@ from attrs import evolve
 from orchestrator.audit import roles
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import NO_FINDINGS
-from orchestrator.audit.signals import CONFIRMED_FINDING, Change, files_showing
+from orchestrator.audit.signals import CONFIRMED_FINDING, LatestDiff, files_showing
 from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, ordinal_of, step_id, steps_before, steps_of
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
@@ -135,7 +135,7 @@ def _computed(outcomes: Sequence[Outcome]) -> str:
     return prompts.joined(*summaries, prompts.listed(findings, _KNOWN_SHOWN))
 
 
-def _diff(change: Change) -> str:
+def _diff(change: LatestDiff) -> str:
     diff = prompts.clipped(change.diff, _DIFF_CHARACTERS)
     return prompts.section(f"The change: {change.name}", prompts.untrusted(diff))
 

@@ -17,12 +17,12 @@ _EVIDENCE_SHOWN = 5
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative")
 
 
-class Change(NamedTuple):
+class LatestDiff(NamedTuple):
     name: str
     diff: str
 
 
-async def latest_change(inventory: Inventory, pool: Pool) -> Change | None:
+async def latest_change(inventory: Inventory, pool: Pool) -> LatestDiff | None:
     """The uncommitted work if there is any, or else the last commit."""
     with open_git(pool.supervisor, inventory.target.root, pool.yard.root) as git:
         if git is None or inventory.target.head is None:
@@ -30,7 +30,7 @@ async def latest_change(inventory: Inventory, pool: Pool) -> Change | None:
         for name, revisions in (("uncommitted changes", ["HEAD"]), ("the last commit", ["HEAD^", "HEAD"])):
             done = await git.attempt(*_DIFF, *revisions, "--")
             if done.ok and done.stdout:
-                return Change(name, done.stdout.decode(errors="replace"))
+                return LatestDiff(name, done.stdout.decode(errors="replace"))
     return None
 
 
@@ -39,7 +39,7 @@ def files_showing(inventory: Inventory, signal: str) -> list[tuple[str, str]]:
     return sorted(inventory.clues.get(signal, ()), key=lambda clue: is_test_or_example(clue[0]))
 
 
-def signal_results(inventory: Inventory, change: Change | None) -> list[SignalResult]:
+def signal_results(inventory: Inventory, change: LatestDiff | None) -> list[SignalResult]:
     head = inventory.target.head
     evidence = {"git": [f"HEAD is {head[:12]}"] if head else [], "git_diff": [change.name] if change else []}
     for name in {phase.signal for phase in PHASES if phase.signal} - {*FROM_FINDINGS, *evidence}:

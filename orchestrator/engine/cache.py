@@ -11,9 +11,9 @@ from attrs import frozen
 from orchestrator.engine import journal
 from orchestrator.engine.events import JobFinished
 from sandbox.base.files import write_atomically
-from workers.contract.job import Series
+from workers.contract.job import IncrementalInput
 from workers.contract.outcome import Outcome
-from workers.contract.workspace import Precedent
+from workers.contract.workspace import PreviousResult
 
 _DIGEST_BYTES = 32
 
@@ -22,7 +22,7 @@ _DIGEST_BYTES = 32
 class ResultCache:
     """An entry is the journal line of the job's result. Each artifact lies beside it, behind its own hash.
 
-    A series names its latest entry, so forgetting an entry also keeps later jobs from building on it.
+    An incremental job also names its latest entry, so forgetting an entry also keeps later jobs from building on it.
     """
 
     folder: Path
@@ -37,25 +37,25 @@ class ResultCache:
             write_atomically(job_folder / name, content, durable=False)
         return outcome
 
-    def precedent(self, series: Series) -> Precedent | None:
+    def previous(self, incremental: IncrementalInput) -> PreviousResult | None:
         try:
-            key, parts = json.loads(self._unsealed(f"series-{series.key}"))
+            key, parts = json.loads(self._unsealed(f"latest-{incremental.key}"))
         except (OSError, ValueError):
             return None
         if (entry := self._read(key)) is None:
             return None
-        unchanged = frozenset(name for name, content in series.parts.items() if parts.get(name) == content)
-        return Precedent(outcome=entry[0], artifacts=entry[1], unchanged=unchanged)
+        unchanged = frozenset(name for name, content in incremental.parts.items() if parts.get(name) == content)
+        return PreviousResult(outcome=entry[0], artifacts=entry[1], unchanged=unchanged)
 
-    def put(self, result: JobFinished, job_folder: Path, series: Series | None = None) -> None:
+    def put(self, result: JobFinished, job_folder: Path, incremental: IncrementalInput | None = None) -> None:
         """The journal already has the result, so a cache that cannot be written loses nothing."""
         with contextlib.suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
             for name in result.outcome.artifacts:
                 self._seal(f"{result.key}.{name}", (job_folder / name).read_bytes())
             write_atomically(self.folder / result.key, journal.encode(result), durable=False)
-            if series:
-                self._seal(f"series-{series.key}", json.dumps([result.key, dict(series.parts)]).encode())
+            if incremental:
+                self._seal(f"latest-{incremental.key}", json.dumps([result.key, dict(incremental.parts)]).encode())
 
     def forget(self, key: str) -> None:
         with contextlib.suppress(OSError):

@@ -27,7 +27,7 @@ from workers.contract.finding import Finding
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Status, Usage
 from workers.contract.pool import Pool
-from workers.contract.workspace import Meter, Precedent
+from workers.contract.workspace import Meter, PreviousResult
 
 
 @frozen(kw_only=True)
@@ -206,7 +206,7 @@ class _Scheduler:
                     job_folder=self._job_folder(job),
                     timeout=self._engine.timeout,
                     meter=Meter(charge=charge, stop_if_over_budget=stop_if_over_budget),
-                    precedent=self._precedent(job),
+                    previous=self._previous(job),
                     store=store,
                 )
         finally:
@@ -219,8 +219,8 @@ class _Scheduler:
         self._ended.append((entry, outcome))
         self._pool.announce_change()
 
-    def _precedent(self, job: Job) -> Precedent | None:
-        return self._engine.cache.precedent(job.series) if job.series and self._engine.read_cache else None
+    def _previous(self, job: Job) -> PreviousResult | None:
+        return self._engine.cache.previous(job.incremental) if job.incremental and self._engine.read_cache else None
 
     async def _store(self, job: Job, outcome: Outcome, seconds: float, usage: Usage) -> None:
         result = events.JobFinished(
@@ -231,7 +231,7 @@ class _Scheduler:
         if outcome.status is Status.COMPLETED:
             self._budget.learn([usage])
             if job.cacheable:
-                self._engine.cache.put(evolve(result, key=job.cache_key), self._job_folder(job), job.series)
+                self._engine.cache.put(evolve(result, key=job.cache_key), self._job_folder(job), job.incremental)
         if self._breaker:
             # Not only once it is settled: another job could start while the journal is being synced.
             certain, _ = self._breaker.split(self._run.state, outcome)

@@ -61,13 +61,13 @@ async def test_only_changed_files_are_read_and_the_results_of_the_others_stand(r
     assert omitted(report) == {"garbled.txt": "unparsable"}
 
 
-@pytest.mark.parametrize("cause", ["no_cache", "new version", "damaged series", "forgotten result"])
-async def test_nothing_is_spared_without_a_precedent_to_trust(reader, tmp_path, cause):
+@pytest.mark.parametrize("cause", ["no_cache", "new version", "damaged pointer", "forgotten result"])
+async def test_every_file_is_read_without_a_previous_result_to_trust(reader, tmp_path, cause):
     reader.version += cause == "new version"
     for entry in (tmp_path / "state/cache/v1").iterdir():
-        if entry.name.startswith("series-") and cause == "damaged series":
+        if entry.name.startswith("latest-") and cause == "damaged pointer":
             entry.write_bytes(entry.read_bytes().replace(b"quiet", b"quite"))
-        elif not entry.name.startswith("series-") and cause == "forgotten result":
+        elif not entry.name.startswith("latest-") and cause == "forgotten result":
             entry.unlink()
     await reader.audit(tmp_path, no_cache=cause == "no_cache")
 
@@ -108,7 +108,7 @@ async def test_an_edit_that_changes_no_summary_still_gets_fresh_excerpts_and_all
     assert not any("allow" in finding.excerpt for finding in after.findings)
 
 
-async def test_a_secret_in_a_spared_file_is_still_masked_in_an_edited_one(tmp_path):
+async def test_a_secret_in_an_unchanged_file_is_still_masked_in_an_edited_one(tmp_path):
     password = "correct" + "-horse-battery"
     target = write_files(tmp_path / "app", {"a.py": f'password = "{password}"\n', "b.py": "\n"})
     await orchestrator.run_audit(target, only=["21"])

@@ -44,10 +44,11 @@ class StagedSkill:
 
 
 @frozen(kw_only=True)
-class Series:
-    """Jobs that differ only in the content of their parts, so that each can build on the one before."""
+class IncrementalInput:
+    """What lets a job build on the result of the last one that differed from it only in the content of its parts."""
 
     key: str
+    """The same for all such jobs."""
     parts: Mapping[str, str]
     """This job's parts, each with a hash of its content."""
 
@@ -70,7 +71,7 @@ class Job:
     estimate: Usage | None = None
     """The least that it will spend. None for a job that is free."""
     cacheable: bool = True
-    series: Series | None = None
+    incremental: IncrementalInput | None = None
     timeout: float | None = None
     """Overrides the run's limit for each worker."""
     on_failure: Callable[[Outcome], Outcome] | None = None

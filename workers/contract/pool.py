@@ -17,7 +17,7 @@ from sandbox.supervisor import Supervisor
 from workers.contract.exceptions import described, is_storage_error
 from workers.contract.job import Job, Lane
 from workers.contract.outcome import Outcome, Reason, Status
-from workers.contract.workspace import Grants, Meter, Precedent, Workspace
+from workers.contract.workspace import Grants, Meter, PreviousResult, Workspace
 
 AGENT_SLOTS = 8
 
@@ -69,7 +69,7 @@ class Pool:
         job_folder: Path,
         timeout: float,
         meter: Meter | None = None,
-        precedent: Precedent | None = None,
+        previous: PreviousResult | None = None,
         store: Callable[[Outcome], Awaitable[None]] | None = None,
     ) -> Outcome:
         """Do the job in a new stage, which is gone when this returns or is cancelled.
@@ -87,7 +87,7 @@ class Pool:
             meter=meter or Meter(),
             job_folder=job_folder,
             tool_cache=self.tool_cache,
-            precedent=precedent,
+            previous=previous,
         )
         try:
             outcome = _as_recorded(await _work(job, workspace, job.timeout or timeout), job, workspace)

@@ -57,8 +57,8 @@ class Meter:
 
 
 @frozen(kw_only=True)
-class Precedent:
-    """What the last job of the same series came to."""
+class PreviousResult:
+    """What an incremental job came to when it last ran, on other content."""
 
     outcome: Outcome
     artifacts: Mapping[str, bytes]
@@ -79,12 +79,17 @@ class Workspace:
     """The job's folder in the run, made on first use. No worker can reach it."""
     tool_cache: Path
     """Outlives the run, for a tool's compiled rules or its database. A job mounts its own part by itself."""
-    precedent: Precedent | None = None
+    previous: PreviousResult | None = None
     skill_file: Path | None = None
     secrets: list[str] = field(factory=list)
     """Values that were handed to the worker, and so must be masked in whatever comes back."""
     artifacts: list[str] = field(factory=list)
     _transcript: list[tuple[str, Capture]] = field(factory=list, init=False)
+
+    @property
+    def precedent(self) -> PreviousResult | None:
+        """The released name of `previous`."""
+        return self.previous
 
     async def run(
         self,

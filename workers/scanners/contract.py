@@ -37,8 +37,13 @@ class Scan:
     """Where `Scanner.program` was found, or our own interpreter if it names none."""
     inputs: tuple[Path, ...] = ()
     """The artifacts of the scanner named by `Scanner.after`. Pass them as `readable` to let a program see them."""
-    spared: frozenset[str] = frozenset()
-    """The job's unchanged files, which are not in `files`. Their results come from `workspace.precedent`."""
+    unchanged: frozenset[str] = frozenset()
+    """The job's unchanged files, which are not in `files`. Their results come from `workspace.previous`."""
+
+    @property
+    def spared(self) -> frozenset[str]:
+        """The released name of `unchanged`."""
+        return self.unchanged
 
 
 class Scanner(abc.ABC):
@@ -57,8 +62,8 @@ class Scanner(abc.ABC):
     """About how many files one job gets. Each job is cached by its own files, so the result for a file must depend on
     that file alone. None makes one job of all the files; they are then not copied, and `paths` may not fit an argv."""
     incremental: bool = False
-    """Whether a job gets `workspace.precedent`. With `shard_files` it is then spared the files that have not
-    changed, but its summary and artifacts must cover those too."""
+    """Whether a job gets `workspace.previous`. With `shard_files` it is then given only the files that have
+    changed, but its summary and artifacts must cover the others too."""
     off_switch: bytes | None = None
     """A comment with which a target could silence the program. It is overwritten in the copy that the program gets."""
     after: str | None = None

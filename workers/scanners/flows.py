@@ -58,7 +58,7 @@ class PythonFlows(Scanner):
 
     async def scan(self, scan: Scan) -> Outcome:
         """An edit that leaves every summary as it was, as most in tests do, cannot change the hits."""
-        linked, earlier = await anyio.to_thread.run_sync(_hash_of, scan.inputs), scan.workspace.precedent
+        linked, earlier = await anyio.to_thread.run_sync(_hash_of, scan.inputs), scan.workspace.previous
         if earlier and earlier.outcome.data["linked"] == linked:
             lines = earlier.artifacts[_HITS].splitlines()
         else:
@@ -73,10 +73,10 @@ def _hash_of(files: Iterable[Path]) -> str:
 
 
 def _earlier_summaries(scan: Scan) -> list[bytes]:
-    """The summaries of the spared files. Each begins with its file's name, so the rest need not be parsed."""
-    lines = scan.workspace.precedent.artifacts[_SUMMARIES].splitlines() if scan.workspace.precedent else []
+    """The summaries of the unchanged files. Each begins with its file's name, so the rest need not be parsed."""
+    lines = scan.workspace.previous.artifacts[_SUMMARIES].splitlines() if scan.workspace.previous else []
     first_value = json.JSONDecoder().raw_decode
-    return [line for line in lines if first_value(line.decode(), 1)[0] in scan.spared]
+    return [line for line in lines if first_value(line.decode(), 1)[0] in scan.unchanged]
 
 
 async def _run_pass(scan: Scan, name: str, request: object, readable: Iterable[Path] = ()) -> list[bytes]:

@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from sandbox.programs import find_program
-from workers.contract.job import Job, Series, StagedSkill
+from workers.contract.job import IncrementalInput, Job, StagedSkill
 from workers.contract.outcome import Outcome, Reason, Status
 from workers.contract.records import digest
 from workers.contract.target import Target, TargetFile, content_digest
@@ -61,14 +61,16 @@ def scanner_jobs(
             target=target.root,
             skill=skill,
             cacheable=cacheable,
-            series=_series(shard, version, str(target.root), number, len(shards)) if scanner.incremental else None,
+            incremental=_incremental_input(shard, version, str(target.root), number, len(shards))
+            if scanner.incremental
+            else None,
         )
         jobs.append(job)
     return jobs
 
 
-def _series(files: Sequence[TargetFile], *identity: object) -> Series:
-    return Series(key=digest(identity), parts={file.path: file.digest for file in files})
+def _incremental_input(files: Sequence[TargetFile], *identity: object) -> IncrementalInput:
+    return IncrementalInput(key=digest(identity), parts={file.path: file.digest for file in files})
 
 
 def _is_versioned(scanner: Scanner, target: Target) -> bool:

@@ -5,7 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from orchestrator.panel.surface.versions import ABSENT, GITLINK, Change, Entry, Version, from_content, without_content
+from orchestrator.panel.surface.versions import (
+    ABSENT,
+    GITLINK,
+    Entry,
+    FileChange,
+    Version,
+    from_content,
+    without_content,
+)
 from orchestrator.target.revisions import read_blobs
 from sandbox.base.errors import UsageError
 from workers.git.repository import Git, fields
@@ -26,11 +34,11 @@ class IndexEntry(NamedTuple):
     """As `git ls-files -v` prints it."""
 
 
-async def between_commits(git: Git, base: str, head: str) -> list[Change]:
+async def between_commits(git: Git, base: str, head: str) -> list[FileChange]:
     return await load_changes(git, parse_raw(await git.output("diff-tree", *RAW_FORMAT, base, head)))
 
 
-async def in_index(git: Git, base: str) -> list[Change]:
+async def in_index(git: Git, base: str) -> list[FileChange]:
     asked = ("diff-index", "--cached", "--ita-invisible-in-index", *RAW_FORMAT, base)
     differences = parse_raw(await git.output(*asked, env=index_variable(git)))
     for path, difference in differences.items():
@@ -65,7 +73,7 @@ def parse_raw(output: bytes) -> dict[str, Difference]:
     return differences
 
 
-async def load_changes(git: Git, differences: Mapping[str, Difference]) -> list[Change]:
+async def load_changes(git: Git, differences: Mapping[str, Difference]) -> list[FileChange]:
     """Read the blobs of both sides. The changes are sorted by path."""
     uses: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
     for path, difference in differences.items():
@@ -82,4 +90,4 @@ async def load_changes(git: Git, differences: Mapping[str, Difference]) -> list[
         return None if entry.mode == ABSENT else versions.get((path, entry)) or without_content(entry)
 
     await read_blobs(git, uses, take)
-    return [Change(path, side(path, each.old), side(path, each.new)) for path, each in sorted(differences.items())]
+    return [FileChange(path, side(path, each.old), side(path, each.new)) for path, each in sorted(differences.items())]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from orchestrator.panel.surface.versions import Change
+from orchestrator.panel.surface.versions import FileChange
 from sandbox.base.text import printable
 from workers.git.repository import Git, GitError
 
@@ -61,7 +61,7 @@ class Patch:
         return frozenset(number for number, line in self.numbered() if self.whole or line.startswith("+"))
 
 
-async def patches_of(git: Git, changes: Sequence[Change], scratch: Path) -> list[Patch]:
+async def patches_of(git: Git, changes: Sequence[FileChange], scratch: Path) -> list[Patch]:
     """One for each change, except that the two halves of a rename make one."""
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         _lay_out(Path(name), changes)
@@ -90,7 +90,7 @@ def parse_sections(diff: str) -> dict[int, Section]:
     return sections
 
 
-def _lay_out(folder: Path, changes: Sequence[Change]) -> None:
+def _lay_out(folder: Path, changes: Sequence[FileChange]) -> None:
     for side in ("old", "new"):
         (folder / side).mkdir()
     for number, change in enumerate(changes):
@@ -99,7 +99,7 @@ def _lay_out(folder: Path, changes: Sequence[Change]) -> None:
                 (folder / side / str(number)).write_bytes(version.text.encode(errors="replace"))
 
 
-def _patch(before: Change, after: Change, hunks: str) -> Patch:
+def _patch(before: FileChange, after: FileChange, hunks: str) -> Patch:
     old, new, renamed = before.old, after.new, before.path != after.path
     remarks = [f"renamed from {before.path}"] if renamed else []
     if old is None or new is None:

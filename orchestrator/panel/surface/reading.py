@@ -14,7 +14,7 @@ from orchestrator.panel.surface.patches import Patch, patches_of
 from orchestrator.panel.surface.refs import commit_range, reviewed_repository, short
 from orchestrator.panel.surface.shards import Shard, shards_of
 from orchestrator.panel.surface.tree import Tree, tree_in_place, tree_of_commit, tree_of_index
-from orchestrator.panel.surface.versions import Change, from_disk
+from orchestrator.panel.surface.versions import FileChange, from_disk
 from orchestrator.panel.surface.working_tree import in_working_tree
 from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
@@ -45,7 +45,7 @@ class Surface:
 
 class _Comparison(NamedTuple):
     title: str
-    changes: list[Change]
+    changes: list[FileChange]
     tree: Tree
 
 
@@ -97,14 +97,16 @@ async def _of_paths(inventory: Inventory, paths: Sequence[str], is_excluded: _Pa
     files = []
     for path in sorted(named.union(path for path in tree.paths if path.startswith(prefixes))):
         await anyio.lowlevel.checkpoint()
-        files.append(Change(path, new=from_disk(tree.root, path)))
+        files.append(FileChange(path, new=from_disk(tree.root, path)))
     shown, omitted = _shown_and_omitted(files, lambda path: path not in named and is_excluded(path))
     omitted += [each for each in inventory.target.omitted if each.file.startswith(prefixes) and each.file not in named]
     patches = tuple(Patch(path=change.path, body=change.new.text, whole=True) for change in shown if change.new)
     return Surface(title=", ".join(path or "." for path in paths), tree=tree, patches=patches, omitted=tuple(omitted))
 
 
-def _shown_and_omitted(changes: Sequence[Change], is_excluded: _PathFilter) -> tuple[list[Change], list[Omission]]:
+def _shown_and_omitted(
+    changes: Sequence[FileChange], is_excluded: _PathFilter
+) -> tuple[list[FileChange], list[Omission]]:
     shown, omitted = [], []
     for change in changes:
         latest = change.new or change.old

@@ -46,7 +46,7 @@ class Version:
 
 
 @frozen
-class Change:
+class FileChange:
     path: str
     old: Version | None = None
     new: Version | None = None

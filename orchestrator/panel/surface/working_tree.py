@@ -21,8 +21,8 @@ from orchestrator.panel.surface.versions import (
     ABSENT,
     GITLINK,
     PLAIN,
-    Change,
     Entry,
+    FileChange,
     Version,
     from_disk,
     without_content,
@@ -40,27 +40,27 @@ _ASSUME_UNCHANGED = ("h",)
 _SKIP_WORKTREE = ("S", "s")
 
 
-async def in_working_tree(pool: Pool, git: Git, base: str, inventory: Inventory) -> list[Change]:
+async def in_working_tree(pool: Pool, git: Git, base: str, inventory: Inventory) -> list[FileChange]:
     if path := stalling_file(inventory.fingerprint):
         raise stalling_error(git.location.work_tree / path)
     # Of a folder that it cannot open, git says only that the tracked files in it were deleted.
     unreadable = (each.file for each in inventory.target.omitted if each.reason is OmissionReason.UNREADABLE)
     closed = tuple(path for path in unreadable if path.endswith("/"))
     changes = [change for change in await _changes(pool, git, base) if change.new or not change.path.startswith(closed)]
-    changes += [Change(folder, new=Version(mode=PLAIN, obstacle=OmissionReason.UNREADABLE)) for folder in closed]
+    changes += [FileChange(folder, new=Version(mode=PLAIN, obstacle=OmissionReason.UNREADABLE)) for folder in closed]
     return sorted(changes, key=lambda change: change.path)
 
 
-async def _changes(pool: Pool, git: Git, base: str) -> list[Change]:
+async def _changes(pool: Pool, git: Git, base: str) -> list[FileChange]:
     index = list(await index_entries(git))
     changes = await _tracked_changes(git, base, index)
     for path in await _untracked(git):
         await anyio.lowlevel.checkpoint()
         # After `git rm --cached`, a file is both deleted and untracked.
-        changes[path] = evolve(changes.get(path, Change(path)), new=from_disk(git.location.work_tree, path))
+        changes[path] = evolve(changes.get(path, FileChange(path)), new=from_disk(git.location.work_tree, path))
     for path, entry, _ in index:
         if entry.mode == GITLINK and path not in changes and await _has_edits(pool, git.location.work_tree / path):
-            changes[path] = Change(path, new=evolve(without_content(entry), detail="it has uncommitted changes"))
+            changes[path] = FileChange(path, new=evolve(without_content(entry), detail="it has uncommitted changes"))
     return [change for change in changes.values() if change.old != change.new]
 
 
@@ -73,7 +73,7 @@ async def _has_edits(pool: Pool, submodule: Path) -> bool:
         return bool(await _changes(pool, git, await head_or_empty_tree(git)))
 
 
-async def _tracked_changes(git: Git, base: str, index: Iterable[IndexEntry]) -> dict[str, Change]:
+async def _tracked_changes(git: Git, base: str, index: Iterable[IndexEntry]) -> dict[str, FileChange]:
     """Git names every file whose times have changed, so the content decides."""
     suspects = parse_raw(await git.output("diff-index", *RAW_FORMAT, base))
     suspects |= _overlooked(git.location.work_tree, index, suspects)
@@ -103,7 +103,7 @@ def _overlooked(root: Path, index: Iterable[IndexEntry], known: Mapping[str, Dif
     return suspects
 
 
-async def _only_line_ends_converted(git: Git, change: Change, old_blob: str) -> bool:
+async def _only_line_ends_converted(git: Git, change: FileChange, old_blob: str) -> bool:
     """Whether it differs from the base only by the line ends that git itself converts on checkout."""
     old, new = change.old, change.new
     if old is None or new is None or old == new or new.obstacle or (old.mode, old.text) != (new.mode, new.text):
