@@ -21,6 +21,7 @@ from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.session import existing_folder, open_session
 from orchestrator.settings.layers import load_settings
 from skills_index.catalogue import PHASES, Phase, Plane
+from workers.contract.attachments import AbsentSignal
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Reason, Usage
 
@@ -84,6 +85,6 @@ def _row(phase: Phase, plans: _Plans) -> dict[str, Any]:
 
 
 def _note(outcome: Outcome) -> str:
-    if outcome.reason is Reason.NO_FINDINGS_TO_PROCESS or outcome.data.get("signal") in FROM_FINDINGS:
+    if outcome.reason is Reason.NO_FINDINGS_TO_PROCESS or outcome.attached(AbsentSignal).signal in FROM_FINDINGS:
         return "only if earlier phases find something"
     return f"{outcome.status}/{reason_of(outcome)}"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from orchestrator.ledger.baseline import examined_by_tool
 from workers.citations.checking import ground
+from workers.contract.attachments import ExaminedBy, Links
 from workers.contract.outcome import Outcome, Status
 
 
@@ -21,8 +22,7 @@ def read_imports(paths: Sequence[str], root: Path) -> Outcome:
         detail=f"An imported result is incomplete: {'; '.join(failures)}" if failures else "",
         findings=ground((finding for each in outcomes.values() for finding in each.findings), root, verify=False),
         omitted=tuple(omission for each in outcomes.values() for omission in each.omitted),
-        data={
-            "links": [list(link) for each in outcomes.values() for link in each.data["links"]],
-            "examined_by": {tool: sorted(files) for tool, files in examined_by_tool(outcomes.values()).items()},
-        },
+    ).attach(
+        Links(tuple(link for each in outcomes.values() for link in each.attached(Links).links)),
+        ExaminedBy({tool: sorted(files) for tool, files in examined_by_tool(outcomes.values()).items()}),
     )

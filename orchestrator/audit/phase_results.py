@@ -16,6 +16,7 @@ from orchestrator.runs.notes import settings_of
 from orchestrator.runs.stops import pending_reason
 from sandbox.base.text import counted
 from skills_index.catalogue import PHASES, Phase, Plane
+from workers.contract.attachments import AbsentSignal
 from workers.contract.outcome import Outcome, Reason, Status
 
 UNFINISHED = (Status.FAILED, Status.PENDING)
@@ -67,7 +68,7 @@ def phase_result(phase: Phase, parts: Sequence[Part], issues: Sequence[Issue]) -
 
 def reason_of(outcome: Outcome) -> str:
     if outcome.reason is Reason.SIGNAL_ABSENT:
-        return f"{outcome.reason}:{outcome.data.get('signal')}"
+        return f"{outcome.reason}:{outcome.attached(AbsentSignal).signal}"
     return outcome.reason.value
 
 

@@ -26,7 +26,6 @@ from sandbox.base.errors import UsageError
 from sandbox.stage import remove_tree
 from workers.contract.exceptions import first_leaf
 from workers.contract.outcome import Outcome
-from workers.contract.records import converter
 from workers.scanners.kingfisher import Kingfisher
 from workers.scanners.shared_kingfisher import SharedKingfisher
 
@@ -109,6 +108,6 @@ async def _audit_one(session: Session, batch: Run, auditor: Auditor, assignment:
         try:
             await auditor.audit(session, run, assignment)
         finally:
-            outcome = Outcome(data=converter.unstructure(summarised(folder, run.state)))
+            outcome = Outcome().attach(summarised(folder, run.state))
             seconds = round(batch.elapsed - began, 3)
             batch.record(events.JobFinished(job=job, source=name, key="", outcome=outcome, seconds=seconds))

@@ -22,7 +22,6 @@ from orchestrator.runs.stops import halt_reason, why_stopped
 from sandbox.base.errors import UsageError
 from sandbox.base.files import write_atomically
 from sandbox.base.text import counted, one_line, some
-from workers.contract.records import converter
 
 TARGETS = "targets"
 """The topic of the note that lists a batch's targets."""
@@ -56,7 +55,7 @@ def result_of(folder: RunFolder, state: RunState, number: int, target: BatchTarg
             target=str(target), run_id=part.run_id, verdict=Verdict.INCOMPLETE, resumable=True, detail="not begun"
         )
     if job in state.results and job not in state.running:
-        return converter.structure(state.results[job].outcome.data, TargetResult)
+        return state.results[job].outcome.attached(TargetResult)
     return summarised(part, _state_of(part, state.start, target))
 
 

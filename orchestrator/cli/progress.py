@@ -12,6 +12,7 @@ import click
 from orchestrator.cli.stderr import say
 from orchestrator.engine import events
 from orchestrator.engine.run import Listener
+from orchestrator.reports.model import TargetResult
 from sandbox.base.text import counted, dollars, printable
 from workers.contract.outcome import Status, Usage
 
@@ -78,7 +79,8 @@ class Progress:
         if outcome.status is Status.FAILED:
             self._write(f"  {label}: failed ({outcome.reason}): {outcome.detail}")
         elif self._each_job and not event.cached:
-            result = outcome.data["verdict"] if self._is_batch else counted(len(outcome.findings), "finding")
+            found = counted(len(outcome.findings), "finding")
+            result = outcome.attached(TargetResult).verdict if self._is_batch else found
             self._write(f"  {label}: {result}, {event.seconds:.1f} s")
 
     def view(self) -> str:

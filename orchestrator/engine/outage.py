@@ -2,6 +2,7 @@
 
 from attrs import define
 
+from workers.contract.attachments import SystemicFailure
 from workers.contract.outcome import Outcome, Reason, Status
 
 _SUSPECTED, _CERTAIN = 2, 6
@@ -24,7 +25,7 @@ class OutageWatch:
         return self._score >= _CERTAIN
 
     def observe(self, outcome: Outcome) -> None:
-        reason = Reason.AGENT_UNAVAILABLE if outcome.data.get("systemic") else outcome.reason
+        reason = Reason.AGENT_UNAVAILABLE if outcome.attached(SystemicFailure).systemic else outcome.reason
         if outcome.status is Status.FAILED and reason in _WEIGHTS:
             self._score += _WEIGHTS[reason]
             self.cause = outcome.detail

@@ -6,6 +6,7 @@ from attrs import evolve, frozen
 
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.ledger.report_labels import is_imported
+from workers.contract.attachments import ExaminedBy
 from workers.contract.finding import State
 from workers.contract.outcome import Outcome
 
@@ -52,7 +53,7 @@ def examined_by_tool(imports: Iterable[Outcome]) -> dict[str, set[str]]:
     """The files that each tool behind some imported results says that it read. A tool without a name is ""."""
     examined: dict[str, set[str]] = {}
     for outcome in imports:
-        for tool, files in outcome.data.get("examined_by", {}).items():
+        for tool, files in outcome.attached(ExaminedBy).examined_by.items():
             examined.setdefault(tool, set()).update(files)
     return examined
 

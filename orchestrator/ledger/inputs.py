@@ -11,6 +11,7 @@ from orchestrator.ledger.documents import EXPECTED, errors_naming, read_document
 from orchestrator.ledger.report_labels import labelled
 from orchestrator.ledger.saved import is_report, outcome_of_report, parse_findings, parse_issues
 from workers.citations.secrecy import without_secrets
+from workers.contract.attachments import ExaminedBy, Links
 from workers.contract.finding import Finding
 from workers.contract.outcome import Outcome, Status
 from workers.formats.loose import relative_to
@@ -20,8 +21,7 @@ from workers.formats.sarif import read_sarif
 def read_findings(path: Path, *, root: Path | None = None) -> Outcome:
     """The findings of one file, without secrets. The outcome is failed if what wrote the file did not finish.
 
-    `data["examined_by"]` maps each source to the files that it is known to have looked at, and `data["links"]`
-    pairs the keys of the findings that a report of ours had in one issue.
+    It carries `ExaminedBy`, and `Links` between the findings that a report of ours had in one issue.
     """
     with errors_naming(path):
         return findings_of(read_document(path), root=root)
@@ -37,7 +37,7 @@ def findings_of(document: Any, *, root: Path | None = None) -> Outcome:
         outcome = _foreign_outcome(document, root)
     findings = labelled(without_secrets([relative_to(finding, root) for finding in outcome.findings]))
     links = _links(findings, issue_sizes=[len(issue.findings) for issue in issues])
-    return evolve(outcome, findings=findings, data={"examined_by": _examined_by(outcome, findings), "links": links})
+    return evolve(outcome, findings=findings).attach(_examined_by(outcome, findings), links)
 
 
 def _foreign_outcome(document: Any, root: Path | None) -> Outcome:
@@ -65,24 +65,24 @@ def _wrapped_findings(document: dict[str, Any]) -> Outcome:
     return evolve(outcome, findings=findings)
 
 
-def _links(findings: Sequence[Finding], *, issue_sizes: Sequence[int]) -> list[list[str]]:
+def _links(findings: Sequence[Finding], *, issue_sizes: Sequence[int]) -> Links:
     """Join the first member of each issue to its others. The keys are those after redacting and labelling."""
     links = []
     start = 0
     for size in issue_sizes:
         first, *others = findings[start : start + size]
-        links += [[first.key, other.key] for other in others]
+        links += [(first.key, other.key) for other in others]
         start += size
-    return links
+    return Links(tuple(links))
 
 
-def _examined_by(outcome: Outcome, findings: Sequence[Finding]) -> dict[str, list[str]]:
+def _examined_by(outcome: Outcome, findings: Sequence[Finding]) -> ExaminedBy:
     """What the file states and, for every other source that finished, the files that it cites."""
-    stated: dict[str, list[str]] = outcome.data.get("examined_by", {})
+    stated = outcome.attached(ExaminedBy)
     if outcome.status is not Status.COMPLETED:
         return stated
     cited = defaultdict(set)
     for finding in findings:
         if finding.file:
             cited[finding.source or ""].add(finding.file)
-    return {source: sorted(files) for source, files in cited.items()} | stated
+    return ExaminedBy({source: sorted(files) for source, files in cited.items()} | dict(stated.examined_by))

@@ -8,6 +8,7 @@ from attrs import evolve
 
 from orchestrator.ledger.consensus import issue_of
 from orchestrator.ledger.issue import BaselineState, Issue
+from workers.contract.attachments import ExaminedBy
 from workers.contract.finding import Finding, Judgement, Ruling, State
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
 from workers.formats.json_node import Node
@@ -82,8 +83,7 @@ def outcome_of_report(document: dict[str, Any], issues: Sequence[Issue]) -> Outc
         findings=tuple(member for issue in issues for member in issue.findings),
         examined=examined,
         omitted=omitted,
-        data={"examined_by": dict.fromkeys(_sources_that_finished(report), read_by_all) if read_by_all else {}},
-    )
+    ).attach(ExaminedBy(dict.fromkeys(_sources_that_finished(report), read_by_all) if read_by_all else {}))
 
 
 def _sources_that_finished(report: Node) -> list[str]:

@@ -2,10 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from orchestrator.engine.plan import Breaker, Step
 from orchestrator.engine.state import RunState
@@ -38,10 +38,13 @@ from workers.citations.allow_comments import without_allow_comment
 from workers.contract.finding import Finding, Judgement, Ruling, Severity
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Reason, Status
-from workers.contract.records import converter
 
-_MOTIONS = "motions"
-"""A key of `Outcome.data`."""
+
+@frozen
+class Motions:
+    """A persona's rulings, by `Finding.key`. Attached to its outcome."""
+
+    motions: Mapping[str, Ruling] = field(factory=dict)
 
 
 @frozen(kw_only=True)
@@ -140,8 +143,7 @@ class EpochPlan:
         findings = tuple(map(self.without_own_allowance, outcome.findings))
         if outcome.status is Status.COMPLETED and outcome.approved is None:
             return evolve(Outcome.failed("the reply held no vote", Reason.INVALID_REPLY), findings=findings)
-        motions = {_MOTIONS: converter.unstructure(outcome.rulings)} if outcome.rulings else {}
-        return evolve(outcome, findings=findings, rulings={}, data=motions)
+        return evolve(outcome, findings=findings, rulings={}).attach(Motions(outcome.rulings))
 
     def _cluster(self, state: RunState) -> list[Job]:
         if not self.settings.semantic_dedup:
@@ -179,8 +181,8 @@ class EpochPlan:
     def _closing_facts(self, state: RunState) -> ClosingFacts:
         motions = defaultdict(list)
         for outcome in state.outcomes(steps_in(state, self.number, StepKind.REVIEW)):
-            for key, motion in outcome.data.get(_MOTIONS, {}).items():
-                motions[key].append(converter.structure(motion, Ruling))
+            for key, motion in outcome.attached(Motions).motions.items():
+                motions[key].append(motion)
         gates = [step for earlier in range(self.number) for step in steps_in(state, earlier, StepKind.GATE)]
         return ClosingFacts(
             panel_size=len(self.charter.personas),

@@ -12,6 +12,7 @@ from orchestrator.review.forecast import Forecast
 from orchestrator.review.setup import budget_limits
 from orchestrator.runs.session import Extensions
 from sandbox.base.text import counted
+from workers.contract.attachments import Links
 from workers.contract.outcome import Usage
 
 
@@ -19,7 +20,7 @@ async def forecast_panel(repo: str, store: Store, flags: Mapping[str, Any]) -> F
     async with open_panel(repo, store, flags, Extensions()) as opening:
         settings, surface = opening.settings, opening.session.surface
     agent = panel_agent(settings, Extensions())
-    issues = build_ledger(opening.prior.findings, links=opening.prior.data["links"]).issues
+    issues = build_ledger(opening.prior.findings, links=opening.prior.attached(Links).links).issues
     plan = EpochPlan(number=1, charter=opening.charter, settings=settings, surface=surface, agent=agent, issues=issues)
     estimates = [job.estimate for shard in range(len(surface.shards)) for job in plan.reviews(shard) if job.estimate]
     return Forecast(

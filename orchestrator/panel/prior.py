@@ -11,6 +11,7 @@ from orchestrator.engine.store import Store
 from orchestrator.ledger.inputs import findings_of, read_findings
 from orchestrator.runs import kinds
 from sandbox.base.files import file_or_stdin
+from workers.contract.attachments import Links
 from workers.contract.finding import Finding, State
 from workers.contract.outcome import Outcome
 
@@ -22,9 +23,8 @@ def read_prior(sources: Iterable[str], store: Store, root: Path) -> Outcome:
     findings = {finding.key: _unsuppressed(finding) for outcome in outcomes.values() for finding in outcome.findings}
     return Outcome(
         findings=tuple(findings.values()),
-        data={"links": [link for outcome in outcomes.values() for link in outcome.data["links"]]},
         notices=tuple(f"--prior-findings {name}: {each.detail}" for name, each in outcomes.items() if each.detail),
-    )
+    ).attach(Links(tuple(link for outcome in outcomes.values() for link in outcome.attached(Links).links)))
 
 
 def _read(source: str, store: Store, root: Path) -> Outcome:

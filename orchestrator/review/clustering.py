@@ -12,6 +12,7 @@ from orchestrator.review.amending import amended
 from orchestrator.review.reviewer import Reviewer
 from sandbox.base.text import counted
 from workers.agents.contract import Request, Role
+from workers.contract.attachments import DuplicateGroups, Links
 from workers.contract.finding import Finding
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Status
@@ -31,7 +32,7 @@ _Pairs = Sequence[tuple[str, str]]
 
 
 def clustering_jobs(reviewer: Reviewer, step: str, findings: Iterable[Finding], model: str | None) -> list[Job]:
-    """Their outcomes hold `links`, pairs of `Finding.key` that the ledger joins."""
+    """Their outcomes carry `Links`."""
     pairs = doubtful_pairs(findings, MAX_PAIRS)
     return [
         _job(reviewer, f"{step}.{number}", pairs[start : start + _PAIRS_PER_CALL], model)
@@ -63,10 +64,10 @@ def _described(finding: Finding) -> str:
 def _links(pairs: _Pairs, answer: Outcome) -> Outcome:
     if answer.status is not Status.COMPLETED:
         return answer
-    group_of = _group_numbers(answer.data.get("groups", ()))
-    links = [[one, other] for one, other in pairs if one in group_of and group_of[one] == group_of.get(other)]
+    group_of = _group_numbers(answer.attached(DuplicateGroups).groups)
+    links = tuple((one, other) for one, other in pairs if one in group_of and group_of[one] == group_of.get(other))
     told = f"Semantic dedup: the model joined {len(links)} of {counted(len(pairs), 'doubtful pair')}."
-    return Outcome(data={"links": links}, notices=(*answer.notices, told))
+    return Outcome(notices=(*answer.notices, told)).attach(Links(links))
 
 
 def _group_numbers(groups: Iterable[Iterable[str]]) -> dict[str, int]:

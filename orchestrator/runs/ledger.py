@@ -10,6 +10,7 @@ from orchestrator.ledger.baseline import Baseline, LookedAt
 from orchestrator.ledger.ledger import Ledger, build_ledger
 from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, TRUSTED_COMMENTS, settings_of
 from workers.citations.allow_comments import without_allow_comment
+from workers.contract.attachments import Links
 from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
 from workers.contract.outcome import Outcome
 
@@ -28,7 +29,7 @@ def ledger_of(state: RunState, steps: Iterable[str] | None = None, looked_at: Lo
         map(without_allow_comment, findings) if settings.no_target_config else findings,
         rulings=_rulings(outcomes),
         fixes={key: fix for outcome in outcomes for key, fix in outcome.fixes.items()},
-        links=[(one, other) for outcome in outcomes for one, other in outcome.data.get("links", ())],
+        links=[link for outcome in outcomes for link in outcome.attached(Links).links],
         suppressions=settings.suppress,
         allow_comments=[(file, line) for file, line in comments],
         baseline=state.note(BASELINE, Baseline),

@@ -15,6 +15,7 @@ from orchestrator.settings.table import Settings
 from sandbox.redaction import redact
 from workers.citations.allow_comments import without_allow_comment
 from workers.citations.checking import ground
+from workers.contract.attachments import Links
 from workers.contract.finding import Finding
 from workers.contract.outcome import Outcome, Status, Usage
 
@@ -43,7 +44,7 @@ def merge_files(
     opinions, usage = second_opinion(findings) if second_opinion else ((), Usage())
     ledger = build_ledger(
         findings,
-        links=[(one, other) for each in (*inputs, *opinions) for one, other in each.data.get("links", ())],
+        links=[link for each in (*inputs, *opinions) for link in each.attached(Links).links],
         suppressions=settings.suppress,
         baseline=baseline,
         looked_at=looked_at_by_tools(inputs),

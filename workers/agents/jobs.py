@@ -19,6 +19,7 @@ from workers.agents.reformatting import reformat_request, supported_part
 from workers.agents.reply import Reply, parse_reply
 from workers.agents.reply_format import reply_instructions
 from workers.agents.working_copy import move_to_a_copy
+from workers.contract.attachments import SystemicFailure
 from workers.contract.job import Job, Lane, StagedSkill
 from workers.contract.outcome import Outcome, Reason
 from workers.contract.records import digest
@@ -137,7 +138,7 @@ def _invalid_reply(text: str, workspace: Workspace) -> Outcome:
     outcome = Outcome.failed(f"the reply was no review: {quoted}", Reason.INVALID_REPLY)
     # A wrapper script often prints its provider's login or quota error and exits 0. A few of those stop the run.
     is_systemic = len(text) <= _MAX_ERROR_CHARACTERS and failure(text).reason is not Reason.EXECUTION_ERROR
-    return evolve(outcome, data={"systemic": True}) if is_systemic else outcome
+    return outcome.attach(SystemicFailure(is_systemic))
 
 
 async def _read(reader: Reader, reply: Reply) -> Outcome:

@@ -15,6 +15,7 @@ from workers.agents.reply import Reply
 from workers.agents.untrusted_json import as_list, as_object, as_text
 from workers.citations.checking import ground
 from workers.citations.secrecy import holds_secret, secret_values, without_secrets
+from workers.contract.attachments import DuplicateGroups
 from workers.contract.finding import Finding, Judgement, Ruling
 from workers.contract.outcome import Outcome
 from workers.formats.loose import parse_finding, relative_to
@@ -46,7 +47,7 @@ class Reader:
             return redact(text, [*self.secrets, *quoted])[:_LONGEST_TEXT]
 
         findings = ground(claims, self.target, verify=True)
-        groups = [[str(_depth_limited(name)) for name in as_list(group)] for group in reply.groups]
+        groups = tuple(tuple(str(_depth_limited(name)) for name in as_list(group)) for group in reply.groups)
         return Outcome(
             findings=without_secrets(findings, self.secrets) if self.secrets else findings,
             approved=reply.approved,
@@ -56,8 +57,7 @@ class Reader:
                 key: clean(fix) for key, item in self._by_finding_key(reply.fixes) if (fix := as_text(item.get("fix")))
             },
             notices=tuple(map(clean, notices)),
-            data={"groups": groups} if groups else {},
-        )
+        ).attach(DuplicateGroups(groups))
 
     def _claims(self, items: Iterable[Any]) -> tuple[list[Finding], list[str]]:
         """The findings without exact repeats, and notices about those that were malformed."""

@@ -1,12 +1,17 @@
 """What a job returns. Every way that it can end has a name, so a crash never looks like a clean result."""
 
 import enum
+import json
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from attrs import field, frozen
+from attrs import evolve, field, fields_dict, frozen
 
+from workers.contract.attachments import AbsentSignal
 from workers.contract.finding import Finding, Ruling
+from workers.contract.records import converter, to_json
+
+_Record = TypeVar("_Record")
 
 
 class Status(enum.StrEnum):
@@ -131,11 +136,24 @@ class Outcome:
     artifacts: tuple[str, ...] = ()
     """Names of the files that the job kept."""
     data: Mapping[str, Any] = field(factory=dict)
-    """Small JSON values for the planner that made the job."""
+    """The stored form of the attached records. Use `attach` and `attached`."""
+
+    def attach(self, *records: Any) -> Self:
+        """A copy that carries these small attrs records, each in place of any earlier one of its class."""
+        data = dict(self.data)
+        for record in records:
+            replaced = fields_dict(type(record))
+            # Through JSON, so that a live outcome equals the one that is read back from the journal.
+            data = {key: data[key] for key in data if key not in replaced} | json.loads(to_json(record))
+        return evolve(self, data=data)
+
+    def attached(self, kind: type[_Record]) -> _Record:
+        """The record of this class. If none was attached, its fields have their defaults."""
+        return converter.structure(self.data, kind)
 
     @classmethod
     def signal_absent(cls, signal: str) -> Self:
-        return cls(status=Status.NOT_APPLICABLE, reason=Reason.SIGNAL_ABSENT, data={"signal": signal})
+        return cls(status=Status.NOT_APPLICABLE, reason=Reason.SIGNAL_ABSENT).attach(AbsentSignal(signal))
 
     @classmethod
     def failed(cls, detail: str, reason: Reason = Reason.EXECUTION_ERROR) -> Self:

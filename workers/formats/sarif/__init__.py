@@ -3,6 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
+from workers.contract.attachments import ExaminedBy
 from workers.contract.finding import Finding
 from workers.contract.outcome import Omission, Outcome, Reason, Status
 from workers.formats.json_node import Node
@@ -38,8 +39,7 @@ def read_sarif(document: object, *, root: Path | None = None, source: str | None
         findings=tuple(findings),
         examined=tuple(sorted(set().union(*examined_by.values()))),
         omitted=tuple(dict.fromkeys(omitted)),
-        data={"examined_by": {tool: sorted(files) for tool, files in examined_by.items()}},
-    )
+    ).attach(ExaminedBy({tool: sorted(files) for tool, files in examined_by.items()}))
 
 
 def _check_shape(log: Node) -> None:
