@@ -9,7 +9,7 @@ import click
 from orchestrator.cli.output import write_stdout
 from orchestrator.cli.stderr import say
 from orchestrator.settings.values import seconds
-from orchestrator.workflow.glance import find_root
+from orchestrator.workflow.paths import find_root
 from orchestrator.workflow.progress import status
 from sandbox.base.errors import UsageError
 from sandbox.base.text import printable

@@ -10,7 +10,7 @@ from orchestrator.cli.phase_common import FILE, announce, named_root, project_ro
 from orchestrator.cli.stderr import complain
 from orchestrator.cli.tables import show_json
 from orchestrator.workflow import store
-from orchestrator.workflow.glance import is_home
+from orchestrator.workflow.paths import is_home
 from orchestrator.workflow.record import LEVELS
 from sandbox.base.errors import UsageError
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from orchestrator.hooks.protocol import AFTER_FAILURE
 from orchestrator.hooks.settings import Settings, our_entries, read_settings
 from orchestrator.workflow.declaration import init
-from orchestrator.workflow.glance import ESCAPE_HATCH, hooks_are_off
+from orchestrator.workflow.paths import ESCAPE_HATCH, hooks_are_off
 from orchestrator.workflow.steps import approve
 
 _FORBIDDEN = "forbidden.txt"

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 
 from orchestrator.hooks.protocol import PATH_ARGUMENTS, SHELL_TOOL, deny, listed, open_phases_above, shown, strictest
-from orchestrator.workflow.glance import PENDING_APPROVAL, STATE_FILES, hooks_are_off, is_home
-from orchestrator.workflow.scope import is_allowed
+from orchestrator.workflow.paths import PENDING_APPROVAL, STATE_FILES, hooks_are_off, is_allowed, is_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import json
 import os
 import sys
 
-from orchestrator.workflow.glance import find_root, read_open_phase
+from orchestrator.workflow.paths import find_root, read_open_phase
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 
 from orchestrator.hooks.protocol import AFTER_FAILURE, PATH_ARGUMENTS, blocking_reply, context_reply, listed, shown
-from orchestrator.workflow.glance import PENDING_APPROVAL
+from orchestrator.workflow.paths import PENDING_APPROVAL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

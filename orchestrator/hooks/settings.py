@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from orchestrator.hooks.main import EVENTS
 from orchestrator.hooks.protocol import AFTER_FAILURE, PATH_ARGUMENTS, SHELL_TOOL
 from orchestrator.policy.documents import load_json
-from orchestrator.workflow.glance import is_home
+from orchestrator.workflow.paths import is_home
 from sandbox.base.errors import UsageError
 from sandbox.base.files import read_user_text, real_path, write_atomically
 

@@ -11,15 +11,15 @@ from orchestrator.hooks.protocol import ask, deny, nearest, open_phases_above, s
 from orchestrator.policy.shell import UNKNOWN, Change, analyse
 from orchestrator.policy.shell.footprint import FOLDER
 from orchestrator.policy.shell.options import Options
-from orchestrator.workflow.glance import (
+from orchestrator.workflow.paths import (
     PENDING_APPROVAL,
     REVIEWS_FOLDER,
     STATE_FILE,
     STATE_FILES,
     find_root,
     hooks_are_off,
+    is_allowed,
 )
-from orchestrator.workflow.scope import is_allowed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import json
 import os
 import zlib
 
-from orchestrator.workflow.scope import is_allowed, is_bookkeeping
+from orchestrator.workflow.paths import is_allowed, is_bookkeeping
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

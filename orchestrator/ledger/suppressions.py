@@ -1,20 +1,18 @@
 """The `[[suppress]]` tables of a configuration file, and the findings that each of them selects."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from attrs import frozen
 
 from orchestrator.ledger.issue import Issue
 from sandbox.base.errors import UsageError
+from sandbox.base.globs import gitignore
 from workers.contract.finding import Finding
 from workers.formats.loose import parse_cwe
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 _SELECTORS = ("id", "rule", "cwe", "path", "source")
 _KEYS = (*_SELECTORS, "reason", "expires")
@@ -48,7 +46,7 @@ class Suppression:
             and (self.cwe is None or self.cwe in (finding.cwe, issue.cwe))
             and (self.rule is None or self.rule.casefold() == (finding.claim_class or "").casefold())
             and (self.source is None or self.source.casefold() == (finding.source or "").casefold())
-            and (self.path is None or (issue.file is not None and _pattern(self.path).match_file(issue.file)))
+            and (self.path is None or (issue.file is not None and _pattern(self.path)(issue.file)))
         )
 
 
@@ -108,7 +106,5 @@ def _parse_date(value: object) -> date:
 
 
 @cache
-def _pattern(path: str) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-
-    return GitIgnoreSpec.from_lines([path])
+def _pattern(path: str) -> Callable[[str], bool]:
+    return gitignore([path])

@@ -16,6 +16,7 @@ from orchestrator.target.fingerprint import Fingerprint, Mark, mark_of, take_fin
 from orchestrator.target.listing import Listing, list_target
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE
+from sandbox.base.globs import gitignore
 from workers.contract.outcome import Omission, OmissionReason
 from workers.contract.pool import Pool
 from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile
@@ -43,10 +44,8 @@ async def take_inventory(root: Path, pool: Pool, *, memo_folder: Path, exclude: 
 def exclusion(patterns: Sequence[str]) -> Callable[[str], bool]:
     if not patterns:
         return lambda _: False
-    from pathspec import GitIgnoreSpec
-
     try:
-        return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns).match_file
+        return gitignore(pattern.removeprefix("./") for pattern in patterns)
     except ValueError as error:
         raise UsageError(f"an exclude pattern is not valid ({error}); write it as in .gitignore") from error
 

@@ -4,7 +4,7 @@
 the disk. The commands are in `declaration`, `steps`, `proof`, `reviewing`, `closing`, `recovery` and `progress`.
 """
 
-# The hooks import `glance` and `scope` on every tool call of a coding agent, so nothing is imported here eagerly.
+# The hooks import `paths` on every tool call of a coding agent, so nothing is imported here eagerly.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.workflow.reviewers import get_reviewer

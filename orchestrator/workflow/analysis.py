@@ -9,7 +9,7 @@ from orchestrator.multidim.problems import REJECT
 from orchestrator.multidim.validator import judge
 from orchestrator.multidim.words import words
 from orchestrator.workflow.artifacts import REFERENCE, Artifact, artifact_for
-from orchestrator.workflow.glance import ANALYSIS_FOLDER
+from orchestrator.workflow.paths import ANALYSIS_FOLDER
 from orchestrator.workflow.record import Phase
 
 _KEYS_BY_FLAG = {"context": "context", "depth": "depth", "axes": "axes", "ref": "analysis_ref"}

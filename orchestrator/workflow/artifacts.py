@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from orchestrator import multidim
 from orchestrator.multidim.problems import REJECT
-from orchestrator.workflow.glance import ANALYSIS_FOLDER
 from orchestrator.workflow.machine import RefusedError
+from orchestrator.workflow.paths import ANALYSIS_FOLDER
 from orchestrator.workflow.record import LEVELS
 from orchestrator.workflow.repository import find_repository, keep_out_of_git
 from sandbox.base.errors import UsageError

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from orchestrator.workflow.machine import RefusedError
+from orchestrator.workflow.paths import is_allowed
 from orchestrator.workflow.progress import listed, unmet_on_disk
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.proof import run_proof
 from orchestrator.workflow.record import Phase, now
 from orchestrator.workflow.repository import Repository, resolve_commit, tree_of
-from orchestrator.workflow.scope import is_allowed
 from orchestrator.workflow.snapshot import differing
 from orchestrator.workflow.transaction import check_allowed, locked_project, relocked_project, save_transition
 from orchestrator.workflow.worktree import checked_out

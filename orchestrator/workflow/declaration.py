@@ -8,8 +8,8 @@ from typing import Any
 from orchestrator.workflow import journal, store
 from orchestrator.workflow.analysis import analysis_problem
 from orchestrator.workflow.entries import parse_entries
-from orchestrator.workflow.glance import PENDING_APPROVAL, PROJECT_ID_FILE
 from orchestrator.workflow.machine import RefusedError
+from orchestrator.workflow.paths import PENDING_APPROVAL, PROJECT_ID_FILE
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.record import BINDING_VERSION, LEVELS, Phase, new_id, now
 from orchestrator.workflow.repository import find_repository, keep_out_of_git, resolve_commit

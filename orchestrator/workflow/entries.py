@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sandbox.base.errors import UsageError
 from sandbox.base.files import real_path
+from sandbox.base.globs import expand_braces
 
 _COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 def parse_entries(root: Path, values: Iterable[str]) -> list[str]:
@@ -17,7 +17,7 @@ def parse_entries(root: Path, values: Iterable[str]) -> list[str]:
     entries = []
     for value in values:
         for part in _split(root, value):
-            entries += [_relative(root, entry) for entry in _expand_braces(part)]
+            entries += [_relative(root, entry) for entry in expand_braces(part)]
     return list(dict.fromkeys(entries))
 
 
@@ -25,14 +25,6 @@ def _split(root: Path, value: str) -> list[str]:
     """A value is a comma-separated list, unless a file has that very name."""
     parts = [value] if os.path.lexists(root / value) else _COMMA_OUTSIDE_BRACES.split(value)
     return [part.strip() for part in parts if part.strip()]
-
-
-def _expand_braces(entry: str) -> list[str]:
-    """`a.{c,h}` is `a.c` and `a.h`."""
-    if not (braces := _BRACES.search(entry)):
-        return [entry]
-    before, after = entry[: braces.start()], entry[braces.end() :]
-    return [expanded for choice in braces[1].split(",") for expanded in _expand_braces(before + choice + after)]
 
 
 def _relative(root: Path, entry: str) -> str:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from orchestrator.workflow.glance import JOURNAL_FILE
+from orchestrator.workflow.paths import JOURNAL_FILE
 from orchestrator.workflow.record import Phase, new_id, parse_phase
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE, read_regular

@@ -8,7 +8,7 @@ import enum
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from orchestrator.workflow.glance import PENDING_APPROVAL, REVIEWS_FOLDER
+from orchestrator.workflow.paths import PENDING_APPROVAL, REVIEWS_FOLDER
 from orchestrator.workflow.record import ACTIVE, COMPLETE, RESET, Phase
 from orchestrator.workflow.verdicts import PASSING
 from sandbox.base.errors import UsageError

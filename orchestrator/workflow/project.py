@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.workflow import adoption, journal
+from orchestrator.workflow.paths import is_allowed, is_bookkeeping
 from orchestrator.workflow.record import Phase
 from orchestrator.workflow.repository import find_repository, resolve_commit, touched_paths, tree_of
-from orchestrator.workflow.scope import is_allowed, is_bookkeeping
 from orchestrator.workflow.snapshot import differing, is_output, take_snapshot
 
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, TextIO
 
+from orchestrator.workflow.paths import is_allowed
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.record import Phase, now
 from orchestrator.workflow.repository import plain_environment
-from orchestrator.workflow.scope import is_allowed
 from orchestrator.workflow.snapshot import differing, is_output
 from orchestrator.workflow.transaction import check_allowed, locked_project, relocked_project, save_transition
 from sandbox.pipes import Capture

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from types import GenericAlias, UnionType
 from typing import Any, NamedTuple
 
-from orchestrator.workflow.glance import PENDING_APPROVAL
+from orchestrator.workflow.paths import PENDING_APPROVAL
 
 ACTIVE, COMPLETE, RESET = "active", "complete", "reset"
 BINDING_VERSION = 1

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from orchestrator.workflow import journal, machine, store
-from orchestrator.workflow.glance import JOURNAL_FILE, STATE_FILE
+from orchestrator.workflow.paths import JOURNAL_FILE, STATE_FILE
 from orchestrator.workflow.record import Phase
 from sandbox.base.errors import UsageError
 

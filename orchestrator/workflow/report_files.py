@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from orchestrator.workflow.glance import REVIEWS_FOLDER
 from orchestrator.workflow.machine import RefusedError
+from orchestrator.workflow.paths import REVIEWS_FOLDER
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.verdicts import Verdict, parse_verdict
 from sandbox.base.errors import UsageError

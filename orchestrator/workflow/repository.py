@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.workflow.glance import BOOKKEEPING
+from orchestrator.workflow.paths import BOOKKEEPING
 from sandbox.base.errors import UsageError
 from sandbox.base.text import one_line
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from orchestrator.workflow.paths import is_allowed, is_bookkeeping
 from orchestrator.workflow.record import Phase, hash_of
 from orchestrator.workflow.repository import (
     EXCLUDES,
@@ -20,7 +21,6 @@ from orchestrator.workflow.repository import (
     submodules_in,
     update_index,
 )
-from orchestrator.workflow.scope import is_allowed, is_bookkeeping
 
 # What tools leave behind. It counts only once it is tracked, even in a project that does not ignore it.
 _LITTER = (

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.workflow import journal
-from orchestrator.workflow.glance import LOCK_FILE, STATE_FILE
+from orchestrator.workflow.paths import LOCK_FILE, STATE_FILE
 from orchestrator.workflow.record import BINDING_VERSION, Phase, parse_phase
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE, read_regular, write_atomically

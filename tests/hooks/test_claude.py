@@ -2,7 +2,7 @@
 
 import json
 
-from orchestrator.workflow.glance import read_open_phase
+from orchestrator.workflow.paths import read_open_phase
 from tests.hooks.project import FILES, open_phase
 from tests.support.claude import run_claude
 from tests.support.mock_anthropic import mock_anthropic

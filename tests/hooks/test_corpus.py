@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator.policy import Effect
 from orchestrator.policy.shell import analyse
-from orchestrator.workflow.scope import is_allowed
+from orchestrator.workflow.paths import is_allowed
 from tests.hooks.project import ALLOWED, decision, make_project, open_phase, reply, shell
 
 TEXT = Path(__file__).with_name("commands.txt").read_text(encoding="utf-8")

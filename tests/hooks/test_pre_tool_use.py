@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from orchestrator.workflow.glance import ESCAPE_HATCH, STATE_FILE, STATE_FILES
+from orchestrator.workflow.paths import ESCAPE_HATCH, STATE_FILE, STATE_FILES
 from tests.hooks.project import decision, open_phase, run_installed, shell, write
 from tests.support.repos import write_files
 

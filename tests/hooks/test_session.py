@@ -1,6 +1,6 @@
 import json
 
-from orchestrator.workflow.glance import JOURNAL_FILE, read_open_phase
+from orchestrator.workflow.paths import JOURNAL_FILE, read_open_phase
 from tests.hooks.project import decision, open_phase, reply, shell
 from tests.support.programs import orchestrate
 from tests.support.repos import commit, write_files

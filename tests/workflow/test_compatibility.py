@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from orchestrator.workflow import glance
+from orchestrator.workflow import paths
 from tests.support.repos import git, make_repo
 from tests.workflow.driver import FILES, FIXTURES, Driver
 
@@ -20,7 +20,7 @@ def test_a_journal_of_the_first_release_opens(phase):
 def test_the_hashes_of_the_first_release_still_hold(tmp_path):
     phase = Driver(tmp_path.resolve())
     events = (FIXTURES / "v1/phase/phase-log.jsonl").read_text().splitlines(keepends=True)
-    phase.write({**FILES, glance.JOURNAL_FILE: "".join(events[:-1])})
+    phase.write({**FILES, paths.JOURNAL_FILE: "".join(events[:-1])})
     phase.ok("rebuild")
     assert phase.close()[0] == 0
 

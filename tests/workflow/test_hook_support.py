@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from orchestrator.workflow import glance
-from orchestrator.workflow.scope import is_allowed
+from orchestrator.workflow import paths
+from orchestrator.workflow.paths import is_allowed
 from tests.support.repos import write_files
 
 OPEN = {"active": True, "status": "active", "objective": "x", "proof_command": "make", "files_allowed": ["a"]}
@@ -32,14 +32,14 @@ def test_files_folders_and_globs(entry, covered, not_covered):
     assert not is_allowed(not_covered, [entry])
 
 
-def test_a_glance_honours_the_escape_hatch_and_ignores_the_home_folder(private_home):
-    project = write_files(private_home / "project", {glance.STATE_FILE: json.dumps(OPEN)})
-    write_files(private_home, {glance.STATE_FILE: json.dumps(OPEN)})
-    assert glance.find_root(str(project / "not/yet/there.py")) == str(project.resolve())
-    assert glance.find_root(str(private_home / "elsewhere")) is None
-    assert glance.read_open_phase(str(project)) == OPEN
-    write_files(project, {glance.ESCAPE_HATCH: ""})
-    assert glance.read_open_phase(str(project)) is None
+def test_finding_a_phase_honours_the_escape_hatch_and_ignores_the_home_folder(private_home):
+    project = write_files(private_home / "project", {paths.STATE_FILE: json.dumps(OPEN)})
+    write_files(private_home, {paths.STATE_FILE: json.dumps(OPEN)})
+    assert paths.find_root(str(project / "not/yet/there.py")) == str(project.resolve())
+    assert paths.find_root(str(private_home / "elsewhere")) is None
+    assert paths.read_open_phase(str(project)) == OPEN
+    write_files(project, {paths.ESCAPE_HATCH: ""})
+    assert paths.read_open_phase(str(project)) is None
 
 
 def test_what_the_hooks_use_imports_nothing_heavy(phase):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from orchestrator.workflow import reviewing
-from orchestrator.workflow.glance import STATE_FILE
+from orchestrator.workflow.paths import STATE_FILE
 from orchestrator.workflow.reviewers.contract import Review, Reviewer
 from orchestrator.workflow.verdicts import Verdict
 from sandbox.base.errors import UsageError

@@ -1,7 +1,6 @@
 """The tools that `api` and `codex` reviewers get: bounded, and confined to the target. They run in a worker."""
 
 import contextlib
-import fnmatch
 import itertools
 import os
 import re
@@ -16,6 +15,7 @@ from typing import Any
 from attrs import frozen
 
 from sandbox.base.files import read_within, real_path
+from sandbox.base.globs import covers, expand_braces
 from sandbox.base.text import decode, source_lines, with_unix_line_ends
 from workers.agents.tool_grants import ToolGrants
 from workers.agents.untrusted_json import as_count, as_text
@@ -194,11 +194,13 @@ class Toolbox:
         return real.relative_to(root).as_posix()
 
     def _files(self, under: str, glob: str) -> Iterator[str]:
-        top, patterns = self.root / self._inside(under), _alternatives(glob.removeprefix("./"))
+        top = self.root / self._inside(under)
+        # Models write `*.{py}` too, which a shell would leave as it is.
+        alternatives = itertools.islice(expand_braces(re.sub(r"\{(\w+)\}", r"\1", glob)), _MOST_GLOB_ALTERNATIVES)
+        globs = [one if "/" in one.removeprefix("./") else f"**/{one}" for one in alternatives]
         for file in _files_under(top):
             path = file.relative_to(self.root).as_posix()
-            forms = (path, file.name, os.path.relpath(file, top))
-            if any(fnmatch.fnmatchcase(form, pattern) for form in forms for pattern in patterns):
+            if any(covers(one, form) for form in (path, os.path.relpath(file, top)) for one in globs):
                 yield path
 
 
@@ -208,14 +210,6 @@ def _files_under(top: Path) -> Iterator[Path]:
     for folder, subfolders, names in os.walk(top):
         subfolders[:] = sorted(set(subfolders) - _UNSEARCHED)
         yield from (Path(folder, name) for name in sorted(names))
-
-
-def _alternatives(glob: str) -> list[str]:
-    """`fnmatch` knows neither braces nor that `**/` may stand for nothing."""
-    # Splitting at a group leaves what stood in braces at the odd indices.
-    parts = [part.split(",") if index % 2 else [part] for index, part in enumerate(re.split(r"\{([^{}]*)\}", glob))]
-    patterns = ["".join(choice) for choice in itertools.islice(itertools.product(*parts), _MOST_GLOB_ALTERNATIVES)]
-    return [*patterns, *(pattern.replace("**/", "") for pattern in patterns if "**/" in pattern)]
 
 
 def _first_results(results: Iterator[str]) -> Iterator[str]:

@@ -1,10 +1,14 @@
-"""A quick look at a project's phase, for the hooks. It imports only what they can afford on every tool call."""
+"""The workflow's own files, the phase above a path, and the paths that a phase covers.
+
+The hooks import this on every tool call, so its imports stay light.
+"""
 
 import json
 import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
 # All are relative to the project's root.
@@ -21,6 +25,7 @@ ANALYSIS_FOLDER = ".phases/analysis"
 PROJECT_ID_FILE = ".claude/project-id"
 BOOKKEEPING = (*STATE_FILES, REVIEWS_FOLDER, ANALYSIS_FOLDER, PROJECT_ID_FILE)
 """All that belongs to the workflow and not to the project."""
+_BOOKKEEPING_PREFIXES = tuple(f"{path}/" for path in BOOKKEEPING)
 
 PENDING_APPROVAL = "pending_approval"
 """The `status` of an open phase that nobody has approved yet."""
@@ -76,3 +81,22 @@ def _is_open_phase(state: "dict[str, Any]") -> bool:
     files = state.get("files_allowed")
     texts = [state.get(key) for key in ("status", "objective", "proof_command")]
     return state.get("active") is True and isinstance(files, list) and all(isinstance(v, str) for v in texts + files)
+
+
+def is_allowed(relative_path: str, files_allowed: "Iterable[str]") -> bool:
+    """Whether a phase may change this path, given relative to the root with links and `..` already resolved.
+
+    An entry is a file, a folder or a glob, anchored at the root. The reviews folder is always allowed; the phase's own
+    state never is.
+    """
+    from sandbox.base.globs import covers, path_names
+
+    names = path_names(relative_path)
+    if ".." in names or "/".join(names) in STATE_FILES:
+        return False
+    return any(entry and covers(entry, relative_path) for entry in (REVIEWS_FOLDER, *files_allowed))
+
+
+def is_bookkeeping(relative_path: str) -> bool:
+    """Whether the path belongs to the workflow itself, and so to no hash and no diff."""
+    return f"{relative_path}/".startswith(_BOOKKEEPING_PREFIXES)
