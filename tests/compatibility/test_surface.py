@@ -2,6 +2,8 @@
 
 import json
 import sys
+from functools import reduce
+from operator import getitem
 
 import pytest
 
@@ -78,8 +80,8 @@ def test_the_source_still_names_the_other_variables(released):
 
 def promises(schema, node, path=""):
     """The keys that a schema gives, and the words that it lists for each."""
-    if "$ref" in node and (name := node["$ref"].rpartition("/")[2]) != "#":
-        yield from promises(schema, schema["$defs"][name], path)
+    if "$ref" in node:
+        yield from promises(schema, reduce(getitem, node["$ref"].split("/")[1:], schema), path)
     yield from (f"{path} = {word}" for word in node.get("enum", [node["const"]] if "const" in node else []))
     for key, inner in node.get("properties", {}).items():
         yield f"{path}.{key}"
