@@ -87,7 +87,7 @@ class Pool:
             meter=meter or Meter(),
             job_folder=job_folder,
             tool_cache=self.tool_cache,
-            previous=previous,
+            precedent=previous,
         )
         try:
             outcome = _as_recorded(await _work(job, workspace, job.timeout or timeout), job, workspace)

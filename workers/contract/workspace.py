@@ -79,7 +79,7 @@ class Workspace:
     """The job's folder in the run, made on first use. No worker can reach it."""
     tool_cache: Path
     """Outlives the run, for a tool's compiled rules or its database. A job mounts its own part by itself."""
-    previous: PreviousResult | None = None
+    previous: PreviousResult | None = field(default=None, alias="precedent")
     skill_file: Path | None = None
     secrets: list[str] = field(factory=list)
     """Values that were handed to the worker, and so must be masked in whatever comes back."""
