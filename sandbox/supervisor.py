@@ -77,6 +77,9 @@ class Supervisor:
         return self
 
     def __exit__(self, *_: object) -> None:
+        # All first, so that they end side by side.
+        for warden in self._idle:
+            warden.hang_up()
         while self._idle:
             self._idle.pop().close()
 

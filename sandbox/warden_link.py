@@ -16,6 +16,7 @@ import anyio
 from sandbox.warden import tree, wire
 
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from sandbox.warden.serve import main; main()"
+_EXIT_SECONDS = 1
 
 
 class WardenLink:
@@ -77,12 +78,16 @@ class WardenLink:
         del self._received[:end]
         return message
 
-    def close(self) -> None:
+    def hang_up(self) -> None:
         if self._worker:
             tree.signal_group(self._worker, signal.SIGKILL)
         self._line.close()
-        if not self.idle:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(1)
-        self._process.kill()
-        self._process.wait()
+
+    def close(self) -> None:
+        self.hang_up()
+        try:
+            # Left to end by itself, the pair leaves no zombie behind in a container that has no init.
+            self._process.wait(_EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            tree.signal_group(self._process.pid, signal.SIGKILL)
+            self._process.wait()

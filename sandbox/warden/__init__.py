@@ -5,5 +5,8 @@ and at end-of-file it kills everything below it. On Linux it adopts orphans, so 
 single-threaded, it may also run Python between fork and exec, and it is a parent that lasts: the parent-death signal
 follows a thread, and trio's spawning threads end after ten idle seconds.
 
+It is a pair of processes. The one that serves is the supervisor's grandchild, so it outlives a kill of the supervisor
+together with its children.
+
 It starts with `-I -S`, so this package imports the standard library alone.
 """

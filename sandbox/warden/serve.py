@@ -30,9 +30,6 @@ class _Warden:
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        # A service manager signals every process at once. The supervisor decides, or its death does.
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda *_: None)
 
     def serve(self) -> None:
         with contextlib.suppress(EOFError, ConnectionError):
@@ -133,10 +130,21 @@ def _become_worker(request: "dict[str, Any]", descriptors: list[int], complain: 
 
 
 def main() -> None:
-    if sys.platform == "linux":
-        linux.adopt_orphans()
+    """The warden serves from a child, and this process waits for it. Either one clears up if the other is killed."""
+    # A service manager signals every process at once. The supervisor decides, or its death does.
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
     # execvpe imports this on first use, and a confined child might no longer be able to.
     import warnings  # noqa: F401
 
-    _Warden().serve()
+    server = os.fork()
+    if sys.platform == "linux":
+        linux.adopt_orphans()
+    if server:
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(server, 0)
+        # This process holds the line open too, so the supervisor hears of the death only once the orphans are gone.
+        tree.kill_all(server, {})
+    else:
+        _Warden().serve()
     os._exit(0)

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import anyio
 import pytest
@@ -81,15 +82,25 @@ anyio.run(run, shell(sys.stdin.read(), Path(sys.argv[1]), sys.argv[2]), backend=
 """
 
 
+def children_of(pid):
+    return [int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()]
+
+
 @every_isolation
-def test_nothing_survives_sigkill_of_the_supervisor(tmp_path, isolation, pytestconfig):
+@pytest.mark.parametrize("generation", [0, 1, 2], ids=["alone", "with its children", "with its grandchildren"])
+def test_nothing_survives_sigkill_of_the_supervisor(tmp_path, isolation, generation, pytestconfig):
     marker = new_marker()
     argv = [sys.executable, "-c", _SUPERVISOR, tmp_path, require_isolation(isolation)]
     with subprocess.Popen(argv, cwd=pytestconfig.rootpath, stdin=subprocess.PIPE, start_new_session=True) as process:
         process.stdin.write(stubborn(marker).encode())
         process.stdin.close()
         wait_until(lambda: len(sleeping(marker)) == 2)
-        os.killpg(process.pid, signal.SIGKILL)
+        [child] = children_of(process.pid)
+        others = [[], [child], children_of(child)][generation]
+        # Stopped first, so that none of them gets to react to another's death.
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in (*others, process.pid):
+                os.kill(pid, number)
     assert wait_until(lambda: not running(marker))
 
 
@@ -135,10 +146,11 @@ async def test_a_worker_that_exhausts_memory_is_ended(tmp_path, isolation):
 async def test_a_worker_that_kills_its_warden_fails_and_the_next_one_runs(tmp_path):
     marker = new_marker()
     with Supervisor() as supervisor:
-        done = await supervisor.run(shell(f"sleep 0.2; kill -9 $PPID; sleep {marker}", tmp_path))
-        assert "warden" in done.problem
+        done = await supervisor.run(
+            shell(f"setsid sleep {marker} & sleep 0.2; kill -9 $PPID; sleep {marker}", tmp_path)
+        )
+        assert ("warden" in done.problem, running(marker)) == (True, [])
         assert (await supervisor.run(shell("true", tmp_path))).ok
-    assert wait_until(lambda: not running(marker))
 
 
 async def test_no_descriptor_leaks_here_or_into_the_worker(tmp_path):
