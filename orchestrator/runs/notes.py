@@ -2,6 +2,8 @@
 
 from orchestrator.engine.state import RunState
 from orchestrator.settings.table import Settings
+from workers.contract.finding import Severity
+from workers.contract.records import converter
 
 SETTINGS = "settings"
 BASELINE = "baseline"
@@ -10,6 +12,27 @@ ALLOW_COMMENTS = "allow_comments"
 TRUSTED_COMMENTS = "trusted_comments"
 """Those of them that `--trusted-ref` already had."""
 
+# Release 0.1.0 left out of the journal whatever had its default, so these must not follow the settings table.
+_UNSET = """jobs time_budget token_budget cost_budget memory_limit baseline isolation trusted_ref test_env agent
+    agent_command model base_url input_price output_price cluster_model target_token_budget target_cost_budget
+    target_time_budget report_dir scheduler quorum permission_mode gate"""
+_OFF = """keep_going strict no_cache no_target_config as_application enable_codeql allow_local_test_execution
+    no_bundled_skills prefer_installed_skills confirm_ugly semantic_dedup scanners no_parallel no_input"""
+_EMPTY = """suppress mount pass_env exclude only skip imports semgrep_rules tool skill_root allow_host report_format
+    personas prior_findings allow_tools disallow_tools notices"""
+_RELEASED_DEFAULTS: dict[str, object] = {
+    "timeout": 1200.0,
+    "fail_on": converter.unstructure(Severity.BLOCKER),
+    "max_turns": 40,
+    "max_epochs": 3,
+    "stall_patience": 1,
+    "max_surface_bytes": 200_000,
+    **dict.fromkeys(_UNSET.split()),
+    **dict.fromkeys(_OFF.split(), False),
+    **dict.fromkeys(_EMPTY.split(), ()),
+}
+
 
 def settings_of(state: RunState) -> Settings:
-    return state.note(SETTINGS, Settings) or Settings()
+    """A setting that is newer than the run takes its default, which must therefore be the behaviour before it."""
+    return converter.structure(_RELEASED_DEFAULTS | (state.notes.get(SETTINGS) or {}), Settings)

@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 from attrs import frozen
+from cattrs.gen import make_dict_unstructure_fn
 
 from orchestrator.ledger.suppressions import Suppression
 from orchestrator.reports.formats import FORMATS
@@ -13,6 +14,7 @@ from orchestrator.settings import values
 from orchestrator.settings.values import Parser, one_of, several
 from sandbox.isolation import Isolation
 from workers.contract.finding import Severity
+from workers.contract.records import converter
 from workers.scanners.tool_spec import ToolSpec
 
 
@@ -230,6 +232,12 @@ class Settings:
     notices: tuple[str, ...] = ()
     """What the report must say about where these settings came from."""
 
+
+# Stored whole, unlike other records, so that changing a default cannot change the verdict of a stored run.
+converter.register_unstructure_hook_factory(
+    lambda cls: cls in (Settings, Suppression, ToolSpec),
+    lambda cls: make_dict_unstructure_fn(cls, converter, _cattrs_omit_if_default=False),
+)
 
 SPECS: Mapping[str, Spec] = {
     field.name: field.metadata["spec"] for field in attrs.fields(Settings) if "spec" in field.metadata
