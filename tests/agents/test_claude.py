@@ -3,8 +3,10 @@
 import contextlib
 import json
 
+import anyio
 import pytest
 
+from sandbox.footprint import footprint
 from tests.agents.bench import FOUND, SOURCE, cancel_when, executable, hostile_repository, keep_on_loopback, survivors
 from tests.support.mock_anthropic import mock_anthropic
 from tests.support.programs import require_agent
@@ -164,3 +166,15 @@ async def test_logged_out_or_absent_is_a_diagnosis(bench, model, monkeypatch):
     assert "CLAUDE_BIN is /absent/claude" in await bench.diagnose(CLAUDE)
     assert make_agent(CLAUDE).argv(Request(Role.PHASE, "w", "", ""))[:2] == ["claude", "-p"]
     assert not mock.messages
+
+
+async def test_a_hang_after_the_last_event_costs_neither_the_answer_nor_the_timeout(bench, model, monkeypatch):
+    model(ANSWER)
+    real = require_agent("claude")
+    bench.grants = Grants(readable=tuple(footprint(real)))
+    wrapper = executable(bench.folder.parent / "user" / "claude", f'#!/bin/sh\n{real} "$@"\nsleep 600\n')
+    monkeypatch.setenv("CLAUDE_BIN", str(wrapper))
+    monkeypatch.setattr("workers.agents.launching.EXIT_SECONDS", 0.1)
+    with anyio.fail_after(120) as guard:
+        outcome = await bench.review(CLAUDE, timeout=600)
+    assert (len(outcome.findings), bench.spent.tokens > 0, guard.cancel_called) == (1, True, False)

@@ -4,9 +4,11 @@ import base64
 import contextlib
 import json
 
+import anyio
 import pytest
 
-from tests.agents.bench import FOUND, cancel_when, hostile_repository, keep_on_loopback, survivors
+from sandbox.footprint import footprint
+from tests.agents.bench import FOUND, cancel_when, executable, hostile_repository, keep_on_loopback, survivors
 from tests.support.mock_openai import mock_openai
 from tests.support.programs import require_agent
 from workers.agents.contract import AgentOptions
@@ -117,3 +119,15 @@ async def test_a_subscription_is_refreshed_in_the_stage_and_kept_at_home(bench, 
         outcome = await bench.review(CODEX)
     assert (outcome.detail, len(issuer.messages)) == ("", 1)
     assert json.loads((home / "auth.json").read_text())["tokens"] == old | new
+
+
+async def test_a_hang_after_the_last_event_costs_neither_the_answer_nor_the_timeout(bench, model, monkeypatch):
+    model(ANSWER)
+    real = require_agent("codex")
+    bench.grants = Grants(readable=tuple(footprint(real)))
+    wrapper = executable(bench.folder.parent / "user" / "codex", f'#!/bin/sh\n{real} "$@"\nsleep 600\n')
+    monkeypatch.setenv("CODEX_BIN", str(wrapper))
+    monkeypatch.setattr("workers.agents.launching.EXIT_SECONDS", 0.1)
+    with anyio.fail_after(120) as guard:
+        outcome = await bench.review(CODEX, timeout=600)
+    assert (len(outcome.findings), bench.spent.tokens > 0, guard.cancel_called) == (1, True, False)

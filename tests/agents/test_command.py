@@ -192,3 +192,39 @@ def test_a_run_is_resumed_from_another_folder_without_paying_again(bench, tmp_pa
     assert orchestrate("run", bench.target, *agent, "--only", "1-2", "--token-budget", "10000").returncode == 4
     report = json.loads(orchestrate("resume", "--token-budget", "none", "--format", "json", cwd=tmp_path).stdout)
     assert (report["verdict"], report["usage"]["input_tokens"]) == ("GOOD", 18000)
+
+
+def hanging(output):
+    """Prints, fills its pipe with blanks so that the output has surely been read, says so, and never exits."""
+    Path("out").mkdir()
+    code = (
+        f"import time; print({output!r} + ' ' * 300_000, flush=True); open({str(Path('out/said').absolute())!r}, 'w')"
+    )
+    Path("hangs.py").write_text(f"{code}; time.sleep(600)")
+    return f"{PYTHON} hangs.py"
+
+
+PAID_FINDING = json.dumps({**FOUND, "usage": {"input_tokens": 70, "cost_usd": 2}})
+
+
+@pytest.mark.parametrize("anyio_backend", ["trio", "asyncio"])
+async def test_a_reply_before_a_hang_survives_an_interruption_and_is_paid_for_once(bench, anyio_backend):
+    options = {"only": "2", "agent": "command", "agent_command": hanging(PAID_FINDING), "mount": "out:rw"}
+    assert await cancel_when(Path("out/said").exists, lambda: orchestrator.run_audit(bench.target, **options))
+    report = await orchestrator.resume(timeout=5)
+    assert (report.verdict, len(report.issues), report.usage.cost_usd) == ("BAD", 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("output", "reason"),
+    [
+        (f"```json\n{PAID_FINDING}\n```", Reason.SELECTED),
+        (f"{PAID_FINDING} Now the second half:", Reason.TIMEOUT),
+        (PAID_FINDING + '{"verdict": "NO", "findings": [{"title": "x"}', Reason.TIMEOUT),
+    ],
+    ids=["whole", "more to come", "second reply cut"],
+)
+async def test_at_the_timeout_only_a_whole_reply_counts_but_any_is_charged(bench, output, reason):
+    line = f"sh -c {shlex.quote(f'printf %s {shlex.quote(output)}; sleep 600')}"
+    outcome = await bench.review(command(line), timeout=2)
+    assert (outcome.reason, len(outcome.findings), bench.spent.cost_usd) == (reason, reason is Reason.SELECTED, 2)

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from sandbox.pipes import Capture
@@ -72,7 +73,8 @@ class ClaudeAgent(Agent):
         stream = ClaudeStream(workspace.meter, self._options.prices)
         # `--add-dir` names this folder, also for a job that has no skill.
         (workspace.stage.home / "skills").mkdir(exist_ok=True)
-        done = await _run(
+        program = partial(
+            _run,
             self._arguments(request, workspace.stage.root),
             workspace,
             # A granted command may be git, which needs the repository.
@@ -81,7 +83,7 @@ class ClaudeAgent(Agent):
             prompt=f"Your assignment:\n\n{request.prompt}",
             stdout=Capture(launching.MAX_EVENT_BYTES, on_line=stream.feed),
         )
-        return stream.answer(done)
+        return stream.answer(await stream.exit_wait.run(program, stream.has_ended))
 
     def _arguments(self, request: Request, stage: Path) -> list[str]:
         """Lists are given with `=`, since these flags would otherwise swallow the next word too."""

@@ -8,6 +8,7 @@ from workers.agents.claude_login import HOW_TO_LOG_IN
 from workers.agents.claude_spend import ClaudeSpend
 from workers.agents.contract import AgentError, Prices
 from workers.agents.failures import failure, out_of_turns, refusal
+from workers.agents.launching import ExitWait
 from workers.agents.untrusted_json import as_count, as_list, as_object, as_text, object_from
 from workers.contract.workspace import Meter
 
@@ -29,6 +30,7 @@ class ClaudeStream:
         self._prose = ""
         """What the model has written since it last read anything. The result holds only the last piece of it."""
         self._result: dict[str, Any] = {}
+        self.exit_wait = ExitWait()
 
     def feed(self, line: bytes) -> None:
         event = object_from(line)
@@ -40,6 +42,10 @@ class ClaudeStream:
             case "result":
                 self._result = event
                 self._spend.settle(event)
+                self.exit_wait.begin()
+
+    def has_ended(self) -> bool:
+        return bool(self._result)
 
     def answer(self, done: Completed) -> str:
         """Raises AgentError. Neither the exit code nor `subtype` alone tells a failure from a success."""

@@ -8,6 +8,7 @@ That also lets it start outside the repository, where not even `$skill` in a dif
 import json
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -87,15 +88,16 @@ class CodexAgent(Agent):
             context_tokens=tokens_in(request.prompt),
             turns_left=self._options.max_turns,
         )
+        program = partial(
+            self._run,
+            self._arguments(request, workspace.stage.root),
+            workspace,
+            prompt=request.prompt,
+            settings={} if request.role is Role.REFORMAT else _tool_settings(request, workspace),
+            stdout=Capture(launching.MAX_EVENT_BYTES, on_line=stream.feed),
+        )
         with stream.turn_limit:
-            done = await self._run(
-                self._arguments(request, workspace.stage.root),
-                workspace,
-                prompt=request.prompt,
-                settings={} if request.role is Role.REFORMAT else _tool_settings(request, workspace),
-                stdout=Capture(launching.MAX_EVENT_BYTES, on_line=stream.feed),
-            )
-            return stream.answer(done)
+            return stream.answer(await stream.exit_wait.run(program, stream.has_ended))
         raise out_of_turns()
 
     def _arguments(self, request: Request, stage: Path) -> list[str]:

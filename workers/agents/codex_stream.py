@@ -13,6 +13,7 @@ from sandbox.supervisor import Completed
 from workers.agents.codex_login import HOW_TO_LOG_IN
 from workers.agents.contract import Prices, tokens_in
 from workers.agents.failures import failure
+from workers.agents.launching import ExitWait
 from workers.agents.untrusted_json import as_count, as_object, as_text, object_from
 from workers.contract.workspace import Meter
 
@@ -26,6 +27,7 @@ class CodexStream:
     _turns_left: int
     turn_limit: anyio.CancelScope = field(factory=anyio.CancelScope)
     """Cancelled when the turns have been used up: Codex has no such limit of its own."""
+    exit_wait: ExitWait = field(factory=ExitWait)
     _estimated_tokens: int = 0
     _next_call_is_a_new_turn: bool = True
     _text: str = ""
@@ -46,8 +48,12 @@ class CodexStream:
             case "turn.completed", _:
                 self._completed = True
                 self._settle(as_object(event.get("usage")))
+                self.exit_wait.begin()
             case "turn.failed", _:
                 self._error = as_text(as_object(event.get("error")).get("message"))
+
+    def has_ended(self) -> bool:
+        return self._completed
 
     def answer(self, done: Completed) -> str:
         """Raises AgentError."""

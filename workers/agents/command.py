@@ -1,7 +1,7 @@
 """Any program as an agent: the prompt goes to its stdin, and the reply comes from its stdout."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 
 from sandbox.base.files import MEBIBYTE
 from sandbox.base.text import decode
@@ -11,7 +11,8 @@ from workers.agents.calls import usage_of
 from workers.agents.command_inputs import command_inputs
 from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request
 from workers.agents.failures import failure
-from workers.agents.reply import parse_reply, reported_usage
+from workers.agents.launching import ExitWait
+from workers.agents.reply import ends_with_reply, parse_reply, reported_usage
 from workers.contract.command_line import CommandLine
 from workers.contract.outcome import Reason
 from workers.contract.workspace import Workspace
@@ -57,18 +58,24 @@ class CommandAgent(Agent):
             raise AgentError(problem, Reason.AGENT_UNAVAILABLE)
         if self._needs_cost and self._has_replied and not self._has_reported_cost:
             raise AgentError(_NO_COST, Reason.AGENT_UNAVAILABLE)
-        done = await workspace.run(
+        stdout = Capture(_LONGEST_REPLY, essential=True)
+        program = partial(
+            workspace.run,
             self._line.argv(workspace.target),
             stdin=request.prompt.encode(errors="replace"),
             env=self._line.environment(workspace.target, workspace.stage.work) | self._variables(request),
             readable=self._line.mounts(workspace.target),
             network=True,
-            stdout=Capture(_LONGEST_REPLY, essential=True),
+            stdout=stdout,
         )
-        text = decode(done.stdout)
-        if error := _failure_of(done, text):
+        try:
+            # It may print several replies in turn, so the first is no reason to stop waiting.
+            done = await ExitWait().run(program, lambda: not stdout.overflowed and ends_with_reply(decode(stdout.data)))
+        finally:
+            text = decode(stdout.data)
             if reported_usage(text):
                 workspace.meter.charge(usage_of(request, text, self.prices(request)))
+        if error := _failure_of(done, text):
             raise error
         if self._needs_cost and parse_reply(text):
             self._has_replied = True

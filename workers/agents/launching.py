@@ -1,12 +1,15 @@
-"""What the agents that start a program of their own have in common: finding it, and setting up its stage."""
+"""What the agents that start a program of their own have in common: finding it, its stage, and its end."""
 
 import os
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+import anyio
 from attrs import frozen
 
 from sandbox.base.files import MEBIBYTE, user_path
 from sandbox.programs import find_program, search_path
+from sandbox.supervisor import Completed
 from workers.agents.contract import AgentError, Request
 from workers.agents.file_version import file_version
 from workers.agents.toolbox import Toolbox
@@ -17,6 +20,8 @@ STAGE_PLACEHOLDER = Path("<stage>")
 """Stands for the stage's folder in an argv that is only shown or hashed."""
 MAX_EVENT_BYTES = 16 * MEBIBYTE
 """One line of an event stream may carry a whole tool result."""
+EXIT_SECONDS = 5.0
+"""How long a program gets to exit after the last event of its stream."""
 
 
 @frozen(kw_only=True)
@@ -55,6 +60,28 @@ class AgentProgram:
         folders = [*search_path(avoid=target), os.fspath(Path.home() / ".local" / "bin")]
         name = os.path.expanduser(os.environ.get(self._variable) or self.name)  # noqa: PTH111 - Path would drop `./`
         return find_program(name, search=folders)
+
+
+class ExitWait:
+    """A program may hang after it has replied. The reply has been paid for, so it counts however the wait ends."""
+
+    def __init__(self) -> None:
+        self._scope = anyio.CancelScope()
+
+    def begin(self) -> None:
+        """The program has said that it is done."""
+        self._scope.deadline = min(self._scope.deadline, anyio.current_time() + EXIT_SECONDS)
+
+    async def run(self, program: Callable[[], Awaitable[Completed]], has_replied: Callable[[], bool]) -> Completed:
+        """A program that had to be ended after its reply counts as having exited well."""
+        try:
+            with self._scope:
+                return await program()
+        except anyio.get_cancelled_exc_class():
+            # The scope that was cancelled stays so, and takes effect again once the reply is stored.
+            if not has_replied():
+                raise
+        return Completed(exit_code=0, stdout=b"", stderr=b"")
 
 
 def settings_folder(variable: str, default: str) -> Path:

@@ -46,6 +46,14 @@ def parse_reply(text: str) -> Reply | None:
     return None if is_clean and _has_error_or_fragments(objects, around) else reply
 
 
+def ends_with_reply(text: str) -> bool:
+    """Whether the output of a program that has not exited looks finished: a reply, and no beginning of another."""
+    if not text.rstrip("` \t\r\n").endswith("}") or not parse_reply(text):
+        return False
+    objects, around = objects_in(_THINKING.sub("", text))
+    return not _has_error_or_fragments(objects, around)
+
+
 def reported_usage(text: str) -> dict[str, Any]:
     """The `usage` that a program put in its reply, even in one that is otherwise invalid."""
     objects, _ = objects_in(text)
