@@ -4,13 +4,15 @@ import enum
 import math
 from collections.abc import Hashable, Iterable
 
+import anyio
 from attrs import define, field, frozen
 
 from workers.contract.outcome import Usage
 
-# Until one call has shown what calls cost, a budget with less than this left lets one call run at a time.
-# An agent's call can take millions of tokens, and eight start together.
-_ROOMY = Usage(input_tokens=40_000_000, cost_usd=80.0)
+# A running call holds back this many times the dearest call so far, since it may be dearer, or be made twice.
+_MARGIN = 2
+# Under a default cap: how long the first call runs alone, and the part of the cap that each call then holds back.
+_HEAD_START_SECONDS, _SHARES = 3.0, 5
 
 
 class Admission(enum.IntEnum):
@@ -24,6 +26,8 @@ class Admission(enum.IntEnum):
 class Limits:
     tokens: float = math.inf
     cost_usd: float = math.inf
+    is_default: bool = False
+    """Nobody asked for this cap, so one slow call may not hold up all the others for its sake."""
 
     def cover(self, usage: Usage) -> bool:
         return usage.tokens <= self.tokens and usage.cost_usd <= self.cost_usd
@@ -37,6 +41,8 @@ class Limits:
 class _Reservation:
     estimate: Usage
     spent: Usage = field(factory=Usage)
+    can_be_stopped: bool = False
+    """Whether it has paid as it went, and then asked if it may go on."""
 
 
 @define
@@ -50,16 +56,14 @@ class Budget:
     _reservations: dict[Hashable, _Reservation] = field(factory=dict, init=False)
     _calls: int = field(default=0, init=False)
     _calls_total: Usage = field(factory=Usage, init=False)
+    _dearest: Usage = field(factory=Usage, init=False)
+    _alone_until: float | None = field(default=None, init=False)
 
     def __str__(self) -> str:
         if self.parent is None:
             return str(self.limits)
         shared = f"{self.parent} for the batch"
         return shared if self.limits == Limits() else f"{self.limits} for each target and {shared}"
-
-    @property
-    def exceeded(self) -> bool:
-        return not self.limits.cover(self.spent) or bool(self.parent and self.parent.exceeded)
 
     @property
     def ran_out(self) -> bool:
@@ -81,8 +85,16 @@ class Budget:
         self.spent += usage
         if job in self._reservations:
             self._reservations[job].spent += usage
+            self._dearest = _larger(self._dearest, self._reservations[job].spent)
         if self.parent:
             self.parent.charge((id(self), job), usage)
+
+    def lets_go_on(self, job: Hashable) -> bool:
+        """For a running call that has come to a point where stopping it would save money."""
+        if (reservation := self._reservations.get(job)) and reservation.spent != Usage():
+            reservation.can_be_stopped = True
+        parent_agrees = self.parent is None or self.parent.lets_go_on((id(self), job))
+        return parent_agrees and self.limits.cover(self.spent)
 
     def release(self, job: Hashable) -> None:
         self._reservations.pop(job, None)
@@ -94,37 +106,54 @@ class Budget:
         for usage in calls:
             if usage.tokens or usage.cost_usd:
                 self._calls, self._calls_total = self._calls + 1, self._calls_total + usage
+                self._dearest = _larger(self._dearest, usage)
                 if self.parent:
                     self.parent.learn([usage])
 
     def _admit(self, estimate: Usage) -> Admission:
+        """Only the last call admitted can overshoot: those that it joins are covered by what they hold back."""
         if self.spent.cost_usd >= self.limits.cost_usd:
             # With no price known, a call looks free until one has been made.
             return Admission.NEVER
-        needed = self.spent + self._expected(estimate)
-        if self.limits.cover(needed + self._outstanding()) and (self._calls or self._may_start_blind()):
+        if not self.limits.cover(self.spent + self._expected(estimate)):
+            return Admission.WAIT if self._reservations else Admission.NEVER
+        if not self._reservations or self.limits == Limits():
             return Admission.GO
-        return Admission.WAIT if self._reservations else Admission.NEVER
-
-    def _may_start_blind(self) -> bool:
-        """Whether a call may start although none has yet shown what calls cost."""
-        return not self._reservations or self.limits.cover(self.spent + _ROOMY)
+        each = self._most_that_a_call_may_cost()
+        return Admission.GO if each and self.limits.cover(self.spent + self._held_back(each)) else Admission.WAIT
 
     def _expected(self, estimate: Usage) -> Usage:
         """The estimate covers only the prompt, so the mean of the finished calls counts once it is higher."""
-        calls = self._calls or 1
-        return Usage(
-            input_tokens=max(estimate.tokens, math.ceil(self._calls_total.tokens / calls)),
-            cost_usd=max(estimate.cost_usd, self._calls_total.cost_usd / calls),
-        )
+        calls, total = self._calls or 1, self._calls_total
+        return _larger(estimate, Usage(input_tokens=total.tokens // calls, cost_usd=total.cost_usd / calls))
 
-    def _outstanding(self) -> Usage:
-        """What the running calls are still expected to spend."""
+    def _most_that_a_call_may_cost(self) -> Usage | None:
+        """None while it could be anything."""
+        seen = _times(self._dearest, _MARGIN)
+        if self._calls:
+            return seen
+        if not self.limits.is_default:
+            return None
+        if any(reservation.can_be_stopped for reservation in self._reservations.values()):
+            return seen
+        if self._alone_until is None:
+            self._alone_until = anyio.current_time() + _HEAD_START_SECONDS
+        if anyio.current_time() < self._alone_until:
+            return None
+        tokens, cost = (0 if math.isinf(cap) else cap for cap in (self.limits.tokens, self.limits.cost_usd))
+        return _larger(seen, Usage(input_tokens=int(tokens) // _SHARES, cost_usd=cost / _SHARES))
+
+    def _held_back(self, each: Usage) -> Usage:
+        """What the running calls may still spend."""
         total = Usage()
         for reservation in self._reservations.values():
-            expected, spent = self._expected(reservation.estimate), reservation.spent
-            total += Usage(
-                input_tokens=max(0, expected.tokens - spent.tokens),
-                cost_usd=max(0.0, expected.cost_usd - spent.cost_usd),
-            )
+            total += _larger(Usage(), _larger(each, reservation.estimate) + _times(reservation.spent, -1))
         return total
+
+
+def _larger(one: Usage, other: Usage) -> Usage:
+    return Usage(input_tokens=max(one.tokens, other.tokens), cost_usd=max(one.cost_usd, other.cost_usd))
+
+
+def _times(usage: Usage, factor: int) -> Usage:
+    return Usage(input_tokens=usage.tokens * factor, cost_usd=usage.cost_usd * factor)

@@ -29,6 +29,8 @@ from workers.contract.outcome import Outcome, Status, Usage
 from workers.contract.pool import Pool
 from workers.contract.workspace import Meter, PreviousResult
 
+_ASK_AGAIN_SECONDS = 0.5
+
 
 @frozen(kw_only=True)
 class Engine:
@@ -99,7 +101,9 @@ class _Scheduler:
             self._launch(tasks)
             if not self._running and not self._agenda.waiting:
                 return
-            await changed.wait()
+            # The budget may make room while no job ends.
+            with anyio.move_on_after(_ASK_AGAIN_SECONDS if self._agenda.waiting else math.inf):
+                await changed.wait()
 
     def _plan(self, step: Step) -> None:
         planned = _jobs_of(step, self._run.state)
@@ -188,7 +192,7 @@ class _Scheduler:
             self._run.record(events.Spent(job=job.id, usage=usage))
 
         def stop_if_over_budget() -> None:
-            if self._budget.exceeded:
+            if not self._budget.lets_go_on(job.id):
                 allowance.cancel()
 
         async def store(outcome: Outcome) -> None:

@@ -62,6 +62,7 @@ def budget_limits(settings: Settings, agent: "Agent | None") -> Limits:
         return Limits(
             tokens=DEFAULT_TOKENS if by_tokens else math.inf,
             cost_usd=DEFAULT_COST_USD if agent.reports_cost else math.inf,
+            is_default=True,
         )
     limits = Limits(tokens=_limit(settings.token_budget), cost_usd=_limit(settings.cost_budget))
     if limits.cost_usd < math.inf and not agent.reports_cost:

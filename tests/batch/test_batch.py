@@ -90,6 +90,12 @@ async def test_one_budget_holds_for_all_and_resume_pays_for_nothing_twice(tmp_pa
     assert (finished.verdict, finished.resumable, finished.usage.cost_usd, len(agent.calls)) == ("GOOD", False, 9, 9)
 
 
+async def test_the_default_cap_is_passed_by_at_most_one_call(tmp_path, agent):
+    agent.script = lambda *_: CLEAN | {"usage": {"cost_usd": 20}}
+    reports = await orchestrator.run_batch(repos(tmp_path, "a", "b", "c"), only=REVIEWS, **agent.keywords)
+    assert sum(report.usage.cost_usd for report in reports) in (100, 120)
+
+
 async def test_a_cap_stops_each_target_and_one_of_them_can_be_resumed(tmp_path, agent):
     agent.script = lambda *_: PAID
     targets = repos(tmp_path, "a", "b")

@@ -64,13 +64,13 @@ class Bench:
     def step(self, name, *needs, **job):
         return Step(id=name, needs=needs, plan=lambda _: [self.job(name, **job)])
 
-    def execute(self, steps, *, jobs=8, tokens=math.inf, breaker=None, **options):
+    def execute(self, steps, *, jobs=8, tokens=math.inf, is_default=False, breaker=None, **options):
         async def attempt():
             pool = StagelessPool(supervisor=None, yard=None, isolation=Isolation.ADVISORY, tool_cache=None, jobs=jobs)
             with hold_run(self.folder) as run:
                 run.state.stop = None
                 run.journal.sync = anyio.lowlevel.cancel_shielded_checkpoint
-                budget = Budget(Limits(tokens=tokens), run.state.usage)
+                budget = Budget(Limits(tokens=tokens, is_default=is_default), run.state.usage)
                 cache = ResultCache(self.store.root / "cache")
                 await Engine(run=run, pool=pool, cache=cache, budget=budget, **options).execute(steps, breaker)
                 self.seconds = anyio.current_time()
@@ -167,9 +167,30 @@ def test_a_budget_of_a_few_large_calls_waits_for_the_first(bench):
     assert bench.execute(steps, tokens=10_000_000).usage.tokens == 9_000_000
 
 
-def test_a_roomy_budget_does_not_wait_for_a_first_call(bench):
-    bench.execute([bench.step(str(number), spends=[1000]) for number in range(8)], tokens=50_000_000)
-    assert bench.seconds == 1
+@given(st.integers(1, 150), st.booleans())
+def test_a_large_cap_holds_whatever_a_call_costs(tmp_path_factory, millions, is_default):
+    bench, cost = Bench(tmp_path_factory.mktemp("cap")), millions * 10**6
+    steps = [bench.step(str(number), spends=[cost]) for number in range(9)]
+    assert bench.execute(steps, tokens=50 * 10**6, is_default=is_default).usage.tokens <= max(cost, 50 * 10**6)
+
+
+@given(st.lists(st.tuples(st.integers(1000, 2000), st.integers(1, 9)), min_size=9, max_size=20), st.integers(1, 20_000))
+def test_uneven_calls_pass_a_budget_by_at_most_one(tmp_path_factory, calls, budget):
+    bench = Bench(tmp_path_factory.mktemp("uneven"))
+    steps = [bench.step(f"{n:02}", spends=[cost], seconds=seconds) for n, (cost, seconds) in enumerate(calls)]
+    assert bench.execute(steps, tokens=budget).usage.tokens <= budget + max(cost for cost, _ in calls)
+
+
+def test_under_the_default_cap_slow_calls_overlap_and_pass_it_by_at_most_one(bench):
+    steps = [bench.step(str(number), spends=[10**7], seconds=300) for number in range(9)]
+    spent = bench.execute(steps, tokens=5 * 10**7, is_default=True).usage.tokens
+    assert (spent, bench.most_active) == (6 * 10**7, 6)
+
+
+@pytest.mark.parametrize("cap", [{}, {"tokens": 5 * 10**7, "is_default": True}], ids=["no cap", "default"])
+def test_calls_that_pay_as_they_go_all_run_at_once(bench, cap):
+    bench.execute([bench.step(str(number), spends=[1000] * 50) for number in range(8)], **cap)
+    assert (bench.most_active, bench.seconds < 52) == (8, True)
 
 
 def test_a_streaming_job_is_stopped_mid_flight_and_its_spend_is_kept(bench):

@@ -70,6 +70,12 @@ async def test_a_cost_budget_is_not_overshot(convene, agent):
     assert (ending(report), report.usage.cost_usd) == (("CONVERGED", "GOOD", 1), 3)
 
 
+async def test_the_default_cap_is_passed_by_at_most_one_call(convene, agent):
+    agent.script = lambda *_: CLEAN | {"usage": {"cost_usd": 20}}
+    report = await convene(personas=None)
+    assert (report.halt_reason, report.usage.cost_usd in (100, 120)) == ("BUDGET", True)
+
+
 async def test_a_time_budget_cuts_reviewers_short(convene, agent):
     agent.script = lambda *_: agent.closing.wait() or CLEAN
     report = await convene(time_budget=1)

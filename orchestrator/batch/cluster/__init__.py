@@ -11,7 +11,8 @@ and a question are each a name followed by arguments, in plain values that Dask'
     offer FOLDER_DIGEST         Whether the worker needs a copy of the target. If so, that is now the archive.
     read OFFSET                 The archive's next chunk; empty at its end.
     admit TICKET ESTIMATE       An `Admission`. With GO, the estimate is reserved under the ticket.
-    exceeded                    Whether the batch's budget is exceeded.
+    go on TICKET                Whether the batch's budget lets that call go on.
+    poll                        None. It is asked to deliver updates, and to learn of a stop.
     sync                        The same, once the journal is on disk.
 
     Update

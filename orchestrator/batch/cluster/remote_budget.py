@@ -24,9 +24,8 @@ class RemoteBudget(Budget):
     def __str__(self) -> str:
         return self._terms
 
-    @property
-    def exceeded(self) -> bool:
-        return bool(self._link.ask("exceeded"))
+    def lets_go_on(self, job: Hashable) -> bool:
+        return bool(self._link.ask("go on", self._tickets.get(job, 0)))
 
     def admit(self, estimate: Usage) -> Admission:
         if time.monotonic() < self._wait_until:

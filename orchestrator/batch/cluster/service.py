@@ -84,9 +84,11 @@ class TargetService:
                     return archive.read(_CHUNK_BYTES)
             case "admit", [ticket, estimate]:
                 return int(self._admit((sender, ticket), converter.structure(estimate, Usage)))
+            case "go on", [ticket]:
+                return self.budget.lets_go_on((sender, ticket))
             case "sync", _:
                 await self.run.journal.sync()
-        return self.budget.exceeded
+        return None
 
     @property
     def _archive(self) -> Path:

@@ -73,7 +73,7 @@ async def _poll(link: Link, pool: Pool) -> None:
     """Learns of a stop, and has waiting jobs ask again, since room in the budget appears on other machines."""
     while True:
         await anyio.sleep(POLL_SECONDS)
-        link.ask("exceeded")
+        link.ask("poll")
         pool.announce_change()
 
 
