@@ -4,14 +4,14 @@ import bisect
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from attrs import evolve
 
 from sandbox.base.files import MEBIBYTE, read_within
-from sandbox.base.text import counted, decode, source_lines
+from sandbox.base.text import counted, decode, some, source_lines
 from sandbox.redaction import MASK, mask_values, redact, redact_settings
 from workers.citations.allow_comments import covering_comment, describe_comment
 from workers.citations.anchors import anchor_at
@@ -35,7 +35,8 @@ _LINE_NUMBER = re.compile(r"(?m)^[ \t]*\d+[ \t]*[:|\t\u2192]")
 def ground(
     findings: Iterable[Finding], root: Path, *, verify: bool, unchanged: Container[str] = ()
 ) -> tuple[Finding, ...]:
-    """The same findings in the same order, with anchors, excerpts and allow-comments, and without secrets.
+    """The same findings in the same order, with anchors, excerpts, allow-comments and the code of each step, and
+    without secrets.
 
     With `verify`, a line is moved to its quote, and a citation that does not match the source gets a `doubt`.
     The findings in `unchanged` files were grounded before. Those files are read only for their secrets, which are
@@ -46,9 +47,15 @@ def ground(
     for position, finding in enumerate(grounded):
         if finding.file:
             by_file[finding.file].append(position)
+    stepped_on = defaultdict(set)
+    for finding in grounded:
+        for step in finding.trace:
+            stepped_on[step.file].add(step.line)
     known: set[str] = set()
-    for file, positions in by_file.items():
-        if file in unchanged and not any(secret_lines(grounded[position]) for position in positions):
+    code: dict[tuple[str, int], str] = {}
+    for file in dict.fromkeys([*by_file, *stepped_on]):
+        positions = by_file[file]
+        if file in unchanged and file not in stepped_on and not any(secret_lines(grounded[at]) for at in positions):
             continue
         source = _Source(root, file)
         cited = [source.verified(grounded[position]) if verify else grounded[position] for position in positions]
@@ -57,7 +64,20 @@ def ground(
         if file not in unchanged:
             for position, finding in zip(positions, cited, strict=True):
                 grounded[position] = source.annotated(finding, hidden)
-    return without_secrets(grounded, known)
+        code |= {(file, line): source.code_at(line, hidden) for line in stepped_on[file] if line <= len(source.lines)}
+    return without_secrets([_with_code(finding, code, verify=verify) for finding in grounded], known)
+
+
+def _with_code(finding: Finding, code: Mapping[tuple[str, int], str], *, verify: bool) -> Finding:
+    """Where the source lacks a step's line, a tool's own copy of it is kept, and a model's is not."""
+    if not finding.trace:
+        return finding
+    trace = tuple(
+        evolve(step, code=code.get((step.file, step.line), None if verify else step.code)) for step in finding.trace
+    )
+    missing = [f"{step.file}:{step.line}" for step in trace if verify and step.code is None]
+    notes = (f"its trace names lines that do not exist: {some(missing)}",) if missing else ()
+    return evolve(finding, trace=trace, notes=(*finding.notes, *notes))
 
 
 class _Source:
@@ -99,6 +119,9 @@ class _Source:
             allowed_at=comment,
             suppression=describe_comment(self.file, comment) if comment else finding.suppression,
         )
+
+    def code_at(self, line: int, hidden: set[int]) -> str:
+        return self._excerpt(line, line, hidden).strip()
 
     def _excerpt(self, first: int, last: int, hidden: set[int]) -> str:
         """Clipping comes last, so that it cannot cut a secret into something that is no longer recognised."""

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import evolve
 
 from sandbox.redaction import MASK, literal_values, mask_values, redact
-from workers.contract.finding import Finding
+from workers.contract.finding import Finding, TraceStep
 from workers.contract.weaknesses import is_hard_coded_secret
 
 _LONGEST_SECRET_LINES = 100
@@ -79,7 +79,14 @@ class _Scrubber:
             changes["extra"] = extra
         if finding.notes and (notes := tuple(self._text(note, secret) for note in finding.notes)) != finding.notes:
             changes["notes"] = notes
+        if finding.trace:
+            changes["trace"] = tuple(self._step(step, secret) for step in finding.trace)
         return evolve(finding, **changes) if changes else finding
+
+    def _step(self, step: TraceStep, secret: bool) -> TraceStep:
+        """A secret's trace begins where the value is written, which need not be the line that the finding cites."""
+        code = step.code and self._text(mask_values(step.code) if secret else step.code, secret)
+        return evolve(step, message=self._text(step.message, secret), code=code)
 
     def _value(self, value: Any, name: str, secret: bool) -> Any:
         if isinstance(value, Mapping):
@@ -113,11 +120,16 @@ def _pattern_for(value: str, about_a_secret: bool) -> str:
 
 
 def without_neighbouring_secrets(findings: Sequence[Finding]) -> Sequence[Finding]:
-    """Mask, in every excerpt, the lines on which another source has found a secret."""
+    """Mask, in every excerpt and trace, the lines on which another source has found a secret."""
     hidden = {(finding.file, line) for finding in findings if finding.excerpt for line in secret_lines(finding)}
     files = {file for file, _ in hidden}
 
+    def masked_step(step: TraceStep) -> TraceStep:
+        return evolve(step, code=mask_values(step.code)) if step.code and (step.file, step.line) in hidden else step
+
     def masked(finding: Finding) -> Finding:
+        if files and finding.trace:
+            finding = evolve(finding, trace=tuple(map(masked_step, finding.trace)))
         if finding.file not in files or not finding.excerpt or not finding.excerpt_line:
             return finding
         lines = enumerate(finding.excerpt.split("\n"), finding.excerpt_line)

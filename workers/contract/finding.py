@@ -3,11 +3,11 @@
 import enum
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 
 class Severity(enum.StrEnum):
@@ -76,6 +76,8 @@ class TraceStep:
     file: str
     line: int
     message: str = ""
+    code: str | None = None
+    """The line itself, redacted. It is read from the source when the finding is grounded."""
 
 
 @frozen(kw_only=True)
@@ -123,3 +125,10 @@ class Finding:
         """Names this claim in the journal. Rulings are stored against it, so that they outlive any regrouping."""
         claim = (self.source, self.report, self.title, self.severity.value, self.claim_class, self.file, self.line)
         return hashlib.sha256(json.dumps([*claim, self.evidence]).encode()).hexdigest()[:20]
+
+    def with_paths(self, rename: Callable[[str], str]) -> "Finding":
+        """The finding with its own file, and that of each step of its trace, renamed."""
+        file = self.file and rename(self.file)
+        if file == self.file and not self.trace:
+            return self
+        return evolve(self, file=file, trace=tuple(evolve(step, file=rename(step.file)) for step in self.trace))

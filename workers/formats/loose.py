@@ -10,9 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve
-
-from workers.contract.finding import Finding
+from workers.contract.finding import Confidence, Finding, TraceStep
 from workers.formats.severity import parse_severity
 
 # For each field, the keys that may hold it, best first, in lower case and without separators.
@@ -30,7 +28,17 @@ _ALIASES = {
     "fix": ("fix", "recommendation", "remediation", "suggestedfix", "suggestion"),
     "ref": ("ref",),
     "report": ("report", "epoch"),
+    "confidence": ("confidence", "issueconfidence"),
+    "trace": ("trace", "dataflow", "codeflow"),
 }
+_CONFIDENCE_WORDS = {
+    Confidence.HIGH: ("high", "veryhigh", "certain", "confirmed"),
+    Confidence.MEDIUM: ("medium", "med", "moderate", "firm", "likely"),
+    Confidence.LOW: ("low", "verylow", "weak", "tentative"),
+}
+_LEAST_PROBABILITY = {Confidence.HIGH: 0.8, Confidence.MEDIUM: 0.5, Confidence.LOW: 0.0}
+_PROBABILITY = re.compile(r"(0?\.\d+|0|1\.0+)|(\d{1,3}(?:\.\d+)?) ?%")
+_STEP_IN_WORDS = re.compile(r"`?([^:`\n]{1,500}):(\d{1,9})(?::\d+|-\d+)?`?[\s:\u2013\u2014-]*(.*)", re.DOTALL)
 _PLACEHOLDERS = frozenset({"", "-", "n/a", "none", "null", "unknown"})
 _LAST_LINE = 999_999_999
 _LINES = re.compile(
@@ -59,6 +67,12 @@ def parse_finding(raw: object, *, source: str | None = None, report: str | None 
     cwe = parse_cwe(values.get("cwe"))
     # A line or a CWE that makes no sense is kept among the caller's keys, so that nothing is lost.
     unread = {key: values[key] for key, read in (("line", line), ("cwe", cwe)) if not read and values.get(key)}
+    confidence, trace = parse_confidence(values.get("confidence")), _parse_trace(values.get("trace"))
+    # So is a confidence that is not one of our words, and a trace of which a step could not be read.
+    if "confidence" in values and str(values["confidence"]).lower() != confidence:
+        unread["confidence"] = values["confidence"]
+    if values.get("trace") and not (trace and all(trace)):
+        unread["trace"] = values["trace"]
     return Finding(
         title=title,
         severity=severity,
@@ -72,6 +86,8 @@ def parse_finding(raw: object, *, source: str | None = None, report: str | None 
         evidence=_text(values.get("evidence")),
         fix=_text(values.get("fix")),
         ref=None if values.get("ref") is None else str(values["ref"]),
+        confidence=confidence,
+        trace=tuple(filter(None, trace)),
         report=report or _text(values.get("report")),
         notes=(severity_note,) if severity_note else (),
         extra=extra | unread,
@@ -109,6 +125,39 @@ def parse_cwe(raw: object) -> str | None:
     return f"CWE-{int(match[1])}" if match and int(match[1]) else None
 
 
+def parse_confidence(raw: object) -> Confidence | None:
+    """From a word such as `High` or `very-high`, or a probability such as 0.9 or `90%`. A bare 8 has no known scale."""
+    if raw is None:
+        return None
+    text = str(raw).strip().lower()
+    if match := _PROBABILITY.fullmatch(text):
+        probability = float(match[1]) if match[1] else float(match[2]) / 100
+        return next(level for level, least in _LEAST_PROBABILITY.items() if probability >= least)
+    word = re.sub(r"[\W_]|confidence", "", text)
+    return next((level for level, words in _CONFIDENCE_WORDS.items() if word in words), None)
+
+
+def _parse_trace(raw: object) -> list[TraceStep | None]:
+    """From a list of steps, or a text with one on each line. None stands for a step that names no file and line."""
+    if isinstance(raw, str):
+        raw = raw.strip().splitlines()
+    return [_parse_step(step) for step in raw] if isinstance(raw, list) else []
+
+
+def _parse_step(raw: object) -> TraceStep | None:
+    if isinstance(raw, str) and (match := _STEP_IN_WORDS.fullmatch(raw.strip().removeprefix("- "))):
+        raw = dict(zip(("file", "line", "message"), match.groups(), strict=True))
+    if not isinstance(raw, Mapping):
+        return None
+    values, extra = _ours_and_theirs(raw)
+    file, lines_in_path = _split_place(_name(values.get("file")))
+    path, line = file and normalise_path(file), parse_line(values.get("line", lines_in_path))
+    if not (path and line):
+        return None
+    message = _text(values.get("title") or values.get("evidence") or extra.get("note"))
+    return TraceStep(file=path, line=line, message=message or "", code=_text(extra.get("code") or values.get("quote")))
+
+
 def normalise_path(path: str) -> str | None:
     """Forward slashes and no `./`. None for the top folder itself."""
     normal = posixpath.normpath(path.replace("\\", "/"))
@@ -116,12 +165,16 @@ def normalise_path(path: str) -> str | None:
 
 
 def relative_to(finding: Finding, root: Path | None) -> Finding:
-    """The finding with its path relative to `root`, if it was given as an absolute one below it."""
-    if root and finding.file and finding.file.startswith("/"):
-        for prefix in (f"{root.absolute()}/", f"{os.path.realpath(root)}/"):
-            if finding.file.startswith(prefix):
-                return evolve(finding, file=finding.file.removeprefix(prefix))
-    return finding
+    """The finding with those of its paths that are absolute and below `root` made relative to it."""
+
+    def relative(path: str) -> str:
+        if root and path.startswith("/"):
+            for prefix in (f"{root.absolute()}/", f"{os.path.realpath(root)}/"):
+                if path.startswith(prefix):
+                    return path.removeprefix(prefix)
+        return path
+
+    return finding.with_paths(relative)
 
 
 def _ours_and_theirs(raw: Mapping[Any, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

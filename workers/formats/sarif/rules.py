@@ -1,10 +1,10 @@
-"""What a SARIF result inherits from its rule: the message, the severity and the CWE."""
+"""What a SARIF result inherits from its rule: the message, the severity, the confidence and the CWE."""
 
 import re
 
-from workers.contract.finding import Severity
+from workers.contract.finding import Confidence, Severity
 from workers.formats.json_node import Node
-from workers.formats.loose import parse_cwe
+from workers.formats.loose import parse_confidence, parse_cwe
 from workers.formats.severity import ParsedSeverity, parse_severity
 
 _KINDS_LEFT_TO_A_PERSON = ("review", "open")
@@ -14,6 +14,7 @@ _LOWEST_BLOCKING_SCORE = 7.0
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\d{1,4})\}")
 _LINK_TO_LOCATION = re.compile(r"\[([^\[\]\n]{1,200})\]\(\d{1,6}\)")
 _CWE_PROPERTIES = ("cwe", "CWE", "cwes", "cweId", "cweIds", "cwe_id", "cwe_ids")
+_CONFIDENCE_PROPERTIES = ("confidence", "issue_confidence", "zizmor/confidence", "precision")
 _CWE_TAG = re.compile(r"(?i)cwe\W{0,2}_?\d+")
 
 
@@ -88,6 +89,16 @@ class Rules:
 
 def stated_rule_id(result: Node) -> str:
     return result["ruleId"].text or result["rule"]["id"].text
+
+
+def stated_confidence(holder: Node) -> Confidence | None:
+    """What a result or a rule says in a property, or in a tag such as `HIGH CONFIDENCE`."""
+    properties = holder["properties"]
+    if not properties:
+        return None
+    stated = [properties[key].value for key in _CONFIDENCE_PROPERTIES]
+    stated += [tag.word for tag in properties["tags"] if tag.word.endswith(" confidence")]
+    return next(filter(None, map(parse_confidence, stated)), None)
 
 
 def _only_informs(result: Node) -> bool:

@@ -9,12 +9,12 @@ from attrs import evolve
 
 from sandbox.base.text import clipped, one_line
 from sandbox.redaction import redact
-from workers.contract.finding import Finding, State
+from workers.contract.finding import Finding, State, TraceStep
 from workers.contract.outcome import Omission, OmissionReason
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_cwe, parse_line
 from workers.formats.sarif.places import Places
-from workers.formats.sarif.rules import Rules, stated_rule_id
+from workers.formats.sarif.rules import Rules, stated_confidence, stated_rule_id
 from workers.formats.severity import parse_severity
 
 OUR_TOOL = "orchestrate"
@@ -98,10 +98,24 @@ class Run:
             quote=region["snippet"]["text"].text or None,
             evidence=evidence or None,
             fix=result["fixes"][0]["description"]["text"].text or None,
+            confidence=stated_confidence(result) or stated_confidence(rule),
+            trace=tuple(self._steps(result, rule)),
             notes=(note,) if note else (),
             state=State.RESOLVED if result["baselineState"].word == "absent" else state,
             suppression=suppression,
         )
+
+    def _steps(self, result: Node, rule: Node) -> Iterator[TraceStep]:
+        """The first code flow. Any further ones are other ways to the same sink."""
+        for thread in result["codeFlows"][0]["threadFlows"]:
+            for step in thread["locations"]:
+                location = step["location"] or self._run["threadFlowLocations"][step["index"].number]["location"]
+                place = location["physicalLocation"]
+                file, region = self._places.file(place["artifactLocation"]), place["region"]
+                if file and (line := parse_line(region["startLine"].value)):
+                    code = region["snippet"]["text"].text.strip().partition("\n")[0]
+                    message = self._rules.message(location["message"], rule)
+                    yield TraceStep(file=file, line=line, message=message, code=code or None)
 
 
 def _split(message: str, rule_description: str) -> tuple[str, str]:
