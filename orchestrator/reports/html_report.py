@@ -16,7 +16,7 @@ from orchestrator.reports import summary, text, wording
 from orchestrator.reports.model import Report, Verdict
 from orchestrator.reports.wording import Fact
 from sandbox.base.text import one_line, printable
-from workers.contract.finding import Finding, Severity
+from workers.contract.finding import Finding, Severity, TraceStep
 from workers.contract.outcome import Status, Usage
 
 
@@ -102,9 +102,15 @@ def _issue(issue: Issue) -> dict[str, Any]:
         "labels": [printable(label) for label in wording.labels(issue)],
         "excerpt": _safe_text(excerpt),
         "excerptLine": first_line,
+        "trace": [_step(step) for step in wording.trace(issue)],
+        "confidence": wording.confidence(issue),
         "details": [(label, _safe_text(text)) for label, text in wording.details(issue)],
         "members": [_member(finding) for finding in issue.findings],
     }
+
+
+def _step(step: TraceStep) -> list[str]:
+    return [printable(f"{step.file}:{step.line}"), one_line(step.message, 1000), _safe_text(step.code or "")]
 
 
 def _member(finding: Finding) -> list[Fact]:
@@ -112,6 +118,7 @@ def _member(finding: Finding) -> list[Fact]:
     lines = (
         (finding.source or "Finding", finding.title),
         ("Reported as", " · ".join(filter(None, kind))),
+        ("Confidence", finding.confidence),
         ("Quote", finding.quote),
         ("Why", finding.evidence),
         ("Doubt", finding.doubt),

@@ -14,7 +14,7 @@ from orchestrator.reports.json_report import encode
 from orchestrator.reports.model import Report, Verdict
 from sandbox.base.text import clipped, counted, one_line, printable
 from workers.citations.allow_comments import ALLOW_COMMENT
-from workers.contract.finding import Severity, State
+from workers.contract.finding import Severity, State, TraceStep
 from workers.formats.sarif.run import OUR_TOOL
 
 MOST_RESULTS = 25_000
@@ -27,6 +27,7 @@ _BASELINE_STATES = {BaselineState.NEW: "new", BaselineState.PERSISTING: "unchang
 _FACTS_ABOUT_SCOPE = ("Not run", "Not read", "Notice")
 _MOST_CWE_TAGS = 9
 """Code scanning keeps ten tags of a rule, and one of them is `security`."""
+_MOST_STEPS = 1000
 _SHRINK_MARGIN = 0.95
 # Escapes in JSON text. The first two are matched only so that the last cannot begin inside them.
 _ESCAPE = re.compile(
@@ -159,11 +160,19 @@ def _result(issue: Issue, rule_indexes: dict[str, int]) -> _Json:
         "partialFingerprints": {"orchestrateIssue/v1": issue.id},
         "properties": _properties(issue),
     }
+    if trace := wording.trace(issue):
+        steps = trace if len(trace) <= _MOST_STEPS else (*trace[: _MOST_STEPS - 1], trace[-1])
+        result["codeFlows"] = [{"threadFlows": [{"locations": [{"location": _step(step)} for step in steps]}]}]
     if issue.baseline in _BASELINE_STATES:
         result["baselineState"] = _BASELINE_STATES[issue.baseline]
     if not issue.is_open:
         result["suppressions"] = [_suppression(issue)]
     return result
+
+
+def _step(step: TraceStep) -> _Json:
+    place = {"physicalLocation": _physical_location(step.file, step.line, snippet=step.code)}
+    return place | {"message": _message(step.message)} if step.message else place
 
 
 def _suppression(issue: Issue) -> _Json:
@@ -181,6 +190,7 @@ def _properties(issue: Issue) -> _Json:
         "severity": issue.severity,
         "security-severity": _SCORES[issue.severity],
         "state": issue.state,
+        "confidence": wording.confidence(issue),
         "cwe": issue.cwe,
         "file": issue.file,
         "line": issue.line,
@@ -197,13 +207,18 @@ def _properties(issue: Issue) -> _Json:
 def _location(issue: Issue) -> _Json:
     """Code scanning refuses a result without a place, so an issue that has none points at the root."""
     line = max(issue.line or 1, 1)
-    region: _Json = {"startLine": line}
     cited = next((finding for finding in issue.findings if (finding.file, finding.line) == (issue.file, line)), None)
-    if cited and cited.end_line and cited.end_line > line:
-        region["endLine"] = cited.end_line
-    if cited and cited.quote and not cited.doubt:
-        region["snippet"] = {"text": printable(clipped(cited.quote, limit=1000), multiline=True)}
-    return {"artifactLocation": {"uri": _uri(issue.file or "."), "uriBaseId": "%SRCROOT%"}, "region": region}
+    snippet = cited.quote if cited and not cited.doubt else None
+    return _physical_location(issue.file or ".", line, end_line=cited.end_line if cited else None, snippet=snippet)
+
+
+def _physical_location(file: str, line: int, *, end_line: int | None = None, snippet: str | None) -> _Json:
+    region: _Json = {"startLine": line}
+    if end_line and end_line > line:
+        region["endLine"] = end_line
+    if snippet:
+        region["snippet"] = {"text": printable(clipped(snippet, limit=1000), multiline=True)}
+    return {"artifactLocation": {"uri": _uri(file), "uriBaseId": "%SRCROOT%"}, "region": region}
 
 
 def _uri(path: str) -> str:

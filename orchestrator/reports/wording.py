@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.ledger.suppressor import SuppressionResult
 from sandbox.base.text import counted, some
-from workers.contract.finding import Finding, Ruling
+from workers.contract.finding import Confidence, Finding, Ruling, TraceStep
 
 Fact = tuple[str, str]
 """A label, and the text that stands beside it."""
@@ -46,6 +46,18 @@ def excerpt(issue: Issue) -> tuple[str, int | None]:
     if found := next(here, None):
         return found.excerpt or "", found.excerpt_line
     return quote(issue), None
+
+
+def trace(issue: Issue) -> tuple[TraceStep, ...]:
+    """That of the first member whose steps were all found in the source, or else of the first that has one."""
+    traces = [finding.trace for finding in issue.findings if finding.trace]
+    return min(traces, key=lambda steps: any(step.code is None for step in steps), default=())
+
+
+def confidence(issue: Issue) -> Confidence | None:
+    """That of the surest member."""
+    stated = {finding.confidence for finding in issue.findings}
+    return next((level for level in reversed(Confidence) if level in stated), None)
 
 
 def doubt(issue: Issue) -> str:

@@ -2,11 +2,12 @@ import re
 
 import pytest
 from attrs import evolve
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from orchestrator.reports.model import Coverage, Report, TargetResult, Verdict
 from tests.reports import samples
 from tests.support.programs import require
+from workers.contract.finding import Confidence, TraceStep
 from workers.contract.outcome import Usage
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -133,3 +134,16 @@ def test_a_batch_shows_its_verdicts_its_scope_and_what_each_target_cost(show):
     assert "guided phases had no model" in page.inner_text("#scope")
     assert "at abababababab" in page.inner_text("#targets")
     assert page.inner_text("#spend tbody").split() == ["api", "0", "0", "$2.00"]
+
+
+def test_each_step_of_a_trace_shows_its_line_of_code_as_text(show):
+    steps = (
+        TraceStep(file="web.py", line=4, message="comes from <b>args</b>", code="name = args['</script><i>']"),
+        TraceStep(file="db.py", line=9, message="reaches execute"),
+    )
+    page = show(samples.report(samples.issue(trace=steps, confidence=Confidence.HIGH)))
+    page.locator(".issue > summary").click()
+    expect(page.locator(".trace li")).to_have_text(
+        ["web.py:4 comes from <b>args</b>name = args['</script><i>']", "db.py:9 reaches execute"]
+    )
+    assert page.locator(".body > .facts [data-label=Confidence] + dd").inner_text() == "high"

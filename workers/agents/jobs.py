@@ -10,14 +10,14 @@ from attrs import evolve, frozen
 
 from sandbox.base.text import one_line, printable
 from workers.agents.calls import call, stop_if_over_budget
-from workers.agents.contract import Agent, AgentError, Request, tokens_in
+from workers.agents.contract import Agent, AgentError, Request, Role, tokens_in
 from workers.agents.credentials import known_secrets
 from workers.agents.failures import failure
 from workers.agents.file_version import file_version
 from workers.agents.reading import Reader
 from workers.agents.reformatting import reformat_request, supported_part
 from workers.agents.reply import Reply, parse_reply
-from workers.agents.reply_format import reply_instructions
+from workers.agents.reply_format import OPTIONAL_FINDING_KEYS, reply_instructions
 from workers.agents.working_copy import move_to_a_copy
 from workers.contract.attachments import SystemicFailure
 from workers.contract.job import Job, Lane, StagedSkill
@@ -49,7 +49,9 @@ def review_job(
     shown = {name: list(keys) for name, keys in issues.items()}
     who = (agent.name, agent.identity(request))
     supporting = [(file.name, file_version(file)) for file in skill.supporting_files] if skill else []
-    review = _Review(agent=agent, request=request, report=report, issues=shown, has_supporting_files=bool(supporting))
+    # The optional keys stay out of the job's key: a review that was paid for without them still stands.
+    asked = request if request.role is Role.CLUSTER else evolve(request, task=task + OPTIONAL_FINDING_KEYS)
+    review = _Review(agent=agent, request=asked, report=report, issues=shown, has_supporting_files=bool(supporting))
     return Job(
         id=id,
         source=request.worker,
@@ -59,7 +61,7 @@ def review_job(
         target=target,
         skill=skill,
         lane=Lane.AGENT,
-        estimate=agent.prices(request).usage(tokens_in(request.prompt)),
+        estimate=agent.prices(request).usage(tokens_in(asked.prompt)),
     )
 
 

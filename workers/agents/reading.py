@@ -24,7 +24,7 @@ _LONGEST_TEXT = 20_000
 _QUOTED_CHARACTERS = 300
 _DEEPEST_VALUE = 4
 _FEWEST_WORDS_IN_A_CLAIM = 4
-_OURS_TO_SET = frozenset(attrs.fields_dict(Finding))
+_OURS_TO_SET = frozenset(attrs.fields_dict(Finding)) - {"confidence", "trace"}
 
 
 @frozen(kw_only=True)

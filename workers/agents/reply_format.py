@@ -6,7 +6,7 @@ The words hold no example that is itself a valid reply: an agent that echoes its
 from typing import Any
 
 from workers.agents.contract import Role
-from workers.contract.finding import Judgement, Severity
+from workers.contract.finding import Confidence, Judgement, Severity
 
 _OPENING = """\
 ## Your reply
@@ -43,6 +43,12 @@ _CLUSTER = """
 - `verdict`: the string YES.
 - `findings`: an empty array.
 - `groups`: an array of arrays of ids. Each inner array lists findings that report one and the same fault.
+"""
+OPTIONAL_FINDING_KEYS = """\
+
+A finding may also have
+- `confidence`: high if you followed the fault through the code, medium if a step is assumed, low if it is a suspicion.
+- `trace`: where a value travels to the fault, its steps from source to sink, each with `file`, `line` and `message`.
 """
 
 
@@ -81,6 +87,8 @@ def reply_schema(role: Role, *, strict: bool) -> dict[str, Any]:
         "line": number,
         "end_line": number,
         **dict.fromkeys(("quote", "evidence", "fix", "claim_class", "cwe"), optional),
+        "confidence": {**optional, "enum": [*(level.value for level in Confidence), None]},
+        "trace": array_of({"file": text, "line": {"type": "integer"}, "message": text}),
     }
     ruling = {"id": text, "ruling": {**text, "enum": [judgement.value for judgement in Judgement]}, "reason": text}
     reply = {"verdict": {**text, "enum": ["YES", "NO"]}, "findings": array_of(finding)}

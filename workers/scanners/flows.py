@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import anyio.to_thread
+from attrs import evolve, frozen
 
-from workers.contract.finding import Finding, Severity
+from workers.contract.finding import Confidence, Finding, Severity, TraceStep
 from workers.contract.outcome import Omission, Outcome
 from workers.contract.records import converter, digest
 from workers.contract.released import WHY_LOWERED
@@ -21,6 +22,12 @@ _SUFFIXES = (".py", ".pyw")
 _SUMMARIES = f"summaries-{FORMAT}.jsonl"
 _HITS = "hits.jsonl"
 _MOST_LINES_LISTED = 20
+
+
+@frozen(kw_only=True)
+class _Linked:
+    linked: str = ""
+    """A hash of the summaries that the hits were made from."""
 
 
 class PythonSummaries(Scanner):
@@ -59,13 +66,13 @@ class PythonFlows(Scanner):
     async def scan(self, scan: Scan) -> Outcome:
         """An edit that leaves every summary as it was, as most in tests do, cannot change the hits."""
         linked, earlier = await anyio.to_thread.run_sync(_hash_of, scan.inputs), scan.workspace.previous
-        if earlier and earlier.outcome.data["linked"] == linked:
+        if earlier and earlier.outcome.attached(_Linked).linked == linked:
             lines = earlier.artifacts[_HITS].splitlines()
         else:
             request = {"paths": list(map(str, scan.inputs)), "is_package": scan.target.is_package}
             lines = await _run_pass(scan, "link", request, readable=scan.inputs)
         scan.workspace.keep(_HITS, b"\n".join(lines))
-        return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines), data={"linked": linked})
+        return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines)).attach(_Linked(linked=linked))
 
 
 def _hash_of(files: Iterable[Path]) -> str:
@@ -99,6 +106,9 @@ def _finding(hit: Hit, rule: Rule) -> Finding:
         evidence.append("The same at line " + ", ".join(map(str, hit.also_at[:_MOST_LINES_LISTED])) + ".")
     if hit.lowered:
         evidence.append(WHY_LOWERED)
-    return rule.finding(
+    finding = rule.finding(
         hit.file, hit.line, end_line=hit.end_line, evidence="\n".join(evidence), severity=Severity(hit.severity)
     )
+    trace = tuple(TraceStep(file=file, line=line, message=what) for file, line, what in hit.steps)
+    confidence = Confidence.LOW if hit.untraced else Confidence.HIGH if trace else None
+    return evolve(finding, trace=trace, confidence=confidence)

@@ -4,6 +4,7 @@ import re
 
 from workers.contract.finding import Finding, Severity
 from workers.contract.paths import is_prose, is_test_or_example
+from workers.formats.loose import parse_confidence
 
 # These rules match a shape that harmless values have too; the rest match one provider's own token format.
 _BY_SHAPE = re.compile(r"generic|jwt|curl|uri|url|connection|private-key")
@@ -24,6 +25,7 @@ def secret_finding(
         line=line or None,
         evidence=description,
         fix=_FIX,
+        confidence=parse_confidence(confidence),
     )
 
 

@@ -47,12 +47,25 @@ function excerpt(issue) {
   return block;
 }
 
+function trace(issue) {
+  const steps = issue.trace.map(([place, message, code]) => {
+    const step = element("li", "", element("code", "muted", place), " ", message);
+    if (code) step.append(element("pre", "excerpt", element("span", "", code)));
+    return step;
+  });
+  const list = element("ol", "trace", ...steps);
+  list.ariaLabel = "Trace, from source to sink";
+  return list;
+}
+
 function body(issue) {
   const count = issue.members.length;
   const members = element("details", "members", element("summary", "", `${number(count)} finding${count === 1 ? "" : "s"}`));
   for (const member of issue.members) members.append(facts(member));
   const code = issue.excerpt ? [excerpt(issue)] : [];
-  return element("div", "body", ...code, facts([...issue.details, ["Id", issue.id]]), members);
+  if (issue.trace.length) code.push(trace(issue));
+  const confidence = issue.confidence ? [["Confidence", issue.confidence]] : [];
+  return element("div", "body", ...code, facts([...issue.details, ...confidence, ["Id", issue.id]]), members);
 }
 
 function row(issue) {
@@ -77,7 +90,7 @@ function showMore(limit = PAGE_SIZE) {
 
 function searchable(issue) {
   const lines = [...issue.details, ...issue.members.flat()].map(([, text]) => text);
-  return [issue.id, issue.title, issue.place, issue.excerpt, issue.labels, issue.sources, lines].join("\n").toLowerCase();
+  return [issue.id, issue.title, issue.place, issue.excerpt, issue.trace, issue.labels, issue.sources, lines].join("\n").toLowerCase();
 }
 
 function filter() {
