@@ -4,15 +4,15 @@ Only `name` is needed from the front matter, and it is read line by line. A YAML
 matter there is (an unquoted description with a colon in it) and take longer to import than all the skills take to load.
 """
 
-import codecs
 import re
 
 import attrs
 
+from sandbox.base.text import decode, with_unix_line_ends
+
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _KEY = re.compile(r"""["']?([\w-]+)["']?[ \t]*:(.*)""")
 _BLOCK_SCALAR_MARK = re.compile(r"^[|>][-+\d]{0,2}(?:\s|$)")
-_DOS_END_OF_FILE = "\x1a"
 
 
 @attrs.frozen
@@ -23,29 +23,13 @@ class Document:
 
 
 def parse(data: bytes) -> Document:
-    text = _decoded(data).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff \t\n").rstrip(_DOS_END_OF_FILE)
+    text = with_unix_line_ends(decode(data)).lstrip("\ufeff \t\n").rstrip("\x1a")
     match = _FRONT_MATTER.match(text)
     fields = _fields(match[1]) if match else {}
     # Prose between two horizontal rules is part of the body, not front matter.
     if match and (fields or not match[1].strip()):
         text = text[match.end() :]
     return Document(name=_bare_value(fields.get("name", [])), body=text.strip())
-
-
-def _decoded(data: bytes) -> str:
-    """Like `sandbox.base.text.decode`, which this package may not import."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if data[:1] == b"\0":
-        return data.decode("utf-16-be", "replace")
-    if data[1:2] == b"\0":
-        return data.decode("utf-16-le", "replace")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
 
 
 def _fields(front_matter: str) -> dict[str, list[str]]:

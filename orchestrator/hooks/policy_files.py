@@ -6,7 +6,7 @@ import os
 
 import orchestrator.policy
 from orchestrator.policy import ManifestError, Posture, PostureError, parse_manifest
-from orchestrator.policy.documents import MAX_SIZE, canonical_json, load_json
+from orchestrator.policy.documents import MAX_SIZE, as_text, canonical_json, load_json
 from orchestrator.policy.posture import parse_posture
 
 TYPE_CHECKING = False
@@ -35,13 +35,16 @@ def read_manifest(name: str) -> Manifest:
         raise ManifestError(f"{name}: {error}") from error
 
 
-def _text(data: bytes) -> str | bytes:
-    """ASCII needs no decoder, whose import is slow, and `parse_manifest` refuses what is too large."""
-    if data.isascii() or len(data) > MAX_SIZE:
-        return data
-    from sandbox.base.text import decode
+def _text(data: bytes) -> str:
+    """The decoder takes longer to load than a whole hook may, so it is spared what the policy can read by itself."""
+    try:
+        return as_text(data)
+    except UnicodeDecodeError:
+        from sandbox.base.text import decode
 
-    return decode(data)
+        return decode(data)
+    except ValueError as error:
+        raise ManifestError(str(error)) from error
 
 
 def posture_root(start: str) -> str:

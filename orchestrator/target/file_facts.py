@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from orchestrator import __version__
 from orchestrator.target.fingerprint import Mark
 from sandbox.base.files import read_regular, write_atomically
-from sandbox.base.text import declared_encoding, decode
+from sandbox.base.text import BYTE_ORDER_MARKS, decode
 from skills_index.signals import SIGNALS_VERSION, clues
 from workers.citations.allow_comments import allow_comment_lines
 from workers.contract.paths import SOURCE_SUFFIXES
@@ -58,7 +58,7 @@ def read_facts(root: Path, path: str, size: int) -> FileFacts:
 def is_binary(path: str, content: bytes) -> bool:
     """One NUL in a comment must not hide a source file from every scanner."""
     nuls = content[:_SNIFF_BYTES].count(b"\0")
-    if not nuls or declared_encoding(content) or path.lower().endswith(SOURCE_SUFFIXES):
+    if not nuls or content.startswith(BYTE_ORDER_MARKS) or path.lower().endswith(SOURCE_SUFFIXES):
         return False
     is_typescript = path.endswith(".ts") and nuls <= _STRAY_NULS and not content.startswith(_VIDEO_STREAM_SYNC_BYTE)
     return not is_typescript

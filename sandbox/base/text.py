@@ -2,16 +2,11 @@
 
 import codecs
 import re
+import sys
 from collections.abc import Sequence
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 # C0 and C1 controls, line separators, bidirectional overrides, and the surrogates that stand for bytes of a file name.
 _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
@@ -19,28 +14,13 @@ _UNSAFE_IN_BLOCK = re.compile(f"[{_UNSAFE}]")
 _UNSAFE_IN_LINE = re.compile(f"[\t\n{_UNSAFE}]")
 
 
-def declared_encoding(data: bytes) -> str | None:
-    """The encoding that a byte-order mark announces, if there is one."""
-    return next((encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-
-
 def decode(data: bytes) -> str:
     """Decode UTF-8, UTF-16, UTF-32 or Windows-1252 text. Line ends are left as they are; it never raises."""
-    if encoding := declared_encoding(data) or _unmarked_utf16(data):
-        return data.decode(encoding, "replace")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    # Not charset-normalizer, which reads some plain UTF-8 as UTF-16, and gives up on a marked file with one bad byte.
+    import chardet
 
-
-def _unmarked_utf16(data: bytes) -> str | None:
-    even, odd = data[0:64:2], data[1:64:2]
-    if odd and not any(odd) and all(even):
-        return "utf-16-le"
-    if odd and not any(even) and all(odd):
-        return "utf-16-be"
-    return None
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=sys.maxsize)
+    return data.decode(found["encoding"] or "utf-8", "replace")
 
 
 def with_unix_line_ends(text: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import trio
 
-from sandbox.base.text import declared_encoding
+from sandbox.base.text import BYTE_ORDER_MARKS
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.pool import open_pool
 from workers.contract.target import Target, TargetFile
@@ -16,7 +16,7 @@ from workers.scanners.jobs import scanner_jobs
 def target_of(root):
     paths = (path for path in sorted(root.rglob("*")) if path.is_file() and ".git" not in path.parts)
     contents = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
-    binary = {name for name, data in contents.items() if b"\0" in data and not declared_encoding(data)}
+    binary = {name for name, data in contents.items() if b"\0" in data and not data.startswith(BYTE_ORDER_MARKS)}
     files = tuple(
         TargetFile(name, hashlib.sha256(data).hexdigest(), len(data), data.count(b"\n"))
         for name, data in contents.items()

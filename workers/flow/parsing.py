@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable
 
-from sandbox.base.text import declared_encoding, decode, with_unix_line_ends
+from sandbox.base.text import BYTE_ORDER_MARKS, decode, with_unix_line_ends
 
 _MOST_REPAIRS = 400
 _MOST_BYTES_REPARSED = 20_000_000
@@ -70,7 +70,7 @@ def parse(data: bytes) -> tuple[ast.Module, list[str]]:
 
 def _decode(data: bytes) -> str:
     cookie = re.match(rb"(?:[^\n]*\n)??[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)", data[:400])
-    if cookie and not declared_encoding(data):
+    if cookie and not data.startswith(BYTE_ORDER_MARKS):
         try:
             return data.decode(cookie[1].decode())
         except (LookupError, ValueError):
