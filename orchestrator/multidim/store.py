@@ -5,7 +5,6 @@ Keeping lessons instead of their sum lets a frame be rebuilt as it was issued, w
 
 import contextlib
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from attrs import frozen
 
 from orchestrator.multidim.model import Context, MultidimError
 from orchestrator.multidim.parsing import converter, parse
+from sandbox.base.files import write_atomically
 
 _FORMAT = 1
 _LOCK_SECONDS = 30
@@ -63,21 +63,12 @@ def editing() -> Iterator[list[Context]]:
             lessons = list(before)
             yield lessons
             if tuple(lessons) != before:
-                _publish(path, _Stored(version=_FORMAT, lessons=tuple(lessons)))
+                stored = converter.unstructure(_Stored(version=_FORMAT, lessons=tuple(lessons)))
+                write_atomically(path, f"{json.dumps(stored, ensure_ascii=False, indent=2)}\n".encode())
     except Timeout as error:
         raise MultidimError(f"another process has held the store {path} for {_LOCK_SECONDS} s; try again") from error
     except OSError as error:
         raise MultidimError(f"cannot write the store {path}: {error.strerror}; check the folder") from error
-
-
-def _publish(path: Path, stored: _Stored) -> None:
-    draft = path.with_suffix(".tmp")
-    with draft.open("w", encoding="utf-8") as file:
-        json.dump(converter.unstructure(stored), file, ensure_ascii=False, indent=2)
-        file.write("\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def _corrupt(path: Path) -> MultidimError:
