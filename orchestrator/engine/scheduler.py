@@ -234,7 +234,7 @@ class _Scheduler:
         self._engine.fresh_keys[job.key] = job.cache_key
         if outcome.status is Status.COMPLETED:
             self._budget.learn([usage])
-            if job.cacheable:
+            if job.cacheable and not outcome.files_over_limit:
                 self._engine.cache.put(evolve(result, key=job.cache_key), self._job_folder(job), job.incremental)
         if self._breaker:
             # Not only once it is settled: another job could start while the journal is being synced.

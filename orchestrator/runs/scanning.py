@@ -5,6 +5,7 @@ from pathlib import Path
 
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
+from orchestrator.runs.notes import settings_of
 from workers.contract.job import Job, StagedSkill
 from workers.contract.outcome import Outcome, Status
 from workers.contract.records import digest
@@ -33,7 +34,8 @@ def plan_scan(
         target,
         step=step,
         tool_cache=tool_cache,
+        timeout=settings_of(state).timeout,
         skill=skill,
         inputs=[folder.job_folder(result.job) / name for result in results for name in result.outcome.artifacts],
-        inputs_key=digest([result.key for result in results]),
+        inputs_key=digest([(result.key, result.outcome.files_over_limit) for result in results]),
     )

@@ -20,15 +20,15 @@ def secret(seed):
 async def test_targets_that_share_a_call_get_their_own_findings(tmp_path, monkeypatch, shared_call_fails):
     layouts = [{"app.py": secret("a")}, {"app.py": "x = 1\n"}, {"tests/app.py": ("\n" + secret("c")).encode("utf-16")}]
     targets = [write_files(tmp_path / f"t{number}", files) for number, files in enumerate(layouts)]
-    scan, sizes = Kingfisher.scan, []
+    scan, sizes = Kingfisher.scan_copies, []
 
-    async def counted(self, given):
-        sizes.append(len(given.files))
-        if shared_call_fails and len(given.files) > 1:
+    async def counted(self, given, mirror):
+        sizes.append(len(mirror.originals))
+        if shared_call_fails and len(mirror.originals) > 1:
             raise ScanError("crashed")
-        return await scan(self, given)
+        return await scan(self, given, mirror)
 
-    monkeypatch.setattr(Kingfisher, "scan", counted)
+    monkeypatch.setattr(Kingfisher, "scan_copies", counted)
     reports = await orchestrator.run_batch(targets, only=[1, 23], jobs=1)
     places = [{(issue.file, issue.line) for issue in report.issues} for report in reports]
     assert places == [{("app.py", 1)}, set(), {("tests/app.py", 2)}]

@@ -62,6 +62,8 @@ class OmissionReason(enum.StrEnum):
     DELETED = "deleted"
     UNREADABLE = "unreadable"
     TOO_LARGE = "too_large"
+    OVER_LIMIT = "over_limit"
+    """A scanner needed more time or memory for it than the run allows."""
     UNPARSABLE = "unparsable"
     NO_DATABASE = "no_database"
     UNREVIEWED = "unreviewed"
@@ -76,6 +78,7 @@ _GAPS = frozenset(
     {
         OmissionReason.UNREADABLE,
         OmissionReason.TOO_LARGE,
+        OmissionReason.OVER_LIMIT,
         OmissionReason.UNPARSABLE,
         OmissionReason.NO_DATABASE,
         OmissionReason.UNREVIEWED,
@@ -137,6 +140,11 @@ class Outcome:
     """Names of the files that the job kept."""
     data: Mapping[str, Any] = field(factory=dict)
     """The stored form of the attached records. Use `attach` and `attached`."""
+
+    @property
+    def files_over_limit(self) -> list[str]:
+        """With other limits, or on a quieter machine, the same job may get through these. So it is not cached."""
+        return [omission.file for omission in self.omitted if omission.reason is OmissionReason.OVER_LIMIT]
 
     def attach(self, *records: Any) -> Self:
         """A copy that carries these small attrs records, each in place of any earlier one of its class."""

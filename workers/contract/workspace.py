@@ -84,6 +84,8 @@ class Workspace:
     secrets: list[str] = field(factory=list)
     """Values that were handed to the worker, and so must be masked in whatever comes back."""
     artifacts: list[str] = field(factory=list)
+    last_run: Completed | None = field(default=None, init=False)
+    """How the latest program ended."""
     _transcript: list[tuple[str, Capture]] = field(factory=list, init=False)
 
     @property
@@ -122,7 +124,8 @@ class Workspace:
         )
         stdout, stderr = stdout or Capture(MAX_ARTIFACT_BYTES, essential=True), Capture(_LOG_BYTES)
         self._transcript.append((Path(argv[0]).name, stderr))
-        return await self.supervisor.run(command, stdout, stderr)
+        self.last_run = await self.supervisor.run(command, stdout, stderr)
+        return self.last_run
 
     async def run_python(
         self,

@@ -8,10 +8,9 @@ from sandbox.base.text import clipped
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output, own_file
 from workers.scanners.meaning import Meaning
 from workers.scanners.mirror import make_mirror
-from workers.scanners.stage_files import own_file
 
 _WORKFLOW = re.compile(r"(?:^|/)\.github/workflows/[^/]+$")
 _FLAGS = ("-shellcheck=", "-pyflakes=", "-no-color", "-format", "{{json .}}")
@@ -30,6 +29,7 @@ class Actionlint(Scanner):
     phase = 60
     program = "actionlint"
     optional = True
+    quick = True
     install = "`brew install actionlint`, or `conda install -c conda-forge actionlint`"
 
     def select(self, target: Target) -> Sequence[TargetFile]:

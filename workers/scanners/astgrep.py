@@ -1,9 +1,7 @@
 """ast-grep, with our own syntax packs."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import anyio.to_thread
@@ -18,7 +16,8 @@ from workers.patterns.matches import Match, findings_in, rule_id
 from workers.patterns.own_code import read_own_code
 from workers.patterns.packs import pack_for
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.crashes import DEEP_STACK, omitting_crashes, raise_if_crashed
+from workers.scanners.culprits import DEEP_STACK
+from workers.scanners.mirror import Mirror
 
 # ast-grep passes over files of 3 MB in silence.
 _LARGEST_BYTES = 2_000_000
@@ -37,6 +36,7 @@ class AstGrep(Scanner):
     program = "ast-grep"
     # Each job compiles the rules anew, which costs as much as searching a thousand files.
     shard_files = 4000
+    quick = True
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
@@ -47,7 +47,10 @@ class AstGrep(Scanner):
 
     async def scan(self, scan: Scan) -> Outcome:
         copies, unread = await anyio.to_thread.run_sync(_read, scan)
-        outcome = await omitting_crashes(partial(_search, scan, copies), list(copies))
+        mirror = await anyio.to_thread.run_sync(_write_project, scan.workspace.stage.work, copies)
+        options = ["scan", "--config=../sgconfig.yml", "--json=compact", *_IGNORE_NOTHING, "."]
+        done = await scan.workspace.run([scan.program, *options], cwd=mirror.folder, env=DEEP_STACK)
+        outcome = await anyio.to_thread.run_sync(_outcome, json_output(done), mirror.originals, copies)
         if outcome.findings and scan.target.is_package:
             grammars = {copy.grammar for copy in copies.values()}
             rules = (rule for grammar in grammars for rule in pack_for(grammar).rules)
@@ -69,24 +72,15 @@ def _read(scan: Scan) -> tuple[Copies, list[Omission]]:
     return copies, omitted
 
 
-async def _search(scan: Scan, copies: Copies, paths: Sequence[str]) -> Outcome:
-    originals = {f"{number}{copies[path].suffix}": path for number, path in enumerate(paths)}
-    by_name = {name: copies[path] for name, path in originals.items()} | {_CANARY_NAME: _CANARY}
-    folder = Path(tempfile.mkdtemp(dir=scan.workspace.stage.work))
-    await anyio.to_thread.run_sync(_write_project, folder, by_name)
-    options = ["scan", "--config=../sgconfig.yml", "--json=compact", *_IGNORE_NOTHING, "."]
-    done = await scan.workspace.run([scan.program, *options], cwd=folder / "code", env=DEEP_STACK)
-    raise_if_crashed(done)
-    return await anyio.to_thread.run_sync(_outcome, json_output(done), originals, copies)
-
-
-def _write_project(folder: Path, by_name: dict[str, Copy]) -> None:
-    for part in ("code", "rules"):
-        (folder / part).mkdir()
-    for name, copy in by_name.items():
-        (folder / "code" / name).write_bytes(copy.code.encode())
-    (folder / "rules" / "all.yml").write_text(rule_file(copy.grammar for copy in by_name.values()))
+def _write_project(folder: Path, copies: Copies) -> Mirror:
+    mirror = Mirror(folder / "code", lambda number, path: f"{number}{copies[path].suffix}")
+    for path, copy in copies.items():
+        mirror.write(path, copy.code)
+    (mirror.folder / _CANARY_NAME).write_text(_CANARY.code)
+    (folder / "rules").mkdir()
+    (folder / "rules" / "all.yml").write_text(rule_file(copy.grammar for copy in (*copies.values(), _CANARY)))
     (folder / "sgconfig.yml").write_text("ruleDirs: [rules]\n")
+    return mirror
 
 
 def _outcome(matches: list[Match], originals: dict[str, str], copies: Copies) -> Outcome:

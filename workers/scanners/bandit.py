@@ -8,9 +8,8 @@ from attrs import evolve
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Scan, Scanner, json_output
+from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, Scanner, json_output, own_file
 from workers.scanners.ruff_rules import RULES
-from workers.scanners.stage_files import own_file
 
 # Noise: every assert, every import of a risky module, and every process started without a shell.
 _SKIPPED = ("B101", *(f"B{number}" for number in (*range(401, 410), *range(411, 416))), "B603", "B606", "B607")
@@ -26,6 +25,7 @@ class Bandit(Scanner):
     optional = True
     install = "`pipx install bandit`"
     shard_files = 200
+    largest_bytes = LARGEST_PYTHON_BYTES
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:

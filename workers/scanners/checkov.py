@@ -32,6 +32,7 @@ class Checkov(Scanner):
     optional = True
     install = "`pipx install checkov`"
     shard_files = None
+    separable = True
     examines = False
 
     def select(self, target: Target) -> Sequence[TargetFile]:

@@ -9,9 +9,8 @@ from workers.contract.finding import Finding
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
 from workers.contract.target import Target, TargetFile
 from workers.formats.sarif import read_sarif
-from workers.scanners.contract import Scan, ScanError, Scanner
+from workers.scanners.contract import Scan, ScanError, Scanner, json_report
 from workers.scanners.mirror import Mirror, make_mirror, overwriting
-from workers.scanners.stage_files import json_report
 
 _LANGUAGES = {
     "python": (".py",),
@@ -30,6 +29,7 @@ class CodeQL(Scanner):
     program = "codeql"
     install = "unpack the CodeQL bundle from https://github.com/github/codeql-action/releases and put it on PATH"
     shard_files = None
+    separable = True
 
     def __init__(self, *, requested: bool) -> None:
         self.optional = not requested

@@ -8,16 +8,24 @@ from typing import Any
 
 from attrs import frozen
 
+from sandbox.base.files import MEBIBYTE
+from sandbox.base.text import decode
 from sandbox.supervisor import Completed
-from workers.contract.outcome import Outcome
+from workers.contract.outcome import Omission, Outcome
 from workers.contract.target import Target, TargetFile
 from workers.contract.workspace import Workspace
 
 NO_SUPPORTED_FILES = Outcome.signal_absent("supported_files")
+LARGEST_PYTHON_BYTES = 2 * MEBIBYTE
+"""Python's own parser needs about 200 times a data file's size in memory."""
 
 
 class ScanError(Exception):
     """Raise it from `Scanner.scan` to fail the job, with the message as the cause."""
+
+
+class CrashError(ScanError):
+    """The program reported a crash that one of its files could have caused. Death by a signal needs no report."""
 
 
 @frozen(kw_only=True)
@@ -39,6 +47,8 @@ class Scan:
     """The artifacts of the scanner named by `Scanner.after`. Pass them as `readable` to let a program see them."""
     unchanged: frozenset[str] = frozenset()
     """The job's unchanged files, which are not in `files`. Their results come from `workspace.previous`."""
+    left_out: tuple[Omission, ...] = ()
+    """Files that the scanner broke down on. The outcome names them anyway; an artifact that lists its gaps must too."""
 
     @property
     def spared(self) -> frozenset[str]:
@@ -46,21 +56,23 @@ class Scan:
         return self.unchanged
 
 
-class Scanner(abc.ABC):
-    """Says which files a tool needs, and turns what it reports into findings."""
+class Tuning:
+    """What a scanner may override. The defaults suit one that judges each file by itself."""
 
-    name: str
-    """The `source` of its findings."""
-    phase: int
-    program: str | None = None
-    """The executable to look for. None for a scanner that is built in."""
     optional: bool = False
     """Used when installed. The absence of any other scanner fails its phase."""
     install: str = "reinstall orchestrate-audit with its dependencies"
     """How to get the program, in one line."""
+
     shard_files: int | None = 400
     """About how many files one job gets. Each job is cached by its own files, so the result for a file must depend on
     that file alone. None makes one job of all the files; they are then not copied, and `paths` may not fit an argv."""
+    separable: bool = False
+    """Without `shard_files`: whether it reads `Scan.files` alone, so that a file can be left out."""
+    quick: bool = False
+    """Whether it takes seconds for megabytes, so that a slow file is suspected long before --timeout."""
+    largest_bytes: int | None = None
+    """A larger file is not given to it, and is listed as too large."""
     incremental: bool = False
     """Whether a job gets `workspace.previous`. With `shard_files` it is then given only the files that have
     changed, but its summary and artifacts must cover the others too."""
@@ -79,13 +91,9 @@ class Scanner(abc.ABC):
     needs_signal: bool = True
     """False for one that runs even when the target lacks what its phase is about, because the user named it."""
 
-    @abc.abstractmethod
-    def select(self, target: Target) -> Sequence[TargetFile]:
-        """The files that the result depends on. With none, no job is run."""
-
-    def identity(self, target: Target) -> object:
-        """Anything else that the result depends on, as JSON values. Our own code, rules and the program are covered."""
-        return None
+    @property
+    def is_separable(self) -> bool:
+        return self.separable or self.shard_files is not None
 
     def outside_files(self, target: Target, tool_cache: Path) -> Sequence[Path]:
         """What else it reads, such as a database. A change in the size or time of one makes cached results stale."""
@@ -93,6 +101,24 @@ class Scanner(abc.ABC):
 
     def unavailable(self, tool_cache: Path) -> Outcome | None:
         """A skipped outcome if the program is there but something else that it needs is not."""
+        return None
+
+
+class Scanner(Tuning, abc.ABC):
+    """Says which files a tool needs, and turns what it reports into findings."""
+
+    name: str
+    """The `source` of its findings."""
+    phase: int
+    program: str | None = None
+    """The executable to look for. None for a scanner that is built in."""
+
+    @abc.abstractmethod
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        """The files that the result depends on. With none, no job is run."""
+
+    def identity(self, target: Target) -> object:
+        """Anything else that the result depends on, as JSON values. Our own code, rules and the program are covered."""
         return None
 
     @abc.abstractmethod
@@ -114,3 +140,20 @@ def json_output(done: Completed, *, exit_codes: Collection[int] = (0,)) -> Any:
         return json.loads(done.stdout.decode(errors="replace"))
     except (ValueError, RecursionError) as error:
         raise ScanError(f"printed something that is not JSON ({error})") from error
+
+
+def json_report(scan: Scan, path: Path) -> Any:
+    """The JSON that a program wrote to a file of the stage."""
+    try:
+        return json.loads(decode(scan.workspace.collect(path)))
+    except OSError as error:
+        raise ScanError(f"wrote no report ({error.strerror})") from error
+    except (ValueError, RecursionError) as error:
+        raise ScanError(f"wrote a report that is not JSON ({error})") from error
+
+
+def own_file(scan: Scan, name: str, text: str = "") -> Path:
+    """A file of ours in the stage, such as the configuration that keeps a program from looking for one."""
+    path = scan.workspace.stage.work / name
+    path.write_text(text, encoding="utf-8")
+    return path

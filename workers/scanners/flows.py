@@ -16,7 +16,7 @@ from workers.contract.rule import Rule
 from workers.contract.target import Target, TargetFile
 from workers.flow.hit import Hit
 from workers.flow.summary import FORMAT
-from workers.scanners.contract import Scan, ScanError, Scanner
+from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, ScanError, Scanner
 
 _SUFFIXES = (".py", ".pyw")
 _SUMMARIES = f"summaries-{FORMAT}.jsonl"
@@ -35,6 +35,8 @@ class PythonSummaries(Scanner):
     phase = 21
     # Each job learns anew which names matter, which costs as much as reading fifty files.
     shard_files = 800
+    quick = True
+    largest_bytes = LARGEST_PYTHON_BYTES
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:

@@ -9,10 +9,9 @@ from attrs import evolve
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Scan, ScanError, Scanner
+from workers.scanners.contract import Scan, ScanError, Scanner, json_report, own_file
 from workers.scanners.leaks import secret_finding
 from workers.scanners.mirror import make_mirror, overwriting
-from workers.scanners.stage_files import json_report, own_file
 
 # Every release of version 8 has these; `dir` and `--ignore-gitleaks-allow` came late in the series.
 _FLAGS = ("detect", "--no-git", "--source", ".", "--redact", "--exit-code", "0", "--report-format", "json")
@@ -25,6 +24,7 @@ class Gitleaks(Scanner):
     optional = True
     install = "`brew install gitleaks`, or `apt install gitleaks` from Debian 13 on"
     shard_files = 4000
+    quick = True
     incremental = True
     demotes_tests = False
 

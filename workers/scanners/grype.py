@@ -21,10 +21,9 @@ from workers.scanners.advisories import (
     comparison_outcome,
     release_of,
 )
-from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output, own_file
 from workers.scanners.databases import grype_database
 from workers.scanners.sbom import find_syft, make_sbom
-from workers.scanners.stage_files import own_file
 from workers.supply.cyclonedx_in import from_cyclonedx
 from workers.supply.model import Package
 from workers.supply.names import manifests_among
@@ -52,6 +51,7 @@ class Grype(Scanner):
     optional = True
     install = "`brew install grype`, or `conda install -c conda-forge grype`; then " + UPDATE_ADVICE
     shard_files = None
+    separable = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return manifests_among(target.files)

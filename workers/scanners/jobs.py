@@ -1,10 +1,11 @@
 """Plans a scanner's jobs: finds its program, splits its files into shards, and gives each job its cache key."""
 
+import math
 import os
 import sys
 import zlib
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from sandbox.programs import find_program
@@ -13,7 +14,8 @@ from workers.contract.outcome import Outcome, Reason, Status
 from workers.contract.records import digest
 from workers.contract.target import Target, TargetFile, content_digest
 from workers.scanners.contract import NO_SUPPORTED_FILES, Scanner
-from workers.scanners.scanning import run_scanner
+from workers.scanners.culprits import TimeLimits
+from workers.scanners.scanning import ScannerJob
 
 # Half of the smallest limit on a command line among the systems that we run on.
 _MAX_ARGV_BYTES = 500_000
@@ -32,6 +34,7 @@ def scanner_jobs(
     *,
     step: str,
     tool_cache: Path,
+    timeout: float = math.inf,
     skill: StagedSkill | None = None,
     inputs: Sequence[Path] = (),
     inputs_key: str = "",
@@ -48,19 +51,23 @@ def scanner_jobs(
     version = (scanner.name, _own_version(), _size_and_time(program), scanner.identity(target), outside)
     cacheable = scanner.cacheable and _is_versioned(scanner, target)
     shards = _shards(files, scanner.shard_files)
-    jobs = []
+    limits, jobs = TimeLimits(timeout), []
     for number, shard in enumerate(shards):
         if files and not shard:
             continue
         content = target.digest if len(shard) == len(target.files) else content_digest(shard)
+        work = ScannerJob(
+            scanner=scanner, target=target, files=shard, program=program, inputs=tuple(inputs), limits=limits
+        )
         job = Job(
             id=f"{step}.{number}",
             source=scanner.name,
             key=digest(version, inputs_key, content),
-            work=partial(run_scanner, scanner=scanner, target=target, files=shard, program=program, inputs=inputs),
+            work=work.run,
             target=target.root,
             skill=skill,
             cacheable=cacheable,
+            timeout=limits.for_job if scanner.is_separable and timeout < math.inf else None,
             incremental=_incremental_input(shard, version, str(target.root), number, len(shards))
             if scanner.incremental
             else None,

@@ -14,10 +14,11 @@ from attrs import evolve
 from sandbox.base.files import read_regular
 from sandbox.footprint import library_folders, python_footprint
 from workers.contract.finding import Finding, Severity
-from workers.contract.outcome import Omission, OmissionReason, Outcome
+from workers.contract.outcome import Outcome
 from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.leaks import illustrating_lines, secret_finding
+from workers.scanners.mirror import Mirror, make_mirror
 
 _FLAGS = ("--no-validate", "--no-update-check", "--git-history", "none", "--no-dedup", "--no-ignore", "--redact", "-q")
 _EXIT_WITH_FINDINGS = 200
@@ -33,6 +34,7 @@ class Kingfisher(Scanner):
     program = "kingfisher"
     # Each job loads the rules anew, which costs as much as scanning several thousand files.
     shard_files = 8000
+    quick = True
     incremental = True
     demotes_tests = False
 
@@ -40,12 +42,14 @@ class Kingfisher(Scanner):
         return target.files
 
     async def scan(self, scan: Scan) -> Outcome:
-        folder, rule_cache = scan.workspace.stage.work / "files", scan.workspace.tool_cache / self.name
+        return await self.scan_copies(scan, await make_mirror(scan, naming=numbered))
+
+    async def scan_copies(self, scan: Scan, mirror: Mirror) -> Outcome:
+        rule_cache = scan.workspace.tool_cache / self.name
         rule_cache.mkdir(parents=True, exist_ok=True)
-        originals = await anyio.to_thread.run_sync(_copy_under_numbers, scan, folder)
         done = await scan.workspace.run(
             [scan.program, "scan", ".", *_FLAGS, "--rule-cache-dir", rule_cache, "--format", "json"],
-            cwd=folder,
+            cwd=mirror.folder,
             # The program on PATH is a Python launcher, which must find its package although HOME has moved.
             env={"PYTHONPATH": os.pathsep.join(library_folders())},
             readable=python_footprint(),
@@ -57,43 +61,28 @@ class Kingfisher(Scanner):
         result = json_output(done, exit_codes=(0, _EXIT_WITH_FINDINGS))
         if result["audit"]["summary"]["scan_succeeded"] != 1:
             raise ScanError(f"did not finish its scan ({done.explain()})")
-        unread = {file.path for file in scan.files} - set(originals.values())
         return Outcome(
-            findings=await anyio.to_thread.run_sync(_findings, result["findings"], folder, originals),
-            omitted=tuple(Omission(file=path, reason=OmissionReason.UNREADABLE) for path in unread),
+            findings=await anyio.to_thread.run_sync(_findings, result["findings"], mirror),
+            omitted=tuple(mirror.omitted),
         )
 
 
-def _copy_under_numbers(scan: Scan, folder: Path) -> dict[str, str]:
-    """Copy the files into one flat folder, and return the inventory's name for each copy.
-
-    Kingfisher takes 10 ms for each path that it is given, and silently passes over vendor/, *.svg and more.
-    """
-    folder.mkdir()
-    originals = {}
-    for number, (file, path) in enumerate(zip(scan.files, scan.paths, strict=True)):
-        suffix = _TELLING_SUFFIX.search(file.name)
-        name = f"{number}{suffix[0]}" if suffix else f"{number}.txt"
-        try:
-            content = read_regular(os.path.join(scan.target.root, path), _LARGEST_COPY)  # noqa: PTH118
-        except OSError:
-            continue
-        with open(f"{folder}/{name}", "wb") as copy:  # noqa: PTH123 - thousands of times
-            copy.write(content)
-        originals[name] = file.path
-    return originals
+def numbered(number: int, path: str) -> str:
+    """For one flat folder. Kingfisher takes 10 ms for each path that it is given, and passes over vendor/ and more."""
+    suffix = _TELLING_SUFFIX.search(path)
+    return f"{number}{suffix[0]}" if suffix else f"{number}.txt"
 
 
-def _findings(matches: list[dict[str, Any]], folder: Path, originals: dict[str, str]) -> tuple[Finding, ...]:
+def _findings(matches: list[dict[str, Any]], mirror: Mirror) -> tuple[Finding, ...]:
     """A JWT that a comment or an API description shows is there to be read, and is only a NOTE."""
 
     @lru_cache(maxsize=1)
     def illustrations_in(name: str) -> Container[int]:
-        return illustrating_lines(read_regular(folder / name, _LARGEST_COPY).decode(errors="replace"))
+        return illustrating_lines(read_regular(mirror.folder / name, _LARGEST_COPY).decode(errors="replace"))
 
     findings = []
     for match in matches:
-        finding, name = _finding(match, originals), Path(match["finding"]["path"]).name
+        finding, name = _finding(match, mirror.originals), Path(match["finding"]["path"]).name
         is_shown = "jwt" in match["rule"]["id"] and finding.line in illustrations_in(name)
         findings.append(evolve(finding, severity=Severity.NOTE) if is_shown else finding)
     return tuple(findings)

@@ -1,4 +1,4 @@
-"""A copy of chosen files, for a program that walks a folder and would obey the configuration that it finds there."""
+"""Copies of the target's files, for a program that would trip over, skip or obey the originals."""
 
 import os
 import re
@@ -8,12 +8,12 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import define, field
 
-from workers.contract.exceptions import is_storage_error
 from workers.contract.outcome import Omission, OmissionReason
-from workers.contract.target import TargetFile
-from workers.scanners.aliases import plain_name
+from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scan
 
+ODD_CHARACTER = re.compile(r"[^A-Za-z0-9_./@+-]")
+"""One that some program misreads in a path, or misquotes in its report."""
 # Configuration and ignore files are scanned like any other, but with `_` before the name, so no program obeys them.
 _STEERING_NAME = re.compile(
     r"(?i)(?<![^/])(?=\.(?:git|checkov|semgrep|helmignore|trivy|tfsec|syft|grype|terraform)(?!hub|lab)|trivy\.ya?ml)"
@@ -21,44 +21,65 @@ _STEERING_NAME = re.compile(
 
 Edit = Callable[[str, str], str | None]
 """From a file's path and text to the text of its copy, or None to leave it out."""
+Naming = Callable[[int, str], str]
+"""From a copy's number and its original's path to the copy's path."""
+
+
+def harmless_path(_: int, path: str) -> str:
+    return _STEERING_NAME.sub("_", ODD_CHARACTER.sub("_", path))
 
 
 @define
 class Mirror:
+    """A folder of UTF-8 copies, and the way back from their names to the inventory's."""
+
     folder: Path
+    naming: Naming = harmless_path
     originals: dict[str, str] = field(factory=dict)
     """The inventory's name for each copy, by its path in `folder`."""
     omitted: list[Omission] = field(factory=list)
 
+    def __attrs_post_init__(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def copy(self, target: Target, files: Iterable[TargetFile], edit: Edit | None = None) -> None:
+        for path in (file.path for file in files):
+            try:
+                text = target.read(path)
+            except OSError as error:
+                self.omitted.append(Omission(file=path, reason=OmissionReason.UNREADABLE, detail=error.strerror or ""))
+                continue
+            if (edited := edit(path, text) if edit else text) is not None:
+                self.write(path, edited)
+
+    def write(self, path: str, text: str) -> None:
+        number = len(self.originals)
+        if (name := self.naming(number, path)) in self.originals:
+            name = f"{number}_/{name}"
+        try:
+            self._create(name, text)
+        except (FileExistsError, IsADirectoryError, NotADirectoryError):
+            # Changing odd characters can give a file and a folder one name.
+            self._create(name := f"{number}_/{name}", text)
+        self.originals[name] = path
+
+    def _create(self, name: str, text: str) -> None:
+        if "/" in name:
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_bytes(text.encode(errors="replace"))
+
     def original(self, reported: str) -> str:
-        """For a path that is absolute, or relative to the folder with or without a leading slash."""
-        name = os.path.normpath(reported).removeprefix(os.fspath(self.folder)).lstrip("/")
+        """For a path that is absolute or relative to the folder, with or without a leading slash."""
+        name = f"/{os.path.normpath(reported).lstrip('/')}".removeprefix(os.fspath(self.folder)).lstrip("/")
         return self.originals.get(name, name)
 
 
-async def make_mirror(scan: Scan, edit: Edit | None = None, files: Iterable[TargetFile] | None = None) -> Mirror:
-    """Copy `files`, by default all of the job's, as UTF-8 and under plain names."""
-    return await anyio.to_thread.run_sync(_copy, scan, edit, scan.files if files is None else files)
-
-
-def _copy(scan: Scan, edit: Edit | None, files: Iterable[TargetFile]) -> Mirror:
-    mirror = Mirror(scan.workspace.stage.work / "mirror")
-    mirror.folder.mkdir()
-    for number, file in enumerate(files):
-        name = _STEERING_NAME.sub("_", plain_name(file.path))
-        copy = mirror.folder / (f"{number}_/{name}" if name in mirror.originals else name)
-        try:
-            text = scan.target.read(file.path)
-            if (edited := edit(file.path, text) if edit else text) is not None:
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                copy.write_bytes(edited.encode(errors="replace"))
-                mirror.originals[copy.relative_to(mirror.folder).as_posix()] = file.path
-        except OSError as error:
-            if is_storage_error(error):
-                raise
-            mirror.omitted.append(
-                Omission(file=file.path, reason=OmissionReason.UNREADABLE, detail=error.strerror or "")
-            )
+async def make_mirror(
+    scan: Scan, edit: Edit | None = None, files: Iterable[TargetFile] | None = None, naming: Naming = harmless_path
+) -> Mirror:
+    """Copy `files`, by default all of the scan's."""
+    mirror = Mirror(scan.workspace.stage.work / "mirror", naming)
+    await anyio.to_thread.run_sync(mirror.copy, scan.target, scan.files if files is None else files, edit)
     return mirror
 
 

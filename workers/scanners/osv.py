@@ -21,11 +21,10 @@ from workers.scanners.advisories import (
     comparison_outcome,
     release_of,
 )
-from workers.scanners.contract import Scan, Scanner, json_output
+from workers.scanners.contract import Scan, Scanner, json_output, own_file
 from workers.scanners.databases import OSV_LAYOUTS, OSV_NAMES, OSV_VARIABLE, holds_advisories, osv_databases
 from workers.scanners.mirror import Mirror, make_mirror
 from workers.scanners.sbom import make_sbom
-from workers.scanners.stage_files import own_file
 from workers.supply.cyclonedx_in import from_cyclonedx
 from workers.supply.model import Bill, Package
 from workers.supply.names import ecosystem_of, is_read_by_us, manifests_among, unlisted
@@ -47,6 +46,7 @@ class OsvScanner(Scanner):
     optional = True
     install = "`brew install osv-scanner`, or `conda install -c conda-forge osv-scanner`; then " + UPDATE_ADVICE
     shard_files = None
+    separable = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return manifests_among(target.files)

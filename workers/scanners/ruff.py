@@ -1,17 +1,15 @@
 """Ruff: its security and bug rules, with our own severities."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.paths import is_translation
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Scan, Scanner, json_output
-from workers.scanners.crashes import DEEP_STACK, CrashError, omitting_crashes, raise_if_crashed
+from workers.scanners.contract import CrashError, Scan, Scanner, json_output
+from workers.scanners.culprits import DEEP_STACK
 from workers.scanners.ruff_rules import RULES
-from workers.scanners.stage_files import own_file
 
 _FLAGS = ("--isolated", "--no-cache", "--no-fix", "--ignore-noqa", "--no-respect-gitignore", "--no-force-exclude")
 _SETTINGS = ("--config", "exclude=[]", "--target-version", "py314", "--output-format", "json")
@@ -30,30 +28,24 @@ class Ruff(Scanner):
     phase = 21
     program = "ruff"
     shard_files = 1000
+    quick = True
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return target.ending_in(".py", ".pyw")
 
     async def scan(self, scan: Scan) -> Outcome:
-        return await omitting_crashes(partial(_check, scan), scan.paths)
-
-
-async def _check(scan: Scan, paths: Sequence[str]) -> Outcome:
-    harmless = own_file(scan, "harmless.py", "pass\n")
-    done = await scan.workspace.run(
-        [scan.program, "check", *_FLAGS, *_SETTINGS, "--select", _SELECTED, harmless, *paths], env=DEEP_STACK
-    )
-    raise_if_crashed(done)
-    if b"panicked" in done.stderr:
-        raise CrashError(done.explain())
-    results = json_output(done, exit_codes=(0, 1))
-    if any(result["code"] == "panic" for result in results):
-        raise CrashError(done.explain())
-    return Outcome(
-        findings=tuple(_finding(result) for result in results if result["code"] in RULES),
-        omitted=tuple(_omission(result) for result in results if result["code"] in _FAILURES),
-    )
+        argv = [str(scan.program), "check", *_FLAGS, *_SETTINGS, "--select", _SELECTED, *scan.paths]
+        done = await scan.workspace.run(argv, env=DEEP_STACK)
+        if b"panicked" in done.stderr:
+            raise CrashError(done.explain())
+        results = json_output(done, exit_codes=(0, 1))
+        if any(result["code"] == "panic" for result in results):
+            raise CrashError(done.explain())
+        return Outcome(
+            findings=tuple(_finding(result) for result in results if result["code"] in RULES),
+            omitted=tuple(_omission(result) for result in results if result["code"] in _FAILURES),
+        )
 
 
 def _finding(result: dict[str, Any]) -> Finding:

@@ -12,9 +12,8 @@ from sandbox.programs import find_program
 from workers.contract.outcome import Outcome, Reason, Status
 from workers.contract.records import to_json
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output, own_file
 from workers.scanners.mirror import make_mirror
-from workers.scanners.stage_files import own_file
 from workers.supply.cyclonedx_in import from_cyclonedx
 from workers.supply.model import Bill, Package
 from workers.supply.names import manifests_among
@@ -34,6 +33,7 @@ class Sbom(Scanner):
     name = "sbom"
     phase = 57
     shard_files = None
+    separable = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return manifests_among(target.files)
@@ -81,6 +81,7 @@ async def make_sbom(scan: Scan, *, syft: Path | None = None) -> Any:
     paths = tuple(file.path for file in manifests)
     request = Request(
         paths=paths,
+        left_out=scan.left_out,
         installed=tuple(install_folders(scan.target, paths)),
         from_syft=await _ask_syft(scan, syft, manifests) if syft else None,
     )

@@ -9,18 +9,18 @@ import anyio.to_thread
 from attrs import define, evolve, field
 
 from sandbox.base.files import MEBIBYTE
-from sandbox.stage import Stage
 from workers.contract.finding import Finding
-from workers.contract.outcome import Outcome
+from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.aliases import make_aliases
 from workers.scanners.contract import Scan, ScanError
-from workers.scanners.kingfisher import Kingfisher
+from workers.scanners.kingfisher import Kingfisher, numbered
+from workers.scanners.mirror import Mirror
 
 _SMALL_FILES = 500
 _SMALL_BYTES = 2 * MEBIBYTE
 _MOST_WAITING = 64
-_SHARED_CALL_SECONDS = 60
+# Half of what a quick scan gets by default, so that the job's own call still fits.
+_SHARED_CALL_SECONDS = 30
 
 
 @define
@@ -70,23 +70,23 @@ class SharedKingfisher(Kingfisher):
             member.claimed = True
         try:
             with anyio.move_on_after(_SHARED_CALL_SECONDS), contextlib.suppress(ScanError):
-                combined = await anyio.to_thread.run_sync(self._combined, scan, group)
-                _hand_out(await super().scan(combined), group)
+                mirror = await anyio.to_thread.run_sync(_copy_all, scan.workspace.stage.work / "shared", group)
+                _hand_out(await self.scan_copies(scan, mirror), group)
         finally:
             for member in group:
                 member.call_ended.set()
 
-    def _combined(self, scan: Scan, group: list[_Waiting]) -> Scan:
-        """One scan in which each target's files are named `<its index>/<path>`, in a stage inside the job's."""
-        stage = Stage(scan.workspace.stage.work / "shared")
-        for folder in (stage.home, stage.tmp, stage.work):
-            folder.mkdir(parents=True)
-        files, paths = [], []
-        for index, target in enumerate(member.target for member in group):
-            aliases = make_aliases(target, target.files, stage.tmp / str(index), self.off_switch)
-            files += [evolve(file, path=f"{index}/{file.path}") for file in target.files]
-            paths += [str(target.root / path) for path in aliases.paths]
-        return evolve(scan, workspace=evolve(scan.workspace, stage=stage), files=tuple(files), paths=tuple(paths))
+
+def _copy_all(folder: Path, group: list[_Waiting]) -> Mirror:
+    """One folder, in which each target's files go by `<its index>/<path>`."""
+    mirror = Mirror(folder, numbered)
+    for index, member in enumerate(group):
+        try:
+            for file in member.target.files:
+                mirror.write(f"{index}/{file.path}", member.target.read(file.path))
+        except OSError:
+            mirror.omitted.append(Omission(file=f"{index}/", reason=OmissionReason.UNREADABLE))
+    return mirror
 
 
 def _hand_out(outcome: Outcome, group: list[_Waiting]) -> None:

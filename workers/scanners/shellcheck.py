@@ -36,6 +36,7 @@ class ShellCheck(Scanner):
     install = "`apt install shellcheck`, or `brew install shellcheck`"
     off_switch = b"shellcheck"
     shard_files = 100
+    quick = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         bare = (file for file in target.files if "." not in file.name and file.size < _LARGEST_BARE_SCRIPT)

@@ -18,6 +18,7 @@ class TextRules(Scanner):
     phase = 21
     # Starting the worker costs more than searching a thousand files.
     shard_files = 2000
+    quick = True
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:

@@ -9,10 +9,9 @@ from typing import Any
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import NO_SUPPORTED_FILES, Scan, ScanError, Scanner, json_output
+from workers.scanners.contract import NO_SUPPORTED_FILES, Scan, ScanError, Scanner, json_output, own_file
 from workers.scanners.infrastructure import SUPPORTING, disarmed, infrastructure_files, meaning_of
 from workers.scanners.mirror import Mirror, make_mirror
-from workers.scanners.stage_files import own_file
 
 _FLAGS = ("--skip-check-update", "--skip-version-check", "--disable-telemetry", "--include-non-failures")
 _NOT_PARSED = re.compile(r'ERROR\t.*?file_path="([^"]+)"')
@@ -26,6 +25,7 @@ class Trivy(Scanner):
     optional = True
     install = "`brew install trivy`, or `conda install -c conda-forge trivy`"
     shard_files = None
+    separable = True
     examines = False
 
     def select(self, target: Target) -> Sequence[TargetFile]:

@@ -11,8 +11,7 @@ from workers.contract.finding import State
 from workers.contract.outcome import OmissionReason, Outcome, Reason
 from workers.contract.target import Target, TargetFile
 from workers.formats.sarif import read_sarif
-from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.stage_files import json_report
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output, json_report
 from workers.scanners.tool_spec import ToolSpec
 
 OUTPUT, TARGET = "{output}", "{target}"

@@ -69,6 +69,7 @@ class Zizmor(Scanner):
     program = "zizmor"
     # Few enough that the line which it logs for each file fits in what is kept of stderr.
     shard_files = 50
+    quick = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return [file for file in target.ending_in(".yml", ".yaml") if _INPUT.search(file.path)]

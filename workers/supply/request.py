@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from attrs import frozen
 
-from workers.contract.outcome import OmissionReason
+from workers.contract.outcome import Omission, OmissionReason
 from workers.contract.target import Target
 from workers.supply.model import Package
 from workers.supply.names import ecosystem_of
@@ -17,6 +17,7 @@ class Request:
     paths: tuple[str, ...]
     installed: tuple[str, ...]
     """Folders of the target that hold installed packages."""
+    left_out: tuple[Omission, ...] = ()
     from_syft: tuple[Package, ...] | None = None
 
 

@@ -19,6 +19,7 @@ def main() -> None:
     request, root = converter.structure(json.load(sys.stdin), Request), Path.cwd()
     bill = read_bill(root, request.paths, request.from_syft)
     bill = evolve(bill, project=evolve(bill.project, name=bill.project.name or root.name))
+    bill = evolve(bill, omitted=(*bill.omitted, *request.left_out))
     if request.installed:
         from workers.supply.installed import with_installed_licences
 
