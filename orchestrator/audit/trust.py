@@ -15,7 +15,8 @@ from orchestrator.target.revisions import commit_of, files_at, repository
 from sandbox.base.text import decode
 from workers.citations.allow_comments import allowances
 from workers.contract.pool import Pool
-from workers.git.repository import Git, fields
+from workers.git.command import fields
+from workers.git.repository import Git
 
 _WITHOUT_GIT = "--trusted-ref needs a git repository, so drop the flag"
 

@@ -10,14 +10,13 @@ from attrs import field, frozen
 from orchestrator.batch.targets import PROTOCOLS, BatchTarget
 from sandbox.base.errors import UsageError
 from sandbox.base.text import clipped
-from sandbox.programs import find_program
 from sandbox.redaction import redact
-from sandbox.supervisor import Command, Completed, Supervisor
+from sandbox.supervisor import Completed, Supervisor
+from workers.git.repository import supervised_git
 
 _CAUSE_LENGTH = 400
 # Of git's variables, only those about reaching a server. The others could point it at another repository.
 _KEPT_GIT_VARIABLES = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_PROXY", "GIT_HTTP", "GIT_CONFIG_", "GIT_EXEC_PATH")
-_RUN_NOTHING = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _LOGIN_HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$CLONE_USER" "$CLONE_PASSWORD"; }; f'
 # The repository's attributes could pick any filter that the user has defined.
 _WITHOUT_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
@@ -55,14 +54,11 @@ class Clone:
         return done.stdout.decode().strip() if done.ok else ""
 
     async def _git(self, *args: str, env: Mapping[str, str] | None = None) -> Completed:
-        settings = [word for setting in (*_RUN_NOTHING, *self._login_settings()) for word in ("-c", setting)]
-        command = Command(
-            argv=[find_program("git", avoid=self.folder) or "git", *settings, *args],
-            cwd=self.folder,
-            env={**self._environment(), **(env or {})},
-            timeout=self.timeout,
+        settings = [word for setting in self._login_settings() for word in ("-c", setting)]
+        env = {**self._environment(), **(env or {})}
+        return await supervised_git(
+            self.supervisor, *settings, *args, cwd=self.folder, env=env, untrusted=self.folder, seconds=self.timeout
         )
-        return await self.supervisor.run(command)
 
     def _login_settings(self) -> tuple[str, ...]:
         """The login stays out of every argv and file, and is offered to its own host alone."""
@@ -76,8 +72,6 @@ class Clone:
             **({"CLONE_USER": user, "CLONE_PASSWORD": password} if self.login else {}),
             "GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS),
             "GIT_NO_LAZY_FETCH": "1",
-            "GIT_TERMINAL_PROMPT": "0",
-            "LC_ALL": "C",
         }
 
     def _credentials(self) -> tuple[str, str]:

@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 from orchestrator.cli.stderr import complain
 from sandbox.base.errors import UsageError
+from workers.git.command import GitFailedError, git
 from workers.git.repository import locate
 
 _REPORTS = ("report.json", "report.sarif", "report.md", "report.html")
@@ -72,8 +73,10 @@ def _fetch_base() -> None:
 
 def _git_succeeds(*args: str) -> bool:
     """Plain git, since a fetch needs the remote and the credentials that the checkout step configured."""
-    argv = ["git", "-C", _input("PATH") or ".", *args]
-    return subprocess.call(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == 0
+    with contextlib.suppress(GitFailedError):
+        git(_input("PATH") or ".", *args)
+        return True
+    return False
 
 
 @contextlib.contextmanager

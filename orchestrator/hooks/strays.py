@@ -7,6 +7,7 @@ import os
 import zlib
 
 from orchestrator.workflow.paths import is_allowed, is_bookkeeping
+from workers.git.command import GitFailedError, fields, git
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _MEMO = ".claude/phase-hooks/strays.json"
 _SCHEMA = "orchestrate.strays/1"
 # Each entry opens with a tag: `H` for the index's own, `?` for an untracked file, and others for a changed one.
-_LISTING = ("-c", "core.fsmonitor=false", "ls-files", "-z", "-v", "--stage", "-mo", "--exclude-standard")
+_LISTING = ("ls-files", "-z", "-v", "--stage", "-mo", "--exclude-standard")
 
 
 def current_strays(root: str, state: State) -> Strays:
@@ -75,17 +76,19 @@ def _remember(root: str, strays: Strays) -> None:
 
 def _stamp(root: str, state: State) -> int | None:
     """Changes whenever the index does, or a file outside the phase. None outside a repository."""
-    if not (listing := _git(root, *_LISTING)):
+    try:
+        listing = fields(git(root, *_LISTING))
+    except GitFailedError:
         return None
     marks = []
-    for entry in os.fsdecode(listing).split("\0")[:-1]:
+    for entry in listing:
         tag, _, rest = entry.partition(" ")
         path = rest if tag == "?" else rest.partition("\t")[2]
         if tag == "H":
             marks.append(entry)
         elif not is_allowed(path, state["files_allowed"]) and not is_bookkeeping(path):
             marks.append(f"{entry} {_last_change(os.path.join(root, path))}")
-    return zlib.crc32(os.fsencode("\0".join(marks)))
+    return zlib.crc32(os.fsencode("\0".join(marks))) if listing else None
 
 
 def _last_change(path: str) -> tuple[int, int] | None:
@@ -94,18 +97,3 @@ def _last_change(path: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_ctime_ns, status.st_size
-
-
-def _git(root: str, *arguments: str) -> bytes:
-    """Without `subprocess`, which takes longer to import than git does to answer."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    reading, writing = os.pipe()
-    streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
-    with open(reading, "rb") as output:
-        try:
-            child = os.posix_spawnp("git", ["git", "-C", root, *arguments], environment, file_actions=streams)
-        finally:
-            os.close(writing)
-        listing = output.read()
-    _, status = os.waitpid(child, 0)
-    return listing if status == 0 else b""

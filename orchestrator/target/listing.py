@@ -9,7 +9,8 @@ from attrs import define, field
 from orchestrator.target.fingerprint import Fingerprint
 from workers.contract.outcome import Omission, OmissionReason
 from workers.contract.pool import Pool
-from workers.git.repository import WORK_TREE_FILES, Git, GitError, fields, open_git
+from workers.git.command import fields
+from workers.git.repository import WORK_TREE_FILES, Git, GitError, open_git
 
 _GITLINK = "160000"
 _MAX_NESTING = 8

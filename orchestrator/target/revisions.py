@@ -10,7 +10,8 @@ from typing import NamedTuple
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE
 from workers.contract.pool import Pool
-from workers.git.repository import Git, GitError, fields, open_git
+from workers.git.command import fields
+from workers.git.repository import Git, GitError, open_git
 
 LARGEST_BLOB = 256 * MEBIBYTE
 HOW_TO_DEEPEN = "this clone is shallow, so run `git fetch --unshallow` (in GitHub Actions, set fetch-depth: 0)"

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from orchestrator.workflow.record import ACTIVE, BINDING_VERSION, Phase
-from orchestrator.workflow.repository import git
+from workers.git.command import git
 
 
 def with_bound_declaration(phase: Phase, root: Path, head: str | None) -> Phase:

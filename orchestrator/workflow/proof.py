@@ -9,12 +9,12 @@ from typing import NamedTuple, TextIO
 from orchestrator.workflow.paths import is_allowed
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.record import Phase, now
-from orchestrator.workflow.repository import plain_environment
 from orchestrator.workflow.snapshot import differing, is_output
 from orchestrator.workflow.transaction import check_allowed, locked_project, relocked_project, save_transition
 from sandbox.pipes import Capture
 from sandbox.redaction import redact
 from sandbox.supervisor import Command, Completed, Supervisor
+from workers.git.command import plain_environment
 
 _KEPT_CHARACTERS = 2000
 _REDACTED_CHARACTERS = 10 * _KEPT_CHARACTERS

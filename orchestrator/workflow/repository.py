@@ -1,17 +1,13 @@
-"""Git in the user's own project.
-
-Unlike `workers.git`, this obeys the user's configuration: a file must hash here as their `git add` would hash it.
-"""
+"""What a phase asks of the project's repository: its place, its trees and what its commits touch."""
 
 import os
-import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.workflow.paths import BOOKKEEPING
 from sandbox.base.errors import UsageError
-from sandbox.base.text import one_line
+from workers.git.command import GitFailedError, fields, git
 
 Tree = dict[str, str]
 """From a path relative to the root to its mode and blob id."""
@@ -21,43 +17,12 @@ _STATE_DRAFTS = ".claude/.phase-state.json.*.tmp"
 """What a crash in `write_atomically` would leave."""
 EXCLUDES = tuple(f"**/{path}" for path in (*BOOKKEEPING, _STATE_DRAFTS))
 
-# Git sets these for its hooks, where they would aim every command at the commit being made.
-_REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
-_SETTINGS = ("core.fsmonitor=false", "core.splitIndex=false", "core.hooksPath=/dev/null", "log.showSignature=false")
-
-
-class GitFailedError(UsageError):
-    """Git ran, and exited with an error."""
-
 
 class Repository(NamedTuple):
     index_file: Path
     exclude_file: Path
     prefix: str
     """The root's place in the repository: empty, or ending in a slash."""
-
-
-def plain_environment() -> dict[str, str]:
-    """The user's environment, without what would aim git at another repository or index."""
-    return {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
-
-
-def git(root: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
-    argv = ["git", *(part for setting in _SETTINGS for part in ("-c", setting)), *args]
-    environment = {**plain_environment(), "LC_ALL": "C", **(env or {})}
-    try:
-        done = subprocess.run(argv, cwd=root, env=environment, input=stdin, capture_output=True, check=False)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"cannot run git in {root}: {error}; phases need it on PATH") from error
-    if done.returncode:
-        complaint = one_line(done.stderr.decode(errors="replace"), 300)
-        raise GitFailedError(f"git {args[0]} failed in {root}: {complaint}")
-    return os.fsdecode(done.stdout)
-
-
-def split_listing(output: str) -> list[str]:
-    """The entries of a `-z` listing."""
-    return output.split("\0")[:-1]
 
 
 def find_repository(root: Path) -> Repository | None:
@@ -94,13 +59,13 @@ def resolve_commit(root: Path, revision: str) -> str | None:
 def tree_of(root: Path, commit: str | None) -> Tree:
     """The part of a commit that lies under the root."""
     try:
-        listing = split_listing(git(root, "ls-tree", "-r", "-z", commit)) if commit else []
+        listing = fields(git(root, "ls-tree", "-r", "-z", commit)) if commit else []
     except GitFailedError as error:
         raise UsageError(f"commit {commit} is gone from the repository; run `orchestrate phase reset`") from error
     tree = {}
     for entry in listing:
-        fields, path = entry.split("\t", 1)
-        mode, _type, blob = fields.split()
+        about, path = entry.split("\t", 1)
+        mode, _type, blob = about.split()
         tree[path] = f"{mode} {blob}"
     return tree
 
@@ -108,9 +73,9 @@ def tree_of(root: Path, commit: str | None) -> Tree:
 def index_tree(root: Path, env: Mapping[str, str] | None = None) -> Tree:
     """The part of the index that lies under the root."""
     tree = {}
-    for entry in split_listing(git(root, "ls-files", "-z", "--stage", env=env)):
-        fields, path = entry.split("\t", 1)
-        mode, blob, _stage = fields.split()
+    for entry in fields(git(root, "ls-files", "-z", "--stage", env=env)):
+        about, path = entry.split("\t", 1)
+        mode, blob, _stage = about.split()
         tree[path] = f"{mode} {blob}"
     return tree
 
@@ -131,10 +96,10 @@ def touched_paths(root: Path, prefix: str, base: str | None, tips: Iterable[str]
     touched: set[str] = set()
     for tip in tips:
         span = f"{base}..{tip}" if base else tip
-        touched.update(split_listing(git(root, "log", "--format=", "--root", *names, span, "--")))
+        touched.update(fields(git(root, "log", "--format=", "--root", *names, span, "--")))
         if base:
             # What a merge or a rewritten history brings in shows in no single commit.
-            touched.update(split_listing(git(root, "diff", *names, base, tip, "--")))
+            touched.update(fields(git(root, "diff", *names, base, tip, "--")))
     return {os.path.relpath(f"/{path}", f"/{prefix}") for path in touched}
 
 

@@ -14,13 +14,12 @@ from orchestrator.workflow.repository import (
     Repository,
     Tree,
     find_repository,
-    git,
     index_tree,
     resolve_commit,
-    split_listing,
     submodules_in,
     update_index,
 )
+from workers.git.command import fields, git
 
 # What tools leave behind. It counts only once it is tracked, even in a project that does not ignore it.
 _LITTER = (
@@ -102,7 +101,7 @@ def _private_index(root: Path, repository: Repository | None, scratch: Path) -> 
 
 def _tagged_files(root: Path, options: list[str], env: Mapping[str, str]) -> list[tuple[str, str]]:
     """The status letter and the path of each file that `git ls-files -v` lists with these options."""
-    entries = split_listing(git(root, "ls-files", "-z", "-v", *options, env=env))
+    entries = fields(git(root, "ls-files", "-z", "-v", *options, env=env))
     # Git ends the name of an untracked nested repository with a slash.
     return [(entry[0], entry[2:].removesuffix("/")) for entry in entries]
 

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.workflow.repository import GitFailedError, Repository, git, index_tree, split_listing, submodules_in
+from orchestrator.workflow.repository import Repository, index_tree, submodules_in
 from sandbox.locks import is_locked, try_lock
 from sandbox.tree_copy import holds_dependencies, redirect_imports
+from workers.git.command import GitFailedError, fields, git
 
 _PREFIX = "orchestrate-close-"
 _TREE = "tree"
@@ -70,7 +71,7 @@ def _remove_worktree(top: Path, tree: Path) -> None:
 def _lend_dependencies(top: Path, tree: Path) -> None:
     """Virtualenvs, `node_modules` and submodules are linked in. No other uncommitted file is."""
     sources = [top / path for path in submodules_in(index_tree(tree))]
-    for path in split_listing(git(top, "ls-files", "-z", "--others", "--directory")):
+    for path in fields(git(top, "ls-files", "-z", "--others", "--directory")):
         sources += _dependency_folders(top / path, _LEVELS_SEARCHED)
     for source in sources:
         link = tree / source.relative_to(top)

@@ -1,1 +1,1 @@
-"""The one way to run git."""
+"""Running git: `command` in the user's own project, and `repository` under supervision, on code under audit."""

@@ -12,7 +12,8 @@ from sandbox.base.files import MEBIBYTE, read_regular
 from sandbox.pipes import Capture
 from sandbox.programs import find_program, search_path
 from sandbox.supervisor import Command, Completed, Supervisor
-from workers.git.stand_in import furnish, is_special, special_files_in
+from workers.git.command import options
+from workers.git.stand_in import fill_stand_in, is_special, special_files_in
 
 WORK_TREE_FILES = (".gitignore", ".gitattributes", ".gitmodules", ".mailmap", ".git")
 """What git opens in a work tree unasked."""
@@ -53,6 +54,22 @@ def _first_line(path: Path) -> str:
     return os.fsdecode(read_regular(path, MEBIBYTE)).partition("\n")[0].strip()
 
 
+async def supervised_git(
+    supervisor: Supervisor,
+    *args: str,
+    cwd: Path,
+    env: Mapping[str, str],
+    untrusted: Path,
+    stdin: bytes = b"",
+    seconds: float = _TIMEOUT_SECONDS,
+) -> Completed:
+    """Git that ends with the run. The program is never taken from the folder `untrusted`."""
+    program = find_program("git", search=search_path(avoid=untrusted)) or "git"
+    environment = {**env, "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"}
+    command = Command(argv=[program, *options(), *args], cwd=cwd, env=environment, stdin=stdin, timeout=seconds)
+    return await supervisor.run(command, Capture(_OUTPUT_LIMIT, essential=True))
+
+
 @frozen
 class Git:
     supervisor: Supervisor
@@ -66,12 +83,10 @@ class Git:
         """Run a reading git command, whatever its exit code."""
         if self.trap:
             return Completed(exit_code=1, stdout=b"", stderr=b"", problem=f"cannot read the special file {self.trap}")
-        program = find_program("git", search=search_path(avoid=self.location.work_tree))
         environment = {**self._environment(), **(env or {})}
-        command = Command(
-            argv=[program or "git", *args], cwd=self.cwd, env=environment, stdin=stdin, timeout=_TIMEOUT_SECONDS
+        return await supervised_git(
+            self.supervisor, *args, cwd=self.cwd, env=environment, stdin=stdin, untrusted=self.location.work_tree
         )
-        return await self.supervisor.run(command, Capture(_OUTPUT_LIMIT, essential=True))
 
     async def output(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         done = await self.attempt(*args, stdin=stdin, env=env)
@@ -82,7 +97,6 @@ class Git:
     def _environment(self) -> dict[str, str]:
         return {
             "PATH": os.defpath,
-            "LC_ALL": "C",
             "GIT_DIR": os.fspath(self.stand_in),
             "GIT_WORK_TREE": os.fspath(self.location.work_tree),
             "GIT_CONFIG_GLOBAL": os.devnull,
@@ -91,13 +105,7 @@ class Git:
             "GIT_ALLOW_PROTOCOL": "none",
             "GIT_NO_REPLACE_OBJECTS": "1",
             "GIT_OPTIONAL_LOCKS": "0",
-            "GIT_TERMINAL_PROMPT": "0",
         }
-
-
-def fields(output: bytes) -> list[str]:
-    """The output of a command that was given `-z`."""
-    return os.fsdecode(output).split("\0")[:-1]
 
 
 @contextlib.contextmanager
@@ -107,7 +115,7 @@ def open_git(supervisor: Supervisor, folder: Path, scratch: Path | None = None) 
         yield None
         return
     with tempfile.TemporaryDirectory(prefix="git-", dir=scratch) as stand_in:
-        furnish(Path(stand_in), git_dir=location.git_dir, common_dir=location.common_dir)
+        fill_stand_in(Path(stand_in), git_dir=location.git_dir, common_dir=location.common_dir)
         yield Git(supervisor, location, folder, Path(stand_in), next(_traps(Path(stand_in), location), None))
 
 

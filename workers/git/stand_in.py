@@ -31,7 +31,7 @@ ignoreSubmodules = dirty
 """
 
 
-def furnish(stand_in: Path, *, git_dir: Path, common_dir: Path) -> None:
+def fill_stand_in(stand_in: Path, *, git_dir: Path, common_dir: Path) -> None:
     """Fill the empty folder `stand_in`. The other two differ for a linked worktree."""
     shared = [common_dir / name for name in _SHARED_PARTS]
     own = [path for pattern in _OWN_PARTS for path in git_dir.glob(pattern)]

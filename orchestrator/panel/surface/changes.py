@@ -16,7 +16,8 @@ from orchestrator.panel.surface.versions import (
 )
 from orchestrator.target.revisions import read_blobs
 from sandbox.base.errors import UsageError
-from workers.git.repository import Git, fields
+from workers.git.command import fields
+from workers.git.repository import Git
 
 RAW_FORMAT = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=dirty")
 

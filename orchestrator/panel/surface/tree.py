@@ -16,7 +16,8 @@ from orchestrator.target.inventory import Inventory
 from orchestrator.target.revisions import read_blobs
 from sandbox.base.files import real_path
 from workers.contract.records import digest
-from workers.git.repository import Git, fields
+from workers.git.command import fields
+from workers.git.repository import Git
 
 _FORBIDDEN_NAMES = frozenset({"", ".", "..", ".git"})
 _IMPOSSIBLE_PATH = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.ELOOP)

@@ -33,7 +33,8 @@ from orchestrator.target.revisions import answer, stalling_error
 from sandbox.base.files import is_file, real_path
 from workers.contract.outcome import OmissionReason
 from workers.contract.pool import Pool
-from workers.git.repository import Git, fields, locate
+from workers.git.command import fields
+from workers.git.repository import Git, locate
 
 # The tags of `git ls-files -v`. The lower case means assume-unchanged.
 _ASSUME_UNCHANGED = ("h",)

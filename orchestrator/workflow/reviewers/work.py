@@ -6,10 +6,11 @@ from pathlib import Path
 
 from orchestrator.target.file_facts import is_binary
 from orchestrator.workflow.project import Project
-from orchestrator.workflow.repository import git, update_index
+from orchestrator.workflow.repository import update_index
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE, read_within
 from sandbox.base.text import decode
+from workers.git.command import git
 
 _IDENTITY = {f"GIT_{role}_{part}": "orchestrate" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--relative", "--unified=20")
