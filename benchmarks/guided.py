@@ -12,7 +12,6 @@ from typing import Any
 
 from benchmarks.figures import Figure, duration
 from benchmarks.timing import GOOD_OR_BAD, ORCHESTRATE, Cost, median, timed
-from orchestrator.audit.needs import needs
 from orchestrator.audit.step_ids import ordinal_of
 from skills_index.catalogue import PHASES
 
@@ -53,7 +52,7 @@ def _least_seconds(jobs: Sequence[Mapping[str, Any]]) -> tuple[float, float]:
             scans[ordinal_of(job["id"])].append(job["seconds"])
     ends: dict[int, float] = {}
     for ordinal in (phase.ordinal for phase in PHASES):
-        ready = max([0, *scans[ordinal], *(ends[need] for need in needs(ordinal))])
+        ready = max([0, *scans[ordinal], *(ends[need] for need in PHASES[ordinal - 1].needs)])
         ends[ordinal] = ready + max(calls[ordinal], default=0)
     return max(ends.values()), sum(map(sum, (*scans.values(), *calls.values())))
 

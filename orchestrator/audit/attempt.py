@@ -1,5 +1,6 @@
 """Starting an audit, and one attempt at it: take stock, run what is not done, check that nothing has changed."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from orchestrator.audit.imports import read_imports
 from orchestrator.audit.plan import plan_audit
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import selected_ordinals, skills_for, with_environment_roots
+from orchestrator.audit.step_ids import all_steps
 from orchestrator.audit.survey import record_survey, summarise
 from orchestrator.audit.trust import trusted_comments
 from orchestrator.engine.plan import Breaker
@@ -90,7 +92,7 @@ async def _take_stock(session: Session, engine: Engine, root: Path, agent: "Agen
 
 def _breaker(context: AuditContext) -> Breaker:
     return Breaker(
-        is_live=is_live_ugly,
+        is_live=partial(is_live_ugly, all_steps),
         second_look=context.reviewer.second_look if context.reviewer else None,
         confirm_all=context.settings.confirm_ugly,
         keep_going=context.settings.keep_going,

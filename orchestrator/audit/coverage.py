@@ -3,14 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from orchestrator.audit import roles
 from orchestrator.audit.phase_results import Part
 from orchestrator.audit.step_ids import IMPORTS_STEP, part_of
 from orchestrator.audit.survey import Survey
 from orchestrator.ledger.baseline import Baseline, looked_at_by_tools
 from orchestrator.reports.model import Coverage
 from sandbox.base.text import counted, some
-from skills_index.catalogue import PHASES, Plane
+from skills_index.catalogue import PHASES, PhaseRole, Plane, ordinals_with
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
 from workers.contract.paths import PROGRAM_SUFFIXES
 
@@ -29,9 +28,11 @@ def coverage_of(parts: Sequence[Part], survey: Survey) -> Coverage:
 
 def languages_without_rules(parts: Mapping[int, Sequence[Part]], coverage: Coverage) -> Iterator[str]:
     """The secret scanner reads every file, so "looked at" alone would pass off a Rust project as checked."""
-    if not any(part.outcome.status is Status.COMPLETED for part in parts[roles.CODE_SCAN]):
+    code_scans = (part for ordinal in ordinals_with(PhaseRole.CODE_SCAN) for part in parts[ordinal])
+    if not any(part.outcome.status is Status.COMPLETED for part in code_scans):
         return
-    others = (part for ordinal, own in parts.items() if ordinal != roles.SECRET_SCAN for part in own)
+    secret_scans = ordinals_with(PhaseRole.SECRET_SCAN)
+    others = (part for ordinal, own in parts.items() if ordinal not in secret_scans for part in own)
     checked = {file for part in others for file in part.outcome.examined}
     unchecked = (file for file in coverage.files if file not in checked and file.lower().endswith(PROGRAM_SUFFIXES))
     if by_suffix := Counter(file.rpartition(".")[2].lower() for file in unchecked):

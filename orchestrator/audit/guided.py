@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from orchestrator.audit import roles
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import NO_FINDINGS
 from orchestrator.audit.signals import CONFIRMED_FINDING, LatestDiff, files_showing
@@ -16,22 +15,18 @@ from orchestrator.ledger.issue import Issue
 from orchestrator.review import prompts
 from orchestrator.review.clustering import clustering_jobs
 from orchestrator.review.reviewer import ISSUES_PER_CALL, Reviewer, batches
-from skills_index.catalogue import PHASES, Phase
+from skills_index.catalogue import PHASES, Phase, PhaseRole, ordinals_with
 from workers.agents.contract import Request, Role
 from workers.contract.finding import Severity
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Reason, Status
 
 _WORK_ON_ISSUES = {
-    roles.FALSE_POSITIVE_CHECK: "Rule on each of these issues",
-    roles.REACHABILITY_TRIAGE: "Rule on whether each of these issues can be reached",
-    roles.REMEDIATION: "Give a fix for each of these issues",
-    roles.RETEST: "Check each of these issues against the code once more, and rule on it",
+    PhaseRole.FALSE_POSITIVE_CHECK: "Rule on each of these issues",
+    PhaseRole.REACHABILITY_TRIAGE: "Rule on whether each of these issues can be reached",
+    PhaseRole.REMEDIATION: "Give a fix for each of these issues",
+    PhaseRole.RETEST: "Check each of these issues against the code once more, and rule on it",
 }
-# Whose summaries a phase gets, beyond those of the scoping phases.
-_ALSO_TOLD_OF = {56: (55,), 61: (60,), 70: (9, 57, 58, 62, 66, 67, 68), 71: (9, 66, 67, 68)}
-# For these, the issues of earlier phases are the subject. The others are told of them only to avoid repeats.
-_ABOUT_ISSUES = {*_WORK_ON_ISSUES, *_ALSO_TOLD_OF, roles.VARIANT_ANALYSIS}
 
 _SUMMARY_CHARACTERS = 6000
 _COMPUTED_CHARACTERS = 24_000
@@ -43,15 +38,15 @@ _LEDGER_SHOWN = 400
 
 def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: RunState) -> Sequence[Job] | Outcome:
     issues = context.issues_before(state, phase)
-    if phase.ordinal in _WORK_ON_ISSUES:
-        title = _WORK_ON_ISSUES[phase.ordinal]
+    if phase.role in _WORK_ON_ISSUES:
+        title = _WORK_ON_ISSUES[phase.role]
         assignments = [
             (prompts.section(title, prompts.issue_lines(batch, in_full=True)), batch)
             for batch in batches(_worth_a_call(issues, phase))
         ]
     else:
         told = _known_issues(context, phase, state, issues)
-        if phase.ordinal == roles.VARIANT_ANALYSIS and not told:
+        if phase.role is PhaseRole.VARIANT_SEARCH and not told:
             return Outcome.signal_absent(CONFIRMED_FINDING)
         assignments = [(told, ())]
 
@@ -64,16 +59,21 @@ def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: 
             report=str(number) if number else None,
         )
 
-    briefing = _briefing(context, phase, state, _summaries(phase, state, roles.SCOPING))
+    briefing = _briefing(context, phase, state, _summaries(phase, state, ordinals_with(PhaseRole.SCOPING)))
     # The key leaves out what is only background. Otherwise a `resume` that makes up for one failed scoping phase or
     # scanner would pay for every later review again.
     essentials = _briefing(context, phase, state, scoping="")
     jobs = []
     for number, (assignment, batch) in enumerate(assignments):
         whole = job(number, prompts.joined(briefing, assignment), batch)
-        bare = job(number, prompts.joined(essentials, assignment if phase.ordinal in _ABOUT_ISSUES else ""), batch)
+        bare = job(number, prompts.joined(essentials, assignment if _is_about_issues(phase) else ""), batch)
         jobs.append(evolve(whole, key=bare.key, circumstances=whole.cache_key))
     return jobs or NO_FINDINGS
+
+
+def _is_about_issues(phase: Phase) -> bool:
+    """Whether the issues of earlier phases are its subject. The others are told of them only to avoid repeats."""
+    return phase.role in (*_WORK_ON_ISSUES, PhaseRole.VARIANT_SEARCH) or bool(phase.briefed_by)
 
 
 def plan_consolidation(
@@ -95,7 +95,7 @@ def _worth_a_call(issues: Sequence[Issue], phase: Phase) -> list[Issue]:
 
 
 def _briefing(context: AuditContext, phase: Phase, state: RunState, scoping: str) -> str:
-    learnt = prompts.joined(scoping, _summaries(phase, state, _ALSO_TOLD_OF.get(phase.ordinal, ())))
+    learnt = prompts.joined(scoping, _summaries(phase, state, phase.briefed_by))
     own = state.outcomes(step for step in steps_of(state, [phase.ordinal]) if not step.endswith(CLOSING))
     return prompts.joined(
         f"# Your task: phase {phase.ordinal} of {len(PHASES)}, {phase.skill}",
@@ -105,7 +105,7 @@ def _briefing(context: AuditContext, phase: Phase, state: RunState, scoping: str
         prompts.section("What earlier phases learnt", prompts.untrusted(learnt)),
         prompts.section("What was computed for this phase", prompts.untrusted(_computed(list(own)))),
         prompts.section("Start with these files", _fenced(_signal_files(context, phase))),
-        _diff(context.change) if context.change and phase.ordinal == roles.DIFFERENTIAL_REVIEW else "",
+        _diff(context.change) if context.change and phase.role is PhaseRole.DIFF_REVIEW else "",
     )
 
 
@@ -141,11 +141,11 @@ def _diff(change: LatestDiff) -> str:
 
 
 def _known_issues(context: AuditContext, phase: Phase, state: RunState, issues: Sequence[Issue]) -> str:
-    if phase.ordinal in roles.JUDGES:
+    if phase.role is PhaseRole.JUDGE:
         ledger = prompts.issue_lines(issues, limit=_LEDGER_SHOWN) or "It is empty."
         return prompts.joined(prompts.section("The whole ledger, worst first", ledger), _not_done(state, phase))
     serious = [issue for issue in issues if issue.is_open and issue.severity > Severity.NOTE]
-    if phase.ordinal == roles.VARIANT_ANALYSIS:
+    if phase.role is PhaseRole.VARIANT_SEARCH:
         solid = [issue for issue in serious if any(not member.doubt for member in issue.findings)]
         return prompts.section("Find variants of these", prompts.issue_lines(solid, limit=_KNOWN_SHOWN, in_full=True))
     area = {path for path, _ in files_showing(context.inventory, phase.signal or "")}

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from orchestrator.audit import roles
 from orchestrator.audit.gates import settings_gate
 from orchestrator.audit.selection import selected_ordinals
 from orchestrator.audit.step_ids import CLOSING, ordinal_of, part_of, step_id
@@ -15,7 +14,7 @@ from orchestrator.reports.model import PhaseResult
 from orchestrator.runs.notes import settings_of
 from orchestrator.runs.stops import pending_reason
 from sandbox.base.text import counted
-from skills_index.catalogue import PHASES, Phase, Plane
+from skills_index.catalogue import PHASES, Phase, PhaseRole, Plane
 from workers.contract.attachments import AbsentSignal
 from workers.contract.outcome import Outcome, Reason, Status
 
@@ -53,7 +52,7 @@ def phase_result(phase: Phase, parts: Sequence[Part], issues: Sequence[Issue]) -
     decisive = min(parts, key=partial(_rank, phase))
     outcome = decisive.outcome
     names_its_scanner = outcome.detail and not _is_review(phase, decisive)
-    has_reduced = phase.ordinal == roles.CONSOLIDATOR and outcome.status is Status.COMPLETED
+    has_reduced = phase.role is PhaseRole.CONSOLIDATION and outcome.status is Status.COMPLETED
     return PhaseResult(
         ordinal=phase.ordinal,
         skill=phase.skill,

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
-from orchestrator.audit import roles
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import findings_gate, settings_gate, target_gate
-from orchestrator.audit.needs import needs
 from orchestrator.audit.selection import selected_ordinals
 from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, part_of, step_id, steps_before
 from orchestrator.engine.plan import Step
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.runs.scanning import plan_scan
-from skills_index.catalogue import PHASES, Phase, Plane
+from skills_index.catalogue import PHASES, Phase, PhaseRole, Plane
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Reason, Status
 from workers.scanners.contract import Scanner
@@ -32,7 +30,7 @@ def plan_audit(context: AuditContext, folder: RunFolder, *, imported: Outcome) -
             if scanner.phase == phase.ordinal and _passes(scanner, gate):
                 steps.append(_scan_step(context, folder, scanner, steps))
                 scans.append(steps[-1].id)
-        earlier = (step_id(ordinal, CLOSING) for ordinal in needs(phase.ordinal))
+        earlier = (step_id(ordinal, CLOSING) for ordinal in phase.needs)
         plan = partial(_plan_closing, context, phase, gate, has_scanners=bool(scans))
         steps.append(Step(id=step_id(phase.ordinal, CLOSING), needs=(IMPORTS_STEP, *earlier, *scans), plan=plan))
     return steps
@@ -66,14 +64,14 @@ def _plan_closing(
     """With neither jobs nor an outcome, the phase's scanners speak for it."""
     if closed := gate or findings_gate(phase, state.outcomes(steps_before(state, phase))):
         return () if has_scanners and phase.plane is Plane.EXECUTION else closed
-    if context.reviewer and (phase.plane is Plane.MODEL or phase.ordinal == roles.CONSOLIDATOR):
+    if context.reviewer and (phase.plane is Plane.MODEL or phase.role is PhaseRole.CONSOLIDATION):
         from orchestrator.audit.guided import plan_consolidation, plan_review
 
         plan = plan_review if phase.plane is Plane.MODEL else plan_consolidation
         return plan(context, context.reviewer, phase, state)
     if phase.plane is Plane.MODEL:
         return _UNGUIDED
-    if phase.ordinal in (roles.SARIF_PARSING, roles.CONSOLIDATOR):
+    if phase.role in (PhaseRole.SARIF_PARSING, PhaseRole.CONSOLIDATION):
         # Reading and reducing happen whenever the ledger is built, by the same code as in `merge`.
         return Outcome()
     return () if has_scanners else Outcome(status=Status.SKIPPED_OFFLINE, reason=Reason.TOOL_ABSENT)

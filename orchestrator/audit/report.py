@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from orchestrator.audit import roles
 from orchestrator.audit.coverage import SourceCoverage, coverage_of, languages_without_rules
 from orchestrator.audit.phase_results import UNFINISHED, Part, parts_by_phase, phase_result
-from orchestrator.audit.step_ids import IMPORTS_STEP
+from orchestrator.audit.step_ids import IMPORTS_STEP, all_steps
 from orchestrator.audit.survey import survey_of
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
@@ -20,7 +19,7 @@ from orchestrator.runs.report_fields import common_fields
 from orchestrator.runs.stops import halt_reason, why_stopped
 from orchestrator.target.tree_watch import change_of
 from sandbox.base.text import counted, one_line, some
-from skills_index.catalogue import PHASES
+from skills_index.catalogue import PHASES, PhaseRole, ordinals_with
 from workers.contract.finding import Severity
 from workers.contract.outcome import Status
 
@@ -34,7 +33,7 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
     every_part = [part for ordinal in sorted(parts) for part in parts[ordinal]]
     coverage = coverage_of(every_part, survey)
     by_source = SourceCoverage(every_part, coverage, state.note(BASELINE, Baseline) or Baseline())
-    ledger = ledger_of(state, looked_at=by_source.looked_at)
+    ledger = ledger_of(state, all_steps(state), looked_at=by_source.looked_at)
     phases = tuple(phase_result(phase, parts[phase.ordinal], ledger.issues) for phase in PHASES)
     gaps = [*change.gaps(), *_failures(state, phases), *_outstanding(state, phases)]
     resumable = bool(change.count) or not _is_final(state) or any(phase.status in UNFINISHED for phase in phases)
@@ -93,6 +92,6 @@ def _objections(parts: Mapping[int, Sequence[Part]], issues: Sequence[Issue]) ->
     objectors = {part.source for own in parts.values() for part in own if part.outcome.approved is False}
     if objectors and not any(issue.severity > Severity.NOTE for issue in issues):
         yield f"{some(sorted(objectors))} said NO but named no fault; the summary of each is in --format json."
-    for part in (part for ordinal in roles.JUDGES for part in parts[ordinal]):
+    for part in (part for ordinal in ordinals_with(PhaseRole.JUDGE) for part in parts[ordinal]):
         if part.outcome.approved is False and part.outcome.summary:
             yield f"{part.source} says NO: {one_line(part.outcome.summary, _OBJECTION_CHARACTERS)}"

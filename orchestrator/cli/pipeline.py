@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from orchestrator.audit.needs import needs
 from orchestrator.audit.selection import skills_for
 from orchestrator.cli.options import config_option, setting_options, state_dir_option, table_format_option
 from orchestrator.cli.tables import show_rows
@@ -38,7 +37,7 @@ def _row(phase: Phase, skill: Skill | None) -> dict[str, Any]:
         "runs_target_code": phase.runs_target_code,
         "signal": phase.signal,
         "licence_gated": phase.licence_gated,
-        "needs": needs(phase.ordinal),
+        "needs": phase.needs,
         "applies": _condition(phase),
         "skill_from": _source(skill),
         "skill_origin": skill and skill.origin,

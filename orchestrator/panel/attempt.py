@@ -19,7 +19,7 @@ from orchestrator.panel.halting import halt
 from orchestrator.panel.notes import HALT, PRIOR, Epoch, charter_of, epochs_of, save_epoch
 from orchestrator.panel.opening import FirstSession, panel_agent, refuse_if_empty
 from orchestrator.panel.standing import standing_of
-from orchestrator.panel.steps import PRIOR_EPOCH, StepKind, review_step, step_id, steps_before, steps_in
+from orchestrator.panel.steps import PRIOR_EPOCH, StepKind, all_steps, review_step, step_id, steps_before, steps_in
 from orchestrator.panel.surface.reading import Surface, read_surface
 from orchestrator.reports.model import HaltReason
 from orchestrator.review.setup import budget_limits, ready_agent
@@ -67,7 +67,7 @@ async def _read_again(session: Session, state: RunState, root: Path) -> Surface:
     """Taking the whole change back is one way to fix an issue, so once there is one, the surface may be empty."""
     subject = charter_of(state).subject
     surface = await read_surface(session, root, subject, settings_of(state))
-    if not ledger_of(state).issues:
+    if not ledger_of(state, all_steps(state)).issues:
         refuse_if_empty(surface, subject.mode)
     return surface
 
@@ -78,7 +78,7 @@ async def _loop(session: Session, engine: Engine, agent: Agent, root: Path, surf
     gate = gate_for(settings_of(run.state), session.extensions.gate)
     while True:
         await _run_epoch(session, engine, agent, surface)
-        issues = ledger_of(run.state).issues
+        issues = ledger_of(run.state, all_steps(run.state)).issues
         reason = halt(standing_of(engine, issues))
         if reason is None and engine.outage.certain:
             run.stop(Stop.AGENT_UNAVAILABLE, f"the agent keeps failing ({engine.outage.cause})")

@@ -18,6 +18,7 @@ from orchestrator.panel.personas.grants import grants_of, user_grants
 from orchestrator.panel.steps import (
     PRIOR_EPOCH,
     StepKind,
+    all_steps,
     findings_in,
     raised_in,
     review_step,
@@ -77,7 +78,7 @@ class EpochPlan:
 
     def breaker(self) -> Breaker:
         return Breaker(
-            is_live=is_live_ugly,
+            is_live=partial(is_live_ugly, all_steps),
             second_look=self._second_look,
             confirm_all=self.settings.confirm_ugly,
             keep_going=self.settings.keep_going,

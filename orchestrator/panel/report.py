@@ -7,7 +7,7 @@ from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
 from orchestrator.panel.attendance import coverage_of, reviewers_of
 from orchestrator.panel.notes import HALT, Epoch, charter_of, epochs_left, epochs_of
-from orchestrator.panel.steps import StepKind, part_of, step_id, steps_in
+from orchestrator.panel.steps import StepKind, all_steps, part_of, step_id, steps_in
 from orchestrator.reports.model import Coverage, HaltReason, Report, ReviewerResult
 from orchestrator.reports.verdict import decide
 from orchestrator.runs.ledger import ledger_of
@@ -23,7 +23,7 @@ _NAMES_SHOWN = 7
 
 
 def panel_report(folder: RunFolder, state: RunState) -> Report:
-    settings, ledger, change = settings_of(state), ledger_of(state), tree_watch.change_of(state)
+    settings, ledger, change = settings_of(state), ledger_of(state, all_steps(state)), tree_watch.change_of(state)
     epochs = epochs_of(state)
     reviewers = [reviewer for epoch in epochs for reviewer in reviewers_of(state, epoch)]
     coverage = coverage_of(state, epochs[-1]) if epochs else Coverage()

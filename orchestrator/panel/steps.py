@@ -1,4 +1,4 @@
-"""How a panel's steps are named, so that their ids sort in the order in which they run."""
+"""How a panel's steps are named, and the order in which they count."""
 
 import enum
 from collections.abc import Iterable
@@ -34,13 +34,23 @@ def review_step(epoch: int, shard: int) -> str:
     return step_id(epoch, StepKind.REVIEW, f"{shard:06}")
 
 
+def _position(step: str) -> tuple[int, StepKind]:
+    epoch, kind, _ = step.split(".", 2)
+    return int(epoch), StepKind(int(kind))
+
+
+def all_steps(state: RunState) -> list[str]:
+    """By epoch, and in each by `StepKind`. Of two rulings on a finding, the later stands."""
+    return sorted(state.steps, key=lambda step: (_position(step), part_of(step)))
+
+
 def steps_in(state: RunState, epoch: int, *kinds: StepKind) -> list[str]:
-    prefixes = tuple(step_id(epoch, kind) for kind in kinds)
-    return sorted(step for step in state.steps if step.startswith(prefixes))
+    wanted = {(epoch, kind) for kind in kinds}
+    return [step for step in all_steps(state) if _position(step) in wanted]
 
 
 def steps_before(state: RunState, epoch: int, kind: StepKind) -> list[str]:
-    return sorted(step for step in state.steps if step < step_id(epoch, kind))
+    return [step for step in all_steps(state) if _position(step) < (epoch, kind)]
 
 
 def findings_in(state: RunState, steps: Iterable[str]) -> list[Finding]:

@@ -1,6 +1,6 @@
 """From a run's state to its ledger."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 
 from attrs import evolve
@@ -15,9 +15,9 @@ from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
 from workers.contract.outcome import Outcome
 
 
-def ledger_of(state: RunState, steps: Iterable[str] | None = None, looked_at: LookedAt | None = None) -> Ledger:
-    """The ledger of some steps, or of all. Step ids sort in the order of the plan, and a later ruling stands."""
-    outcomes = list(state.outcomes(sorted(state.steps if steps is None else steps)))
+def ledger_of(state: RunState, steps: Sequence[str], looked_at: LookedAt | None = None) -> Ledger:
+    """`steps` are in the order that their kind of run gives them. Of two rulings or fixes, the later stands."""
+    outcomes = list(state.outcomes(steps))
     settings = settings_of(state)
     findings = [_acknowledged(state, finding) for outcome in outcomes for finding in outcome.findings]
     comments = [] if settings.no_target_config else state.notes.get(ALLOW_COMMENTS) or []
@@ -40,6 +40,7 @@ def ledger_of(state: RunState, steps: Iterable[str] | None = None, looked_at: Lo
 
 
 def _rulings(outcomes: Sequence[Outcome]) -> dict[str, Ruling]:
+    """An `unsure` overrules nothing."""
     rulings: dict[str, Ruling] = {}
     for outcome in outcomes:
         for key, ruling in outcome.rulings.items():
@@ -54,9 +55,9 @@ def _acknowledged(state: RunState, finding: Finding) -> Finding:
     return finding
 
 
-def is_live_ugly(state: RunState, finding: Finding) -> bool:
+def is_live_ugly(all_steps: Callable[[RunState], Sequence[str]], state: RunState, finding: Finding) -> bool:
     """Whether this UGLY finding is still open, in an issue that nobody has acknowledged."""
-    for issue in ledger_of(state).issues:
+    for issue in ledger_of(state, all_steps(state)).issues:
         members = {member.key: member for member in issue.findings}
         if (member := members.get(finding.key)) and issue.is_open and issue.severity is Severity.UGLY:
             return member.state is State.OPEN and not members.keys() & state.acknowledged.keys()

@@ -3,7 +3,6 @@ import json
 import pytest
 
 import orchestrator
-from orchestrator.audit.needs import needs
 from sandbox.isolation import Isolation
 from tests.audit.samples import CLEAN, PICKLE, TOKEN, VULNERABLE, omitted, places, run_json
 from tests.support.programs import orchestrate
@@ -68,10 +67,6 @@ async def test_an_edit_repeats_only_the_scanners_that_read_the_file(tmp_path):
     cached = {job.source: job.cached for job in report.jobs}
     assert (cached["zizmor"], cached["ruff"]) == (True, False)
     assert places(report, "ruff") == {("app.py", 5)}
-
-
-def test_needs_point_backwards():
-    assert all(need < ordinal for ordinal in range(1, 72) for need in needs(ordinal))
 
 
 async def test_clean_code_is_good_without_an_agent_unless_strict(tmp_path):

@@ -212,6 +212,10 @@ def test_a_failure_that_every_call_meets_stops_the_run_after_a_few(bench, reason
     assert (len(bench.started), state.stop) == (calls, Stop.AGENT_UNAVAILABLE)
 
 
+def is_live(state, finding):
+    return is_live_ugly(lambda state: list(state.steps), state, finding)
+
+
 def ugly_steps(bench, finding=UGLY):
     found = Outcome(findings=(finding,))
     return [bench.step("a", outcome=found), bench.step("b", seconds=100), bench.step("c", "a")]
@@ -219,7 +223,7 @@ def ugly_steps(bench, finding=UGLY):
 
 def test_an_ugly_cancels_what_runs_and_starts_nothing_new_now_or_on_resume(bench):
     for _ in range(2):
-        state = bench.execute(ugly_steps(bench), breaker=Breaker(is_live=is_live_ugly))
+        state = bench.execute(ugly_steps(bench), breaker=Breaker(is_live=is_live))
         assert (state.stop, sorted(bench.started)) == (Stop.UGLY, ["a", "b"])
         assert bench.seconds <= 1
 
@@ -227,12 +231,12 @@ def test_an_ugly_cancels_what_runs_and_starts_nothing_new_now_or_on_resume(bench
 def test_nothing_starts_while_the_stage_of_an_ugly_is_being_removed(bench):
     found = Outcome(findings=(UGLY,), data={"seconds_to_clear_up": 5})
     steps = [bench.step("a", outcome=found), bench.step("b", seconds=2), bench.step("c", "b")]
-    state = bench.execute(steps, breaker=Breaker(is_live=is_live_ugly))
+    state = bench.execute(steps, breaker=Breaker(is_live=is_live))
     assert (state.stop, sorted(bench.started)) == (Stop.UGLY, ["a", "b"])
 
 
 def test_keep_going_finishes_anyway(bench):
-    state = bench.execute(ugly_steps(bench), breaker=Breaker(is_live=is_live_ugly, keep_going=True))
+    state = bench.execute(ugly_steps(bench), breaker=Breaker(is_live=is_live, keep_going=True))
     assert (state.stop, state.is_done("c")) == (None, True)
 
 
@@ -257,11 +261,11 @@ def test_a_questioned_ugly_trips_unless_the_adjudicator_refutes_it(bench, findin
     def second_look(job, findings):
         return bench.job("judge", outcome=verdict)
 
-    breaker = Breaker(is_live=is_live_ugly, second_look=second_look, confirm_all=confirm_all)
+    breaker = Breaker(is_live=is_live, second_look=second_look, confirm_all=confirm_all)
     state = bench.execute(ugly_steps(bench, finding), breaker=breaker)
     assert (state.stop, "judge" in bench.started, "c" in bench.started) == (stop, True, stop is None)
 
 
 def test_a_questioned_ugly_trips_when_no_adjudicator_can_be_paid(bench):
-    breaker = Breaker(is_live=is_live_ugly, second_look=lambda *_: bench.job("judge", spends=[1000]))
+    breaker = Breaker(is_live=is_live, second_look=lambda *_: bench.job("judge", spends=[1000]))
     assert bench.execute(ugly_steps(bench, DOUBTFUL), breaker=breaker, tokens=1).stop is Stop.UGLY
