@@ -2,14 +2,13 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from skills_index.manifests import dependencies
 from skills_index.packages import signals_of
 from skills_index.source import SOURCE_SUFFIXES, fields, imports
 
 # Callers cache clues under this number: raise it whenever the same file could give other clues.
-SIGNALS_VERSION = 1
+SIGNALS_VERSION = 2
 
 _Clue = tuple[str, str]
 """A signal, and the evidence for it in words."""
@@ -84,22 +83,25 @@ _BY_DOCUMENT_MARKS = (
 )
 
 
-def clues(path: str, text: str) -> tuple[_Clue, ...]:
-    """At most one (signal, evidence) pair for each signal. `path` is relative, with forward slashes."""
+def clues(path: str, text: str, packages: Sequence[str] | None = None) -> tuple[_Clue, ...]:
+    """At most one (signal, evidence) pair for each signal.
+
+    `path` is relative, with forward slashes. `packages` are those that the file depends on, if it is a manifest.
+    """
     found: dict[str, str] = {}
-    for signal, evidence in _all_clues(path, text):
+    for signal, evidence in _all_clues(path, text, packages):
         found.setdefault(signal, evidence)
     return tuple(sorted(found.items()))
 
 
-def _all_clues(path: str, text: str) -> Iterator[_Clue]:
+def _all_clues(path: str, text: str, packages: Sequence[str] | None) -> Iterator[_Clue]:
     text = text.removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     lowered = path.lower()
     name = lowered.rpartition("/")[2]
     suffix = name[name.rfind(".") :] if "." in name else ""
-    if (packages := dependencies(lowered, name, suffix, text)) is not None:
+    if packages is not None:
         yield "dependencies", "is a dependency manifest"
         yield from (clue for package in packages for clue in _package_clues("depends on", package))
     elif suffix in SOURCE_SUFFIXES:

@@ -18,6 +18,7 @@ from workers.citations.allow_comments import allow_comment_lines
 from workers.contract.paths import SOURCE_SUFFIXES
 from workers.contract.records import digest
 from workers.contract.target import MAX_FILE_BYTES
+from workers.supply.declared import declared_names
 
 _SNIFF_BYTES = 8000
 _STRAY_NULS = 7
@@ -40,19 +41,23 @@ def read_facts(root: Path, path: str, size: int) -> FileFacts:
     """Raises OSError for a file that cannot be read."""
     if size > MAX_FILE_BYTES:
         with (root / path).open("rb") as file:
-            return FileFacts(binary=is_binary(path, file.read(_SNIFF_BYTES)), clues=list(clues(path, "")))
+            return FileFacts(binary=is_binary(path, file.read(_SNIFF_BYTES)), clues=clues_in(path, ""))
     content = read_regular(f"{root}/{path}", MAX_FILE_BYTES)
     if is_binary(path, content):
-        return FileFacts(binary=True, clues=list(clues(path, "")))
+        return FileFacts(binary=True, clues=clues_in(path, ""))
     text = decode(content)
     return FileFacts(
         binary=False,
-        clues=list(clues(path, text)),
+        clues=clues_in(path, text),
         digest=hashlib.sha256(content).hexdigest()[:32],
         lines=text.count("\n"),
         utf8=text.encode() == content,
         allow_comments=allow_comment_lines(text),
     )
+
+
+def clues_in(path: str, text: str) -> list[tuple[str, str]]:
+    return list(clues(path, text, declared_names(path, text)))
 
 
 def is_binary(path: str, content: bytes) -> bool:

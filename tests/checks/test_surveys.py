@@ -4,9 +4,10 @@ import pytest
 
 from tests.checks.scanning import scan, target_of
 from tests.support.repos import commit, git, make_repo, write_files
+from workers.scanners.surveys import SURVEYS
+from workers.surveys import worker
 from workers.surveys.entry_points import EntryPoints
-from workers.surveys.ownership import Ownership
-from workers.surveys.registry import SURVEYS
+from workers.surveys.history import History
 from workers.surveys.survey import SURVEY_RULES, read_checks
 
 BY_NAME = {survey.name: survey for survey in SURVEYS}
@@ -31,8 +32,8 @@ def tree(example):
 
 def findings_of(name, root, files):
     if name == "ownership":
-        return scan(Ownership(), make_repo(root, files)).findings
-    return BY_NAME[name].survey(target_of(write_files(root, files)))[1]
+        return scan(BY_NAME["ownership"], make_repo(root, files)).findings
+    return worker.BY_NAME[name](History()).survey(target_of(write_files(root, files)))[1]
 
 
 def commit_as(root, author, files):
@@ -74,16 +75,16 @@ def test_a_tidy_project_is_described_and_has_no_findings(tmp_path):
 
 
 def test_every_way_of_declaring_an_entry_point_is_recognised(tmp_path):
-    declarations = enumerate(EntryPoints().declarations)
+    declarations = enumerate(EntryPoints(History()).declarations)
     files = {f"{number}/a{declaration.suffixes[0]}": declaration.example for number, declaration in declarations}
 
-    lines, _ = EntryPoints().survey(target_of(write_files(tmp_path, files)))
+    lines, _ = EntryPoints(History()).survey(target_of(write_files(tmp_path, files)))
 
     assert [path for path in files if not any(line.startswith(f"  {path}:1 ") for line in lines)] == []
 
 
 def test_a_long_list_of_entry_points_says_what_it_left_out(tmp_path):
-    lines, _ = EntryPoints().survey(target_of(write_files(tmp_path, {"a.py": '@app.route("/")\n' * 100})))
+    lines, _ = EntryPoints(History()).survey(target_of(write_files(tmp_path, {"a.py": '@app.route("/")\n' * 100})))
 
     assert lines[0].startswith("100 entry points")
     assert lines[-1] == "  and 40 more, in a.py"
@@ -106,7 +107,7 @@ def test_ownership_counts_people_and_shows_no_address(tmp_path):
     commit_as(root, "first <FIRST@laptop.invalid>", {})
     commit_as(root, "first <FIRST@laptop.invalid>", {"app/auth.py": "3"})
 
-    outcome = scan(Ownership(), root)
+    outcome = scan(BY_NAME["ownership"], root)
 
     assert "@" not in repr(outcome)
     assert "bot" not in outcome.summary
@@ -119,11 +120,11 @@ def test_a_shallow_clone_says_so_and_blames_nobody(tmp_path):
     commit(origin, {"auth.py": "2"})
     git(tmp_path, "clone", "-q", "--depth=1", origin.as_uri(), "clone")
 
-    outcome = scan(Ownership(), tmp_path / "clone")
+    outcome = scan(BY_NAME["ownership"], tmp_path / "clone")
 
     assert "shallow" in outcome.summary
     assert outcome.findings == ()
 
 
 def test_ownership_does_not_apply_without_history(tmp_path):
-    assert scan(Ownership(), write_files(tmp_path, {"auth.py": ""})).status == "not_applicable"
+    assert scan(BY_NAME["ownership"], write_files(tmp_path, {"auth.py": ""})).status == "not_applicable"

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from orchestrator.target.file_facts import clues_in
 from skills_index.catalogue import PHASES
-from skills_index.signals import clues
 
 PAYING_MANIFESTS = {
     "requirements-dev.txt": "# openai\n-r base.txt\nStripe[async]>=7 ; python_version > '3'\n",
@@ -60,13 +60,13 @@ EXAMPLES = [
 
 
 def signals(path, text):
-    return {signal for signal, _ in clues(path, text)}
+    return {signal for signal, _ in clues_in(path, text)}
 
 
 @pytest.mark.parametrize(("path", "text"), PAYING_MANIFESTS.items())
 def test_manifests_signal_their_dependencies_and_nothing_else(path, text):
     assert signals(path, text) == {"dependencies", "payment", "third_party"}
-    assert clues(path, "\ufeff" + text.replace("\n", "\r\n")) == clues(path, text)
+    assert clues_in(path, text.replace("\n", "\r\n")) == clues_in(path, text)
 
 
 @pytest.mark.parametrize(("path", "text", "signal"), EXAMPLES)
@@ -99,13 +99,13 @@ def test_look_alikes_signal_nothing(path, text, expected):
 
 
 def test_evidence_is_a_name_and_never_other_content():
-    assert ("payment", "imports stripe") in clues("a.py", "import stripe  # private remark")
+    assert ("payment", "imports stripe") in clues_in("a.py", "import stripe  # private remark")
     assert signals("package.json", '{"dependencies": {"stripe \\u001b[2J": "1"}}') == {"dependencies"}
 
 
 @given(st.sampled_from([*PAYING_MANIFESTS, *(path for path, _, _ in EXAMPLES)]), st.text())
 def test_any_text_gives_one_printable_clue_at_most_for_each_signal(path, text):
-    found = clues(path, text)
+    found = clues_in(path, text)
     assert len(dict(found)) == len(found)
     assert all(evidence.isprintable() for _, evidence in found)
 

@@ -8,8 +8,7 @@ from sandbox.base.text import clipped
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Scan, ScanError, Scanner, json_output, own_file
-from workers.scanners.meaning import Meaning
+from workers.scanners.contract import Meaning, Scan, ScanError, Scanner, json_output, own_file
 from workers.scanners.mirror import make_mirror
 
 _WORKFLOW = re.compile(r"(?:^|/)\.github/workflows/[^/]+$")

@@ -12,8 +12,7 @@ from attrs import evolve, frozen
 from sandbox.base.text import counted, one_line, some
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
-from workers.scanners.sbom import without_usable_manifest
-from workers.supply.model import Bill, Package
+from workers.supply.model import Bill, Package, without_usable_manifest
 
 UPDATE_ADVICE = "run `orchestrate tools update-db`"
 NO_DATABASE = Outcome(

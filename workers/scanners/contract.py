@@ -1,4 +1,4 @@
-"""What a scanner is. A new one is a subclass of `Scanner` and one line in `registry.py`."""
+"""What a scanner is, and the helpers that most use. A new one subclasses `Scanner` and is listed in `registry.py`."""
 
 import abc
 import json
@@ -11,6 +11,7 @@ from attrs import frozen
 from sandbox.base.files import MEBIBYTE
 from sandbox.base.text import decode
 from sandbox.supervisor import Completed
+from workers.contract.finding import Severity
 from workers.contract.outcome import Omission, Outcome
 from workers.contract.target import Target, TargetFile
 from workers.contract.workspace import Workspace
@@ -128,6 +129,16 @@ class Scanner(Tuning, abc.ABC):
         The caller fills in `source` and `examined`, adds excerpts, redacts, and caps the severity at BLOCKER.
         Light work on the inventory may be done right here; parse the target's files in a subprocess.
         """
+
+
+@frozen
+class Meaning:
+    """One row of a table that translates a program's rules into our severities and CWEs."""
+
+    severity: Severity = Severity.NOTE
+    cwe: str | None = None
+    fix: str | None = None
+    why: str | None = None
 
 
 def json_output(done: Completed, *, exit_codes: Collection[int] = (0,)) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from workers.contract.finding import Severity
 from workers.contract.paths import SOURCE_SUFFIXES
 from workers.contract.target import Target, TargetFile
-from workers.scanners.meaning import Meaning
+from workers.scanners.contract import Meaning
 from workers.scanners.mirror import overwriting
 
 SUPPORTING = (".tf", ".tf.json", ".tfvars", ".tpl", "Chart.yaml", "values.yaml")

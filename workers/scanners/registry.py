@@ -14,10 +14,10 @@ from workers.scanners.osv import OsvScanner
 from workers.scanners.ruff import Ruff
 from workers.scanners.sbom import Sbom
 from workers.scanners.shellcheck import ShellCheck
+from workers.scanners.surveys import SURVEYS
 from workers.scanners.text_rules import TextRules
 from workers.scanners.trivy import Trivy
 from workers.scanners.zizmor import Zizmor
-from workers.surveys.registry import SURVEYS
 
 SCANNERS: tuple[Scanner, ...] = (
     PythonSummaries(),

@@ -5,7 +5,7 @@ is a NOTE with that rule's CWE, so that the two become one issue of our severity
 """
 
 from workers.contract.finding import Severity
-from workers.scanners.meaning import Meaning
+from workers.scanners.contract import Meaning
 
 # codes | severity | CWE | why | fix
 _TABLE = """

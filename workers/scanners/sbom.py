@@ -9,13 +9,13 @@ from attrs import evolve
 
 from sandbox.base.text import counted
 from sandbox.programs import find_program
-from workers.contract.outcome import Outcome, Reason, Status
+from workers.contract.outcome import Outcome
 from workers.contract.records import to_json
 from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output, own_file
 from workers.scanners.mirror import make_mirror
 from workers.supply.cyclonedx_in import from_cyclonedx
-from workers.supply.model import Bill, Package
+from workers.supply.model import Package, unless_nothing_was_read
 from workers.supply.names import manifests_among
 from workers.supply.request import Request, install_folders
 
@@ -53,26 +53,11 @@ class Sbom(Scanner):
         ranges = sum("version" not in component for component in components)
         summary = f"{counted(len(components), 'component')} from {counted(len(scan.files), 'file')}"
         summary += f", {ranges:,} of them with no exact version." if ranges else "."
-        return unless_nothing_was_read(Outcome(summary=summary, omitted=bill.omitted), bill, scan.files)
+        return unless_nothing_was_read(Outcome(summary=summary, omitted=bill.omitted), bill, len(scan.files))
 
 
 def find_syft(target: Target) -> Path | None:
     return find_program(SYFT, avoid=target.root)
-
-
-def without_usable_manifest(outcome: Outcome, detail: str) -> Outcome:
-    """For a job that ran, but had nothing to check because of what the target's manifests hold."""
-    return evolve(outcome, status=Status.DEGRADED, reason=Reason.NO_USABLE_MANIFEST, detail=detail)
-
-
-def unless_nothing_was_read(outcome: Outcome, bill: Bill, manifests: Sequence[TargetFile]) -> Outcome:
-    """An empty bill is a result only if every manifest was read."""
-    if bill.packages or not bill.omitted:
-        return outcome
-    first = bill.omitted[0]
-    unread = f"{len(bill.omitted):,} of {counted(len(manifests), 'manifest')}"
-    detail = f"no dependency was found, but {unread} could not be read ({first.file}: {first.detail})"
-    return without_usable_manifest(outcome, detail)
 
 
 async def make_sbom(scan: Scan, *, syft: Path | None = None) -> Any:

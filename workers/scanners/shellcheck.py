@@ -7,8 +7,7 @@ from typing import Any
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Scan, Scanner, json_output
-from workers.scanners.meaning import Meaning
+from workers.scanners.contract import Meaning, Scan, Scanner, json_output
 
 _SHEBANG = re.compile(r"#!.{0,80}[/ ](?:ba|da|k|a)?sh\b")
 _LARGEST_BARE_SCRIPT = 200_000

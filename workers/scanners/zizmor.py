@@ -10,8 +10,7 @@ import anyio.to_thread
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Scan, Scanner, json_output
-from workers.scanners.meaning import Meaning
+from workers.scanners.contract import Meaning, Scan, Scanner, json_output
 
 _INPUT = re.compile(r"(?:^|/)(?:\.github/workflows/[^/]+|action)\.ya?ml$", re.DOTALL)
 _FLAGS = ("--offline", "--no-config", "--no-ignores", "--no-progress", "--no-exit-codes", "--color", "never")

@@ -14,7 +14,7 @@ from sandbox.base.text import decode, with_unix_line_ends
 from workers.contract.outcome import Omission, OmissionReason
 from workers.contract.target import MAX_FILE_BYTES
 from workers.supply import cargo, golang, npm, python_locks, python_manifests
-from workers.supply.model import Bill, Package, Project, Reading
+from workers.supply.model import Bill, Package, ProjectMetadata, Reading
 from workers.supply.names import REQUIREMENTS, ecosystem_of, format_of, is_read_by_us, unlisted
 
 _LONGEST_NAME = 250
@@ -98,14 +98,14 @@ def _gaps(readings: Mapping[str, Reading]) -> Iterator[Omission]:
             yield Omission(file=path, reason=OmissionReason.UNREVIEWED, detail=detail)
 
 
-def _project(readings: Mapping[str, Reading]) -> Project:
+def _project(readings: Mapping[str, Reading]) -> ProjectMetadata:
     stated = [reading.project for path, reading in readings.items() if "/" not in path]
     stated.sort(key=lambda project: (project.name is None, project.version is None, project.licence is None))
     licence = next((project.licence for project in stated if project.licence), None)
     return (
         evolve(stated[0], licence=licence, version=(stated[0].version or "")[:_LONGEST_NAME] or None)
         if stated
-        else Project()
+        else ProjectMetadata()
     )
 
 

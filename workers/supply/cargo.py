@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from workers.supply.model import LineFinder, Package, Project, Reading, text_or_none
+from workers.supply.model import LineFinder, Package, ProjectMetadata, Reading, text_or_none
 
 _SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies")
 # A bare version is a range to Cargo.
@@ -23,7 +23,7 @@ def read_cargo_toml(text: str) -> Reading:
         for section in _SECTIONS
         for package in _declared(scope.get(section, {}), lines, dev=section == "dev-dependencies")
     ]
-    project = Project(name=name, version=version, licence=licence)
+    project = ProjectMetadata(name=name, version=version, licence=licence)
     return Reading(packages=packages, project=project, is_workspace="workspace" in document)
 
 

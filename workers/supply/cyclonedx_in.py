@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from workers.contract.outcome import Omission
 from workers.contract.records import converter
-from workers.supply.model import Bill, Package, Project
+from workers.supply.model import Bill, Package, ProjectMetadata
 
 OMITTED = "orchestrate:omitted"
 WANTED = "orchestrate:version-range"
@@ -22,7 +22,7 @@ def from_cyclonedx(document: _Node) -> Bill:
     project = metadata.get("component", {})
     omitted = (json.loads(entry["value"]) for entry in metadata.get("properties", ()) if entry["name"] == OMITTED)
     return Bill(
-        project=Project(name=project.get("name"), version=project.get("version"), licence=_licence(project)),
+        project=ProjectMetadata(name=project.get("name"), version=project.get("version"), licence=_licence(project)),
         packages=tuple(package for component in document.get("components", ()) for package in _mentions(component)),
         omitted=tuple(converter.structure(omission, Omission) for omission in omitted),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workers.supply.model import Package, Project, Reading
+from workers.supply.model import Package, ProjectMetadata, Reading
 
 
 def read_go_mod(text: str) -> Reading:
@@ -11,7 +11,7 @@ def read_go_mod(text: str) -> Reading:
     replaced: dict[tuple[str, ...], tuple[int, list[str]]] = {}
     for number, verb, words in _directives(text):
         if verb == "module":
-            reading.project = Project(name=words[0])
+            reading.project = ProjectMetadata(name=words[0])
         elif verb == "require" and len(words) == 2:
             required.append((number, words))
         elif verb == "replace" and "=>" in words:

@@ -1,8 +1,9 @@
 """What manifests and lock files say."""
 
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 
-from workers.contract.outcome import Omission
+from sandbox.base.text import counted
+from workers.contract.outcome import Omission, Outcome, Reason, Status
 
 
 @frozen(kw_only=True)
@@ -26,7 +27,7 @@ class Package:
 
 
 @frozen(kw_only=True)
-class Project:
+class ProjectMetadata:
     name: str | None = None
     version: str | None = None
     licence: str | None = None
@@ -37,7 +38,7 @@ class Reading:
     """What one file says."""
 
     packages: list[Package] = field(factory=list)
-    project: Project = Project()
+    project: ProjectMetadata = ProjectMetadata()
     is_lock: bool = False
     is_workspace: bool = False
     """Whether the lock file of this folder also serves the projects below it."""
@@ -48,7 +49,7 @@ class Reading:
 
 @frozen(kw_only=True)
 class Bill:
-    project: Project
+    project: ProjectMetadata
     packages: tuple[Package, ...]
     omitted: tuple[Omission, ...]
 
@@ -75,3 +76,18 @@ class LineFinder:
 
 def text_or_none(value: object) -> str | None:
     return (value.strip() or None) if isinstance(value, str) else None
+
+
+def without_usable_manifest(outcome: Outcome, detail: str) -> Outcome:
+    """For a job that ran, but had nothing to check because of what the target's manifests hold."""
+    return evolve(outcome, status=Status.DEGRADED, reason=Reason.NO_USABLE_MANIFEST, detail=detail)
+
+
+def unless_nothing_was_read(outcome: Outcome, bill: Bill, manifests: int) -> Outcome:
+    """An empty bill is a result only if every manifest was read."""
+    if bill.packages or not bill.omitted:
+        return outcome
+    first = bill.omitted[0]
+    unread = f"{len(bill.omitted):,} of {counted(manifests, 'manifest')}"
+    detail = f"no dependency was found, but {unread} could not be read ({first.file}: {first.detail})"
+    return without_usable_manifest(outcome, detail)

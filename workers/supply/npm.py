@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from workers.supply.model import LineFinder, Package, Project, Reading, text_or_none
+from workers.supply.model import LineFinder, Package, ProjectMetadata, Reading, text_or_none
 
 _SECTIONS = ("dependencies", "optionalDependencies", "peerDependencies", "devDependencies")
 _EXACT = re.compile(r"[=v]?(\d+\.\d+\.\d+(?:[-+][\w.+-]+)?)")
@@ -38,7 +38,7 @@ def licence_in(manifest: Mapping[str, Any]) -> str | None:
 def read_package_json(text: str) -> Reading:
     document, lines = json.loads(text), LineFinder(text)
     name, version = text_or_none(document.get("name")), text_or_none(document.get("version"))
-    reading = Reading(project=Project(name=name, version=version, licence=licence_in(document)))
+    reading = Reading(project=ProjectMetadata(name=name, version=version, licence=licence_in(document)))
     reading.is_workspace = "workspaces" in document
     for section in _SECTIONS:
         lines.find(f'"{section}"')

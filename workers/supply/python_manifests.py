@@ -10,7 +10,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from workers.supply.model import LineFinder, Package, Project, Reading, text_or_none
+from workers.supply.model import LineFinder, Package, ProjectMetadata, Reading, text_or_none
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _OPTIONS = re.compile(r"\s--?[a-zA-Z].*")
@@ -104,9 +104,9 @@ def read_pyproject(text: str) -> Reading:
     return reading
 
 
-def _project(table: Mapping[str, Any]) -> Project:
+def _project(table: Mapping[str, Any]) -> ProjectMetadata:
     name, licence = text_or_none(table.get("name")), table.get("license")
-    return Project(
+    return ProjectMetadata(
         name=name and canonicalize_name(name),
         version=text_or_none(table.get("version")),
         licence=text_or_none(licence.get("text") if isinstance(licence, dict) else licence),

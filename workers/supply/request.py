@@ -1,4 +1,4 @@
-"""What the worker that writes the bill of materials is asked to do."""
+"""What the workers for the bill of materials and for the licence audit are asked to do."""
 
 from collections.abc import Iterable
 
@@ -19,6 +19,17 @@ class Request:
     """Folders of the target that hold installed packages."""
     left_out: tuple[Omission, ...] = ()
     from_syft: tuple[Package, ...] | None = None
+
+
+@frozen(kw_only=True)
+class LicenceRequest:
+    bill: str | None
+    """The path of a CycloneDX document."""
+    manifests: int
+    licence_files: tuple[str, ...]
+    """The project's own."""
+    table: str
+    """Where to write the CSV, if there are packages."""
 
 
 def install_folders(target: Target, manifests: Iterable[str]) -> list[str]:

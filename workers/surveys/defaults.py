@@ -11,7 +11,6 @@ from workers.surveys.survey import Survey, listed
 
 class InsecureDefaults(Survey):
     name = "defaults"
-    phase = 27
 
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         findings = self.search(target, (file for file in layout_of(target).product if file.size))

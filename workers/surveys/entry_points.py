@@ -34,7 +34,6 @@ class Declaration:
 
 class EntryPoints(Survey):
     name = "entry-points"
-    phase = 5
 
     @cached_property
     def declarations(self) -> list[Declaration]:

@@ -12,7 +12,6 @@ from workers.surveys.survey import Survey, listed
 
 class Inventory(Survey):
     name = "inventory"
-    phase = 1
 
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         layout = layout_of(target)

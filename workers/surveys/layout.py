@@ -1,7 +1,6 @@
-"""What the names of a target's files say about it. Worked out once for all the surveys of a run."""
+"""What the names of a target's files say about it."""
 
 import re
-import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
@@ -14,7 +13,6 @@ from workers.contract.target import Target, TargetFile
 from workers.patterns.own_code import is_third_party
 from workers.surveys.survey import SURVEY_RULES
 
-_WORKING_OUT = threading.Lock()
 _NOT_A_TEST = re.compile(r"(?i)(?:^|/)(?:examples?|samples|docs?)/")
 
 
@@ -53,16 +51,9 @@ def language_of(file: TargetFile) -> str | None:
 
 
 def layout_of(target: Target) -> Layout:
-    # Surveys start together, each in its own thread.
-    with _WORKING_OUT:
-        return _layout(target.files)
-
-
-@lru_cache(maxsize=2)
-def _layout(files: tuple[TargetFile, ...]) -> Layout:
     product, tests = [], []
     landmarks = defaultdict(list)
-    for file in files:
+    for file in target.files:
         folder = file.path[: file.path.rfind("/") + 1]
         if _is_foreign(folder):
             continue

@@ -17,7 +17,6 @@ _TOOLS = {"linter": ("ruff", "flake8", "pylint", "eslint", "biome"), "types": ("
 
 class Maturity(Survey):
     name = "maturity"
-    phase = 9
 
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         layout = layout_of(target)

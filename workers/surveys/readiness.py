@@ -28,7 +28,6 @@ _PUBLISHING = ("release", "publish", "deploy")
 
 class OpenSourceReadiness(Survey):
     name = "open-source"
-    phase = 67
 
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         layout = layout_of(target)
@@ -51,7 +50,6 @@ def _private_files(target: Target, layout: Layout) -> list[str]:
 
 class ReleaseReadiness(Survey):
     name = "release"
-    phase = 70
 
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         layout = layout_of(target)

@@ -28,7 +28,6 @@ _PROGRAMS = (".exe", ".dll", ".so", ".dylib", ".jar", ".war", ".whl", ".class", 
 
 class SupplyChain(Survey):
     name = "supply-chain"
-    phase = 56
 
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         layout = layout_of(target)

@@ -1,43 +1,29 @@
 """What all surveys share."""
 
 import abc
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-import anyio.to_thread
-
-from sandbox.base.text import printable, some
+from sandbox.base.text import some
 from workers.contract.finding import Finding
-from workers.contract.outcome import Outcome
 from workers.contract.records import converter
 from workers.contract.rule import RULES, Rule, read_rule_file
 from workers.contract.target import Target, TargetFile
 from workers.patterns.own_code import read_own_code
 from workers.patterns.text import TextPack
-from workers.scanners.contract import Scan, Scanner
+from workers.surveys.history import History
 
 SURVEY_RULES = RULES / "surveys"
 
 
-class Survey(Scanner):
-    """Its file under `SURVEY_RULES` may hold text `rules`, and `checks` that its own code decides.
+class Survey(abc.ABC):
+    """Its file under `SURVEY_RULES` may hold text `rules`, and `checks` that its own code decides."""
 
-    Surveys only look for words and for patterns that take linear time, so they need no subprocess.
-    """
+    name: str
 
-    shard_files = None
-    examines = False
-
-    def select(self, target: Target) -> Sequence[TargetFile]:
-        return target.files
-
-    def identity(self, target: Target) -> object:
-        return [(omission.file, omission.reason.value) for omission in target.omitted]
-
-    async def scan(self, scan: Scan) -> Outcome:
-        lines, findings = await anyio.to_thread.run_sync(self.survey, scan.target)
-        return outcome_of(lines, findings)
+    def __init__(self, history: History) -> None:
+        self.history = history
 
     @abc.abstractmethod
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
@@ -62,10 +48,6 @@ class Survey(Scanner):
 
 def read_checks(path: Path) -> dict[str, Rule]:
     return {check["id"]: converter.structure(check, Rule) for check in read_rule_file(path).get("checks", ())}
-
-
-def outcome_of(lines: Iterable[str], findings: Iterable[Finding]) -> Outcome:
-    return Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))
 
 
 def texts_of(target: Target, files: Iterable[TargetFile]) -> Iterator[tuple[str, str]]:

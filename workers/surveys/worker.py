@@ -1,0 +1,48 @@
+"""Runs the survey that its argument names on the working folder, and prints an outcome.
+
+Stdin has the inventory's files and omissions, and the history.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from sandbox.base.text import printable
+from workers.contract.outcome import Omission, Outcome
+from workers.contract.records import converter, to_json
+from workers.contract.target import Target, TargetFile
+from workers.surveys.defaults import InsecureDefaults
+from workers.surveys.entry_points import EntryPoints
+from workers.surveys.history import History
+from workers.surveys.inventory import Inventory
+from workers.surveys.maturity import Maturity
+from workers.surveys.ownership import Ownership
+from workers.surveys.readiness import OpenSourceReadiness, ReleaseReadiness
+from workers.surveys.supply_chain import SupplyChain
+
+_KINDS = (
+    Inventory,
+    EntryPoints,
+    Maturity,
+    InsecureDefaults,
+    SupplyChain,
+    Ownership,
+    OpenSourceReadiness,
+    ReleaseReadiness,
+)
+BY_NAME = {kind.name: kind for kind in _KINDS}
+
+
+def main() -> None:
+    files, omitted, history = json.load(sys.stdin)
+    target = Target(
+        root=Path.cwd(),
+        files=tuple(TargetFile(*row) for row in files),
+        omitted=converter.structure(omitted, tuple[Omission, ...]),
+    )
+    lines, findings = BY_NAME[sys.argv[1]](History(*history)).survey(target)
+    print(to_json(Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))))
+
+
+if __name__ == "__main__":
+    main()
