@@ -1,7 +1,6 @@
 """The journal: one event a line, only ever appended to, each line with its format version and a checksum."""
 
 import json
-import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ import anyio.to_thread
 
 from orchestrator.engine.events import EVENT_TYPES, Event, Unreadable
 from sandbox.base.errors import UsageError
+from sandbox.base.journal import JournalFile
 from workers.contract.records import converter, to_json
 
 VERSION = 1
@@ -18,7 +18,6 @@ VERSION = 1
 _TYPE_NAMES = {event_type: name for name, event_type in EVENT_TYPES.items()}
 _TRAILER = b',"crc":"%08x"}\n'
 _TRAILER_BYTES = len(_TRAILER % 0)
-_BLOCK_BYTES = 1 << 16
 
 
 def encode(event: Event) -> bytes:
@@ -54,40 +53,16 @@ class Journal:
     """The writing end. `append` survives a kill of this process, and `sync` a loss of power."""
 
     def __init__(self, path: Path) -> None:
-        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        self._file = JournalFile(path, mode=0o600, keep=decode)
         # Its own limiter, so that a sync never queues behind hashing.
         self._limiter = anyio.CapacityLimiter(1)
-        self._drop_torn_line()
 
     def append(self, event: Event) -> None:
-        rest = memoryview(encode(event))
-        try:
-            while rest:
-                rest = rest[os.write(self._descriptor, rest) :]
-        except OSError:
-            self._drop_torn_line()
-            raise
+        self._file.append(encode(event))
 
     async def sync(self) -> None:
         with anyio.CancelScope(shield=True):
-            await anyio.to_thread.run_sync(os.fsync, self._descriptor, limiter=self._limiter)
+            await anyio.to_thread.run_sync(self._file.sync, limiter=self._limiter)
 
     def close(self) -> None:
-        os.close(self._descriptor)
-
-    def _drop_torn_line(self) -> None:
-        """The next event must begin a line of its own. A last line that lacks only its line end is kept."""
-        size = os.fstat(self._descriptor).st_size
-        if (start := self._start_of_last_line(size)) == size:
-            return
-        if decode(os.pread(self._descriptor, size - start, start)):
-            os.write(self._descriptor, b"\n")
-        else:
-            os.ftruncate(self._descriptor, start)
-
-    def _start_of_last_line(self, size: int) -> int:
-        for end in range(size, 0, -_BLOCK_BYTES):
-            start = max(0, end - _BLOCK_BYTES)
-            if (newline := os.pread(self._descriptor, end - start, start).rfind(b"\n")) >= 0:
-                return start + newline + 1
-        return 0
+        self._file.close()

@@ -1,8 +1,8 @@
 """`.claude/phase-log.jsonl`: one v2 event for each transition, with the whole state after it."""
 
 import json
-import os
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from orchestrator.workflow.paths import JOURNAL_FILE
 from orchestrator.workflow.record import Phase, new_id, parse_phase
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE, read_regular
+from sandbox.base.journal import JournalFile
 
 INITIALIZED = "phase_initialized"
 ANALYSED = "analysis.completed"
@@ -34,14 +35,10 @@ def append(root: Path, event_type: str, phase: Phase | None, *, review_id: str |
         "analysis": phase.analysis if phase and event_type == ANALYSED else None,
         "payload": {"state": phase._asdict() if phase else None, **details},
     }
-    with (root / JOURNAL_FILE).open("a+b") as file:
-        size = file.tell()
-        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
-            # A crash tore the last line, which must not swallow this one.
-            file.write(b"\n")
-        file.write(json.dumps(event).encode() + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
+    # Other programs write here too, so no line is cut off. The readers pass over a torn one.
+    with closing(JournalFile(root / JOURNAL_FILE, mode=0o666, keep=lambda _: True)) as file:
+        file.append(json.dumps(event).encode() + b"\n")
+        file.sync()
 
 
 def last_state(root: Path) -> Phase | None:
