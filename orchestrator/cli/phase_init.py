@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.json_input import read_json_object
 from orchestrator.cli.phase_common import FILE, announce, named_root, project_root, root_option
 from orchestrator.cli.stderr import complain
 from orchestrator.cli.tables import show_json
@@ -13,6 +12,7 @@ from orchestrator.workflow import store
 from orchestrator.workflow.paths import is_home
 from orchestrator.workflow.record import LEVELS
 from sandbox.base.errors import UsageError
+from sandbox.base.json_files import read_json_object
 
 _ALIASES = [level.alias for level in LEVELS]
 _LEVEL = click.IntRange(0, len(LEVELS) - 1)

@@ -7,9 +7,10 @@ from typing import Any
 
 from attrs import evolve
 
-from orchestrator.ledger.documents import EXPECTED, errors_naming, read_document
+from orchestrator.ledger.documents import EXPECTED, read_document
 from orchestrator.ledger.report_labels import labelled
 from orchestrator.ledger.saved import is_report, outcome_of_report, parse_findings, parse_issues
+from sandbox.base.json_files import errors_naming
 from workers.citations.secrecy import without_secrets
 from workers.contract.attachments import ExaminedBy, Links
 from workers.contract.finding import Finding

@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from orchestrator.ledger.baseline import Baseline, LookedAt, baseline_state, vanished
 from orchestrator.ledger.consensus import issue_of, ledger_order
-from orchestrator.ledger.documents import errors_naming, read_document
+from orchestrator.ledger.documents import read_document
 from orchestrator.ledger.identity import assign_ids
 from orchestrator.ledger.inputs import findings_of
 from orchestrator.ledger.issue import Issue
@@ -18,6 +18,7 @@ from orchestrator.ledger.reducer import reduce_findings
 from orchestrator.ledger.saved import is_report, known_issues
 from orchestrator.ledger.suppressions import Suppression
 from orchestrator.ledger.suppressor import SuppressionResult, Suppressor
+from sandbox.base.json_files import errors_naming
 from workers.citations.secrecy import without_neighbouring_secrets
 from workers.contract.finding import Finding, Judgement, Ruling, State
 

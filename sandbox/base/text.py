@@ -32,13 +32,6 @@ def without_padding(text: str) -> str:
     return text.lstrip("\ufeff").rstrip("\x1a\0")
 
 
-def unfenced(text: str) -> str:
-    """A model's answer is often saved with its Markdown fence."""
-    bare = text.strip()
-    is_fenced = bare.startswith("```") and bare.endswith("```")
-    return bare.partition("\n")[2].rstrip("`") if is_fenced else text
-
-
 def source_lines(text: str) -> list[str]:
     """Not `splitlines`, which also breaks at form feeds and so counts differently from editors and scanners."""
     return with_unix_line_ends(text).removesuffix("\n").split("\n")
