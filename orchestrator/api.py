@@ -1,27 +1,21 @@
-"""The library's four functions. They install no signal handler, configure no logging and print nothing.
-
-The `start_*` functions below them are not public: they are where the command line comes in.
-"""
+"""The library's four functions. They install no signal handler, configure no logging and print nothing."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
-from attrs import evolve
 
-from orchestrator.batch.targets import ParsedTargets, parse_targets
+from orchestrator.batch.targets import parse_targets
+from orchestrator.engine.host import in_own_task
 from orchestrator.engine.run import Listener
-from orchestrator.engine.shielding import sheltered
 from orchestrator.engine.store import Store
 from orchestrator.reports.model import Report
-from orchestrator.runs import keywords, lifecycle
+from orchestrator.runs import keywords
 from orchestrator.runs.notes import settings_of
-from orchestrator.runs.session import Extensions, existing_folder, open_session
-from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import AUDIT_TOPICS, PANEL_TOPICS, Topic
+from orchestrator.stored_runs import resuming
 from sandbox.base.errors import UsageError
-from sandbox.base.text import counted
 from workers.scanners.contract import Scanner
 
 if TYPE_CHECKING:
@@ -31,11 +25,9 @@ if TYPE_CHECKING:
     from workers.agents.contract import Agent
 
 StrPath = str | os.PathLike[str]
-Notes = Mapping[str, object]
-"""Further facts for a new run's journal, such as where the command line will write its report."""
 
 
-@sheltered
+@in_own_task
 async def run_audit(
     path: StrPath = ".",
     *,
@@ -49,12 +41,14 @@ async def run_audit(
 
     Bad input raises `UsageError`. Cancelling the call ends every child and leaves a run that `resume` can finish.
     """
+    from orchestrator.audit.attempt import start_audit
+
     flags, extensions = keywords.divide(options, agent=agent, scanners=scanners, on_event=on_event)
     keywords.refuse_other_topics(flags, AUDIT_TOPICS, "run_audit")
     return await start_audit(path, Store.at(state_dir), flags, extensions, {})
 
 
-@sheltered
+@in_own_task
 async def run_panel(
     repo: StrPath = ".",
     *,
@@ -69,12 +63,14 @@ async def run_panel(
 
     `scanners` is True for the default ones, or your own. `gate` is asked between epochs; without one, nothing waits.
     """
+    from orchestrator.panel.attempt import start_panel
+
     flags, extensions = keywords.divide(options, agent=agent, scanners=scanners, on_event=on_event, gate=gate)
     keywords.refuse_other_topics(flags, PANEL_TOPICS, "run_panel")
     return await start_panel(repo, Store.at(state_dir), flags, extensions, {})
 
 
-@sheltered
+@in_own_task
 async def run_batch(
     targets: Iterable[StrPath],
     *,
@@ -89,6 +85,8 @@ async def run_batch(
 
     There is one report for each target, in order. That of a target which could not be audited is INCOMPLETE.
     """
+    from orchestrator.batch.attempt import start_batch
+
     if isinstance(targets, str | os.PathLike):
         raise UsageError("run_batch takes a list of targets; for one folder, use run_audit")
     flags, extensions = keywords.divide(options, agent=agent, scanners=scanners, on_event=on_event, client=client)
@@ -102,7 +100,7 @@ async def run_batch(
     return [by_target[target] for target in parsed.as_given]
 
 
-@sheltered
+@in_own_task
 async def resume(
     run_id: str | None = None,
     *,
@@ -125,45 +123,7 @@ async def resume(
         options, agent=agent, scanners=scanners, on_event=on_event, gate=gate, client=client
     )
     store = Store.at(state_dir)
-    folder = lifecycle.run_to_resume(store, run_id)
+    folder = resuming.run_to_resume(store, run_id)
     changes = keywords.without_repeats(flags, settings_of(folder.load()))
     issue_ids = [acknowledge] if isinstance(acknowledge, str) else acknowledge
-    return await lifecycle.resume(store, folder, changes, issue_ids, extensions)
-
-
-async def start_audit(
-    path: StrPath, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Notes
-) -> Report:
-    from orchestrator.audit.attempt import opening_notes
-    from orchestrator.audit.trust import with_trusted_file
-
-    root = existing_folder(path)
-    settings = load_settings(flags, root)
-    async with open_session(store, settings, root, extensions) as session:
-        settings = await with_trusted_file(settings, root, session.pool)
-        all_notes = {**opening_notes(root, settings, extensions), **notes}
-        return await lifecycle.start(session, kind="audit", target=root, notes=all_notes)
-
-
-async def start_panel(
-    repo: StrPath, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Notes
-) -> Report:
-    from orchestrator.panel.opening import open_panel
-
-    async with open_panel(repo, store, flags, extensions) as opening:
-        all_notes = {**opening.notes(), **notes}
-        return await lifecycle.start(opening.session, kind="panel", target=opening.root, notes=all_notes)
-
-
-async def start_batch(
-    parsed: ParsedTargets, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Notes
-) -> Report:
-    """Returns the batch's summary."""
-    from orchestrator.batch.auditors import check_cluster
-    from orchestrator.batch.opening import opening_notes
-
-    targets, settings = parsed.distinct, load_settings(flags)
-    all_notes = {**opening_notes(store, targets, settings, extensions), **notes}
-    async with open_session(store, settings, None, evolve(extensions, logins=parsed.logins)) as session:
-        await check_cluster(session, settings)
-        return await lifecycle.start(session, kind="batch", target=counted(len(targets), "target"), notes=all_notes)
+    return await resuming.resume(store, folder, changes, issue_ids, extensions)

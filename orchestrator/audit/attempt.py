@@ -1,28 +1,34 @@
 """Starting an audit, and one attempt at it: take stock, run what is not done, check that nothing has changed."""
 
+import os
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
-from orchestrator.audit.context import AuditContext, gather_context
+from orchestrator.audit.context import ALONE, AuditContext, Shared, gather_context
 from orchestrator.audit.imports import read_imports
 from orchestrator.audit.plan import plan_audit
+from orchestrator.audit.report import audit_report
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import selected_ordinals, skills_for, with_environment_roots
 from orchestrator.audit.step_ids import all_steps
 from orchestrator.audit.survey import record_survey, summarise
-from orchestrator.audit.trust import trusted_comments
+from orchestrator.audit.trust import trusted_comments, with_trusted_file
 from orchestrator.engine.plan import Breaker
 from orchestrator.engine.run import Run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import Stop
+from orchestrator.engine.store import Store
 from orchestrator.ledger.ledger import load_baseline
+from orchestrator.reports.model import Report
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
 from orchestrator.runs.ledger import is_live_ugly
 from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, SETTINGS, TRUSTED_COMMENTS, settings_of
-from orchestrator.runs.session import Extensions, Session, existing_folder
+from orchestrator.runs.session import Extensions, Notes, Session, existing_folder, open_session
+from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Settings
 from orchestrator.target.inventory import exclusion
 from orchestrator.target.tree_watch import check_target, make_up_for_change
@@ -32,6 +38,21 @@ if TYPE_CHECKING:
     from workers.agents.contract import Agent
 
 _IMPORTED = "imported"
+
+
+async def start_audit(
+    path: str | os.PathLike[str], store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Notes
+) -> Report:
+    root = existing_folder(path)
+    settings = load_settings(flags, root)
+    async with open_session(store, settings, root, extensions) as session:
+        return await new_audit(session, root, await with_trusted_file(settings, root, session.pool), notes)
+
+
+async def new_audit(session: Session, root: Path, settings: Settings, notes: Notes) -> Report:
+    with session.new_run("audit", root, {**opening_notes(root, settings, session.extensions), **notes}) as run:
+        await advance(session, run)
+        return audit_report(run.folder, run.state)
 
 
 def opening_notes(root: Path, settings: Settings, extensions: Extensions) -> dict[str, object]:
@@ -54,14 +75,15 @@ def _check_options(settings: Settings, extensions: Extensions) -> None:
     budget_limits(settings, agent_for(settings, extensions))
 
 
-async def advance(session: Session, run: Run) -> None:
-    root, settings = existing_folder(session.checkout or run.state.start.target), settings_of(run.state)
+async def advance(session: Session, run: Run, checkout: Path | None = None, shared: Shared = ALONE) -> None:
+    """`checkout` is where the files are, if not under the target's name: a clone, or a copy on another machine."""
+    root, settings = existing_folder(checkout or run.state.start.target), settings_of(run.state)
     agent = agent_for(settings, session.extensions)
-    with session.attempt(run, settings, budget_limits(settings, agent)) as engine:
+    with session.attempt(run, settings, budget_limits(settings, agent), shared.budget) as engine:
         context = None
         with engine.within_time_budget():
             if agent is None or await ready_agent(engine, agent, settings, root):
-                context = await _take_stock(session, engine, root, agent)
+                context = await _take_stock(session, engine, root, agent, shared)
         if context is None:
             return
         breaker = _breaker(context)
@@ -77,10 +99,12 @@ async def advance(session: Session, run: Run) -> None:
             await check_target(engine, root, context.inventory.fingerprint, in_scope)
 
 
-async def _take_stock(session: Session, engine: Engine, root: Path, agent: "Agent | None") -> AuditContext:
+async def _take_stock(
+    session: Session, engine: Engine, root: Path, agent: "Agent | None", shared: Shared
+) -> AuditContext:
     """Look at the target as it is now, and journal what a report must know of it."""
     run, settings = engine.run, settings_of(engine.run.state)
-    context = await gather_context(session, root, settings, agent)
+    context = await gather_context(session, root, settings, agent, shared)
     inventory = context.inventory
     if settings.trusted_ref:
         run.note(TRUSTED_COMMENTS, await trusted_comments(inventory, settings.trusted_ref, engine.pool))

@@ -11,6 +11,7 @@ from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import skills_for
 from orchestrator.audit.signals import LatestDiff, latest_change, signal_results
 from orchestrator.audit.step_ids import steps_before
+from orchestrator.engine.budget import Budget
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import SignalResult
@@ -53,7 +54,21 @@ class AuditContext:
         return StagedSkill(name=skill.name, file=skill.path, supporting_files=skill.supporting_files)
 
 
-async def gather_context(session: Session, root: Path, settings: Settings, agent: "Agent | None") -> AuditContext:
+@frozen(kw_only=True)
+class Shared:
+    """What the audits of one batch have in common."""
+
+    budget: Budget | None = None
+    scanners: Mapping[type[Scanner], Scanner] = field(factory=dict)
+    """What is used in place of these scanners, to serve several targets at once."""
+
+
+ALONE = Shared()
+
+
+async def gather_context(
+    session: Session, root: Path, settings: Settings, agent: "Agent | None", shared: Shared = ALONE
+) -> AuditContext:
     pool = session.pool
     inventory = await take_inventory(root, pool, memo_folder=session.store.cache.folder, exclude=settings.exclude)
     is_package = await ranks_as_package(inventory.target, settings, pool)
@@ -71,7 +86,7 @@ async def gather_context(session: Session, root: Path, settings: Settings, agent
         change=change,
         signals=signal_results(inventory, change),
         skills=skills_for(settings),
-        scanners=[session.shared_scanners.get(type(scanner), scanner) for scanner in scanners],
+        scanners=[shared.scanners.get(type(scanner), scanner) for scanner in scanners],
         reviewer=reviewer,
         tool_cache=pool.tool_cache,
     )

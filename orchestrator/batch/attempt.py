@@ -1,36 +1,54 @@
-"""One attempt at a batch: a few targets are open at a time, and all draw on one budget.
+"""Starting a batch, and one attempt at it: a few targets are open at a time, and all draw on one budget.
 
 In the batch's journal each target is one job, named by its number. It also has a run folder inside the batch's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import anyio
 import anyio.to_thread
 from attrs import evolve
 
-from orchestrator.batch.auditors import Auditor, open_auditor
-from orchestrator.batch.opening import check_batch_options
-from orchestrator.batch.report import result_of, summarised, targets_of, write_target_reports
+from orchestrator.audit.context import Shared
+from orchestrator.batch.auditors import Auditor, check_cluster, open_auditor
+from orchestrator.batch.opening import check_batch_options, opening_notes
+from orchestrator.batch.report import batch_report, result_of, summarised, targets_of, write_target_reports
 from orchestrator.batch.target_audit import Assignment, target_settings
+from orchestrator.batch.targets import ParsedTargets
 from orchestrator.engine import events
 from orchestrator.engine.run import Run, create_run, hold_run
 from orchestrator.engine.scheduler import Engine
-from orchestrator.engine.state import Stop
+from orchestrator.engine.store import RunFolder, Store
+from orchestrator.reports.model import Report
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.notes import SETTINGS, settings_of
-from orchestrator.runs.session import Session
+from orchestrator.runs.session import Extensions, Notes, Session, open_session
+from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Settings
 from sandbox.base.errors import UsageError
+from sandbox.base.text import counted
 from sandbox.stage import remove_tree
-from workers.contract.exceptions import first_leaf
 from workers.contract.outcome import Outcome
 from workers.scanners.kingfisher import Kingfisher
 from workers.scanners.shared_kingfisher import SharedKingfisher
 
 
-async def advance(session: Session, run: Run) -> None:
+async def start_batch(
+    parsed: ParsedTargets, store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Notes
+) -> Report:
+    """Returns the batch's summary."""
+    targets, settings = parsed.distinct, load_settings(flags)
+    all_notes = {**opening_notes(store, targets, settings, extensions), **notes}
+    async with open_session(store, settings, None, evolve(extensions, logins=parsed.logins)) as session:
+        await check_cluster(session, settings)
+        with session.new_run("batch", counted(len(targets), "target"), all_notes) as run:
+            await advance(session, run)
+            return batch_report(run.folder, run.state)
+
+
+async def advance(session: Session, run: Run, only_part: RunFolder | None = None) -> None:
     settings = settings_of(run.state)
     check_batch_options(settings, session.extensions)
     agent = agent_for(settings, session.extensions)
@@ -41,8 +59,7 @@ async def advance(session: Session, run: Run) -> None:
                     run.tell(f"Agent {agent.name}, budget {engine.budget} for the whole batch.", lasting=False)
                 if auditor.notice:
                     run.tell(auditor.notice, lasting=False)
-                shared = evolve(session, shared_budget=engine.budget, shared_scanners={Kingfisher: SharedKingfisher()})
-                await _audit_all(shared, engine, auditor, _assignments(session, run, settings))
+                await _audit_all(session, engine, auditor, _assignments(run, settings, only_part))
         finally:
             # Not before the end, since the folder may lie in a target, which must not change under its audit.
             if settings.report_dir:
@@ -51,46 +68,37 @@ async def advance(session: Session, run: Run) -> None:
                     await anyio.to_thread.run_sync(write_target_reports, run.folder, run.state, folder, formats)
 
 
-def _assignments(session: Session, run: Run, settings: Settings) -> Iterator[Assignment]:
+def _assignments(run: Run, settings: Settings, only_part: RunFolder | None) -> Iterator[Assignment]:
     """The one target that is being resumed, or else every target with work left."""
     own_settings = target_settings(settings)
     for number, target in enumerate(targets_of(run.state), 1):
-        if session.only_part is None:
+        if only_part is None:
             is_due = result_of(run.folder, run.state, number, target).resumable
         else:
-            is_due = session.only_part == run.folder.part(number)
+            is_due = only_part == run.folder.part(number)
         if is_due:
             yield Assignment(number=number, target=target, settings=own_settings)
 
 
 async def _audit_all(session: Session, engine: Engine, auditor: Auditor, waiting: Iterator[Assignment]) -> None:
-    run = engine.run
+    shared = Shared(budget=engine.budget, scanners={Kingfisher: SharedKingfisher()})
 
     async def audit_in_turn() -> None:
         """Every task that runs this draws from the one iterator."""
         for assignment in waiting:
             try:
-                await _audit_one(session, run, auditor, assignment)
+                await _audit_one(session, engine.run, auditor, assignment, shared)
             except UsageError as error:
-                run.tell(f"{assignment.target} was passed over: {error}.")
+                engine.run.tell(f"{assignment.target} was passed over: {error}.")
             if engine.budget.ran_out:
-                run.stop(Stop.BUDGET, f"its budget of {engine.budget} does not cover every call")
+                engine.stop_for_budget()
 
-    try:
-        with anyio.move_on_after(engine.time_budget - run.elapsed) as deadline:
-            async with anyio.create_task_group() as tasks:
-                for _ in range(auditor.at_once):
-                    tasks.start_soon(audit_in_turn)
-    except anyio.get_cancelled_exc_class():
-        run.stop(Stop.INTERRUPTED, "it was interrupted")
-        raise
-    except ExceptionGroup as group:
-        raise first_leaf(group) from group
-    if deadline.cancelled_caught:
-        run.stop(Stop.BUDGET, f"its time budget of {engine.time_budget:g} s ran out")
+    async with engine.task_group() as tasks:
+        for _ in range(auditor.at_once):
+            tasks.start_soon(audit_in_turn)
 
 
-async def _audit_one(session: Session, batch: Run, auditor: Auditor, assignment: Assignment) -> None:
+async def _audit_one(session: Session, batch: Run, auditor: Auditor, assignment: Assignment, shared: Shared) -> None:
     await anyio.lowlevel.checkpoint()
     job, name, began = str(assignment.number), str(assignment.target), batch.elapsed
     folder = batch.folder.part(assignment.number)
@@ -106,7 +114,7 @@ async def _audit_one(session: Session, batch: Run, auditor: Auditor, assignment:
 
     with hold_run(folder, count_spend) as run:
         try:
-            await auditor.audit(session, run, assignment)
+            await auditor.audit(session, run, assignment, shared)
         finally:
             outcome = Outcome().attach(summarised(folder, run.state))
             seconds = round(batch.elapsed - began, 3)

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 from attrs import frozen
 
+from orchestrator.audit.context import Shared
 from orchestrator.batch.target_audit import Assignment, audit_target
 from orchestrator.engine.run import Run
 from orchestrator.runs.session import Session
@@ -20,7 +21,7 @@ _MIN_OPEN_ON_CLUSTER = 4
 
 @frozen(kw_only=True)
 class Auditor:
-    audit: Callable[[Session, Run, Assignment], Awaitable[None]]
+    audit: Callable[[Session, Run, Assignment, Shared], Awaitable[None]]
     at_once: int
     """How many targets may be open."""
     notice: str = ""

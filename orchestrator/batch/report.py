@@ -6,8 +6,8 @@ from typing import overload
 
 from attrs import evolve, frozen
 
-from orchestrator.batch.target_audit import COMMIT
-from orchestrator.batch.targets import BatchTarget
+from orchestrator.audit.report import audit_report
+from orchestrator.batch.targets import COMMIT, BatchTarget
 from orchestrator.engine import events
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
@@ -16,7 +16,6 @@ from orchestrator.reports.formats import FORMATS, render
 from orchestrator.reports.model import Report, TargetResult, Verdict
 from orchestrator.reports.summary import headline
 from orchestrator.reports.verdict import worst
-from orchestrator.runs import kinds
 from orchestrator.runs.report_fields import common_fields
 from orchestrator.runs.stops import halt_reason, why_stopped
 from sandbox.base.errors import UsageError
@@ -60,7 +59,7 @@ def result_of(folder: RunFolder, state: RunState, number: int, target: BatchTarg
 
 
 def summarised(folder: RunFolder, state: RunState) -> TargetResult:
-    report = kinds.report_of(folder, state)
+    report = audit_report(folder, state)
     return TargetResult(
         target=state.start.target,
         run_id=report.run_id,
@@ -133,4 +132,4 @@ class _TargetReports(Sequence[Report]):
             return [self[each] for each in range(len(self))[index]]
         # Indexing a range resolves a negative index, and raises IndexError past the end.
         part = self._folder.part(range(1, len(self) + 1)[index])
-        return kinds.report_of(part, _state_of(part, self._start, self._targets[index]))
+        return audit_report(part, _state_of(part, self._start, self._targets[index]))

@@ -8,25 +8,22 @@ import anyio
 import anyio.to_thread
 from attrs import evolve, frozen
 
+from orchestrator.audit.attempt import advance
+from orchestrator.audit.context import Shared
 from orchestrator.audit.trust import with_trusted_file
 from orchestrator.batch.cloning import Clone
-from orchestrator.batch.targets import BatchTarget
+from orchestrator.batch.targets import COMMIT, BatchTarget
 from orchestrator.engine import events
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import Stop
-from orchestrator.runs import kinds
-from orchestrator.runs.lifecycle import CHANGEABLE
 from orchestrator.runs.notes import SETTINGS, settings_of
 from orchestrator.runs.session import Session, existing_folder, grants_for
 from orchestrator.settings.layers import with_target_file
-from orchestrator.settings.table import SPECS, Settings
+from orchestrator.settings.table import CHANGEABLE, SPECS, Settings
 from orchestrator.settings.values import UNLIMITED
 from sandbox.base.errors import UsageError
 from sandbox.stage import remove_tree
 from workers.contract.exceptions import described, is_storage_error
-
-COMMIT = "commit"
-"""The topic of the note that pins a cloned target, so that `resume` audits the same commit."""
 
 _CONFIGURED = "configured"
 """The topic of the note that says that the stored settings include the target's own file."""
@@ -50,13 +47,17 @@ def target_settings(batch: Settings) -> Settings:
     )
 
 
-async def audit_target(session: Session, run: Run, assignment: Assignment) -> None:
+async def audit_target(
+    session: Session, run: Run, assignment: Assignment, shared: Shared, copy: Path | None = None
+) -> None:
+    """`copy` holds the files of a folder that this machine does not have."""
+
     with containing_failure(run):
-        async with _checkout(session, run, assignment) as root:
+        async with _checkout(session, run, assignment, copy) as root:
             run.note(SETTINGS, await _settings_now(session, run, assignment.settings, root))
             run.note(_CONFIGURED, True)
             _check_apart(session, assignment.settings, root)
-            await kinds.advance(evolve(session, checkout=root), run)
+            await advance(session, run, root, shared)
 
 
 @contextlib.contextmanager
@@ -85,10 +86,10 @@ async def scratch_folder(session: Session) -> AsyncIterator[Path]:
 
 
 @contextlib.asynccontextmanager
-async def _checkout(session: Session, run: Run, assignment: Assignment) -> AsyncIterator[Path]:
+async def _checkout(session: Session, run: Run, assignment: Assignment, copy: Path | None) -> AsyncIterator[Path]:
     target = assignment.target
     if target.is_folder:
-        yield existing_folder(session.checkout or target.place)
+        yield existing_folder(copy or target.place)
         return
     async with scratch_folder(session) as scratch:
         clone = Clone(

@@ -12,6 +12,8 @@ from sandbox.base.errors import UsageError
 from sandbox.base.files import is_folder, real_path, user_path
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
+COMMIT = "commit"
+"""The topic of the note that pins a cloned target, so that `resume` audits the same commit."""
 
 _URL = re.compile(
     r"(?:git\+)?(?P<scheme>[a-z][a-z0-9+.-]*)://(?:(?P<login>[^/]*)@)?(?P<host>[^/]*)(?P<path>.*)", re.IGNORECASE

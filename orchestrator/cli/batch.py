@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from orchestrator.api import start_batch
+from orchestrator.batch.attempt import start_batch
 from orchestrator.batch.forecast import forecast_batch
 from orchestrator.batch.target_list import read_target_list
 from orchestrator.batch.targets import parse_targets

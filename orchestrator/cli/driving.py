@@ -15,8 +15,8 @@ from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.reports.model import Report
 from orchestrator.review.forecast import Forecast
-from orchestrator.runs import kinds
 from orchestrator.runs.session import Extensions
+from orchestrator.stored_runs import kinds
 
 if TYPE_CHECKING:
     from orchestrator.panel.gate import Gate

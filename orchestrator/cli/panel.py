@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 
-from orchestrator.api import start_panel
 from orchestrator.cli.driving import launch
 from orchestrator.cli.options import config_option, setting_options, state_dir_option
 from orchestrator.cli.output import output_options, write_stdout
 from orchestrator.cli.progress import progress_options
 from orchestrator.cli.terminal_gate import terminal_gate
+from orchestrator.panel.attempt import start_panel
 from orchestrator.panel.forecast import forecast_panel
 from orchestrator.settings.table import PANEL_TOPICS
 

@@ -8,7 +8,7 @@ import click
 from orchestrator.cli.options import state_dir_option
 from orchestrator.cli.output import write_stdout
 from orchestrator.engine.store import Store
-from orchestrator.runs.pruning import Retention, prune
+from orchestrator.stored_runs.pruning import Retention, prune
 from sandbox.base.text import counted
 
 _DEFAULT_DAYS = 30

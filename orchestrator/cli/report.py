@@ -7,7 +7,7 @@ import click
 from orchestrator.cli.options import complete_run_id, state_dir_option
 from orchestrator.cli.output import Destination, output_options
 from orchestrator.engine.store import Store
-from orchestrator.runs import kinds
+from orchestrator.stored_runs import kinds
 
 
 @click.command(epilog="\b\nExample:\n  orchestrate report -o audit.html -o audit.sarif")

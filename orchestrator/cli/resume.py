@@ -13,8 +13,9 @@ from orchestrator.cli.terminal_gate import terminal_gate
 from orchestrator.engine.run import Listener
 from orchestrator.engine.store import Store
 from orchestrator.reports.model import Report
-from orchestrator.runs import lifecycle
 from orchestrator.runs.session import Extensions
+from orchestrator.settings.table import CHANGEABLE
+from orchestrator.stored_runs import resuming
 
 EXAMPLES = """\b
 Examples:
@@ -29,7 +30,7 @@ Examples:
 @click.option("--acknowledge", multiple=True, metavar="ID", help="Record that you saw this UGLY issue, and go on.")
 @click.option("--no-input", is_flag=True, help="Never wait for a person between a panel's epochs.")
 @output_options
-@setting_options(*lifecycle.CHANGEABLE)
+@setting_options(*CHANGEABLE)
 @state_dir_option
 @progress_options
 def command(
@@ -44,7 +45,7 @@ def command(
 ) -> int:
     """Continue a run with its original options. Finished jobs are not repeated; failed and stale ones are."""
     store = Store.at(state_dir)
-    folder = lifecycle.run_to_resume(store, run_id)
+    folder = resuming.run_to_resume(store, run_id)
     if output_format or outputs:
         destination = Destination.checked(output_format, outputs)
     else:
@@ -52,6 +53,6 @@ def command(
 
     async def resume(listener: Listener) -> Report:
         extensions = Extensions(on_event=listener, gate=None if no_input else terminal_gate(listener))
-        return await lifecycle.resume(store, folder, flags, acknowledge, extensions)
+        return await resuming.resume(store, folder, flags, acknowledge, extensions)
 
     return drive(resume, store, destination, progress)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from orchestrator.api import start_audit
+from orchestrator.audit.attempt import start_audit
 from orchestrator.audit.forecast import forecast_audit
 from orchestrator.cli.driving import launch
 from orchestrator.cli.options import config_option, setting_options, state_dir_option

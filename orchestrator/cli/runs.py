@@ -10,7 +10,7 @@ from orchestrator.cli.stderr import say
 from orchestrator.cli.tables import show_rows
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.reports.model import Report
-from orchestrator.runs import kinds
+from orchestrator.stored_runs import kinds
 from sandbox.base.errors import UsageError
 
 

@@ -10,7 +10,7 @@ from orchestrator.cli.runs import progress_of
 from orchestrator.cli.tables import show_json
 from orchestrator.engine.store import Store
 from orchestrator.reports import summary
-from orchestrator.runs import kinds
+from orchestrator.stored_runs import kinds
 from sandbox.base.text import printable
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from attrs import frozen
 
+from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState
 from workers.contract.finding import Finding, Severity
 from workers.contract.job import Job
@@ -22,6 +23,21 @@ class Step:
     """Whether its jobs start before those of the steps that come earlier in the plan."""
 
 
+class Throttle:
+    """How a run meets paid jobs that keep failing. This one never holds any back."""
+
+    def observe(self, outcome: Outcome) -> None:
+        """Told how each paid job has ended."""
+
+    @property
+    def one_at_a_time(self) -> bool:
+        return False
+
+    def stops(self, run: Run) -> bool:
+        """Whether no more paid jobs may start. If so, it has journalled why."""
+        return False
+
+
 @frozen(kw_only=True)
 class Breaker:
     """How a run meets an UGLY finding."""
@@ -29,13 +45,13 @@ class Breaker:
     is_live: Callable[[RunState, Finding], bool]
     """False once it is refuted, suppressed or acknowledged."""
     second_look: Callable[[Job, Sequence[Finding]], Job] | None = None
-    """Makes the adjudicator's job for some findings of one job."""
+    """Makes the job that checks some findings of one job."""
     confirm_all: bool = False
     """Whether every UGLY gets the second look, and not only one whose citation is doubtful."""
     keep_going: bool = False
 
     def split(self, state: RunState, outcome: Outcome) -> tuple[list[Finding], list[Finding]]:
-        """The UGLY findings that trip at once, and those that go to the adjudicator first."""
+        """The UGLY findings that trip at once, and those that get a second look first."""
         certain: list[Finding] = []
         questioned: list[Finding] = []
         for finding in outcome.findings:

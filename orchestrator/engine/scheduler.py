@@ -6,7 +6,7 @@ Cancel scopes nest: the run (signal, breaker, time budget), each job (timeout, s
 import contextlib
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
 import anyio
@@ -17,8 +17,7 @@ from orchestrator.engine import events
 from orchestrator.engine.agenda import Agenda, Entry
 from orchestrator.engine.budget import Admission, Budget
 from orchestrator.engine.cache import ResultCache
-from orchestrator.engine.outage import OutageWatch
-from orchestrator.engine.plan import Breaker, Step
+from orchestrator.engine.plan import Breaker, Step, Throttle
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState, Stop
 from sandbox.base.errors import UsageError
@@ -43,7 +42,7 @@ class Engine:
     read_cache: bool = True
     timeout: float = math.inf
     time_budget: float = math.inf
-    outage: OutageWatch = field(factory=OutageWatch)
+    throttle: Throttle = field(factory=Throttle)
     fresh_keys: dict[str, str] = field(factory=dict)
     """The key of each job that this attempt really ran, with its key in the cache."""
 
@@ -51,14 +50,25 @@ class Engine:
         """Run until every step is done or `run.state.stop` says why not. Jobs that failed before are tried again."""
         try:
             await _Scheduler(self, steps, breaker).work()
+        finally:
+            await self.run.journal.sync()
+
+    @contextlib.asynccontextmanager
+    async def task_group(self) -> AsyncIterator[anyio.abc.TaskGroup]:
+        """For the run's work. The time budget or a signal ends it, and the journal then says which."""
+        try:
+            with self.within_time_budget():
+                async with anyio.create_task_group() as tasks:
+                    yield tasks
         except anyio.get_cancelled_exc_class():
             self.run.stop(Stop.INTERRUPTED, "the run was interrupted")
             raise
         except ExceptionGroup as group:
             # Task groups wrap even a lone error, which would hide a full disk from the handler that explains it.
             raise first_leaf(group) from group
-        finally:
-            await self.run.journal.sync()
+
+    def stop_for_budget(self) -> None:
+        self.run.stop(Stop.BUDGET, f"the budget of {self.budget} does not cover the next call")
 
     @contextlib.contextmanager
     def within_time_budget(self) -> Iterator[anyio.CancelScope]:
@@ -80,9 +90,9 @@ class _Scheduler:
 
     async def work(self) -> None:
         try:
-            with self._engine.within_time_budget() as self._scope:
-                async with anyio.create_task_group() as tasks:
-                    await self._dispatch(tasks)
+            async with self._engine.task_group() as tasks:
+                self._scope = tasks.cancel_scope
+                await self._dispatch(tasks)
         finally:
             for entry in self._running:
                 self._release(entry)
@@ -96,7 +106,7 @@ class _Scheduler:
                 self._settle(*self._ended.popleft())
             for step in self._agenda.plannable():
                 self._plan(step)
-            if self._scope.cancel_called:
+            if anyio.current_effective_deadline() <= anyio.current_time():
                 await anyio.sleep_forever()
             self._launch(tasks)
             if not self._running and not self._agenda.waiting:
@@ -164,18 +174,13 @@ class _Scheduler:
     def _admit(self, job: Job) -> Admission:
         if job.estimate is None:
             return Admission.GO
-        outage = self._engine.outage
-        if outage.certain:
-            self._run.stop(Stop.AGENT_UNAVAILABLE, f"the agent keeps failing ({outage.cause})")
+        if self._engine.throttle.stops(self._run):
             return Admission.NEVER
-        if outage.suspected and any(entry.job.estimate for entry in self._running):
+        if self._engine.throttle.one_at_a_time and any(entry.job.estimate for entry in self._running):
             return Admission.WAIT
         if (admission := self._budget.admit(job.estimate)) is Admission.NEVER:
-            self._out_of_budget()
+            self._engine.stop_for_budget()
         return admission
-
-    def _out_of_budget(self) -> None:
-        self._run.stop(Stop.BUDGET, f"the budget of {self._budget} does not cover the next call")
 
     async def _perform(self, entry: Entry) -> None:
         """Journal the result from here, so that one which was paid for is kept even if the run is being cancelled.
@@ -247,10 +252,10 @@ class _Scheduler:
         self._release(entry)
         if outcome is None:
             # Only its allowance cuts a job while the run goes on.
-            self._out_of_budget()
+            self._engine.stop_for_budget()
             return
         if entry.job.estimate:
-            self._engine.outage.observe(outcome)
+            self._engine.throttle.observe(outcome)
         self._conclude(entry, outcome)
 
     def _release(self, entry: Entry) -> None:
@@ -269,7 +274,7 @@ class _Scheduler:
         self._agenda.close(entry)
 
     def _look_again(self, step: str, job: Job, findings: list[Finding]) -> None:
-        """The adjudicator joins the finder's step, so whatever needs that step sees the ruling too."""
+        """The second look joins the finder's step, so whatever needs that step sees the ruling too."""
         plan = self._run.state.steps[step]
         look = evolve(_as_planned(job), questioned=tuple(finding.key for finding in findings))
         self._run.record(evolve(plan, jobs=(*plan.jobs, look)))

@@ -1,7 +1,9 @@
-"""One attempt at a panel: epoch after epoch, from wherever the journal says that it stands, until it halts."""
+"""Starting a panel, and one attempt at it: epoch after epoch, from where the journal stands, until it halts."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import anyio
 from attrs import evolve
@@ -10,6 +12,7 @@ from orchestrator.engine import events
 from orchestrator.engine.run import Run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState, Stop
+from orchestrator.engine.store import Store
 from orchestrator.ledger.issue import Issue
 from orchestrator.panel.attendance import reviewers_of
 from orchestrator.panel.closing import open_keys
@@ -17,16 +20,16 @@ from orchestrator.panel.epoch import EpochPlan
 from orchestrator.panel.gate import Checkpoint, Decision, Gate, consult, gate_for
 from orchestrator.panel.halting import halt
 from orchestrator.panel.notes import HALT, PRIOR, Epoch, charter_of, epochs_of, save_epoch
-from orchestrator.panel.opening import FirstSession, panel_agent, refuse_if_empty
+from orchestrator.panel.opening import open_panel, panel_agent, refuse_if_empty
+from orchestrator.panel.report import panel_report
 from orchestrator.panel.standing import standing_of
 from orchestrator.panel.steps import PRIOR_EPOCH, StepKind, all_steps, review_step, step_id, steps_before, steps_in
 from orchestrator.panel.surface.reading import Surface, read_surface
-from orchestrator.reports.model import HaltReason
+from orchestrator.reports.model import HaltReason, Report
 from orchestrator.review.setup import budget_limits, ready_agent
 from orchestrator.runs.ledger import ledger_of
-from orchestrator.runs.lifecycle import user_name
 from orchestrator.runs.notes import settings_of
-from orchestrator.runs.session import Session, existing_folder
+from orchestrator.runs.session import Extensions, Notes, Session, existing_folder, user_name
 from orchestrator.target import tree_watch
 from sandbox.base.errors import UsageError
 from sandbox.base.text import counted
@@ -36,12 +39,22 @@ from workers.contract.finding import Judgement, Ruling
 from workers.contract.outcome import Outcome
 
 
-async def advance(session: Session, run: Run) -> None:
+async def start_panel(
+    repo: str | os.PathLike[str], store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Notes
+) -> Report:
+    async with open_panel(repo, store, flags, extensions) as opening:
+        with opening.session.new_run("panel", opening.root, {**opening.notes(), **notes}) as run:
+            await advance(opening.session, run, opening.surface)
+            return panel_report(run.folder, run.state)
+
+
+async def advance(session: Session, run: Run, surface: Surface | None = None) -> None:
+    """A new panel's `surface` has just been read and checked, so its first epoch need not read it again."""
     root = existing_folder(run.state.start.target, "the repository")
     settings = settings_of(run.state)
     agent = panel_agent(settings, session.extensions)
     _refuse_lost_epoch(run.state)
-    surface = session.surface if isinstance(session, FirstSession) else await _read_again(session, run.state, root)
+    surface = surface or await _read_again(session, run.state, root)
     with session.attempt(run, settings, budget_limits(settings, agent)) as engine:
         run.note(HALT, None)
         if (prior_step := step_id(PRIOR_EPOCH, StepKind.REVIEW)) not in run.state.steps:
@@ -80,9 +93,7 @@ async def _loop(session: Session, engine: Engine, agent: Agent, root: Path, surf
         await _run_epoch(session, engine, agent, surface)
         issues = ledger_of(run.state, all_steps(run.state)).issues
         reason = halt(standing_of(engine, issues))
-        if reason is None and engine.outage.certain:
-            run.stop(Stop.AGENT_UNAVAILABLE, f"the agent keeps failing ({engine.outage.cause})")
-        if reason or run.state.stop:
+        if reason or engine.throttle.stops(run) or run.state.stop:
             return reason
         if gate and (await _ask_gate(run, gate, issues)).stop:
             return HaltReason.ABORTED

@@ -18,7 +18,7 @@ from workers.contract.outcome import Usage
 
 async def forecast_panel(repo: str, store: Store, flags: Mapping[str, Any]) -> Forecast:
     async with open_panel(repo, store, flags, Extensions()) as opening:
-        settings, surface = opening.settings, opening.session.surface
+        settings, surface = opening.settings, opening.surface
     agent = panel_agent(settings, Extensions())
     issues = build_ledger(opening.prior.findings, links=opening.prior.attached(Links).links).issues
     plan = EpochPlan(number=1, charter=opening.charter, settings=settings, surface=surface, agent=agent, issues=issues)

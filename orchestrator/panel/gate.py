@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from attrs import field, frozen
 
-from orchestrator.engine.callbacks import call_back
+from orchestrator.engine.host import call_back
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import ReviewerResult
 from orchestrator.settings.table import Settings

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from attrs import asdict, evolve, frozen
+from attrs import evolve, frozen
 
 from orchestrator.engine.store import Store
 from orchestrator.ledger.baseline import Baseline
@@ -47,15 +47,9 @@ _Notify = Callable[[str], None]
 
 
 @frozen(kw_only=True)
-class FirstSession(Session):
-    """That of a new panel. Its surface has just been read and checked, so the first epoch need not read it again."""
-
-    surface: Surface
-
-
-@frozen(kw_only=True)
 class Opening:
-    session: FirstSession
+    session: Session
+    surface: Surface
     root: Path
     settings: Settings
     charter: Charter
@@ -90,7 +84,8 @@ async def open_panel(
         surface = await read_surface(session, root, subject, settings)
         refuse_if_empty(surface, subject.mode)
         yield Opening(
-            session=FirstSession(**asdict(session, recurse=False), surface=surface),
+            session=session,
+            surface=surface,
             root=root,
             settings=evolve(settings, notices=(*settings.notices, *notices, *_unused_edits(surface, subject.mode))),
             charter=charter,

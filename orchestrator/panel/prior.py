@@ -7,9 +7,9 @@ from pathlib import Path
 
 from attrs import evolve
 
-from orchestrator.engine.store import Store
+from orchestrator.engine.store import RunFolder, Store
 from orchestrator.ledger.inputs import findings_of, read_findings
-from orchestrator.runs import kinds
+from orchestrator.panel.report import panel_report
 from sandbox.base.files import file_or_stdin
 from workers.contract.attachments import Links
 from workers.contract.finding import Finding, State
@@ -29,8 +29,18 @@ def read_prior(sources: Iterable[str], store: Store, root: Path) -> Outcome:
 
 def _read(source: str, store: Store, root: Path) -> Outcome:
     if _RUN_ID_OR_PART_OF_ONE.fullmatch(source) and not os.path.lexists(source):
-        return findings_of(kinds.report_of(store.find(source)).to_dict(), root=root)
+        return _findings_of_run(store.find(source), root)
     return read_findings(file_or_stdin(source), root=root)
+
+
+def _findings_of_run(folder: RunFolder, root: Path) -> Outcome:
+    # Slow to import, and seldom needed.
+    from orchestrator.audit.report import audit_report
+
+    state = folder.load()
+    if not (report_of := {"audit": audit_report, "panel": panel_report}.get(state.start.kind)):
+        return Outcome(detail=f"a {state.start.kind} has no findings of its own; name the run of an audit or a panel")
+    return findings_of(report_of(folder, state).to_dict(), root=root)
 
 
 def _unsuppressed(finding: Finding) -> Finding:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from orchestrator.engine.plan import Step
-from orchestrator.engine.run import create_run, hold_run
 from orchestrator.engine.store import Store
 from orchestrator.review.clustering import clustering_jobs, failure_notice
 from orchestrator.review.reviewer import Reviewer
@@ -23,14 +22,12 @@ async def cluster_findings(
     agent = agent_for(settings, Extensions())
     async with open_session(store, settings, None) as session:
         empty_tree = session.pool.yard.new_stage().work
-        scratch = Store(session.pool.yard.root / "store")
-        scratch.prepare()
-        folder = create_run(scratch, kind="merge", target="", notes={})
-        with hold_run(folder) as run, session.attempt(run, settings, budget_limits(settings, agent)) as engine:
+        with session.unstored_attempt("merge", settings, budget_limits(settings, agent)) as engine:
             if agent and await ready_agent(engine, agent, settings, empty_tree):
                 reviewer = Reviewer(agent=agent, target=empty_tree, content_key="")
                 jobs = clustering_jobs(reviewer, _STEP, findings, settings.cluster_model)
                 await engine.execute([Step(id=_STEP, plan=lambda _: jobs)])
+    run = engine.run
     outcomes = list(run.state.outcomes([_STEP]))
     if run.state.stop:
         outcomes.append(Outcome(notices=(failure_notice(run.state.stop_detail),)))

@@ -1,1 +1,1 @@
-"""What audits, panels and batches share: starting, resuming and pruning a run, and reading its state."""
+"""What audits, panels and batches share: a session in which to start or attempt a run, and reading its state."""

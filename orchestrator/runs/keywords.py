@@ -4,11 +4,10 @@ import inspect
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from orchestrator.runs.lifecycle import CHANGEABLE
 from orchestrator.runs.session import Extensions
 from orchestrator.settings.layers import from_flags
 from orchestrator.settings.parsing import setting_name
-from orchestrator.settings.table import SPECS, Settings, Topic
+from orchestrator.settings.table import CHANGEABLE, SPECS, Settings, Topic
 from sandbox.base.errors import UsageError
 
 

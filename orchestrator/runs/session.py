@@ -1,19 +1,21 @@
 """What audits, panels and batches share: the pool that settings ask for, and an engine for each attempt at a run."""
 
 import contextlib
+import getpass
 import math
 import os
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from attrs import field, frozen
 
 from orchestrator.engine import events
 from orchestrator.engine.budget import Budget, Limits
-from orchestrator.engine.run import Listener, Run, storing
+from orchestrator.engine.run import Listener, Run, create_run, hold_run, storing
 from orchestrator.engine.scheduler import Engine
-from orchestrator.engine.store import RunFolder, Store
+from orchestrator.engine.store import Store
+from orchestrator.runs.outage import OutageWatch
 from orchestrator.settings.table import Settings
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE, exists, real_path, user_path
@@ -25,8 +27,10 @@ from workers.scanners.contract import Scanner
 if TYPE_CHECKING:
     from distributed import Client
 
-    from orchestrator.panel.gate import Gate
     from workers.agents.contract import Agent
+
+Notes = Mapping[str, object]
+"""Facts for a new run's journal, by topic."""
 
 
 @frozen(kw_only=True)
@@ -36,7 +40,8 @@ class Extensions:
     agent: "Agent | None" = None
     scanners: tuple[Scanner, ...] = ()
     on_event: Listener | None = None
-    gate: "Gate | None" = None
+    gate: Callable[[Any], Any] | None = None
+    """A `panel.gate.Gate`."""
     client: "Client | None" = None
     logins: Mapping[str, str] = field(factory=dict, repr=False)
     """The `user:password` that was given in a batch's git URL, by the URL without it."""
@@ -47,26 +52,34 @@ class Session:
     store: Store
     pool: Pool
     extensions: Extensions
-    shared_budget: Budget | None = None
-    """The budget of the batch that this run belongs to."""
-    checkout: Path | None = None
-    """Where the target's files are, if not under its name: a clone, or a copy on another machine."""
-    only_part: RunFolder | None = None
-    """The one target of a batch that is being resumed."""
-    shared_scanners: Mapping[type[Scanner], Scanner] = field(factory=dict)
-    """What a batch uses in place of these scanners, to serve several targets at once."""
 
     @contextlib.contextmanager
-    def attempt(self, run: Run, settings: Settings, limits: Limits) -> Iterator[Engine]:
+    def new_run(self, kind: str, target: Path | str, notes: Notes) -> Iterator[Run]:
+        folder = create_run(self.store, kind=kind, target=os.fspath(target), notes=notes)
+        with hold_run(folder, self.extensions.on_event) as run:
+            yield run
+
+    @contextlib.contextmanager
+    def unstored_attempt(self, kind: str, settings: Settings, limits: Limits) -> Iterator[Engine]:
+        """For work that needs budgets but is never resumed. Its journal goes with the session."""
+        scratch = Store(self.pool.yard.root / "store")
+        scratch.prepare()
+        folder = create_run(scratch, kind=kind, target="", notes={})
+        with hold_run(folder) as run, self.attempt(run, settings, limits) as engine:
+            yield engine
+
+    @contextlib.contextmanager
+    def attempt(self, run: Run, settings: Settings, limits: Limits, within: Budget | None = None) -> Iterator[Engine]:
         """One attempt at a run. Unless the block ends normally, the journal shows the run as unfinished."""
         run.record(events.AttemptStarted(isolation=self.pool.isolation))
-        budget = Budget(limits, run.state.usage, self.shared_budget)
+        budget = Budget(limits, run.state.usage, within)
         budget.learn(result.usage for result in run.state.results.values() if result.outcome.status is Status.COMPLETED)
         yield Engine(
             run=run,
             pool=self.pool,
             cache=self.store.cache,
             budget=budget,
+            throttle=OutageWatch(),
             read_cache=not settings.no_cache,
             timeout=settings.timeout,
             time_budget=math.inf if settings.time_budget is None else settings.time_budget,
@@ -114,6 +127,13 @@ def grants_for(settings: Settings, target: Path | None) -> Grants:
         if target and (path.is_relative_to(target) or target.is_relative_to(path)):
             raise UsageError(f"--mount {path}:rw would let workers change the target; name a folder apart from it")
     return grants
+
+
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"
 
 
 def _physical_memory() -> int:

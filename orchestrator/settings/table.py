@@ -35,6 +35,8 @@ class Topic(enum.Enum):
     """Tables in a file, which have parsers of their own, and neither a flag nor a variable."""
 
 
+CHANGEABLE = (Topic.LIMITS, Topic.SANDBOX, Topic.BATCH)
+"""The topics of the settings that `resume` takes anew. The others decide what the results mean."""
 AUDIT_TOPICS = (Topic.AUDIT, Topic.SCOPE, Topic.VERDICT, Topic.LIMITS, Topic.AGENT, Topic.SKILLS, Topic.SANDBOX)
 PANEL_TOPICS = (Topic.PANEL, Topic.SCOPE, Topic.VERDICT, Topic.LIMITS, Topic.AGENT, Topic.SANDBOX)
 

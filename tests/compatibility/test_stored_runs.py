@@ -7,7 +7,7 @@ import orchestrator
 from orchestrator.engine.store import Store
 from orchestrator.ledger.inputs import read_findings
 from orchestrator.reports.formats import FORMATS, render
-from orchestrator.runs import kinds
+from orchestrator.stored_runs import kinds
 from tests.compatibility.stored_runs import PLACE, Scripted, relocate, write_targets
 from tests.support.programs import ROOT, orchestrate
 

@@ -17,6 +17,7 @@ from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import Stop
 from orchestrator.engine.store import Store
 from orchestrator.runs.ledger import is_live_ugly
+from orchestrator.runs.outage import OutageWatch
 from sandbox.isolation import Isolation
 from workers.contract.finding import Finding, Judgement, Ruling, Severity
 from workers.contract.job import Job, Lane
@@ -208,7 +209,9 @@ def test_a_child_budget_is_bound_by_its_parent():
 @pytest.mark.parametrize(("reason", "calls"), [(Reason.AGENT_UNAVAILABLE, 3), (Reason.EXECUTION_ERROR, 6)])
 def test_a_failure_that_every_call_meets_stops_the_run_after_a_few(bench, reason, calls):
     failure = Outcome.failed("log in", reason)
-    state = bench.execute([bench.step(f"{n:02}", spends=[1], outcome=failure) for n in range(50)], jobs=2)
+    state = bench.execute(
+        [bench.step(f"{n:02}", spends=[1], outcome=failure) for n in range(50)], jobs=2, throttle=OutageWatch()
+    )
     assert (len(bench.started), state.stop) == (calls, Stop.AGENT_UNAVAILABLE)
 
 

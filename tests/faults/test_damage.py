@@ -7,7 +7,7 @@ import pytest
 import orchestrator
 from orchestrator.engine import events
 from orchestrator.engine.store import Store
-from orchestrator.runs import kinds
+from orchestrator.stored_runs import kinds
 from tests.audit.samples import INJECTION, TOKEN, places
 from tests.faults.scenarios import FILES, script
 from tests.support.programs import orchestrate

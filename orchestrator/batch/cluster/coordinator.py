@@ -12,6 +12,7 @@ import anyio.to_thread
 from attrs import field, frozen
 from distributed import Client, Future, KilledWorker, Queue
 
+from orchestrator.audit.context import Shared
 from orchestrator.batch.cluster.service import TargetService
 from orchestrator.batch.cluster.worker import audit_on_worker
 from orchestrator.batch.target_audit import Assignment, containing_failure, scratch_folder
@@ -37,9 +38,9 @@ class Cluster:
     _limiter: anyio.CapacityLimiter = field(factory=lambda: anyio.CapacityLimiter(math.inf), init=False)
     """Each open target blocks a thread on its queue, so anyio's default limit would starve all other threaded work."""
 
-    async def audit(self, session: Session, run: Run, assignment: Assignment) -> None:
+    async def audit(self, session: Session, run: Run, assignment: Assignment, shared: Shared) -> None:
         async with scratch_folder(session) as scratch:
-            budget = session.shared_budget or Budget()
+            budget = shared.budget or Budget()
             service = TargetService(run=run, assignment=assignment, budget=budget, pool=session.pool, scratch=scratch)
             try:
                 with containing_failure(run):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import anyio
 import anyio.to_thread
-from attrs import evolve
 
+from orchestrator.audit.context import Shared
 from orchestrator.batch.cluster.link import POLL_SECONDS, Link
 from orchestrator.batch.cluster.remote_budget import RemoteBudget
 from orchestrator.batch.cluster.snapshot import folder_digest, unpack
@@ -49,7 +49,7 @@ async def _audit(session: Session, link: Link, assignment: Assignment, scratch: 
     with hold_run(folder, partial(_send, link, folder)) as run:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_poll, link, session.pool)
-            await audit_target(evolve(session, shared_budget=budget, checkout=checkout), run, assignment)
+            await audit_target(session, run, assignment, Shared(budget=budget), checkout)
             tasks.cancel_scope.cancel()
 
 

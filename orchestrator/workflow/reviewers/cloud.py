@@ -1,14 +1,12 @@
 """The `cloud` reviewer: one model's opinion, through the user's own sender or the `api` agent, behind the data gate."""
 
-import functools
-import tempfile
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
 import anyio.to_thread
 from attrs import evolve
 
-from orchestrator.engine.callbacks import call_back
+from orchestrator.engine.host import call_back, in_own_task
+from orchestrator.engine.plan import Step
 from orchestrator.review.prompts import joined
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.session import Extensions, open_session
@@ -25,8 +23,8 @@ from workers.agents.contract import Agent, AgentError, Request, Role, tokens_in
 from workers.agents.data_gate import DataGate, disclosure
 from workers.agents.reply_format import reply_instructions
 from workers.contract.job import Job
-from workers.contract.outcome import Outcome, Status, Usage
-from workers.contract.workspace import Meter, Workspace
+from workers.contract.outcome import Outcome
+from workers.contract.workspace import Workspace
 
 Sender = Callable[[str], str | Awaitable[str]]
 """Takes the prompt, already redacted, and returns the model's reply."""
@@ -62,12 +60,8 @@ class CloudReviewer(Reviewer):
         is_api = agent.name == "api"
         reply_form = reply_instructions(Role.PERSONA, about_issues=False) if is_api else VERDICT_INSTRUCTIONS
         request = Request(Role.PERSONA, self.name, MANDATE, joined(task, reply_form))
-        outcome = await self._run_job(agent, request, project, settings)
-        if outcome.status is Status.COMPLETED:
-            review = read_reply(outcome.summary, project, (*gate.known_secrets, *outcome.data["secrets"]))
-        else:
-            review = Review.unavailable(outcome.detail)
-        notices = outcome.notices
+        review = await self._ask_within_budget(agent, request, project, settings, gate)
+        notices = review.notices
         # The api agent says for itself what was redacted, including in the files that its tools read.
         if not is_api and (redacted := disclosure(gate.withheld, settings.base_url or _SENDER_AS_URL)):
             notices += (redacted,)
@@ -81,28 +75,37 @@ class CloudReviewer(Reviewer):
             return agent
         raise UsageError("the cloud reviewer has no sender, so nothing was sent; give --agent-command or --base-url")
 
-    async def _run_job(self, agent: Agent, request: Request, project: Project, settings: Settings) -> Outcome:
-        """Ask the agent once, in a stage and within the budgets."""
+    @in_own_task
+    async def _ask_within_budget(
+        self, agent: Agent, request: Request, project: Project, settings: Settings, gate: DataGate
+    ) -> Review:
+        # Not in the outcome, since a reply may hold a secret until it has been read, and outcomes are journalled.
+        reviews: list[Review] = []
+
+        async def ask(workspace: Workspace) -> Outcome:
+            try:
+                answer = await call(agent, request, workspace)
+            except (AgentError, UsageError) as error:
+                return Outcome.failed(str(error))
+            reply = without_quotations(answer.text, request.prompt)
+            review = read_reply(reply, project, (*gate.known_secrets, *workspace.secrets))
+            reviews.append(evolve(review, notices=answer.notices))
+            return Outcome()
+
         limits = budget_limits(settings, agent)
-        timeout = min(settings.timeout, settings.time_budget or settings.timeout)
-        charges: list[Usage] = []
-        within_budget = anyio.CancelScope()
-
-        def stop_if_over_budget() -> None:
-            if not limits.cover(sum(charges, Usage())):
-                within_budget.cancel()
-
-        meter = Meter(charge=charges.append, stop_if_over_budget=stop_if_over_budget)
-        work = functools.partial(_ask, agent, request)
-        with tempfile.TemporaryDirectory(prefix="orchestrate-review-") as scratch:
+        async with open_session(self.store(), settings, project.root) as session:
             # Only the api agent reads files through the gate. Any other sees the prompt and an empty folder.
-            target = project.root if agent.name == "api" else Path(scratch).resolve()
-            job = Job(id=self.name, source=self.name, key="", work=work, target=target)
-            async with open_session(self.store(), settings, project.root) as session:
-                with within_budget:
-                    if limits.cover(agent.prices(request).usage(tokens_in(request.prompt))):
-                        return await session.pool.execute(job, job_folder=Path(scratch), timeout=timeout, meter=meter)
-        return Outcome.failed(f"the review needs more than the budget of {limits}; raise it")
+            target = project.root if agent.name == "api" else session.pool.yard.new_stage().work
+            estimate = agent.prices(request).usage(tokens_in(request.prompt))
+            job = Job(
+                id=self.name, source=self.name, key="", work=ask, target=target, estimate=estimate, cacheable=False
+            )
+            with session.unstored_attempt("review", settings, limits) as engine:
+                await engine.execute([Step(id=job.id, plan=lambda _: [job])])
+        if reviews:
+            return reviews[0]
+        failed = next(engine.run.state.outcomes([job.id]), None)
+        return Review.unavailable(failed.detail if failed else f"{engine.run.state.stop_detail}; raise it")
 
 
 def _agent_name(settings: Settings) -> str | None:
@@ -110,14 +113,3 @@ def _agent_name(settings: Settings) -> str | None:
     if settings.agent_command:
         return "command"
     return "api" if settings.base_url else settings.agent
-
-
-async def _ask(agent: Agent, request: Request, workspace: Workspace) -> Outcome:
-    try:
-        answer = await call(agent, request, workspace)
-    except AgentError as error:
-        return Outcome.failed(str(error), error.reason)
-    except UsageError as error:
-        return Outcome.failed(str(error))
-    reply = without_quotations(answer.text, request.prompt)
-    return Outcome(summary=reply, notices=answer.notices, data={"secrets": workspace.secrets})

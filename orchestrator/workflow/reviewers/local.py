@@ -7,11 +7,10 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import evolve
 
-from orchestrator.audit.attempt import opening_notes
+from orchestrator.audit.attempt import new_audit
 from orchestrator.ledger.ledger import build_ledger
 from orchestrator.reports.model import Report
-from orchestrator.runs import lifecycle
-from orchestrator.runs.session import Extensions, open_session
+from orchestrator.runs.session import open_session
 from orchestrator.settings.table import SPECS, Settings, Topic
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.reviewers.contract import Review, Reviewer
@@ -56,9 +55,8 @@ class LocalReviewer(Reviewer):
         kept = {name: getattr(theirs, name) for name, spec in SPECS.items() if spec.topic in _KEPT_TOPICS}
         exclude = _exclude_all_but(project.phase.files_allowed)
         settings = Settings(only=_PHASES, exclude=exclude, as_application=True, **kept)
-        notes = opening_notes(project.root, settings, Extensions())
         async with open_session(self.store(), settings, project.root) as session:
-            return await lifecycle.start(session, kind="audit", target=project.root, notes=notes)
+            return await new_audit(session, project.root, settings, {})
 
 
 def _exclude_all_but(entries: Iterable[str]) -> tuple[str, ...]:

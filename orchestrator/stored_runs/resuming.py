@@ -1,8 +1,6 @@
-"""Starting and resuming a run of any kind. The library and the command line both come through here."""
+"""Resuming a run of any kind. The library and the command line both come through here."""
 
 import contextlib
-import getpass
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,27 +8,17 @@ from typing import Any
 from attrs import evolve
 
 from orchestrator.engine import events
-from orchestrator.engine.run import create_run, hold_run
+from orchestrator.engine.run import hold_run
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import Report, Verdict
-from orchestrator.runs import kinds
 from orchestrator.runs.notes import SETTINGS, settings_of
-from orchestrator.runs.session import Extensions, Session, open_session
+from orchestrator.runs.session import Extensions, open_session, user_name
 from orchestrator.settings.layers import from_flags
-from orchestrator.settings.table import SPECS, Topic, flag_of
+from orchestrator.settings.table import CHANGEABLE, SPECS, flag_of
+from orchestrator.stored_runs import kinds
 from sandbox.base.errors import UsageError
 from workers.contract.finding import Severity
-
-CHANGEABLE = (Topic.LIMITS, Topic.SANDBOX, Topic.BATCH)
-"""The topics of the settings that `resume` takes anew. The others decide what the results mean."""
-
-
-async def start(session: Session, *, kind: str, target: Path | str, notes: Mapping[str, object]) -> Report:
-    folder = create_run(session.store, kind=kind, target=os.fspath(target), notes=notes)
-    with hold_run(folder, session.extensions.on_event) as run:
-        await kinds.advance(session, run)
-        return kinds.report_of(folder, run.state)
 
 
 async def resume(
@@ -49,7 +37,7 @@ async def resume(
             for holder, decision in decisions:
                 with contextlib.nullcontext(run) if holder == run.folder else hold_run(holder) as held:
                     held.record(decision)
-            await kinds.advance(evolve(session, only_part=part), run)
+            await kinds.advance(session, run, part)
         return kinds.report_of(folder, None if part else run.state)
 
 
@@ -86,10 +74,3 @@ def _open_uglies(folder: RunFolder) -> Iterator[tuple[RunFolder, Issue]]:
     for number, target in enumerate(report.targets, 1):
         if target.verdict is Verdict.UGLY:
             yield from _open_uglies(folder.part(number))
-
-
-def user_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return f"uid {os.getuid()}"

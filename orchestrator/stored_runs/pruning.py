@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import define, field, frozen
 
 from orchestrator.engine.store import RunFolder, Store
-from orchestrator.runs import kinds
+from orchestrator.stored_runs import kinds
 from sandbox.base.errors import UsageError
 from sandbox.locks import is_locked, try_lock
 from sandbox.stage import remove_tree, sweep

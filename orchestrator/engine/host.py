@@ -1,18 +1,21 @@
-"""Keeps a run's clean-up out of reach of asyncio's own cancellation."""
+"""Living in the program of a library caller: being cancelled by it, and calling its functions."""
 
 import functools
+import inspect
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
 import anyio
+import anyio.to_thread
 
 from workers.contract.exceptions import first_leaf
 
 _Params = ParamSpec("_Params")
+_Argument = TypeVar("_Argument")
 _Result = TypeVar("_Result")
 
 
-def sheltered(function: Callable[_Params, Awaitable[_Result]]) -> Callable[_Params, Coroutine[Any, Any, _Result]]:
+def in_own_task(function: Callable[_Params, Awaitable[_Result]]) -> Callable[_Params, Coroutine[Any, Any, _Result]]:
     """Run `function` in a child task, and raise its error without an exception group around it.
 
     asyncio's `task.cancel()` ignores anyio's shields, and would cut the clean-up short. A child task is cancelled
@@ -20,7 +23,7 @@ def sheltered(function: Callable[_Params, Awaitable[_Result]]) -> Callable[_Para
     """
 
     @functools.wraps(function)
-    async def in_own_task(*args: _Params.args, **keywords: _Params.kwargs) -> _Result:
+    async def wrapper(*args: _Params.args, **keywords: _Params.kwargs) -> _Result:
         results: list[_Result] = []
 
         async def work() -> None:
@@ -40,4 +43,11 @@ def sheltered(function: Callable[_Params, Awaitable[_Result]]) -> Callable[_Para
         # Outside the handler, so that the error keeps its own cause.
         raise error
 
-    return in_own_task
+    return wrapper
+
+
+async def call_back(function: Callable[[_Argument], _Result | Awaitable[_Result]], argument: _Argument) -> _Result:
+    """A plain function may block, on a person or a network, so it is called in a thread."""
+    # In a list, since trio refuses a coroutine as the result of a thread.
+    [returned] = await anyio.to_thread.run_sync(lambda: [function(argument)], abandon_on_cancel=True)
+    return await returned if inspect.isawaitable(returned) else returned

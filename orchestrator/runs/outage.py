@@ -1,7 +1,10 @@
-"""Tells a failure that every call will meet from one call's bad luck."""
+"""Tells a failure that every call to the agent will meet from one call's bad luck."""
 
 from attrs import define
 
+from orchestrator.engine.plan import Throttle
+from orchestrator.engine.run import Run
+from orchestrator.engine.state import Stop
 from workers.contract.attachments import SystemicFailure
 from workers.contract.outcome import Outcome, Reason, Status
 
@@ -11,23 +14,23 @@ _WEIGHTS = {Reason.AGENT_UNAVAILABLE: 2, Reason.RATE_LIMITED: 2, Reason.EXECUTIO
 
 
 @define
-class OutageWatch:
+class OutageWatch(Throttle):
     _score: int = 0
-    cause: str = ""
+    _cause: str = ""
 
     @property
-    def suspected(self) -> bool:
-        """While it is, paid jobs start one at a time."""
+    def one_at_a_time(self) -> bool:
         return self._score >= _SUSPECTED
 
-    @property
-    def certain(self) -> bool:
-        return self._score >= _CERTAIN
+    def stops(self, run: Run) -> bool:
+        if is_certain := self._score >= _CERTAIN:
+            run.stop(Stop.AGENT_UNAVAILABLE, f"the agent keeps failing ({self._cause})")
+        return is_certain
 
     def observe(self, outcome: Outcome) -> None:
         reason = Reason.AGENT_UNAVAILABLE if outcome.attached(SystemicFailure).systemic else outcome.reason
         if outcome.status is Status.FAILED and reason in _WEIGHTS:
             self._score += _WEIGHTS[reason]
-            self.cause = outcome.detail
-        elif outcome.reason is not Reason.TIMEOUT and not self.certain:
+            self._cause = outcome.detail
+        elif outcome.reason is not Reason.TIMEOUT and self._score < _CERTAIN:
             self._score = 0

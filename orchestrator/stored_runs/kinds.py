@@ -1,0 +1,54 @@
+"""The kinds of run that a journal can hold. Only the one in use is imported, since each takes a while."""
+
+from orchestrator.engine.run import Run
+from orchestrator.engine.state import RunState
+from orchestrator.engine.store import RunFolder
+from orchestrator.reports.model import Report
+from orchestrator.runs.session import Session
+from sandbox.base.errors import UsageError
+
+
+async def advance(session: Session, run: Run, only_part: RunFolder | None) -> None:
+    """Make one more attempt at the run, or at one target of a batch."""
+    match run.state.start.kind:
+        case "audit":
+            from orchestrator.audit import attempt as audit
+
+            await audit.advance(session, run)
+        case "panel":
+            from orchestrator.panel import attempt as panel
+
+            await panel.advance(session, run)
+        case "batch":
+            from orchestrator.batch import attempt as batch
+
+            await batch.advance(session, run, only_part)
+        case _:
+            raise _unknown_kind(run.state)
+
+
+def report_of(folder: RunFolder, state: RunState | None = None) -> Report:
+    state = state or folder.load()
+    match state.start.kind:
+        case "audit":
+            from orchestrator.audit.report import audit_report
+
+            return audit_report(folder, state)
+        case "panel":
+            from orchestrator.panel.report import panel_report
+
+            return panel_report(folder, state)
+        case "batch":
+            from orchestrator.batch.report import batch_report
+
+            return batch_report(folder, state)
+    raise _unknown_kind(state)
+
+
+def has_work_left(folder: RunFolder) -> bool:
+    """A report that was never delivered counts."""
+    return report_of(folder).resumable or folder.undelivered.exists()
+
+
+def _unknown_kind(state: RunState) -> UsageError:
+    return UsageError(f"{state.start.run_id} is a {state.start.kind}, which this version lacks; upgrade orchestrate")
