@@ -42,7 +42,7 @@ from workers.contract.outcome import Outcome, Reason, Status
 
 
 @frozen
-class Motions:
+class ProposedRulings:
     """A persona's rulings, by `Finding.key`. Attached to its outcome."""
 
     motions: Mapping[str, Ruling] = field(factory=dict)
@@ -144,7 +144,7 @@ class EpochPlan:
         findings = tuple(map(self.without_own_allowance, outcome.findings))
         if outcome.status is Status.COMPLETED and outcome.approved is None:
             return evolve(Outcome.failed("the reply held no vote", Reason.INVALID_REPLY), findings=findings)
-        return evolve(outcome, findings=findings, rulings={}).attach(Motions(outcome.rulings))
+        return evolve(outcome, findings=findings, rulings={}).attach(ProposedRulings(outcome.rulings))
 
     def _cluster(self, state: RunState) -> list[Job]:
         if not self.settings.semantic_dedup:
@@ -182,7 +182,7 @@ class EpochPlan:
     def _closing_facts(self, state: RunState) -> ClosingFacts:
         motions = defaultdict(list)
         for outcome in state.outcomes(steps_in(state, self.number, StepKind.REVIEW)):
-            for key, motion in outcome.attached(Motions).motions.items():
+            for key, motion in outcome.attached(ProposedRulings).motions.items():
                 motions[key].append(motion)
         gates = [step for earlier in range(self.number) for step in steps_in(state, earlier, StepKind.GATE)]
         return ClosingFacts(

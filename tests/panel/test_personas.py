@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.panel.personas.defaults import MANDATES
 from orchestrator.panel.personas.grants import grants_of
+from orchestrator.panel.personas.persona import MANDATES
 from orchestrator.panel.personas.seating import seat
 from orchestrator.settings.table import Settings
 from sandbox.base.errors import UsageError

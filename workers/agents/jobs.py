@@ -5,10 +5,14 @@ from pathlib import Path
 from types import MappingProxyType
 
 import anyio
+import anyio.from_thread
 import anyio.to_thread
 from attrs import evolve, frozen
 
-from sandbox.base.text import one_line, printable
+from sandbox.base.text import counted, one_line, printable
+from sandbox.footprint import footprint
+from sandbox.isolation import Isolation
+from sandbox.tree_copy import copy_tree
 from workers.agents.calls import call, stop_if_over_budget
 from workers.agents.contract import Agent, AgentError, Request, Role, tokens_in
 from workers.agents.credentials import known_secrets
@@ -18,8 +22,9 @@ from workers.agents.reading import Reader
 from workers.agents.reformatting import reformat_request, supported_part
 from workers.agents.reply import Reply, parse_reply
 from workers.agents.reply_format import OPTIONAL_FINDING_KEYS, reply_instructions
-from workers.agents.working_copy import move_to_a_copy
+from workers.agents.tool_grants import ToolGrants
 from workers.contract.attachments import SystemicFailure
+from workers.contract.command_line import find_user_program
 from workers.contract.job import Job, Lane, StagedSkill
 from workers.contract.outcome import Outcome, Reason
 from workers.contract.records import digest
@@ -153,3 +158,20 @@ async def _read(reader: Reader, reply: Reply) -> Outcome:
 def _shown(text: str, workspace: Workspace, limit: int = _MAX_ERROR_CHARACTERS) -> str:
     """Far more is redacted than is shown, so that the cut cannot leave half of a secret unrecognised."""
     return one_line(workspace.redacted(text[: limit * 20]), limit)
+
+
+async def move_to_a_copy(workspace: Workspace, grants: ToolGrants) -> tuple[str, ...]:
+    """Make a copy the workspace's target, and let the granted programs in. Returns a notice if the copy lacks files."""
+    original, copy = workspace.target, workspace.stage.work / "tree"
+    failed = await anyio.to_thread.run_sync(copy_tree, original, copy, anyio.from_thread.check_cancelled)
+    # The real `.git` is linked in only where the sandbox keeps it from being written through the link.
+    if workspace.isolation is not Isolation.ADVISORY and (original / ".git").is_dir():
+        (copy / ".git").symlink_to(original / ".git")
+    programs = map(find_user_program, grants.programs)
+    needed = [path for program in programs if program for path in footprint(program)]
+    given = workspace.grants
+    workspace.target = copy
+    workspace.grants = evolve(given, readable=(*given.readable, original, *needed), writable=(*given.writable, copy))
+    if not failed:
+        return ()
+    return (f"{counted(len(failed), 'path')} could not be copied for the reviewer, such as {failed[0]}",)

@@ -12,7 +12,7 @@ from attrs import Factory, define
 
 from orchestrator.ledger.reducer.candidates import candidate_pairs
 from orchestrator.ledger.reducer.claims import Check, Claim, Origin
-from orchestrator.ledger.reducer.similarity import Kinship, Thresholds, affinity, kinship
+from orchestrator.ledger.reducer.similarity import Thresholds, WeaknessMatch, affinity, weakness_match
 
 _SAMPLE_SIZE = 12
 """About how many claims of a large group stand for it when it is first compared with another."""
@@ -77,7 +77,11 @@ class Clustering:
 
     def _largest_bonus(self, one: int, other: int) -> float:
         first, second = self._claims[one], self._claims[other]
-        return _LARGEST_BONUS if first.line and second.line and kinship(first, second) >= Kinship.RELATED else 0.0
+        return (
+            _LARGEST_BONUS
+            if first.line and second.line and weakness_match(first, second) >= WeaknessMatch.RELATED
+            else 0.0
+        )
 
     def _is_within_reach(self, one: int, other: int, score: float) -> bool:
         """Whether a bonus could ever lift the score above zero. The middle test only saves time."""

@@ -25,7 +25,7 @@ _FARTHEST_OVERLAP = 15
 """Ranges that start further apart overlap only because one of them cites a whole function or file."""
 
 
-class Kinship(enum.IntEnum):
+class WeaknessMatch(enum.IntEnum):
     """How close the weaknesses of two claims are."""
 
     OTHER = 0
@@ -34,9 +34,19 @@ class Kinship(enum.IntEnum):
     SAME = 3
 
 
-# What a kinship adds when both claims have a line, and when one of them has none.
-_PLACED_BONUS = {Kinship.OTHER: -0.2, Kinship.UNKNOWN: 0.0, Kinship.RELATED: 0.34, Kinship.SAME: 0.39}
-_UNPLACED_BONUS = {Kinship.OTHER: -0.15, Kinship.UNKNOWN: 0.0, Kinship.RELATED: 0.06, Kinship.SAME: 0.06}
+# What a weakness_match adds when both claims have a line, and when one of them has none.
+_PLACED_BONUS = {
+    WeaknessMatch.OTHER: -0.2,
+    WeaknessMatch.UNKNOWN: 0.0,
+    WeaknessMatch.RELATED: 0.34,
+    WeaknessMatch.SAME: 0.39,
+}
+_UNPLACED_BONUS = {
+    WeaknessMatch.OTHER: -0.15,
+    WeaknessMatch.UNKNOWN: 0.0,
+    WeaknessMatch.RELATED: 0.06,
+    WeaknessMatch.SAME: 0.06,
+}
 
 
 @frozen(kw_only=True)
@@ -54,12 +64,12 @@ class Thresholds:
 def affinity(one: Claim, other: Claim, thresholds: Thresholds) -> float:
     if _exclude_each_other(one, other):
         return _NEVER
-    wording, kin = _shared_wording(one, other), kinship(one, other)
+    wording, kin = _shared_wording(one, other), weakness_match(one, other)
     if one.line is None or other.line is None:
         same_file = _SAME_FILE_BONUS if one.file and other.file else 0.0
         return wording + _UNPLACED_BONUS[kin] + same_file - thresholds.unplaced
     distance: float = abs(one.line - other.line)
-    if kin is Kinship.SAME and one.scope and one.scope == other.scope:
+    if kin is WeaknessMatch.SAME and one.scope and one.scope == other.scope:
         # In one function, one source cites where a query is built and another where it is run.
         distance /= _SCOPE_FACTOR
     elif one.scope and other.scope and one.scope != other.scope:
@@ -69,15 +79,15 @@ def affinity(one: Claim, other: Claim, thresholds: Thresholds) -> float:
     return wording + _PLACED_BONUS[kin] - thresholds.placed - thresholds.per_line * distance
 
 
-def kinship(one: Claim, other: Claim) -> Kinship:
+def weakness_match(one: Claim, other: Claim) -> WeaknessMatch:
     """By CWE, or by the weakness that their words name."""
-    found = _closest_kinship(one.weaknesses, other.weaknesses)
-    if found >= Kinship.RELATED:
+    found = _closest_match(one.weaknesses, other.weaknesses)
+    if found >= WeaknessMatch.RELATED:
         return found
     if not one.named_weaknesses.isdisjoint(other.named_weaknesses):
-        return Kinship.RELATED
-    if found is Kinship.UNKNOWN and one.cwe and other.cwe and are_related(one.cwe, other.cwe):
-        return Kinship.RELATED
+        return WeaknessMatch.RELATED
+    if found is WeaknessMatch.UNKNOWN and one.cwe and other.cwe and are_related(one.cwe, other.cwe):
+        return WeaknessMatch.RELATED
     return found
 
 
@@ -101,9 +111,13 @@ def _shared_wording(one: Claim, other: Claim) -> float:
 
 
 @lru_cache(maxsize=1 << 14)
-def _closest_kinship(ours: frozenset[str], theirs: frozenset[str]) -> Kinship:
+def _closest_match(ours: frozenset[str], theirs: frozenset[str]) -> WeaknessMatch:
     if not ours or not theirs:
-        return Kinship.UNKNOWN
+        return WeaknessMatch.UNKNOWN
     if ours & theirs:
-        return Kinship.SAME
-    return Kinship.RELATED if any(are_related(one, other) for one in ours for other in theirs) else Kinship.OTHER
+        return WeaknessMatch.SAME
+    return (
+        WeaknessMatch.RELATED
+        if any(are_related(one, other) for one in ours for other in theirs)
+        else WeaknessMatch.OTHER
+    )

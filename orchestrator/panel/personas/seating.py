@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 from attrs import evolve
 
-from orchestrator.panel.personas.defaults import ALWAYS_SEATED, MANDATES
 from orchestrator.panel.personas.files import declared_personas
 from orchestrator.panel.personas.grants import refused_rules
-from orchestrator.panel.personas.persona import Persona
+from orchestrator.panel.personas.persona import ALWAYS_INCLUDED, MANDATES, Persona
 from orchestrator.review.reviewer import ADJUDICATOR
 from orchestrator.settings.table import Settings
 from sandbox.base.errors import UsageError
@@ -23,7 +22,7 @@ _DEFAULTS = tuple(Persona(name=name, mandate=mandate) for name, mandate in MANDA
 def seat(files: Mapping[str, bytes], settings: Settings, notify: Callable[[str], None]) -> list[Persona]:
     declared = _checked(declared_personas(files, notify))
     seated = _picked(declared, settings.personas) if settings.personas else list(declared or _DEFAULTS)
-    for word in ALWAYS_SEATED:
+    for word in ALWAYS_INCLUDED:
         if not any(word in _slug(persona.name) for persona in seated):
             seated.append(next(persona for persona in (*declared, *_DEFAULTS) if word in _slug(persona.name)))
     if settings.quorum and settings.quorum > len(seated):
