@@ -12,6 +12,7 @@ from workers.scanners.codeql import CodeQL
 from workers.scanners.contract import Scanner
 from workers.scanners.registry import SCANNERS
 from workers.scanners.semgrep import Semgrep
+from workers.scanners.surveys import sharing_one_worker
 from workers.scanners.user_tool import UserTool
 
 _EXECUTING = {phase.ordinal: phase.skill for phase in PHASES if phase.runs_target_code}
@@ -26,7 +27,7 @@ def scanners_for(settings: Settings, extra: Iterable[Scanner] = ()) -> tuple[Sca
         scanners = [*(scanner for scanner in scanners if scanner.phase not in _EXECUTING), *_runners(settings)]
     for scanner in (*_plugged_in(), *extra):
         scanners.append(_checked(scanner, scanners))
-    return tuple(scanners)
+    return tuple(sharing_one_worker(scanners, selected_ordinals(settings)))
 
 
 def _plugged_in() -> list[Scanner]:

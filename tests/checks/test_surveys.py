@@ -2,8 +2,10 @@ import re
 
 import pytest
 
+import orchestrator
 from tests.checks.scanning import scan, target_of
 from tests.support.repos import commit, git, make_repo, write_files
+from workers.contract.workspace import Workspace
 from workers.scanners.surveys import SURVEYS
 from workers.surveys import worker
 from workers.surveys.entry_points import EntryPoints
@@ -128,3 +130,19 @@ def test_a_shallow_clone_says_so_and_blames_nobody(tmp_path):
 
 def test_ownership_does_not_apply_without_history(tmp_path):
     assert scan(BY_NAME["ownership"], write_files(tmp_path, {"auth.py": ""})).status == "not_applicable"
+
+
+async def test_surveys_and_the_licence_audit_read_the_target_in_workers_alone(tmp_path, monkeypatch):
+    run_python, modules = Workspace.run_python, []
+
+    def recorded(self, module, *args, **options):
+        modules.append(module)
+        return run_python(self, module, *args, **options)
+
+    monkeypatch.setattr(Workspace, "run_python", recorded)
+    root = write_files(tmp_path, {**PROJECT, "LICENSE": "Apache License\n"})
+    report = await orchestrator.run_audit(root, only=[1, 5, 9, 58, 70])
+    assert "shop/web.py:3" in report.phases[4].summary
+    assert "1.0.0 in pyproject.toml" in report.phases[69].summary
+    assert "LICENSE reads as Apache" in report.phases[57].summary
+    assert modules.count("workers.surveys.worker") == modules.count("workers.supply.licence_worker") == 1

@@ -49,7 +49,7 @@ class CodeQL(Scanner):
         for language, suffixes in _LANGUAGES.items():
             if any(path.lower().endswith(suffixes) for path in mirror.originals):
                 outcome = await _analyse(scan, mirror, language)
-                findings += [evolve(each, file=each.file and mirror.original(each.file)) for each in outcome.findings]
+                findings += [each.with_paths(mirror.original) for each in outcome.findings]
                 omitted += [evolve(each, file=mirror.original(each.file)) for each in outcome.omitted]
         outcome = Outcome(findings=tuple(findings), omitted=(*mirror.omitted, *omitted))
         if readable:

@@ -1,12 +1,12 @@
 """The work of one scanner job: preparing its files, calling the scanner, and completing the outcome."""
 
+import copy
 import math
 import os
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import anyio
 import anyio.to_thread
@@ -56,7 +56,7 @@ class ScannerJob:
         """Find the files at fault, and scan the others."""
 
         async def probe(group: Sequence[TargetFile], seconds: float) -> Outcome | Breakdown:
-            return await self._attempt(_on_new_stage(workspace, previous=None), group, seconds)
+            return await self._attempt(_on_new_stage(workspace), group, seconds)
 
         suspects, began = _changed(self.scanner, files, workspace.previous), anyio.current_time()
         control = await self._scan_empty_file(workspace, max(suspects, key=lambda file: file.size).path)
@@ -70,7 +70,11 @@ class ScannerJob:
         workspace.artifacts.clear()
         cleared = _without(files, search.culprits)
         job = evolve(self, left_out=tuple(search.culprits))
-        result = await job._attempt(_on_new_stage(workspace), cleared, self.limits.timeout) if cleared else Outcome()
+        result = (
+            await job._attempt(_on_new_stage(workspace, workspace.previous), cleared, self.limits.timeout)
+            if cleared
+            else Outcome()
+        )
         return self._naming(search.culprits, _settled(result))
 
     async def _scan_empty_file(self, workspace: Workspace, path: str) -> Outcome | Breakdown:
@@ -79,7 +83,8 @@ class ScannerJob:
         Mirror(root).write(path, "\n")
         files = (TargetFile(harmless_path(0, path), digest="", size=1, lines=1),)
         control = evolve(self, target=Target(root=root, files=files))
-        workspace = _on_new_stage(workspace, target=root, previous=None)
+        workspace = _on_new_stage(workspace)
+        workspace.target = root
         return await control._attempt(workspace, files, self.limits.timeout)
 
     async def _attempt(self, workspace: Workspace, files: Sequence[TargetFile], seconds: float) -> Outcome | Breakdown:
@@ -149,12 +154,14 @@ def _settled(result: Outcome | Breakdown) -> Outcome:
     return result.failure if isinstance(result, Breakdown) else result
 
 
-def _on_new_stage(workspace: Workspace, **changes: Any) -> Workspace:
-    """A stage inside the job's, so that no attempt meets what an earlier one left."""
+def _on_new_stage(workspace: Workspace, previous: PreviousResult | None = None) -> Workspace:
+    """A stage inside the job's, so that no attempt meets what an earlier one left. The log and artifacts are shared."""
     stage = Stage(Path(tempfile.mkdtemp(dir=workspace.stage.root)))
     for folder in (stage.home, stage.tmp, stage.work):
         folder.mkdir()
-    return evolve(workspace, stage=stage, **changes)
+    inner = copy.copy(workspace)
+    inner.stage, inner.previous, inner.last_run = stage, previous, None
+    return inner
 
 
 def _changed(scanner: Scanner, files: Sequence[TargetFile], previous: PreviousResult | None) -> tuple[TargetFile, ...]:
@@ -202,7 +209,7 @@ def _finish(scanner: Scanner, scan: Scan, copies: Mirror, outcome: Outcome) -> O
 
 
 def _ranked(scanner: Scanner, finding: Finding, original: Callable[[str], str]) -> Finding:
-    file = original(finding.file) if finding.file else None
-    demoted = scanner.demotes_tests and file and is_test_or_example(file)
+    finding = finding.with_paths(original)
+    demoted = scanner.demotes_tests and finding.file and is_test_or_example(finding.file)
     severity = min(finding.severity, Severity.NOTE if demoted else Severity.BLOCKER)
-    return evolve(finding, file=file, severity=severity, source=scanner.name)
+    return evolve(finding, severity=severity, source=scanner.name)

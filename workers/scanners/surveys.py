@@ -1,9 +1,10 @@
-"""Runs each survey of `workers.surveys` in a sandboxed worker."""
+"""Runs the surveys of `workers.surveys` in a sandboxed worker."""
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+import anyio
 import anyio.to_thread
 from attrs import astuple
 
@@ -15,12 +16,28 @@ from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.surveys.history import LOG_ARGUMENTS, History
 
 
+class SharedWorker:
+    """Starting a worker costs more than most surveys do, so the first job of an audit runs those of the others too."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self._lock = anyio.Lock()
+        self._waiting: dict[str, Outcome] = {}
+        self._target: Target | None = None
+
+    async def outcome(self, name: str, scan: Scan) -> Outcome:
+        async with self._lock:
+            if self._target is not scan.target or name not in self._waiting:
+                self._waiting, self._target = await _survey(scan, {name, *self._names}, History()), scan.target
+            return self._waiting.pop(name)
+
+
 class SurveyScanner(Scanner):
     shard_files = None
     examines = False
 
-    def __init__(self, name: str, phase: int) -> None:
-        self.name, self.phase = name, phase
+    def __init__(self, name: str, phase: int, worker: SharedWorker | None = None) -> None:
+        self.name, self.phase, self._worker = name, phase, worker
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return target.files
@@ -29,12 +46,7 @@ class SurveyScanner(Scanner):
         return [(omission.file, omission.reason.value) for omission in target.omitted]
 
     async def scan(self, scan: Scan) -> Outcome:
-        request = await anyio.to_thread.run_sync(_request, scan.target, await self.history(scan))
-        done = await scan.workspace.run_python("workers.surveys.worker", self.name, stdin=request)
-        return converter.structure(json_output(done), Outcome)
-
-    async def history(self, scan: Scan) -> History:
-        return History()
+        return await (self._worker or SharedWorker(())).outcome(self.name, scan)
 
 
 class OwnershipScanner(SurveyScanner):
@@ -51,13 +63,14 @@ class OwnershipScanner(SurveyScanner):
     def identity(self, target: Target) -> object:
         return target.head, _is_shallow(target), digest("\0".join(file.path for file in target.files))
 
-    async def history(self, scan: Scan) -> History:
+    async def scan(self, scan: Scan) -> Outcome:
         with open_git(scan.workspace.supervisor, scan.target.root, scan.workspace.stage.tmp) as git:
             try:
                 log = await git.output(*LOG_ARGUMENTS) if git else b""
             except GitError as error:
                 raise ScanError(str(error)) from error
-        return History(os.fsdecode(log), _is_shallow(scan.target))
+        outcomes = await _survey(scan, [self.name], History(os.fsdecode(log), _is_shallow(scan.target)))
+        return outcomes[self.name]
 
 
 SURVEYS = (
@@ -70,6 +83,19 @@ SURVEYS = (
     SurveyScanner("open-source", 67),
     SurveyScanner("release", 70),
 )
+
+
+def sharing_one_worker(scanners: Sequence[Scanner], phases: Collection[int]) -> list[Scanner]:
+    """The scanners, with the surveys of these phases made anew for one audit."""
+    names = [each.name for each in scanners if type(each) is SurveyScanner and each.phase in phases]
+    worker = SharedWorker(names)
+    return [SurveyScanner(each.name, each.phase, worker) if each.name in names else each for each in scanners]
+
+
+async def _survey(scan: Scan, names: Collection[str], history: History) -> dict[str, Outcome]:
+    request = await anyio.to_thread.run_sync(_request, scan.target, history)
+    done = await scan.workspace.run_python("workers.surveys.worker", *sorted(names), stdin=request)
+    return converter.structure(json_output(done), dict[str, Outcome])
 
 
 def _is_shallow(target: Target) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from attrs import evolve
 
 from sandbox.supervisor import Completed
+from workers.contract.attachments import ExaminedBy
 from workers.contract.command_line import CommandLine
 from workers.contract.finding import State
 from workers.contract.outcome import OmissionReason, Outcome, Reason
@@ -75,4 +76,6 @@ def in_scope(outcome: Outcome, target: Target) -> Outcome:
         for finding in outcome.findings
         if finding.file not in left_out and not (finding.file or "").startswith(folders)
     ]
-    return evolve(outcome, findings=tuple(findings), examined=tuple(files.intersection(outcome.examined)), data={})
+    return evolve(outcome, findings=tuple(findings), examined=tuple(files.intersection(outcome.examined))).attach(
+        ExaminedBy()
+    )

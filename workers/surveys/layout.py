@@ -1,4 +1,4 @@
-"""What the names of a target's files say about it."""
+"""What the names of a target's files say about it. Worked out once for all the surveys of a worker."""
 
 import re
 from collections import defaultdict
@@ -51,9 +51,14 @@ def language_of(file: TargetFile) -> str | None:
 
 
 def layout_of(target: Target) -> Layout:
+    return _layout(target.files)
+
+
+@lru_cache(maxsize=1)
+def _layout(files: tuple[TargetFile, ...]) -> Layout:
     product, tests = [], []
     landmarks = defaultdict(list)
-    for file in target.files:
+    for file in files:
         folder = file.path[: file.path.rfind("/") + 1]
         if _is_foreign(folder):
             continue

@@ -1,4 +1,4 @@
-"""Runs the survey that its argument names on the working folder, and prints an outcome.
+"""Runs the surveys that its arguments name on the working folder, and prints their outcomes by name.
 
 Stdin has the inventory's files and omissions, and the history.
 """
@@ -40,8 +40,11 @@ def main() -> None:
         files=tuple(TargetFile(*row) for row in files),
         omitted=converter.structure(omitted, tuple[Omission, ...]),
     )
-    lines, findings = BY_NAME[sys.argv[1]](History(*history)).survey(target)
-    print(to_json(Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))))
+    outcomes = {}
+    for name in sys.argv[1:]:
+        lines, findings = BY_NAME[name](History(*history)).survey(target)
+        outcomes[name] = Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))
+    print(to_json(outcomes))
 
 
 if __name__ == "__main__":
