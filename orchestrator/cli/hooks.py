@@ -100,7 +100,7 @@ def _change(path: Path, before: settings.Settings, after: settings.Settings, *, 
     _show("+", [entry for entry in new if entry not in old])
 
 
-def _show(sign: str, entries: list[settings.Entry]) -> None:
+def _show(sign: str, entries: list[settings.InstalledHook]) -> None:
     for entry in entries:
         matcher = f" ({entry.matcher})" if entry.matcher else ""
         click.echo(printable(f"  {sign} {entry.event}{matcher}: {entry.command}"))

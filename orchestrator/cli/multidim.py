@@ -8,9 +8,8 @@ import click
 from orchestrator import __version__, multidim
 from orchestrator.cli.output import write_stdout
 from orchestrator.cli.tables import show_json
-from orchestrator.multidim.problems import REJECT
 from orchestrator.multidim.render import contexts_text, frame_text
-from orchestrator.multidim.sections import DEFAULT_DEPTH, DEPTHS
+from orchestrator.multidim.sections import DEFAULT_DEPTH, DEPTHS, REJECT
 from orchestrator.multidim.tools import FORMATS, call
 from sandbox.base.errors import UsageError
 from sandbox.base.json_files import read_json_object

@@ -1,15 +1,14 @@
-"""Holds file edits to the open phase, and hands shell commands on when they could matter to one."""
+"""Hands a tool call to the guard for edits, or to that for shell commands if it could matter to a phase."""
 
 from __future__ import annotations
 
 import os
 
-from orchestrator.hooks.protocol import PATH_ARGUMENTS, SHELL_TOOL, deny, listed, open_phases_above, shown, strictest
-from orchestrator.workflow.paths import PENDING_APPROVAL, STATE_FILES, hooks_are_off, is_allowed, is_home
+from orchestrator.hooks.protocol import PATH_ARGUMENTS, SHELL_TOOL, open_phases_above
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from orchestrator.hooks.protocol import Objection, Payload, State
+    from orchestrator.hooks.protocol import Objection, Payload
 
 # With no phase open, only a command that holds one of these can reach the workflow's state or a person's gates.
 _WORKFLOW_WORDS = ("phase", ".claude", "objective-lock", "orchestrate-hook")
@@ -20,8 +19,10 @@ _MAX_CHARACTERS_TRIED = 4096
 
 def phase_objection(payload: Payload) -> Objection | None:
     if payload.tool in PATH_ARGUMENTS:
+        from orchestrator.hooks.edit_guard import edit_objection
+
         path = os.path.expanduser(payload.text_argument(PATH_ARGUMENTS[payload.tool]))
-        return _edit_objection(os.path.join(payload.cwd, path))
+        return edit_objection(os.path.join(payload.cwd, path))
     if payload.tool != SHELL_TOOL:
         return None
     command = payload.text_argument("command")
@@ -37,48 +38,3 @@ def _reaches_a_phase(command: str, cwd: str) -> bool:
     """Whether a word of the command is a path into another project's open phase. Far cheaper than parsing it."""
     words = command[:_MAX_CHARACTERS_TRIED].translate(_PUNCTUATION).split()[:_MAX_PATHS_TRIED]
     return bool(open_phases_above(os.path.join(cwd, os.path.expanduser(word)) for word in words if word.isprintable()))
-
-
-def _edit_objection(path: str) -> Objection | None:
-    real = os.path.realpath(path)
-    scoped = (scope_objection(root, state, relative(real, root)) for root, state in open_phases_above([real]).items())
-    return state_objection(os.path.normpath(path)) or state_objection(real) or strictest(scoped)
-
-
-def relative(path: str, root: str) -> str:
-    return path[len(root) :].lstrip("/")
-
-
-def state_objection(path: str) -> Objection | None:
-    """Denies the workflow's own files, whether or not a phase is open. Case is ignored, as by some file systems."""
-    for name in STATE_FILES:
-        root = path[: -len(name)]
-        # A NUL marks a part of a shell command's path that is not known, so that the root cannot be looked at.
-        if path.lower().endswith(f"/{name}") and ("\0" in root or not (is_home(root) or hooks_are_off(root))):
-            return deny_state_file(name)
-    return None
-
-
-def deny_state_file(name: str) -> Objection:
-    return deny(
-        f"{name} belongs to the phase workflow, and an agent may not change it. "
-        "Use `orchestrate phase status` to see the phase, and ask the user if it has to change."
-    )
-
-
-def scope_objection(root: str, state: State, path: str) -> Objection | None:
-    """`path` is relative to the root, with links resolved."""
-    if is_allowed(path, files_allowed=()):  # the reviews folder, which needs no approval
-        return None
-    if state["status"] == PENDING_APPROVAL:
-        return deny(
-            f"The open phase is not approved yet, so {shown(path or root)} may not change. Show the user the plan and "
-            "ask them to reply `go phase`, or to run `orchestrate phase approve` themselves."
-        )
-    if is_allowed(path, state["files_allowed"]):
-        return None
-    return deny(
-        f"{shown(path or root)} is outside the open phase's files_allowed ({listed(state['files_allowed'])}). "
-        "Change only those, and keep scratch files outside the project. "
-        "If the work needs this path, stop and ask the user for a phase that includes it."
-    )

@@ -36,7 +36,7 @@ def read_manifest(name: str) -> Manifest:
 
 
 def _text(data: bytes) -> str:
-    """The decoder takes longer to load than a whole hook may, so it is spared what the policy can read by itself."""
+    """The decoder is slow to load, so it gets only what the policy cannot read by itself."""
     try:
         return as_text(data)
     except UnicodeDecodeError:

@@ -22,7 +22,7 @@ _TIMEOUT_SECONDS = 30
 _OUR_COMMAND = re.compile(rf"(?:^|[/ ])(?:orchestrate-hook|-m orchestrator\.hooks)['\"]? ({'|'.join(EVENTS)})(?: |$)")
 
 
-class Entry(NamedTuple):
+class InstalledHook(NamedTuple):
     event: str
     matcher: str
     command: str
@@ -76,9 +76,9 @@ def write_settings(path: Path, settings: Settings) -> None:
         raise UsageError(f"cannot write {path}: {error.strerror}; check the folder and its permissions") from error
 
 
-def our_entries(settings: Settings) -> list[Entry]:
+def our_entries(settings: Settings) -> list[InstalledHook]:
     return [
-        Entry(event, str(group.get("matcher", "")), hook["command"])
+        InstalledHook(event, str(group.get("matcher", "")), hook["command"])
         for event, groups in settings.get("hooks", {}).items()
         for group in groups
         for hook in group.get("hooks", [])

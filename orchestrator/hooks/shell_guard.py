@@ -6,9 +6,9 @@ import os
 from itertools import chain, pairwise
 
 from orchestrator.hooks.disk import RealDisk
-from orchestrator.hooks.phase_guard import deny_state_file, relative, scope_objection, state_objection
+from orchestrator.hooks.edit_guard import deny_state_file, relative, scope_objection, state_objection
 from orchestrator.hooks.protocol import ask, deny, nearest, open_phases_above, shown, strictest
-from orchestrator.policy.shell import UNKNOWN, Change, analyse
+from orchestrator.policy.shell import UNKNOWN, WriteKind, analyse
 from orchestrator.policy.shell.footprint import FOLDER
 from orchestrator.policy.shell.options import Options
 from orchestrator.workflow.paths import (
@@ -77,7 +77,7 @@ def _without_undoing(writes: list[Write], footprint: Footprint, root: str, state
         only_discards = footprint.writes.count(write) == footprint.discards.count(write)
         if not only_discards or not _is_within(path, root):
             return False
-        reported = set(strays.get("created" if write.change is Change.REPLACE else "altered", ()))
+        reported = set(strays.get("created" if write.change is WriteKind.REPLACE else "altered", ()))
         files = _files_beneath(path) or [path]
         return all(relative(file, root) in reported for file in files)
 
@@ -135,7 +135,7 @@ def _state_objection(write: Write, project: str) -> Objection | None:
     """To a write that changes one of the workflow's files, or removes a folder that holds its state."""
     path = _resolved(write)
     candidates = [path, os.path.normpath(write.path)]
-    if UNKNOWN not in path and write.change is Change.REPLACE:
+    if UNKNOWN not in path and write.change is WriteKind.REPLACE:
         holders = (os.path.realpath(project), path, os.path.dirname(path))
         states = (os.path.join(root, STATE_FILE) for root in holders)
         candidates += [state for state in states if _is_within(state, path) and os.path.lexists(state)]
@@ -172,21 +172,21 @@ def _write_objection(write: Write, path: str, root: str, state: State) -> Object
     objection = scope_objection(root, state, relative(path, root))
     if not objection or _changes_only_allowed_files(write, path, root, state):
         return None
-    may_stay_in_scope = write.change is Change.SOME and state["status"] != PENDING_APPROVAL
+    may_stay_in_scope = write.change is WriteKind.SOME and state["status"] != PENDING_APPROVAL
     return _unresolved(write) if may_stay_in_scope else objection
 
 
 def _objection_from_above(write: Write, path: str, root: str, state: State) -> Objection | None:
     """The target holds the project. Unpacking into `/tmp` is harmless; resetting a repository around it is not."""
-    if write.change is Change.SOME:
+    if write.change is WriteKind.SOME:
         return _unresolved(write) if os.path.exists(os.path.join(path, ".git")) else None
-    return None if write.change is Change.MAKE_FOLDER else scope_objection(root, state, "")
+    return None if write.change is WriteKind.MAKE_FOLDER else scope_objection(root, state, "")
 
 
 def _changes_only_allowed_files(write: Write, path: str, root: str, state: State) -> bool:
     """For a folder that `files_allowed` does not cover whole."""
     inside = relative(path, root)
-    if write.change is Change.MAKE_FOLDER:
+    if write.change is WriteKind.MAKE_FOLDER:
         # A folder may be made if it is on the way to an allowed path.
         entries = [REVIEWS_FOLDER]
         if state["status"] != PENDING_APPROVAL:
@@ -194,10 +194,10 @@ def _changes_only_allowed_files(write: Write, path: str, root: str, state: State
         depth = inside.count("/") + 1
         parents = ["/".join(os.path.normpath(entry).split("/")[:depth]) for entry in entries]
         return os.path.isdir(path) or is_allowed(inside, parents)
-    if write.change is Change.SOME or not inside or os.path.islink(path) or not os.path.isdir(path):
+    if write.change is WriteKind.SOME or not inside or os.path.islink(path) or not os.path.isdir(path):
         return False
     files = _files_beneath(path)
-    if files is None or (not files and write.change is Change.WRITE):
+    if files is None or (not files and write.change is WriteKind.WRITE):
         return False
     return not any(scope_objection(root, state, relative(file, root)) for file in files if not _is_cache(file))
 
@@ -215,7 +215,7 @@ def _resolved(write: Write) -> str:
     folder, name = os.path.split(known)
     if not known:
         return write.path
-    if mark or (write.change is Change.REPLACE and name not in ("", ".", "..")):
+    if mark or (write.change is WriteKind.REPLACE and name not in ("", ".", "..")):
         return os.path.join(os.path.realpath(folder), name) + mark + rest
     return os.path.realpath(known)
 

@@ -1,8 +1,11 @@
-"""What an analysis consists of at each depth. Frames publish this table, and the validator enforces it."""
+"""What an analysis consists of at each depth, and what can be wrong with it. Frames publish this table."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from attrs import frozen
+
+ACCEPT, WARNING, REJECT = "ACCEPT", "WARNING", "REJECT"
 
 
 @frozen
@@ -76,3 +79,14 @@ DEPTHS = {
     ),
     "full": Depth(sections=_FULL, max_hypotheses=None, min_alternatives=2, falsification_scope="each", rounds=3),
 }
+
+
+@frozen
+class Problem:
+    code: str
+    detail: str
+    verdict: str = REJECT
+
+
+def worst(verdicts: Iterable[str]) -> str:
+    return max(verdicts, key=(ACCEPT, WARNING, REJECT).index, default=ACCEPT)

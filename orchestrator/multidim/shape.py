@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeGuard
 
-from orchestrator.multidim.problems import Problem
-from orchestrator.multidim.sections import SECTIONS, Section
+from orchestrator.multidim.sections import SECTIONS, Problem, Section
 from orchestrator.multidim.words import texts_in
 
 

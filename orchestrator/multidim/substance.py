@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from orchestrator.multidim.frames import Frame
-from orchestrator.multidim.problems import REJECT, WARNING, Problem
-from orchestrator.multidim.sections import GENERIC_BLACKLIST, SECTIONS, TRAP_ANSWERS
+from orchestrator.multidim.sections import GENERIC_BLACKLIST, REJECT, SECTIONS, TRAP_ANSWERS, WARNING, Problem
 from orchestrator.multidim.words import contains, overlap, sentences, stems, texts_in, words
 
 Analysis = Mapping[str, Any]

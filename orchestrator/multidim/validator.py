@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from orchestrator.multidim.frames import Frame
-from orchestrator.multidim.problems import Problem, worst
-from orchestrator.multidim.sections import SECTIONS, TRAP_ANSWERS
+from orchestrator.multidim.sections import SECTIONS, TRAP_ANSWERS, Problem, worst
 from orchestrator.multidim.shape import count_ids, id_problems, shape_problems
 from orchestrator.multidim.substance import substance_problems, unanswered_traps
 

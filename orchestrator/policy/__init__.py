@@ -3,12 +3,12 @@
 The hooks import this package on a coding agent's tool calls, so it avoids dataclasses, typing and pathlib at run time.
 """
 
-from orchestrator.policy.decision import Decision, ToolCall, classify
+from orchestrator.policy.decision import Decision, ToolCall, classify, evaluate
 from orchestrator.policy.effects import PRECEDENCE, Effect, most_restrictive
 from orchestrator.policy.errors import ClassificationError, HookError, ManifestError, PolicyError, PostureError
 from orchestrator.policy.hook import run_hook
 from orchestrator.policy.manifest import Manifest, ToolDefinition, parse_manifest
-from orchestrator.policy.posture import Disposition, Posture, evaluate, transition
+from orchestrator.policy.posture import Disposition, Posture, transition
 from orchestrator.policy.receipt import Receipt
 
 __all__ = [

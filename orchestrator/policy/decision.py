@@ -1,9 +1,10 @@
-"""From a tool call to its effects."""
+"""From a tool call to its effects, and from those to what the posture makes of it."""
 
 from __future__ import annotations
 
 from orchestrator.policy.effects import Effect, in_precedence
 from orchestrator.policy.errors import ClassificationError
+from orchestrator.policy.posture import Disposition, Posture, parse_posture
 from orchestrator.policy.record import Record
 
 TYPE_CHECKING = False
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
     from typing import Any
 
-    from orchestrator.policy.manifest import Manifest
+    from orchestrator.policy.manifest import Manifest, ToolDefinition
 
 
 class ToolCall(Record):
@@ -72,3 +73,22 @@ def classify(tool_call: ToolCall, manifest: Manifest) -> Decision:
 def _decision(call: ToolCall, effects: Iterable[Effect], grounds: str, writes: Iterable[str] = ()) -> Decision:
     ordered = in_precedence(effects)
     return Decision(call.tool, ordered, ordered[0], f"{grounds} {', '.join(ordered)}", writes)
+
+
+def evaluate(posture: Posture, definition: ToolDefinition, decision: Decision) -> Disposition:
+    return rule_on(posture, definition, decision)[0]
+
+
+def rule_on(posture: Posture, definition: ToolDefinition, decision: Decision) -> tuple[Disposition, str]:
+    """The disposition, and the rule that gave it."""
+    posture = parse_posture(posture)
+    if definition.permitted_postures is not None and posture not in definition.permitted_postures:
+        return Disposition.DENY, f"the tool is not permitted in the {posture} posture"
+    if posture in (Posture.LOCKED, Posture.DRY_RUN):
+        reads = decision.most_restrictive == Effect.READ
+        return Disposition.ALLOW if reads else Disposition.DENY, f"the {posture} posture allows reads alone"
+    if not definition.needs_confirmation(decision.effects):
+        return Disposition.ALLOW, f"the {posture} posture allows it"
+    if posture is Posture.INTERACTIVE:
+        return Disposition.ESCALATE, "a person must confirm it"
+    return Disposition.DENY, f"it needs a person's confirmation, and the {posture} posture asks nobody"

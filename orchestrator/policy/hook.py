@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from orchestrator.policy.decision import ToolCall, classify
+from orchestrator.policy.decision import ToolCall, classify, rule_on
 from orchestrator.policy.documents import canonical_json, load_json
 from orchestrator.policy.errors import ClassificationError, HookError
-from orchestrator.policy.posture import Disposition, Posture, parse_posture, rule_on
+from orchestrator.policy.posture import Disposition, Posture, parse_posture
 from orchestrator.policy.receipt import Receipt
 
 TYPE_CHECKING = False

@@ -1,16 +1,10 @@
-"""How much an agent may do unasked, how that may change, and what follows for one call."""
+"""How much an agent may do unasked, and how that may change."""
 
 from __future__ import annotations
 
 from enum import StrEnum
 
-from orchestrator.policy.effects import Effect
 from orchestrator.policy.errors import PostureError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from orchestrator.policy.decision import Decision
-    from orchestrator.policy.manifest import ToolDefinition
 
 
 class Posture(StrEnum):
@@ -48,22 +42,3 @@ def transition(current: Posture, target: Posture) -> Posture:
     if target is not current and target not in TRANSITIONS[current]:
         raise PostureError(f"the posture cannot go from {current} to {target}; go to {Posture.INTERACTIVE} first")
     return target
-
-
-def evaluate(posture: Posture, definition: ToolDefinition, decision: Decision) -> Disposition:
-    return rule_on(posture, definition, decision)[0]
-
-
-def rule_on(posture: Posture, definition: ToolDefinition, decision: Decision) -> tuple[Disposition, str]:
-    """The disposition, and the rule that gave it."""
-    posture = parse_posture(posture)
-    if definition.permitted_postures is not None and posture not in definition.permitted_postures:
-        return Disposition.DENY, f"the tool is not permitted in the {posture} posture"
-    if posture in (Posture.LOCKED, Posture.DRY_RUN):
-        reads = decision.most_restrictive == Effect.READ
-        return Disposition.ALLOW if reads else Disposition.DENY, f"the {posture} posture allows reads alone"
-    if not definition.needs_confirmation(decision.effects):
-        return Disposition.ALLOW, f"the {posture} posture allows it"
-    if posture is Posture.INTERACTIVE:
-        return Disposition.ESCALATE, "a person must confirm it"
-    return Disposition.DENY, f"it needs a person's confirmation, and the {posture} posture asks nobody"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.multidim.frames import Frame, is_sealed
-from orchestrator.multidim.problems import REJECT
+from orchestrator.multidim.sections import REJECT
 from orchestrator.multidim.validator import judge
 from orchestrator.multidim.words import words
 from orchestrator.workflow.artifacts import REFERENCE, Artifact, artifact_for

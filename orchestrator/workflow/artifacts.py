@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from orchestrator import multidim
-from orchestrator.multidim.problems import REJECT
+from orchestrator.multidim.sections import REJECT
 from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.paths import ANALYSIS_FOLDER
 from orchestrator.workflow.record import LEVELS

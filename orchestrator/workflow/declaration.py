@@ -1,5 +1,6 @@
 """`init`: checks a declaration, and opens its phase."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,13 +8,16 @@ from typing import Any
 
 from orchestrator.workflow import journal, store
 from orchestrator.workflow.analysis import analysis_problem
-from orchestrator.workflow.entries import parse_entries
 from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.paths import PENDING_APPROVAL, PROJECT_ID_FILE
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.record import BINDING_VERSION, LEVELS, Phase, new_id, now
 from orchestrator.workflow.repository import find_repository, keep_out_of_git, resolve_commit
 from sandbox.base.errors import UsageError
+from sandbox.base.files import real_path
+from sandbox.base.globs import expand_braces
+
+_COMMA_OUTSIDE_BRACES = re.compile(r",(?![^{}]*\})")
 
 _ALWAYS_SUCCEEDS = re.compile(r"((/usr)?/bin/)?true|:|exit( 0+)?")
 _COMMAND_SEPARATOR = re.compile(r";|&&|\n")
@@ -36,7 +40,7 @@ def init(
         active=True,
         status=PENDING_APPROVAL,
         objective=objective.strip(),
-        files_allowed=parse_entries(root, files),
+        files_allowed=_parse_entries(root, files),
         proof_command=proof.strip(),
         risk_level=level,
         phase_id=new_id("ph"),
@@ -92,3 +96,26 @@ def _project_id(root: Path) -> str:
     if not path.exists():
         path.write_text(new_id("prj"))
     return path.read_text(errors="replace").strip()
+
+
+def _parse_entries(root: Path, values: Iterable[str]) -> list[str]:
+    """Distinct files, folders and globs, relative to the root."""
+    entries = []
+    for value in values:
+        for part in _split(root, value):
+            entries += [_relative(root, entry) for entry in expand_braces(part)]
+    return list(dict.fromkeys(entries))
+
+
+def _split(root: Path, value: str) -> list[str]:
+    """A value is a comma-separated list, unless a file has that very name."""
+    parts = [value] if os.path.lexists(root / value) else _COMMA_OUTSIDE_BRACES.split(value)
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _relative(root: Path, entry: str) -> str:
+    """Git and the hooks both name a file by its real path, so links in an entry are resolved here."""
+    path = real_path(root / entry)
+    if not path.is_relative_to(root):
+        raise UsageError(f"--files {entry} is outside the project {root}; name paths within it, or pass --root")
+    return os.fspath(path.relative_to(root)) + ("/" if entry.endswith("/") else "")

@@ -1,14 +1,19 @@
 """`approve`, `audit`, `runtime` and `human-approve`: the transitions that run nothing, each whole under the lock."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from orchestrator.workflow.machine import RefusedError
+from orchestrator.workflow.paths import REVIEWS_FOLDER
+from orchestrator.workflow.project import Project
 from orchestrator.workflow.record import ACTIVE, Phase, now
-from orchestrator.workflow.report_files import read_verdict, refuse_misplaced, stored_name
 from orchestrator.workflow.transaction import check_allowed, locked_project, save_transition
-from orchestrator.workflow.verdicts import PASSING, Verdict, strictest
+from orchestrator.workflow.verdicts import PASSING, Verdict, parse_verdict, strictest
 from sandbox.base.errors import UsageError
+from sandbox.base.files import read_user_text
+
+_FEWEST_BYTES = 200
 
 
 def approve(root: str | Path, *, by: str) -> Phase:
@@ -22,13 +27,13 @@ def approve(root: str | Path, *, by: str) -> Phase:
 
 def audit(root: Path, reports: Sequence[Path], open_exploited: int = 0) -> Phase:
     """A refusal is recorded, then raised."""
-    verdict = strictest(map(read_verdict, reports))
+    verdict = strictest(map(_read_verdict, reports))
     if verdict is Verdict.EXPLOITED and not open_exploited:
         raise UsageError("a report says EXPLOITED; give the number of its open findings with --open-exploited")
-    names = list(dict.fromkeys(stored_name(root, report) for report in reports))
+    names = list(dict.fromkeys(_stored_name(root, report) for report in reports))
     passed = verdict in PASSING and not open_exploited
     with locked_project(root) as project:
-        refuse_misplaced(project, reports)
+        _refuse_misplaced(project, reports)
         check_allowed(project, "audit")
         needs_report = project.phase.level.needs_review or project.phase.audit_refused
         if passed and needs_report and not reports:
@@ -53,10 +58,10 @@ def audit(root: Path, reports: Sequence[Path], open_exploited: int = 0) -> Phase
 
 def runtime(root: Path, report: Path) -> Phase:
     """A refusal is recorded, then raised."""
-    verdict = read_verdict(report)
+    verdict = _read_verdict(report)
     passed = verdict in PASSING
     with locked_project(root) as project:
-        refuse_misplaced(project, [report])
+        _refuse_misplaced(project, [report])
         phase = save_transition(
             project,
             "runtime",
@@ -64,7 +69,7 @@ def runtime(root: Path, report: Path) -> Phase:
             runtime_passed=passed,
             runtime_refused=not passed,
             runtime_hash=project.content,
-            runtime_report=stored_name(root, report),
+            runtime_report=_stored_name(root, report),
         )
     if not passed:
         raise RefusedError(f"runtime refused: the report says {verdict}; fix what it found and record a new one")
@@ -85,3 +90,35 @@ def human_approve(root: Path, validator: str) -> Phase:
             human_validator=validator.strip(),
             human_validated_at=now(),
         )
+
+
+def _read_verdict(report: Path) -> Verdict:
+    text = read_user_text(report)
+    # White space around the text is padding, except for a final line end.
+    content = text.strip() + ("\n" if text.endswith("\n") else "")
+    if len(content.encode(errors="replace")) < _FEWEST_BYTES:
+        raise UsageError(f"{report} is under {_FEWEST_BYTES} bytes; say what was examined and what was found")
+    try:
+        return parse_verdict(text)
+    except ValueError as error:
+        choices = "PASS, PASS_WITH_NOTES, REFUS or EXPLOITED"
+        raise UsageError(f"{report}: {error}; write `VERDICT:` and {choices} on a line of their own") from error
+
+
+def _stored_name(root: Path, report: Path) -> str:
+    """Relative to the root, or absolute for a report outside it."""
+    path = report.resolve()
+    return os.fspath(path.relative_to(root) if path.is_relative_to(root) else path)
+
+
+def _refuse_misplaced(project: Project, reports: Iterable[Path]) -> None:
+    """A report that is written among the project's files voids the proof. Name that cause, which is easy to miss."""
+    if not project.phase.proof_passed or project.phase.proof_hash == project.content:
+        return
+    for report in reports:
+        name = _stored_name(project.root, report)
+        if name in project.since_base:
+            raise RefusedError(
+                f"the content changed after the proof, and the report {name} counts as content; "
+                f"move it to {REVIEWS_FOLDER}/, and prove again if anything else changed"
+            )

@@ -6,7 +6,7 @@ import posixpath
 import re
 
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell.footprint import UNKNOWN, Change
+from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
 from orchestrator.policy.shell.program import Program
 from orchestrator.policy.shell.state import SomeLines, fixed, nothing
@@ -212,7 +212,7 @@ def _mktemp(call: Call) -> Stream:
         folder = call.shell.variables.get("TMPDIR") or "/tmp"
     path = posixpath.join(folder, template or "tmp.XXXXXXXXXX")
     if not options.has("-u --dry-run"):
-        call.writes([path], Change.MAKE_FOLDER if options.has("-d --directory") else Change.WRITE)
+        call.writes([path], WriteKind.MAKE_FOLDER if options.has("-d --directory") else WriteKind.WRITE)
     return fixed(path)
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell import builtins, editors, files, find, git, toolchains, utilities, wrappers
-from orchestrator.policy.shell.footprint import UNKNOWN, Change
+from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.state import Call, unknown
 
 TYPE_CHECKING = False
@@ -53,14 +53,14 @@ def _unknown_program(call: Call) -> None:
         if option in _USUAL_OUTPUTS and _looks_like_a_path(value):
             call.writes([value])
         elif option.startswith("--") and option.endswith(_FOLDER_SUFFIXES):
-            call.writes([value.rpartition(":")[2]], Change.SOME)  # protoc takes `--go_out=OPTIONS:FOLDER`
+            call.writes([value.rpartition(":")[2]], WriteKind.SOME)  # protoc takes `--go_out=OPTIONS:FOLDER`
     if not _REWRITING_OPTIONS.isdisjoint(words):
         _rewrites(call)
     for verb, name in pairwise([*call.arguments, "."]):
         if verb in _SCAFFOLDING_VERBS:
             call.writes([name])
     if call.name.startswith("create-") and call.arguments and not call.arguments[0].startswith("-"):
-        call.writes(call.arguments[:1], Change.SOME)  # as `create-next-app web`
+        call.writes(call.arguments[:1], WriteKind.SOME)  # as `create-next-app web`
 
 
 def _looks_like_a_path(value: str) -> bool:
@@ -77,4 +77,4 @@ def _rewrites(call: Call) -> None:
     if paths and not follows_other_option:
         call.writes(paths)
     else:
-        call.writes(["."], Change.SOME)
+        call.writes(["."], WriteKind.SOME)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell.footprint import UNKNOWN, Change
+from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
 from orchestrator.policy.shell.wrappers import run_script_file
 
@@ -146,7 +146,7 @@ def apply_diff(call: Call, patch: str, strip: str) -> None:
     headers = r"(?m)^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+)|^diff --git (\S+) (\S+)$"
     names = {name.strip() for found in re.findall(headers, patch) for name in found} - {"", "/dev/null"}
     if UNKNOWN in patch or not names or any('"' in name for name in names):
-        call.writes(["."], Change.SOME)
+        call.writes(["."], WriteKind.SOME)
         return
     depth = int(strip) if strip in tuple("0123456789") else -1
     call.writes(sorted({name.split("/", depth)[-1] for name in names}))
@@ -157,7 +157,7 @@ def _apply_patch(call: Call) -> None:
     call.has_effect(Effect.WRITE)
     patch = "\n".join(call.arguments) or call.stdin()
     if UNKNOWN in patch:
-        call.writes(["."], Change.SOME)
+        call.writes(["."], WriteKind.SOME)
     call.writes(re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", patch))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell.footprint import UNKNOWN, Change
+from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
 
 TYPE_CHECKING = False
@@ -41,7 +41,7 @@ def _copy(call: Call) -> None:
     call.has_effect(Effect.WRITE)
     options = Options(call.arguments, "-t -S -m -o -g --target-directory --suffix")
     if call.name == "install" and options.has("-d --directory"):
-        call.writes(options.operands, Change.MAKE_FOLDER)
+        call.writes(options.operands, WriteKind.MAKE_FOLDER)
     elif options.has("--parents"):
         call.writes([f"{options.operands[-1]}/{source}" for source in options.operands[:-1]])
     else:
@@ -51,7 +51,7 @@ def _copy(call: Call) -> None:
 def move(call: Call) -> None:
     call.has_effect(Effect.WRITE)
     options = Options(call.arguments, "-t -S --target-directory --suffix")
-    call.writes(_sources(options) + _destinations(call, options), Change.REPLACE)
+    call.writes(_sources(options) + _destinations(call, options), WriteKind.REPLACE)
 
 
 def _link(call: Call) -> None:
@@ -60,7 +60,7 @@ def _link(call: Call) -> None:
     if len(options.operands) == 1 and not options.has("-t --target-directory"):
         options.operands.append(".")
     links = _destinations(call, options)
-    call.writes(links, Change.REPLACE)
+    call.writes(links, WriteKind.REPLACE)
     shell = call.shell
     for source, link in zip(_sources(options), map(shell.normalise, links), strict=False):
         # A symbolic link's text is read from the link's own folder.
@@ -82,7 +82,7 @@ def _synchronise(call: Call) -> None:
     if any(name.startswith("--del") for name, _ in options.given):
         call.has_effect(Effect.DESTRUCTIVE)
     if options.has("--remove-source-files"):
-        call.writes(sources, Change.REPLACE)
+        call.writes(sources, WriteKind.REPLACE)
     if not remote[-1]:
         copies_contents = any(source.endswith("/") for source in sources)
         call.writes([target] if copies_contents else _destinations(call, options))
@@ -116,7 +116,7 @@ def _compress(call: Call) -> None:
     files = [file for file in options.operands if file != "-"]
     call.writes(options.values("-o") or [file.removesuffix(suffix) if unpacks else file + suffix for file in files])
     if not options.has("-k --keep") and suffix != ".zst":  # zstd keeps its input
-        call.writes(files, Change.REPLACE)
+        call.writes(files, WriteKind.REPLACE)
 
 
 def _tar(call: Call) -> None:
@@ -129,13 +129,13 @@ def _tar(call: Call) -> None:
     if options.has("-c -r -u -A --create --append --update --delete --concatenate"):
         call.writes([archive])
         if options.has("--remove-files"):
-            call.writes(options.operands, Change.REPLACE)
+            call.writes(options.operands, WriteKind.REPLACE)
     elif options.has("-x --extract --get") and not options.has("-O --to-stdout"):
         call = call.within(options.value("-C --directory"))
         if options.operands and not options.has("--strip-components --transform --wildcards"):
             call.writes(options.operands)
         else:
-            call.writes(["."], Change.SOME)
+            call.writes(["."], WriteKind.SOME)
 
 
 def _dashed(arguments: list[str]) -> list[str]:
@@ -151,7 +151,7 @@ def _unzip(call: Call) -> None:
     options = Options(call.arguments, "-d -P -x")
     call.has_effect(Effect.READ)
     if options.operands and not options.has("-l -t -p -c -v -z -Z"):
-        call.writes([options.value("-d", ".")], Change.SOME)
+        call.writes([options.value("-d", ".")], WriteKind.SOME)
 
 
 def _curl(call: Call) -> None:

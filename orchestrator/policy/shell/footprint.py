@@ -16,7 +16,7 @@ FILE, FOLDER, LINK = "f", "d", "l"
 """The kinds of entry in a folder, spelled as `find -type` spells them."""
 
 
-class Change(Enum):
+class WriteKind(Enum):
     """What a write to a path affects."""
 
     WRITE = "the file, or every file in the folder, following a symbolic link"
@@ -27,13 +27,13 @@ class Change(Enum):
 
 class Write(Record):
     path: str
-    change: Change
+    change: WriteKind
 
-    def __init__(self, path: str, change: Change) -> None:
+    def __init__(self, path: str, change: WriteKind) -> None:
         super().__init__(path=path, change=change)
 
     def __str__(self) -> str:
-        path = posixpath.join(self.path, UNKNOWN) if self.change is Change.SOME else self.path
+        path = posixpath.join(self.path, UNKNOWN) if self.change is WriteKind.SOME else self.path
         if UNKNOWN not in self.path:
             path = posixpath.normpath(path)
         return path.replace(UNKNOWN, "…")

@@ -7,7 +7,7 @@ import posixpath
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.editors import apply_diff
 from orchestrator.policy.shell.files import move
-from orchestrator.policy.shell.footprint import UNKNOWN, Change
+from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
 from orchestrator.policy.shell.program import ALL, FIRST, Program, row_for
 
@@ -43,16 +43,18 @@ def _top(call: Call) -> str:
 
 def _rewrites_tree(call: Call) -> None:
     # A relative folder means that no disk was lent, and then the top cannot be found.
-    call.writes([_top(call) if call.shell.cwd.startswith(("/", UNKNOWN)) else "."], Change.SOME)
+    call.writes([_top(call) if call.shell.cwd.startswith(("/", UNKNOWN)) else "."], WriteKind.SOME)
 
 
-def _writes_pathspecs(call: Call, pathspecs: list[str], change: Change = Change.WRITE, *, undo: bool = False) -> None:
+def _writes_pathspecs(
+    call: Call, pathspecs: list[str], change: WriteKind = WriteKind.WRITE, *, undo: bool = False
+) -> None:
     note = call.discards if undo else call.writes
     for pathspec in pathspecs:
         if pathspec.startswith(":"):
             _rewrites_tree(call)
         elif (fixed_part := _before_wildcards(pathspec)) != pathspec:
-            call.writes([fixed_part], Change.SOME)
+            call.writes([fixed_part], WriteKind.SOME)
         else:
             note([pathspec], change)
 
@@ -149,7 +151,7 @@ def _clean(call: Call) -> None:
         return
     call.has_effect(DESTRUCTIVE)
     # With -x nothing untracked is spared, not even what is ignored.
-    _writes_pathspecs(call, options.operands or ["."], Change.REPLACE if options.has("-x -X") else Change.SOME)
+    _writes_pathspecs(call, options.operands or ["."], WriteKind.REPLACE if options.has("-x -X") else WriteKind.SOME)
 
 
 def _remove(call: Call) -> None:
@@ -158,7 +160,7 @@ def _remove(call: Call) -> None:
         call.has_effect(WRITE)
         return
     call.has_effect(DESTRUCTIVE)
-    _writes_pathspecs(call, options.operands, Change.REPLACE)
+    _writes_pathspecs(call, options.operands, WriteKind.REPLACE)
 
 
 def _move(call: Call) -> None:
@@ -230,7 +232,7 @@ def _config(call: Call) -> None:
 def _format_patch(call: Call) -> None:
     options = Options(call.arguments, "-o --output-directory")
     if not options.has("--stdout"):
-        call.writes([options.value("-o --output-directory", ".")], Change.SOME)
+        call.writes([options.value("-o --output-directory", ".")], WriteKind.SOME)
 
 
 def _tree_changer(*effects: Effect) -> Handler:
@@ -300,8 +302,8 @@ _COMMANDS: dict[str, Handler] = {
         commands={
             "list": _READS,
             "add": Program(values="-b -B", operands=FIRST),
-            "move": Program(operands=ALL, change=Change.REPLACE),
-            "remove": Program(DESTRUCTIVE, operands=FIRST, change=Change.REPLACE),
+            "move": Program(operands=ALL, change=WriteKind.REPLACE),
+            "remove": Program(DESTRUCTIVE, operands=FIRST, change=WriteKind.REPLACE),
         },
     ),
     "checkout switch": _checkout,

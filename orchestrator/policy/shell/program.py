@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell.footprint import UNKNOWN, Change
+from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
 
 TYPE_CHECKING = False
@@ -47,7 +47,7 @@ class Program:
         chdir: str = "",
         also: dict[str, Effect] | None = None,
         operands: slice = NONE,
-        change: Change = Change.WRITE,
+        change: WriteKind = WriteKind.WRITE,
         default: str = "",
         creates: str = "",
         edits: str = "",
@@ -100,7 +100,7 @@ class Program:
 
     def _note_writes(self, call: Call, options: Options) -> None:
         call.writes(options.values(self.outputs))
-        call.writes(options.values(self.folders), Change.SOME)
+        call.writes(options.values(self.folders), WriteKind.SOME)
         if options.has(self.unless) or (self.when and not options.has(self.when)):
             return
         call.writes(options.operands[self.operands] or self.default.split(), self.change)

@@ -6,7 +6,7 @@ import posixpath
 from abc import ABC, abstractmethod
 
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell.footprint import FILE, LINK, UNKNOWN, Change, Footprint, Write
+from orchestrator.policy.shell.footprint import FILE, LINK, UNKNOWN, Footprint, Write, WriteKind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -174,7 +174,7 @@ class Shell(ABC):
     def normalise(self, path: str) -> str:
         return posixpath.normpath(self.locate(path))
 
-    def write(self, path: str, change: Change = Change.WRITE) -> None:
+    def write(self, path: str, change: WriteKind = WriteKind.WRITE) -> None:
         if not path or path in _HARMLESS_DEVICES or path.startswith(("/dev/fd/", "/proc/self/fd/")):
             return
         self.step()
@@ -183,7 +183,7 @@ class Shell(ABC):
         writes = [Write(self.locate(path), change)]
         full = self.normalise(path)
         for link, target in self.new_links.items():
-            if full.startswith(f"{link}/") or (full == link and change is not Change.REPLACE):
+            if full.startswith(f"{link}/") or (full == link and change is not WriteKind.REPLACE):
                 writes.append(Write(target + full.removeprefix(link), change))
         self.footprint.writes += writes
         self.earlier_writes += writes
@@ -192,7 +192,7 @@ class Shell(ABC):
         """None when it cannot be known."""
         full = self.normalise(path)
         for write in self.earlier_writes[-_RECENT_WRITES:]:
-            if write.change is Change.MAKE_FOLDER and f"{posixpath.normpath(write.path)}/".startswith(f"{full}/"):
+            if write.change is WriteKind.MAKE_FOLDER and f"{posixpath.normpath(write.path)}/".startswith(f"{full}/"):
                 return True
         return None if UNKNOWN in full else self.disk.is_folder(self.locate(path))
 
@@ -256,13 +256,13 @@ class Call:
         """The program starts another, which inherits its standard input."""
         return self.shell.fork().run_words(words, self.stdin)
 
-    def writes(self, paths: list[str], change: Change = Change.WRITE) -> None:
+    def writes(self, paths: list[str], change: WriteKind = WriteKind.WRITE) -> None:
         """A lone `-` is standard output."""
         for path in paths:
             if path != "-":
                 self.shell.write(path, change)
 
-    def discards(self, paths: list[str], change: Change = Change.WRITE) -> None:
+    def discards(self, paths: list[str], change: WriteKind = WriteKind.WRITE) -> None:
         """Writes that only remove a file, or put back what git has."""
         footprint = self.shell.footprint
         before = len(footprint.writes)

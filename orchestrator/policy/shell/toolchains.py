@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from orchestrator.policy.shell.footprint import Change
+from orchestrator.policy.shell.footprint import WriteKind
 from orchestrator.policy.shell.options import Options
 from orchestrator.policy.shell.program import ALL, FIRST, SECOND, Program
 from orchestrator.policy.shell.utilities import DOWNLOADS, EXECUTE, INSTALLS, NETWORK, SPAWN, WRITE, prints_shell_setup
@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.policy.shell.state import Call, Handler
 
-_FIXES = Program(EXECUTE, creates=".", change=Change.SOME, when="--fix --write", forwards=True)
+_FIXES = Program(EXECUTE, creates=".", change=WriteKind.SOME, when="--fix --write", forwards=True)
 _FORMATS = Program(
     EXECUTE,
     values="-l -o --config --line-length",
@@ -20,7 +20,7 @@ _FORMATS = Program(
     default=".",
     unless="-n -o --check --check-formatted --verify-no-changes --dry-run --lint",
 )
-_SCAFFOLDS = Program(EXECUTE, creates=".", change=Change.SOME, unless="--dry-run --pretend")
+_SCAFFOLDS = Program(EXECUTE, creates=".", change=WriteKind.SOME, unless="--dry-run --pretend")
 
 
 def _archive_module(call: Call) -> None:
@@ -28,7 +28,7 @@ def _archive_module(call: Call) -> None:
     if action in ("-c", "--create"):
         call.writes(paths[:1])
     elif action in ("-e", "--extract"):
-        call.writes(paths[1:2] or ["."], Change.SOME)
+        call.writes(paths[1:2] or ["."], WriteKind.SOME)
 
 
 def _compile(call: Call) -> None:
@@ -61,7 +61,7 @@ def _go_rewrite(call: Call) -> None:
     """`go fmt ./pkg/...` and its like."""
     call.has_effect(EXECUTE)
     packages = [word.removesuffix("/...") for word in call.arguments if word.startswith("./")]
-    call.writes(packages or ["."], Change.SOME)
+    call.writes(packages or ["."], WriteKind.SOME)
 
 
 def _deno_eval(call: Call) -> None:
@@ -154,10 +154,10 @@ _PYTHON: dict[str, Handler] = {
         values="-c -n",
         commands={
             "init": Program(WRITE, values="-t", operands=FIRST, creates="alembic.ini"),
-            "revision merge": Program(EXECUTE, creates=".", change=Change.SOME),
+            "revision merge": Program(EXECUTE, creates=".", change=WriteKind.SOME),
         },
     ),
-    "ast-grep sg": Program(EXECUTE, creates=".", change=Change.SOME, when="-U --update-all"),
+    "ast-grep sg": Program(EXECUTE, creates=".", change=WriteKind.SOME, when="-U --update-all"),
     "pip-compile": _pip_compile,
     "pipx": Program(EXECUTE, NETWORK, commands={"run": Wrapper(EXECUTE, NETWORK, values="--spec --python")}),
     "uvx": _UV_TOOL,
@@ -183,7 +183,7 @@ _PYTHON: dict[str, Handler] = {
             "run": Wrapper(EXECUTE),
             "add remove": Program(EXECUTE, NETWORK, creates="pyproject.toml"),
             "install sync": INSTALLS,
-            "update lock": Program(EXECUTE, NETWORK, creates=".", change=Change.SOME, unless="--check --dry-run"),
+            "update lock": Program(EXECUTE, NETWORK, creates=".", change=WriteKind.SOME, unless="--check --dry-run"),
             "init": Program(EXECUTE, creates="pyproject.toml"),
             "new": Program(EXECUTE, values="--name", operands=FIRST),
             "version": Program(EXECUTE, edits="pyproject.toml", unless="--dry-run"),
@@ -213,7 +213,7 @@ _PYTHON: dict[str, Handler] = {
         folders="-d --directory",
         commands={"run": Interpreter("", values="--source --include --omit --rcfile --data-file", module="-m")},
     ),
-    "sphinx-build": Program(EXECUTE, values="-b -c -d -D -j -t -M", operands=SECOND, change=Change.SOME),
+    "sphinx-build": Program(EXECUTE, values="-b -c -d -D -j -t -M", operands=SECOND, change=WriteKind.SOME),
 }
 
 _RUNS_PACKAGE = Wrapper(EXECUTE, values="-p --package", script="-c --call")
@@ -291,8 +291,8 @@ _OTHER_LANGUAGES: dict[str, Handler] = {
     "cargo": Program(
         EXECUTE,
         commands={
-            "fmt fix": Program(EXECUTE, creates=".", change=Change.SOME, unless="--check", forwards=True),
-            "clippy": Program(EXECUTE, creates=".", change=Change.SOME, when="--fix"),
+            "fmt fix": Program(EXECUTE, creates=".", change=WriteKind.SOME, unless="--check", forwards=True),
+            "clippy": Program(EXECUTE, creates=".", change=WriteKind.SOME, when="--fix"),
             "add remove": Program(NETWORK, creates="Cargo.toml", unless="--dry-run"),
             "update generate-lockfile": Program(NETWORK, creates="Cargo.lock", unless="--dry-run"),
             "new init": Program(WRITE, values="--name", operands=FIRST, default="Cargo.toml"),

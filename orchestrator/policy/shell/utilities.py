@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell.footprint import Change
+from orchestrator.policy.shell.footprint import WriteKind
 from orchestrator.policy.shell.options import Options
 from orchestrator.policy.shell.program import AFTER_FIRST, ALL, FIRST, LAST, SECOND, Program
 from orchestrator.policy.shell.state import nothing
@@ -17,7 +17,7 @@ SPAWN, DESTRUCTIVE = Effect.SPAWN, Effect.DESTRUCTIVE
 
 _READS = Program()
 INSTALLS = Program(EXECUTE, NETWORK, WRITE)
-DOWNLOADS = Program(NETWORK, chdir="-D --dir -d --dest", creates=".", change=Change.SOME)
+DOWNLOADS = Program(NETWORK, chdir="-D --dir -d --dest", creates=".", change=WriteKind.SOME)
 
 
 def _remove(call: Call) -> None:
@@ -26,7 +26,7 @@ def _remove(call: Call) -> None:
         call.has_effect(Effect.READ)
         return
     call.has_effect(DESTRUCTIVE)
-    call.discards(options.operands, Change.REPLACE)
+    call.discards(options.operands, WriteKind.REPLACE)
 
 
 def _copy_from_elsewhere(call: Call) -> None:
@@ -87,20 +87,20 @@ HANDLERS: dict[str, Handler] = {
     "touch": Program(WRITE, values="-d -r -t --date --reference", operands=ALL),
     "truncate": Program(DESTRUCTIVE, values="-s -r --size --reference", operands=ALL),
     "fallocate": Program(WRITE, values="-l -o --length --offset", operands=ALL),
-    "mkdir": Program(WRITE, values="-m --mode", operands=ALL, change=Change.MAKE_FOLDER),
+    "mkdir": Program(WRITE, values="-m --mode", operands=ALL, change=WriteKind.MAKE_FOLDER),
     "mkfifo": Program(WRITE, values="-m --mode", operands=ALL),
     "rm unlink trash rimraf": _remove,
-    "rmdir": Program(WRITE, operands=ALL, change=Change.REPLACE),
+    "rmdir": Program(WRITE, operands=ALL, change=WriteKind.REPLACE),
     "shred": Program(DESTRUCTIVE, values="-n -s", operands=ALL),
     "chown chgrp chattr": Program(WRITE, operands=AFTER_FIRST),
-    "rename": Program(EXECUTE, operands=AFTER_FIRST, change=Change.REPLACE, unless="-n --no-act"),
+    "rename": Program(EXECUTE, operands=AFTER_FIRST, change=WriteKind.REPLACE, unless="-n --no-act"),
     "dos2unix unix2dos": Program(operands=ALL, unless="-i --info"),
     "ed ex vi vim nvim nano emacs": Program(EXECUTE, values="-c -u -S -p --cmd --eval", operands=ALL, unless="-R"),
     "sd": Program(values="-f -n", operands=slice(2, None), unless="-p --preview"),
     "yq": _yq,
     "recode": Program(operands=AFTER_FIRST),
     "setfacl": Program(WRITE, values="-m -x -M -X --modify --remove", operands=ALL),
-    "cpio": Program(EXECUTE, outputs="-O", chdir="-D", creates=".", change=Change.SOME, when="-i", unless="-t"),
+    "cpio": Program(EXECUTE, outputs="-O", chdir="-D", creates=".", change=WriteKind.SOME, when="-i", unless="-t"),
     "convert magick": Program(EXECUTE, values="-list", operands=LAST, clusters=False, commands={"identify": _READS}),
     "ffmpeg": Program(EXECUTE, values="-i", operands=LAST, clusters=False),
     "dot pandoc": Program(EXECUTE, values="-T -f -t", outputs="-o --output"),
@@ -113,7 +113,7 @@ HANDLERS: dict[str, Handler] = {
         commands={
             "l t": _READS,
             "a u d": Program(WRITE, operands=FIRST),
-            "x e": Program(WRITE, chdir="-o", creates=".", change=Change.SOME),
+            "x e": Program(WRITE, chdir="-o", creates=".", change=WriteKind.SOME),
         },
     ),
     "openssl": Program(EXECUTE, outputs="-out -keyout", clusters=False),
