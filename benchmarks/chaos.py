@@ -2,6 +2,9 @@
 
     python -m benchmarks.chaos --kills 200 --seed 1
 
+Between some kills a file that holds the findings is swapped for a harmless one, at a random moment of the run, and put
+back after the kill. A new run on the same cache must then end as the unbroken one too.
+
 It needs Linux and the `dev` extra. The seed fixes the choices, but the machine's timing still moves each kill.
 """
 
@@ -11,6 +14,7 @@ import itertools
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -24,12 +28,13 @@ from typing import Any
 
 from benchmarks.figures import Figure
 from sandbox.warden import linux, tree
-from tests.faults.scenarios import KINDS, arguments, script
+from tests.faults.scenarios import KINDS, arguments, editable_file, script
 from tests.support.programs import BIN
 from tests.support.scripted_agent import ScriptedAgent, scripted_agent
 
 _COMPARED = ("verdict", "halt_reason", "issues", "phases", "reviewers", "coverage")
 _KILLS_PER_RUN = 4
+_ANY_VERDICT = (0, 1, 3)
 _DYING_SECONDS = 10
 
 
@@ -48,13 +53,14 @@ class Trial:
     folder: Path
     tally: Tally
     working_seconds: float = 0.0
+    was_edited: bool = False
 
     @property
     def run_ids(self) -> list[str]:
         return [path.name for path in self.folder.glob("state/runs/run_*")]
 
     @contextlib.contextmanager
-    def attempt(self, *, by_id: bool = True) -> Iterator[subprocess.Popen[bytes]]:
+    def attempt(self, *, by_id: bool = True, edited: bool = False) -> Iterator[subprocess.Popen[bytes]]:
         """Start the run, or resume it if it was begun. Afterwards, none of its processes may be left."""
         self.folder.mkdir(exist_ok=True)
         outputs = ["--output", self.folder / "report.json"]
@@ -70,7 +76,7 @@ class Trial:
         ) as process:
             yield process
             said = process.communicate()[1].decode()
-        if process.returncode not in (1, -signal.SIGKILL):
+        if process.returncode not in (1, -signal.SIGKILL, *(_ANY_VERDICT if edited else ())):
             self.fault(f"{argv[0]} exited with {process.returncode}: {said[-500:]}")
         self._await_orphans()
 
@@ -85,18 +91,46 @@ class Trial:
             process.wait()
             self.working_seconds = time.monotonic() - began
 
-    def kill_once(self, chance: random.Random, span: float) -> bool:
+    def kill_once(self, chance: random.Random, span: float, *, edit: bool) -> bool:
         """False if the run ended first. One kill in eight does not wait for the run's id to be printed."""
         resuming = bool(self.run_ids)
-        with self.attempt() as process:
+        with contextlib.ExitStack() as until_dead, self.attempt(edited=edit) as process:
             if chance.random() > 1 / 8:
                 process.stderr.readline()
+            delay = chance.uniform(0, span)
+            if edit:
+                time.sleep(early := chance.uniform(0, delay))
+                until_dead.enter_context(self._edited())
+                delay -= early
             with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(chance.uniform(0, span))
+                process.wait(delay)
                 return False
             chance.choice([os.kill, os.killpg])(process.pid, signal.SIGKILL)
         self.tally.counts.update({"kills": 1, f"kills of {self.argv[0]}": 1, "kills during a resume": int(resuming)})
         return True
+
+    @contextlib.contextmanager
+    def _edited(self) -> Iterator[None]:
+        """The size and the modification time stay as they were, so only the change time tells."""
+        file = editable_file(self.argv[0], self.folder.parent)
+        content, status = file.read_bytes(), file.stat()
+
+        def write(data: bytes) -> None:
+            file.write_bytes(data)
+            os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+        self.was_edited = True
+        self.tally.counts.update(["edits and reverts"])
+        write(b"#" * len(content))
+        try:
+            yield
+        finally:
+            write(content)
+
+    def run_anew(self) -> None:
+        """A new run, with nothing but the cache of this one."""
+        shutil.rmtree(self.folder / "state/runs")
+        self.finish()
 
     def ledgers(self) -> list[dict[str, Any]]:
         files = [*self.folder.glob("report.json"), *sorted(self.folder.glob("targets/*.json"))]
@@ -114,7 +148,7 @@ class Trial:
                     finished.add(record["event"]["job"])
                 elif record["type"] == "job_started":
                     starts[record["event"]["source"]] += 1
-                    if record["event"]["job"] in finished:
+                    if record["event"]["job"] in finished and not self.was_edited:
                         self.fault(f"the finished job {record['event']['job']} was started again")
         return starts
 
@@ -134,8 +168,10 @@ class Trial:
 
 def kill_and_compare(trial: Trial, unbroken: Trial, agent: ScriptedAgent, chance: random.Random) -> None:
     agent.calls.clear()
+    with_edits = chance.random() < 0.5
     for _ in range(_KILLS_PER_RUN):
-        if not trial.kill_once(chance, unbroken.working_seconds * chance.choice([0.3, 0.6, 1.0])):
+        span = unbroken.working_seconds * chance.choice([0.3, 0.6, 1.0])
+        if not trial.kill_once(chance, span, edit=with_edits and chance.random() < 0.75):
             break
     # Without an id, `resume` takes only a run that still owes its report.
     trial.finish(by_id=chance.random() < 0.5 or trial.is_delivered)
@@ -147,6 +183,10 @@ def kill_and_compare(trial: Trial, unbroken: Trial, agent: ScriptedAgent, chance
     if stages := list(trial.folder.glob("state/stages/*")):
         trial.fault(f"stages were left: {stages}")
     trial.tally.counts.update({"runs": 1, "jobs cut and started again": (starts - unbroken.starts()).total()})
+    if trial.was_edited:
+        trial.run_anew()
+        if trial.ledgers() != unbroken.ledgers():
+            trial.fault("a new run took a stale result from its cache")
 
 
 def run(folder: Path, kills: int, seed: int) -> Tally:

@@ -1,4 +1,4 @@
-"""Starting an audit, and one attempt at it: take stock, run what is not done, check that nothing has changed."""
+"""Starting an audit, and one attempt at it: take stock, and run what is not done."""
 
 import os
 from collections.abc import Mapping
@@ -17,6 +17,7 @@ from orchestrator.audit.selection import selected_ordinals, skills_for, with_env
 from orchestrator.audit.step_ids import all_steps
 from orchestrator.audit.survey import record_survey, summarise
 from orchestrator.audit.trust import trusted_comments, with_trusted_file
+from orchestrator.engine import events
 from orchestrator.engine.plan import Breaker
 from orchestrator.engine.run import Run
 from orchestrator.engine.scheduler import Engine
@@ -30,8 +31,9 @@ from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, SETTINGS, TRUSTED_
 from orchestrator.runs.session import Extensions, Notes, Session, existing_folder, open_session
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Settings
-from orchestrator.target.inventory import exclusion
-from orchestrator.target.tree_watch import check_target, make_up_for_change
+from orchestrator.target.inventory import Inventory, exclusion
+from orchestrator.target.outputs import note_outputs, outputs_of
+from orchestrator.target.tree_watch import TREE_CHANGE, change_of, unverified, watching
 from workers.contract.outcome import Outcome
 
 if TYPE_CHECKING:
@@ -79,6 +81,7 @@ async def advance(session: Session, run: Run, checkout: Path | None = None, shar
     """`checkout` is where the files are, if not under the target's name: a clone, or a copy on another machine."""
     root, settings = existing_folder(checkout or run.state.start.target), settings_of(run.state)
     agent = agent_for(settings, session.extensions)
+    was_cut_short = not run.state.ended
     with session.attempt(run, settings, budget_limits(settings, agent), shared.budget) as engine:
         context = None
         with engine.within_time_budget():
@@ -86,17 +89,15 @@ async def advance(session: Session, run: Run, checkout: Path | None = None, shar
                 context = await _take_stock(session, engine, root, agent, shared)
         if context is None:
             return
+        _make_up_for_change(run, context.inventory, was_cut_short=was_cut_short)
         breaker = _breaker(context)
         # Retrying a failed phase first would spend, and could replace the very result that holds the UGLY.
         if ugly := breaker.standing(run.state):
             run.stop(Stop.UGLY, ugly.title)
             return
         steps = plan_audit(context, run.folder, imported=run.state.note(_IMPORTED, Outcome) or Outcome())
-        try:
-            await engine.execute(steps, breaker)
-        finally:
-            in_scope = (file.path for file in context.inventory.target.files)
-            await check_target(engine, root, context.inventory.fingerprint, in_scope)
+        async with watching(engine, context.inventory) as watched:
+            await watched.execute(steps, breaker)
 
 
 async def _take_stock(
@@ -104,14 +105,22 @@ async def _take_stock(
 ) -> AuditContext:
     """Look at the target as it is now, and journal what a report must know of it."""
     run, settings = engine.run, settings_of(engine.run.state)
-    context = await gather_context(session, root, settings, agent, shared)
+    context = await gather_context(session, root, settings, agent, shared, earlier_outputs=outputs_of(run.state))
     inventory = context.inventory
+    note_outputs(run, root, inventory.destinations)
     if settings.trusted_ref:
         run.note(TRUSTED_COMMENTS, await trusted_comments(inventory, settings.trusted_ref, engine.pool))
     record_survey(run, summarise(inventory, context.signals))
     run.note(ALLOW_COMMENTS, [list(place) for place in inventory.allow_comments])
-    make_up_for_change(run)
     return context
+
+
+def _make_up_for_change(run: Run, inventory: Inventory, *, was_cut_short: bool) -> None:
+    if keys := unverified(run.state, run.state.results.values(), inventory, was_cut_short=was_cut_short):
+        run.record(events.StepsDropped(steps=tuple(run.state.steps), void_keys=keys))
+    if not (change := change_of(run.state)).excused:
+        run.tell(f"{next(change.gaps())} The run was then resumed on the tree as it stood.")
+    run.note(TREE_CHANGE, None)
 
 
 def _breaker(context: AuditContext) -> Breaker:

@@ -67,10 +67,19 @@ ALONE = Shared()
 
 
 async def gather_context(
-    session: Session, root: Path, settings: Settings, agent: "Agent | None", shared: Shared = ALONE
+    session: Session,
+    root: Path,
+    settings: Settings,
+    agent: "Agent | None",
+    shared: Shared = ALONE,
+    *,
+    earlier_outputs: Sequence[Path] = (),
 ) -> AuditContext:
     pool = session.pool
-    inventory = await take_inventory(root, pool, memo_folder=session.store.cache.folder, exclude=settings.exclude)
+    outputs = [*session.extensions.outputs, *earlier_outputs]
+    inventory = await take_inventory(
+        root, pool, memo_folder=session.store.cache.folder, exclude=settings.exclude, outputs=outputs
+    )
     is_package = await ranks_as_package(inventory.target, settings, pool)
     inventory = evolve(inventory, target=evolve(inventory.target, is_package=is_package))
     change = await latest_change(inventory, pool)

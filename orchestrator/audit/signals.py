@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from orchestrator.reports.model import SignalResult
 from orchestrator.target.inventory import Inventory
+from orchestrator.target.outputs import is_output
 from skills_index.catalogue import PHASES
 from workers.contract.paths import is_test_or_example
 from workers.contract.pool import Pool
@@ -27,8 +28,10 @@ async def latest_change(inventory: Inventory, pool: Pool) -> LatestDiff | None:
     with open_git(pool.supervisor, inventory.target.root, pool.yard.root) as git:
         if git is None or inventory.target.head is None:
             return None
+        # A report that was once committed would otherwise be a change after every run.
+        ours = [f":(exclude,literal){each.file}" for each in inventory.target.omitted if is_output(each)]
         for name, revisions in (("uncommitted changes", ["HEAD"]), ("the last commit", ["HEAD^", "HEAD"])):
-            done = await git.attempt(*_DIFF, *revisions, "--")
+            done = await git.attempt(*_DIFF, *revisions, "--", *ours)
             if done.ok and done.stdout:
                 return LatestDiff(name, done.stdout.decode(errors="replace"))
     return None

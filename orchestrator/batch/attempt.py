@@ -65,7 +65,9 @@ async def advance(session: Session, run: Run, only_part: RunFolder | None = None
             if settings.report_dir:
                 folder, formats = Path(settings.report_dir), settings.report_format or ("json",)
                 with anyio.CancelScope(shield=True):
-                    await anyio.to_thread.run_sync(write_target_reports, run.folder, run.state, folder, formats)
+                    await anyio.to_thread.run_sync(
+                        write_target_reports, run.folder, run.state, folder, formats, session.store.cache
+                    )
 
 
 def _assignments(run: Run, settings: Settings, only_part: RunFolder | None) -> Iterator[Assignment]:

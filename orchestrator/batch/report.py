@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 from orchestrator.audit.report import audit_report
 from orchestrator.batch.targets import COMMIT, BatchTarget
 from orchestrator.engine import events
+from orchestrator.engine.cache import ResultCache
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.ledger import Ledger
@@ -73,18 +74,22 @@ def summarised(folder: RunFolder, state: RunState) -> TargetResult:
     )
 
 
-def write_target_reports(batch: RunFolder, state: RunState, folder: Path, formats: Sequence[str]) -> None:
+def write_target_reports(
+    batch: RunFolder, state: RunState, folder: Path, formats: Sequence[str], cache: ResultCache
+) -> None:
     targets = targets_of(state)
     reports, digits = _TargetReports(batch, state.start, targets), len(str(len(targets)))
     for number, (target, report) in enumerate(zip(targets, reports, strict=True), 1):
         for name in formats:
             path = folder / f"{number:0{digits}}-{target.short_name}{FORMATS[name].extensions[0]}"
-            _write_report(path, render(report, name), report.run_id)
+            content = render(report, name).encode()
+            cache.remember_report(content)
+            _write_report(path, content, report.run_id)
 
 
-def _write_report(path: Path, text: str, run_id: str) -> None:
+def _write_report(path: Path, content: bytes, run_id: str) -> None:
     try:
-        write_atomically(path, text.encode(), durable=False)
+        write_atomically(path, content, durable=False)
     except OSError as error:
         raise UsageError(
             f"cannot write {path}: {error.strerror}; write it elsewhere with `orchestrate report {run_id}`"

@@ -61,7 +61,7 @@ def launch(
         return show_forecast(lambda: forecast(store, flags), destination)
 
     def call(listener: Listener) -> Awaitable[Report]:
-        extensions = Extensions(on_event=listener, gate=gate_for(listener))
+        extensions = Extensions(on_event=listener, gate=gate_for(listener), outputs=destination.paths)
         return start(store, flags, extensions, _delivery_note(destination))
 
     return drive(call, store, destination, progress)
@@ -78,10 +78,10 @@ def drive(
                 report = run_under_signals(call, listener)
         except SignalledError as signalled:
             if progress.run_id:
-                destination.emit(kinds.report_of(store.find(progress.run_id)))
+                destination.emit(kinds.report_of(store.find(progress.run_id)), store.root)
                 complain(f"interrupted; continue with `orchestrate resume {progress.run_id}`")
             return signalled.exit_code
-        return destination.emit(report)
+        return destination.emit(report, store.root)
 
 
 def _mark_undelivered(folder: RunFolder, until: contextlib.ExitStack) -> None:

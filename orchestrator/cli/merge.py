@@ -56,7 +56,7 @@ def command(
     paths = [file_or_stdin(file) for file in files]
     # Nearly everything made from here on lives until the exit; looking for cycles in it only costs time.
     gc.disable()
-    return destination.emit(merge_files(paths, settings, root=root, second_opinion=second_opinion))
+    return destination.emit(merge_files(paths, settings, root=root, second_opinion=second_opinion), state_dir)
 
 
 def _reused_outputs(files: Sequence[Path], destination: Destination) -> Iterator[str]:

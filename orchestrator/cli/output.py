@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import click
 
-from orchestrator.cli.output_files import check_writable, is_special, is_stdout, write_file
+from orchestrator.cli.output_files import check_writable, is_special, is_stdout, remember, stdout_is_file, write_file
 from orchestrator.reports.formats import FORMATS, format_of, render
 from sandbox.base.errors import UsageError
 
@@ -68,18 +68,24 @@ class Destination(NamedTuple):
                 files.append(output)
         return cls(stdout_format, tuple(files))
 
-    def emit(self, report: "Report") -> int:
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return tuple(output.path.absolute() for output in self.files)
+
+    def emit(self, report: "Report", state_dir: Path | None = None) -> int:
         """Write every output, even when one of them fails, and return the report's exit code."""
         failures = []
         for path, name in self.files:
             try:
-                write_file(path, render(report, name).encode())
+                content = render(report, name).encode()
+                remember(content, state_dir)
+                write_file(path, content)
             except BrokenPipeError:
                 continue  # The reader of a FIFO has had enough.
             except OSError as error:
                 failures.append(f"{path}: {error.strerror}")
         try:
-            self._print(report)
+            self._print(report, state_dir)
         except OSError as error:
             failures.append(f"stdout: {error.strerror}")
         if failures:
@@ -87,11 +93,14 @@ class Destination(NamedTuple):
             raise UsageError(f"cannot write {'; '.join(failures)}; write it elsewhere{retry}")
         return report.exit_code
 
-    def _print(self, report: "Report") -> None:
+    def _print(self, report: "Report", state_dir: Path | None) -> None:
         if self.stdout_format == "text" and sys.stdout:
-            write_stdout(_text_for_stdout(report), sys.stdout.encoding)
+            text, encoding = _text_for_stdout(report), sys.stdout.encoding
         else:
-            write_stdout(render(report, self.stdout_format))
+            text, encoding = render(report, self.stdout_format), "utf-8"
+        if stdout_is_file():
+            remember(text.encode(encoding, "backslashreplace"), state_dir)
+        write_stdout(text, encoding)
 
 
 def write_stdout(text: str, encoding: str = "utf-8") -> None:

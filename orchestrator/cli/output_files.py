@@ -15,6 +15,13 @@ def is_stdout(path: Path) -> bool:
     return str(path) == "-" or _is_open_as(path, _STDOUT)
 
 
+def stdout_is_file() -> bool:
+    try:
+        return stat.S_ISREG(os.fstat(_STDOUT).st_mode)
+    except OSError:
+        return False
+
+
 def is_special(path: Path) -> bool:
     """A FIFO, a device or an inherited descriptor: written in place, since a rename would replace it."""
     try:
@@ -38,6 +45,13 @@ def write_file(path: Path, data: bytes) -> None:
             file.write(data)
     else:
         write_atomically(path.resolve(), data)
+
+
+def remember(report: bytes, state_dir: Path | None) -> None:
+    """The file may lie in a target, where a later run must not take it for a change."""
+    from orchestrator.engine.store import Store
+
+    Store.at(state_dir).cache.remember_report(report)
 
 
 def _is_open_as(path: Path, descriptor: int) -> bool:

@@ -17,5 +17,5 @@ from orchestrator.stored_runs import kinds
 def command(run_id: str | None, output_format: str | None, outputs: tuple[Path, ...], state_dir: Path | None) -> int:
     """Write the report of a stored run, by default the latest. It exits 0 whatever the verdict."""
     destination = Destination.checked(output_format, outputs)
-    destination.emit(kinds.report_of(Store.at(state_dir).find(run_id)))
+    destination.emit(kinds.report_of(Store.at(state_dir).find(run_id)), state_dir)
     return 0

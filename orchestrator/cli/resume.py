@@ -52,7 +52,8 @@ def command(
         destination = remembered_destination(folder.load())
 
     async def resume(listener: Listener) -> Report:
-        extensions = Extensions(on_event=listener, gate=None if no_input else terminal_gate(listener))
+        gate = None if no_input else terminal_gate(listener)
+        extensions = Extensions(on_event=listener, gate=gate, outputs=destination.paths)
         return await resuming.resume(store, folder, flags, acknowledge, extensions)
 
     return drive(resume, store, destination, progress)

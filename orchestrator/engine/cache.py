@@ -13,16 +13,18 @@ from orchestrator.engine.events import JobFinished
 from sandbox.base.files import write_atomically
 from workers.contract.job import IncrementalInput
 from workers.contract.outcome import Outcome
+from workers.contract.target import content_hash
 from workers.contract.workspace import PreviousResult
 
 _DIGEST_BYTES = 32
+_REPORTS = "reports"
 
 
 @frozen
 class ResultCache:
     """An entry is the journal line of the job's result. Each artifact lies beside it, behind its own hash.
 
-    An incremental job also names its latest entry, so forgetting an entry also keeps later jobs from building on it.
+    An incremental job also names its latest entry, for the next such job to build on.
     """
 
     folder: Path
@@ -57,9 +59,19 @@ class ResultCache:
             if incremental:
                 self._seal(f"latest-{incremental.key}", json.dumps([result.key, dict(incremental.parts)]).encode())
 
-    def forget(self, key: str) -> None:
+    def remember_report(self, content: bytes) -> None:
+        """So that a file with just these bytes is never taken for part of a target."""
         with contextlib.suppress(OSError):
-            (self.folder / key).unlink()
+            self.folder.parents[1].mkdir(parents=True, exist_ok=True, mode=0o700)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with (self.folder / _REPORTS).open("a", encoding="ascii") as file:
+                file.write(f"{content_hash(content)}\n")
+
+    def report_hashes(self) -> set[str]:
+        try:
+            return set(self._used(_REPORTS).decode(errors="replace").split())
+        except OSError:
+            return set()
 
     def _read(self, key: str) -> tuple[Outcome, dict[str, bytes]] | None:
         try:

@@ -105,6 +105,8 @@ class JobFinished(Event):
     cached: bool = False
     usage: Usage = field(factory=Usage)
     """What this try cost. It has already been counted through `Spent`."""
+    verified: bool | None = None
+    """Whether the job read the very bytes that its key names. The first release did not record it."""
 
 
 @frozen(kw_only=True)

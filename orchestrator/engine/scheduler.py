@@ -6,7 +6,7 @@ Cancel scopes nest: the run (signal, breaker, time budget), each job (timeout, s
 import contextlib
 import math
 from collections import deque
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 
 import anyio
@@ -30,6 +30,9 @@ from workers.contract.workspace import Meter, PreviousResult
 
 _ASK_AGAIN_SECONDS = 0.5
 
+Verify = Callable[[], Awaitable[bool]]
+"""Whether a job that has just ended read what its key names."""
+
 
 @frozen(kw_only=True)
 class Engine:
@@ -43,8 +46,10 @@ class Engine:
     timeout: float = math.inf
     time_budget: float = math.inf
     throttle: Throttle = field(factory=Throttle)
-    fresh_keys: dict[str, str] = field(factory=dict)
-    """The key of each job that this attempt really ran, with its key in the cache."""
+    watch: Callable[[Job], Awaitable[Verify]] | None = None
+    """Called before each job, if what the jobs read can change. Only a result that it verifies is ever cached."""
+    fresh_keys: set[str] = field(factory=set)
+    """The key of each job that this attempt really ran."""
 
     async def execute(self, steps: Sequence[Step], breaker: Breaker | None = None) -> None:
         """Run until every step is done or `run.state.stop` says why not. Jobs that failed before are tried again."""
@@ -138,7 +143,9 @@ class _Scheduler:
         if result and (job.key in engine.fresh_keys or self._still_stands(job, result.outcome)):
             self._conclude(entry, result.outcome)
         elif job.cacheable and engine.read_cache and (hit := self._cached(job)):
-            self._run.record(events.JobFinished(job=job.id, source=job.source, key=job.key, outcome=hit, cached=True))
+            self._run.record(
+                events.JobFinished(job=job.id, source=job.source, key=job.key, outcome=hit, cached=True, verified=True)
+            )
             self._conclude(entry, hit)
         else:
             self._agenda.queue(entry)
@@ -202,10 +209,12 @@ class _Scheduler:
 
         async def store(outcome: Outcome) -> None:
             nonlocal is_stored
-            await self._store(job, outcome, self._run.elapsed - began, sum(spends, Usage()))
+            verified = verify is None or await verify()
+            await self._store(job, outcome, self._run.elapsed - began, sum(spends, Usage()), verified=verified)
             is_stored = True
             self._end(entry, outcome)
 
+        verify = await self._engine.watch(job) if self._engine.watch else None
         self._run.record(events.JobStarted(job=job.id, source=job.source))
         began = self._run.elapsed
         try:
@@ -231,15 +240,21 @@ class _Scheduler:
     def _previous(self, job: Job) -> PreviousResult | None:
         return self._engine.cache.previous(job.incremental) if job.incremental and self._engine.read_cache else None
 
-    async def _store(self, job: Job, outcome: Outcome, seconds: float, usage: Usage) -> None:
+    async def _store(self, job: Job, outcome: Outcome, seconds: float, usage: Usage, *, verified: bool) -> None:
         result = events.JobFinished(
-            job=job.id, source=job.source, key=job.key, outcome=outcome, seconds=round(seconds, 3), usage=usage
+            job=job.id,
+            source=job.source,
+            key=job.key,
+            outcome=outcome,
+            seconds=round(seconds, 3),
+            usage=usage,
+            verified=verified,
         )
         self._run.record(result)
-        self._engine.fresh_keys[job.key] = job.cache_key
+        self._engine.fresh_keys.add(job.key)
         if outcome.status is Status.COMPLETED:
             self._budget.learn([usage])
-            if job.cacheable and not outcome.files_over_limit:
+            if job.cacheable and verified and not outcome.files_over_limit:
                 self._engine.cache.put(evolve(result, key=job.cache_key), self._job_folder(job), job.incremental)
         if self._breaker:
             # Not only once it is settled: another job could start while the journal is being synced.

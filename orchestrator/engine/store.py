@@ -86,7 +86,8 @@ class Store:
 
     @property
     def cache(self) -> ResultCache:
-        return ResultCache(self.root / "cache" / "v1")
+        """Any entry of `v1` may be about a file that was edited while its job ran, so none of them is read."""
+        return ResultCache(self.root / "cache" / "v2")
 
     def prepare(self, target: Path | None = None) -> None:
         """Fail now, before any work, if nothing could be stored."""

@@ -31,6 +31,8 @@ from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import settings_of
 from orchestrator.runs.session import Extensions, Notes, Session, existing_folder, user_name
 from orchestrator.target import tree_watch
+from orchestrator.target.inventory import Inventory
+from orchestrator.target.outputs import note_outputs, outputs_of
 from sandbox.base.errors import UsageError
 from sandbox.base.text import counted
 from sandbox.redaction import redact
@@ -55,12 +57,16 @@ async def advance(session: Session, run: Run, surface: Surface | None = None) ->
     agent = panel_agent(settings, session.extensions)
     _refuse_lost_epoch(run.state)
     surface = surface or await _read_again(session, run.state, root)
+    was_cut_short = not run.state.ended
     with session.attempt(run, settings, budget_limits(settings, agent)) as engine:
         run.note(HALT, None)
         if (prior_step := step_id(PRIOR_EPOCH, StepKind.REVIEW)) not in run.state.steps:
             run.record(events.StepPlanned(step=prior_step, outcome=run.state.note(PRIOR, Outcome)))
         try:
             _enter_epoch(run, surface)
+            if inventory := surface.tree.inventory:
+                note_outputs(run, root, inventory.destinations)
+                _drop_unverified(run, inventory, was_cut_short=was_cut_short)
             if await ready_agent(engine, agent, settings, surface.tree.root):
                 run.note(HALT, await _loop(session, engine, agent, root, surface))
         except anyio.get_cancelled_exc_class():
@@ -76,10 +82,18 @@ def _refuse_lost_epoch(state: RunState) -> None:
         raise UsageError("the journal of a past epoch is damaged; start a new panel, which reuses cached results")
 
 
+def _drop_unverified(run: Run, inventory: Inventory, *, was_cut_short: bool) -> None:
+    """What a closed epoch found is kept in any case, for the next to rule on."""
+    steps = steps_in(run.state, len(epochs_of(run.state)), *StepKind)
+    results = [result for step in steps for result in run.state.finished(step)]
+    if keys := tree_watch.unverified(run.state, results, inventory, was_cut_short=was_cut_short):
+        run.record(events.StepsDropped(steps=(), void_keys=keys))
+
+
 async def _read_again(session: Session, state: RunState, root: Path) -> Surface:
     """Taking the whole change back is one way to fix an issue, so once there is one, the surface may be empty."""
     subject = charter_of(state).subject
-    surface = await read_surface(session, root, subject, settings_of(state))
+    surface = await read_surface(session, root, subject, settings_of(state), outputs_of(state))
     if not ledger_of(state, all_steps(state)).issues:
         refuse_if_empty(surface, subject.mode)
     return surface
@@ -144,9 +158,8 @@ async def _run_epoch(session: Session, engine: Engine, agent: Agent, surface: Su
     # This epoch reads the tree as the user has left it. Only a change that a worker may have made stays on record.
     if tree_watch.change_of(run.state).excused:
         run.note(tree_watch.TREE_CHANGE, None)
-    await engine.execute(plan.steps(scans), plan.breaker())
-    if surface.tree.fingerprint and tree_watch.change_of(run.state).excused:
-        await tree_watch.check_target(engine, surface.tree.root, surface.tree.fingerprint)
+    async with tree_watch.watching(engine, surface.tree.inventory) as watched:
+        await watched.execute(plan.steps(scans), plan.breaker())
 
 
 async def _ask_gate(run: Run, gate: Gate, issues: Sequence[Issue]) -> Decision:

@@ -63,7 +63,7 @@ def shard(surface: Surface, number: int, mode: Mode) -> str:
     """One shard's text, after the names of the files that it lacks. `number` counts from 0."""
     own, count = surface.shards[number], len(surface.shards)
     elsewhere = sorted({patch.path for patch in surface.patches}.difference(own.files))
-    left_out = (f"{each.file}: {each.reason} {each.detail}".strip() for each in surface.omitted)
+    left_out = (f"{each.file}: {each.reason} {each.detail}".strip() for each in surface.not_shown)
     title = "The surface" if count == 1 else f"The surface, part {number + 1} of {count}"
     text = prompts.untrusted(own.text) or "No text differs from the base."
     return prompts.joined(

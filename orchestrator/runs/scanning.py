@@ -29,6 +29,8 @@ def plan_scan(
     if any(outcome.status is Status.FAILED for outcome in state.outcomes(feeders)):
         return Outcome.failed(f"it needs the results of {scanner.after}, which failed")
     results = [result for feeder in feeders for result in state.finished(feeder)]
+    # What is made from an unverified result is unverified too, so it gets a key that no later attempt will ask for.
+    unverified = [(folder.run_id, result.at) for result in results if result.verified is False]
     return scanner_jobs(
         scanner,
         target,
@@ -37,5 +39,5 @@ def plan_scan(
         timeout=settings_of(state).timeout,
         skill=skill,
         inputs=[folder.job_folder(result.job) / name for result in results for name in result.outcome.artifacts],
-        inputs_key=digest([(result.key, result.outcome.files_over_limit) for result in results]),
+        inputs_key=digest([(result.key, result.outcome.files_over_limit) for result in results], unverified),
     )

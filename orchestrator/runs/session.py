@@ -45,6 +45,8 @@ class Extensions:
     client: "Client | None" = None
     logins: Mapping[str, str] = field(factory=dict, repr=False)
     """The `user:password` that was given in a batch's git URL, by the URL without it."""
+    outputs: tuple[Path, ...] = ()
+    """Where the report will be written."""
 
 
 @frozen(kw_only=True)

@@ -51,7 +51,8 @@ def prune(store: Store, retention: Retention, *, dry_run: bool) -> Pruned:
                 remove_tree(folder.path)
         finally:
             os.close(lock)
-    stale = [entry for entry in store.cache.folder.glob("*") if _modified(entry) <= now - retention.cache_seconds]
+    entries = store.cache.folder.parent.glob("v*/*")
+    stale = [entry for entry in entries if _modified(entry) <= now - retention.cache_seconds]
     pruned.cache_entries = len(stale)
     if dry_run:
         pruned.stages = sum(not is_locked(yard) for yard in store.stages.glob("*") if yard.is_dir())

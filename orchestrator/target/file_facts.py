@@ -1,7 +1,6 @@
 """What is learnt from reading one file, and a memo that spares reading it again while it has not changed."""
 
 import contextlib
-import hashlib
 import json
 import time
 import zlib
@@ -10,20 +9,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from orchestrator import __version__
-from orchestrator.target.fingerprint import Mark
+from orchestrator.target.fingerprint import Mark, await_later_time
 from sandbox.base.files import read_regular, write_atomically
 from sandbox.base.text import BYTE_ORDER_MARKS, decode
 from skills_index.signals import SIGNALS_VERSION, clues
 from workers.citations.allow_comments import allow_comment_lines
 from workers.contract.paths import SOURCE_SUFFIXES
 from workers.contract.records import digest
-from workers.contract.target import MAX_FILE_BYTES
+from workers.contract.target import MAX_FILE_BYTES, content_hash
 from workers.supply.declared import declared_names
 
 _SNIFF_BYTES = 8000
 _STRAY_NULS = 7
 _VIDEO_STREAM_SYNC_BYTE = b"\x47"
-# A file written within the clock's resolution of our reading it could change again without its times changing.
+# A mark is trusted across runs only once it is this old, which allows for a file server whose clock is behind ours.
 _SETTLED_NANOSECONDS = 2_000_000_000
 
 
@@ -49,7 +48,7 @@ def read_facts(root: Path, path: str, size: int) -> FileFacts:
     return FileFacts(
         binary=False,
         clues=clues_in(path, text),
-        digest=hashlib.sha256(content).hexdigest()[:32],
+        digest=content_hash(content),
         lines=text.count("\n"),
         utf8=text.encode() == content,
         allow_comments=allow_comment_lines(text),
@@ -78,15 +77,16 @@ class FactMemo:
         self._known = self._load()
         self._kept: dict[str, list[list[object]]] = {}
         self._has_learnt = False
-        self._settled_before = time.time_ns() - _SETTLED_NANOSECONDS
+        self._opened = time.time_ns()
 
     def facts(self, path: str, mark: Mark) -> FileFacts:
         known = self._known.get(path)
         if known and known[0] == list(mark):
             self._kept[path] = known
             return FileFacts(*known[1])
+        await_later_time(mark, self._opened)
         facts = read_facts(self._root, path, mark.size)
-        if mark.changed < self._settled_before:
+        if mark.changed < self._opened - _SETTLED_NANOSECONDS:
             self._kept[path] = [list(mark), list(facts)]
             self._has_learnt = True
         return facts

@@ -1,9 +1,9 @@
-"""The state of every path in the target, taken before and after a run to see whether anything changed."""
+"""The state of every path in the target, by which to tell later whether anything has changed."""
 
-import contextlib
 import os
 import stat
-import sys
+import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,9 @@ _GIT_PARTS = ("config", "hooks")
 _PACKAGE_MANAGER_MARKS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 _VIRTUALENV_PARTS = ("lib", "Lib", "lib64", "bin", "Scripts")
 _OUR_SOURCE = os.fspath(Path(__file__).parents[2])
+_SECOND = 1_000_000_000
+# File times come from the kernel's tick, or are whole seconds, and on FAT even ones.
+_FINE_RESOLUTION, _COARSE_RESOLUTION = _SECOND // 50, 2 * _SECOND
 
 
 class Mark(NamedTuple):
@@ -32,21 +35,15 @@ class Fingerprint:
     installed: frozenset[str]
     """Folders that a package manager filled, which are not entered."""
     unlistable: frozenset[str]
+    folder_times: dict[str, int]
+    """The change time of each folder, by its path with a slash at the end. The root's path is empty."""
 
     def differences(self, later: "Fingerprint") -> list[str]:
-        if self.marks == later.marks:
-            return []
-        ours = _own_output_inodes()
-        changed = dict(self.marks.items() ^ later.marks.items())
-        return sorted(path for path, mark in changed.items() if mark.inode not in ours)
+        return [] if self.marks == later.marks else sorted(dict(self.marks.items() ^ later.marks.items()))
 
-    def was_rewritten(self, path: str, later: "Fingerprint") -> bool:
-        """Whether the file's content may have changed, as opposed to its mode or owner alone."""
-        old, new = (each.marks.get(path, Mark(0)) for each in (self, later))
-        return (old.size, old.modified, old.inode) != (new.size, new.modified, new.inode)
-
-    def modes_differ(self, later: "Fingerprint") -> bool:
-        return any(later.marks.get(path, mark).mode != mark.mode for path, mark in self.marks.items())
+    def modes_differ(self, later: "Fingerprint", paths: Iterable[str]) -> bool:
+        pairs = ((self.marks.get(path), later.marks.get(path)) for path in paths)
+        return any(old and new and old.mode != new.mode for old, new in pairs)
 
 
 def mark_of(status: os.stat_result) -> Mark:
@@ -55,14 +52,39 @@ def mark_of(status: os.stat_result) -> Mark:
     return Mark(status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
+def current_mark(root: Path, path: str) -> Mark | None:
+    try:
+        return mark_of(os.lstat(f"{root}/{path}"))
+    except OSError:
+        return None
+
+
+def was_moved(root: Path, folder: str, change_time: int) -> bool:
+    """Moving a folder away and back leaves its files' marks alone. Adding or removing a file sets both of its times."""
+    try:
+        status = os.lstat(f"{root}/{folder}")
+    except OSError:
+        return True
+    return status.st_ctime_ns not in (change_time, status.st_mtime_ns)
+
+
+def await_later_time(mark: Mark, taken_by: int) -> None:
+    """Wait until a write would change the mark, which one within the same tick as the last write may not."""
+    resolution = _FINE_RESOLUTION if mark.changed % _SECOND else _COARSE_RESOLUTION
+    # A file server's clock may be far ahead of ours.
+    if (wait := min(mark.changed, taken_by) + resolution - time.time_ns()) > 0:
+        time.sleep(wait / _SECOND)
+
+
 def take_fingerprint(root: Path) -> Fingerprint:
     """Links are never followed, and nothing is opened."""
     marks = {"": mark_of(root.stat())} if root.exists() else {}
     installed, unlistable = set(), set()
-    folders = [""]
+    folders, folder_times = [""], {}
     while folders:
         folder = folders.pop()
         try:
+            folder_times[folder] = os.lstat(f"{root}/{folder}").st_ctime_ns
             with os.scandir(f"{root}/{folder}") as listing:
                 entries = [entry for entry in listing if _is_watched(folder, entry)]
         except OSError:
@@ -81,7 +103,7 @@ def take_fingerprint(root: Path) -> Fingerprint:
                 installed.add(path)
             elif stat.S_ISDIR(mark.mode):
                 folders.append(f"{path}/")
-    return Fingerprint(marks, frozenset(installed), frozenset(unlistable))
+    return Fingerprint(marks, frozenset(installed), frozenset(unlistable), folder_times)
 
 
 def _is_watched(folder: str, entry: os.DirEntry[str]) -> bool:
@@ -95,12 +117,3 @@ def _is_installed(entry: os.DirEntry[str]) -> bool:
     if entry.name == "node_modules":
         return any(os.path.lexists(f"{entry.path}/{mark}") for mark in _PACKAGE_MANAGER_MARKS)
     return entry.name in _VIRTUALENV_PARTS and os.path.lexists(Path(entry.path).with_name("pyvenv.cfg"))
-
-
-def _own_output_inodes() -> set[int]:
-    """`orchestrate run . 2> log` changes the tree, but no worker did that."""
-    inodes = set()
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError, ValueError, AttributeError):
-            inodes.add(os.fstat(stream.fileno()).st_ino)
-    return inodes

@@ -4,16 +4,19 @@ import contextlib
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import anyio.from_thread
 import anyio.to_thread
 from attrs import frozen
 
+from orchestrator.engine.cache import ResultCache
 from orchestrator.target.file_facts import FactMemo, FileFacts
 from orchestrator.target.fingerprint import Fingerprint, Mark, mark_of, take_fingerprint
 from orchestrator.target.listing import Listing, list_target
+from orchestrator.target.outputs import as_output, destinations
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE
 from sandbox.base.globs import gitignore
@@ -33,12 +36,21 @@ class Inventory:
     """For each signal that is present, the files that show it and how."""
     allow_comments: tuple[tuple[str, int], ...]
     notices: tuple[str, ...]
+    marks: Mapping[str, Mark]
+    """What each of the target's files had before it was read."""
+    destinations: frozenset[str]
+    """The paths that this command writes to. They are no part of the target."""
+    take_again: Callable[[], Awaitable["Inventory"]]
 
 
-async def take_inventory(root: Path, pool: Pool, *, memo_folder: Path, exclude: Sequence[str] = ()) -> Inventory:
+async def take_inventory(
+    root: Path, pool: Pool, *, memo_folder: Path, exclude: Sequence[str] = (), outputs: Collection[Path] = ()
+) -> Inventory:
     fingerprint = await anyio.to_thread.run_sync(take_fingerprint, root, abandon_on_cancel=True)
     listing = await list_target(root, fingerprint, pool)
-    return await anyio.to_thread.run_sync(_read_all, root, fingerprint, listing, memo_folder, exclusion(exclude))
+    again = partial(take_inventory, root, pool, memo_folder=memo_folder, exclude=exclude, outputs=outputs)
+    read_all = partial(_read_all, ours=destinations(root, fingerprint, outputs), take_again=again)
+    return await anyio.to_thread.run_sync(read_all, root, fingerprint, listing, memo_folder, exclusion(exclude))
 
 
 def exclusion(patterns: Sequence[str]) -> Callable[[str], bool]:
@@ -51,8 +63,16 @@ def exclusion(patterns: Sequence[str]) -> Callable[[str], bool]:
 
 
 def _read_all(
-    root: Path, fingerprint: Fingerprint, listing: Listing, memo_folder: Path, is_excluded: Callable[[str], bool]
+    root: Path,
+    fingerprint: Fingerprint,
+    listing: Listing,
+    memo_folder: Path,
+    is_excluded: Callable[[str], bool],
+    *,
+    ours: frozenset[str],
+    take_again: Callable[[], Awaitable[Inventory]],
 ) -> Inventory:
+    marks, reports = {}, ResultCache(memo_folder).report_hashes()
     memo, closed = FactMemo(memo_folder, root), tuple(_closed_to_workers(root, fingerprint))
     files, omitted, allow_comments = [], list(listing.omitted), list[tuple[str, int]]()
     clues: dict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -63,13 +83,16 @@ def _read_all(
         if is_excluded(path):
             omitted.append(Omission(file=path, reason=OmissionReason.EXCLUDED))
             continue
-        facts = _read(memo, path, mark, closed)
+        facts = as_output(path) if path in ours else _read(memo, path, mark, closed)
+        if isinstance(facts, FileFacts) and facts.digest in reports:
+            facts = as_output(path)
         if isinstance(facts, Omission):
             omitted.append(facts)
             continue
         for signal, evidence in facts.clues:
             clues[signal].append((path, evidence))
         if facts.digest and mark:
+            marks[path] = mark
             files.append(TargetFile(path, facts.digest, mark.size, facts.lines, facts.utf8))
             allow_comments += [(path, line) for line in facts.allow_comments]
         else:
@@ -82,6 +105,9 @@ def _read_all(
         clues=dict(clues),
         allow_comments=tuple(allow_comments),
         notices=tuple(listing.notices),
+        marks=marks,
+        destinations=ours,
+        take_again=take_again,
     )
 
 

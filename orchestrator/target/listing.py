@@ -1,12 +1,16 @@
 """Which paths belong to the target: what git tracks or would add, or everything in a plain folder."""
 
 import itertools
+import os
 import stat
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import platformdirs
 from attrs import define, field
 
 from orchestrator.target.fingerprint import Fingerprint
+from sandbox.base.files import is_file
 from workers.contract.outcome import Omission, OmissionReason
 from workers.contract.pool import Pool
 from workers.git.command import fields
@@ -42,14 +46,37 @@ def stalling_file(fingerprint: Fingerprint) -> str | None:
     return None
 
 
+def ignored_by(omitted: Iterable[Omission]) -> Callable[[str], bool]:
+    """Whether a path that git does not track is among the ignored ones, or lies beneath one."""
+    ignored = {each.file.rstrip("/") for each in omitted if each.reason is OmissionReason.IGNORED}
+
+    def is_ignored(path: str) -> bool:
+        names = path.split("/")
+        if not ignored or names[0] == ".git":
+            return False
+        return not ignored.isdisjoint([".", *itertools.accumulate(names, "{}/{}".format)])
+
+    return is_ignored
+
+
+async def ignore_options(git: Git) -> list[str]:
+    """For `git ls-files`. Our git runs without the user's configuration, so their own ignore file is looked up here."""
+    home, folder = Path.home(), platformdirs.user_config_path("git")
+    chosen, ignores = os.environ.get("GIT_CONFIG_GLOBAL"), folder / "ignore"
+    for file in filter(is_file, [Path(chosen).absolute()] if chosen else [folder / "config", home / ".gitconfig"]):
+        asked = ("config", "--file", os.fspath(file), "--includes", "--path", "--get", "core.excludesFile")
+        if named := (await git.attempt(*asked, env={"HOME": os.fspath(home)})).stdout.strip():
+            ignores = Path(os.fsdecode(named))
+    # The later option wins, as the repository's own rules must.
+    return [*([f"--exclude-from={ignores}"] if is_file(ignores) else []), "--exclude-standard"]
+
+
 def _add_the_unmentioned(listing: Listing, fingerprint: Fingerprint) -> None:
     """Git passes over special files in silence, and whatever a doctored index tells it to."""
-    ignored = {each.file.rstrip("/") for each in listing.omitted if each.reason is OmissionReason.IGNORED}
+    is_ignored = ignored_by(listing.omitted)
 
     def counts(path: str) -> bool:
-        names = path.split("/")
-        is_ignored = ignored and not ignored.isdisjoint([".", *itertools.accumulate(names, "{}/{}".format)])
-        return ".git" not in names and not is_ignored
+        return ".git" not in path.split("/") and not is_ignored(path)
 
     unlisted = fingerprint.marks.keys() - listing.paths
     listing.paths.update(path for path in unlisted if not stat.S_ISDIR(fingerprint.marks[path].mode) and counts(path))
@@ -92,7 +119,7 @@ async def _ask(git: Git) -> tuple[dict[str, str], list[str], list[str]]:
     """Tracked paths with their modes, untracked ones, and the topmost ignored ones."""
     staged = fields(await git.output("ls-files", "-z", "--stage"))
     tracked = {line.partition("\t")[2]: line.partition(" ")[0] for line in staged}
-    others = ("ls-files", "-z", "--others", "--exclude-standard")
+    others = ("ls-files", "-z", "--others", *await ignore_options(git))
     untracked = fields(await git.output(*others))
     ignored = fields(await git.output(*others, "--ignored", "--directory")) if tracked or untracked else []
     return tracked, untracked, ignored

@@ -64,7 +64,7 @@ async def test_only_changed_files_are_read_and_the_results_of_the_others_stand(r
 @pytest.mark.parametrize("cause", ["no_cache", "new version", "damaged pointer", "forgotten result"])
 async def test_every_file_is_read_without_a_previous_result_to_trust(reader, tmp_path, cause):
     reader.version += cause == "new version"
-    for entry in (tmp_path / "state/cache/v1").iterdir():
+    for entry in (tmp_path / "state/cache/v2").iterdir():
         if entry.name.startswith("latest-") and cause == "damaged pointer":
             entry.write_bytes(entry.read_bytes().replace(b"quiet", b"quite"))
         elif not entry.name.startswith("latest-") and cause == "forgotten result":

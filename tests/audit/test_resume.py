@@ -146,4 +146,4 @@ async def test_resume_makes_up_for_a_file_that_was_changed_and_changed_back(tmp_
         write_files(target, {"a.py": PICKLE})
         resumed = await orchestrator.resume()
     assert (places(resumed), len(agent.calls)) == ({("a.py", 5)}, calls)
-    assert any(f"modified during the run ({moved})" in notice for notice in resumed.notices)
+    assert any(f"modified during the run ({moved})" in notice for notice in resumed.notices) is (moved == "a.py")

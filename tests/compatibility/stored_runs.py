@@ -54,10 +54,10 @@ def main(kept):
         shutil.copytree(store.root / "runs", kept / "runs")
         relocate(kept, folder, PLACE)
         (kept / "report.json").write_text(audit.to_json().replace(str(folder), str(PLACE)))
-        (kept / "cache/v1").mkdir(parents=True)
+        (cache := kept / "cache" / store.cache.folder.name).mkdir(parents=True)
         key = store.find(audit.run_id).load().results["57.sbom.0"].key
         for entry in store.cache.folder.glob(f"{key}*"):
-            shutil.copy(entry, kept / "cache/v1")
+            shutil.copy(entry, cache)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -60,7 +61,22 @@ async def test_the_json_report_keeps_its_ids_and_serves_as_input_and_as_baseline
     assert {issue.baseline for issue in report.issues if issue.line == 10} == {"persisting"}
 
 
-def test_the_cache_entry_is_read_with_its_artifact(store, tmp_path):
-    key = min(entry.name for entry in store.cache.folder.iterdir())
-    assert store.cache.get(key, tmp_path / "kept").artifacts == ("sbom.cdx.json",)
-    assert "flask" in (tmp_path / "kept/sbom.cdx.json").read_text()
+def test_the_released_cache_is_not_trusted_and_is_pruned(store, tmp_path):
+    released = store.root / "cache/v1"
+    key = min(entry.name for entry in released.iterdir())
+    assert store.cache.get(key, tmp_path / "kept") is None
+    for entry in released.iterdir():
+        os.utime(entry, (0, 0))
+    orchestrate("prune", "--state-dir", store.root)
+    assert list(released.iterdir()) == []
+
+
+async def test_a_killed_run_does_again_what_may_have_met_an_edit(store):
+    """Its files were written after it began, and it did not live to check them."""
+    folder = folder_of(store, "audit")
+    paid = {job for job, result in folder.load().results.items() if result.usage.tokens}
+    *lines, _ended = folder.journal.read_bytes().splitlines(keepends=True)
+    folder.journal.write_bytes(b"".join(lines))
+    await orchestrator.resume(folder.run_id, state_dir=store.root, agent=Scripted(), token_budget="none")
+    assert paid
+    assert all(folder.load().results[job].verified for job in paid)

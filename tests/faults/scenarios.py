@@ -22,6 +22,11 @@ def arguments(kind, folder):
     return ["batch", *members, "--only", "7,8,24,30,57"]
 
 
+def editable_file(kind, folder):
+    """One that the run reads in place and finds an issue in."""
+    return folder / f"{kind}-target" / ("plain/app.py" if kind == "batch" else "app.py")
+
+
 def script(role, worker, prompt):
     time.sleep(0.1)
     if role == "adjudicator" or worker in ("fp-check", "remediation-advisor"):

@@ -2,7 +2,7 @@
 
 import enum
 import shutil
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from pathlib import Path
 
 from attrs import frozen
@@ -66,6 +66,8 @@ class Job:
     work: Callable[[Workspace], Awaitable[Outcome]]
     """Returns every failure that can be expected as an outcome."""
     target: Path
+    reads: Collection[str] | None = None
+    """The target's files whose content its key names. None stands for all of them."""
     skill: StagedSkill | None = None
     lane: Lane = Lane.CPU
     estimate: Usage | None = None

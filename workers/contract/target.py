@@ -1,5 +1,6 @@
 """The inventory of a target, as every worker sees it."""
 
+import hashlib
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +27,11 @@ class TargetFile:
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+
+def content_hash(content: bytes) -> str:
+    """What `TargetFile.digest` holds."""
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def content_digest(files: Iterable[TargetFile]) -> str:

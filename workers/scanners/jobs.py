@@ -65,6 +65,7 @@ def scanner_jobs(
             key=digest(version, inputs_key, content),
             work=work.run,
             target=target.root,
+            reads=None if len(shard) == len(target.files) else [file.path for file in shard],
             skill=skill,
             cacheable=cacheable,
             timeout=limits.for_job if scanner.is_separable and timeout < math.inf else None,

@@ -16,7 +16,8 @@ class Inventory(Survey):
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         layout = layout_of(target)
         source, tests = lines_in(layout.source), lines_in(layout.tests)
-        left_out = Counter(omission.reason.value for omission in target.omitted)
+        # Reviewers are told this, so it must not change when an ignored file appears.
+        left_out = Counter(omission.reason.value for omission in target.omitted if omission.reason != "ignored")
         return [
             f"{counted(len(target.files), 'text file')}; {counted(source, 'line')} of source and {tests:,} of tests.",
             f"Source lines by language: {_lines_by(language_of, layout.source)}.",

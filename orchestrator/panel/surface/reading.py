@@ -1,7 +1,7 @@
 """Reads the surface of one epoch: what is shown, what is left out and why, and the tree that reviewers read."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from workers.contract.records import digest
 from workers.git.repository import Git
 
 _PathFilter = Callable[[str], bool]
+_TakeInventory = Callable[[], Awaitable[Inventory]]
 
 
 @frozen(kw_only=True)
@@ -36,7 +37,12 @@ class Surface:
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.tree.key, self.shards, self.omitted)
+        return digest(self.tree.key, self.shards, self.not_shown)
+
+    @cached_property
+    def not_shown(self) -> tuple[Omission, ...]:
+        """What reviewers are told of. Ignored files come and go without changing the surface."""
+        return tuple(each for each in self.omitted if each.reason is not OmissionReason.IGNORED)
 
     @cached_property
     def changed_lines(self) -> dict[str, frozenset[int]]:
@@ -49,19 +55,25 @@ class _Comparison(NamedTuple):
     tree: Tree
 
 
-async def read_surface(session: Session, root: Path, subject: Subject, settings: Settings) -> Surface:
+async def read_surface(
+    session: Session, root: Path, subject: Subject, settings: Settings, earlier_outputs: Sequence[Path] = ()
+) -> Surface:
     """Read it as it is now. In a diff mode, `subject` has been through `refs.pinned`."""
     is_excluded = exclusion(settings.exclude)
+    outputs = [*session.extensions.outputs, *earlier_outputs]
+    inventory = partial(take_inventory, root, session.pool, memo_folder=session.store.cache.folder, outputs=outputs)
     if subject.mode is Mode.PATHS:
-        surface = await _of_paths(await _inventory(session, root), subject.paths, is_excluded)
+        surface = await _of_paths(await inventory(), subject.paths, is_excluded)
     else:
-        surface = await _of_diff(session, root, subject, is_excluded)
+        surface = await _of_diff(session, root, subject, is_excluded, inventory)
     return evolve(surface, shards=tuple(shards_of(surface.patches, settings.max_surface_bytes)))
 
 
-async def _of_diff(session: Session, root: Path, subject: Subject, is_excluded: _PathFilter) -> Surface:
+async def _of_diff(
+    session: Session, root: Path, subject: Subject, is_excluded: _PathFilter, inventory: _TakeInventory
+) -> Surface:
     with reviewed_repository(session.pool, root) as git:
-        title, changes, tree = await _compare(session, git, subject)
+        title, changes, tree = await _compare(session, git, subject, inventory)
         shown, omitted = _shown_and_omitted(changes, is_excluded)
         patches = await patches_of(git, shown, session.pool.yard.root)
     omitted += [
@@ -72,10 +84,10 @@ async def _of_diff(session: Session, root: Path, subject: Subject, is_excluded: 
     return Surface(title=title, tree=tree, patches=tuple(patches), omitted=tuple(omitted))
 
 
-async def _compare(session: Session, git: Git, subject: Subject) -> _Comparison:
+async def _compare(session: Session, git: Git, subject: Subject, take: _TakeInventory) -> _Comparison:
     scratch = session.pool.yard.root
     if subject.mode is Mode.WORKING_TREE:
-        inventory = await _inventory(session, git.location.work_tree)
+        inventory = await take()
         changes = await in_working_tree(session.pool, git, subject.base, inventory)
         return _Comparison("the changes in the working tree", changes, tree_in_place(inventory))
     if subject.mode is Mode.STAGED:
@@ -83,10 +95,6 @@ async def _compare(session: Session, git: Git, subject: Subject) -> _Comparison:
     base, head = await commit_range(git, subject)
     title = f"{short(subject.head)} ({short(head)}) against {short(subject.base)} ({short(base)})"
     return _Comparison(title, await between_commits(git, base, head), await tree_of_commit(git, head, scratch))
-
-
-async def _inventory(session: Session, root: Path) -> Inventory:
-    return await take_inventory(root, session.pool, memo_folder=session.store.cache.folder)
 
 
 async def _of_paths(inventory: Inventory, paths: Sequence[str], is_excluded: _PathFilter) -> Surface:

@@ -11,7 +11,6 @@ from attrs import frozen
 
 from orchestrator.panel.surface.changes import index_entries, index_variable
 from orchestrator.panel.surface.versions import EXECUTABLE, GITLINK, PLAIN, SYMLINK, Entry
-from orchestrator.target.fingerprint import Fingerprint
 from orchestrator.target.inventory import Inventory
 from orchestrator.target.revisions import read_blobs
 from sandbox.base.files import real_path
@@ -30,14 +29,14 @@ class Tree:
     key: str
     """Changes whenever any of its files does."""
     paths: tuple[str, ...]
-    fingerprint: Fingerprint | None = None
+    inventory: Inventory | None = None
     """Only for the user's own folder, which could change during the review."""
 
 
 def tree_in_place(inventory: Inventory) -> Tree:
     target = inventory.target
     paths = tuple(file.path for file in target.files)
-    return Tree(root=target.root, key=target.digest, paths=paths, fingerprint=inventory.fingerprint)
+    return Tree(root=target.root, key=target.digest, paths=paths, inventory=inventory)
 
 
 async def tree_of_commit(git: Git, commit: str, scratch: Path) -> Tree:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import anyio.lowlevel
-import platformdirs
 from attrs import evolve
 
 from orchestrator.panel.surface.changes import (
@@ -28,9 +27,10 @@ from orchestrator.panel.surface.versions import (
     without_content,
 )
 from orchestrator.target.inventory import Inventory
-from orchestrator.target.listing import stalling_file
+from orchestrator.target.listing import ignore_options, stalling_file
+from orchestrator.target.outputs import is_output
 from orchestrator.target.revisions import answer, stalling_error
-from sandbox.base.files import is_file, real_path
+from sandbox.base.files import real_path
 from workers.contract.outcome import OmissionReason
 from workers.contract.pool import Pool
 from workers.git.command import fields
@@ -49,7 +49,8 @@ async def in_working_tree(pool: Pool, git: Git, base: str, inventory: Inventory)
     closed = tuple(path for path in unreadable if path.endswith("/"))
     changes = [change for change in await _changes(pool, git, base) if change.new or not change.path.startswith(closed)]
     changes += [FileChange(folder, new=Version(mode=PLAIN, obstacle=OmissionReason.UNREADABLE)) for folder in closed]
-    return sorted(changes, key=lambda change: change.path)
+    ours = inventory.destinations.union(each.file for each in inventory.target.omitted if is_output(each))
+    return sorted((change for change in changes if change.path not in ours), key=lambda change: change.path)
 
 
 async def _changes(pool: Pool, git: Git, base: str) -> list[FileChange]:
@@ -114,19 +115,6 @@ async def _only_line_ends_converted(git: Git, change: FileChange, old_blob: str)
 
 async def _untracked(git: Git) -> list[str]:
     """What the user ignores in every repository, `.env` for one, is no part of their change."""
-    arguments = ["ls-files", "-z", "--others", "--exclude-standard"]
-    if is_file(ignores := await _global_ignore_file(git)):
-        arguments.append(f"--exclude-from={ignores}")
+    listed = await git.output("ls-files", "-z", "--others", *await ignore_options(git))
     # A repository inside this one is listed as a folder, with a slash.
-    return [path.rstrip("/") for path in fields(await git.output(*arguments))]
-
-
-async def _global_ignore_file(git: Git) -> Path:
-    """Our git runs without the user's configuration, so this one setting is looked up in it."""
-    home, folder = Path.home(), platformdirs.user_config_path("git")
-    ignores = folder / "ignore"
-    for file in filter(is_file, (folder / "config", home / ".gitconfig")):
-        asked = ("config", "--file", os.fspath(file), "--includes", "--path", "--get", "core.excludesFile")
-        if named := (await git.attempt(*asked, env={"HOME": os.fspath(home)})).stdout.strip():
-            ignores = Path(os.fsdecode(named))
-    return ignores
+    return [path.rstrip("/") for path in fields(listed)]
