@@ -34,7 +34,7 @@ class WeaknessMatch(enum.IntEnum):
     SAME = 3
 
 
-# What a weakness_match adds when both claims have a line, and when one of them has none.
+# What a match of weaknesses adds when both claims have a line, and when one of them has none.
 _PLACED_BONUS = {
     WeaknessMatch.OTHER: -0.2,
     WeaknessMatch.UNKNOWN: 0.0,
@@ -64,19 +64,19 @@ class Thresholds:
 def affinity(one: Claim, other: Claim, thresholds: Thresholds) -> float:
     if _exclude_each_other(one, other):
         return _NEVER
-    wording, kin = _shared_wording(one, other), weakness_match(one, other)
+    wording, related = _shared_wording(one, other), weakness_match(one, other)
     if one.line is None or other.line is None:
         same_file = _SAME_FILE_BONUS if one.file and other.file else 0.0
-        return wording + _UNPLACED_BONUS[kin] + same_file - thresholds.unplaced
+        return wording + _UNPLACED_BONUS[related] + same_file - thresholds.unplaced
     distance: float = abs(one.line - other.line)
-    if kin is WeaknessMatch.SAME and one.scope and one.scope == other.scope:
+    if related is WeaknessMatch.SAME and one.scope and one.scope == other.scope:
         # In one function, one source cites where a query is built and another where it is run.
         distance /= _SCOPE_FACTOR
     elif one.scope and other.scope and one.scope != other.scope:
         distance *= _SCOPE_FACTOR
     elif distance <= _FARTHEST_OVERLAP and max(one.line, other.line) <= min(one.end_line, other.end_line):
         distance /= _OVERLAP_FACTOR
-    return wording + _PLACED_BONUS[kin] - thresholds.placed - thresholds.per_line * distance
+    return wording + _PLACED_BONUS[related] - thresholds.placed - thresholds.per_line * distance
 
 
 def weakness_match(one: Claim, other: Claim) -> WeaknessMatch:
