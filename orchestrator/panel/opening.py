@@ -15,7 +15,7 @@ from orchestrator.panel.gate import gate_for
 from orchestrator.panel.notes import CHARTER, PRIOR, Charter
 from orchestrator.panel.personas.files import PANEL_FILES, PERSONA_FILES
 from orchestrator.panel.personas.grants import user_grants
-from orchestrator.panel.personas.seating import seat
+from orchestrator.panel.personas.selection import select_personas
 from orchestrator.panel.prior import read_prior
 from orchestrator.panel.subject import KEYWORDS, Mode, Subject, subject_of
 from orchestrator.panel.surface.reading import Surface, read_surface
@@ -80,7 +80,7 @@ async def open_panel(
         else:
             subject, files = await _pinned_with_base_files(session, root, subject, notices.append)
         settings = _with_panel_defaults(load_settings(options, files.get))
-        charter = Charter(subject=subject, personas=tuple(seat(files, settings, notices.append)))
+        charter = Charter(subject=subject, personas=tuple(select_personas(files, settings, notices.append)))
         surface = await read_surface(session, root, subject, settings)
         refuse_if_empty(surface, subject.mode)
         yield Opening(

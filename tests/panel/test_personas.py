@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from orchestrator.panel.personas.grants import grants_of
 from orchestrator.panel.personas.persona import MANDATES
-from orchestrator.panel.personas.seating import seat
+from orchestrator.panel.personas.selection import select_personas
 from orchestrator.settings.table import Settings
 from sandbox.base.errors import UsageError
 from tests.support.repos import commit, git, write_files
@@ -49,7 +49,7 @@ YAML = "personas:\n  - name: dba\n    grounding: Mind the locks.\n    model: opu
 
 def seated(files, notices=None, **settings):
     encoded = {name: text if isinstance(text, bytes) else text.encode() for name, text in files.items()}
-    return seat(encoded, Settings(**settings), ([] if notices is None else notices).append)
+    return select_personas(encoded, Settings(**settings), ([] if notices is None else notices).append)
 
 
 def names(files, **settings):

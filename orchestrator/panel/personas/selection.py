@@ -1,4 +1,4 @@
-"""Who sits on the panel: the declared or the default personas, those that were picked, and the two fixed seats."""
+"""A panel's personas: the declared or the default ones, those that were picked, and the two that are always there."""
 
 import re
 from collections import Counter
@@ -19,18 +19,20 @@ _MAX_NAME_LENGTH = 100
 _DEFAULTS = tuple(Persona(name=name, mandate=mandate) for name, mandate in MANDATES.items())
 
 
-def seat(files: Mapping[str, bytes], settings: Settings, notify: Callable[[str], None]) -> list[Persona]:
+def select_personas(files: Mapping[str, bytes], settings: Settings, notify: Callable[[str], None]) -> list[Persona]:
     declared = _checked(declared_personas(files, notify))
-    seated = _picked(declared, settings.personas) if settings.personas else list(declared or _DEFAULTS)
+    selected = _picked(declared, settings.personas) if settings.personas else list(declared or _DEFAULTS)
     for word in ALWAYS_INCLUDED:
-        if not any(word in _slug(persona.name) for persona in seated):
-            seated.append(next(persona for persona in (*declared, *_DEFAULTS) if word in _slug(persona.name)))
-    if settings.quorum and settings.quorum > len(seated):
-        raise UsageError(f"--quorum {settings.quorum} is more than the {len(seated)} personas of this panel; lower it")
-    for persona in seated:
+        if not any(word in _slug(persona.name) for persona in selected):
+            selected.append(next(each for each in (*declared, *_DEFAULTS) if word in _slug(each.name)))
+    if settings.quorum and settings.quorum > len(selected):
+        raise UsageError(
+            f"--quorum {settings.quorum} is more than the {len(selected)} personas of this panel; lower it"
+        )
+    for persona in selected:
         if refused := refused_rules(settings, persona):
             notify(f"{persona.origin} cannot grant {persona.name} {', '.join(refused)}; only --allow-tools can.")
-    return seated
+    return selected
 
 
 def _checked(personas: list[Persona]) -> list[Persona]:
