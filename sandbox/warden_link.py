@@ -81,10 +81,13 @@ class WardenLink:
     def hang_up(self) -> None:
         if self._worker:
             tree.signal_group(self._worker, signal.SIGKILL)
-        self._line.close()
+        # Closing would not do, if the host has forked and so left a copy of our end open.
+        with contextlib.suppress(OSError):
+            self._line.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         self.hang_up()
+        self._line.close()
         try:
             # Left to end by itself, the pair leaves no zombie behind in a container that has no init.
             self._process.wait(_EXIT_SECONDS)
