@@ -11,7 +11,7 @@ from workers.contract.job import Job
 
 
 @frozen(eq=False)
-class Entry:
+class OpenJob:
     step: str
     job: Job
     questioned: tuple[Finding, ...] = ()
@@ -27,7 +27,7 @@ class Agenda:
             self._ranks[step.id] = (not step.goes_first, position)
         self._unplanned = list(steps)
         self._open_jobs: dict[str, int] = {}
-        self.waiting: list[Entry] = []
+        self.waiting: list[OpenJob] = []
         """Second looks, then the steps that go first, then the rest in the order of the plan."""
 
     def plannable(self) -> Iterator[Step]:
@@ -38,11 +38,11 @@ class Agenda:
                 self._open_jobs[step.id] = 0
                 yield step
 
-    def open(self, entry: Entry) -> None:
+    def open(self, entry: OpenJob) -> None:
         self._open_jobs[entry.step] += 1
 
-    def queue(self, entry: Entry) -> None:
+    def queue(self, entry: OpenJob) -> None:
         bisect.insort(self.waiting, entry, key=lambda each: (not each.questioned, self._ranks[each.step]))
 
-    def close(self, entry: Entry) -> None:
+    def close(self, entry: OpenJob) -> None:
         self._open_jobs[entry.step] -= 1

@@ -47,7 +47,7 @@ class _Reservation:
 
 @define
 class Budget:
-    """Budgets nest: a batch's is the parent of each target's, and is charged with it."""
+    """Budgets nest: one that several runs share is the parent of each run's own, and is charged with it."""
 
     limits: Limits = field(factory=Limits)
     spent: Usage = field(factory=Usage)

@@ -14,7 +14,7 @@ import anyio.abc
 from attrs import evolve, field, frozen
 
 from orchestrator.engine import events
-from orchestrator.engine.agenda import Agenda, Entry
+from orchestrator.engine.agenda import Agenda, OpenJob
 from orchestrator.engine.budget import Admission, Budget
 from orchestrator.engine.cache import ResultCache
 from orchestrator.engine.plan import Breaker, Step, Throttle
@@ -89,8 +89,8 @@ class _Scheduler:
         self._engine, self._run, self._pool, self._budget = engine, engine.run, engine.pool, engine.budget
         self._agenda = Agenda(steps)
         self._breaker = breaker
-        self._running: set[Entry] = set()
-        self._ended: deque[tuple[Entry, Outcome | None]] = deque()
+        self._running: set[OpenJob] = set()
+        self._ended: deque[tuple[OpenJob, Outcome | None]] = deque()
         self._awaiting_look: list[Finding] = []
 
     async def work(self) -> None:
@@ -125,7 +125,7 @@ class _Scheduler:
         jobs, outcome = ((), planned) if isinstance(planned, Outcome) else (planned, None)
         self._record_plan(events.StepPlanned(step=step.id, jobs=tuple(map(_as_planned, jobs)), outcome=outcome))
         for job in jobs:
-            self._enter(Entry(step.id, job))
+            self._enter(OpenJob(step.id, job))
         if outcome and self._breaker:
             certain, questioned = self._breaker.split(self._run.state, outcome)
             self._trip([*certain, *questioned])
@@ -135,7 +135,7 @@ class _Scheduler:
         if known is None or evolve(known, at=0.0) != plan:
             self._run.record(plan)
 
-    def _enter(self, entry: Entry) -> None:
+    def _enter(self, entry: OpenJob) -> None:
         """Take the job's result from the journal or the cache, or else queue it."""
         job, engine = entry.job, self._engine
         self._agenda.open(entry)
@@ -151,7 +151,7 @@ class _Scheduler:
             self._agenda.queue(entry)
 
     def _still_stands(self, job: Job, outcome: Outcome) -> bool:
-        """Later jobs read a scanner's artifacts. A paid job is not worth repeating for its own."""
+        """Later jobs read a free job's artifacts. A paid job is not worth repeating for its own."""
         kept = (self._job_folder(job) / name for name in outcome.artifacts)
         # An empty file is what a loss of power leaves.
         whole = job.estimate is not None or all(file.is_file() and file.stat().st_size for file in kept)
@@ -171,7 +171,7 @@ class _Scheduler:
                     self._start(entry, tasks)
                     lanes = self._pool.lanes_with_room()
 
-    def _start(self, entry: Entry, tasks: anyio.abc.TaskGroup) -> None:
+    def _start(self, entry: OpenJob, tasks: anyio.abc.TaskGroup) -> None:
         self._pool.take(entry.job.lane)
         if entry.job.estimate:
             self._budget.reserve(entry.job.id, entry.job.estimate)
@@ -189,7 +189,7 @@ class _Scheduler:
             self._engine.stop_for_budget()
         return admission
 
-    async def _perform(self, entry: Entry) -> None:
+    async def _perform(self, entry: OpenJob) -> None:
         """Journal the result from here, so that one which was paid for is kept even if the run is being cancelled.
 
         The job's slot is free once its result is on disk, while this task goes on to remove its stage.
@@ -233,7 +233,7 @@ class _Scheduler:
         if not is_stored:
             self._end(entry, None)
 
-    def _end(self, entry: Entry, outcome: Outcome | None) -> None:
+    def _end(self, entry: OpenJob, outcome: Outcome | None) -> None:
         self._ended.append((entry, outcome))
         self._pool.announce_change()
 
@@ -262,7 +262,7 @@ class _Scheduler:
             self._trip(certain)
         await self._run.journal.sync()
 
-    def _settle(self, entry: Entry, outcome: Outcome | None) -> None:
+    def _settle(self, entry: OpenJob, outcome: Outcome | None) -> None:
         self._running.remove(entry)
         self._release(entry)
         if outcome is None:
@@ -273,11 +273,11 @@ class _Scheduler:
             self._engine.throttle.observe(outcome)
         self._conclude(entry, outcome)
 
-    def _release(self, entry: Entry) -> None:
+    def _release(self, entry: OpenJob) -> None:
         self._budget.release(entry.job.id)
         self._pool.release(entry.job.lane)
 
-    def _conclude(self, entry: Entry, outcome: Outcome) -> None:
+    def _conclude(self, entry: OpenJob, outcome: Outcome) -> None:
         if self._breaker:
             certain, questioned = self._breaker.split(self._run.state, outcome)
             self._trip(certain)
@@ -294,7 +294,7 @@ class _Scheduler:
         look = evolve(_as_planned(job), questioned=tuple(finding.key for finding in findings))
         self._run.record(evolve(plan, jobs=(*plan.jobs, look)))
         self._awaiting_look += findings
-        self._enter(Entry(step, job, tuple(findings)))
+        self._enter(OpenJob(step, job, tuple(findings)))
 
     def _trip(self, findings: Sequence[Finding]) -> None:
         if self._breaker and not self._breaker.keep_going:
@@ -312,7 +312,7 @@ def _as_planned(job: Job) -> events.PlannedJob:
 
 
 def _jobs_of(step: Step, state: RunState) -> Sequence[Job] | Outcome:
-    """Planning calls a caller's own scanner or agent, which may raise anything."""
+    """Planning calls a caller's own code, which may raise anything."""
     try:
         return step.plan(state)
     except Exception as error:

@@ -11,7 +11,7 @@ from sandbox.base.files import is_file, real_path
 from sandbox.environment import inherited
 from workers.agents.contract import AgentOptions
 from workers.agents.credentials import secrets_among
-from workers.agents.file_version import file_version
+from workers.agents.launching import file_version
 from workers.contract.command_line import CommandLine
 from workers.contract.paths import SOURCE_SUFFIXES
 from workers.contract.workspace import Grants

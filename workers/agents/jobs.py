@@ -17,7 +17,7 @@ from workers.agents.calls import call, stop_if_over_budget
 from workers.agents.contract import Agent, AgentError, Request, Role, tokens_in
 from workers.agents.credentials import known_secrets
 from workers.agents.failures import failure
-from workers.agents.file_version import file_version
+from workers.agents.launching import file_version
 from workers.agents.reading import Reader
 from workers.agents.reformatting import reformat_request, supported_part
 from workers.agents.reply import Reply, parse_reply
@@ -81,7 +81,7 @@ class _Review:
     async def perform(self, workspace: Workspace) -> Outcome:
         # Citations are checked against this tree, even if the reviewer is about to get a copy that it can change.
         target = workspace.target
-        copy_notices = await move_to_a_copy(workspace, self.request.tools) if self.request.tools.may_write else ()
+        copy_notices = await _move_to_a_copy(workspace, self.request.tools) if self.request.tools.may_write else ()
         try:
             answer = await call(self.agent, self._staged_request(workspace), workspace)
         except AgentError as error:
@@ -160,7 +160,7 @@ def _shown(text: str, workspace: Workspace, limit: int = _MAX_ERROR_CHARACTERS) 
     return one_line(workspace.redacted(text[: limit * 20]), limit)
 
 
-async def move_to_a_copy(workspace: Workspace, grants: ToolGrants) -> tuple[str, ...]:
+async def _move_to_a_copy(workspace: Workspace, grants: ToolGrants) -> tuple[str, ...]:
     """Make a copy the workspace's target, and let the granted programs in. Returns a notice if the copy lacks files."""
     original, copy = workspace.target, workspace.stage.work / "tree"
     failed = await anyio.to_thread.run_sync(copy_tree, original, copy, anyio.from_thread.check_cancelled)

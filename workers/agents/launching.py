@@ -1,5 +1,6 @@
 """What the agents that start a program of their own have in common: finding it, its stage, and its end."""
 
+import hashlib
 import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -11,7 +12,6 @@ from sandbox.base.files import MEBIBYTE, user_path
 from sandbox.programs import find_program, search_path
 from sandbox.supervisor import Completed
 from workers.agents.contract import AgentError, Request
-from workers.agents.file_version import file_version
 from workers.agents.toolbox import Toolbox
 from workers.contract.outcome import Reason
 from workers.contract.workspace import Workspace
@@ -101,3 +101,14 @@ def toolbox_for(request: Request, workspace: Workspace) -> Toolbox:
         skill_folder=workspace.skill_file.parent if workspace.skill_file else None,
         passed_variables=workspace.grants.variables,
     )
+
+
+def file_version(file: Path) -> str:
+    """A hash of the content, or the size and time of a file too large to hash on every run. Empty if unreadable."""
+    try:
+        status = file.stat()
+        if status.st_size > MEBIBYTE:
+            return f"{status.st_size}:{status.st_mtime_ns}"
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+    except OSError:
+        return ""

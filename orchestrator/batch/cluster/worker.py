@@ -8,8 +8,7 @@ import anyio
 import anyio.to_thread
 
 from orchestrator.audit.context import Shared
-from orchestrator.batch.cluster.link import POLL_SECONDS, Link
-from orchestrator.batch.cluster.remote_budget import RemoteBudget
+from orchestrator.batch.cluster.link import POLL_SECONDS, Link, RemoteBudget
 from orchestrator.batch.cluster.snapshot import folder_digest, unpack
 from orchestrator.batch.target_audit import Assignment, audit_target, scratch_folder
 from orchestrator.batch.targets import BatchTarget

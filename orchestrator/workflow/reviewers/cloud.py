@@ -13,8 +13,13 @@ from orchestrator.runs.session import Extensions, open_session
 from orchestrator.settings.table import Settings
 from orchestrator.workflow.project import Project
 from orchestrator.workflow.reviewers.contract import Review, Reviewer
-from orchestrator.workflow.reviewers.prompt import MANDATE, VERDICT_INSTRUCTIONS, task_text, without_quotations
-from orchestrator.workflow.reviewers.replies import read_reply
+from orchestrator.workflow.reviewers.exchange import (
+    MANDATE,
+    VERDICT_INSTRUCTIONS,
+    read_reply,
+    task_text,
+    without_quotations,
+)
 from orchestrator.workflow.reviewers.work import work_text
 from sandbox.base.errors import UsageError
 from sandbox.environment import inherited
