@@ -10,6 +10,7 @@ from attrs import evolve
 
 from orchestrator.audit.context import ALONE, AuditContext, Shared, gather_context
 from orchestrator.audit.imports import read_imports
+from orchestrator.audit.newcomers import find_newcomers
 from orchestrator.audit.plan import plan_audit
 from orchestrator.audit.report import audit_report
 from orchestrator.audit.scanners import scanners_for
@@ -27,7 +28,7 @@ from orchestrator.ledger.ledger import load_baseline
 from orchestrator.reports.model import Report
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
 from orchestrator.runs.ledger import is_live_ugly
-from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, SETTINGS, TRUSTED_COMMENTS, settings_of
+from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, NEWCOMERS, SETTINGS, TRUSTED_COMMENTS, settings_of
 from orchestrator.runs.session import Extensions, Notes, Session, existing_folder, open_session
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Settings
@@ -98,6 +99,7 @@ async def advance(session: Session, run: Run, checkout: Path | None = None, shar
         steps = plan_audit(context, run.folder, imported=run.state.note(_IMPORTED, Outcome) or Outcome())
         async with watching(engine, context.inventory) as watched:
             await watched.execute(steps, breaker)
+            run.note(NEWCOMERS, await find_newcomers(run.state, context.inventory, engine.pool) or None)
 
 
 async def _take_stock(

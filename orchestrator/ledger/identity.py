@@ -48,9 +48,9 @@ def assign_ids(
     by_fingerprint = defaultdict(list)
     for position, issue in enumerate(issues):
         if position not in ids:
-            by_fingerprint[fingerprint(_naming_member(issue))].append(position)
+            by_fingerprint[fingerprint(naming_member(issue))].append(position)
     for shared, positions in sorted(by_fingerprint.items()):
-        free = (candidate for candidate in _ids_for(shared) if candidate not in taken)
+        free = (candidate for candidate in ids_for(shared) if candidate not in taken)
         if len(positions) > 1:
             positions.sort(key=lambda position: in_file_order(issues[position]))
         for position in positions:
@@ -61,7 +61,7 @@ def assign_ids(
 
 def in_file_order(issue: Issue) -> tuple[object, ...]:
     """A sort key that does not use the id, nor depend on the order of the input."""
-    member = _naming_member(issue)
+    member = naming_member(issue)
     return (
         issue.file or "",
         issue.line or 0,
@@ -72,7 +72,7 @@ def in_file_order(issue: Issue) -> tuple[object, ...]:
     )
 
 
-def _naming_member(issue: Issue) -> Finding:
+def naming_member(issue: Issue) -> Finding:
     """The member that names the issue. Rulings and severities play no part, so they cannot change an id."""
 
     def order(member: Finding) -> tuple[object, ...]:
@@ -86,6 +86,7 @@ def _content(finding: Finding) -> tuple[str, ...]:
     return finding.source or "", finding.claim_class or "", finding.title, finding.cwe or "", finding.quote or ""
 
 
-def _ids_for(shared: str) -> Iterator[str]:
+def ids_for(shared: str) -> Iterator[str]:
+    """The ids of the issues that share a fingerprint, in order."""
     for ordinal in itertools.count():
         yield text_digest(f"{shared}\n{ordinal}", _ID_LENGTH)

@@ -18,6 +18,7 @@ from orchestrator.ledger.reducer import reduce_findings
 from orchestrator.ledger.saved import is_report, known_issues
 from orchestrator.ledger.suppressions import Suppression
 from orchestrator.ledger.suppressor import SuppressionResult, Suppressor
+from orchestrator.ledger.twins import Newcomers, keep_suppressed_ids
 from sandbox.base.json_files import errors_naming
 from workers.citations.secrecy import without_neighbouring_secrets
 from workers.contract.finding import Finding, Judgement, Ruling, State
@@ -39,6 +40,7 @@ def build_ledger(
     fixes: Mapping[str, str] = MappingProxyType({}),
     links: Iterable[tuple[str, str]] = (),
     suppressions: Sequence[Suppression] = (),
+    newcomers: Newcomers = MappingProxyType({}),
     allow_comments: Iterable[tuple[str, int]] = (),
     baseline: Baseline | None = None,
     looked_at: LookedAt = lambda source, file: False,
@@ -55,7 +57,8 @@ def build_ledger(
     earlier = pair_up(unnamed, baseline, looked_at) if baseline else {}
     gone = vanished(baseline, earlier.values(), looked_at) if baseline else []
     inherited = {position: old.id for position, old in earlier.items()}
-    named = assign_ids(unnamed, inherited=inherited, retired=[old.id for old in gone])
+    named = assign_ids(unnamed, inherited=inherited, retired=[old.id for old in baseline.issues] if baseline else ())
+    named = keep_suppressed_ids(named, suppressions, newcomers, settled=inherited)
 
     # Suppressions come after ids, since one may select by id, and before the baseline, which reads the state.
     suppressor = Suppressor(suppressions, allow_comments, today or datetime.now(UTC).date())

@@ -10,6 +10,8 @@ from orchestrator.ledger.baseline import Baseline, LookedAt, was_rechecked
 from orchestrator.ledger.identity import bare_title, fingerprint, in_file_order, quoted_words
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.reducer import reduce_findings
+from sandbox.redaction import MASK
+from workers.citations.secrecy import holds_secret
 from workers.contract.finding import Finding
 
 _MOST_TRIES = 20
@@ -22,6 +24,7 @@ _Key = Callable[[Finding], Hashable | None]
 def pair_up(issues: Sequence[Issue], baseline: Baseline, looked_at: LookedAt) -> dict[int, Issue]:
     """For the position of each issue that the baseline had, what it was there. The surest evidence goes first."""
     pairing = _Pairing(issues, baseline.issues)
+    pairing.by(lambda finding: (_same_claim(finding), finding.value_hash) if finding.value_hash else None)
     # When a run of twins moves down, one may land on the old line of the next. So runs whose length has not changed
     # are paired by their order, before any line is compared.
     pairing.by(_same_claim, equal_counts_only=True)
@@ -32,9 +35,10 @@ def pair_up(issues: Sequence[Issue], baseline: Baseline, looked_at: LookedAt) ->
     pairing.by(_same_check, unless=_cite_other_code)
     pairing.by_rewording()
     # The code has moved to another file.
-    pairing.by(lambda finding: fingerprint(finding) if finding.anchor else None)
+    pairing.by(lambda finding: (fingerprint(finding), finding.value_hash) if finding.value_hash else None)
+    pairing.by(lambda finding: fingerprint(finding) if finding.anchor else None, unless=_may_be_another_secret)
     renamed = _perhaps_renamed(issues, baseline, looked_at)
-    pairing.by(lambda finding: fingerprint(finding) if finding.file in renamed else None)
+    pairing.by(lambda finding: fingerprint(finding) if finding.file in renamed else None, unless=_may_be_another_secret)
     return {new: baseline.issues[old] for new, old in pairing.pairs.items()}
 
 
@@ -65,6 +69,19 @@ def _cite_other_code(new: Finding, old: Finding) -> bool:
     return new.anchor != old.anchor if new.anchor and old.anchor else _quote_other_code(new, old)
 
 
+def _may_be_another_secret(new: Finding, old: Finding) -> bool:
+    """All private keys have one anchor, as have all passwords with one name. Only the code around them can differ."""
+    if not holds_secret(new):
+        return _quote_other_code(new, old)
+    around = [line for line in (new.excerpt or "").split("\n") if line.strip() and MASK not in line]
+    return new.excerpt != old.excerpt or all("-----" in line for line in around)
+
+
+def _hold_other_secrets(new: Issue, old: Issue) -> bool:
+    ours, theirs = ({member.value_hash for member in issue.findings if member.value_hash} for issue in (new, old))
+    return bool(ours and theirs) and ours.isdisjoint(theirs)
+
+
 class _Pairing:
     """Holds the issues of either side that are still unpaired, by their positions and in file order."""
 
@@ -90,7 +107,11 @@ class _Pairing:
             if equal_counts_only and len(waiting) != len(new_members):
                 continue
             for new, member in new_members.items():
-                fitting = (old for old in islice(waiting, _MOST_TRIES) if not unless(member, old_members[old]))
+                fitting = (
+                    old
+                    for old in islice(waiting, _MOST_TRIES)
+                    if not (unless(member, old_members[old]) or _hold_other_secrets(self._new[new], self._old[old]))
+                )
                 if new in self._new and (match := next(fitting, None)) is not None:
                     waiting.remove(match)
                     self._pair(new, match)
@@ -110,8 +131,12 @@ class _Pairing:
             old_members = [member for member in group if member.report == "old"]
             for new, old in zip(new_members, old_members, strict=False):
                 from_one_rule = new.title == old.title or (new.claim_class and new.source == old.source)
-                if not (from_one_rule and _cite_other_code(new, old)):
-                    self._pair(int(str(new.ref)), int(str(old.ref)))
+                ours, theirs = int(str(new.ref)), int(str(old.ref))
+                if not (
+                    (from_one_rule and _cite_other_code(new, old))
+                    or _hold_other_secrets(self._new[ours], self._old[theirs])
+                ):
+                    self._pair(ours, theirs)
 
     def _pair(self, new: int, old: int) -> None:
         self.pairs[new] = old

@@ -17,7 +17,7 @@ from workers.formats.loose import parse_finding
 REPORT_SCHEMA = "orchestrate.report/1"
 
 # The fields that `parse_finding` never reads, since a reviewer must not set them, and so leaves in `extra`.
-_TEXT_FIELDS = ("anchor", "excerpt", "doubt", "suppression")
+_TEXT_FIELDS = ("anchor", "value_hash", "excerpt", "doubt", "suppression")
 _NUMBER_FIELDS = ("excerpt_line", "allowed_at")
 _SAVED_KEYS = frozenset({*_TEXT_FIELDS, *_NUMBER_FIELDS, "notes", "state", "ruling", "extra", "open"})
 

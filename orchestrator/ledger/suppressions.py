@@ -46,8 +46,11 @@ class Suppression:
             and (self.cwe is None or self.cwe in (finding.cwe, issue.cwe))
             and (self.rule is None or self.rule.casefold() == (finding.claim_class or "").casefold())
             and (self.source is None or self.source.casefold() == (finding.source or "").casefold())
-            and (self.path is None or (issue.file is not None and _pattern(self.path)(issue.file)))
+            and self.covers(issue.file)
         )
+
+    def covers(self, file: str | None) -> bool:
+        return self.path is None or (file is not None and _pattern(self.path)(file))
 
 
 def parse_suppressions(raw_tables: object, *, origin: str, from_target: bool) -> tuple[Suppression, ...]:

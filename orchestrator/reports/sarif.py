@@ -197,6 +197,7 @@ def _properties(issue: Issue) -> _Json:
         "source": lead.source,
         "claim_class": lead.claim_class,
         "anchor": lead.anchor,
+        "value_hash": lead.value_hash,
         "evidence": clipped(wording.evidence(issue), limit=4000),
         "fix": clipped(wording.fix(issue), limit=4000),
         "sources": issue.sources,

@@ -8,7 +8,7 @@ from attrs import evolve
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.baseline import Baseline, LookedAt
 from orchestrator.ledger.ledger import Ledger, build_ledger
-from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, TRUSTED_COMMENTS, settings_of
+from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, NEWCOMERS, TRUSTED_COMMENTS, settings_of
 from workers.citations.allow_comments import without_allow_comment
 from workers.contract.attachments import Links
 from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
@@ -31,6 +31,7 @@ def ledger_of(state: RunState, steps: Sequence[str], looked_at: LookedAt | None 
         fixes={key: fix for outcome in outcomes for key, fix in outcome.fixes.items()},
         links=[link for outcome in outcomes for link in outcome.attached(Links).links],
         suppressions=settings.suppress,
+        newcomers=state.notes.get(NEWCOMERS) or {},
         allow_comments=[(file, line) for file, line in comments],
         baseline=state.note(BASELINE, Baseline),
         looked_at=looked_at or (lambda source, file: False),

@@ -9,6 +9,8 @@ SETTINGS = "settings"
 BASELINE = "baseline"
 ALLOW_COMMENTS = "allow_comments"
 """The file and line of each one in the target."""
+NEWCOMERS = "newcomers"
+"""For each suppressed id, the findings that are newer than its suppression."""
 TRUSTED_COMMENTS = "trusted_comments"
 """Those of them that `--trusted-ref` already had."""
 

@@ -15,7 +15,7 @@ from sandbox.base.text import counted, decode, some, source_lines
 from sandbox.redaction import MASK, mask_values, redact, redact_settings
 from workers.citations.allow_comments import covering_comment, describe_comment
 from workers.citations.anchors import anchor_at
-from workers.citations.secrecy import holds_secret, secret_lines, secret_values, without_secrets
+from workers.citations.secrecy import holds_secret, secret_lines, secret_values, value_hash, without_secrets
 from workers.contract.finding import Finding
 from workers.formats.loose import relative_to
 
@@ -114,6 +114,7 @@ class _Source:
         return evolve(
             finding,
             anchor=anchor_at(self.lines, line, python=self.file.endswith(".py"), secret=holds_secret(finding)),
+            value_hash=value_hash(finding, self.lines),
             excerpt=self._excerpt(first, last, hidden),
             excerpt_line=first,
             allowed_at=comment,

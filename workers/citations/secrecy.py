@@ -9,6 +9,7 @@ from attrs import evolve
 
 from sandbox.redaction import MASK, literal_values, mask_values, redact
 from workers.contract.finding import Finding, TraceStep
+from workers.contract.records import text_digest
 from workers.contract.weaknesses import is_hard_coded_secret
 
 _LONGEST_SECRET_LINES = 100
@@ -19,6 +20,10 @@ _TOO_LONG_FOR_CHANCE = 12
 _ABOUT_A_SECRET = re.compile(
     r"(?i)hard.?coded.{0,30}(?:secret|passw|credential|token|key)|^(?:gitleaks|trufflehog|kingfisher|detect.secrets)"
 )
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|\Z)", re.DOTALL)
+_KEY_TEXT = re.compile(r"[A-Za-z0-9+/=]{16,}")
+_TOKEN = re.compile(r"[\w+/.-]{16,}", re.ASCII)
+_HEXADECIMAL_KEY = re.compile(r"[0-9a-fA-F-]{32,}")
 _TEXT_FIELDS = ("title", "quote", "evidence", "fix", "excerpt", "suppression")
 # Masking these as values would garble every title, and would give them away by the gap that they leave.
 _NAMES_NOT_VALUES = re.compile(
@@ -47,6 +52,24 @@ def secret_values(code: str) -> list[str]:
         for value in values
         if len(value) >= _SHORTEST_VALUE and MASK not in value and not _NAMES_NOT_VALUES.fullmatch(value)
     ]
+
+
+def random_values(finding: Finding, lines: Sequence[str]) -> list[str]:
+    """The lines of the private key that the finding cites, or else its tokens. A password is neither."""
+    if not (cited := secret_lines(finding)):
+        return []
+    first = cited[0] - 1
+    code = "\n".join(line[:_LONGEST_CODE] for line in lines[first : cited[-1]])
+    if _PRIVATE_KEY.search(code):
+        onwards = "\n".join(line[:_LONGEST_CODE] for line in lines[first : first + _LONGEST_SECRET_LINES])
+        return _KEY_TEXT.findall(_PRIVATE_KEY.findall(onwards)[0].replace("\\n", "\n"))
+    # What redaction knows for a secret with no name beside it has a provider's format, or is random.
+    return [token for token in _TOKEN.findall(code) if _HEXADECIMAL_KEY.fullmatch(token) or redact(token) != token]
+
+
+def value_hash(finding: Finding, lines: Sequence[str]) -> str | None:
+    values = random_values(finding, lines)
+    return text_digest("".join(values), 16) if values else None
 
 
 def without_secrets(findings: Sequence[Finding], known: Iterable[str] = ()) -> tuple[Finding, ...]:

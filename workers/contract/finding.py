@@ -105,6 +105,8 @@ class Finding:
     """Which report of the source listed it (an epoch, an input file). Two findings of one report probably differ."""
     anchor: str | None = None
     """A hash of the code at the place, which survives moved lines, reformatting and renames."""
+    value_hash: str | None = None
+    """Tells one secret from another. Only a value that is too random to be guessed from its hash has one."""
     excerpt: str | None = None
     """The redacted lines around the place, the first of which is `excerpt_line`."""
     excerpt_line: int | None = None

@@ -153,6 +153,7 @@ def _as_we_wrote_it(finding: Finding, properties: Node) -> Finding:
         source=properties["source"].text or finding.source,
         claim_class=properties["claim_class"].text or None,
         anchor=properties["anchor"].text or None,
+        value_hash=properties["value_hash"].text or None,
         evidence=properties["evidence"].text or None,
         fix=properties["fix"].text or None,
         report=OUR_ISSUES,
