@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from orchestrator.api import resume, run_audit, run_batch, run_panel
     from orchestrator.ledger.issue import Issue
     from orchestrator.panel.gate import Checkpoint, Decision
-    from orchestrator.reports.model import Report, Verdict
+    from orchestrator.reports.model import Verdict
+    from orchestrator.reports.report import Report
     from orchestrator.workflow.reviewers import get_reviewer
     from sandbox.base.errors import UsageError
     from workers.contract.finding import Severity
@@ -37,7 +38,7 @@ _DEFINED_IN = {
     "Checkpoint": "orchestrator.panel.gate",
     "Decision": "orchestrator.panel.gate",
     "Issue": "orchestrator.ledger.issue",
-    "Report": "orchestrator.reports.model",
+    "Report": "orchestrator.reports.report",
     "Severity": "workers.contract.finding",
     "UsageError": "sandbox.base.errors",
     "Verdict": "orchestrator.reports.model",

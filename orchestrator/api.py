@@ -10,7 +10,7 @@ from orchestrator.batch.targets import parse_targets
 from orchestrator.engine.host import in_own_task
 from orchestrator.engine.run import Listener
 from orchestrator.engine.store import Store
-from orchestrator.reports.model import Report
+from orchestrator.reports.report import Report
 from orchestrator.runs import keywords
 from orchestrator.runs.notes import settings_of
 from orchestrator.settings.table import AUDIT_TOPICS, PANEL_TOPICS, Topic

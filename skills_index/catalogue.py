@@ -20,7 +20,8 @@ class PhaseRole(Enum):
     """Every later guided phase is given its summary."""
     DIFF_REVIEW = auto()
     CODE_SCAN = auto()
-    SECRET_SCAN = auto()
+    CODE_REVIEW = auto()
+    """Its subject is all of the code, and not one concern."""
     VARIANT_SEARCH = auto()
     FALSE_POSITIVE_CHECK = auto()
     REACHABILITY_TRIAGE = auto()
@@ -67,8 +68,8 @@ PHASES: tuple[Phase, ...] = (
     Phase(4, "audit-prep-assistant", "scoping", _MODEL, role=PhaseRole.SCOPING),
     Phase(5, "entry-point-analyzer", "scoping", _MODEL, role=PhaseRole.SCOPING),
     Phase(6, "security-threat-model", "scoping", _MODEL, role=PhaseRole.SCOPING, needs=_SURVEYED),
-    Phase(7, "code-review", "static-quality", _MODEL, needs=_SURVEYED),
-    Phase(8, "find-bugs", "static-quality", _MODEL, needs=_SURVEYED),
+    Phase(7, "code-review", "static-quality", _MODEL, role=PhaseRole.CODE_REVIEW, needs=_SURVEYED),
+    Phase(8, "find-bugs", "static-quality", _MODEL, role=PhaseRole.CODE_REVIEW, needs=_SURVEYED),
     Phase(9, "code-maturity-assessor", "static-quality", _MODEL, needs=_SURVEYED),
     Phase(
         10,
@@ -91,10 +92,10 @@ PHASES: tuple[Phase, ...] = (
     Phase(20, "accessibility-review", "local-validation", _PROGRAM, signal="frontend", runs_target_code=True),
     Phase(21, "semgrep", "core-security", _PROGRAM, role=PhaseRole.CODE_SCAN),
     Phase(22, "codeql", "core-security", _PROGRAM, licence_gated=True),
-    Phase(23, "secret-scanner", "core-security", _PROGRAM, role=PhaseRole.SECRET_SCAN),
-    Phase(24, "security-review", "core-security", _MODEL, needs=_SCANNED),
-    Phase(25, "audit-securite", "core-security", _MODEL, needs=_SCANNED),
-    Phase(26, "security-best-practices", "core-security", _MODEL, needs=_SCANNED),
+    Phase(23, "secret-scanner", "core-security", _PROGRAM),
+    Phase(24, "security-review", "core-security", _MODEL, role=PhaseRole.CODE_REVIEW, needs=_SCANNED),
+    Phase(25, "audit-securite", "core-security", _MODEL, role=PhaseRole.CODE_REVIEW, needs=_SCANNED),
+    Phase(26, "security-best-practices", "core-security", _MODEL, role=PhaseRole.CODE_REVIEW, needs=_SCANNED),
     Phase(27, "insecure-defaults", "core-security", _MODEL, needs=_SCANNED),
     Phase(
         28,
@@ -105,7 +106,7 @@ PHASES: tuple[Phase, ...] = (
         role=PhaseRole.VARIANT_SEARCH,
         needs=_up_to(27),
     ),
-    Phase(29, "shannon", "core-security", _MODEL, needs=_SCANNED),
+    Phase(29, "shannon", "core-security", _MODEL, role=PhaseRole.CODE_REVIEW, needs=_SCANNED),
     Phase(
         30,
         "fp-check",

@@ -16,7 +16,7 @@ from orchestrator.audit.report import audit_report
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import selected_ordinals, skills_for, with_environment_roots
 from orchestrator.audit.step_ids import all_steps
-from orchestrator.audit.survey import record_survey, summarise
+from orchestrator.audit.target_summary import record_target_summary, summarise
 from orchestrator.audit.trust import trusted_comments, with_trusted_file
 from orchestrator.engine import events
 from orchestrator.engine.plan import Breaker
@@ -25,7 +25,7 @@ from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import Stop
 from orchestrator.engine.store import Store
 from orchestrator.ledger.ledger import load_baseline
-from orchestrator.reports.model import Report
+from orchestrator.reports.report import Report
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
 from orchestrator.runs.ledger import is_live_ugly
 from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, NEWCOMERS, SETTINGS, TRUSTED_COMMENTS, settings_of
@@ -112,7 +112,7 @@ async def _take_stock(
     note_outputs(run, root, inventory.destinations)
     if settings.trusted_ref:
         run.note(TRUSTED_COMMENTS, await trusted_comments(inventory, settings.trusted_ref, engine.pool))
-    record_survey(run, summarise(inventory, context.signals))
+    record_target_summary(run, summarise(context))
     run.note(ALLOW_COMMENTS, [list(place) for place in inventory.allow_comments])
     return context
 

@@ -11,7 +11,6 @@ from orchestrator.audit.phase_results import reason_of
 from orchestrator.audit.plan import plan_audit
 from orchestrator.audit.signals import FROM_FINDINGS
 from orchestrator.audit.step_ids import CLOSING, ordinal_of, step_id
-from orchestrator.audit.survey import summarise
 from orchestrator.audit.trust import with_trusted_file
 from orchestrator.engine import events
 from orchestrator.engine.state import RunState
@@ -44,6 +43,7 @@ async def forecast_audit(path: str, store: Store, flags: Mapping[str, Any]) -> F
     blank = RunState(events.RunStarted(run_id="", kind="audit", target=path, started_at=now, version=__version__))
     plans = {step.id: step.plan(blank) for step in plan_audit(context, store.new_run(), imported=Outcome())}
     estimates = [job.estimate for job in _jobs(plans) if job.estimate]
+    empty = [] if context.inventory.target.files else ["The target has no text file in scope."]
     return Forecast(
         kind="audit",
         target=str(root),
@@ -54,7 +54,7 @@ async def forecast_audit(path: str, store: Store, flags: Mapping[str, Any]) -> F
         estimate=sum(estimates, Usage()),
         budget=str(budget_limits(settings, agent)) if agent else "",
         tables={"phases": [_row(phase, plans) for phase in PHASES]},
-        notices=(*settings.notices, *summarise(context.inventory, context.signals).notices),
+        notices=(*settings.notices, *context.inventory.notices, *empty),
     )
 
 

@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from orchestrator.audit.coverage import SourceCoverage, coverage_of, languages_without_rules
+from orchestrator.audit.coverage import BaselineCoverage, coverage_of
 from orchestrator.audit.phase_results import UNFINISHED, Part, parts_by_phase, phase_result
 from orchestrator.audit.step_ids import IMPORTS_STEP, all_steps
-from orchestrator.audit.survey import survey_of
+from orchestrator.audit.target_summary import TargetSummary, target_summary_of
+from orchestrator.audit.unread import unread_gaps
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.baseline import Baseline
 from orchestrator.ledger.issue import Issue
-from orchestrator.reports.model import Coverage, PhaseResult, Report
+from orchestrator.reports.model import Coverage, PhaseResult
+from orchestrator.reports.report import Report
+from orchestrator.reports.scope import describe_reason
 from orchestrator.reports.verdict import decide
 from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import BASELINE, settings_of
@@ -21,30 +24,26 @@ from orchestrator.target.tree_watch import change_of
 from sandbox.base.text import counted, one_line, some
 from skills_index.catalogue import PHASES, PhaseRole, ordinals_with
 from workers.contract.finding import Severity
-from workers.contract.outcome import Status
+from workers.contract.outcome import OmissionReason, Status
 
 _INCOMPLETE_IF_STRICT = (Status.DEGRADED, Status.SKIPPED_OFFLINE, Status.MISSING_SKILL)
 _OBJECTION_CHARACTERS = 400
 
 
 def audit_report(folder: RunFolder, state: RunState) -> Report:
-    settings, survey, change = settings_of(state), survey_of(state), change_of(state)
+    settings, target, change = settings_of(state), target_summary_of(state), change_of(state)
     parts = parts_by_phase(state)
     every_part = [part for ordinal in sorted(parts) for part in parts[ordinal]]
-    coverage = coverage_of(every_part, survey)
-    by_source = SourceCoverage(every_part, coverage, state.note(BASELINE, Baseline) or Baseline())
+    coverage = coverage_of(parts, target)
+    by_source = BaselineCoverage(every_part, coverage, state.note(BASELINE, Baseline) or Baseline())
     ledger = ledger_of(state, all_steps(state), looked_at=by_source.looked_at)
     phases = tuple(phase_result(phase, parts[phase.ordinal], ledger.issues) for phase in PHASES)
     gaps = [*change.gaps(), *_failures(state, phases), *_outstanding(state, phases)]
     resumable = bool(change.count) or not _is_final(state) or any(phase.status in UNFINISHED for phase in phases)
+    gaps += [*_nothing_in_scope(target), *unread_gaps(coverage, parts, settings)]
     if settings.strict:
         gaps += _strict_gaps(phases, coverage)
-    notices = [
-        *survey.notices,
-        *change.notices(),
-        *languages_without_rules(parts, coverage),
-        *_objections(parts, ledger.issues),
-    ]
+    notices = [*target.notices, *change.notices(), *_objections(parts, ledger.issues)]
     return Report(
         **common_fields(folder, state, ledger, notices),
         verdict=decide(ledger.issues, fail_on=settings.fail_on, incomplete=bool(gaps)),
@@ -52,7 +51,7 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
         resumable=resumable,
         incomplete=tuple(gaps),
         phases=phases,
-        signals=survey.signals,
+        signals=target.signals,
         coverage=coverage,
     )
 
@@ -70,7 +69,7 @@ def _failures(state: RunState, phases: Sequence[PhaseResult]) -> Iterator[str]:
         if phase.status is Status.FAILED:
             failures[phase.reason, phase.detail].append(f"{phase.ordinal} {phase.skill}")
     for (reason, detail), names in failures.items():
-        yield f"{'Phase' if len(names) == 1 else 'Phases'} {some(names)} failed ({reason}): {detail}"
+        yield f"{'Phase' if len(names) == 1 else 'Phases'} {some(names)} failed: {detail or describe_reason(reason)}"
 
 
 def _outstanding(state: RunState, phases: Sequence[PhaseResult]) -> Iterator[str]:
@@ -80,9 +79,16 @@ def _outstanding(state: RunState, phases: Sequence[PhaseResult]) -> Iterator[str
         yield f"The results are not final: {why_stopped(state)}."
 
 
+def _nothing_in_scope(target: TargetSummary) -> Iterator[str]:
+    if target.is_empty:
+        is_excluded = any(omission.reason is OmissionReason.EXCLUDED for omission in target.omitted)
+        fix = "exclude less" if is_excluded else "check the path"
+        yield f"The target has no text file in scope, so nothing was looked at; {fix}."
+
+
 def _strict_gaps(phases: Sequence[PhaseResult], coverage: Coverage) -> Iterator[str]:
     if lacking := [phase.skill for phase in phases if phase.status in _INCOMPLETE_IF_STRICT]:
-        yield f"--strict: {counted(len(lacking), 'phase')} degraded or skipped: {some(lacking)}."
+        yield f"--strict: {counted(len(lacking), 'phase')} skipped or not done in full: {some(lacking)}."
     if unread := sorted({omission.file for omission in coverage.omitted if omission.reason.is_gap}):
         yield f"--strict: {counted(len(unread), 'file')} not fully read: {some(unread)}."
 

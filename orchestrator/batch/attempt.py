@@ -21,7 +21,7 @@ from orchestrator.engine import events
 from orchestrator.engine.run import Run, create_run, hold_run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.store import RunFolder, Store
-from orchestrator.reports.model import Report
+from orchestrator.reports.report import Report
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.notes import SETTINGS, settings_of
 from orchestrator.runs.session import Extensions, Notes, Session, open_session

@@ -14,7 +14,9 @@ from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.ledger import Ledger
 from orchestrator.reports.formats import FORMATS, render
-from orchestrator.reports.model import Report, TargetResult, Verdict
+from orchestrator.reports.model import TargetResult, Verdict
+from orchestrator.reports.report import Report
+from orchestrator.reports.scope import extent
 from orchestrator.reports.summary import headline
 from orchestrator.reports.verdict import worst
 from orchestrator.runs.report_fields import common_fields
@@ -69,7 +71,7 @@ def summarised(folder: RunFolder, state: RunState) -> TargetResult:
         halt_reason=report.halt_reason,
         resumable=report.resumable,
         open_issues=sum(issue.is_open for issue in report.issues),
-        detail=one_line(_why(report, state), _DETAIL_LENGTH),
+        detail=_why(report, state),
         usage=report.usage,
     )
 
@@ -97,9 +99,11 @@ def _write_report(path: Path, content: bytes, run_id: str) -> None:
 
 
 def _why(report: Report, state: RunState) -> str:
+    """The text of the target's own verdict line, with the first gap in the place of a general cause."""
     if report.verdict is not Verdict.INCOMPLETE:
-        return headline(report)
-    return report.incomplete[0] if state.stop is None else why_stopped(state)
+        return one_line(headline(report), _DETAIL_LENGTH)
+    gap = one_line(report.incomplete[0] if state.stop is None else why_stopped(state), _DETAIL_LENGTH)
+    return "; ".join([gap.removesuffix("."), *extent(report)]) if report.coverage.languages else gap
 
 
 def _gaps(state: RunState, results: Sequence[TargetResult]) -> Iterator[str]:

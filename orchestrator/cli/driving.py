@@ -13,7 +13,7 @@ from orchestrator.cli.stderr import complain
 from orchestrator.engine.run import Listener
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder, Store
-from orchestrator.reports.model import Report
+from orchestrator.reports.report import Report
 from orchestrator.review.forecast import Forecast
 from orchestrator.runs.session import Extensions
 from orchestrator.stored_runs import kinds

@@ -14,7 +14,7 @@ from orchestrator.reports.formats import FORMATS, format_of, render
 from sandbox.base.errors import UsageError
 
 if TYPE_CHECKING:
-    from orchestrator.reports.model import Report
+    from orchestrator.reports.report import Report
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _WIDEST_TEXT = 120

@@ -12,7 +12,7 @@ from orchestrator.cli.progress import progress_options
 from orchestrator.cli.terminal_gate import terminal_gate
 from orchestrator.engine.run import Listener
 from orchestrator.engine.store import Store
-from orchestrator.reports.model import Report
+from orchestrator.reports.report import Report
 from orchestrator.runs.session import Extensions
 from orchestrator.settings.table import CHANGEABLE
 from orchestrator.stored_runs import resuming

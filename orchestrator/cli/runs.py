@@ -9,7 +9,7 @@ from orchestrator.cli.options import state_dir_option, table_format_option
 from orchestrator.cli.stderr import say
 from orchestrator.cli.tables import show_rows
 from orchestrator.engine.store import RunFolder, Store
-from orchestrator.reports.model import Report
+from orchestrator.reports.report import Report
 from orchestrator.stored_runs import kinds
 from sandbox.base.errors import UsageError
 

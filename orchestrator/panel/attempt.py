@@ -25,7 +25,8 @@ from orchestrator.panel.report import panel_report
 from orchestrator.panel.standing import standing_of
 from orchestrator.panel.steps import PRIOR_EPOCH, StepKind, all_steps, review_step, step_id, steps_before, steps_in
 from orchestrator.panel.surface.reading import Surface, read_surface
-from orchestrator.reports.model import HaltReason, Report
+from orchestrator.reports.model import HaltReason
+from orchestrator.reports.report import Report
 from orchestrator.review.setup import budget_limits, ready_agent
 from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import settings_of

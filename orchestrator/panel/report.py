@@ -8,7 +8,8 @@ from orchestrator.engine.store import RunFolder
 from orchestrator.panel.attendance import coverage_of, reviewers_of
 from orchestrator.panel.notes import HALT, Epoch, charter_of, epochs_left, epochs_of
 from orchestrator.panel.steps import StepKind, all_steps, part_of, step_id, steps_in
-from orchestrator.reports.model import Coverage, HaltReason, Report, ReviewerResult
+from orchestrator.reports.model import Coverage, HaltReason, ReviewerResult
+from orchestrator.reports.report import Report
 from orchestrator.reports.verdict import decide
 from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import settings_of

@@ -54,7 +54,7 @@ def _target(root: Path, paths: Iterable[str]) -> Target:
         except OSError:
             continue
         if facts and facts.digest:
-            files.append(TargetFile(path, facts.digest, size, facts.lines, facts.utf8))
+            files.append(TargetFile(path, facts.digest, size, facts.lines, facts.utf8, facts.language))
     return Target(root=root, files=tuple(files))
 
 

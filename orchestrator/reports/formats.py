@@ -2,10 +2,9 @@
 
 import importlib
 from pathlib import PurePath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from orchestrator.reports.model import Report
+from orchestrator.reports.model import ReportData
 
 
 class Format(NamedTuple):
@@ -22,7 +21,7 @@ FORMATS = {
 }
 
 
-def render(report: "Report", name: str) -> str:
+def render(report: ReportData, name: str) -> str:
     text: str = importlib.import_module(f"orchestrator.reports.{FORMATS[name].module}").render(report)
     return text
 

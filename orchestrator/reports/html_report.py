@@ -12,15 +12,15 @@ from markupsafe import Markup
 
 from orchestrator import __version__
 from orchestrator.ledger.issue import Issue
-from orchestrator.reports import summary, text, wording
-from orchestrator.reports.model import Report, Verdict
+from orchestrator.reports import scope, summary, text, wording
+from orchestrator.reports.model import ReportData, Verdict
 from orchestrator.reports.wording import Fact
 from sandbox.base.text import one_line, printable
 from workers.contract.finding import Finding, Severity, TraceStep
 from workers.contract.outcome import Status, Usage
 
 
-def render(report: Report) -> str:
+def render(report: ReportData) -> str:
     environment = jinja2.Environment(
         autoescape=True, finalize=_finalized, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -30,6 +30,7 @@ def render(report: Report) -> str:
     return environment.from_string(_asset("report.html")).render(
         report=report,
         version=__version__,
+        scope=scope,
         summary=summary,
         wording=wording,
         style=Markup(style),
@@ -47,13 +48,13 @@ def render(report: Report) -> str:
     )
 
 
-def _spenders(report: Report) -> list[tuple[str, Usage]]:
+def _spenders(report: ReportData) -> list[tuple[str, Usage]]:
     """The targets of a batch, or else the jobs, that cost something."""
     usages = [(each.target, each.usage) for each in report.targets] or [(job.id, job.usage) for job in report.jobs]
     return [(name, usage) for name, usage in usages if usage.tokens or usage.cost_usd]
 
 
-def _tiles(report: Report) -> dict[str, int]:
+def _tiles(report: ReportData) -> dict[str, int]:
     """The counts beside the verdict."""
     if report.targets:
         return {verdict: sum(each.verdict is verdict for each in report.targets) for verdict in reversed(Verdict)}

@@ -10,16 +10,18 @@ import attrs
 
 from orchestrator import __version__
 from orchestrator.ledger.saved import REPORT_SCHEMA
-from orchestrator.reports.model import Report
+from orchestrator.reports.model import ReportData
+from orchestrator.reports.summary import headline
 from workers.contract.finding import Finding
 
 _NOT_WRITTEN = frozenset({"target_reports"})
 """Each target of a batch has a JSON report of its own."""
 
 
-def render(report: Report) -> str:
+def render(report: ReportData) -> str:
     """One key, or one record of a list, to a line: good for `diff` and `grep`, and much faster than `indent=`."""
-    document = {"schema": REPORT_SCHEMA, "version": __version__, "exit_code": report.exit_code, **_fields(report)}
+    derived = {"exit_code": report.exit_code, "headline": headline(report)}
+    document = {"schema": REPORT_SCHEMA, "version": __version__, **derived, **_fields(report)}
     return "{\n" + ",\n".join(f'  "{key}": {_laid_out(value)}' for key, value in document.items()) + "\n}\n"
 
 

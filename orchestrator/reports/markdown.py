@@ -8,7 +8,7 @@ from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressor import SuppressionResult
 from orchestrator.reports import summary, wording
 from orchestrator.reports.markup import code, fenced, inline
-from orchestrator.reports.model import Report, ReviewerResult, TargetResult, Verdict
+from orchestrator.reports.model import ReportData, ReviewerResult, TargetResult, Verdict
 from orchestrator.reports.wording import Fact
 from sandbox.base.text import clipped, counted
 from workers.contract.finding import Severity
@@ -30,7 +30,7 @@ _TABLE_HEAD = "| Severity | Place | Issue | From |\n|---|---|---|---|\n"
 _Item = TypeVar("_Item")
 
 
-def render(report: Report) -> str:
+def render(report: ReportData) -> str:
     issues = wording.worst_first(report.issues)
     suppressions = sorted(report.suppressions, key=lambda result: not result.needs_attention)
     opening = [

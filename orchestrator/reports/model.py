@@ -1,15 +1,12 @@
-"""The report: the typed, immutable result of an audit, a panel, a merge or a batch."""
+"""The records that a report is made of."""
 
 import enum
-import json
 from collections.abc import Sequence
-from typing import Any
 
 from attrs import field, frozen
 
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressor import SuppressionResult
-from orchestrator.reports.formats import render
 from workers.contract.finding import Severity
 from workers.contract.outcome import Omission, Status, Usage
 
@@ -55,10 +52,40 @@ class SignalResult:
     """Empty when the signal is absent."""
 
 
+NO_CODE_RULES, NOT_SCANNED = "no_code_rules", "not_scanned"
+
+
+@frozen(kw_only=True)
+class UnreadFile:
+    file: str
+    reason: str
+    """`NO_CODE_RULES`, `NOT_SCANNED`, or the reason of the omission that kept it from being read."""
+    language: str
+    lines: int
+
+
+@frozen(kw_only=True)
+class LanguageCoverage:
+    language: str
+    files: int
+    lines: int
+    analysed_lines: int = 0
+    reviewed_lines: int = 0
+
+
 @frozen(kw_only=True)
 class Coverage:
     files: tuple[str, ...] = ()
+    """Opened by a scanner of any kind, or shown to a panel."""
     omitted: tuple[Omission, ...] = ()
+    unread: tuple[UnreadFile, ...] = ()
+    """An audit's source that no scanner analysed and no model reviewed."""
+    languages: tuple[LanguageCoverage, ...] = ()
+    """An audit's source, the language with most lines first."""
+
+    @property
+    def source_lines(self) -> int:
+        return sum(row.lines for row in self.languages)
 
 
 @frozen(kw_only=True)
@@ -106,7 +133,9 @@ class TargetResult:
 
 
 @frozen(kw_only=True)
-class Report:
+class ReportData:
+    """What the formats render."""
+
     run_id: str
     kind: str
     """audit, panel, merge or batch."""
@@ -136,29 +165,8 @@ class Report:
     jobs: tuple[JobTrace, ...] = ()
     targets: tuple[TargetResult, ...] = ()
     """A batch's. Its issues and phases are in `target_reports`."""
-    target_reports: "Sequence[Report]" = field(default=(), eq=False, repr=False)
-    """The report of each of `targets`, read from the state folder when it is asked for."""
+    target_reports: "Sequence[ReportData]" = field(default=(), eq=False, repr=False)
 
     @property
     def exit_code(self) -> int:
         return _EXIT_CODES[self.verdict]
-
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON report as plain values."""
-        document: dict[str, Any] = json.loads(self.to_json())
-        return document
-
-    def to_json(self) -> str:
-        return render(self, "json")
-
-    def to_sarif(self) -> str:
-        return render(self, "sarif")
-
-    def to_markdown(self) -> str:
-        return render(self, "markdown")
-
-    def to_html(self) -> str:
-        return render(self, "html")
-
-    def to_text(self) -> str:
-        return render(self, "text")

@@ -11,7 +11,7 @@ from orchestrator import __version__
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.reports import markup, summary, wording
 from orchestrator.reports.json_report import encode
-from orchestrator.reports.model import Report, Verdict
+from orchestrator.reports.model import ReportData, Verdict
 from sandbox.base.text import clipped, counted, one_line, printable
 from workers.citations.allow_comments import ALLOW_COMMENT
 from workers.contract.finding import Severity, State, TraceStep
@@ -24,7 +24,7 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 _LEVELS = {Severity.UGLY: "error", Severity.BLOCKER: "error", Severity.NON_BLOCKING: "warning", Severity.NOTE: "note"}
 _SCORES = {Severity.UGLY: "9.5", Severity.BLOCKER: "8.0", Severity.NON_BLOCKING: "5.0", Severity.NOTE: "2.0"}
 _BASELINE_STATES = {BaselineState.NEW: "new", BaselineState.PERSISTING: "unchanged"}
-_FACTS_ABOUT_SCOPE = ("Not run", "Not read", "Notice")
+_FACTS_ABOUT_SCOPE = ("Not run", "Not analysed", "Not read", "Notice")
 _MOST_CWE_TAGS = 9
 """Code scanning keeps ten tags of a rule, and one of them is `security`."""
 _MOST_STEPS = 1000
@@ -39,12 +39,12 @@ _ESCAPE = re.compile(
 _Json = dict[str, Any]
 
 
-def render(report: Report) -> str:
+def render(report: ReportData) -> str:
     runs = [_fitted_run(part, in_batch=True) for part in report.target_reports] or [_fitted_run(report)]
     return f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{", ".join(runs)}]}}\n'
 
 
-def _fitted_run(report: Report, *, in_batch: bool = False) -> str:
+def _fitted_run(report: ReportData, *, in_batch: bool = False) -> str:
     """One run as JSON text, with as many of the worst issues as code scanning accepts."""
     # Code scanning tells the runs of one tool apart by this id.
     automation = {"automationDetails": {"id": f"orchestrate/{printable(report.target or '').strip('/')}/"}}
@@ -67,7 +67,7 @@ def _without_lone_surrogates(text: str) -> str:
     return _ESCAPE.sub(lambda escape: f"\\{escape[0]}" if escape["lone"] else escape[0], text)
 
 
-def _run(report: Report, issues: Sequence[Issue]) -> _Json:
+def _run(report: ReportData, issues: Sequence[Issue]) -> _Json:
     by_rule = defaultdict(list)
     for issue in issues:
         by_rule[_rule_id(issue)].append(issue)
@@ -81,7 +81,7 @@ def _run(report: Report, issues: Sequence[Issue]) -> _Json:
     }
 
 
-def _invocation(report: Report, *, left_out: int) -> _Json:
+def _invocation(report: ReportData, *, left_out: int) -> _Json:
     notes = [("error", gap) for gap in report.incomplete]
     if left_out:
         notes.append(("warning", f"left out {counted(left_out, 'issue')} to fit GitHub's limits; see --format json"))
@@ -95,11 +95,13 @@ def _invocation(report: Report, *, left_out: int) -> _Json:
     }
 
 
-def _run_properties(report: Report) -> _Json:
+def _run_properties(report: ReportData) -> _Json:
     return {
         "run_id": report.run_id,
         "kind": report.kind,
         "verdict": report.verdict,
+        "headline": summary.headline(report),
+        "languages": report.coverage.languages,
         "halt_reason": report.halt_reason,
         "isolation": report.isolation,
         "usage": report.usage,

@@ -1,17 +1,16 @@
-"""What the run came to and what it left out, as labelled lines that every format for people shares."""
+"""What the run came to as labelled lines that every format for people shares."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from orchestrator.ledger.issue import BaselineState
-from orchestrator.reports.model import HaltReason, PhaseResult, Report, ReviewerResult, Verdict
+from orchestrator.reports import scope
+from orchestrator.reports.model import HaltReason, ReportData, ReviewerResult, Verdict
 from orchestrator.reports.verdict import failing
 from orchestrator.reports.wording import Fact
-from sandbox.base.text import counted, dollars, some
-from skills_index.catalogue import PHASES
+from sandbox.base.text import counted, dollars
 from workers.contract.finding import Severity, State
-from workers.contract.outcome import Reason, Status
 
 _Key = TypeVar("_Key")
 
@@ -28,17 +27,14 @@ _ISOLATIONS = {
     "landlock": "landlock (the kernel kept the target read-only)",
     "advisory": "advisory (not enforced: workers could write files and reach the network)",
 }
-_PHASES_THAT_RUN_TARGET_CODE = frozenset(phase.ordinal for phase in PHASES if phase.runs_target_code)
-_REMEDIES: dict[str, str] = {
-    Reason.TOOL_ABSENT: "; see `orchestrate tools`",
-    Reason.DATABASE_ABSENT: "; fetch one with `orchestrate tools update-db`",
-    Reason.LICENSE_NOT_CONFIRMED: "; enable with --enable-codeql",
-    Reason.TIMEOUT: "; raise --timeout",
-}
 
 
-def headline(report: Report) -> str:
-    """Why the verdict is what it is."""
+def headline(report: ReportData) -> str:
+    """What follows the verdict on its line: why it is what it is, and how far it goes."""
+    return "; ".join([_cause(report), *scope.extent(report)])
+
+
+def _cause(report: ReportData) -> str:
     if report.targets:
         by_verdict = breakdown(Counter(target.verdict for target in report.targets), reversed(Verdict))
         return f"{counted(len(report.targets), 'target')}: {by_verdict}"
@@ -55,14 +51,14 @@ def headline(report: Report) -> str:
         case Verdict.BAD:
             return found if count else "the panel ended without converging"
         case Verdict.GOOD:
-            return f"no {noun} at or above {report.fail_on} in what was looked at"
+            return f"no {noun} at or above {report.fail_on}" + ("" if report.phases else " in what was looked at")
 
 
-def open_by_severity(report: Report) -> Counter[Severity]:
+def open_by_severity(report: ReportData) -> Counter[Severity]:
     return Counter(issue.severity for issue in report.issues if issue.is_open)
 
 
-def halt(report: Report) -> str:
+def halt(report: ReportData) -> str:
     if report.halt_reason is None:
         return ""
     when = f" in epoch {epoch}" if (epoch := _last_epoch(report)) else ""
@@ -72,7 +68,7 @@ def halt(report: Report) -> str:
 def vote(reviewer: ReviewerResult) -> str:
     if reviewer.vote:
         return reviewer.vote
-    return f"no vote ({reviewer.status}, {reviewer.reason})"
+    return f"no vote ({scope.describe_status(reviewer.status)}: {scope.describe_reason(reviewer.reason)})"
 
 
 def review(reviewer: ReviewerResult) -> str:
@@ -80,24 +76,22 @@ def review(reviewer: ReviewerResult) -> str:
     return f"{reviewer.persona}: {vote(reviewer)}" + (f" - {said}" if said else "")
 
 
-def reviewers_to_show(report: Report) -> list[ReviewerResult]:
+def reviewers_to_show(report: ReportData) -> list[ReviewerResult]:
     """The last epoch's reviewers, and each earlier one that gave no vote."""
     last = _last_epoch(report)
     return [reviewer for reviewer in report.reviewers if reviewer.epoch == last or not reviewer.vote]
 
 
-def facts(report: Report) -> list[Fact]:
+def facts(report: ReportData) -> list[Fact]:
     """The lines under the verdict."""
     lines = [
         ("Issues", _issues(report)),
         ("Baseline", _baseline(report)),
         *(("Incomplete", gap) for gap in report.incomplete),
-        ("Phases", _phases(report)),
-        *_phases_not_run(report),
+        *scope.phase_facts(report),
         *_batch_scope(report),
         ("Out of scope", "whatever the tools behind the input files did not look at" if report.kind == "merge" else ""),
-        ("Files", _files(report)),
-        *_omissions(report),
+        *scope.file_facts(report),
         *(("SBOM", path) for job in report.jobs for path in job.artifacts if path.endswith(".cdx.json")),
         ("Isolation", _ISOLATIONS.get(report.isolation or "", report.isolation or "")),
         *(("Notice", notice) for notice in report.notices),
@@ -107,7 +101,7 @@ def facts(report: Report) -> list[Fact]:
     return [(label, text) for label, text in lines if text]
 
 
-def spend(report: Report) -> str:
+def spend(report: ReportData) -> str:
     usage = report.usage
     parts = [duration(report.seconds)] if report.seconds else []
     if usage.tokens or usage.cost_usd:
@@ -135,11 +129,11 @@ def breakdown(counts: Counter[_Key], order: Iterable[_Key]) -> str:
     return ", ".join(f"{counts[key]:,} {key}" for key in order if counts[key])
 
 
-def _last_epoch(report: Report) -> int:
+def _last_epoch(report: ReportData) -> int:
     return max((reviewer.epoch for reviewer in report.reviewers), default=0)
 
 
-def _issues(report: Report) -> str:
+def _issues(report: ReportData) -> str:
     if report.targets:
         total = sum(target.open_issues for target in report.targets)
         return f"{total:,} open; `orchestrate report {report.run_id}-N` shows those of target N"
@@ -149,68 +143,13 @@ def _issues(report: Report) -> str:
     return ", ".join(filter(None, (opened if severities else "none open", closed)))
 
 
-def _baseline(report: Report) -> str:
+def _baseline(report: ReportData) -> str:
     states = Counter(issue.baseline for issue in (*report.issues, *report.vanished) if issue.baseline)
     return ", ".join(f"{states[state]:,} {state}" for state in BaselineState) if states else ""
 
 
-def _phases(report: Report) -> str:
-    by_status = breakdown(Counter(phase.status for phase in report.phases), Status)
-    return f"{len(report.phases)}: {by_status}" if report.phases else ""
-
-
-def _phases_not_run(report: Report) -> Iterator[Fact]:
-    """One line for all the phases with one cause and one remedy."""
-    without_model = 0
-    skills_by_cause = defaultdict(list)
-    out_of_scope: Counter[str] = Counter()
-    for phase in report.phases:
-        reason = phase.reason.partition(":")[0]
-        if phase.status is Status.NOT_APPLICABLE:
-            out_of_scope[reason] += 1
-        elif phase.status is Status.DEGRADED and reason == Reason.MODEL_PLANE_UNAVAILABLE:
-            without_model += 1
-        elif phase.status is not Status.COMPLETED:
-            skills_by_cause[f"({phase.status}/{reason}){_remedy(phase)}"].append(phase.skill)
-    if without_model:
-        phases = counted(without_model, "guided phase")
-        yield "Not run", f"{phases} had no model (degraded/model_plane_unavailable); enable with --agent claude"
-    for cause, skills in skills_by_cause.items():
-        yield "Not run", f"{some(skills, 4)} {cause}"
-    if out_of_scope:
-        yield "Out of scope", f"phases: {breakdown(out_of_scope, out_of_scope)}"
-
-
-def _batch_scope(report: Report) -> Iterator[Fact]:
+def _batch_scope(report: ReportData) -> Iterator[Fact]:
     if report.targets:
         if not report.agent:
             yield "Not run", "the guided phases had no model; enable with --agent claude"
         yield "Out of scope", "each target's own report names the phases and files that it left out"
-
-
-def _remedy(phase: PhaseResult) -> str:
-    """The cause of a failure has a line of its own. `orchestrate tools` knows nothing of what tests need."""
-    has_general_remedy = phase.reason in _REMEDIES and phase.ordinal not in _PHASES_THAT_RUN_TARGET_CODE
-    if phase.detail and phase.status is not Status.FAILED and not has_general_remedy:
-        return f"; {phase.detail}"
-    return _REMEDIES.get(phase.reason, "")
-
-
-def _files(report: Report) -> str:
-    looked_at = len(report.coverage.files)
-    if report.kind == "audit" and report.agent:
-        scanned = f"{looked_at:,} looked at by scanners" if looked_at else "no scanner read any"
-        return f"{scanned}; the agent chooses what it reads, and that is not counted"
-    return "" if report.kind in ("merge", "batch") and not looked_at else f"{looked_at:,} looked at"
-
-
-def _omissions(report: Report) -> Iterator[Fact]:
-    groups = defaultdict(list)
-    # Several scanners may have left out the same file.
-    for reason, file in dict.fromkeys((omission.reason, omission.file) for omission in report.coverage.omitted):
-        groups[reason].append(file)
-    for reason, files in groups.items():
-        if reason.is_gap:
-            yield "Not read", f"{counted(len(files), 'file')} {reason}: {some(files)}"
-    if outside := [f"{len(files):,} {reason}" for reason, files in groups.items() if not reason.is_gap]:
-        yield "Out of scope", f"files: {', '.join(outside)}"

@@ -11,7 +11,7 @@ from attrs import frozen
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressor import SuppressionResult
 from orchestrator.reports import summary, wording
-from orchestrator.reports.model import Report, Verdict
+from orchestrator.reports.model import ReportData, Verdict
 from orchestrator.reports.wording import Fact
 from sandbox.base.text import clipped, counted, one_line, printable
 from workers.contract.finding import Severity
@@ -69,7 +69,7 @@ class Screen:
 _PLAIN = Screen()
 
 
-def render(report: Report, screen: Screen = _PLAIN) -> str:
+def render(report: ReportData, screen: Screen = _PLAIN) -> str:
     issues = wording.worst_first(report.issues)
     stale_suppressions = [result for result in report.suppressions if result.needs_attention]
     blocks = [
@@ -87,7 +87,7 @@ def render(report: Report, screen: Screen = _PLAIN) -> str:
     return _RUNNER_COMMAND.sub(r"\1\\", text)
 
 
-def _heading(report: Report, screen: Screen) -> Iterator[str]:
+def _heading(report: ReportData, screen: Screen) -> Iterator[str]:
     target = f" of {report.target}" if report.target else ""
     yield screen.paint(printable(f"{report.kind.capitalize()}{target} ({report.run_id})"), _BOLD)
     if halt := summary.halt(report):
@@ -166,7 +166,7 @@ def _listed(heading: str, items: Sequence[_Item], line: Callable[[_Item], Fact],
         yield f"  and {len(items) - _MOST_IN_LIST:,} more in --format json"
 
 
-def _reviewers(report: Report, screen: Screen) -> Iterator[str]:
+def _reviewers(report: ReportData, screen: Screen) -> Iterator[str]:
     if report.reviewers:
         yield screen.paint("Reviewers", _BOLD)
     for reviewer in summary.reviewers_to_show(report):
@@ -174,14 +174,14 @@ def _reviewers(report: Report, screen: Screen) -> Iterator[str]:
         yield screen.labelled(f"  epoch {reviewer.epoch}", summary.review(reviewer), style=style, limit=400)
 
 
-def _targets(report: Report, screen: Screen) -> Iterator[str]:
+def _targets(report: ReportData, screen: Screen) -> Iterator[str]:
     digits = len(str(len(report.targets)))
     for number, result in enumerate(report.targets, 1):
         label, text = f"{number:>{digits}} {result.verdict}", f"{result.target} - {result.detail}"
         yield screen.labelled(label, text, column=digits + _LIST_COLUMN, style=_VERDICT_STYLES[result.verdict])
 
 
-def _verdict(report: Report, screen: Screen) -> Iterator[str]:
+def _verdict(report: ReportData, screen: Screen) -> Iterator[str]:
     verdict = screen.paint(f"Verdict: {report.verdict}", _VERDICT_STYLES[report.verdict])
     yield f"{verdict} - {summary.headline(report)}"
     for label, text in summary.facts(report):

@@ -9,7 +9,8 @@ from orchestrator.engine.store import new_run_id
 from orchestrator.ledger.baseline import looked_at_by_tools
 from orchestrator.ledger.inputs import read_findings
 from orchestrator.ledger.ledger import build_ledger, load_baseline
-from orchestrator.reports.model import Coverage, Report
+from orchestrator.reports.model import Coverage
+from orchestrator.reports.report import Report
 from orchestrator.reports.verdict import decide
 from orchestrator.settings.table import Settings
 from sandbox.redaction import redact

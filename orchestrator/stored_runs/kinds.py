@@ -3,7 +3,7 @@
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
-from orchestrator.reports.model import Report
+from orchestrator.reports.report import Report
 from orchestrator.runs.session import Session
 from sandbox.base.errors import UsageError
 

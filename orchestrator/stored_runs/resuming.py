@@ -11,7 +11,8 @@ from orchestrator.engine import events
 from orchestrator.engine.run import hold_run
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.ledger.issue import Issue
-from orchestrator.reports.model import Report, Verdict
+from orchestrator.reports.model import Verdict
+from orchestrator.reports.report import Report
 from orchestrator.runs.notes import SETTINGS, settings_of
 from orchestrator.runs.session import Extensions, open_session, user_name
 from orchestrator.settings.layers import from_flags

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 from orchestrator import __version__
 from orchestrator.target.fingerprint import Mark, await_later_time
 from sandbox.base.files import read_regular, write_atomically
-from sandbox.base.text import BYTE_ORDER_MARKS, decode
+from sandbox.base.text import BYTE_ORDER_MARKS, decode, with_unix_line_ends
 from skills_index.signals import SIGNALS_VERSION, clues
 from workers.citations.allow_comments import allow_comment_lines
+from workers.contract.languages import language_of
 from workers.contract.paths import SOURCE_SUFFIXES
 from workers.contract.records import digest
 from workers.contract.target import MAX_FILE_BYTES, content_hash
+from workers.formats.notebook import is_notebook, language_and_lines
 from workers.supply.declared import declared_names
 
 _SNIFF_BYTES = 8000
@@ -34,24 +36,26 @@ class FileFacts(NamedTuple):
     lines: int = 0
     utf8: bool = False
     allow_comments: Sequence[int] = ()
+    language: str | None = None
 
 
 def read_facts(root: Path, path: str, size: int) -> FileFacts:
     """Raises OSError for a file that cannot be read."""
     if size > MAX_FILE_BYTES:
-        with (root / path).open("rb") as file:
-            return FileFacts(binary=is_binary(path, file.read(_SNIFF_BYTES)), clues=clues_in(path, ""))
+        return _facts_of_large_file(root, path)
     content = read_regular(f"{root}/{path}", MAX_FILE_BYTES)
     if is_binary(path, content):
         return FileFacts(binary=True, clues=clues_in(path, ""))
     text = decode(content)
+    language, lines = language_and_lines(text) if is_notebook(path) else (language_of(path, text), _lines(text))
     return FileFacts(
         binary=False,
         clues=clues_in(path, text),
         digest=content_hash(content),
-        lines=text.count("\n"),
+        lines=lines,
         utf8=text.encode() == content,
         allow_comments=allow_comment_lines(text),
+        language=language,
     )
 
 
@@ -59,13 +63,30 @@ def clues_in(path: str, text: str) -> list[tuple[str, str]]:
     return list(clues(path, text, declared_names(path, text)))
 
 
+def _lines(text: str) -> int:
+    if "\r" in text:
+        text = with_unix_line_ends(text)
+    return text.count("\n") + bool(text and not text.endswith("\n"))
+
+
+def _facts_of_large_file(root: Path, path: str) -> FileFacts:
+    """Nothing will analyse it, but if it is source, its lines count as unread."""
+    with (root / path).open("rb") as file:
+        binary = is_binary(path, head := file.read(_SNIFF_BYTES))
+        language = None if binary else language_of(path, decode(head))
+        chunks = iter(lambda: file.read(MAX_FILE_BYTES), b"")
+        lines = max(1, head.count(b"\n") + sum(chunk.count(b"\n") for chunk in chunks)) if language else 0
+    return FileFacts(binary=binary, clues=clues_in(path, ""), lines=lines, language=language)
+
+
 def is_binary(path: str, content: bytes) -> bool:
     """One NUL in a comment must not hide a source file from every scanner."""
     nuls = content[:_SNIFF_BYTES].count(b"\0")
     if not nuls or content.startswith(BYTE_ORDER_MARKS) or path.lower().endswith(SOURCE_SUFFIXES):
         return False
-    is_typescript = path.endswith(".ts") and nuls <= _STRAY_NULS and not content.startswith(_VIDEO_STREAM_SYNC_BYTE)
-    return not is_typescript
+    # Binary formats share some languages' extensions, and an installer may be a script with an archive behind it.
+    is_video = path.endswith(".ts") and content.startswith(_VIDEO_STREAM_SYNC_BYTE)
+    return nuls > _STRAY_NULS or is_video or not language_of(path, content[:_SNIFF_BYTES].decode("latin-1"))
 
 
 class FactMemo:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import anyio.from_thread
 import anyio.to_thread
@@ -20,6 +21,7 @@ from orchestrator.target.outputs import as_output, destinations
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE
 from sandbox.base.globs import gitignore
+from workers.contract.languages import language_of
 from workers.contract.outcome import Omission, OmissionReason
 from workers.contract.pool import Pool
 from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile
@@ -28,9 +30,17 @@ _ALL_MAY_READ, _ALL_MAY_LIST = 0o444, 0o555
 _FILES_BETWEEN_CHECKPOINTS = 200
 
 
+class SourceFile(NamedTuple):
+    path: str
+    language: str
+    lines: int
+
+
 @frozen(kw_only=True)
 class Inventory:
     target: Target
+    source: tuple[SourceFile, ...]
+    """Every source file in scope, also one that is too large or cannot be read, and so is not in `target.files`."""
     fingerprint: Fingerprint
     clues: Mapping[str, Sequence[tuple[str, str]]]
     """For each signal that is present, the files that show it and how."""
@@ -75,6 +85,7 @@ def _read_all(
     marks, reports = {}, ResultCache(memo_folder).report_hashes()
     memo, closed = FactMemo(memo_folder, root), tuple(_closed_to_workers(root, fingerprint))
     files, omitted, allow_comments = [], list(listing.omitted), list[tuple[str, int]]()
+    source = []
     clues: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for number, path in enumerate(sorted(listing.paths)):
         if number % _FILES_BETWEEN_CHECKPOINTS == 0:
@@ -88,12 +99,16 @@ def _read_all(
             facts = as_output(path)
         if isinstance(facts, Omission):
             omitted.append(facts)
+            if facts.reason.is_gap and (language := language_of(path)):
+                source.append(SourceFile(path, language, 0))
             continue
+        if facts.language:
+            source.append(SourceFile(path, facts.language, facts.lines))
         for signal, evidence in facts.clues:
             clues[signal].append((path, evidence))
         if facts.digest and mark:
             marks[path] = mark
-            files.append(TargetFile(path, facts.digest, mark.size, facts.lines, facts.utf8))
+            files.append(TargetFile(path, facts.digest, mark.size, facts.lines, facts.utf8, facts.language))
             allow_comments += [(path, line) for line in facts.allow_comments]
         else:
             omitted.append(_not_text(path, facts))
@@ -101,6 +116,7 @@ def _read_all(
     omitted = sorted(set(omitted), key=lambda omission: (omission.file, omission.reason))
     return Inventory(
         target=Target(root=root, files=tuple(files), omitted=tuple(omitted), head=listing.head),
+        source=tuple(source),
         fingerprint=fingerprint,
         clues=dict(clues),
         allow_comments=tuple(allow_comments),

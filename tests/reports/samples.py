@@ -9,11 +9,11 @@ from orchestrator.reports.model import (
     HaltReason,
     JobTrace,
     PhaseResult,
-    Report,
     ReviewerResult,
     SignalResult,
     Verdict,
 )
+from orchestrator.reports.report import Report
 from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
 from workers.contract.outcome import Omission, OmissionReason, Status, Usage
 

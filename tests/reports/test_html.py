@@ -4,7 +4,8 @@ import pytest
 from attrs import evolve
 from playwright.sync_api import expect, sync_playwright
 
-from orchestrator.reports.model import Coverage, Report, TargetResult, Verdict
+from orchestrator.reports.model import Coverage, TargetResult, Verdict
+from orchestrator.reports.report import Report
 from tests.reports import samples
 from tests.support.programs import require
 from workers.contract.finding import Confidence, TraceStep
@@ -85,7 +86,7 @@ def test_a_panel_shows_rulings_votes_and_spend_in_either_theme(show):
     page = show(samples.panel(), color_scheme="dark")
     page.click(".issue summary")
     assert "no caller holds the lock" in page.inner_text(".body")
-    assert "no vote (failed, timeout)" in page.inner_text("#reviewers")
+    assert "no vote (failed: it timed out)" in page.inner_text("#reviewers")
     assert "$0.42" in page.inner_text("#spend")
     brightness = "Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])"
     assert page.evaluate(brightness) < 50

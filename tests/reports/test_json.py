@@ -6,7 +6,7 @@ from importlib import resources
 import jsonschema
 import pytest
 
-from orchestrator.reports.model import Report
+from orchestrator.reports.report import Report
 from tests.reports import samples
 from tests.support.programs import ROOT
 from workers.contract.records import converter
@@ -36,7 +36,7 @@ def test_empty_values_keep_their_keys():
     document = samples.report(samples.issue(file=None, line=None, cwe=None)).to_dict()
     issue = document["issues"][0]
     assert document["schema"] == "orchestrate.report/1"
-    assert document["coverage"] == {"files": [], "omitted": []}
+    assert document["coverage"] == {"files": [], "omitted": [], "unread": [], "languages": []}
     assert document["usage"] == {"input_tokens": 0, "output_tokens": 0, "cost_usd": 0.0, "estimated_tokens": 0}
     assert [document["halt_reason"], issue["cwe"], issue["file"], issue["line"]] == [None] * 4
     assert [issue["findings"][0][key] for key in ("end_line", "quote", "evidence", "fix", "ref")] == [None] * 5

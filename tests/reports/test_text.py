@@ -19,12 +19,20 @@ def test_an_audit_goes_from_the_worst_issue_to_the_verdict_and_scope():
         *("BLOCKER  app/db.py:12", "unescaped", "bound parameter", "ruff (S608), ast-grep (S608); 2 sources agree"),
         *("NON_BLOCKING", "persisting", "NOTE", "suppressed", "allow-comment at app/db.py:40"),
         *("resolved", "Pickle load", "unknown", "Open redirect", "unused", "S101", "expired", "S324"),
-        *("Verdict: BAD", "2 degraded", "--enable-codeql", "unparsable: old.py", "1 binary", "bubblewrap", "redacted"),
+        *(
+            "Verdict: BAD",
+            "2 not done in full",
+            "--enable-codeql",
+            "unparsable: old.py",
+            "1 binary",
+            "bubblewrap",
+            "redacted",
+        ),
     )
 
 
 def test_the_missing_model_takes_one_line():
-    [line] = [line for line in samples.audit().to_text().splitlines() if "model_plane_unavailable" in line]
+    [line] = [line for line in samples.audit().to_text().splitlines() if "had no model" in line]
     assert in_order(line, "2 guided phases", "--agent claude")
 
 
@@ -33,7 +41,7 @@ def test_a_panel_reads_like_a_review():
         samples.panel().to_text(),
         *("EPOCH in epoch 2", "Lost update", "Two writers race.", "confirmed by adjudicator", "concurrency, critic"),
         *("Invented call", "doubtful citation", "not in the file", "refuted by adjudicator: line 9 checks it"),
-        *("critic: no vote", "critic: NO", "security: no vote (failed, timeout)"),
+        *("critic: no vote", "critic: NO", "security: no vote (failed: it timed out)"),
         *("Verdict: INCOMPLETE", "raise --timeout", "12,000 tokens", "$0.42", "orchestrate resume run_1"),
     )
 

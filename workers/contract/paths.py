@@ -2,12 +2,12 @@
 
 import re
 
-PROGRAM_SUFFIXES = (
+SOURCE_SUFFIXES = (
     *(".py", ".pyi", ".pyw", ".js", ".jsx", ".mjs", ".cjs", ".tsx", ".vue", ".svelte", ".rb", ".php", ".pl", ".lua"),
     *(".go", ".java", ".kt", ".scala", ".rs", ".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".swift"),
     *(".sh", ".bash", ".ps1", ".dart", ".ex", ".exs", ".erl", ".hs", ".clj", ".groovy", ".zig", ".sol"),
+    *(".sql", ".tf", ".html", ".yml", ".yaml", ".toml"),
 )
-SOURCE_SUFFIXES = (*PROGRAM_SUFFIXES, ".sql", ".tf", ".html", ".yml", ".yaml", ".toml")
 """Files that are code whatever bytes they hold. `.ts` is missing because video streams share it."""
 
 _TEST_OR_EXAMPLE = re.compile(

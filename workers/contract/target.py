@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from sandbox.base.files import MEBIBYTE, read_within
 from sandbox.base.text import decode
+from workers.contract.languages import language_of
 from workers.contract.outcome import Omission
 from workers.contract.records import digest
 
@@ -22,7 +23,10 @@ class TargetFile:
     digest: str
     size: int
     lines: int
+    """Of a notebook, the lines of its code cells."""
     utf8: bool = True
+    language: str | None = Factory(lambda self: language_of(self.path), takes_self=True)
+    """One of the names in `languages.py`, or None for a file that is not source. A notebook has its kernel's."""
 
     @property
     def name(self) -> str:
@@ -56,6 +60,10 @@ class Target:
 
     def ending_in(self, *suffixes: str) -> list[TargetFile]:
         return [file for file in self.files if file.path.lower().endswith(suffixes)]
+
+    def written_in(self, *languages: str) -> list[TargetFile]:
+        """Whatever their names. Notebooks are among them; `workers.formats.notebook` gives their code."""
+        return [file for file in self.files if file.language in languages]
 
     def read(self, path: str) -> str:
         """The text of one file. Raises OSError if it has gone, or has become something else, since the inventory."""

@@ -18,15 +18,18 @@ _RULE_KEYS = ("id", "title", "cwe", "severity", "explanation", "fix")
 
 def _summaries(files: list[list[str]]) -> Iterator[object]:
     from sandbox.base.files import MEBIBYTE, read_regular
+    from sandbox.base.text import decode
     from workers.flow.parsing import UnparsableError
     from workers.flow.summarise import summarise
+    from workers.formats.notebook import NotebookError, is_notebook, python_source
 
     for count, (name, path) in enumerate(files, 1):
         try:
-            yield summarise(name, read_regular(path, 10 * MEBIBYTE))
+            data = read_regular(path, 10 * MEBIBYTE)
+            yield summarise(name, python_source(decode(data)).encode() if is_notebook(name) else data)
         except OSError as error:
             yield {"file": name, "reason": "unreadable", "detail": error.strerror or str(error)}
-        except UnparsableError as error:
+        except (UnparsableError, NotebookError) as error:
             yield {"file": name, "reason": "unparsable", "detail": str(error)}
         if count % _FILES_PER_COLLECTION == 0:
             gc.collect(0)

@@ -133,5 +133,7 @@ def place_of(origin: Origin) -> str:
 
 
 def module_of(path: str) -> str:
-    parts = [part.replace(".", "_") for part in path.rpartition(".")[0].split("/")]
+    # `app.wsgi`, `app.ipynb` and `app` cannot be imported, and must not pass for `app.py`.
+    stem = path.rpartition(".")[0] if path.lower().endswith((".py", ".pyw")) else f"{path}.script"
+    parts = [part.replace(".", "_") for part in stem.split("/")]
     return ".".join([ROOT, *(parts[:-1] if parts[-1] == "__init__" else parts)])

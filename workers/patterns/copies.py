@@ -7,12 +7,15 @@ import re
 
 from attrs import frozen
 
+from workers.contract.target import TargetFile
+from workers.formats.notebook import is_notebook
 from workers.patterns.packs import GRAMMARS, pack_for
 
-PAGES = frozenset({".html", ".htm", ".vue", ".svelte", ".jinja", ".jinja2", ".j2", ".njk", ".ejs", ".hbs", ".jsp"})
-SUFFIXES = (*PAGES, *GRAMMARS)
+PAGES = (".html", ".htm", ".vue", ".svelte", ".astro", ".jinja", ".jinja2", ".j2", ".njk", ".ejs", ".hbs", ".jsp")
+_USUAL_SUFFIXES = {"javascript": ".js", "typescript": ".ts", "python": ".py"}
 
 _SCRIPT = re.compile(r"(?is)<!--.*?(?:-->|\Z)|<script\b(?P<attributes>[^<>]*)>(?P<code>.*?)(?:</script|\Z)")
+_FRONT_MATTER = re.compile(r"(?s)\A(\s*+)---(.*?\n)---")
 _NOT_CODE = re.compile(r"""(?i)\btype\s*=\s*["']?(?!module|(?:text|application)/(?:javascript|babel))\w""")
 # Each search stops at the next opening mark, so that unclosed tags cost linear time.
 _TEMPLATE_TAG = re.compile(
@@ -35,10 +38,20 @@ class Copy:
         return {"typescript": ".ts", "python": ".py"}.get(self.grammar, f".{self.grammar}")
 
 
-def copy_of(path: str, text: str) -> Copy | None:
+def suffix_of(file: TargetFile) -> str:
+    """The suffix that says how to search the file; empty if it is not searched."""
+    suffix = "." + file.path.rpartition(".")[2].lower()
+    if suffix in PAGES or suffix in GRAMMARS:
+        return suffix
+    return "" if is_notebook(file.path) else _USUAL_SUFFIXES.get(file.language or "", "")
+
+
+def copy_of(file: TargetFile, text: str) -> Copy | None:
     """None when the file holds nothing that a rule could match."""
-    suffix = "." + path.rpartition(".")[2].lower()
+    suffix = suffix_of(file)
     text = text.replace("ast-grep-ignore", "ast-grep-IGNORE")
+    if suffix == ".astro":
+        text = _FRONT_MATTER.sub(r"\1<script>\2</script>", text)
     if suffix in PAGES:
         return _scripts_of(text)
     grammar = GRAMMARS[suffix]

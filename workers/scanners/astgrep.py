@@ -11,7 +11,7 @@ from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.released import ranked_for_package
 from workers.contract.target import Target, TargetFile
 from workers.patterns.compiler import BROKEN, rule_file
-from workers.patterns.copies import SUFFIXES, Copy, copy_of
+from workers.patterns.copies import Copy, copy_of, suffix_of
 from workers.patterns.matches import Match, findings_in, rule_id
 from workers.patterns.own_code import read_own_code
 from workers.patterns.packs import pack_for
@@ -40,7 +40,11 @@ class AstGrep(Scanner):
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return target.ending_in(*SUFFIXES)
+        return [file for file in target.files if suffix_of(file)]
+
+    def analyses(self, language: str) -> bool:
+        """Of a server's page it reads only the browser's scripts, and its few Python rules only add to others'."""
+        return language not in ("jsp", "ejs", "python")
 
     def identity(self, target: Target) -> object:
         return target.is_package
@@ -65,7 +69,7 @@ def _read(scan: Scan) -> tuple[Copies, list[Omission]]:
         text = read_own_code(scan.target.root, file.path)
         if isinstance(text, Omission):
             omitted.append(text)
-        elif (copy := copy_of(file.path, text)) and len(copy.code.encode()) > _LARGEST_BYTES:
+        elif (copy := copy_of(file, text)) and len(copy.code.encode()) > _LARGEST_BYTES:
             omitted.append(Omission(file=file.path, reason=OmissionReason.TOO_LARGE, detail="more than 2 MB of code"))
         elif copy:
             copies[file.path] = copy

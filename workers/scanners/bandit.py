@@ -8,6 +8,7 @@ from attrs import evolve
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
+from workers.formats.notebook import is_notebook
 from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, Scanner, json_output, own_file
 from workers.scanners.ruff_rules import RULES
 
@@ -29,7 +30,7 @@ class Bandit(Scanner):
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return target.ending_in(".py", ".pyw")
+        return [file for file in target.written_in("python") if not is_notebook(file.path)]
 
     async def scan(self, scan: Scan) -> Outcome:
         # Its default excludes match any part of a path, so that myCVS.py would be passed over.

@@ -16,6 +16,8 @@ from workers.contract.outcome import Omission, Outcome
 from workers.contract.target import Target, TargetFile
 from workers.contract.workspace import Workspace
 
+CODE_PHASES = (21, 22)
+"""The phases whose scanners analyse code."""
 NO_SUPPORTED_FILES = Outcome.signal_absent("supported_files")
 LARGEST_PYTHON_BYTES = 2 * MEBIBYTE
 """Python's own parser needs about 200 times a data file's size in memory."""
@@ -117,6 +119,10 @@ class Scanner(Tuning, abc.ABC):
     @abc.abstractmethod
     def select(self, target: Target) -> Sequence[TargetFile]:
         """The files that the result depends on. With none, no job is run."""
+
+    def analyses(self, language: str) -> bool:
+        """Whether a file of this language counts as analysed once this scanner has examined it."""
+        return self.phase in CODE_PHASES
 
     def identity(self, target: Target) -> object:
         """Anything else that the result depends on, as JSON values. Our own code, rules and the program are covered."""

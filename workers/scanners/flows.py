@@ -18,7 +18,6 @@ from workers.flow.hit import Hit
 from workers.flow.summary import FORMAT
 from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, ScanError, Scanner
 
-_SUFFIXES = (".py", ".pyw")
 _SUMMARIES = f"summaries-{FORMAT}.jsonl"
 _HITS = "hits.jsonl"
 _MOST_LINES_LISTED = 20
@@ -40,7 +39,7 @@ class PythonSummaries(Scanner):
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return target.ending_in(*_SUFFIXES)
+        return target.written_in("python")
 
     async def scan(self, scan: Scan) -> Outcome:
         files = [(file.path, path) for file, path in zip(scan.files, scan.paths, strict=True)]
@@ -60,7 +59,7 @@ class PythonFlows(Scanner):
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return target.ending_in(*_SUFFIXES)
+        return target.written_in("python")
 
     def identity(self, target: Target) -> object:
         return target.is_package

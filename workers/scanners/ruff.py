@@ -7,6 +7,7 @@ from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.paths import is_translation
 from workers.contract.target import Target, TargetFile
+from workers.formats.notebook import is_notebook
 from workers.scanners.contract import CrashError, Scan, Scanner, json_output
 from workers.scanners.culprits import DEEP_STACK
 from workers.scanners.ruff_rules import RULES
@@ -32,7 +33,7 @@ class Ruff(Scanner):
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return target.ending_in(".py", ".pyw")
+        return [file for file in target.written_in("python") if not is_notebook(file.path)]
 
     async def scan(self, scan: Scan) -> Outcome:
         argv = [str(scan.program), "check", *_FLAGS, *_SETTINGS, "--select", _SELECTED, *scan.paths]

@@ -24,6 +24,9 @@ class TextRules(Scanner):
     def select(self, target: Target) -> Sequence[TargetFile]:
         return main_pack().select(target.files)
 
+    def analyses(self, language: str) -> bool:
+        return False
+
     def identity(self, target: Target) -> object:
         return target.is_package
 

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from orchestrator.audit.attempt import new_audit
 from orchestrator.ledger.ledger import build_ledger
-from orchestrator.reports.model import Report
+from orchestrator.reports.report import Report
 from orchestrator.runs.session import open_session
 from orchestrator.settings.table import SPECS, Settings, Topic
 from orchestrator.workflow.project import Project

@@ -1,0 +1,169 @@
+"""Which source an audit analysed or reviewed, which it left unread, and when that makes the audit INCOMPLETE."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from orchestrator.audit.phase_results import UNFINISHED, Part
+from orchestrator.audit.selection import selected_ordinals
+from orchestrator.audit.target_summary import TargetSummary
+from orchestrator.reports.model import NO_CODE_RULES, NOT_SCANNED, Coverage, LanguageCoverage, UnreadFile
+from orchestrator.reports.scope import describe_unread
+from orchestrator.settings.table import Settings
+from orchestrator.target.inventory import SourceFile
+from sandbox.base.text import counted, some
+from skills_index.catalogue import PHASES, PhaseRole, Plane, ordinals_with
+from workers.contract.languages import language_of
+from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
+from workers.patterns.own_code import is_third_party
+from workers.scanners.contract import CODE_PHASES
+
+_SWITCHED_OFF = (Reason.MODEL_PLANE_UNAVAILABLE, Reason.LICENSE_NOT_CONFIRMED)
+_GAVE_UP = (OmissionReason.TOO_LARGE, OmissionReason.OVER_LIMIT)
+_RELEASED_ANALYSERS = ("python-summaries", "ruff", "ast-grep", "bandit", "shellcheck", "semgrep", "codeql")
+
+Parts = Mapping[int, Sequence[Part]]
+_Analysers = Mapping[str, Sequence[str]]
+
+
+class SourceAccount:
+    """Every source file is somebody else's, or was analysed by a scanner or reviewed by a model, or is unread."""
+
+    def __init__(self, parts: Parts, target: TargetSummary, omitted: Sequence[Omission]) -> None:
+        source, analysers = _source_and_analysers(parts, target)
+        self._analysed = _analysed(parts, source, analysers)
+        self._gaps = _gaps_by_file(omitted, analysers)
+        self._is_scanned = _is_scanned(parts)
+        known = {omission.file for omission in omitted if omission.reason is OmissionReason.VENDORED}
+        copied = {file.path for file in source if is_third_party(file.path)} - known
+        self._own = [file for file in source if file.path not in known and file.path not in copied]
+        self._reviewed = _reviewed(parts, {file.path for file in source} - {each.file for each in target.omitted})
+        self.vendored = [
+            Omission(file=path, reason=OmissionReason.VENDORED, detail="in a folder of third-party code")
+            for path in copied - self._analysed
+        ]
+        """The third-party source that no scanner has listed."""
+
+    def unread(self) -> tuple[UnreadFile, ...]:
+        otherwise = NO_CODE_RULES if self._is_scanned else NOT_SCANNED
+        return tuple(
+            UnreadFile(file=path, reason=self._gaps.get(path, otherwise), language=language, lines=lines)
+            for path, language, lines in self._own
+            if not self._is_read(path)
+        )
+
+    def languages(self) -> tuple[LanguageCoverage, ...]:
+        by_language = defaultdict(list)
+        for file in self._own:
+            by_language[file.language].append(file)
+        rows = (
+            LanguageCoverage(
+                language=language,
+                files=len(files),
+                lines=sum(file.lines for file in files),
+                analysed_lines=sum(file.lines for file in files if file.path in self._analysed),
+                reviewed_lines=sum(file.lines for file in files if file.path in self._reviewed),
+            )
+            for language, files in by_language.items()
+        )
+        return tuple(sorted(rows, key=lambda row: (-row.lines, row.language)))
+
+    def _is_read(self, path: str) -> bool:
+        return path in self._analysed or path in self._reviewed
+
+
+def unread_gaps(coverage: Coverage, parts: Parts, settings: Settings) -> Iterator[str]:
+    """A phase that is unfinished has a line of its own, and may yet read the rest."""
+    phases = _phases_that_read_code(parts, settings)
+    if not phases or any(part.outcome.status in UNFINISHED for ordinal in phases for part in parts[ordinal]):
+        return
+    unread, total = sum(file.lines for file in coverage.unread), coverage.source_lines
+    is_most = unread * 2 > total
+    if is_most or (settings.strict and coverage.unread):
+        share = f"{unread:,} of {counted(total, 'source line')}" if unread else "some source"
+        yield (
+            f"{'' if is_most else '--strict: '}{share} not analysed: {_by_cause(coverage.unread)}. Have a model "
+            "review the code (--agent claude), add a scanner (`orchestrate tools`, or a [[tool]]), leave files out "
+            "(--exclude), or ask for less (--only 23 looks for secrets alone)."
+        )
+
+
+def _by_cause(unread: Iterable[UnreadFile]) -> str:
+    lines: dict[str, Counter[str]] = defaultdict(Counter)
+    for file in unread:
+        lines[file.reason][file.language] += file.lines
+    return "; ".join(
+        some([f"{counted(count, 'line')} of {name}" if count else name for name, count in counts.most_common()], 4)
+        + f" ({describe_unread(reason)})"
+        for reason, counts in lines.items()
+    )
+
+
+def _phases_that_read_code(parts: Parts, settings: Settings) -> list[int]:
+    """One that is switched off counts only if it was asked for, so that `--skip 21` is a way to ask for less."""
+
+    def counts(outcomes: Sequence[Outcome]) -> bool:
+        if not any(outcome.reason in _SWITCHED_OFF for outcome in outcomes):
+            return True
+        # The user's own tool may have been what was asked for.
+        return bool(settings.only) and not any(outcome.status is Status.COMPLETED for outcome in outcomes)
+
+    return [
+        ordinal
+        for ordinal in selected_ordinals(settings) & {*CODE_PHASES, *ordinals_with(PhaseRole.CODE_REVIEW)}
+        if counts([part.outcome for part in parts[ordinal]])
+    ]
+
+
+def _source_and_analysers(parts: Parts, target: TargetSummary) -> tuple[Sequence[SourceFile], _Analysers]:
+    """The first release journalled neither, so the files of its runs are known by name only, and have no lines."""
+    if target.source is not None:
+        return target.source, target.analysers
+    paths = sorted({path for own in parts.values() for part in own for path in part.outcome.examined})
+    source = [SourceFile(path, language, 0) for path in paths if (language := language_of(path))]
+    return source, dict.fromkeys(_RELEASED_ANALYSERS, sorted({file.language for file in source}))
+
+
+def _analysed(parts: Parts, source: Sequence[SourceFile], analysers: _Analysers) -> set[str]:
+    """One scanner that parses a file is enough, as with Python 2. One that gave up on its size leaves a real gap."""
+    languages = {file.path: file.language for file in source}
+    analysed, given_up = set[str](), set[str]()
+    for scanner, outcome in (part for own in parts.values() for part in own):
+        if known := analysers.get(scanner):
+            analysed.update(path for path in _read_whole(outcome) if languages.get(path) in known)
+            too_much = (omission.file for omission in outcome.omitted if omission.reason in _GAVE_UP)
+            given_up.update(path for path in too_much if languages.get(path) in known)
+    return analysed - given_up
+
+
+def _reviewed(parts: Parts, readable: set[str]) -> set[str]:
+    """Where reviews list their files, only those count. Otherwise a review of all the code counts for all of it."""
+    reviews = [
+        (phase.role, part.outcome)
+        for phase in PHASES
+        for part in parts[phase.ordinal]
+        if phase.plane is Plane.MODEL and part.source == phase.skill and part.outcome.status is Status.COMPLETED
+    ]
+    if any(outcome.examined for _, outcome in reviews):
+        return {path for _, outcome in reviews for path in _read_whole(outcome)}
+    whole = [outcome for role, outcome in reviews if role is PhaseRole.CODE_REVIEW]
+    return readable - {omission.file for outcome in whole for omission in outcome.omitted} if whole else set()
+
+
+def _read_whole(outcome: Outcome) -> set[str]:
+    return set(outcome.examined) - {omission.file for omission in outcome.omitted}
+
+
+def _gaps_by_file(omitted: Iterable[Omission], analysers: _Analysers) -> dict[str, str]:
+    """What kept a file from the secret scanner, say, does not explain why its code was not analysed."""
+    return {
+        omission.file: omission.reason.value
+        for omission in omitted
+        if omission.reason.is_gap
+        and (omission.source is None or omission.source in analysers or omission.reason is OmissionReason.UNREVIEWED)
+    }
+
+
+def _is_scanned(parts: Parts) -> bool:
+    outcomes = [part.outcome for ordinal in ordinals_with(PhaseRole.CODE_SCAN) for part in parts[ordinal]]
+    never_began = (Reason.DESELECTED, Reason.SKILL_BODY_ABSENT)
+    return not any(outcome.status in UNFINISHED or outcome.reason in never_began for outcome in outcomes)
