@@ -1,9 +1,15 @@
 """Sandboxed, resumable code audits and adversarial review panels, reduced to one ledger."""
 
-# The hooks import this package on every tool call of a coding agent, so nothing is imported here eagerly, not even
-# `typing`. Type checkers go by the name of this constant.
+# The hooks import this package on every tool call of a coding agent, so nothing is imported here eagerly that Python
+# has not loaded already, not even `typing`.
+import os
+import sys
+
+# Type checkers go by the name of this constant.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+
     from orchestrator import events, plugins, sync
     from orchestrator.api import resume, run_audit, run_batch, run_panel
     from orchestrator.ledger.issue import Issue
@@ -62,3 +68,66 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
+
+
+class _Siblings:
+    """Keeps a project's own `workers` or `sandbox` package from being imported, and so run, in place of ours.
+
+    Where there is such a clash, this is a finder that refuses every module of ours with one error. The two commands
+    have their process to themselves, so they `reclaim` the names instead.
+    """
+
+    _NAMES = ("sandbox", "workers", "skills_index")
+    _COMMANDS = ("__main__", "cli", "hooks", "hooks.__main__", "hooks.main")
+
+    def __init__(self) -> None:
+        self._home = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))  # noqa: PTH120 - slow to import
+        self._clashes = {name: place for name in self._NAMES if (place := self._other_place(name))}
+        if self._clashes:
+            sys.meta_path.insert(0, self)
+
+    def _other_place(self, name: str) -> str | None:
+        """Where `import name` would lead, if not to our package. Looking for a top-level module imports nothing."""
+        specs = (finder.find_spec(name, None) for finder in sys.meta_path if hasattr(finder, "find_spec"))
+        spec = getattr(sys.modules[name], "__spec__", None) if name in sys.modules else next(filter(None, specs), None)
+        place = spec.origin if spec and spec.origin else "a module without a file"
+        return None if os.path.realpath(place) == os.path.realpath(self._own_file(name)) else place
+
+    def _own_file(self, name: str) -> str:
+        return f"{self._home}/{name}/__init__.py"
+
+    def find_spec(self, fullname: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+        package, _, module = fullname.partition(".")
+        if package != __name__ or module in self._COMMANDS:
+            return None
+        name, place = next(iter(self._clashes.items()))
+        raise ImportError(
+            f"orchestrate needs its own package `{name}`, but here that name means {place}. Run the `orchestrate` "
+            "command in a subprocess, or keep that module off sys.path (`python -P` leaves out the script's folder)."
+        )
+
+    def reclaim(self) -> None:
+        """The working folder may be the target, which must supply none of our packages and none of our libraries."""
+        try:
+            here = os.path.realpath(os.curdir)
+        except OSError:
+            here = self._home
+        if here != self._home:
+            # `python -m` puts the working folder first. PYTHONPATH is the user's own word, so its folders only go last.
+            if not sys.flags.safe_path and sys.path and os.path.realpath(sys.path[0]) == here:
+                del sys.path[0]
+            given = {os.path.realpath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)}
+            inside = {folder for folder in given - {self._home} if f"{folder}/".startswith(f"{here}/")}
+            sys.path.sort(key=lambda entry: os.path.realpath(entry) in inside)
+        if self._clashes:
+            import importlib.util
+
+            sys.meta_path.remove(self)
+            for name in self._clashes:
+                if spec := importlib.util.spec_from_file_location(name, self._own_file(name)):
+                    # Each `__init__.py` is only a docstring, so there is nothing to execute.
+                    sys.modules[name] = importlib.util.module_from_spec(spec)
+            self._clashes = {}
+
+
+_siblings = _Siblings()

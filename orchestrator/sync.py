@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import functools
+import select
 import socket
 import sys
 import threading
@@ -39,7 +40,7 @@ def _in_own_thread(work: Callable[[], Awaitable[_Result]]) -> _Result:
 
     def run_loop() -> None:
         try:
-            anyio.run(_work_until_closed, loop_end, work, outcome, backend="trio")
+            anyio.run(_work_until_closed, loop_end, work, outcome, backend=_backend())
         except BaseException as error:  # noqa: BLE001 - raised in the caller's thread
             outcome.set_exception(first_leaf(error))
         finally:
@@ -59,6 +60,11 @@ def _in_own_thread(work: Callable[[], Awaitable[_Result]]) -> _Result:
                 ended.wait()
                 thread.join()
     return outcome.result()
+
+
+def _backend() -> str:
+    """gevent and eventlet patch away the system's pollers, which trio cannot do without."""
+    return "trio" if hasattr(select, "epoll") or hasattr(select, "kqueue") else "asyncio"
 
 
 async def _work_until_closed(

@@ -23,6 +23,8 @@ class WardenLink:
     def __init__(self) -> None:
         self._line, theirs = socket.socketpair()
         self._line.setblocking(False)
+        # After `socket.setdefaulttimeout`, a new socket does not block, and the warden would inherit that.
+        theirs.setblocking(True)
         with theirs:
             # Its own session keeps a kill of our process group, or the terminal's Ctrl-C, away from it.
             self._process = subprocess.Popen(

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 import attrs
 
 from orchestrator.cli.interruptible import run_interruptibly
-from orchestrator.cli.output import Destination, write_stdout
-from orchestrator.cli.tables import aligned, show_json
+from orchestrator.cli.output import Destination
+from orchestrator.cli.tables import aligned, show_json, show_text
 from orchestrator.review.forecast import Forecast
 from sandbox.base.text import counted, dollars, printable
 
@@ -22,7 +22,7 @@ def show_forecast(make: Callable[[], Awaitable[Forecast]], destination: Destinat
     else:
         paragraphs = [aligned(rows) for rows in forecast.tables.values() if rows]
         paragraphs.append("".join(f"{printable(line)}\n" for line in _summary(forecast)))
-        write_stdout("\n".join(paragraphs))
+        show_text("\n".join(paragraphs))
     return 0
 
 

@@ -12,6 +12,7 @@ import click
 from orchestrator.cli.output_files import check_writable, is_special, is_stdout, remember, stdout_is_file, write_file
 from orchestrator.reports.formats import FORMATS, format_of, render
 from sandbox.base.errors import UsageError
+from sandbox.base.text import json_without_runner_commands
 
 if TYPE_CHECKING:
     from orchestrator.reports.report import Report
@@ -98,6 +99,8 @@ class Destination(NamedTuple):
             text, encoding = _text_for_stdout(report), sys.stdout.encoding
         else:
             text, encoding = render(report, self.stdout_format), "utf-8"
+        if self.stdout_format in ("json", "sarif"):
+            text = json_without_runner_commands(text)
         if stdout_is_file():
             remember(text.encode(encoding, "backslashreplace"), state_dir)
         write_stdout(text, encoding)

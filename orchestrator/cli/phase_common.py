@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from orchestrator.cli.output import write_stdout
 from orchestrator.cli.stderr import say
+from orchestrator.cli.tables import show_text
 from orchestrator.settings.values import seconds
 from orchestrator.workflow.paths import find_root
 from orchestrator.workflow.progress import status
@@ -70,7 +70,7 @@ def project_root() -> Path:
 
 
 def show(*lines: str) -> None:
-    write_stdout("".join(f"{printable(line)}\n" for line in lines))
+    show_text("".join(f"{printable(line)}\n" for line in lines))
 
 
 def say_next_step(root: Path) -> None:

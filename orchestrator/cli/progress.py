@@ -13,7 +13,7 @@ from orchestrator.cli.stderr import say
 from orchestrator.engine import events
 from orchestrator.engine.run import Listener
 from orchestrator.reports.model import TargetResult
-from sandbox.base.text import counted, dollars, printable
+from sandbox.base.text import counted, dollars, json_without_runner_commands, printable, without_runner_commands
 from workers.contract.outcome import Status, Usage
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -93,8 +93,13 @@ class Progress:
             totals.append(counted(self._usage.tokens, "token"))
         if self._usage.cost_usd:
             totals.append(dollars(self._usage.cost_usd))
-        jobs = [f"  {printable(job.label)}  {now - job.since:.0f} s" for job in running[:_RUNNING_SHOWN]]
+        jobs = [f"  {_safe(job.label)}  {now - job.since:.0f} s" for job in running[:_RUNNING_SHOWN]]
         return "\n".join([", ".join(totals), *jobs])
+
+
+def _safe(line: str) -> str:
+    """Some CI runners give a job a terminal."""
+    return without_runner_commands(printable(line))
 
 
 def _label(job: str, source: str) -> str:
@@ -124,7 +129,7 @@ def _live_view() -> Iterator[Progress]:
     from rich.text import Text
 
     console, spinner = Console(stderr=True, highlight=False), Spinner("dots")
-    progress = Progress(lambda line: console.print(Text(printable(line)), soft_wrap=True), each_job=False)
+    progress = Progress(lambda line: console.print(Text(_safe(line)), soft_wrap=True), each_job=False)
 
     def current() -> Spinner:
         spinner.update(text=Text(progress.view()))
@@ -151,7 +156,8 @@ def _logging(progress: Progress) -> Listener:
     renderer = (
         structlog.dev.ConsoleRenderer(colors=False) if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     )
-    processors: list[Any] = [structlog.processors.TimeStamper(fmt="iso"), renderer]
+    disarm = without_runner_commands if sys.stderr.isatty() else json_without_runner_commands
+    processors: list[Any] = [structlog.processors.TimeStamper(fmt="iso"), renderer, lambda _, __, line: disarm(line)]
     log = structlog.wrap_logger(structlog.PrintLogger(sys.stderr), processors=processors)
 
     def listen(event: events.Event) -> None:

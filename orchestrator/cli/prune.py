@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.options import state_dir_option
-from orchestrator.cli.output import write_stdout
+from orchestrator.cli.tables import show_text
 from orchestrator.engine.store import Store
 from orchestrator.stored_runs.pruning import Retention, prune
 from sandbox.base.text import counted
@@ -57,5 +57,5 @@ def command(older_than: float | None, keep: int | None, everything: bool, dry_ru
     lines = [*pruned.runs, totals]
     if pruned.unfinished_kept:
         lines.append(f"Kept {counted(pruned.unfinished_kept, 'unfinished run')}; --all deletes those too.")
-    write_stdout("".join(f"{line}\n" for line in lines))
+    show_text("".join(f"{line}\n" for line in lines))
     return 0

@@ -5,9 +5,8 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.options import complete_run_id, state_dir_option, table_format_option
-from orchestrator.cli.output import write_stdout
 from orchestrator.cli.runs import progress_of
-from orchestrator.cli.tables import show_json
+from orchestrator.cli.tables import show_json, show_text
 from orchestrator.engine.store import Store
 from orchestrator.reports import summary
 from orchestrator.stored_runs import kinds
@@ -36,5 +35,5 @@ def command(run_id: str | None, output_format: str, state_dir: Path | None) -> i
         # A live run needs no advice on how to resume it.
         *((label, text) for label, text in summary.facts(report) if progress != "running" or label != "Continue"),
     ]
-    write_stdout("".join(f"{label:<14}{printable(text)}\n" for label, text in facts if text))
+    show_text("".join(f"{label:<14}{printable(text)}\n" for label, text in facts if text))
     return 0

@@ -4,13 +4,13 @@ import contextlib
 import os
 import sys
 
-from sandbox.base.text import printable
+from sandbox.base.text import printable, without_runner_commands
 
 
 def say(line: str) -> None:
     """A reader of stderr that has gone away must not stop the run."""
     with contextlib.suppress(OSError, ValueError, AttributeError):
-        sys.stderr.write(printable(line) + "\n")
+        sys.stderr.write(without_runner_commands(printable(line)) + "\n")
         sys.stderr.flush()
 
 

@@ -1,11 +1,11 @@
-"""Rows of facts on stdout, as aligned text or as JSON."""
+"""Facts on stdout, as lines, aligned rows or JSON. Stdout may be the log of a CI job."""
 
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from orchestrator.cli.output import write_stdout
-from sandbox.base.text import printable
+from sandbox.base.text import json_without_runner_commands, printable, without_runner_commands
 
 Row = Mapping[str, Any]
 
@@ -28,8 +28,12 @@ def _cell(value: object) -> str:
     return printable(str(value)) if value else "-"
 
 
+def show_text(text: str) -> None:
+    write_stdout(without_runner_commands(text))
+
+
 def show_json(document: object) -> None:
-    write_stdout(json.dumps(document, indent=2) + "\n")
+    write_stdout(json_without_runner_commands(json.dumps(document, indent=2)) + "\n")
 
 
 def show_rows(rows: Sequence[Row], output_format: str, columns: Sequence[str] | None = None) -> None:
@@ -37,4 +41,4 @@ def show_rows(rows: Sequence[Row], output_format: str, columns: Sequence[str] | 
     if output_format == "json":
         show_json(rows)
     else:
-        write_stdout(aligned(rows, columns))
+        show_text(aligned(rows, columns))

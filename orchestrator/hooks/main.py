@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from orchestrator import _siblings
+
 EVENTS = {
     "pre-tool-use": "PreToolUse",
     "post-tool-use": "PostToolUse",
@@ -44,6 +46,7 @@ def main() -> int:
     # The agent's environment may turn bytecode off, and compiling our modules on every call would triple its cost.
     sys.dont_write_bytecode = False
     gc.disable()
+    _siblings.reclaim()
     event, *arguments = sys.argv[1:] or [""]
     if not {"-h", "--help"}.isdisjoint(sys.argv):
         sys.stdout.write(_HELP)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from orchestrator.settings.parsing import Layer, did_you_mean, parse_layer, sett
 from orchestrator.settings.table import SPECS, flag_of
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE, read_user_text
+from sandbox.base.nesting import parse_toml
 from sandbox.base.text import decode, with_unix_line_ends
 
 MAX_FILE_BYTES = MEBIBYTE
@@ -63,10 +63,9 @@ def _our_table(text: str, path: Path) -> dict[str, Any] | None:
 
 def _parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise UsageError(f"{path} is not valid TOML: {cause}; correct it") from error
+        return parse_toml(text)
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}; correct it") from error
 
 
 def _anchored(name: str | None, value: object, folder: Path) -> object:

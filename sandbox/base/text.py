@@ -42,6 +42,16 @@ def printable(text: str, *, multiline: bool = False) -> str:
     return (_UNSAFE_IN_BLOCK if multiline else _UNSAFE_IN_LINE).sub(_spelled_out, text)
 
 
+def without_runner_commands(text: str) -> str:
+    """CI runners obey `##[error]` and `##vso[...]` anywhere in a line of their log, and `::error::` at its start."""
+    return re.sub(r"(?m)(##\w{0,10}(?=\[)|^ *:(?=:))", r"\1\\", text)
+
+
+def json_without_runner_commands(text: str) -> str:
+    """The same JSON value. A `#` can stand only in a string, where it may be written as an escape."""
+    return re.sub(r"##(?=\w{0,10}\[)", r"#\\u0023", text)
+
+
 def _spelled_out(match: re.Match[str]) -> str:
     code = ord(match[0])
     if 0xDC80 <= code <= 0xDCFF:

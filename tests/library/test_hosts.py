@@ -102,3 +102,15 @@ assert during and all(seen == before for seen in [*during, look()])
 """
     done = subprocess.run([sys.executable, "-c", script, target], capture_output=True, check=False)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+@pytest.mark.parametrize(
+    "setup", ["import socket; socket.setdefaulttimeout(60)", "from gevent import monkey; monkey.patch_all()"]
+)
+def test_a_host_may_have_changed_how_sockets_work(target, setup):
+    audit = f"orchestrator.sync.run_audit({str(target)!r}, only=21, jobs=1)"
+    program = (
+        f"{setup}\nimport orchestrator\nprint({{job.status.value for job in {audit}.jobs}} & {{'completed', 'failed'}})"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert (done.stdout, done.stderr) == ("{'completed'}\n", "")

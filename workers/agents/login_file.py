@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import anyio
-import structlog
 from attrs import define, field, frozen
 
 from sandbox.base.files import MEBIBYTE, read_regular, write_atomically
@@ -121,7 +120,10 @@ class _Loan:
                 self._synchronised = original
         except OSError as error:
             self._synchronised = staged
-            structlog.get_logger().warning("cannot keep the login", file=str(self._login.path), error=error.strerror)
+            self._workspace.notices.add(
+                f"Cannot keep the agent's login in {self._login.path} up to date: {error.strerror}. "
+                "You may have to log in again."
+            )
 
     def _staged(self) -> dict[str, Any]:
         try:

@@ -102,6 +102,7 @@ class Pool:
 
 def _as_recorded(outcome: Outcome, job: Job, workspace: Workspace) -> Outcome:
     outcome = evolve(outcome, detail=workspace.redacted(outcome.detail), artifacts=tuple(workspace.artifacts))
+    outcome = evolve(outcome, notices=(*outcome.notices, *sorted(workspace.notices)))
     return job.on_failure(outcome) if job.on_failure and outcome.status is Status.FAILED else outcome
 
 

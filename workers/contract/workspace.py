@@ -84,6 +84,8 @@ class Workspace:
     secrets: list[str] = field(factory=list)
     """Values that were handed to the worker, and so must be masked in whatever comes back."""
     artifacts: list[str] = field(factory=list)
+    notices: set[str] = field(factory=set, init=False)
+    """What the user should be told, however the job ends."""
     last_run: Completed | None = field(default=None, init=False)
     """How the latest program ended."""
     _transcript: list[tuple[str, Capture]] = field(factory=list, init=False)

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from sandbox.base.nesting import check_depth
 from workers.contract.finding import Confidence, Finding, TraceStep
 from workers.formats.severity import parse_severity
 
@@ -73,6 +74,8 @@ def parse_finding(raw: object, *, source: str | None = None, report: str | None 
         unread["confidence"] = values["confidence"]
     if values.get("trace") and not (trace and all(trace)):
         unread["trace"] = values["trace"]
+    if extra := extra | unread:
+        check_depth(extra)
     return Finding(
         title=title,
         severity=severity,
@@ -90,7 +93,7 @@ def parse_finding(raw: object, *, source: str | None = None, report: str | None 
         trace=tuple(filter(None, trace)),
         report=report or _text(values.get("report")),
         notes=(severity_note,) if severity_note else (),
-        extra=extra | unread,
+        extra=extra,
     )
 
 

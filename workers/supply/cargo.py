@@ -1,10 +1,10 @@
 """`Cargo.toml` and `Cargo.lock`."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from sandbox.base.nesting import parse_toml
 from workers.supply.model import LineFinder, Package, ProjectMetadata, Reading, text_or_none
 
 _SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies")
@@ -13,7 +13,7 @@ _EXACT = re.compile(r"=\s*(\d+\.\d+\.\d+[\w.+-]*)")
 
 
 def read_cargo_toml(text: str) -> Reading:
-    document, lines = tomllib.loads(text), LineFinder(text)
+    document, lines = parse_toml(text), LineFinder(text)
     workspace = document.get("workspace", {})
     about = {**workspace.get("package", {}), **document.get("package", {})}
     name, version, licence = (text_or_none(about.get(key)) for key in ("name", "version", "license"))
@@ -51,7 +51,7 @@ def read_cargo_lock(text: str) -> Reading:
             version=entry["version"],
             line=lines.find(f'name = "{entry["name"]}"'),
         )
-        for entry in tomllib.loads(text).get("package", [])
+        for entry in parse_toml(text).get("package", [])
         # The workspace's own crates have no source.
         if "source" in entry
     ]

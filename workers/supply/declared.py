@@ -15,8 +15,6 @@ from workers.supply.names import REQUIREMENTS, format_of
 _Reader = Callable[[str], list[str]]
 _PARSED = (REQUIREMENTS, "pyproject.toml", "Pipfile", "setup.cfg", "package.json", "Cargo.toml", "go.mod")
 _LONGEST_PARSED = 100_000
-# tomllib takes quadratic time and memory over a key with very many dots.
-_DEEP_KEY = re.compile(r"(?m)^(?:[^.\n]*+\.){200}")
 _INDIRECT_MODULE = re.compile(r"(?m)^.*// indirect.*")
 _FIRST_WORD = re.compile(r"""(?m)^[ \t]*+["']?([@\w][\w@./-]*+)""")
 _SETUP_LIST = re.compile(
@@ -29,7 +27,7 @@ def _parsed(kind: str, text: str) -> list[str]:
     from workers.supply.bill import READERS
 
     text = _INDIRECT_MODULE.sub("", text)
-    if len(text) <= _LONGEST_PARSED and not _DEEP_KEY.search(text):
+    if len(text) <= _LONGEST_PARSED:
         with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return [str(package.name) for package in READERS[kind](text).packages]
     return _FIRST_WORD.findall(text)

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from email.parser import HeaderParser
 from pathlib import Path
@@ -11,6 +10,7 @@ from attrs import evolve
 from packaging.utils import canonicalize_name
 
 from sandbox.base.files import MEBIBYTE, read_within
+from sandbox.base.nesting import parse_toml
 from sandbox.base.text import decode
 from workers.supply.model import Package, text_or_none
 from workers.supply.npm import licence_in
@@ -44,7 +44,7 @@ def _installed(package: Package, root: Path, distributions: dict[str, Path]) -> 
         manifest = json.loads(read(folder / "node_modules" / package.name / "package.json"))
         return manifest["version"], licence_in(manifest)
     if package.ecosystem == "cargo":
-        about = tomllib.loads(read(folder / "vendor" / package.name / "Cargo.toml"))["package"]
+        about = parse_toml(read(folder / "vendor" / package.name / "Cargo.toml"))["package"]
         return about["version"], text_or_none(about.get("license"))
     if package.ecosystem == "pypi":
         return _from_metadata(read(distributions[package.name] / "METADATA"))

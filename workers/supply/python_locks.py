@@ -1,10 +1,10 @@
 """Python's lock files."""
 
 import json
-import tomllib
 from collections.abc import Mapping
 from typing import Any
 
+from sandbox.base.nesting import parse_toml
 from workers.supply.model import LineFinder, Reading, text_or_none
 from workers.supply.python_manifests import is_for_development, python_package
 
@@ -13,7 +13,7 @@ _Entry = Mapping[str, Any]
 
 def read_toml_lock(text: str) -> Reading:
     """The lock files of uv, Poetry and PDM, and the standard `pylock.toml`."""
-    document, lines = tomllib.loads(text), LineFinder(text)
+    document, lines = parse_toml(text), LineFinder(text)
     entries = document.get("package") or document.get("packages", [])
     shipped = _shipped(entries)
     packages = [

@@ -3,13 +3,13 @@
 import ast
 import configparser
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from sandbox.base.nesting import parse_toml
 from workers.supply.model import LineFinder, Package, ProjectMetadata, Reading, text_or_none
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
@@ -87,7 +87,7 @@ def _add_table(reading: Reading, lines: LineFinder, table: Mapping[str, Any], *,
 
 
 def read_pyproject(text: str) -> Reading:
-    document, lines = tomllib.loads(text), LineFinder(text)
+    document, lines = parse_toml(text), LineFinder(text)
     project, tools = document.get("project", {}), document.get("tool", {})
     poetry = tools.get("poetry", {})
     reading = Reading(project=_project({**poetry, **project}), is_workspace="workspace" in tools.get("uv", {}))
@@ -114,7 +114,7 @@ def _project(table: Mapping[str, Any]) -> ProjectMetadata:
 
 
 def read_pipfile(text: str) -> Reading:
-    document, lines, reading = tomllib.loads(text), LineFinder(text), Reading()
+    document, lines, reading = parse_toml(text), LineFinder(text), Reading()
     for section, table in document.items():
         if section not in ("source", "requires", "scripts", "pipenv"):
             _add_table(reading, lines, table, dev=is_for_development(section))

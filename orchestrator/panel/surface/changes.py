@@ -8,8 +8,8 @@ from typing import NamedTuple
 from orchestrator.panel.surface.versions import (
     ABSENT,
     GITLINK,
-    Entry,
     FileChange,
+    TreeEntry,
     Version,
     from_content,
     without_content,
@@ -23,14 +23,14 @@ RAW_FORMAT = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-subm
 
 
 class Difference(NamedTuple):
-    old: Entry
-    new: Entry
+    old: TreeEntry
+    new: TreeEntry
     unmerged: bool = False
 
 
 class IndexEntry(NamedTuple):
     path: str
-    entry: Entry
+    entry: TreeEntry
     tag: str
     """As `git ls-files -v` prints it."""
 
@@ -61,7 +61,7 @@ async def index_entries(git: Git, env: Mapping[str, str] | None = None) -> Itera
 def _index_entry(line: str) -> IndexEntry:
     summary, _, path = line.partition("\t")
     tag, mode, blob, _stage = summary.split()
-    return IndexEntry(path, Entry(mode, blob), tag)
+    return IndexEntry(path, TreeEntry(mode, blob), tag)
 
 
 def parse_raw(output: bytes) -> dict[str, Difference]:
@@ -70,24 +70,26 @@ def parse_raw(output: bytes) -> dict[str, Difference]:
     differences = {}
     for summary, path in zip(parts[::2], parts[1::2], strict=True):
         old_mode, new_mode, old_blob, new_blob, status = summary.removeprefix(":").split()
-        differences[path] = Difference(Entry(old_mode, old_blob), Entry(new_mode, new_blob), unmerged=status == "U")
+        differences[path] = Difference(
+            TreeEntry(old_mode, old_blob), TreeEntry(new_mode, new_blob), unmerged=status == "U"
+        )
     return differences
 
 
 async def load_changes(git: Git, differences: Mapping[str, Difference]) -> list[FileChange]:
     """Read the blobs of both sides. The changes are sorted by path."""
-    uses: dict[str, list[tuple[str, Entry]]] = defaultdict(list)
+    uses: dict[str, list[tuple[str, TreeEntry]]] = defaultdict(list)
     for path, difference in differences.items():
         for entry in (difference.old, difference.new):
             if entry.mode not in (ABSENT, GITLINK):
                 uses[entry.blob].append((path, entry))
-    versions: dict[tuple[str, Entry], Version] = {}
+    versions: dict[tuple[str, TreeEntry], Version] = {}
 
     def take(blob: str, content: bytes) -> None:
         for path, entry in uses[blob]:
             versions[path, entry] = from_content(path, entry.mode, content)
 
-    def side(path: str, entry: Entry) -> Version | None:
+    def side(path: str, entry: TreeEntry) -> Version | None:
         return None if entry.mode == ABSENT else versions.get((path, entry)) or without_content(entry)
 
     await read_blobs(git, uses, take)

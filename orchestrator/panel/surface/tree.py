@@ -10,7 +10,7 @@ from pathlib import Path
 from attrs import frozen
 
 from orchestrator.panel.surface.changes import index_entries, index_variable
-from orchestrator.panel.surface.versions import EXECUTABLE, GITLINK, PLAIN, SYMLINK, Entry
+from orchestrator.panel.surface.versions import EXECUTABLE, GITLINK, PLAIN, SYMLINK, TreeEntry
 from orchestrator.target.inventory import Inventory
 from orchestrator.target.revisions import read_blobs
 from sandbox.base.files import real_path
@@ -44,7 +44,7 @@ async def tree_of_commit(git: Git, commit: str, scratch: Path) -> Tree:
     for line in fields(await git.output("ls-tree", "-r", "-z", "--full-tree", commit)):
         summary, _, path = line.partition("\t")
         mode, _kind, blob = summary.split()
-        entries[path] = Entry(mode, blob)
+        entries[path] = TreeEntry(mode, blob)
     return await _written(git, entries, scratch)
 
 
@@ -53,7 +53,7 @@ async def tree_of_index(git: Git, scratch: Path) -> Tree:
     return await _written(git, entries, scratch)
 
 
-async def _written(git: Git, entries: Mapping[str, Entry], scratch: Path) -> Tree:
+async def _written(git: Git, entries: Mapping[str, TreeEntry], scratch: Path) -> Tree:
     key = digest(entries)
     folder = scratch / f"tree-{key[:12]}"
     # An earlier epoch may have written the same tree.
@@ -63,7 +63,7 @@ async def _written(git: Git, entries: Mapping[str, Entry], scratch: Path) -> Tre
     return Tree(root=folder, key=key, paths=files)
 
 
-async def _write(git: Git, entries: Mapping[str, Entry], folder: Path) -> None:
+async def _write(git: Git, entries: Mapping[str, TreeEntry], folder: Path) -> None:
     """Links are plain files until all else is written, so nothing is ever written through one."""
     paths = defaultdict(list)
     for path, entry in entries.items():

@@ -27,7 +27,7 @@ _MOST_NOISE_IN_TEXT = 1 / 50
 """The share of NULs and undecodable bytes."""
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """A file as a tree or the index lists it."""
 
     mode: str = ABSENT
@@ -64,7 +64,7 @@ def from_content(path: str, mode: str, content: bytes) -> Version:
     return evolve(version, text=with_unix_line_ends(decode(content)))
 
 
-def without_content(entry: Entry) -> Version:
+def without_content(entry: TreeEntry) -> Version:
     """For a submodule, and for a blob that could not be read."""
     if entry.mode == GITLINK:
         detail = f"at {entry.blob[:12]}" if entry.blob else ""
@@ -81,7 +81,7 @@ def from_disk(root: Path, path: str, mode: str | None = None) -> Version:
         if stat.S_ISLNK(status.st_mode):
             return from_content(path, SYMLINK, os.fsencode(file.readlink()))
         if stat.S_ISDIR(status.st_mode):
-            return without_content(Entry(GITLINK))
+            return without_content(TreeEntry(GITLINK))
         if not stat.S_ISREG(status.st_mode):
             return Version(mode=PLAIN, obstacle=OmissionReason.SPECIAL_FILE)
         mode = mode or (EXECUTABLE if status.st_mode & stat.S_IXUSR else PLAIN)

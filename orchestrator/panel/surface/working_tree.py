@@ -20,8 +20,8 @@ from orchestrator.panel.surface.versions import (
     ABSENT,
     GITLINK,
     PLAIN,
-    Entry,
     FileChange,
+    TreeEntry,
     Version,
     from_disk,
     without_content,
@@ -80,7 +80,7 @@ async def _tracked_changes(git: Git, base: str, index: Iterable[IndexEntry]) -> 
     suspects = parse_raw(await git.output("diff-index", *RAW_FORMAT, base))
     suspects |= _overlooked(git.location.work_tree, index, suspects)
     changes = {}
-    for before in await load_changes(git, {path: Difference(each.old, Entry()) for path, each in suspects.items()}):
+    for before in await load_changes(git, {path: Difference(each.old, TreeEntry()) for path, each in suspects.items()}):
         await anyio.lowlevel.checkpoint()
         path, suspect = before.path, suspects[before.path]
         now = None if suspect.new.mode == ABSENT else from_disk(git.location.work_tree, path, suspect.new.mode)
@@ -98,10 +98,10 @@ def _overlooked(root: Path, index: Iterable[IndexEntry], known: Mapping[str, Dif
             continue
         old = known[path].old if path in known else entry
         if os.path.lexists(root / path):
-            suspects[path] = Difference(old, Entry(entry.mode))
+            suspects[path] = Difference(old, TreeEntry(entry.mode))
         # A missing skip-worktree file is outside a sparse checkout, and was not deleted.
         elif tag in _ASSUME_UNCHANGED:
-            suspects[path] = Difference(old, Entry())
+            suspects[path] = Difference(old, TreeEntry())
     return suspects
 
 

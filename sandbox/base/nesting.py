@@ -1,0 +1,42 @@
+"""Refuses data that is nested too deeply for the code that parses, walks or stores it. Refusals are ValueErrors."""
+
+from __future__ import annotations
+
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MAX_DEPTH = 100
+_MOST_DOTS = 32
+_DEEP_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_MOST_DOTS}}}"""
+
+
+def check_depth(document: object) -> None:
+    level = [document]
+    for _ in range(MAX_DEPTH):
+        containers = [item.values() if isinstance(item, dict) else item for item in level if type(item) in (dict, list)]
+        if not containers:
+            return
+        level = [member for container in containers for member in container]  # type: ignore[attr-defined]
+    raise too_deep()
+
+
+def too_deep() -> ValueError:
+    return ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """The time and memory that tomllib takes grow with the square of the number of dots in a key."""
+    import tomllib
+
+    if key := re.search(_DEEP_KEY, text):
+        line = text.count("\n", 0, key.start()) + 1
+        raise ValueError(f"the key on line {line} has more than {_MOST_DOTS} parts")
+    try:
+        document = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep() from None
+    check_depth(document)
+    return document
