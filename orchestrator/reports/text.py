@@ -1,6 +1,5 @@
 """The summary for a terminal or a log. The verdict comes last, where the eye lands."""
 
-import re
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,13 +12,10 @@ from orchestrator.ledger.suppressor import SuppressionResult
 from orchestrator.reports import summary, wording
 from orchestrator.reports.model import ReportData, Verdict
 from orchestrator.reports.wording import Fact
-from sandbox.base.text import clipped, counted, one_line, printable
+from sandbox.base.text import clipped, counted, one_line, printable, without_runner_commands
 from workers.contract.finding import Severity
 
 _Item = TypeVar("_Item")
-
-# CI runners obey `##[error]` and `##vso[...]` anywhere in a log line, and `::error::` at its start.
-_RUNNER_COMMAND = re.compile(r"(##\w{0,10}(?=\[)|^ *:(?=:))", re.MULTILINE)
 
 _MOST_IN_FULL = 50
 _MOST_NOTES = 10
@@ -84,7 +80,7 @@ def render(report: ReportData, screen: Screen = _PLAIN) -> str:
     ]
     paragraphs = ("\n".join(lines) for lines in blocks)
     text = "\n\n".join(filter(None, paragraphs)) + "\n"
-    return _RUNNER_COMMAND.sub(r"\1\\", text)
+    return without_runner_commands(text)
 
 
 def _heading(report: ReportData, screen: Screen) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A stand-in for `claude` plays the refresh, which the real one does only with Anthropic's own server."""
 
+import errno
 import json
 import sys
 
@@ -60,3 +61,13 @@ async def test_a_refresh_goes_home_while_the_worker_still_runs(bench, login):
 async def test_a_spoilt_login_never_replaces_the_users(bench, login):
     assert (await bench.review(CLAUDE, task="spoil")).approved
     assert json.loads(login.read_text())["claudeAiOauth"] == EXPIRED
+
+
+async def test_a_refresh_that_cannot_be_saved_is_a_notice_and_prints_nothing(bench, login, monkeypatch, capfd):
+    def full_disk(path, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("workers.agents.login_file.write_atomically", full_disk)
+    [notice] = (await bench.review(CLAUDE)).notices
+    assert f"{login} up to date: No space left on device" in notice
+    assert capfd.readouterr() == ("", "")
