@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from sandbox.base.files import MEBIBYTE
 from sandbox.base.text import decode
@@ -48,7 +48,7 @@ class Scan:
     """Where `Scanner.program` was found, or our own interpreter if it names none."""
     inputs: tuple[Path, ...] = ()
     """The artifacts of the scanner named by `Scanner.after`. Pass them as `readable` to let a program see them."""
-    unchanged: frozenset[str] = frozenset()
+    unchanged: frozenset[str] = field(default=frozenset(), alias="spared")
     """The job's unchanged files, which are not in `files`. Their results come from `workspace.previous`."""
     left_out: tuple[Omission, ...] = ()
     """Files that the scanner broke down on. The outcome names them anyway; an artifact that lists its gaps must too."""

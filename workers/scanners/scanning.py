@@ -128,7 +128,7 @@ class ScannerJob:
             program=self.program,
             inputs=self.inputs,
             left_out=self.left_out,
-            unchanged=frozenset(file.path for file in files) - {file.path for file in changed},
+            spared=frozenset(file.path for file in files) - {file.path for file in changed},
         )
         return scan, copies
 
