@@ -23,6 +23,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +31,11 @@ from benchmarks.figures import Figure
 from sandbox.warden import linux, tree
 from tests.faults.scenarios import KINDS, arguments, editable_file, script
 from tests.support.programs import BIN
-from tests.support.scripted_agent import ScriptedAgent, scripted_agent
+from tests.support.scripted_agent import CLEAN, ScriptedAgent, scripted_agent
 
 _COMPARED = ("verdict", "halt_reason", "issues", "phases", "reviewers", "coverage")
 _KILLS_PER_RUN = 4
+_BLANK = b"#"
 _ANY_VERDICT = (0, 1, 3)
 _DYING_SECONDS = 10
 
@@ -49,6 +51,7 @@ class Tally:
 class Trial:
     """One run, in a state folder of its own."""
 
+    kind: str
     argv: list[str]
     folder: Path
     tally: Tally
@@ -60,7 +63,7 @@ class Trial:
         return [path.name for path in self.folder.glob("state/runs/run_*")]
 
     @contextlib.contextmanager
-    def attempt(self, *, by_id: bool = True, edited: bool = False) -> Iterator[subprocess.Popen[bytes]]:
+    def attempt(self, *, by_id: bool = True) -> Iterator[subprocess.Popen[bytes]]:
         """Start the run, or resume it if it was begun. Afterwards, none of its processes may be left."""
         self.folder.mkdir(exist_ok=True)
         outputs = ["--output", self.folder / "report.json"]
@@ -76,7 +79,7 @@ class Trial:
         ) as process:
             yield process
             said = process.communicate()[1].decode()
-        if process.returncode not in (1, -signal.SIGKILL, *(_ANY_VERDICT if edited else ())):
+        if process.returncode not in (1, -signal.SIGKILL, *(_ANY_VERDICT if self.was_edited else ())):
             self.fault(f"{argv[0]} exited with {process.returncode}: {said[-500:]}")
         self._await_orphans()
 
@@ -94,7 +97,7 @@ class Trial:
     def kill_once(self, chance: random.Random, span: float, *, edit: bool) -> bool:
         """False if the run ended first. One kill in eight does not wait for the run's id to be printed."""
         resuming = bool(self.run_ids)
-        with contextlib.ExitStack() as until_dead, self.attempt(edited=edit) as process:
+        with contextlib.ExitStack() as until_dead, self.attempt() as process:
             if chance.random() > 1 / 8:
                 process.stderr.readline()
             delay = chance.uniform(0, span)
@@ -106,13 +109,13 @@ class Trial:
                 process.wait(delay)
                 return False
             chance.choice([os.kill, os.killpg])(process.pid, signal.SIGKILL)
-        self.tally.counts.update({"kills": 1, f"kills of {self.argv[0]}": 1, "kills during a resume": int(resuming)})
+        self.tally.counts.update({"kills": 1, f"kills of {self.kind}": 1, "kills during a resume": int(resuming)})
         return True
 
     @contextlib.contextmanager
     def _edited(self) -> Iterator[None]:
         """The size and the modification time stay as they were, so only the change time tells."""
-        file = editable_file(self.argv[0], self.folder.parent)
+        file = editable_file(self.kind, self.folder.parent)
         content, status = file.read_bytes(), file.stat()
 
         def write(data: bytes) -> None:
@@ -121,7 +124,7 @@ class Trial:
 
         self.was_edited = True
         self.tally.counts.update(["edits and reverts"])
-        write(b"#" * len(content))
+        write(_BLANK * len(content))
         try:
             yield
         finally:
@@ -168,7 +171,7 @@ class Trial:
 
 def kill_and_compare(trial: Trial, unbroken: Trial, agent: ScriptedAgent, chance: random.Random) -> None:
     agent.calls.clear()
-    with_edits = chance.random() < 0.5
+    with_edits = chance.random() < 2 / 3
     for _ in range(_KILLS_PER_RUN):
         span = unbroken.working_seconds * chance.choice([0.3, 0.6, 1.0])
         if not trial.kill_once(chance, span, edit=with_edits and chance.random() < 0.75):
@@ -176,7 +179,9 @@ def kill_and_compare(trial: Trial, unbroken: Trial, agent: ScriptedAgent, chance
     # Without an id, `resume` takes only a run that still owes its report.
     trial.finish(by_id=chance.random() < 0.5 or trial.is_delivered)
     starts = trial.starts()
-    if trial.ledgers() != unbroken.ledgers():
+    # A panel's epoch, or a batch's target, that began and ended on the edited file rightly stays in the report.
+    may_differ = trial.was_edited and trial.kind in ("working-tree", "batch")
+    if not may_differ and trial.ledgers() != unbroken.ledgers():
         trial.fault("its ledger differs from the unbroken run's")
     if unjournalled := Counter(call.worker for call in agent.calls) - starts:
         trial.fault(f"the agent was called more often than its jobs were started: {dict(unjournalled)}")
@@ -189,19 +194,31 @@ def kill_and_compare(trial: Trial, unbroken: Trial, agent: ScriptedAgent, chance
             trial.fault("a new run took a stale result from its cache")
 
 
+def reply_by_content(agent: ScriptedAgent, role: str, worker: str, prompt: str) -> object:
+    """The scripted reviewer looks at the file, so that a review of the edited one can be told from the others."""
+    folders = [call.cwd for call in agent.calls if call.prompt is prompt]
+    reply = script(role, worker, prompt)
+    # The tree of a killed run may have gone.
+    with contextlib.suppress(OSError):
+        if any(Path(folder, "app.py").read_bytes().startswith(_BLANK * 2) for folder in folders):
+            return CLEAN
+    return reply
+
+
 def run(folder: Path, kills: int, seed: int) -> Tally:
     # Whatever a killed run leaves behind then becomes a child of this process.
     linux.adopt_orphans()
     tally, chance = Tally(), random.Random(seed)
-    with scripted_agent(script) as agent:
-        unbroken = [Trial([*arguments(kind, folder), *agent.flags], folder / kind, tally) for kind in KINDS]
+    with scripted_agent() as agent:
+        agent.script = partial(reply_by_content, agent)
+        unbroken = [Trial(kind, [*arguments(kind, folder), *agent.flags], folder / kind, tally) for kind in KINDS]
         for trial in unbroken:
             trial.finish()
         for number, model in enumerate(itertools.cycle(unbroken)):
             if tally.faults or (tally.counts["kills"] >= kills and number >= len(unbroken)):
                 break
             options = chance.choice([[], ["--no-cache"]]) + chance.choice([[], ["--jobs", "1"], ["--jobs", "4"]])
-            trial = Trial(model.argv + options, folder / f"{number}-{model.folder.name}", tally)
+            trial = Trial(model.kind, model.argv + options, folder / f"{number}-{model.folder.name}", tally)
             kill_and_compare(trial, model, agent, chance)
     return tally
 

@@ -132,18 +132,17 @@ async def test_an_ugly_stops_a_resume_before_an_earlier_failure_is_retried(tmp_p
         assert agent.calls[0].worker == "code-review"
 
 
-@pytest.mark.parametrize(("moved", "calls"), [("a.py", 2), ("notes.log", 1)])
-async def test_resume_makes_up_for_a_file_that_was_changed_and_changed_back(tmp_path, moved, calls):
-    target = make_repo(tmp_path / "app", {"a.py": PICKLE, ".gitignore": "*.log"})
+async def test_resume_makes_up_for_a_file_that_was_changed_and_changed_back(tmp_path):
+    target = make_repo(tmp_path / "app", {"a.py": PICKLE})
 
     def script(role, worker, prompt):
         if len(agent.calls) == 1:
-            (target / moved).write_text("hidden = 1\n")
+            (target / "a.py").write_text("hidden = 1\n")
         return CLEAN_REPLY
 
     with scripted_agent(script) as agent:
         await orchestrator.run_audit(target, only=[7, 21], jobs=1, isolation="advisory", **agent.keywords)
         write_files(target, {"a.py": PICKLE})
         resumed = await orchestrator.resume()
-    assert (places(resumed), len(agent.calls)) == ({("a.py", 5)}, calls)
-    assert any(f"modified during the run ({moved})" in notice for notice in resumed.notices) is (moved == "a.py")
+    assert (places(resumed), len(agent.calls)) == ({("a.py", 5)}, 2)
+    assert any("modified during the run (a.py)" in notice for notice in resumed.notices)

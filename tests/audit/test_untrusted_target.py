@@ -148,6 +148,9 @@ class Meddler(Scanner):
     def __init__(self, script=None, meanwhile=None):
         self.script, self.meanwhile = script, meanwhile
 
+    def identity(self, target):
+        return [self.script]
+
     def select(self, target):
         return target.files
 
@@ -183,4 +186,6 @@ async def test_an_edit_from_outside_the_sandbox_is_only_told_and_is_not_cached(t
     assert (report.verdict, report.resumable) == ("GOOD", True)
     assert "The tree moved during the run (add.py)" in report.notices[0]
     write_files(tmp_path, CLEAN)
-    assert not any(job.cached for job in (await orchestrator.run_audit(tmp_path, **options)).jobs)
+    editor.meanwhile = lambda: None
+    later = [await orchestrator.run_audit(tmp_path, **options) for _ in range(2)]
+    assert [job.cached for run in later for job in run.jobs if job.source == editor.name] == [False, True]

@@ -6,7 +6,7 @@ import time
 from tests.audit.samples import INJECTION, PICKLE
 from tests.support.repos import commit, make_repo, write_files
 
-KINDS = ("audit", "panel", "batch")
+KINDS = ("audit", "working-tree", "batch", "panel")
 FILES = {"app.py": INJECTION, "store.py": PICKLE, "requirements.txt": "flask==3.0.0\n"}
 
 
@@ -18,12 +18,15 @@ def arguments(kind, folder):
     if kind == "panel":
         commit(make_repo(target, {"README": "A service.\n"}), FILES)
         return ["panel", "--repo", target, "--base", "HEAD^", "--max-epochs", "2", "--no-input"]
+    if kind == "working-tree":
+        write_files(make_repo(target, {"README": "A service.\n"}), FILES)
+        return ["panel", "--repo", target, "--working-tree", "--max-epochs", "1", "--no-input"]
     members = [write_files(target / "plain", FILES), make_repo(target / "cloned", {"app.py": INJECTION}).as_uri()]
     return ["batch", *members, "--only", "7,8,24,30,57"]
 
 
 def editable_file(kind, folder):
-    """One that the run reads in place and finds an issue in."""
+    """One that holds an issue. All runs but the panel on a commit read it in place."""
     return folder / f"{kind}-target" / ("plain/app.py" if kind == "batch" else "app.py")
 
 
