@@ -32,6 +32,7 @@ class SourceAccount:
         source, analysers = _source_and_analysers(parts, target)
         self._analysed = _analysed(parts, source, analysers)
         self._gaps = _gaps_by_file(omitted, analysers)
+        self._knows_lines = target.source is not None
         self._is_scanned = _is_scanned(parts)
         known = {omission.file for omission in omitted if omission.reason is OmissionReason.VENDORED}
         copied = {file.path for file in source if is_third_party(file.path)} - known
@@ -48,7 +49,7 @@ class SourceAccount:
         return tuple(
             UnreadFile(file=path, reason=self._gaps.get(path, otherwise), language=language, lines=lines)
             for path, language, lines in self._own
-            if not self._is_read(path)
+            if not self._is_read(path) and (lines or not self._knows_lines)
         )
 
     def languages(self) -> tuple[LanguageCoverage, ...]:
@@ -77,9 +78,12 @@ def unread_gaps(coverage: Coverage, parts: Parts, settings: Settings) -> Iterato
     if not phases or any(part.outcome.status in UNFINISHED for ordinal in phases for part in parts[ordinal]):
         return
     unread, total = sum(file.lines for file in coverage.unread), coverage.source_lines
+    unit = "source line" if total else "source file"
+    if not total:
+        unread, total = len(coverage.unread), sum(row.files for row in coverage.languages)
     is_most = unread * 2 > total
     if is_most or (settings.strict and coverage.unread):
-        share = f"{unread:,} of {counted(total, 'source line')}" if unread else "some source"
+        share = f"{unread:,} of {counted(total, unit)}"
         yield (
             f"{'' if is_most else '--strict: '}{share} not analysed: {_by_cause(coverage.unread)}. Have a model "
             "review the code (--agent claude), add a scanner (`orchestrate tools`, or a [[tool]]), leave files out "

@@ -77,7 +77,7 @@ class Progress:
         self._finished += 1
         self._findings += len(outcome.findings)
         if outcome.status is Status.FAILED:
-            self._write(f"  {label}: failed ({outcome.reason}): {outcome.detail}")
+            self._write(f"  {label}: failed: {outcome.detail}")
         elif self._each_job and not event.cached:
             found = counted(len(outcome.findings), "finding")
             result = outcome.attached(TargetResult).verdict if self._is_batch else found

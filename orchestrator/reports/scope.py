@@ -58,8 +58,9 @@ def describe_status(status: str) -> str:
 
 
 def describe_reason(reason: str) -> str:
-    code = reason.partition(":")[0]
-    return _REASONS.get(code) or code.replace("_", " ")
+    code, _, signal = reason.partition(":")
+    words = _REASONS.get(code, code) + (f" (no sign of {signal})" if signal else "")
+    return words.replace("_", " ")
 
 
 def describe_unread(reason: str) -> str:
@@ -126,7 +127,7 @@ def phase_facts(report: ReportData) -> Iterator[Fact]:
     out_of_scope: Counter[str] = Counter()
     for phase in report.phases:
         if phase.status is Status.NOT_APPLICABLE:
-            out_of_scope[describe_reason(phase.reason)] += 1
+            out_of_scope[describe_reason(phase.reason.partition(":")[0])] += 1
         elif phase.reason == Reason.MODEL_PLANE_UNAVAILABLE:
             without_model += 1
         elif phase.status is not Status.COMPLETED:

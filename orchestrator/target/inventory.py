@@ -28,6 +28,8 @@ from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile
 
 _ALL_MAY_READ, _ALL_MAY_LIST = 0o444, 0o555
 _FILES_BETWEEN_CHECKPOINTS = 200
+_USUAL_LINE_BYTES = 40
+"""The lines of a file that cannot be opened are estimated from its size."""
 
 
 class SourceFile(NamedTuple):
@@ -100,7 +102,7 @@ def _read_all(
         if isinstance(facts, Omission):
             omitted.append(facts)
             if facts.reason.is_gap and (language := language_of(path)):
-                source.append(SourceFile(path, language, 0))
+                source.append(SourceFile(path, language, 1 + (mark.size if mark else 0) // _USUAL_LINE_BYTES))
             continue
         if facts.language:
             source.append(SourceFile(path, facts.language, facts.lines))

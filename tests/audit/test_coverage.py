@@ -1,12 +1,18 @@
 """GOOD means read: what counts as source, what counts as reading it, and what the verdict line says."""
 
 import json
+from collections import defaultdict
 
 import pytest
 
 import orchestrator
+from orchestrator.audit.coverage import coverage_of
+from orchestrator.audit.phase_results import Part
+from orchestrator.audit.target_summary import TargetSummary
+from orchestrator.audit.unread import unread_gaps
 from orchestrator.plugins import Outcome, Scanner
 from orchestrator.reports.summary import headline
+from orchestrator.settings.table import Settings
 from tests.audit.samples import INJECTION, omitted, places, run_json
 from tests.support.repos import write_files
 from tests.support.scripted_agent import CLEAN, Crash, scripted_agent
@@ -90,6 +96,15 @@ async def test_source_is_found_under_any_name_and_what_cannot_be_analysed_is_unr
     }
     assert report.verdict == "INCOMPLETE"
     assert "under 1% of 2,097," in headline(report)
+
+
+def test_a_run_of_the_first_release_is_judged_by_its_files():
+    examined = Outcome(examined=("a.php", "b.php", "c.js", "README.md"))
+    parts = defaultdict(list, {21: [Part("ast-grep", Outcome(examined=("c.js",)))], 23: [Part("kingfisher", examined)]})
+    coverage = coverage_of(parts, TargetSummary(digest="stored"))
+    assert [each.file for each in coverage.unread] == ["a.php", "b.php"]
+    (gap,) = unread_gaps(coverage, parts, Settings(only=("21", "23")))
+    assert gap.startswith("2 of 3 source files not analysed: php")
 
 
 class Php(Scanner):

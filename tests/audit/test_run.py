@@ -79,7 +79,7 @@ async def test_clean_code_is_good_without_an_agent_unless_strict(tmp_path):
 async def test_phases_are_chosen_by_ordinal_range_name_or_group(tmp_path):
     report = await orchestrator.run_audit(write_files(tmp_path, CLEAN), only="scoping,7-8,shannon", skip=["2", "3-4"])
     assert [p.ordinal for p in report.phases if p.reason != "deselected"] == [1, 5, 6, 7, 8, 29]
-    assert report.verdict == "GOOD"
+    assert report.verdict == "INCOMPLETE", "reviews of the code were asked for, and there is no agent"
 
 
 @pytest.mark.parametrize(
@@ -113,13 +113,6 @@ async def test_files_that_could_not_be_parsed_are_listed_and_count_when_strict(t
     assert omitted(report) == {"broken.py": "unparsable", ".github/workflows/bad.yml": "unparsable"}
     assert (report.verdict, report.coverage.files) == ("GOOD", ("add.py",))
     assert (await orchestrator.run_audit(tmp_path, only=[21, 60], strict=True)).verdict == "INCOMPLETE"
-
-
-async def test_code_that_was_only_searched_for_secrets_is_not_passed_off_as_checked(tmp_path):
-    files = {"src/main.rs": "fn main() {}\n", "src/lib.rs": "", "index.php": "<?php\n", "README.md": "Hello\n", **CLEAN}
-    (notice,) = (await orchestrator.run_audit(write_files(tmp_path, files), only=[21, 23])).notices
-    assert notice.startswith("No scanner here has code rules for 3 files (2 .rs, 1 .php)")
-    assert (await orchestrator.run_audit(tmp_path, only=[23])).notices == ()
 
 
 async def test_signals_are_reported_with_their_evidence(tmp_path):

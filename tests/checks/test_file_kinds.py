@@ -50,6 +50,7 @@ def test_a_notebooks_code_keeps_its_lines_and_loses_its_magics(line_end):
         ["%matplotlib inline\n", "!pip install a \\\n", "  b c\n", "if first(1\n", "   != 2):\n", "  out = !ls\n"],
         ["%%bash\n", "rm -r $HOME/x(\n"],
         [],
+        ["pip install a==1.0.2\n"],
         ["%%time\n", "%time second()\n", "os.path?"],
         ["thi", "rd('\ud800')"],
     )

@@ -45,7 +45,9 @@ done"""
 
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_no_color(tmp_path, no_color):
-    shown = on_terminal("batch", make_repo(tmp_path / "app", {}), "--only", "1", env={"NO_COLOR": no_color})
+    shown = on_terminal(
+        "batch", make_repo(tmp_path / "app", {"a.py": "a = 1\n"}), "--only", "1", env={"NO_COLOR": no_color}
+    )
     assert b"Verdict: GOOD" in shown
     assert bool(re.search(rb"\x1b\[[\d;]*3\dm", shown)) != bool(no_color)
 

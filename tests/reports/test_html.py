@@ -49,7 +49,7 @@ def titles(page):
 def test_the_page_starts_with_verdict_and_scope_and_has_every_part(show):
     page = show(samples.audit())
     assert page.locator("h1, h2").all_inner_texts()[:3] == ["BAD", "Scope", "Issues"]
-    assert "signal_absent:commerce" in page.inner_text("#phases")
+    assert "no sign of commerce" in page.inner_text("#phases")
     assert "Open redirect" in page.inner_text("#vanished")
     assert "expired" in page.inner_text("#suppressions")
     long, short = (bar.bounding_box() for bar in page.locator("#timeline rect").all())

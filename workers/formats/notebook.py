@@ -10,6 +10,8 @@ from sandbox.base.text import source_lines, with_unix_line_ends
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*+:)?|\n')
 # A cell that begins with any other `%%` magic is in another language.
 _FOREIGN_CELL = re.compile(r"\s*%%(?!(?:time|timeit|capture|prun|python3?)\b)")
+# Alone in its cell, a magic needs no `%`.
+_BARE_MAGIC = re.compile(r"\s*+(?:pip3?|conda|mamba|cd|ls|cat|mkdir|rm|cp|mv|matplotlib|load_ext) ++[^=(\n].*+\s*+\Z")
 _TIMED = re.compile(r"^(\s*)%time(?:it)? +(?!-)")
 _MAGIC = re.compile(r"^(\s*+(?:[\w, ]++=\s*+)?)(?:%{1,2}[A-Za-z]|!(?!=)|\?|[\w.]+\?+$).*")
 
@@ -89,7 +91,8 @@ def _numbered_lines(pieces: list[str]) -> list[tuple[int, str]]:
 
 
 def _without_magics(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    if _FOREIGN_CELL.match("\n".join(line for _, line in lines)):
+    cell = "\n".join(line for _, line in lines)
+    if _FOREIGN_CELL.match(cell) or _BARE_MAGIC.match(cell):
         return
     continued = False
     for number, line in lines:
