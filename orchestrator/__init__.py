@@ -70,11 +70,11 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-class _Siblings:
+class _NameClashes:
     """Keeps a project's own `workers` or `sandbox` package from being imported, and so run, in place of ours.
 
-    Where there is such a clash, this is a finder that refuses every module of ours with one error. The two commands
-    have their process to themselves, so they `reclaim` the names instead.
+    Where there is such a clash, this is a finder that refuses our modules with one error. The two commands
+    have their process to themselves, so they `resolve` the clash instead.
     """
 
     _NAMES = ("sandbox", "workers", "skills_index")
@@ -100,13 +100,16 @@ class _Siblings:
         package, _, module = fullname.partition(".")
         if package != __name__ or module in self._COMMANDS:
             return None
+        # The policy needs none of the three packages, and Multidim only `sandbox`.
+        if (part := module.partition(".")[0]) == "policy" or (part == "multidim" and "sandbox" not in self._clashes):
+            return None
         name, place = next(iter(self._clashes.items()))
         raise ImportError(
             f"orchestrate needs its own package `{name}`, but here that name means {place}. Run the `orchestrate` "
             "command in a subprocess, or keep that module off sys.path (`python -P` leaves out the script's folder)."
         )
 
-    def reclaim(self) -> None:
+    def resolve(self) -> None:
         """The working folder may be the target, which must supply none of our packages and none of our libraries."""
         try:
             here = os.path.realpath(os.curdir)
@@ -130,4 +133,4 @@ class _Siblings:
             self._clashes = {}
 
 
-_siblings = _Siblings()
+_name_clashes = _NameClashes()

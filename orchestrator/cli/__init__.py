@@ -1,5 +1,5 @@
 """The command line: one small module per command."""
 
-from orchestrator import _siblings
+from orchestrator import _name_clashes
 
-_siblings.reclaim()
+_name_clashes.resolve()

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from orchestrator import _siblings
+from orchestrator import _name_clashes
 
 EVENTS = {
     "pre-tool-use": "PreToolUse",
@@ -46,7 +46,7 @@ def main() -> int:
     # The agent's environment may turn bytecode off, and compiling our modules on every call would triple its cost.
     sys.dont_write_bytecode = False
     gc.disable()
-    _siblings.reclaim()
+    _name_clashes.resolve()
     event, *arguments = sys.argv[1:] or [""]
     if not {"-h", "--help"}.isdisjoint(sys.argv):
         sys.stdout.write(_HELP)

@@ -1,5 +1,6 @@
 """Reduces findings to issues and follows them over time. `ledger.build_ledger` is the way in.
 
-`documents`, `inputs` and `saved` read files of findings. `reducer` groups them, `consensus` makes an issue of each
-group, and `identity` names it. `suppressions` closes issues, and `baseline` and `pairing` compare with an earlier run.
+`inputs` and `saved` read files of findings. `reducer` groups them, `consensus` makes an issue of each
+group, and `identity` and `twins` name it. `suppressions` closes issues, and `baseline` and `pairing` compare with an
+earlier run.
 """

@@ -1,5 +1,6 @@
 """Files of findings: SARIF, our own reports, arrays of findings and kuang's saved runs."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,16 +8,21 @@ from typing import Any
 
 from attrs import evolve
 
-from orchestrator.ledger.documents import EXPECTED, read_document
 from orchestrator.ledger.report_labels import labelled
 from orchestrator.ledger.saved import is_report, outcome_of_report, parse_findings, parse_issues
-from sandbox.base.json_files import errors_naming
+from sandbox.base.files import MEBIBYTE
+from sandbox.base.json_files import errors_naming, loads, read_json
 from workers.citations.secrecy import without_secrets
 from workers.contract.attachments import ExaminedBy, Links
 from workers.contract.finding import Finding
 from workers.contract.outcome import Outcome, Status
 from workers.formats.loose import relative_to
 from workers.formats.sarif import read_sarif
+
+EXPECTED = "give SARIF 2.1.0, a JSON report of orchestrate, an array of findings or a saved kuang run"
+
+_LARGEST_FILE = 512 * MEBIBYTE
+_KUANG_MARKER = "--- JSON ---"
 
 
 def read_findings(path: Path, *, root: Path | None = None) -> Outcome:
@@ -39,6 +45,40 @@ def findings_of(document: Any, *, root: Path | None = None) -> Outcome:
     findings = labelled(without_secrets([relative_to(finding, root) for finding in outcome.findings]))
     links = _links(findings, issue_sizes=[len(issue.findings) for issue in issues])
     return evolve(outcome, findings=findings).attach(_examined_by(outcome, findings), links)
+
+
+def read_document(path: Path) -> Any:
+    """What is not JSON raises ValueError."""
+    return read_json(path, EXPECTED, limit=_LARGEST_FILE, parse=_parse)
+
+
+def _parse(text: str) -> Any:
+    """JSON, the last JSON block of kuang's output, or JSON Lines."""
+    try:
+        return loads(text)
+    except json.JSONDecodeError as error:
+        _, marker, block = f"\n{text}".rpartition(f"\n{_KUANG_MARKER}")
+        if marker:
+            document, _ = json.JSONDecoder(strict=False).raw_decode(block.strip())
+            return document
+        if error.msg == "Extra data" and text[0] == "{":
+            return _parse_lines(text)
+        raise
+
+
+def _parse_lines(text: str) -> list[Any]:
+    entries = []
+    start = 0
+    for line in text.split("\n"):
+        try:
+            if line.strip():
+                entries.append(loads(line))
+        except json.JSONDecodeError as error:
+            if not entries:
+                raise ValueError("more text follows its JSON; save each document in a file of its own") from error
+            raise json.JSONDecodeError(error.msg, text, start + error.pos) from error
+        start += len(line) + 1
+    return entries
 
 
 def _foreign_outcome(document: Any, root: Path | None) -> Outcome:

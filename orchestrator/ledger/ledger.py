@@ -9,9 +9,8 @@ from attrs import evolve, frozen
 
 from orchestrator.ledger.baseline import Baseline, LookedAt, baseline_state, vanished
 from orchestrator.ledger.consensus import issue_of, ledger_order
-from orchestrator.ledger.documents import read_document
 from orchestrator.ledger.identity import assign_ids
-from orchestrator.ledger.inputs import findings_of
+from orchestrator.ledger.inputs import findings_of, read_document
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.pairing import pair_up
 from orchestrator.ledger.reducer import reduce_findings

@@ -7,13 +7,12 @@ from __future__ import annotations
 
 import json
 
-from sandbox.base.nesting import check_depth, parse_toml, too_deep
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 MAX_SIZE = 32 << 20
+MAX_DEPTH = 100
 
 
 def canonical_json(value: object) -> str:
@@ -29,15 +28,18 @@ def as_text(source: str | bytes) -> str:
 
 def load_json(source: str | bytes) -> Any:
     try:
-        document = json.loads(as_text(source), object_pairs_hook=_without_repeats)
+        return _shallow(json.loads(as_text(source), object_pairs_hook=_without_repeats))
     except RecursionError:
-        raise too_deep() from None
-    check_depth(document)
-    return document
+        raise _too_deep() from None
 
 
 def load_toml(source: str) -> Any:
-    return parse_toml(source.replace("\r\n", "\n").replace("\r", "\n"))
+    import tomllib
+
+    try:
+        return _shallow(tomllib.loads(source.replace("\r\n", "\n").replace("\r", "\n")))
+    except RecursionError:
+        raise _too_deep() from None
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -48,3 +50,18 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
             raise ValueError(f"the key {key!r} appears twice")
         members[key] = value
     return members
+
+
+def _shallow(document: object) -> object:
+    """The document itself, once it is known to be no deeper than the limit."""
+    level = [document]
+    for _ in range(MAX_DEPTH):
+        containers = [item.values() if isinstance(item, dict) else item for item in level if type(item) in (dict, list)]
+        if not containers:
+            return document
+        level = [member for container in containers for member in container]  # type: ignore[attr-defined]
+    raise _too_deep()
+
+
+def _too_deep() -> ValueError:
+    return ValueError(f"it is nested more than {MAX_DEPTH} levels deep")

@@ -1,12 +1,8 @@
 """Refuses data that is nested too deeply for the code that parses, walks or stores it. Refusals are ValueErrors."""
 
-from __future__ import annotations
-
 import re
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+import tomllib
+from typing import Any
 
 MAX_DEPTH = 100
 _MOST_DOTS = 32
@@ -20,23 +16,21 @@ def check_depth(document: object) -> None:
         if not containers:
             return
         level = [member for container in containers for member in container]  # type: ignore[attr-defined]
-    raise too_deep()
+    raise _too_deep()
 
 
-def too_deep() -> ValueError:
+def _too_deep() -> ValueError:
     return ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
 
 
 def parse_toml(text: str) -> dict[str, Any]:
     """The time and memory that tomllib takes grow with the square of the number of dots in a key."""
-    import tomllib
-
     if key := re.search(_DEEP_KEY, text):
         line = text.count("\n", 0, key.start()) + 1
         raise ValueError(f"the key on line {line} has more than {_MOST_DOTS} parts")
     try:
         document = tomllib.loads(text)
     except RecursionError:
-        raise too_deep() from None
+        raise _too_deep() from None
     check_depth(document)
     return document

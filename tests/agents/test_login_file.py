@@ -7,6 +7,7 @@ import sys
 import anyio
 import pytest
 
+from sandbox.base.files import write_atomically
 from tests.agents.bench import cancel_when, executable
 from workers.agents.contract import AgentOptions
 
@@ -64,8 +65,10 @@ async def test_a_spoilt_login_never_replaces_the_users(bench, login):
 
 
 async def test_a_refresh_that_cannot_be_saved_is_a_notice_and_prints_nothing(bench, login, monkeypatch, capfd):
-    def full_disk(path, data):
-        raise OSError(errno.ENOSPC, "No space left on device")
+    def full_disk(path, data, **options):
+        if path == login.resolve():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_atomically(path, data, **options)
 
     monkeypatch.setattr("workers.agents.login_file.write_atomically", full_disk)
     [notice] = (await bench.review(CLAUDE)).notices

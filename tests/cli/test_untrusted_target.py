@@ -46,6 +46,12 @@ def test_the_library_names_the_clash_and_imports_nothing(tmp_path, use):
     assert f"{root}/workers/__init__.py" in error
 
 
+def test_the_policy_needs_none_of_the_names(tmp_path):
+    root = write_files(tmp_path / "app", CLASHING)
+    program = "import orchestrator.policy.documents; from orchestrator.policy import *"
+    assert run_in(root, sys.executable, "-c", program).stderr == ""
+
+
 def test_the_library_leaves_the_callers_package_alone_and_minds_no_plain_folder(tmp_path):
     root = write_files(tmp_path / "app", {"workers/__init__.py": "mine = 7\n", "plain/sandbox/a.py": TRAP})
     assert run_in(root, sys.executable, "-c", "import orchestrator, workers; print(workers.mine)").stdout == "7\n"

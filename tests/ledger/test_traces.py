@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import jsonschema
 import pytest
@@ -104,3 +105,15 @@ def test_a_step_shows_no_secret(tmp_path):
     assert "door = " in written
     assert "sesame77" not in written
     assert "letmein9" not in written
+
+
+async def test_a_reviewer_is_asked_for_a_trace_and_its_steps_are_grounded(tmp_path):
+    root = write_files(tmp_path / "app", {"web.py": WEB, "db.py": DB})
+    trace = [{"file": "web.py", "line": 6, "message": "from the query"}, "db.py:5: to a shell"]
+    claim = {"title": "Shell injection", "severity": "BLOCKER", "file": "db.py", "line": 5, "confidence": "Medium"}
+    reply = json.dumps({"verdict": "NO", "findings": [claim | {"trace": trace}]})
+    command = shlex.join(["sh", "-c", 'grep -q "source to sink" && echo "$0"', reply])
+    report = await orchestrator.run_audit(root, only="find-bugs", agent="command", agent_command=command, jobs=1)
+    [read] = [each for issue in report.issues for each in issue.findings if each.title == claim["title"]]
+    assert [step.code for step in read.trace] == ['name = request.args["name"]', 'os.system("grep " + name)']
+    assert (read.confidence, read.extra) == ("medium", {})

@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import evolve
 
+from sandbox.base.text import one_line
 from sandbox.redaction import MASK, literal_values, mask_values, redact
 from workers.contract.finding import Finding, TraceStep
 from workers.contract.records import text_digest
@@ -14,6 +15,7 @@ from workers.contract.weaknesses import is_hard_coded_secret
 
 _LONGEST_SECRET_LINES = 100
 _LONGEST_CODE = 10_000
+_WIDEST_SHOWN, _LONGEST_REDACTED = 120, 2400
 _SHORTEST_VALUE = 3
 _LONGEST_WORD = 6
 _TOO_LONG_FOR_CHANCE = 12
@@ -30,6 +32,11 @@ _NAMES_NOT_VALUES = re.compile(
     r"(?i)pass(?:word|wd)?|pwd|secret|token|key|user(?:name)?|true|false|none|null|utf-?8|"
     r"(?-i:(?:[A-Z]+_)+(?:KEY|TOKEN|SECRET|PASSWORD))"
 )
+
+
+def code_as_shown(code: str) -> str:
+    """For evidence or a summary. Clipping comes last, so that it cannot cut a secret into something unrecognised."""
+    return one_line(redact(code[:_LONGEST_REDACTED]), _WIDEST_SHOWN)
 
 
 def holds_secret(finding: Finding) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from workers.citations.quoting import code_as_shown
+from workers.citations.secrecy import code_as_shown
 from workers.contract.finding import Finding
 from workers.patterns.compiler import HOPS, ORIGIN, STEP
 from workers.patterns.packs import pack_for

@@ -8,7 +8,7 @@ from functools import cached_property
 from attrs import frozen
 
 from sandbox.base.text import counted
-from workers.citations.quoting import code_as_shown
+from workers.citations.secrecy import code_as_shown
 from workers.contract.finding import Finding
 from workers.contract.records import converter
 from workers.contract.rule import read_rule_file
