@@ -7,7 +7,6 @@ import os
 import zlib
 
 from orchestrator.workflow.paths import is_allowed, is_bookkeeping
-from workers.git.command import GitFailedError, fields, git
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,6 +75,8 @@ def _remember(root: str, strays: Strays) -> None:
 
 def _stamp(root: str, state: State) -> int | None:
     """Changes whenever the index does, or a file outside the phase. None outside a repository."""
+    from workers.git.command import GitFailedError, fields, git
+
     try:
         listing = fields(git(root, *_LISTING))
     except GitFailedError:
