@@ -117,12 +117,14 @@ class CodexAgent(Agent):
         settings: dict[str, Any] | None = None,
         stdout: Capture | None = None,
     ) -> Completed:
+        import tomlkit
+
         program = _PROGRAM.require(workspace.target)
         variables, login = codex_login.credentials(self._settings)
         workspace.secrets += secrets_among(variables).values()
         folder = workspace.stage.home / ".codex"
         folder.mkdir(exist_ok=True)
-        config = codex_login.as_toml(self._settings | _SETTINGS | (settings or {}))
+        config = tomlkit.dumps(self._settings | _SETTINGS | (settings or {}))
         (folder / "config.toml").write_text(config, encoding="utf-8", errors="replace")
         async with lend_login(login, folder / "auth.json", workspace, may_refresh=bool(prompt)):
             return await workspace.run(

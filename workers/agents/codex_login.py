@@ -1,7 +1,6 @@
 """What is taken from the user's own Codex set-up: their provider, their model and how they log in."""
 
 import base64
-import json
 import os
 import tomllib
 from pathlib import Path
@@ -64,17 +63,6 @@ def credentials(settings: dict[str, Any]) -> tuple[dict[str, str], LoginFile | N
     if key_name:
         return variables, None
     raise AgentError(f"codex is not logged in; {HOW_TO_LOG_IN}", Reason.AGENT_UNAVAILABLE)
-
-
-def as_toml(settings: dict[str, Any]) -> str:
-    """The standard library writes no TOML. Its scalars and lists are spelt as in JSON, so only tables need care."""
-    return "".join(f"{name} = {_inline(value)}\n" for name, value in settings.items())
-
-
-def _inline(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_inline(name)} = {_inline(item)}" for name, item in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _folder() -> Path:
