@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve, field, frozen
 
-from orchestrator.audit.ranking import ranks_as_package
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import skills_for
 from orchestrator.audit.signals import LatestDiff, latest_change, signal_results
 from orchestrator.audit.step_ids import steps_before
+from orchestrator.audit.trust import ranks_as_package
 from orchestrator.engine.budget import Budget
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue

@@ -1,4 +1,7 @@
-"""`--trusted-ref`: a change under review cannot pass itself, so only what its base excludes and allows counts."""
+"""How far a target is believed about itself: its excludes, its allow-comments and its claim to be a package.
+
+A change under review cannot pass itself, so with `--trusted-ref` only what its base says counts.
+"""
 
 import contextlib
 from collections import Counter
@@ -15,6 +18,8 @@ from orchestrator.target.revisions import commit_of, files_at, repository
 from sandbox.base.text import decode
 from workers.citations.allow_comments import allowances
 from workers.contract.pool import Pool
+from workers.contract.released import METADATA_FILES, is_released_package
+from workers.contract.target import Target
 from workers.git.command import fields
 from workers.git.repository import Git
 
@@ -78,3 +83,17 @@ async def _files_before(git: Git, commit: str, names: Sequence[str]) -> dict[str
     by_path = {path: name for name in names if (path := (prefix / name).as_posix()).isprintable()}
     files = await files_at(git, commit, list(by_path))
     return {by_path[path]: content for path, content in files.items() if content is not None}
+
+
+async def ranks_as_package(target: Target, settings: Settings, pool: Pool) -> bool:
+    """The metadata is believed as far as the target's own configuration is."""
+    if settings.as_application or settings.no_target_config:
+        return False
+    if settings.trusted_ref:
+        return is_released_package(await trusted_texts(target.root, METADATA_FILES, settings.trusted_ref, pool))
+    # Read even if they are out of scope, so that a narrower audit ranks as the whole one does.
+    metadata = {}
+    for name in METADATA_FILES:
+        with contextlib.suppress(OSError):
+            metadata[name] = target.read(name)
+    return is_released_package(metadata)

@@ -70,6 +70,6 @@ def _reused_outputs(files: Sequence[Path], destination: Destination) -> Iterator
 def _ask_a_model(settings: Settings, state_dir: Path | None) -> SecondOpinion:
     from orchestrator.cli.interruptible import run_interruptibly
     from orchestrator.engine.store import Store
-    from orchestrator.review.standalone import cluster_findings
+    from orchestrator.review.clustering import cluster_findings
 
     return lambda findings: run_interruptibly(cluster_findings, findings, settings, Store.at(state_dir))

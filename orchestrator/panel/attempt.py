@@ -14,17 +14,16 @@ from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import Store
 from orchestrator.ledger.issue import Issue
-from orchestrator.panel.attendance import reviewers_of
 from orchestrator.panel.closing import open_keys
 from orchestrator.panel.epoch import EpochPlan
 from orchestrator.panel.gate import Checkpoint, Decision, Gate, consult, gate_for
-from orchestrator.panel.halting import halt
-from orchestrator.panel.notes import HALT, PRIOR, Epoch, charter_of, epochs_of, save_epoch
+from orchestrator.panel.halting import halt, status_of
+from orchestrator.panel.notes import HALT, PRIOR, Epoch, epochs_of, save_epoch, setup_of
 from orchestrator.panel.opening import open_panel, panel_agent, refuse_if_empty
 from orchestrator.panel.report import panel_report
-from orchestrator.panel.standing import standing_of
 from orchestrator.panel.steps import PRIOR_EPOCH, StepKind, all_steps, review_step, step_id, steps_before, steps_in
 from orchestrator.panel.surface.reading import Surface, read_surface
+from orchestrator.panel.votes import reviewers_of
 from orchestrator.reports.model import HaltReason
 from orchestrator.reports.report import Report
 from orchestrator.review.setup import budget_limits, ready_agent
@@ -93,7 +92,7 @@ def _drop_unverified(run: Run, inventory: Inventory, *, was_cut_short: bool) -> 
 
 async def _read_again(session: Session, state: RunState, root: Path) -> Surface:
     """Taking the whole change back is one way to fix an issue, so once there is one, the surface may be empty."""
-    subject = charter_of(state).subject
+    subject = setup_of(state).subject
     surface = await read_surface(session, root, subject, settings_of(state), outputs_of(state))
     if not ledger_of(state, all_steps(state)).issues:
         refuse_if_empty(surface, subject.mode)
@@ -107,7 +106,7 @@ async def _loop(session: Session, engine: Engine, agent: Agent, root: Path, surf
     while True:
         await _run_epoch(session, engine, agent, surface)
         issues = ledger_of(run.state, all_steps(run.state)).issues
-        reason = halt(standing_of(engine, issues))
+        reason = halt(status_of(engine, issues))
         if reason or engine.throttle.stops(run) or run.state.stop:
             return reason
         if gate and (await _ask_gate(run, gate, issues)).stop:
@@ -141,7 +140,7 @@ async def _run_epoch(session: Session, engine: Engine, agent: Agent, surface: Su
     *earlier, epoch = epochs_of(run.state)
     plan = EpochPlan(
         number=epoch.number,
-        charter=charter_of(run.state),
+        setup=setup_of(run.state),
         settings=settings,
         surface=surface,
         agent=agent,
@@ -149,7 +148,7 @@ async def _run_epoch(session: Session, engine: Engine, agent: Agent, surface: Su
         guidance=[line for each in earlier for line in each.guidance],
     )
     size = f"{counted(len(surface.patches), 'file')} in {counted(len(surface.shards), 'shard')}"
-    run.tell(f"Epoch {epoch.number}: {counted(len(plan.charter.personas), 'persona')} on {size}.", lasting=False)
+    run.tell(f"Epoch {epoch.number}: {counted(len(plan.setup.personas), 'persona')} on {size}.", lasting=False)
     scans = []
     if settings.scanners or session.extensions.scanners:
         # The scanners are slow to import.

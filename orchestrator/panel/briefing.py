@@ -73,22 +73,22 @@ def shard(surface: Surface, number: int, mode: Mode) -> str:
     )
 
 
-def for_adjudicator(surface: Surface, issues: Sequence[Issue], motions: Mapping[str, Sequence[Ruling]]) -> str:
-    """The diff is shown because a claim may be about a line that the change removed. `motions` is by issue id."""
+def for_adjudicator(surface: Surface, issues: Sequence[Issue], proposals: Mapping[str, Sequence[Ruling]]) -> str:
+    """The diff is shown because a claim may be about a line that the change removed. `proposals` is by issue id."""
     files = {issue.file for issue in issues}
     diffs = (patch for patch in surface.patches if patch.path in files and not patch.whole)
     first, *rest = shards_of(diffs, _EXCERPT_BYTES)
     title = "What changed in these files (the beginning)" if rest else "What changed in these files"
-    said = (_motion_line(issue, motion) for issue in issues for motion in motions.get(issue.id, ()))
+    said = (_proposal_line(issue, proposal) for issue in issues for proposal in proposals.get(issue.id, ()))
     return prompts.joined(
         prompts.section(title, prompts.untrusted(first.text)),
         _untrusted_list("What reviewers now say of the claims", said),
     )
 
 
-def _motion_line(issue: Issue, motion: Ruling) -> str:
-    reason = prompts.clipped(motion.reason, _REASON_CHARACTERS)
-    return json.dumps({"about": issue.id, "by": motion.by, "says": motion.ruling, "why": reason})
+def _proposal_line(issue: Issue, proposal: Ruling) -> str:
+    reason = prompts.clipped(proposal.reason, _REASON_CHARACTERS)
+    return json.dumps({"about": issue.id, "by": proposal.by, "says": proposal.ruling, "why": reason})
 
 
 def _untrusted_list(title: str, lines: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """Who may close an issue, and which issues go before the adjudicator.
 
-A persona's ruling is only a proposal, called a motion. It closes the issue by itself when nobody opposes it and all the
-issue's finders, or most of the panel, make it. The adjudicator decides every other motion, and any about an UGLY.
+A persona's ruling is only a proposal. It closes the issue by itself when nobody opposes it and all the issue's finders,
+or most of the panel, make it. The adjudicator decides every other proposal, and any about an UGLY.
 """
 
 from collections import Counter
@@ -20,7 +20,7 @@ class ClosingFacts:
     panel_size: int
     raised: Collection[str]
     """The findings of this epoch."""
-    motions: Mapping[str, Sequence[Ruling]]
+    proposals: Mapping[str, Sequence[Ruling]]
     current: Mapping[str, Ruling]
     """The rulings that were made on the very code now under review."""
     dismissed: Mapping[str, Ruling]
@@ -29,8 +29,8 @@ class ClosingFacts:
     threshold: Severity
     """The least severity of a new issue that the adjudicator checks."""
 
-    def motions_on(self, issue: Issue) -> list[Ruling]:
-        return list(dict.fromkeys(each for member in issue.findings for each in self.motions.get(member.key, ())))
+    def proposals_on(self, issue: Issue) -> list[Ruling]:
+        return list(dict.fromkeys(each for member in issue.findings for each in self.proposals.get(member.key, ())))
 
     def settlement(self, issue: Issue) -> Ruling | None:
         """The ruling that closes an open issue without the adjudicator, if there is one."""
@@ -38,10 +38,10 @@ class ClosingFacts:
             return None
         if any(member.key in self.raised and member.state is State.OPEN for member in issue.findings):
             return self._earlier_refutation(issue)
-        return self._carried_motion(issue)
+        return self._accepted_proposal(issue)
 
     def needs_adjudicator(self, issue: Issue) -> bool:
-        if any(motion.ruling.closes for motion in self.motions_on(issue)):
+        if any(proposal.ruling.closes for proposal in self.proposals_on(issue)):
             return True
         if _ruling_on(issue, self.current, Judgement.CONFIRMED):
             return False
@@ -56,19 +56,19 @@ class ClosingFacts:
         is_echo = all(member.evidence in heard for member in issue.findings if member.state is State.OPEN)
         return _ruling_on(issue, self.current, Judgement.REFUTED) if is_echo else None
 
-    def _carried_motion(self, issue: Issue) -> Ruling | None:
-        motions = self.motions_on(issue)
-        closing = [motion for motion in motions if motion.ruling.closes]
-        if not closing or any(motion.ruling is Judgement.CONFIRMED for motion in motions):
+    def _accepted_proposal(self, issue: Issue) -> Ruling | None:
+        proposals = self.proposals_on(issue)
+        closing = [proposal for proposal in proposals if proposal.ruling.closes]
+        if not closing or any(proposal.ruling is Judgement.CONFIRMED for proposal in proposals):
             return None
-        movers = dict.fromkeys(motion.by for motion in closing)
-        withdrawn = bool(issue.sources) and movers.keys() >= set(issue.sources)
-        by_majority = len(movers) > self.panel_size / 2
+        proposers = dict.fromkeys(proposal.by for proposal in closing)
+        withdrawn = bool(issue.sources) and proposers.keys() >= set(issue.sources)
+        by_majority = len(proposers) > self.panel_size / 2
         if not withdrawn and not by_majority:
             return None
         # Some may say `refuted` and others `resolved`.
-        votes = Counter(motion.ruling for motion in closing)
-        return evolve(max(closing, key=lambda motion: votes[motion.ruling]), by=", ".join(movers))
+        votes = Counter(proposal.ruling for proposal in closing)
+        return evolve(max(closing, key=lambda proposal: votes[proposal.ruling]), by=", ".join(proposers))
 
 
 def open_keys(issue: Issue) -> list[str]:

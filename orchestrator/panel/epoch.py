@@ -13,7 +13,7 @@ from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.ledger import build_ledger
 from orchestrator.panel import briefing
 from orchestrator.panel.closing import ClosingFacts, open_keys
-from orchestrator.panel.notes import Charter, epochs_of
+from orchestrator.panel.notes import PanelSetup, epochs_of
 from orchestrator.panel.personas.grants import grants_of, user_grants
 from orchestrator.panel.steps import (
     PRIOR_EPOCH,
@@ -46,6 +46,7 @@ class ProposedRulings:
     """A persona's rulings, by `Finding.key`. Attached to its outcome."""
 
     motions: Mapping[str, Ruling] = field(factory=dict)
+    """Journals hold them under this name."""
 
 
 @frozen(kw_only=True)
@@ -53,7 +54,7 @@ class EpochPlan:
     """All that the jobs of one epoch are made from."""
 
     number: int
-    charter: Charter
+    setup: PanelSetup
     settings: Settings
     surface: Surface
     agent: Agent
@@ -86,7 +87,7 @@ class EpochPlan:
 
     def requests(self, shard: int) -> list[Request]:
         """One for each persona, in the panel's order."""
-        shown = briefing.shard(self.surface, shard, self.charter.subject.mode)
+        shown = briefing.shard(self.surface, shard, self.setup.subject.mode)
         task = prompts.joined(prompts.GROUND_RULES, self._context, briefing.ledger(self.issues), shown)
         return [
             Request(
@@ -97,7 +98,7 @@ class EpochPlan:
                 model=persona.model,
                 tools=grants_of(self.settings, persona),
             )
-            for persona in self.charter.personas
+            for persona in self.setup.personas
         ]
 
     def reviews(self, shard: int) -> list[Job]:
@@ -116,7 +117,7 @@ class EpochPlan:
 
     def without_own_allowance(self, finding: Finding) -> Finding:
         """A change cannot excuse itself with an allow-comment that it adds."""
-        if self.charter.subject.mode is Mode.PATHS or finding.allowed_at is None:
+        if self.setup.subject.mode is Mode.PATHS or finding.allowed_at is None:
             return finding
         top = self.surface.tree.root
         # The citation may go by way of a link, while the diff names the file itself.
@@ -134,13 +135,13 @@ class EpochPlan:
 
     @cached_property
     def _context(self) -> str:
-        return briefing.context(self.charter.subject, self.guidance)
+        return briefing.context(self.setup.subject, self.guidance)
 
     def _plan_reviews(self, shard: int, _: RunState) -> list[Job]:
         return self.reviews(shard)
 
     def _as_review(self, outcome: Outcome) -> Outcome:
-        """A persona's rulings are set aside as motions, since the ledger would apply them at once."""
+        """A persona's rulings are set aside as proposals, since the ledger would apply them at once."""
         findings = tuple(map(self.without_own_allowance, outcome.findings))
         if outcome.status is Status.COMPLETED and outcome.approved is None:
             return evolve(Outcome.failed("the reply held no vote", Reason.INVALID_REPLY), findings=findings)
@@ -160,17 +161,17 @@ class EpochPlan:
     def _adjudicate(self, state: RunState) -> list[Job]:
         facts = self._closing_facts(state)
         disputed = [issue for issue in self._open_before(state, StepKind.ADJUDICATE) if facts.needs_adjudicator(issue)]
-        motions = {issue.id: facts.motions_on(issue) for issue in disputed}
+        proposals = {issue.id: facts.proposals_on(issue) for issue in disputed}
         return [
-            self._adjudication(self.job_id(f"{ADJUDICATOR}.{number}"), batch, motions)
+            self._adjudication(self.job_id(f"{ADJUDICATOR}.{number}"), batch, proposals)
             for number, batch in enumerate(batches(disputed), 1)
         ]
 
     def _second_look(self, finder: Job, findings: Sequence[Finding]) -> Job:
         return self._adjudication(f"{finder.id}.{ADJUDICATOR}", build_ledger(findings).issues, {})
 
-    def _adjudication(self, job_id: str, issues: Sequence[Issue], motions: dict[str, list[Ruling]]) -> Job:
-        evidence = briefing.for_adjudicator(self.surface, issues, motions)
+    def _adjudication(self, job_id: str, issues: Sequence[Issue], proposals: dict[str, list[Ruling]]) -> Job:
+        evidence = briefing.for_adjudicator(self.surface, issues, proposals)
         background = prompts.joined(f"This is epoch {self.number} of a review panel.", self._context, evidence)
         job = self._reviewer.adjudication(job_id, issues, background)
         return amended(job, lambda outcome: evolve(outcome, findings=()))
@@ -180,15 +181,15 @@ class EpochPlan:
         return [issue for issue in issues if issue.is_open]
 
     def _closing_facts(self, state: RunState) -> ClosingFacts:
-        motions = defaultdict(list)
+        proposals = defaultdict(list)
         for outcome in state.outcomes(steps_in(state, self.number, StepKind.REVIEW)):
-            for key, motion in outcome.attached(ProposedRulings).motions.items():
-                motions[key].append(motion)
+            for key, proposal in outcome.attached(ProposedRulings).motions.items():
+                proposals[key].append(proposal)
         gates = [step for earlier in range(self.number) for step in steps_in(state, earlier, StepKind.GATE)]
         return ClosingFacts(
-            panel_size=len(self.charter.personas),
+            panel_size=len(self.setup.personas),
             raised=raised_in(state, self.number),
-            motions=motions,
+            proposals=proposals,
             current=dict(self._current_rulings(state)),
             dismissed={key: ruling for gate in state.outcomes(gates) for key, ruling in gate.rulings.items()},
             prior=raised_in(state, PRIOR_EPOCH),

@@ -21,7 +21,7 @@ async def forecast_panel(repo: str, store: Store, flags: Mapping[str, Any]) -> F
         settings, surface = opening.settings, opening.surface
     agent = panel_agent(settings, Extensions())
     issues = build_ledger(opening.prior.findings, links=opening.prior.attached(Links).links).issues
-    plan = EpochPlan(number=1, charter=opening.charter, settings=settings, surface=surface, agent=agent, issues=issues)
+    plan = EpochPlan(number=1, setup=opening.setup, settings=settings, surface=surface, agent=agent, issues=issues)
     estimates = [job.estimate for shard in range(len(surface.shards)) for job in plan.reviews(shard) if job.estimate]
     return Forecast(
         kind="panel",
@@ -56,7 +56,7 @@ def _personas(plan: EpochPlan) -> list[dict[str, Any]]:
             "model": persona.model or plan.settings.model,
             "tools": request.tools.tools,
         }
-        for persona, request in zip(plan.charter.personas, plan.requests(0), strict=True)
+        for persona, request in zip(plan.setup.personas, plan.requests(0), strict=True)
     ]
 
 

@@ -11,13 +11,13 @@ from orchestrator.panel.subject import Subject
 from workers.contract.outcome import Omission
 
 # The topics of the notes. Each epoch has one more.
-CHARTER = "panel"
+SETUP = "panel"
 PRIOR = "prior"
 HALT = "halt"
 
 
 @frozen(kw_only=True)
-class Charter:
+class PanelSetup:
     """What is fixed when the panel is convened."""
 
     subject: Subject
@@ -45,10 +45,10 @@ class Epoch:
         return {file for files in self.shards for file in files}
 
 
-def charter_of(state: RunState) -> Charter:
-    charter = state.note(CHARTER, Charter)
-    assert charter, "a panel is created with its charter"
-    return charter
+def setup_of(state: RunState) -> PanelSetup:
+    setup = state.note(SETUP, PanelSetup)
+    assert setup, "a panel is created with its setup"
+    return setup
 
 
 def epochs_of(state: RunState) -> list[Epoch]:

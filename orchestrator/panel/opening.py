@@ -12,7 +12,7 @@ from orchestrator.engine.store import Store
 from orchestrator.ledger.baseline import Baseline
 from orchestrator.ledger.ledger import load_baseline
 from orchestrator.panel.gate import gate_for
-from orchestrator.panel.notes import CHARTER, PRIOR, Charter
+from orchestrator.panel.notes import PRIOR, SETUP, PanelSetup
 from orchestrator.panel.personas.files import PANEL_FILES, PERSONA_FILES
 from orchestrator.panel.personas.grants import user_grants
 from orchestrator.panel.personas.selection import select_personas
@@ -52,12 +52,12 @@ class Opening:
     surface: Surface
     root: Path
     settings: Settings
-    charter: Charter
+    setup: PanelSetup
     prior: Outcome
     baseline: Baseline | None
 
     def notes(self) -> dict[str, object]:
-        return {SETTINGS: self.settings, BASELINE: self.baseline, CHARTER: self.charter, PRIOR: self.prior}
+        return {SETTINGS: self.settings, BASELINE: self.baseline, SETUP: self.setup, PRIOR: self.prior}
 
 
 @contextlib.asynccontextmanager
@@ -80,7 +80,7 @@ async def open_panel(
         else:
             subject, files = await _pinned_with_base_files(session, root, subject, notices.append)
         settings = _with_panel_defaults(load_settings(options, files.get))
-        charter = Charter(subject=subject, personas=tuple(select_personas(files, settings, notices.append)))
+        setup = PanelSetup(subject=subject, personas=tuple(select_personas(files, settings, notices.append)))
         surface = await read_surface(session, root, subject, settings)
         refuse_if_empty(surface, subject.mode)
         yield Opening(
@@ -88,7 +88,7 @@ async def open_panel(
             surface=surface,
             root=root,
             settings=evolve(settings, notices=(*settings.notices, *notices, *_unused_edits(surface, subject.mode))),
-            charter=charter,
+            setup=setup,
             prior=prior,
             baseline=baseline,
         )

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
-from orchestrator.panel.attendance import coverage_of, reviewers_of
-from orchestrator.panel.notes import HALT, Epoch, charter_of, epochs_left, epochs_of
+from orchestrator.panel.notes import HALT, Epoch, epochs_left, epochs_of, setup_of
 from orchestrator.panel.steps import StepKind, all_steps, part_of, step_id, steps_in
+from orchestrator.panel.votes import coverage_of, reviewers_of
 from orchestrator.reports.model import Coverage, HaltReason, ReviewerResult
 from orchestrator.reports.report import Report
 from orchestrator.reports.verdict import decide
@@ -51,7 +51,7 @@ def panel_report(folder: RunFolder, state: RunState) -> Report:
 
 def _described(state: RunState, epochs: Sequence[Epoch]) -> Iterator[str]:
     if epochs:
-        origins = " and ".join(dict.fromkeys(persona.origin for persona in charter_of(state).personas))
+        origins = " and ".join(dict.fromkeys(persona.origin for persona in setup_of(state).personas))
         yield f"Surface: {epochs[-1].title}. Personas: {origins}."
         if not any(epochs[-1].shards):
             yield "The surface holds no text, so reviewers saw only the names of what changed."

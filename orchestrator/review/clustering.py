@@ -6,16 +6,21 @@ from functools import partial
 
 from attrs import evolve
 
+from orchestrator.engine.plan import Step
+from orchestrator.engine.store import Store
 from orchestrator.ledger.reducer import doubtful_pairs
 from orchestrator.review import prompts
 from orchestrator.review.amending import amended
 from orchestrator.review.reviewer import Reviewer
+from orchestrator.review.setup import agent_for, budget_limits, ready_agent
+from orchestrator.runs.session import Extensions, open_session
+from orchestrator.settings.table import Settings
 from sandbox.base.text import counted
 from workers.agents.contract import Request, Role
 from workers.contract.attachments import DuplicateGroups, Links
 from workers.contract.finding import Finding
 from workers.contract.job import Job
-from workers.contract.outcome import Outcome, Status
+from workers.contract.outcome import Outcome, Status, Usage
 
 MAX_PAIRS = 200
 _PAIRS_PER_CALL = 50
@@ -29,6 +34,8 @@ the same. The same kind of fault in two places is not, and neither are two fault
 A wrong merge hides a bug, so leave a finding alone when you cannot tell. Whether it is true is not the question."""
 
 _Pairs = Sequence[tuple[str, str]]
+
+_STEP = "cluster"
 
 
 def clustering_jobs(reviewer: Reviewer, step: str, findings: Iterable[Finding], model: str | None) -> list[Job]:
@@ -82,3 +89,22 @@ def _group_numbers(groups: Iterable[Iterable[str]]) -> dict[str, int]:
 def _fallback(failure: Outcome) -> Outcome:
     notice = failure_notice(f"{failure.reason}: {failure.detail}")
     return Outcome(status=Status.DEGRADED, reason=failure.reason, detail=failure.detail, notices=(notice,))
+
+
+async def cluster_findings(
+    findings: Sequence[Finding], settings: Settings, store: Store
+) -> tuple[list[Outcome], Usage]:
+    """Outcomes with `links` and notices, and what they cost. Answers are cached, so none is paid for twice."""
+    agent = agent_for(settings, Extensions())
+    async with open_session(store, settings, None) as session:
+        empty_tree = session.pool.yard.new_stage().work
+        with session.unstored_attempt("merge", settings, budget_limits(settings, agent)) as engine:
+            if agent and await ready_agent(engine, agent, settings, empty_tree):
+                reviewer = Reviewer(agent=agent, target=empty_tree, content_key="")
+                jobs = clustering_jobs(reviewer, _STEP, findings, settings.cluster_model)
+                await engine.execute([Step(id=_STEP, plan=lambda _: jobs)])
+    run = engine.run
+    outcomes = list(run.state.outcomes([_STEP]))
+    if run.state.stop:
+        outcomes.append(Outcome(notices=(failure_notice(run.state.stop_detail),)))
+    return outcomes, run.state.usage

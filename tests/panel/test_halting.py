@@ -4,11 +4,11 @@ from attrs import evolve
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from orchestrator.panel.halting import Standing, halt
+from orchestrator.panel.halting import PanelStatus, halt
 
 few = st.integers(0, 3)
 standings = st.builds(
-    Standing,
+    PanelStatus,
     open_ugly=st.booleans(),
     blockers=few,
     covered=st.booleans(),
@@ -19,7 +19,7 @@ standings = st.builds(
     quiet_epochs=few,
     patience=st.integers(1, 3),
 )
-GOING_ON = Standing(
+GOING_ON = PanelStatus(
     open_ugly=False,
     blockers=1,
     covered=True,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from orchestrator.engine.state import RunState
-from orchestrator.panel.notes import Epoch, charter_of
+from orchestrator.panel.notes import Epoch, setup_of
 from orchestrator.panel.steps import review_step
 from orchestrator.reports.model import Coverage, ReviewerResult
 from orchestrator.runs.stops import pending_reason
@@ -21,7 +21,7 @@ def reviewers_of(state: RunState, epoch: Epoch) -> list[ReviewerResult]:
     shards = list(_outcomes_by_persona(state, epoch))
     return [
         _result(epoch, persona.name, [shard.get(persona.name, pending) for shard in shards])
-        for persona in charter_of(state).personas
+        for persona in setup_of(state).personas
     ]
 
 
@@ -42,7 +42,7 @@ def _result(epoch: Epoch, persona: str, outcomes: Iterable[Outcome]) -> Reviewer
 def coverage_of(state: RunState, epoch: Epoch) -> Coverage:
     """A file is reviewed when each shard that holds a piece of it has been, by somebody."""
     unreviewed: set[str] = set()
-    names = [persona.name for persona in charter_of(state).personas]
+    names = [persona.name for persona in setup_of(state).personas]
     for files, outcomes in zip(epoch.shards, _outcomes_by_persona(state, epoch), strict=True):
         if not any(name in outcomes and outcomes[name].status is Status.COMPLETED for name in names):
             unreviewed.update(files)
