@@ -12,6 +12,8 @@ from sandbox.programs import find_program, search_path
 _MAX_INTERPRETERS = 4
 _CODE_PARTS = ("bin", "lib", "lib64", "libexec")
 _DATA_PARTS = ("share", "ssl", "conf")
+# Marks of a virtualenv, and of Yarn as its makers pack it.
+_SELF_CONTAINED = ("pyvenv.cfg", "bin/yarn.js")
 _VERSION_MANAGER_PARTS = ("shims", "versions", "version", "installs", "plugins", "pyenv.d", "rbenv.d")
 
 
@@ -33,6 +35,9 @@ def _installation(program: Path) -> Iterator[Path]:
         yield from _without_home(prefix)
         if (python := prefix / "bin" / "python").is_symlink():
             yield from _installation(python.resolve())
+    elif program.parent.name == "pnpm":
+        # The folder of pnpm's own installer, in which the program is a script that starts a release kept beside it.
+        yield program.parent
     elif program.parent.name == "shims" or (program.parent.name == "bin" and (prefix / "lib").is_dir()):
         yield from _without_home(prefix)
 
@@ -41,7 +46,7 @@ def _without_home(prefix: Path) -> list[Path]:
     """A prefix such as `~` or `~/.local` holds a person's data too, so only its code is let in."""
     home = Path.home()
     is_personal = home.is_relative_to(prefix) or prefix == home / ".local"
-    if not is_personal and (prefix / "pyvenv.cfg").exists():
+    if not is_personal and any((prefix / mark).exists() for mark in _SELF_CONTAINED):
         return [prefix]
     parts = list(_CODE_PARTS)
     if (prefix / "shims").is_dir():

@@ -50,7 +50,7 @@ def _copy_entry(original: Path, copy: Path, path: Path) -> set[str]:
         shutil.copy2(source, twin, follow_symlinks=False)
         if not twin.is_symlink():
             twin.chmod(mode & 0o777 | stat.S_IWUSR)
-    elif _is_lent(source, path):
+    elif _is_linked(source, path):
         twin.symlink_to(source)
     elif source.is_dir() and not (path.name and (source / "CACHEDIR.TAG").exists()):
         twin.mkdir(parents=not path.name)
@@ -59,8 +59,8 @@ def _copy_entry(original: Path, copy: Path, path: Path) -> set[str]:
     return set()
 
 
-def _is_lent(source: Path, path: Path) -> bool:
-    """`node_modules` is lent package by package, so that a workspace's links to its own packages lead to the copy."""
+def _is_linked(source: Path, path: Path) -> bool:
+    """`node_modules` is linked package by package, so that a workspace's links to its own packages lead to the copy."""
     if "node_modules" in path.parent.parts:
         return path.name != ".bin" and not path.name.startswith("@")
     return bool(path.name) and is_python_environment(source)

@@ -52,7 +52,7 @@ def _tool(table: Mapping[str, Any]) -> ToolSpec:
 
 
 def _format(given: object, phase: int) -> str:
-    formats = ("junit", "lcov", "sarif") if PHASES[phase - 1].runs_target_code else ("sarif",)
+    formats = ("exit-code", "junit", "lcov", "sarif") if PHASES[phase - 1].runs_target_code else ("sarif",)
     if (name := str(given).strip().lower()) not in formats:
         raise ValueError(f"in phase {phase} the format is {' or '.join(formats)}, not {given!r:.80}")
     return name

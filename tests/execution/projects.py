@@ -7,6 +7,7 @@ import sys
 import venv
 
 import orchestrator
+from tests.support.programs import TOOLS, missing
 from tests.support.repos import write_files
 
 CALC = "def add(a, b):\n    return a + b\n\n\ndef is_adult(age):\n    return age >= 18\n"
@@ -34,6 +35,18 @@ def python_project(tmp_path, files, *, environment=".venv", with_tools=True):
     return root
 
 
+def runners(kind):
+    folder = (TOOLS / "runners" / kind).resolve()
+    return folder if (folder / ".installed").exists() else missing(f"the {kind} test runners (run .ci/install-tools)")
+
+
+def with_python_runners(root):
+    """Adds Django and pytest-cov to the project's environment."""
+    (packages,) = root.glob(".venv/lib/*/site-packages")
+    (packages / "runners.pth").write_text(f"{runners('python') / 'site-packages'}\n")
+    return root
+
+
 def npm_project(tmp_path, scripts, files=None):
     return write_files(
         tmp_path / "project", {"package.json": json.dumps({"scripts": scripts}, indent=1), **(files or {})}
@@ -55,6 +68,7 @@ def contents(root):
 
 
 COMPLETED = ("completed", "selected")
-NO_TESTS = ("degraded", "no_tests_collected")
+NO_TESTS = ("failed", "no_tests_collected")
+NO_RUNNER = ("failed", "tool_absent")
 NO_TOOL = ("skipped_offline", "tool_absent")
 CRASHED = ("failed", "execution_error")

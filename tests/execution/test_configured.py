@@ -48,10 +48,11 @@ async def test_every_phase_takes_a_command_that_runs_in_the_copy(tmp_path):
     [
         ("junit", FAILED, "sh -c 'cat report.txt; exit 1'"),
         ("junit", FAILED, "sh -c 'mkdir {output}; cp report.txt {output}/TEST-b.xml; exit 1'"),
+        ("exit-code", "app/main.go:2: wrong", "sh -c 'cat report.txt; exit 1'"),
         ("lcov", LCOV, "cp report.txt {output}"),
         ("sarif", SARIF, "sh -c 'cat report.txt; exit 1'"),
     ],
-    ids=["junit", "junit folder", "lcov", "sarif"],
+    ids=["junit", "junit folder", "exit code", "lcov", "sarif"],
 )
 async def test_each_format_gives_findings_with_a_place(tmp_path, kind, text, command):
     report = await audit_with(tmp_path, command, kind, text)
@@ -63,9 +64,10 @@ async def test_each_format_gives_findings_with_a_place(tmp_path, kind, text, com
     ("kind", "text", "command", "expected"),
     [
         ("junit", "<testsuites/>", "cat report.txt", NO_TESTS),
-        ("lcov", "", "cat report.txt", NO_TESTS),
+        ("lcov", "", "cat report.txt", ("degraded", "no_tests_collected")),
         ("junit", FAILED, "cat report.txt", CRASHED),
-        ("junit", PASSED, "sh -c 'cat report.txt; exit 1'", CRASHED),
+        ("junit", PASSED, "sh -c 'cat report.txt; exit 139'", CRASHED),
+        ("exit-code", "", "sh -c 'exit 139'", CRASHED),
         ("junit", PASSED[:-5], "cat report.txt", CRASHED),
         ("junit", PASSED, "true {output}", CRASHED),
         ("lcov", LCOV, "sh -c 'cat report.txt; exit 1'", CRASHED),
@@ -80,6 +82,15 @@ async def test_a_command_without_a_sound_result_is_never_completed(tmp_path, kin
 async def test_listed_exit_codes_are_no_contradiction(tmp_path):
     report = await audit_with(tmp_path, "cat report.txt", "junit", FAILED, "exit-codes = [0]")
     assert (ending(report, 16), report.verdict) == (COMPLETED, "BAD")
+
+
+@pytest.mark.parametrize(
+    ("kind", "code", "more", "verdict"),
+    [("exit-code", 0, "", "GOOD"), ("exit-code", 2, "exit-codes = [2]", "GOOD"), ("junit", 1, "", "BAD")],
+)
+async def test_the_exit_code_decides_when_no_test_is_known_to_fail(tmp_path, kind, code, more, verdict):
+    report = await audit_with(tmp_path, f"sh -c 'cat report.txt; exit {code}'", kind, PASSED, more)
+    assert (ending(report, 16), report.verdict) == (COMPLETED, verdict)
 
 
 async def test_the_target_cannot_name_a_command(tmp_path):

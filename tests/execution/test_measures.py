@@ -1,6 +1,17 @@
 """Coverage and mutation testing."""
 
-from tests.execution.projects import COMPLETED, FAILING, PASSING, audit, contents, places, python_project
+import pytest
+
+from tests.execution.projects import (
+    COMPLETED,
+    FAILING,
+    PASSING,
+    audit,
+    contents,
+    places,
+    python_project,
+    with_python_runners,
+)
 from tests.support.reports import ending
 
 
@@ -41,3 +52,28 @@ async def test_a_red_suite_judges_no_mutant(tmp_path):
     report = await audit(python_project(tmp_path, {"tests/test_calc.py": FAILING}), 14)
     assert ending(report, 14)[0] == "degraded"
     assert places(report) == [("tests/test_calc.py", 10)]
+
+
+@pytest.mark.parametrize(("measured", "verdict"), [("calc", "BAD"), ("tests", "GOOD")])
+async def test_the_threshold_is_held_against_what_pytest_cov_measures(tmp_path, measured, verdict):
+    """Of the whole tree, the first would meet its threshold and the second would miss it."""
+    padding = {"tests/test_more.py": "x = 1\n" * 40, **({"tool.py": "x = 1\n" * 40} if verdict == "GOOD" else {})}
+    files = {"tests/test_calc.py": PASSING, ".coveragerc": "[report]\nfail_under = 85\n", **padding}
+    root = with_python_runners(python_project(tmp_path, files))
+    with (root / "pytest.ini").open("a") as settings:
+        settings.write(f"    --cov=calc --cov={measured}\n")
+    report = await audit(root, 11, 13)
+    assert (ending(report, 11), ending(report, 13), report.verdict) == (COMPLETED, COMPLETED, verdict)
+    assert "3 of 4 lines" in report.phases[10].summary
+    blockers = [issue.title for issue in report.issues if issue.severity == "BLOCKER"]
+    assert blockers == (["Coverage is below the project's own threshold"] if verdict == "BAD" else [])
+
+
+async def test_tests_that_cannot_run_under_mutmut_are_left_out_and_named(tmp_path):
+    reads_source = "import calc\ndef test_size():\n    assert len(open(calc.__file__).readlines()) == 6\n"
+    passes_once = "seen = []\ndef test_first():\n    seen.append(1)\n    assert seen == [1]\n"
+    files = {"tests/test_calc.py": PASSING, "tests/test_source.py": reads_source, "tests/test_once.py": passes_once}
+    report = await audit(python_project(tmp_path, files), 14)
+    assert (ending(report, 14), report.verdict) == (COMPLETED, "GOOD")
+    assert "1 killed" in report.phases[13].summary
+    assert any("tests/test_once.py::test_first" in text and "::test_size" in text for text in report.notices)

@@ -1,20 +1,28 @@
 """`npm test`, and acceptance scripts."""
 
+import os
+
 import pytest
 
+from orchestrator.batch.cluster.snapshot import pack_target, unpack
+from orchestrator.engine.store import Store
+from orchestrator.runs.session import open_session
+from orchestrator.settings.table import Settings
 from tests.execution.projects import (
     COMPLETED,
     CRASHED,
+    NO_RUNNER,
     NO_TESTS,
-    NO_TOOL,
     audit,
     contents,
     make_environment,
     npm_project,
     places,
+    runners,
 )
 from tests.support.programs import require
 from tests.support.reports import ending
+from tests.support.repos import make_repo, write_files
 
 SUITE = """const test = require("node:test");
 const assert = require("node:assert");
@@ -24,6 +32,19 @@ test("subtracts", () => {
 });
 test("later", { todo: true }, () => assert.fail());
 """
+PLACEHOLDER = ("degraded", "no_tests_collected")
+FILES = {
+    "sum.js": "exports.sum = (a, b) => a + b;\nexports.unused = () => 0;\n",
+    "test/good.test.js": 'it("adds", () => require("assert").equal(require("../sum").sum(1, 1), 2));\n',
+    "bad/bad.test.js": 'it("fails", () => {\n  require("assert").equal(1, 2);\n});\n',
+    "own/a.js": 'require("node:test")("a", () => {});\n',
+    "own/b.js": 'require("node:test")("b", () => {});\n',
+    "unclean.js": "\nundeclared();\n",
+    ".eslintrc.json": '{"root": true, "env": {"node": true, "es6": true}, "rules": {"no-undef": 2}}',
+}
+THRESHOLD = """--coverage --coverageProvider=v8 --coverageThreshold='{"global":{"functions":100}}'"""
+BAD_TEST = ("bad/bad.test.js", 2)
+JEST = "jest --transform={}"
 
 
 @pytest.fixture(autouse=True)
@@ -63,10 +84,10 @@ fs.mkdirSync("node_modules/.cache");
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
-        ('echo "Error: no test specified" && exit 1', NO_TESTS),
-        ("echo ok", NO_TESTS),
+        ('echo "Error: no test specified" && exit 1', PLACEHOLDER),
+        ("echo ok", PLACEHOLDER),
         ("node --test", NO_TESTS),
-        ("jest", NO_TOOL),
+        ("jest", NO_RUNNER),
         ("node absent.js", CRASHED),
         ("node -e 'process.abort()'", CRASHED),
     ],
@@ -75,19 +96,36 @@ async def test_a_script_without_a_result_is_never_completed(tmp_path, script, ex
     assert ending(await audit(npm_project(tmp_path, {"test": script}), 12), 12) == expected
 
 
-async def test_jest_is_asked_for_its_report_through_another_script(tmp_path):
-    stand_in = """#!/usr/bin/env node
-const name = require("path").resolve("sum.test.js");
-const failed = {fullName: "adds", status: "failed", location: {line: 2}, failureMessages: ["no"]};
-const output = process.argv.find((word) => word.startsWith("--outputFile=")).split("=")[1];
-const testResults = [{name, status: "failed", assertionResults: [failed]}];
-require("fs").writeFileSync(output, JSON.stringify({testResults}));
-process.exit(1);
-"""
-    scripts = {"test": "echo lint && npm run unit", "unit": "jest"}
-    root = npm_project(tmp_path, scripts, {"node_modules/.bin/jest": stand_in, "sum.test.js": "\n\n"})
-    (root / "node_modules/.bin/jest").chmod(0o755)
-    assert places(await audit(root, 13)) == [("sum.test.js", 2)]
+@pytest.mark.parametrize(
+    ("scripts", "summary", "failures"),
+    [
+        ({"test": "mocha && eslint --env mocha test"}, "1 test: 1 passed.", []),
+        ({"test": "node --test own/a.js && node --test own/b.js"}, "2 tests: 2 passed.", []),
+        ({"test": "pnpm run unit && yarn run unit", "unit": "mocha"}, "2 tests: 2 passed.", []),
+        ({"test": "npm run unit && npm run integ", "unit": "mocha bad", "integ": "mocha"}, "1 failed", [BAD_TEST]),
+        ({"test": f"NODE_OPTIONS=--no-warnings {JEST} bad; mocha"}, "1 passed, 1 failed", [BAD_TEST]),
+        ({"test": "vitest --globals bad"}, "1 test: 1 failed", [BAD_TEST]),
+        ({"test": f"eslint --format unix unclean.js && {JEST}"}, "failed", [("unclean.js", 2)]),
+        ({"test": "mocha", "posttest": "exit 2"}, "1 passed. But it exited with 2", [("package.json", 3)]),
+        ({"test": f"{JEST} good {THRESHOLD}"}, "1 passed. But it exited with 1", [("package.json", 3)]),
+    ],
+    ids=["then lint", "node twice", "pnpm and yarn", "first fails", "mixed", "vitest", "lint", "posttest", "threshold"],
+)
+async def test_a_script_gives_the_answer_that_it_gives_by_hand(tmp_path, monkeypatch, scripts, summary, failures):
+    root = npm_project(tmp_path, scripts, FILES)
+    (root / "node_modules/.bin").mkdir(parents=True)
+    modules = runners("node") / "node_modules"
+    for name in ("eslint", "jest", "mocha", "vitest"):
+        (root / "node_modules/.bin" / name).symlink_to(modules / ".bin" / name)
+    # The package managers are found on PATH, far from /usr. Their installation also holds the runners.
+    (tmp_path / "bin").mkdir()
+    for name in ("pnpm", "yarn"):
+        (tmp_path / "bin" / name).symlink_to((modules / ".bin" / name).resolve())
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    report = await audit(root, 13)
+    assert (ending(report, 13), places(report)) == (COMPLETED, failures)
+    assert summary in report.phases[12].summary
+    assert report.verdict == ("BAD" if failures else "GOOD")
 
 
 async def test_a_runner_that_dies_is_explained_by_its_error_and_not_its_stack(tmp_path):
@@ -109,3 +147,17 @@ async def test_a_manifest_that_npm_would_refuse_fails_the_phase(tmp_path):
     report = await audit(npm_project(tmp_path, {}, {"package.json": '{"scripts": {"test": "jest",}}'}), 12)
     assert ending(report, 12) == CRASHED
     assert "not valid JSON" in report.phases[11].detail
+
+
+async def test_a_copy_for_a_cluster_worker_can_run_its_tests(tmp_path):
+    files = {"a.js": "require('library')", "node_modules/library/index.js": ""}
+    root = make_repo(
+        npm_project(tmp_path, {"test": "node a.js"}), {".gitignore": "node_modules\n", "a.js": files["a.js"]}
+    )
+    write_files(root, files)
+    async with open_session(Store.at(tmp_path / "state"), Settings(), root) as session:
+        for name, wanted in (("with", True), ("without", False)):
+            await pack_target(root, session.pool, tmp_path / "copy.tar", with_node_modules=wanted)
+            unpack(tmp_path / "copy.tar", tmp_path / name)
+    assert (await audit(tmp_path / "with", 13)).verdict == "GOOD"
+    assert (await audit(tmp_path / "without", 13)).verdict == "INCOMPLETE"

@@ -10,6 +10,7 @@ from tests.execution.projects import (
     COMPLETED,
     CRASHED,
     FAILING,
+    NO_RUNNER,
     NO_TESTS,
     NO_TOOL,
     PASSING,
@@ -150,13 +151,15 @@ async def test_neither_the_network_nor_a_folder_named_by_the_environment_is_reac
 )
 async def test_a_suite_without_a_result_is_never_completed(tmp_path, files, expected):
     report = await audit(python_project(tmp_path, files), 12, 13)
-    assert [ending(report, 12), ending(report, 13)] == [expected] * 2
+    assert (ending(report, 12), ending(report, 13)[0], report.verdict) == (expected, "failed", "INCOMPLETE")
 
 
 async def test_an_environment_without_the_tools_completes_nothing(tmp_path):
-    root = python_project(tmp_path, {"tests/test_a.py": "import hypothesis\n"}, with_tools=False)
+    root = python_project(tmp_path, {"tests/test_a.py": "import hypothesis\n" + PASSING}, with_tools=False)
     report = await audit(root, "11-17", 19)
-    assert {ending(report, phase) for phase in (*range(11, 18), 19)} == {NO_TOOL}
+    assert {ending(report, phase) for phase in (11, 14, 16, 19)} == {NO_TOOL}
+    assert {ending(report, phase) for phase in (12, 15)} == {NO_RUNNER}
+    assert report.verdict == (await audit(root, 11)).verdict == "INCOMPLETE"
     assert "has no pytest" in report.phases[11].detail
     assert "[[tool]]" in report.phases[15].detail
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from attrs import evolve
 
@@ -10,9 +11,9 @@ from sandbox.base.text import clipped, counted, one_line
 from sandbox.supervisor import Completed
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Outcome, Reason, Status
-from workers.execution.places import Place, place_of
-from workers.execution.testbed import Testbed
+from workers.execution.testbed import FIRST_ABNORMAL_EXIT, Testbed
 from workers.formats.junit import Case, Result
+from workers.scanners.contract import ScanError
 
 _OFFLINE = re.compile(
     r"Network is unreachable|name resolution|Name or service not known|ENETUNREACH|EAI_AGAIN|ENOTFOUND|ProxyError"
@@ -22,21 +23,89 @@ _LONGEST_TRACE = 64_000
 _LONGEST_EVIDENCE = 2400
 _NAMES_SHOWN = 5
 _WORDS = {Result.PASSED: "passed", Result.FAILED: "failed", Result.ERROR: "could not run", Result.SKIPPED: "skipped"}
+_BELOW_THRESHOLD = re.compile(r"(?i)coverage.*(?:threshold.*not met|not meet.*threshold|not reached)|coverage failure:")
+_FRAME = re.compile(
+    # File "app/a.py", line 3
+    r'File "(?P<quoted>[^"\n]{1,400})", line (?P<number>\d{1,9})'
+    # app/my file.py:3: at the start of a line
+    r"|(?:^(?P<first>[^\s:][^:\n]{0,400}?\.\w{1,6})(?=:\d+: )"
+    # (app/my file.js:3:14)
+    r"|\((?P<enclosed>[^():\n]{1,400}\.\w{1,6})(?=:\d+[:\d]*\))"
+    # app/a.go:3 anywhere
+    r"|(?<![^\s(\[])(?P<bare>[^\s:(\[]{1,400}\.\w{1,6})):(?P<line>\d{1,9})",
+    re.MULTILINE,
+)
+
+COVERAGE_THRESHOLD = "coverage-threshold"
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
 
 
 def no_tests(detail: str) -> Outcome:
-    return Outcome(status=Status.DEGRADED, reason=Reason.NO_TESTS_COLLECTED, detail=detail)
+    """A suite was found and nothing of it ran, so nothing is known."""
+    return Outcome.failed(detail, Reason.NO_TESTS_COLLECTED)
 
 
-def judge(testbed: Testbed, cases: Sequence[Case], done: Completed, *, exit_code_tells: bool = True) -> Outcome:
-    """`exit_code_tells` is for runners that are known to exit with 0 only if no test failed."""
+def judge(testbed: Testbed, cases: Sequence[Case], done: Completed, command: str) -> Outcome:
+    """For a command whose exit code must be 0 only if all is well. It may hold more checks than the tests."""
+    outcome = from_cases(testbed, cases)
+    if done.ok and outcome.findings:
+        return evolve(Outcome.failed(f"its report lists failures, but it {done.explain()}"), findings=outcome.findings)
+    if done.ok or outcome.findings:
+        return outcome
+    if not outcome.summary:
+        raise ScanError(f"no test ran ({done.explain()})")
+    finding = _failed_command(testbed, done, f"`{command}` fails although no test does")
+    return evolve(outcome, findings=(finding,), summary=f"{outcome.summary} But it exited with {done.exit_code}.")
+
+
+def having_run(outcome: Outcome, files: Iterable[str]) -> Outcome:
+    """Name the files whose tests ran, for a runner that does not say where a passing test is."""
+    return evolve(outcome, examined=(*outcome.examined, *files)) if outcome.status is Status.COMPLETED else outcome
+
+
+def from_exit_code(testbed: Testbed, done: Completed, command: str) -> Outcome:
+    """For a command that wrote no report: it is the one test."""
+    if done.ok:
+        return Outcome(summary=f"`{command}` passed. It wrote no report, so its tests were not counted.")
+    finding = _failed_command(testbed, done, f"`{command}` fails")
+    if place := _place_of(testbed, Case(name="", result=Result.FAILED, trace=finding.evidence or "")):
+        finding = evolve(finding, file=place.file, line=place.line or None)
+    return Outcome(findings=(finding,), summary=f"`{command}` failed. It wrote no report.")
+
+
+def below_threshold(evidence: str) -> Finding:
+    return Finding(
+        title="Coverage is below the project's own threshold",
+        severity=Severity.BLOCKER,
+        claim_class=COVERAGE_THRESHOLD,
+        evidence=clipped(evidence, _LONGEST_EVIDENCE),
+        fix="Test the lines that never ran, or lower the threshold.",
+    )
+
+
+def _failed_command(testbed: Testbed, done: Completed, title: str) -> Finding:
+    if done.problem or not 0 < done.exit_code < FIRST_ABNORMAL_EXIT:
+        raise ScanError(done.explain())
+    output = (done.stdout + done.stderr).decode().strip()
+    if missed := [line for line in output.split("\n") if _BELOW_THRESHOLD.search(line[:400])]:
+        return below_threshold("\n".join(missed))
+    return Finding(
+        title=one_line(testbed.cleaned(title), 200),
+        severity=Severity.BLOCKER,
+        claim_class="test-failure",
+        evidence=_ends(output, _LONGEST_EVIDENCE) or done.explain(),
+        fix=_advice(output, failed=True),
+    )
+
+
+def from_cases(testbed: Testbed, cases: Sequence[Case]) -> Outcome:
     counts = Counter(case.result for case in cases)
     broken = [case for case in cases if case.result in (Result.FAILED, Result.ERROR)]
     findings = tuple(_findings(testbed, broken))
-    exit_code_agrees = done.exit_code > 0 if broken else done.ok
-    if exit_code_tells and not exit_code_agrees:
-        detail = f"its report lists {counted(len(broken), 'failure')}, but it {done.explain()}"
-        return evolve(Outcome.failed(detail), findings=findings)
     if len(cases) == counts[Result.SKIPPED]:
         return no_tests(f"every test was skipped ({len(cases):,})" if cases else "it found no test to run")
     if not counts[Result.PASSED] and not counts[Result.FAILED]:
@@ -61,7 +130,7 @@ def _findings(testbed: Testbed, broken: Sequence[Case]) -> list[Finding]:
             testbed.cleaned(_ends(text, _LONGEST_TRACE)) for text in (raw.name, raw.message, raw.trace)
         )
         case = evolve(raw, name=name, message=message, trace=trace)
-        if place := place_of(testbed, case):
+        if place := _place_of(testbed, case):
             by_place[place, case.result].append(case)
         else:
             unplaced[case.group, case.name, case.result].append(case)
@@ -101,3 +170,37 @@ def _advice(evidence: str, *, failed: bool) -> str:
 def _ends(text: str, limit: int) -> str:
     """The start and the end of a long text."""
     return text if len(text) <= limit else f"{text[: limit // 2]}\n[…]\n{text[-limit // 2 :]}"
+
+
+def _place_of(testbed: Testbed, case: Case) -> Place | None:
+    """Where the test's own file stopped; failing that, where any file of the project did."""
+    frames = _frames(testbed, case)
+    # Python alone prints the innermost frame last.
+    if frames and frames[0].file.endswith(".py"):
+        frames.reverse()
+        if case.result is Result.ERROR:
+            return frames[0]
+    own = _file_of(testbed, case)
+    if in_own_file := [frame for frame in frames if frame.file == own]:
+        return in_own_file[0]
+    if own and case.line:
+        return Place(own, case.line)
+    if frames:
+        return frames[0]
+    return Place(own, 1) if own else None
+
+
+def _frames(testbed: Testbed, case: Case) -> list[Place]:
+    """The frames that lie in the target's files, in the order printed."""
+    return [
+        Place(file, int(frame["number"] or frame["line"]))
+        for frame in _FRAME.finditer(f"{case.trace}\n{case.message}")
+        if (file := testbed.file_ending_in(frame["quoted"] or frame["first"] or frame["enclosed"] or frame["bare"]))
+    ]
+
+
+def _file_of(testbed: Testbed, case: Case) -> str | None:
+    """Many reports name no file, but the test's class or name is often one, or a module path."""
+    module = case.group.replace(".", "/")
+    guesses = (case.group, case.name, *(module + suffix for suffix in (".py", ".java", ".kt")))
+    return testbed.own_file(case.file) or next(filter(None, map(testbed.file_ending_in, guesses)), None)

@@ -17,7 +17,7 @@ from workers.citations.secrecy import without_secrets
 from workers.contract.command_line import CommandLine
 from workers.contract.outcome import Outcome, Reason
 from workers.contract.target import Target
-from workers.execution.cases import judge
+from workers.execution.cases import from_cases, from_exit_code, judge
 from workers.execution.coverage import coverage_outcome
 from workers.execution.runner import Runner
 from workers.execution.testbed import COMMAND_NOT_FOUND, FIRST_ABNORMAL_EXIT, Testbed
@@ -28,8 +28,7 @@ from workers.scanners.contract import ScanError
 from workers.scanners.tool_spec import ToolSpec
 from workers.scanners.user_tool import OUTPUT, TARGET, in_scope
 
-# Followed by a path and a command, this sends the command's standard output to that path.
-_PRINT_INTO = ("/bin/sh", "-c", 'exec "$@" > "$0"')
+_EXIT_CODE = "exit-code"
 _SUFFIXES = {"junit": ".xml", "lcov": ".info", "sarif": ".sarif"}
 
 
@@ -48,18 +47,20 @@ class ConfiguredRunner(Runner):
 
     async def run(self, testbed: Testbed) -> Outcome:
         spec, original = self._spec, testbed.target.root
-        output = testbed.scratch(f"report{_SUFFIXES[spec.format]}")
-        words = [_anchored(aimed_at_copy(word, original, testbed.root), spec, testbed) for word in spec.command]
+        output = testbed.scratch(f"report{_SUFFIXES.get(spec.format, '')}")
+        words = [_resolved(aimed_at_copy(word, original, testbed.root), spec, testbed) for word in spec.command]
         # Paths in the copy are visible already, and following their links would let the target choose what is mounted.
         outside = [word for word in words if os.fspath(testbed.root) not in word]
         testbed.readable += CommandLine(tuple(outside), testbed.workspace.stage.tmp).mounts(original)
         argv = [word.replace(OUTPUT, str(output)).replace(TARGET, str(testbed.root)) for word in words]
-        if not any(OUTPUT in word for word in words):
-            argv = [*_PRINT_INTO, str(output), *argv]
+        prints_report = spec.format != _EXIT_CODE and not any(OUTPUT in word for word in words)
         testbed.notice_unmounted_imports()
-        done = await testbed.run(*argv)
+        done = await testbed.run(*argv, into=output if prints_report else None)
         if done.exit_code == COMMAND_NOT_FOUND and not done.problem:
             return Outcome.failed(f"{done.explain()}; install it, or remove its [[tool]]", Reason.TOOL_ABSENT)
+        if spec.format == _EXIT_CODE:
+            passed = done.exit_code in spec.exit_codes
+            return from_exit_code(testbed, evolve(done, exit_code=0) if passed else done, self.name)
         if done.problem or (spec.exit_codes and done.exit_code not in spec.exit_codes):
             raise ScanError(done.explain())
         try:
@@ -73,7 +74,7 @@ class ConfiguredRunner(Runner):
             # Maven and Gradle write a folder, with a report for each class.
             files = sorted(output.glob("**/*.xml")) if output.is_dir() else [output]
             cases = [case for file in files for case in read_junit(testbed.report(file, done))]
-            return judge(testbed, cases, done, exit_code_tells=not exit_code_is_listed)
+            return from_cases(testbed, cases) if exit_code_is_listed else judge(testbed, cases, done, self.name)
         data = testbed.report(output, done)
         if self._spec.format == "lcov":
             outcome, results_explain_exit = coverage_outcome(testbed, read_lcov(data)), False
@@ -85,7 +86,7 @@ class ConfiguredRunner(Runner):
         return outcome
 
 
-def _anchored(word: str, spec: ToolSpec, testbed: Testbed) -> str:
+def _resolved(word: str, spec: ToolSpec, testbed: Testbed) -> str:
     """A relative path means the copy's file, or else one beside the configuration."""
     beside = Path(spec.folder, word)
     is_users = is_file(beside) and not beside.is_relative_to(testbed.target.root)

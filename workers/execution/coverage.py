@@ -1,17 +1,19 @@
-"""Line coverage: measured with coverage.py for pytest suites, and read from anybody's LCOV."""
+"""Line coverage: measured with coverage.py for Python suites, and read from anybody's LCOV."""
 
 import itertools
 from collections.abc import Mapping
+from pathlib import Path
 
 from attrs import evolve
 
 from sandbox.base.text import counted, some
 from workers.contract.finding import Finding, Severity
-from workers.contract.outcome import Outcome, Status
+from workers.contract.outcome import Outcome, Reason, Status
 from workers.contract.paths import is_test_or_example
 from workers.contract.target import Target
-from workers.execution.cases import no_tests
-from workers.execution.detection import has_python_tests, python_product
+from workers.execution.cases import COVERAGE_THRESHOLD, below_threshold
+from workers.execution.detection import django_script, has_python_tests, python_product, turns_on_pytest_cov
+from workers.execution.django import run_django
 from workers.execution.pytest_runs import in_one_process, run_pytest
 from workers.execution.runner import Measurement
 from workers.execution.testbed import Testbed
@@ -34,20 +36,43 @@ class Coverage(Measurement):
         return has_python_tests(target)
 
     async def run(self, testbed: Testbed) -> Outcome:
-        switches = await in_one_process(testbed, "coverage")
-        configured = (await testbed.run(testbed.python, "-c", _NAMES_ITS_SOURCE)).ok
-        source = [] if configured else [f"--source={','.join(_source_folders(testbed.target))}"]
-        testbed.variables["COVERAGE_FILE"] = str(testbed.scratch("coverage.data"))
-        suite = await run_pytest(testbed, *switches, under=["-m", "coverage", "run", "--parallel-mode", *source])
+        report = testbed.scratch("coverage.lcov")
+        if turns_on_pytest_cov(testbed.target) and not django_script(testbed.target):
+            # The options say what is measured and what is enough, so only the plug-in gives the project's own figure.
+            await testbed.require("pytest", "pytest_cov")
+            suite = await run_pytest(testbed, f"--cov-report=lcov:{report}")
+            if suite.status is not Status.COMPLETED:
+                return suite
+            if report.exists():
+                return self._together(coverage_outcome(testbed, read_lcov(testbed.workspace.collect(report))), suite)
+        suite = await _run_under_coverage(testbed)
         if suite.status is not Status.COMPLETED:
             return suite
-        measured = await _measured(testbed, enforce_threshold=not suite.findings)
-        caveat = " Failing tests may have left lines unreached." if suite.findings else ""
+        return self._together(await _measured(testbed, report, enforce_threshold=not suite.findings), suite)
+
+    def _together(self, measured: Outcome, suite: Outcome) -> Outcome:
+        breaches = [finding for finding in suite.findings if finding.claim_class == COVERAGE_THRESHOLD]
+        caveat = " Failing tests may have left lines unreached." if suite.findings and not breaches else ""
         return evolve(
             measured,
-            findings=(*measured.findings, *(suite.findings if self.lists_failures else ())),
+            findings=(*measured.findings, *(suite.findings if self.lists_failures else breaches)),
             summary=f"{measured.summary} {suite.summary}{caveat}".strip(),
         )
+
+
+async def _run_under_coverage(testbed: Testbed) -> Outcome:
+    if script := django_script(testbed.target):
+        await testbed.require("django", "coverage")
+        return await run_django(testbed, script, under=await _coverage_command(testbed))
+    switches = await in_one_process(testbed, "coverage")
+    return await run_pytest(testbed, *switches, under=await _coverage_command(testbed))
+
+
+async def _coverage_command(testbed: Testbed) -> list[str]:
+    configured = (await testbed.run(testbed.python, "-c", _NAMES_ITS_SOURCE)).ok
+    source = [] if configured else [f"--source={','.join(_source_folders(testbed.target))}"]
+    testbed.variables["COVERAGE_FILE"] = str(testbed.scratch("coverage.data"))
+    return ["-m", "coverage", "run", "--parallel-mode", *source]
 
 
 def _source_folders(target: Target) -> list[str]:
@@ -57,8 +82,7 @@ def _source_folders(target: Target) -> list[str]:
     return [".", *sorted(f"./{folder}" for folder in folders if "," not in folder)]
 
 
-async def _measured(testbed: Testbed, *, enforce_threshold: bool) -> Outcome:
-    report = testbed.scratch("coverage.lcov")
+async def _measured(testbed: Testbed, report: Path, *, enforce_threshold: bool) -> Outcome:
     await testbed.run(testbed.python, "-m", "coverage", "combine")
     done = await testbed.run(testbed.python, "-m", "coverage", "lcov", "--ignore-errors", "-o", report)
     if done.exit_code not in (0, _BELOW_THRESHOLD):
@@ -66,13 +90,7 @@ async def _measured(testbed: Testbed, *, enforce_threshold: bool) -> Outcome:
     outcome = coverage_outcome(testbed, read_lcov(testbed.report(report, done)))
     if done.ok or not enforce_threshold:
         return outcome
-    breach = Finding(
-        title="Coverage is below the project's own threshold",
-        severity=Severity.BLOCKER,
-        claim_class="coverage-threshold",
-        evidence=done.stdout.decode().strip().rpartition("\n")[2],
-        fix="Test the lines that never ran, or lower `fail_under`.",
-    )
+    breach = below_threshold(done.stdout.decode().strip().rpartition("\n")[2])
     return evolve(outcome, findings=(*outcome.findings, breach))
 
 
@@ -83,7 +101,8 @@ def coverage_outcome(testbed: Testbed, reported: Mapping[str, Mapping[int, bool]
     total = sum(len(lines) for lines in files.values())
     ran = sum(was_run for lines in files.values() for was_run in lines.values())
     if not ran:
-        return no_tests("no line of the target's own code ran; the tests may import an installed copy of it")
+        detail = "no line of the target's own code ran; the tests may import an installed copy of it"
+        return Outcome(status=Status.DEGRADED, reason=Reason.NO_TESTS_COLLECTED, detail=detail)
     # Rounded down, so that 100% means every line.
     percent = ran * 1000 // total / 10
     return Outcome(

@@ -9,24 +9,29 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from sandbox.base.text import counted, decode
+from sandbox.base.text import counted, decode, some
 from sandbox.supervisor import Completed
 from sandbox.tree_copy import holds_dependencies
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Outcome, Reason, Status
 from workers.contract.pool import cpu_count
 from workers.contract.target import Target
-from workers.execution.cases import no_tests
-from workers.execution.detection import has_python_tests, python_product, text_of
+from workers.execution.detection import has_pytest_suite, python_product, text_of
 from workers.execution.pytest_runs import in_one_process, run_pytest
 from workers.execution.runner import Measurement
 from workers.execution.testbed import Testbed
 from workers.scanners.contract import ScanError
 
 # By the exit code that mutmut records. Any other means that the tests noticed: they failed, hung or crashed.
-_FATES = {0: "survived", 5: "untested", 33: "untested", 34: "skipped", 2: "unchecked", None: "unchecked"}
+_RESULTS = {0: "survived", 5: "untested", 33: "untested", 34: "skipped", 2: "unchecked", None: "unchecked"}
 _NO_TEST_REACHES_A_MUTANT = b"could not find any test case for any mutant"
-_UNREACHED = no_tests("no test reaches any mutated function; the tests may import an installed copy")
+_UNREACHED = Outcome(
+    status=Status.DEGRADED,
+    reason=Reason.NO_TESTS_COLLECTED,
+    detail="no test reaches any mutated function; the tests may import an installed copy",
+)
+# mutmut runs the whole suite twice before the first mutant, and each run may show tests that cannot run under it.
+_ATTEMPTS = 3
 _FOLDER = "mutants"
 _SCRIPTS = ("setup.py", "noxfile.py", "manage.py")
 _CHANGES_SHOWN = 5
@@ -45,7 +50,7 @@ class _Mutant:
     file: str
     name: str
     """Of the function that mutmut made for it."""
-    fate: str
+    result: str
     line: int | None
 
     @property
@@ -58,43 +63,66 @@ class Mutmut(Measurement):
     name = "mutmut"
 
     def applies(self, target: Target) -> bool:
-        return has_python_tests(target) and bool(_source_paths(target))
+        return has_pytest_suite(target) and bool(_source_paths(target))
 
     async def run(self, testbed: Testbed) -> Outcome:
         # Results that the target brought along must not be taken for this run's.
         for stale in list(_records(testbed)):
             stale.unlink()
+        plugin, excluded = testbed.install("orchestrate_mutmut_plugin.py"), testbed.scratch("excluded-tests")
         switches = await in_one_process(testbed, "mutmut")
         if not _is_configured(testbed.target):
-            await _configure(testbed, switches)
-        done = await testbed.run(testbed.python, "-c", _START, "run", "--max-children", str(cpu_count()))
-        mutants = list(_mutants(testbed)) if done.ok else []
-        fates = [mutant.fate for mutant in mutants]
-        if _NO_TEST_REACHES_A_MUTANT in done.stdout:
-            return _UNREACHED
-        if not mutants or "unchecked" in fates:
-            return await self._diagnosis(testbed, done)
-        if not {"killed", "survived"} & set(fates):
-            return _UNREACHED
-        tally = ", ".join(f"{fates.count(fate):,} {fate}" for fate in ("killed", "survived", "untested"))
-        return Outcome(
-            findings=tuple(_findings(testbed, mutants)),
-            examined=tuple(sorted({mutant.file for mutant in mutants})),
-            summary=f"{counted(len(mutants), 'mutant')}: {tally}.",
+            await _configure(testbed)
+        variables = {
+            "PYTEST_ADDOPTS": " ".join(["-p", plugin.stem, *switches]),
+            "ORCHESTRATE_EXCLUDED_TESTS": str(excluded),
+        }
+        left_out: list[str] = []
+        for attempt in range(_ATTEMPTS):
+            children = ("--max-children", str(cpu_count()))
+            done = await testbed.run(testbed.python, "-c", _START, "run", *children, env=variables)
+            if outcome := _outcome(testbed, done):
+                notice = f"mutmut left out {counted(len(left_out), 'test')} that cannot run under it: {some(left_out)}."
+                return evolve(outcome, notices=(notice,) if left_out else ())
+            if not attempt and (obstacle := await self._fault_of_the_suite(testbed)):
+                return obstacle
+            before, left_out = left_out, sorted(set(_collected(testbed, excluded).splitlines()))
+            if left_out == before:
+                break
+            await testbed.run("rm", "-rf", _FOLDER)
+        named = f"; these tests fail only under it: {some(left_out)}" if left_out else ""
+        raise ScanError(
+            f"tested no mutants, or not all ({done.explain()}); it takes mutmut 3 and a suite that it can run{named}"
         )
 
-    async def _diagnosis(self, testbed: Testbed, done: Completed) -> Outcome:
+    async def _fault_of_the_suite(self, testbed: Testbed) -> Outcome | None:
         """mutmut stops in the same way whatever the cause, so run the suite alone to see whether it is red or empty."""
-        suite = await run_pytest(testbed, f"--ignore={_FOLDER}")
+        suite = await run_pytest(testbed, f"--ignore={_FOLDER}", *await in_one_process(testbed, "mutmut"))
         if suite.status is not Status.COMPLETED:
             return suite
         if not suite.findings:
-            raise ScanError(
-                f"tested no mutants, or not all ({done.explain()}); it takes mutmut 3 and a suite that it can run"
-            )
+            return None
         detail = f"mutants can be judged only by a suite that passes ({suite.summary.rstrip('.')})"
         outcome = Outcome(status=Status.DEGRADED, reason=Reason.EXECUTION_ERROR, detail=detail)
         return evolve(outcome, findings=suite.findings if self.lists_failures else ())
+
+
+def _outcome(testbed: Testbed, done: Completed) -> Outcome | None:
+    """None if mutmut stopped before it had tried every mutant."""
+    if _NO_TEST_REACHES_A_MUTANT in done.stdout:
+        return _UNREACHED
+    mutants = list(_mutants(testbed)) if done.ok else []
+    results = [mutant.result for mutant in mutants]
+    if not mutants or "unchecked" in results:
+        return None
+    if not {"killed", "survived"} & set(results):
+        return _UNREACHED
+    tally = ", ".join(f"{results.count(result):,} {result}" for result in ("killed", "survived", "untested"))
+    return Outcome(
+        findings=tuple(_findings(testbed, mutants)),
+        examined=tuple(sorted({mutant.file for mutant in mutants})),
+        summary=f"{counted(len(mutants), 'mutant')}: {tally}.",
+    )
 
 
 def _source_paths(target: Target) -> list[str]:
@@ -107,7 +135,7 @@ def _is_configured(target: Target) -> bool:
     return re.search(r"(?m)^\[(?:tool\.)?mutmut\]", settings) is not None
 
 
-async def _configure(testbed: Testbed, switches: Sequence[str]) -> None:
+async def _configure(testbed: Testbed) -> None:
     """Add settings to the copy's setup.cfg that mutate all product code, and give the tests every other file."""
     sources = _source_paths(testbed.target)
     rest = [
@@ -121,7 +149,6 @@ async def _configure(testbed: Testbed, switches: Sequence[str]) -> None:
         "source_paths" if is_recent else "paths_to_mutate": sources,
         "also_copy": rest,
         "do_not_mutate": ["*/tests/*", "*/test_*.py", "*_test.py", "*/conftest.py"],
-        "pytest_add_cli_args": switches,
     }
     lines = [f"{key}=" + "".join(f"\n    {value}" for value in values) for key, values in table.items() if values]
     # The target's code has run by now and may have planted links, so only the sandbox may write in the copy.
@@ -140,7 +167,7 @@ def _mutants(testbed: Testbed) -> Iterator[_Mutant]:
             spans = record.get("source_span_by_key", {})
             for key, code in record["exit_code_by_key"].items():
                 line = int(spans[key][0]) if spans.get(key) else None
-                yield _Mutant(file=file, name=key.rpartition(".")[2], fate=_FATES.get(code, "killed"), line=line)
+                yield _Mutant(file=file, name=key.rpartition(".")[2], result=_RESULTS.get(code, "killed"), line=line)
 
 
 def _collected(testbed: Testbed, path: Path) -> str:
@@ -154,12 +181,12 @@ def _findings(testbed: Testbed, mutants: Sequence[_Mutant]) -> Iterator[Finding]
     """One finding for each function, since its surviving mutants usually all need the same missing test."""
     by_file: dict[str, dict[tuple[str, str], list[_Mutant]]] = defaultdict(lambda: defaultdict(list))
     for mutant in mutants:
-        if mutant.fate in ("survived", "untested"):
-            by_file[mutant.file][mutant.function, mutant.fate].append(mutant)
+        if mutant.result in ("survived", "untested"):
+            by_file[mutant.file][mutant.function, mutant.result].append(mutant)
     for file, groups in by_file.items():
         source, mutated = text_of(testbed.target, file), _collected(testbed, testbed.root / _FOLDER / file)
-        for (function, fate), members in groups.items():
-            if fate == "survived":
+        for (function, result), members in groups.items():
+            if result == "survived":
                 title = f"The tests pass with a fault put into {function}"
                 changes = filter(None, (_change(mutated, mutant) for mutant in members[:_CHANGES_SHOWN]))
                 evidence = "\n".join([f"{counted(len(members), 'mutant')} survived.", *changes])
@@ -167,8 +194,8 @@ def _findings(testbed: Testbed, mutants: Sequence[_Mutant]) -> Iterator[Finding]
                 title, evidence = f"No test calls {function}", f"{counted(len(members), 'mutant')} met no test."
             yield Finding(
                 title=testbed.cleaned(title),
-                severity=Severity.NON_BLOCKING if fate == "survived" else Severity.NOTE,
-                claim_class=f"mutant-{fate}",
+                severity=Severity.NON_BLOCKING if result == "survived" else Severity.NOTE,
+                claim_class=f"mutant-{result}",
                 file=file,
                 line=members[0].line or _line_of(source, function),
                 evidence=testbed.cleaned(evidence),

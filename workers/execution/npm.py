@@ -1,41 +1,44 @@
-"""`npm test`, and a package's acceptance script. The runner behind the script is asked for a report if we know it."""
+"""`npm test`, and a package's acceptance script. Each runner that the script starts is asked for a report."""
 
 import json
+import os
 import re
+import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import anyio.to_thread
 from attrs import evolve
 
-from sandbox.footprint import footprint
-from sandbox.programs import find_program
 from sandbox.supervisor import Completed
-from workers.contract.outcome import Outcome
+from workers.contract.outcome import Outcome, Reason, Status
 from workers.contract.target import Target
-from workers.execution.cases import judge, no_tests
+from workers.execution.cases import from_cases, from_exit_code, having_run, judge, no_tests
 from workers.execution.detection import text_of
-from workers.execution.places import place_of
 from workers.execution.runner import Runner
-from workers.execution.testbed import COMMAND_NOT_FOUND, FIRST_ABNORMAL_EXIT, Testbed, ToolAbsentError
+from workers.execution.testbed import COMMAND_NOT_FOUND, Testbed, ToolAbsentError
 from workers.formats.junit import Case, Result, read_junit
 from workers.scanners.contract import ScanError
 
-_REPORT_FLAGS = {
-    "jest": ("--json", "--testLocationInResults", "--outputFile={}"),
-    "vitest": ("--run", "--reporter=default", "--reporter=junit", "--outputFile.junit={}"),
-    "mocha": ("--reporter=xunit", "--reporter-option=output={}"),
+_FIRST_NODE_WITH_JUNIT = (20, 8)
+_PACKAGE_MANAGERS = ("pnpm", "yarn", "bun")
+_OFFLINE = {
+    "npm_config_update_notifier": "false",
+    "npm_config_offline": "true",
+    # pnpm would fetch the release of itself that the project names, and reinstall into a copy that has moved.
+    "npm_config_manage_package_manager_versions": "false",
+    "npm_config_verify_deps_before_run": "false",
+    "pnpm_config_verify_deps_before_run": "false",
+    "COREPACK_ENABLE_NETWORK": "0",
 }
-_RUNNER = re.compile(r"(?:^|[\s/])(?:_?(jest|vitest|mocha)(?:\.[cm]?js)?|(?:react-scripts|craco) test)(?:\s|$)")
-_DELEGATION = re.compile(r"npm (?:run|run-script) ([\w:.-]+)")
-_SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 # Only `echo`, `exit`, `true` and `:`, as in the script that `npm init` writes.
 _DOES_NOTHING = re.compile(
     r"""(?>(?:\s*(?:echo\b(?>(?:"[^"]*"|'[^']*'|[^"';&|])*)|exit(?: \d+)?|true|:)\s*(?:&&|;|$))*)"""
 )
 _FOUND_NOTHING = re.compile(r"(?im)^\W*(?:error: )?no test(?:s| files) found|^\s*0 passing(?![\s\S]*failing)|^1\.\.0\b")
-_CANNOT_START = re.compile(r"Cannot find (?:module|package)|MODULE_NOT_FOUND")
+_CANNOT_START = re.compile(r"Error: Cannot find module|MODULE_NOT_FOUND|Network access disabled")
 _STACK_FRAME = re.compile(rb"(?m)^[ \t]+at .*\n?")
 _JEST_RESULTS = {"passed": Result.PASSED, "failed": Result.FAILED}
 
@@ -54,24 +57,19 @@ class NpmTest(Runner):
             raise ScanError("package.json is not valid JSON, so npm cannot run its scripts; correct it")
         name = next(name for name in self.script_names if name in scripts)
         if _DOES_NOTHING.fullmatch(scripts[name].strip()):
-            return no_tests(f"the `{name}` script of package.json runs no test")
-        report = testbed.scratch("npm-report")
-        command, dashes = _last_command(scripts, name)
-        runner = _runner_in(command)
-        flags = [*dashes, *(flag.format(report) for flag in _REPORT_FLAGS[runner])] if runner else []
-        if (npm := find_program("npm", avoid=testbed.target.root)) is None:
-            raise ToolAbsentError("npm was not found; install Node.js")
-        testbed.readable += footprint(npm)
-        variables = {"npm_config_update_notifier": "false", "npm_config_offline": "true"}
-        # Node's own runner takes its flags before the file names, and also runs under a plain `node test.js`.
-        if not runner and "--test-reporter" not in command:
-            variables["NODE_OPTIONS"] = _node_options(report)
-        done = await testbed.run(npm, "run", "--silent", name, *flags, env=variables)
-        if done.exit_code == COMMAND_NOT_FOUND:
-            raise ToolAbsentError(f"`npm run {name}` {done.explain()}; run `npm install` in the target")
-        if runner or report.exists():
-            return await anyio.to_thread.run_sync(_from_report, testbed, runner, report, done)
-        return _from_exit_code(testbed, name, done)
+            detail = f"the `{name}` script of package.json runs no test"
+            return Outcome(status=Status.DEGRADED, reason=Reason.NO_TESTS_COLLECTED, detail=detail)
+        reports = testbed.scratch("reports")
+        npm = testbed.program("npm")
+        variables = _package_managers(testbed) | await _ask_for_reports(testbed, reports, _commands_of(scripts, name))
+        done = await testbed.run(npm, "run", "--silent", name, env=variables)
+        outcome = await anyio.to_thread.run_sync(_outcome, testbed, f"npm run {name}", reports, done)
+        lines = text_of(testbed.target, "package.json").split("\n")
+        line = next((number for number, text in enumerate(lines, 1) if f'"{name}"' in text), 1)
+        findings = (
+            found if found.file else evolve(found, file="package.json", line=line) for found in outcome.findings
+        )
+        return having_run(evolve(outcome, findings=tuple(findings)), ["package.json"])
 
 
 class NpmAcceptance(NpmTest):
@@ -90,34 +88,68 @@ def _scripts(target: Target) -> dict[str, str] | None:
         return {}
 
 
-def _last_command(scripts: dict[str, str], name: str) -> tuple[str, list[str]]:
-    """The command that npm hands further arguments to, and the `--` that each npm on the way swallows."""
-    command, dashes = f"npm run {name}", list[str]()
-    while (inner := _DELEGATION.fullmatch(command)) and inner[1] in scripts and len(dashes) < len(scripts):
-        command = _SEPARATOR.split(scripts[inner[1]])[-1].strip()
-        dashes.append("--")
-    return command, dashes
+def _commands_of(scripts: dict[str, str], name: str) -> str:
+    """The text of the script, and of every script that it may call."""
+    reached, pending = dict[str, str](), [name]
+    while pending:
+        if (word := pending.pop()) in scripts and word not in reached:
+            reached[word] = scripts[word]
+            pending += [f"pre{word}", f"post{word}", *re.findall(r"[\w:.-]+", scripts[word])]
+    return "\n".join(reached.values())
 
 
-def _runner_in(command: str) -> str | None:
-    if (named := _RUNNER.search(command)) is None:
-        return None
-    # react-scripts and craco run Jest.
-    return named[1] or "jest"
+def _package_managers(testbed: Testbed) -> dict[str, str]:
+    """Let in those that a script may call, and the releases of them that Corepack has stored."""
+    for name in _PACKAGE_MANAGERS:
+        with suppress(ToolAbsentError):
+            testbed.program(name)
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    corepack = Path(os.environ.get("COREPACK_HOME") or caches / "node/corepack")
+    testbed.readable.append(corepack)
+    return _OFFLINE | {"COREPACK_HOME": str(corepack)}
 
 
-def _node_options(report: Path) -> str:
-    reporters = {"spec": "stdout", "junit": json.dumps(str(report), ensure_ascii=False)}
-    return " ".join(f"--test-reporter={name} --test-reporter-destination={to}" for name, to in reporters.items())
+async def _ask_for_reports(testbed: Testbed, reports: Path, commands: str) -> dict[str, str]:
+    """Have every Node process load our hook, so that no script needs to be understood."""
+    reports.mkdir()
+    node, hook = testbed.program("node"), testbed.install("node_hook.cjs")
+    reporters = ("spec", testbed.install("node_reporter.mjs").as_uri())
+    # Scripts often set NODE_OPTIONS themselves, so the `node` on PATH loads the hook too.
+    wrapper = testbed.scratch("bin") / "node"
+    wrapper.parent.mkdir()
+    wrapper.write_text(f'#!/bin/sh\nexec {shlex.join([str(node), "--require", str(hook)])} "$@"\n')
+    wrapper.chmod(0o755)
+    testbed.path.append(wrapper.parent)
+    options = [f"--require={json.dumps(str(hook), ensure_ascii=False)}"]
+    version = tuple(map(int, re.findall(rb"\d+", (await testbed.run(node, "--version")).stdout)))
+    # Node refuses a list of reporters of which only some have a destination.
+    if version >= _FIRST_NODE_WITH_JUNIT and "--test-reporter" not in commands:
+        options += [f"--test-reporter={name} --test-reporter-destination=stdout" for name in reporters]
+    return {"NODE_OPTIONS": " ".join(options), "ORCHESTRATE_REPORTS": str(reports)}
 
 
-def _from_report(testbed: Testbed, runner: str | None, report: Path, done: Completed) -> Outcome:
-    found_nothing = _FOUND_NOTHING.search((done.stdout + done.stderr).decode())
-    if found_nothing and not (report.exists() and report.stat().st_size):
-        return no_tests("it found no test to run")
-    data = testbed.report(report, _without_stack(done))
-    cases = list(_jest_cases(json.loads(data))) if runner == "jest" else read_junit(data)
-    return no_tests("it found no test to run") if found_nothing and not cases else judge(testbed, cases, done)
+def _outcome(testbed: Testbed, command: str, reports: Path, done: Completed) -> Outcome:
+    output, stackless = (done.stdout + done.stderr).decode(), _without_stack(done)
+    written = {path: testbed.report(path, done) for path in sorted(reports.iterdir())}
+    cases = [
+        case
+        for path, data in written.items()
+        if data
+        for case in (_jest_cases(json.loads(data)) if path.suffix == ".json" else read_junit(data))
+    ]
+    counted = from_cases(testbed, cases)
+    if done.exit_code == COMMAND_NOT_FOUND and not counted.findings:
+        raise ToolAbsentError(f"`{command}` {done.explain()}; install that, or the project's dependencies")
+    if not cases and _FOUND_NOTHING.search(output):
+        return no_tests(f"`{command}` found no test to run")
+    if not done.ok and _CANNOT_START.search(output) and all(case.result is not Result.PASSED for case in cases):
+        raise ScanError(f"could not load a module ({stackless.explain()}); install the project's dependencies")
+    if not all(written.values()):
+        return evolve(Outcome.failed(f"a runner left no report ({stackless.explain()})"), findings=counted.findings)
+    if not written:
+        return from_exit_code(testbed, done, command)
+    # In `jest; mocha` the exit code is that of the last runner alone.
+    return counted if counted.findings else judge(testbed, cases, done, command)
 
 
 def _without_stack(done: Completed) -> Completed:
@@ -138,23 +170,3 @@ def _jest_cases(report: dict[str, Any]) -> Iterator[Case]:
                 line=(test.get("location") or {}).get("line"),
                 trace="\n".join(test.get("failureMessages") or ()),
             )
-
-
-def _from_exit_code(testbed: Testbed, name: str, done: Completed) -> Outcome:
-    """For a runner that we cannot ask for a report: the script as a whole is the test."""
-    output = (done.stdout + done.stderr).decode()
-    if done.problem or not 0 <= done.exit_code < FIRST_ABNORMAL_EXIT:
-        raise ScanError(done.explain())
-    if _FOUND_NOTHING.search(output):
-        return no_tests(f"`npm run {name}` found no test to run")
-    if done.ok:
-        return Outcome(summary=f"`npm run {name}` passed. Its runner writes no report, so the tests were not counted.")
-    case = Case(name=f"npm run {name}", result=Result.FAILED, trace=output.strip())
-    if _CANNOT_START.search(output):
-        raise ScanError(f"could not load a module ({_without_stack(done).explain()}); run `npm install` in the target")
-    if place_of(testbed, case) is None:
-        lines = text_of(testbed.target, "package.json").split("\n")
-        line = next((number for number, text in enumerate(lines, 1) if f'"{name}"' in text), 1)
-        case = evolve(case, file="package.json", line=line)
-    findings = judge(testbed, [case], done).findings
-    return Outcome(findings=findings, summary=f"`npm run {name}` failed. Its runner writes no report.")

@@ -12,7 +12,7 @@ from workers.contract.outcome import Outcome
 from workers.contract.paths import is_test_or_example
 from workers.contract.target import Target
 from workers.execution.cases import judge, no_tests
-from workers.execution.detection import has_python_tests, text_of
+from workers.execution.detection import django_script, has_pytest_suite, text_of
 from workers.execution.runner import Runner
 from workers.execution.testbed import Testbed
 from workers.formats.junit import read_junit
@@ -57,14 +57,14 @@ def _outcome(testbed: Testbed, report: Path, done: Completed) -> Outcome:
     if done.exit_code == _NO_TESTS:
         return no_tests("pytest collected no test; check its `testpaths`, and the names of the test files")
     # pytest counts these lines from 0.
-    return judge(testbed, [evolve(case, line=(case.line or 0) + 1) for case in cases], done)
+    return judge(testbed, [evolve(case, line=(case.line or 0) + 1) for case in cases], done, "pytest")
 
 
 class Pytest(Runner):
     name = "pytest"
 
     def applies(self, target: Target) -> bool:
-        return has_python_tests(target)
+        return has_pytest_suite(target)
 
     async def run(self, testbed: Testbed) -> Outcome:
         await testbed.require("pytest")
@@ -75,7 +75,7 @@ class PytestAcceptance(Runner):
     name = "pytest-acceptance"
 
     def applies(self, target: Target) -> bool:
-        return bool(_acceptance_files(target))
+        return bool(_acceptance_files(target)) and not django_script(target)
 
     async def run(self, testbed: Testbed) -> Outcome:
         await testbed.require("pytest")
@@ -100,6 +100,8 @@ class Hypothesis(Runner):
     name = "hypothesis"
 
     def applies(self, target: Target) -> bool:
+        if django_script(target):
+            return False
         tests = (file.path for file in target.ending_in(".py") if is_test_or_example(file.path))
         return any(re.search(r"(?m)^[ \t]*(?:from|import) hypothesis\b", text_of(target, path)) for path in tests)
 

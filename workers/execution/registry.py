@@ -5,20 +5,25 @@ from pathlib import Path
 
 from workers.contract.outcome import Outcome, Reason, Status
 from workers.contract.target import Target, TargetFile
+from workers.execution.cargo import CargoTest
 from workers.execution.configured import ConfiguredRunner
 from workers.execution.coverage import Coverage
+from workers.execution.django import DjangoTest
+from workers.execution.go import GoTest
 from workers.execution.mutmut import Mutmut
 from workers.execution.npm import NpmAcceptance, NpmTest
 from workers.execution.pytest_runs import Hypothesis, Pytest, PytestAcceptance
+from workers.execution.runner import Runner
 from workers.execution.shared_suite import ACCEPTANCE, GATE, QA, SharedSuite
 from workers.scanners.contract import Scan, Scanner
 from workers.scanners.tool_spec import ToolSpec
 
 _COVERAGE, _MUTATION, _PROPERTIES = 11, 14, 15
-_SUITES = "no pytest suite or `npm test` script was found"
+_SUITES = "no tests for pytest, Django, npm, Go or Cargo were found"
 _SOUGHT = {
     **dict.fromkeys((GATE, QA, ACCEPTANCE), _SUITES),
-    **dict.fromkeys((_COVERAGE, _MUTATION), "no Python code with a pytest suite was found"),
+    _COVERAGE: "no Python code with tests was found",
+    _MUTATION: "no Python code with a pytest suite was found",
     _PROPERTIES: "no Hypothesis test was found",
 }
 
@@ -38,7 +43,14 @@ def runners_for(phases: Collection[int], tools: Sequence[ToolSpec], environment:
         python_acceptance,
         npm_acceptance,
     ]
-    for suite, acceptance in ((Pytest, python_acceptance), (NpmTest, npm_acceptance)):
+    suites: dict[type[Runner], Runner | None] = {
+        Pytest: python_acceptance,
+        DjangoTest: None,
+        NpmTest: npm_acceptance,
+        GoTest: None,
+        CargoTest: None,
+    }
+    for suite, acceptance in suites.items():
         detected += [
             SharedSuite(suite(GATE, environment), listing_phase=listing_phase),
             SharedSuite(suite(QA, environment), listing_phase=listing_phase),

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from attrs import evolve
 
+from workers.contract.attachments import ExaminedBy
 from workers.contract.outcome import Outcome, Reason, Status
 from workers.contract.target import Target, TargetFile
-from workers.execution.staging import open_testbed
-from workers.execution.testbed import Testbed, ToolAbsentError
+from workers.execution.testbed import Testbed, ToolAbsentError, open_testbed
 from workers.scanners.contract import Scan, Scanner
 
 
@@ -25,6 +25,9 @@ class ExecutionScanner(Scanner):
 
 class Runner(ExecutionScanner):
     """Runs one tool in a fresh copy of the target. `environment` is the folder that `--test-env` names."""
+
+    is_required = True
+    """Whether the lack of its tool means that tests which were asked for did not run."""
 
     def __init__(self, phase: int, environment: Path | None) -> None:
         self.phase, self.environment = phase, environment
@@ -45,25 +48,30 @@ class Runner(ExecutionScanner):
         try:
             outcome = await self.run(testbed)
         except ToolAbsentError as error:
-            return Outcome(status=Status.SKIPPED_OFFLINE, reason=Reason.TOOL_ABSENT, detail=str(error))
+            status = Status.FAILED if self.is_required else Status.SKIPPED_OFFLINE
+            return Outcome(status=status, reason=Reason.TOOL_ABSENT, detail=testbed.cleaned(str(error)))
         finally:
             if log := "\n".join(filter(None, testbed.log)):
                 scan.workspace.keep("output.log", log.encode())
-        return evolve(
+        reported = evolve(
             outcome,
             detail=testbed.cleaned(outcome.detail),
             summary=outcome.summary and f"{self.name}: {outcome.summary}",
             findings=tuple(evolve(finding, report=f"phase {self.phase}") for finding in outcome.findings),
-            notices=tuple(testbed.cleaned(notice) for notice in (*testbed.notices, *outcome.notices)),
-            # Running a test is no review of its file, but it does tell a baseline that a failure is gone.
+            notices=tuple(testbed.cleaned(notice) for notice in dict.fromkeys([*testbed.notices, *outcome.notices])),
             examined=(),
-            data={"examined_by": {self.name: list(outcome.examined)}} if outcome.examined else {},
+        )
+        # Running a test is no review of its file, but it does tell a baseline that a failure is gone.
+        return (
+            reported.attach(ExaminedBy(examined_by={self.name: list(outcome.examined)}))
+            if outcome.examined
+            else reported
         )
 
 
 class Measurement(Runner):
-    """Runs the main suite again under a tool. It reports failing tests only if no other phase of the run does."""
+    """Runs the main suite again under a tool. If no other phase runs that suite, this one answers for it."""
 
     def __init__(self, phase: int, environment: Path | None, *, lists_failures: bool) -> None:
         super().__init__(phase, environment)
-        self.lists_failures = lists_failures
+        self.is_required = self.lists_failures = lists_failures

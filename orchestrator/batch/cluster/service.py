@@ -98,7 +98,8 @@ class TargetService:
         root = existing_folder(self.assignment.target.place)
         if theirs == await anyio.to_thread.run_sync(folder_digest, root):
             return False
-        await pack_target(root, self.pool, self._archive)
+        runs_tests = self.assignment.settings.allow_local_test_execution
+        await pack_target(root, self.pool, self._archive, with_node_modules=runs_tests)
         return True
 
     def _admit(self, ticket: tuple[str, int], estimate: Usage) -> Admission:

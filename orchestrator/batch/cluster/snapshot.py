@@ -3,6 +3,7 @@
 import os
 import tarfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import anyio.to_thread
@@ -22,14 +23,18 @@ def folder_digest(root: Path) -> str:
     return digest(sorted((path, mark.size, mark.modified) for path, mark in take_fingerprint(root).marks.items()))
 
 
-async def pack_target(root: Path, pool: Pool, archive: Path) -> None:
+async def pack_target(root: Path, pool: Pool, archive: Path, *, with_node_modules: bool = False) -> None:
+    """Tests need `node_modules`. A Python environment is tied to its machine, so the worker uses its own."""
     listing = await list_target(root, await anyio.to_thread.run_sync(take_fingerprint, root), pool)
     unlistable = [omission.file for omission in listing.omitted if omission.reason is OmissionReason.UNREADABLE]
     # Git's index may name anything, also behind a link.
     files = [(root / name, name) for name in sorted([*listing.paths, *unlistable]) if _lies_within(root, name)]
+    packages = [path.parent for path, name in files if path.name == "package.json" and "node_modules" not in name]
+    folders = [package / "node_modules" for package in packages] if with_node_modules else []
+    modules = (entry for folder in folders for entry in _tree(folder, folder.relative_to(root).as_posix()))
     with open_git(pool.supervisor, root, pool.yard.root) as git:
         history = _history(git) if git and git.location.work_tree == root else ()
-        await anyio.to_thread.run_sync(_pack, [*files, *history], archive)
+        await anyio.to_thread.run_sync(_pack, chain(files, history, modules), archive)
 
 
 def pack_folder(folder: Path, archive: Path) -> None:
