@@ -1,12 +1,13 @@
-"""Runs one event, and decides what a failure means: the phase fails open, and a configured policy fails closed."""
+"""Hands an event to its guards. When one of them breaks, the phase fails open and a configured policy fails closed."""
 
 from __future__ import annotations
 
 import json
+import os
 import sys
 
 from orchestrator.hooks import protocol
-from orchestrator.hooks.protocol import Payload
+from orchestrator.hooks.protocol import PATH_ARGUMENTS, SHELL_TOOL, Payload, open_phases_above
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
 
     Answer = TypeVar("Answer")
 
+# With no phase open, only a command that holds one of these can reach the workflow's state or a person's gates.
+_WORKFLOW_WORDS = ("phase", ".claude", "objective-lock", "orchestrate-hook")
+_PUNCTUATION = str.maketrans(dict.fromkeys("\"'<>|;&()=`", " "))
+_MAX_PATHS_TRIED = 30
+_MAX_CHARACTERS_TRIED = 4096
+
 
 def respond(event: str, options: dict[str, str]) -> str:
     """What to print for the payload on standard input."""
@@ -26,13 +33,34 @@ def respond(event: str, options: dict[str, str]) -> str:
 
 
 def _pre_tool_use(data: bytes, options: dict[str, str]) -> Reply:
-    from orchestrator.hooks.phase_guard import phase_objection
-
-    objections = [_failing_open(lambda: phase_objection(Payload(data)))]
+    objections = [_failing_open(lambda: _phase_objection(Payload(data)))]
     if "--manifest" in options:
         objections.append(_policy_objection(data, options))
     objection = protocol.strictest(objections)
     return protocol.permission_reply(objection) if objection else None
+
+
+def _phase_objection(payload: Payload) -> Objection | None:
+    if payload.tool in PATH_ARGUMENTS:
+        from orchestrator.hooks.edit_guard import edit_objection
+
+        path = os.path.expanduser(payload.text_argument(PATH_ARGUMENTS[payload.tool]))
+        return edit_objection(os.path.join(payload.cwd, path))
+    if payload.tool != SHELL_TOOL:
+        return None
+    command = payload.text_argument("command")
+    phases = payload.open_phases()
+    if phases or any(word in command for word in _WORKFLOW_WORDS) or _reaches_a_phase(command, payload.cwd):
+        from orchestrator.hooks.shell_guard import shell_objection
+
+        return shell_objection(payload, command, phases)
+    return None
+
+
+def _reaches_a_phase(command: str, cwd: str) -> bool:
+    """Whether a word of the command is a path into another project's open phase. Far cheaper than parsing it."""
+    words = command[:_MAX_CHARACTERS_TRIED].translate(_PUNCTUATION).split()[:_MAX_PATHS_TRIED]
+    return bool(open_phases_above(os.path.join(cwd, os.path.expanduser(word)) for word in words if word.isprintable()))
 
 
 def _policy_objection(data: bytes, options: dict[str, str]) -> Objection | None:
