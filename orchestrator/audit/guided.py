@@ -67,7 +67,7 @@ def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: 
     for number, (assignment, batch) in enumerate(assignments):
         whole = job(number, prompts.joined(briefing, assignment), batch)
         bare = job(number, prompts.joined(essentials, assignment if _is_about_issues(phase) else ""), batch)
-        jobs.append(evolve(whole, key=bare.key, circumstances=whole.cache_key))
+        jobs.append(evolve(whole, key=bare.key, cache_salt=whole.cache_key))
     return jobs or NO_FINDINGS
 
 

@@ -29,7 +29,6 @@ from orchestrator.panel.steps import (
 from orchestrator.panel.subject import Mode
 from orchestrator.panel.surface.reading import Surface
 from orchestrator.review import prompts
-from orchestrator.review.amending import amended
 from orchestrator.review.clustering import clustering_jobs
 from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches
 from orchestrator.runs.ledger import is_live_ugly, ledger_of
@@ -110,7 +109,7 @@ class EpochPlan:
             )
             for seat, request in enumerate(self.requests(shard), 1)
         )
-        return [amended(job, self._as_review) for job in jobs]
+        return [job.amended(self._as_review) for job in jobs]
 
     def job_id(self, name: str) -> str:
         return f"epoch-{self.number}.{name}"
@@ -174,7 +173,7 @@ class EpochPlan:
         evidence = briefing.for_adjudicator(self.surface, issues, proposals)
         background = prompts.joined(f"This is epoch {self.number} of a review panel.", self._context, evidence)
         job = self._reviewer.adjudication(job_id, issues, background)
-        return amended(job, lambda outcome: evolve(outcome, findings=()))
+        return job.amended(lambda outcome: evolve(outcome, findings=()))
 
     def _open_before(self, state: RunState, kind: StepKind) -> list[Issue]:
         issues = ledger_of(state, steps_before(state, self.number, kind)).issues

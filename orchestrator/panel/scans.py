@@ -12,7 +12,6 @@ from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.state import RunState
 from orchestrator.panel.epoch import EpochPlan
 from orchestrator.panel.steps import StepKind, step_id
-from orchestrator.review.amending import amended
 from orchestrator.runs.scanning import plan_scan
 from orchestrator.target.file_facts import read_facts
 from workers.contract.finding import Finding
@@ -87,7 +86,7 @@ class _Scan:
         )
         if isinstance(jobs, Outcome) or self.feeds_another:
             return jobs
-        narrowed = (amended(job, partial(_on_changed_lines, self.plan)) for job in jobs)
+        narrowed = (job.amended(partial(_on_changed_lines, self.plan)) for job in jobs)
         # What is kept depends on the surface and names the epoch, so both are part of the key.
         return [evolve(job, key=digest(job.key, self.plan.surface.digest, self.plan.number)) for job in narrowed]
 

@@ -10,7 +10,6 @@ from orchestrator.engine.plan import Step
 from orchestrator.engine.store import Store
 from orchestrator.ledger.reducer import doubtful_pairs
 from orchestrator.review import prompts
-from orchestrator.review.amending import amended
 from orchestrator.review.reviewer import Reviewer
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
 from orchestrator.runs.session import Extensions, open_session
@@ -59,7 +58,7 @@ def _job(reviewer: Reviewer, job_id: str, pairs: Sequence[tuple[Finding, Finding
         prompts.section("Pairs", "\n".join(map(" ".join, keys))),
     )
     job = reviewer.job(job_id, Request(Role.CLUSTER, "cluster", _INSTRUCTIONS, task, model))
-    return evolve(amended(job, partial(_links, keys)), on_failure=_fallback)
+    return evolve(job.amended(partial(_links, keys)), on_failure=_fallback)
 
 
 def _described(finding: Finding) -> str:

@@ -97,7 +97,7 @@ def test_what_the_command_is_given_misses_the_cache_and_what_it_writes_does_not(
     else:
         Path(changed).write_text("other")
     after = bench.job(options)
-    assert (after.key, after.circumstances != before.circumstances) == (before.key, misses)
+    assert (after.key, after.cache_salt != before.cache_salt) == (before.key, misses)
 
 
 async def test_a_mended_script_is_asked_again_by_a_new_run_but_not_by_a_resume(bench):

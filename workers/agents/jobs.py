@@ -61,7 +61,7 @@ def review_job(
         id=id,
         source=request.worker,
         key=digest(_READING_VERSION, who, request, content_key, report, shown, supporting),
-        circumstances=digest(agent.circumstances()),
+        cache_salt=digest(agent.circumstances()),
         work=review.perform,
         target=target,
         skill=skill,

@@ -4,8 +4,9 @@ import enum
 import shutil
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from pathlib import Path
+from typing import Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from sandbox.stage import Stage
 from workers.contract.outcome import Outcome, Usage
@@ -61,8 +62,8 @@ class Job:
     """The scanner, skill or persona that does the work."""
     key: str
     """A hash of everything that affects the result. A finished job is repeated only if its key has changed."""
-    circumstances: str = ""
-    """A hash of the rest of its setting. A change misses the cache, but a resumed run keeps what it has paid for."""
+    cache_salt: str = ""
+    """A hash of what else is in its cache key. A change misses the cache, but a resumed run keeps what it paid for."""
     work: Callable[[Workspace], Awaitable[Outcome]]
     """Returns every failure that can be expected as an outcome."""
     target: Path
@@ -81,4 +82,12 @@ class Job:
 
     @property
     def cache_key(self) -> str:
-        return digest(self.key, self.circumstances) if self.circumstances else self.key
+        return digest(self.key, self.cache_salt) if self.cache_salt else self.key
+
+    def amended(self, amend: Callable[[Outcome], Outcome]) -> Self:
+        """The same job, whose outcome is amended before the journal or the cache sees it."""
+
+        async def work(workspace: Workspace) -> Outcome:
+            return amend(await self.work(workspace))
+
+        return evolve(self, work=work)
