@@ -12,7 +12,7 @@ from tests.audit.samples import CLEAN, PICKLE, places, run_json
 from tests.audit.test_resume import started
 from tests.support.processes import wait_until
 from tests.support.programs import BIN, orchestrate
-from tests.support.repos import make_repo, write_files
+from tests.support.repos import git, make_repo, write_files
 from tests.support.sandboxes import require_isolation
 from tests.support.scripted_agent import CLEAN as CLEAN_REPLY
 from tests.support.scripted_agent import scripted_agent
@@ -78,6 +78,24 @@ async def test_an_edit_that_is_taken_back_during_a_review_is_not_good(tmp_path, 
         resumed = await orchestrator.resume()
     assert (first.verdict, "(a.py)" in first.incomplete[0]) == ("INCOMPLETE", True)
     assert (resumed.verdict, places(resumed), resumed.resumable) == ("BAD", {("a.py", 5)}, False)
+
+
+async def test_a_panel_that_met_a_stash_is_not_good_and_resumes_in_the_same_epoch(tmp_path):
+    target = write_files(make_repo(tmp_path / "app", {"a.py": "hidden = 1\n"}), {"a.py": PICKLE})
+
+    def script(role, worker, prompt):
+        if len(agent.calls) > 1:
+            return review_of(target) if worker == agent.calls[0].worker else CLEAN_REPLY
+        git(target, "stash")
+        reply = review_of(target)
+        git(target, "stash", "pop")
+        return reply
+
+    with scripted_agent(script) as agent:
+        first = await orchestrator.run_panel(target, working_tree=True, max_epochs=1, jobs=1, **agent.keywords)
+        resumed = await orchestrator.resume()
+    assert (first.verdict, first.resumable) == ("INCOMPLETE", True)
+    assert (resumed.verdict, places(resumed)) == ("BAD", {("a.py", 5)})
 
 
 async def test_only_the_call_that_met_an_edit_is_paid_for_again(tmp_path):
