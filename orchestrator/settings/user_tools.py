@@ -11,10 +11,11 @@ from attrs import evolve
 
 from sandbox.base.errors import UsageError
 from skills_index.catalogue import PHASES
+from workers.contract.languages import LANGUAGES
 from workers.scanners.tool_spec import ToolSpec
 
 _REQUIRED_KEYS = ("name", "phase", "command")
-_KEYS = (*_REQUIRED_KEYS, "exit-codes", "format")
+_KEYS = (*_REQUIRED_KEYS, "exit-codes", "format", "languages")
 _ORDINALS = {spelled: phase.ordinal for phase in PHASES for spelled in (str(phase.ordinal), phase.skill)}
 
 
@@ -48,7 +49,21 @@ def _tool(table: Mapping[str, Any]) -> ToolSpec:
     if not isinstance(codes, list) or any(type(code) is not int for code in codes):
         raise ValueError("exit-codes takes a list of numbers, such as [0, 2]")
     written = _format(table.get("format", "sarif"), phase)
-    return ToolSpec(name=name, phase=phase, command=_words(table["command"]), exit_codes=tuple(codes), format=written)
+    return ToolSpec(
+        name=name,
+        phase=phase,
+        command=_words(table["command"]),
+        exit_codes=tuple(codes),
+        format=written,
+        languages=_languages(table.get("languages", [])),
+    )
+
+
+def _languages(given: object) -> tuple[str, ...]:
+    names = tuple(str(name).strip().lower() for name in (given if isinstance(given, list) else [given]))
+    if unknown := [name for name in names if name not in LANGUAGES]:
+        raise ValueError(f"there is no language {unknown[0]!r:.80}; the languages are {', '.join(sorted(LANGUAGES))}")
+    return names
 
 
 def _format(given: object, phase: int) -> str:

@@ -13,12 +13,13 @@ from orchestrator.target.fingerprint import Mark, await_later_time
 from sandbox.base.files import read_regular, write_atomically
 from sandbox.base.text import BYTE_ORDER_MARKS, decode, with_unix_line_ends
 from skills_index.signals import SIGNALS_VERSION, clues
+from skills_index.source import SOURCE_SUFFIXES as SIGNALLING_SUFFIXES
 from workers.citations.allow_comments import allow_comment_lines
-from workers.contract.languages import language_of
+from workers.contract.languages import USUAL_SUFFIXES, language_of
 from workers.contract.paths import SOURCE_SUFFIXES
 from workers.contract.records import digest
 from workers.contract.target import MAX_FILE_BYTES, content_hash
-from workers.formats.notebook import is_notebook, language_and_lines
+from workers.formats.notebook import NotebookError, is_notebook, language_and_lines, python_source
 from workers.supply.declared import declared_names
 
 _SNIFF_BYTES = 8000
@@ -50,7 +51,7 @@ def read_facts(root: Path, path: str, size: int) -> FileFacts:
     language, lines = language_and_lines(text) if is_notebook(path) else (language_of(path, text), _lines(text))
     return FileFacts(
         binary=False,
-        clues=clues_in(path, text),
+        clues=clues_in(*_as_usual_source(path, text, language)),
         digest=content_hash(content),
         lines=lines,
         utf8=text.encode() == content,
@@ -61,6 +62,15 @@ def read_facts(root: Path, path: str, size: int) -> FileFacts:
 
 def clues_in(path: str, text: str) -> list[tuple[str, str]]:
     return list(clues(path, text, declared_names(path, text)))
+
+
+def _as_usual_source(path: str, text: str, language: str | None) -> tuple[str, str]:
+    """Signals go by suffix, and what a script or a notebook imports makes a phase apply too."""
+    if language not in USUAL_SUFFIXES or path[path.rfind(".") :].lower() in SIGNALLING_SUFFIXES:
+        return path, text
+    with contextlib.suppress(NotebookError):
+        text = python_source(text) if is_notebook(path) else text
+    return path + USUAL_SUFFIXES[language], text
 
 
 def _lines(text: str) -> int:

@@ -62,7 +62,12 @@ async def test_half_may_be_unread_unless_strict_and_only_if_code_was_to_be_read(
 
 
 async def test_source_is_found_under_any_name_and_what_cannot_be_analysed_is_unread(tmp_path):
-    cells = [{"cell_type": "code", "source": ["%pip install flask\n", *INJECTION.splitlines(keepends=True)]}]
+    cells = [
+        {
+            "cell_type": "code",
+            "source": ["%pip install flask\n", "import stripe\n", *INJECTION.splitlines(keepends=True)],
+        }
+    ]
     notebook = json.dumps({"cells": cells}, indent=1)
     files = {
         "app.py": "x = 1\n",
@@ -94,6 +99,7 @@ async def test_source_is_found_under_any_name_and_what_cannot_be_analysed_is_unr
         **dict.fromkeys(["data.py", "huge.js"], "too_large"),
         "page.jsp": "no_code_rules",
     }
+    assert [each.evidence[0].partition(":")[0] for each in report.signals if each.name == "payment"] == ["app.ipynb"]
     assert report.verdict == "INCOMPLETE"
     assert "under 1% of 2,097," in headline(report)
 

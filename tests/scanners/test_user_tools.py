@@ -88,3 +88,13 @@ def test_a_bad_table_is_named(tmp_path, text, cause):
 async def test_a_tool_runs_although_the_target_lacks_the_signal_of_its_phase(bench):
     report = await bench.audit({"a.txt": "x"}, only="59", config=configure(bench, [sys.executable, "lint.py"], 59))
     assert (phase(report, 59).status, len(findings(report, "mine"))) == ("completed", 1)
+
+
+async def test_a_tool_that_lists_no_file_counts_for_the_languages_that_it_declares(bench):
+    async def audit(more):
+        config = configure(bench, [sys.executable, "-c", EMPTY_LOG], 21, more)
+        return await bench.audit({"a.php": "<?php\n"}, only="21", config=config)
+
+    assert ((await audit("")).verdict, (await audit('languages = ["PHP"]')).verdict) == ("INCOMPLETE", "GOOD")
+    with pytest.raises(UsageError, match=r"no language 'c\+\+'.* cpp,"):
+        await audit('languages = ["c++"]')

@@ -64,6 +64,8 @@ _MORE_INTERPRETERS = {
 }
 # These use a language's syntax to describe a build or its dependencies.
 _BUILD_DESCRIPTIONS = frozenset({"gradle", "sbt", "gyp", "gypi", "gemspec", "edn", "Gemfile", "Brewfile"})
+USUAL_SUFFIXES = {"javascript": ".js", "typescript": ".ts", "python": ".py"}
+"""For handing a script of any name to code that goes by suffixes."""
 _LONGEST_SHEBANG = 256
 
 

@@ -7,12 +7,12 @@ import re
 
 from attrs import frozen
 
+from workers.contract.languages import USUAL_SUFFIXES
 from workers.contract.target import TargetFile
 from workers.formats.notebook import is_notebook
 from workers.patterns.packs import GRAMMARS, pack_for
 
 PAGES = (".html", ".htm", ".vue", ".svelte", ".astro", ".jinja", ".jinja2", ".j2", ".njk", ".ejs", ".hbs", ".jsp")
-_USUAL_SUFFIXES = {"javascript": ".js", "typescript": ".ts", "python": ".py"}
 
 _SCRIPT = re.compile(r"(?is)<!--.*?(?:-->|\Z)|<script\b(?P<attributes>[^<>]*)>(?P<code>.*?)(?:</script|\Z)")
 _FRONT_MATTER = re.compile(r"(?s)\A(\s*+)---(.*?\n)---")
@@ -43,7 +43,7 @@ def suffix_of(file: TargetFile) -> str:
     suffix = "." + file.path.rpartition(".")[2].lower()
     if suffix in PAGES or suffix in GRAMMARS:
         return suffix
-    return "" if is_notebook(file.path) else _USUAL_SUFFIXES.get(file.language or "", "")
+    return "" if is_notebook(file.path) else USUAL_SUFFIXES.get(file.language or "", "")
 
 
 def copy_of(file: TargetFile, text: str) -> Copy | None:

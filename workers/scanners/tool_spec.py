@@ -13,3 +13,5 @@ class ToolSpec:
     exit_codes: tuple[int, ...] = ()
     format: str = "sarif"
     """Or `junit` or `lcov`, in a phase that runs the target's code."""
+    languages: tuple[str, ...] = ()
+    """Those in which it analyses every file. Many programs do not list the files in which they found nothing."""

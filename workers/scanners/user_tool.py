@@ -36,6 +36,9 @@ class UserTool(Scanner):
     def select(self, target: Target) -> Sequence[TargetFile]:
         return target.files
 
+    def analyses(self, language: str) -> bool:
+        return language in self._spec.languages if self._spec.languages else super().analyses(language)
+
     def identity(self, target: Target) -> object:
         return self._spec
 
@@ -53,7 +56,8 @@ class UserTool(Scanner):
         # 1 is both how scanners say that they found something and how programs crash.
         if done.exit_code and not outcome.findings and not self._spec.exit_codes:
             raise ScanError(f"reported nothing and {done.explain()}")
-        return in_scope(outcome, scan.target)
+        declared = (file.path for file in scan.target.written_in(*self._spec.languages))
+        return in_scope(evolve(outcome, examined=(*outcome.examined, *declared)), scan.target)
 
     def _read(self, scan: Scan, done: Completed, output: Path) -> Outcome:
         to_file = any(OUTPUT in word for word in self._spec.command)
