@@ -32,7 +32,7 @@ class Stage:
         return self.root / "work"
 
 
-class StageYard:
+class ScratchFolder:
     """One process's stages. The kernel drops the lock on the folder when the process dies, which marks it as litter."""
 
     def __init__(self, parent: Path) -> None:
@@ -74,11 +74,11 @@ class StageYard:
 
 
 def sweep(parent: Path) -> int:
-    """Remove the yards whose process is gone, and count them."""
+    """Remove the scratch folders whose process is gone, and count them."""
     swept = 0
-    for yard in parent.iterdir() if parent.is_dir() else ():
-        if (lock := try_lock(yard)) is not None:
-            remove_tree(yard)
+    for scratch in parent.iterdir() if parent.is_dir() else ():
+        if (lock := try_lock(scratch)) is not None:
+            remove_tree(scratch)
             os.close(lock)
             swept += 1
     return swept

@@ -32,7 +32,7 @@ async def find_newcomers(state: RunState, inventory: Inventory, pool: Pool) -> N
     if not (entries := [entry for entry in settings_of(state).suppress if entry.id]):
         return {}
     twins, newcomers = twins_by_id(ledger_of(state, all_steps(state)).issues), {}
-    with open_git(pool.supervisor, inventory.target.root, pool.yard.root) as git:
+    with open_git(pool.supervisor, inventory.target.root, pool.scratch.root) as git:
         history = _History(inventory.target, None if stalling_file(inventory.fingerprint) else git)
         for entry in entries:
             # Where the history cannot be read, the ids stay in the order of their places.

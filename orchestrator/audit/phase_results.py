@@ -12,7 +12,7 @@ from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import PhaseResult
 from orchestrator.runs.notes import settings_of
-from orchestrator.runs.stops import pending_reason
+from orchestrator.runs.report_fields import pending_reason
 from sandbox.base.text import counted
 from skills_index.catalogue import PHASES, Phase, PhaseRole, Plane
 from workers.contract.attachments import AbsentSignal

@@ -18,8 +18,7 @@ from orchestrator.reports.scope import describe_reason
 from orchestrator.reports.verdict import decide
 from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import BASELINE, settings_of
-from orchestrator.runs.report_fields import common_fields
-from orchestrator.runs.stops import halt_reason, why_stopped
+from orchestrator.runs.report_fields import common_fields, halt_reason, why_stopped
 from orchestrator.target.tree_watch import change_of
 from sandbox.base.text import counted, one_line, some
 from skills_index.catalogue import PHASES, PhaseRole, ordinals_with

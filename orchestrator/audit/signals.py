@@ -25,7 +25,7 @@ class LatestDiff(NamedTuple):
 
 async def latest_change(inventory: Inventory, pool: Pool) -> LatestDiff | None:
     """The uncommitted work if there is any, or else the last commit."""
-    with open_git(pool.supervisor, inventory.target.root, pool.yard.root) as git:
+    with open_git(pool.supervisor, inventory.target.root, pool.scratch.root) as git:
         if git is None or inventory.target.head is None:
             return None
         # A report that was once committed would otherwise be a change after every run.

@@ -19,8 +19,7 @@ from orchestrator.reports.report import Report
 from orchestrator.reports.scope import extent
 from orchestrator.reports.summary import headline
 from orchestrator.reports.verdict import worst
-from orchestrator.runs.report_fields import common_fields
-from orchestrator.runs.stops import halt_reason, why_stopped
+from orchestrator.runs.report_fields import common_fields, halt_reason, why_stopped
 from sandbox.base.errors import UsageError
 from sandbox.base.files import write_atomically
 from sandbox.base.text import counted, one_line, some

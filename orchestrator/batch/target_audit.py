@@ -77,7 +77,7 @@ def containing_failure(run: Run) -> Iterator[None]:
 @contextlib.asynccontextmanager
 async def scratch_folder(session: Session) -> AsyncIterator[Path]:
     """A stage, so that the next run sweeps it away if this process is killed."""
-    stage = session.pool.yard.new_stage()
+    stage = session.pool.scratch.new_stage()
     try:
         yield stage.work
     finally:

@@ -94,7 +94,7 @@ def _skills(settings: Settings) -> Check:
 
 async def _isolation(pool: Pool, kind: Isolation, settings: Settings) -> Check:
     name = f"isolation {kind}"
-    if cause := await obstacle(pool.supervisor, kind, pool.yard.root):
+    if cause := await obstacle(pool.supervisor, kind, pool.scratch.root):
         return _lacking(name, f"{cause}; {FIXES[kind]}", needed=kind is settings.isolation)
     return Check(name, Result.OK, "blocked a write; used by default" if kind is pool.isolation else "blocked a write")
 
@@ -129,7 +129,7 @@ async def _agent(pool: Pool, settings: Settings, *, needed: bool) -> Check:
 
 
 async def _in_sandbox(pool: Pool, work: Callable[[Workspace], Awaitable[Outcome]]) -> Outcome:
-    empty = pool.yard.new_stage()
+    empty = pool.scratch.new_stage()
     job = Job(id="doctor", source="doctor", key="", work=work, target=empty.work)
     return await pool.execute(job, job_folder=empty.tmp, timeout=_PROBE_SECONDS)
 

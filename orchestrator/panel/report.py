@@ -13,8 +13,7 @@ from orchestrator.reports.report import Report
 from orchestrator.reports.verdict import decide
 from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import settings_of
-from orchestrator.runs.report_fields import common_fields
-from orchestrator.runs.stops import halt_reason, why_stopped
+from orchestrator.runs.report_fields import common_fields, halt_reason, why_stopped
 from orchestrator.target import tree_watch
 from sandbox.base.text import counted, some
 from workers.contract.outcome import OmissionReason, Status

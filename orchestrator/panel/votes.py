@@ -6,7 +6,7 @@ from orchestrator.engine.state import RunState
 from orchestrator.panel.notes import Epoch, setup_of
 from orchestrator.panel.steps import review_step
 from orchestrator.reports.model import Coverage, ReviewerResult
-from orchestrator.runs.stops import pending_reason
+from orchestrator.runs.report_fields import pending_reason
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
 
 YES = "YES"

@@ -96,7 +96,7 @@ async def cluster_findings(
     """Outcomes with `links` and notices, and what they cost. Answers are cached, so none is paid for twice."""
     agent = agent_for(settings, Extensions())
     async with open_session(store, settings, None) as session:
-        empty_tree = session.pool.yard.new_stage().work
+        empty_tree = session.pool.scratch.new_stage().work
         with session.unstored_attempt("merge", settings, budget_limits(settings, agent)) as engine:
             if agent and await ready_agent(engine, agent, settings, empty_tree):
                 reviewer = Reviewer(agent=agent, target=empty_tree, content_key="")

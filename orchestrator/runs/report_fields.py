@@ -1,16 +1,27 @@
-"""The parts of a report that every kind of run has."""
+"""The parts of a report that every kind of run has, and why a run stopped early."""
 
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from orchestrator.engine.state import RunState
+from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.ledger import Ledger
-from orchestrator.reports.model import JobTrace
+from orchestrator.reports.model import HaltReason, JobTrace
 from orchestrator.runs.notes import settings_of
-from orchestrator.runs.stops import pending_reason
-from workers.contract.outcome import Status
+from workers.contract.outcome import Reason, Status
+
+_HALTS = {Stop.UGLY: HaltReason.ESCALATE_UGLY, Stop.BUDGET: HaltReason.BUDGET}
+_PENDING_REASONS: dict[Stop | None, Reason] = {
+    Stop.BUDGET: Reason.BUDGET_EXHAUSTED,
+    Stop.AGENT_UNAVAILABLE: Reason.AGENT_UNAVAILABLE,
+}
+_NEXT_STEPS = {
+    Stop.BUDGET: "resume with a larger --token-budget, --cost-budget or --time-budget",
+    Stop.AGENT_UNAVAILABLE: "then resume",
+    Stop.TARGET_UNAVAILABLE: "then resume",
+    Stop.INTERRUPTED: "resume it",
+}
 
 
 def common_fields(folder: RunFolder, state: RunState, ledger: Ledger, notices: Iterable[str] = ()) -> dict[str, Any]:
@@ -51,3 +62,20 @@ def _traces(folder: RunFolder, state: RunState) -> Iterable[JobTrace]:
             usage=result.usage,
             artifacts=tuple(str(folder.job_folder(job.id) / name) for name in result.outcome.artifacts),
         )
+
+
+def halt_reason(state: RunState) -> HaltReason | None:
+    return None if state.stop is None else _HALTS.get(state.stop, HaltReason.ABORTED)
+
+
+def pending_reason(state: RunState) -> Reason:
+    return _PENDING_REASONS.get(state.stop, Reason.RUN_STOPPED)
+
+
+def why_stopped(state: RunState) -> str:
+    """The cause and the way on, for a run with pending work."""
+    if state.stop is None:
+        return "the run has not finished" if state.is_intact else "a line of the journal is damaged; resume it"
+    if state.stop is Stop.UGLY:
+        return "an UGLY issue stopped the run; resume with --acknowledge ID or --keep-going"
+    return f"{state.stop_detail}; {_NEXT_STEPS[state.stop]}"

@@ -64,7 +64,7 @@ class Session:
     @contextlib.contextmanager
     def unstored_attempt(self, kind: str, settings: Settings, limits: Limits) -> Iterator[Engine]:
         """For work that needs budgets but is never resumed. Its journal goes with the session."""
-        scratch = Store(self.pool.yard.root / "store")
+        scratch = Store(self.pool.scratch.root / "store")
         scratch.prepare()
         folder = create_run(scratch, kind=kind, target="", notes={})
         with hold_run(folder) as run, self.attempt(run, settings, limits) as engine:

@@ -55,7 +55,7 @@ def prune(store: Store, retention: Retention, *, dry_run: bool) -> Pruned:
     stale = [entry for entry in entries if _modified(entry) <= now - retention.cache_seconds]
     pruned.cache_entries = len(stale)
     if dry_run:
-        pruned.stages = sum(not is_locked(yard) for yard in store.stages.glob("*") if yard.is_dir())
+        pruned.stages = sum(not is_locked(scratch) for scratch in store.stages.glob("*") if scratch.is_dir())
         return pruned
     for entry in stale:
         entry.unlink(missing_ok=True)

@@ -90,7 +90,7 @@ def _add_the_unmentioned(listing: Listing, fingerprint: Fingerprint) -> None:
 async def _add_folder(
     listing: Listing, root: Path, prefix: str, fingerprint: Fingerprint, pool: Pool, depth: int
 ) -> None:
-    with open_git(pool.supervisor, root / prefix, pool.yard.root) as git:
+    with open_git(pool.supervisor, root / prefix, pool.scratch.root) as git:
         is_own = git is not None and (not prefix or git.location.work_tree == root / prefix) and depth < _MAX_NESTING
         try:
             tracked, untracked, ignored = await _ask(git) if git and is_own else ({}, [], [])

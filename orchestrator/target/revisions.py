@@ -31,7 +31,7 @@ class _Object(NamedTuple):
 @contextlib.contextmanager
 def repository(pool: Pool, root: Path, *, otherwise: str) -> Iterator[Git]:
     """Git for the repository that holds `root`. `otherwise` tells the user what to do if there is none."""
-    with open_git(pool.supervisor, root, pool.yard.root) as git:
+    with open_git(pool.supervisor, root, pool.scratch.root) as git:
         if git is None:
             raise UsageError(f"{root} is not in a git repository; {otherwise}")
         if git.trap:

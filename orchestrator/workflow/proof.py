@@ -31,7 +31,7 @@ class ProofRun(NamedTuple):
     """Set if it timed out or could not be started."""
 
 
-class Proved(NamedTuple):
+class ProofResult(NamedTuple):
     run: ProofRun
     changed_meanwhile: list[str]
     """Files that changed while it ran, and so void it at once."""
@@ -52,7 +52,7 @@ class _EchoingCapture(Capture):
             self._stream.buffer.flush()
 
 
-async def prove(root: Path, timeout: float) -> Proved:
+async def prove(root: Path, timeout: float) -> ProofResult:
     with locked_project(root) as before:
         check_allowed(before, "prove")
     run = await run_proof(before.phase.proof_command, root, timeout)
@@ -70,7 +70,7 @@ async def prove(root: Path, timeout: float) -> Proved:
             proved_at=now(),
             attempts=phase.attempts if passed else phase.attempts + 1,
         )
-    return Proved(run, differing(_hashed_files(before, phase), _hashed_files(after, phase)))
+    return ProofResult(run, differing(_hashed_files(before, phase), _hashed_files(after, phase)))
 
 
 async def run_proof(command: str, folder: Path, timeout: float, env: Mapping[str, str] | None = None) -> ProofRun:

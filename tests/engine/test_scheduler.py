@@ -67,7 +67,9 @@ class Bench:
 
     def execute(self, steps, *, jobs=8, tokens=math.inf, is_default=False, breaker=None, **options):
         async def attempt():
-            pool = StagelessPool(supervisor=None, yard=None, isolation=Isolation.ADVISORY, tool_cache=None, jobs=jobs)
+            pool = StagelessPool(
+                supervisor=None, scratch=None, isolation=Isolation.ADVISORY, tool_cache=None, jobs=jobs
+            )
             with hold_run(self.folder) as run:
                 run.state.stop = None
                 run.journal.sync = anyio.lowlevel.cancel_shielded_checkpoint

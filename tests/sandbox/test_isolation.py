@@ -11,7 +11,7 @@ from sandbox.bubblewrap import trace_links
 from sandbox.footprint import footprint
 from sandbox.isolation import Isolation
 from sandbox.probe import choose_isolation
-from sandbox.stage import StageYard, remove_tree, sweep
+from sandbox.stage import ScratchFolder, remove_tree, sweep
 from tests.support.repos import write_files
 from tests.support.sandboxes import ENFORCED, require_isolation
 from workers.contract.job import Job, StagedSkill
@@ -149,7 +149,7 @@ async def test_without_bubblewrap_the_next_level_is_used_unless_it_was_demanded(
 
 
 def test_a_sweep_takes_what_a_crash_left_and_spares_a_live_yard(tmp_path):
-    with StageYard(tmp_path) as live:
+    with ScratchFolder(tmp_path) as live:
         stage = live.new_stage()
         write_files(tmp_path / "crashed", {"0/home/file": ""})
         assert sweep(tmp_path) == 1

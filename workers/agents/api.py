@@ -78,9 +78,9 @@ class ApiAgent(Agent):
                     if not _is_cancelled():
                         os.write(descriptor, b".")
 
-            order = to_json(self._order(request, workspace, permits)).encode()
+            given = to_json(self._worker_input(request, workspace, permits)).encode()
             output = Capture(8 * MAX_EVENT_BYTES, on_line=on_line)
-            done = await workspace.run_python(api_worker.__name__, stdin=order, network=True, stdout=output)
+            done = await workspace.run_python(api_worker.__name__, stdin=given, network=True, stdout=output)
         last = reports[-1] if reports else api_worker.Progress()
         notices = self._notices(request, reports)
         if last.answer is None:
@@ -88,12 +88,12 @@ class ApiAgent(Agent):
             raise AgentError(problem, last.reason, retry_after=last.retry_after, notices=notices)
         return Answer(last.answer, notices)
 
-    def _order(self, request: Request, workspace: Workspace, permits: Path) -> api_worker.Order:
+    def _worker_input(self, request: Request, workspace: Workspace, permits: Path) -> api_worker.WorkerInput:
         instructions = request.instructions
         if workspace.skill_file:
             # The real path may hold the user's name, which the gate would take out of it.
             instructions = instructions.replace(os.fspath(workspace.skill_file.parent), SKILL_FOLDER)
-        return api_worker.Order(
+        return api_worker.WorkerInput(
             url=self._url,
             key=self._key,
             allowed_hosts=self._options.allow_hosts,

@@ -1,4 +1,4 @@
-"""The `api` agent's worker: a bounded loop of completions and tool calls. It reads an Order and prints Progress."""
+"""The `api` agent's worker: a bounded loop of completions and tool calls. It prints Progress as it goes."""
 
 import json
 import sys
@@ -24,7 +24,7 @@ _LAST_TURN = "You have no tool calls left. Reply now, and say in the summary wha
 
 
 @frozen(kw_only=True)
-class Order:
+class WorkerInput:
     """The worker's whole input."""
 
     url: str
@@ -58,19 +58,19 @@ class Progress:
 
 
 class _Conversation:
-    def __init__(self, order: Order) -> None:
-        self._order = order
-        self._gate = DataGate(order.allowed_hosts, order.secrets)
-        self._endpoint = ChatEndpoint(order.url, order.key, self._gate)
-        opening = (("system", order.instructions), ("user", order.task))
+    def __init__(self, given: WorkerInput) -> None:
+        self._given = given
+        self._gate = DataGate(given.allowed_hosts, given.secrets)
+        self._endpoint = ChatEndpoint(given.url, given.key, self._gate)
+        opening = (("system", given.instructions), ("user", given.task))
         self._messages: list[dict[str, Any]] = [
             {"role": role, "content": self._gate.outgoing(text)} for role, text in opening if text.strip()
         ]
 
     def run(self) -> None:
-        with self._order.permits.open("rb", buffering=0) as permits:
+        with self._given.permits.open("rb", buffering=0) as permits:
             try:
-                for turn in range(1, self._order.max_turns + 1):
+                for turn in range(1, self._given.max_turns + 1):
                     if not self._take_turn(turn) or not permits.read(1):
                         return
                 raise out_of_turns()
@@ -79,7 +79,7 @@ class _Conversation:
 
     def _take_turn(self, turn: int) -> bool:
         """One request, and the tool calls in its answer. Returns whether the model wants another turn."""
-        toolbox, is_last = self._order.toolbox, turn == self._order.max_turns
+        toolbox, is_last = self._given.toolbox, turn == self._given.max_turns
         if is_last and turn > 1:
             self._messages.append({"role": "user", "content": _LAST_TURN})
         body = self._body(may_use_tools=not is_last)
@@ -105,11 +105,11 @@ class _Conversation:
         return False
 
     def _body(self, *, may_use_tools: bool) -> dict[str, Any]:
-        order = self._order
+        given = self._given
         body: dict[str, Any] = {"messages": self._messages}
-        if order.model:
-            body["model"] = order.model
-        if order.toolbox and (tools := order.toolbox.descriptions()):
+        if given.model:
+            body["model"] = given.model
+        if given.toolbox and (tools := given.toolbox.descriptions()):
             body["tools"] = [{"type": "function", "function": tool} for tool in tools]
             body["tool_choice"] = "auto" if may_use_tools else "none"
         return body
@@ -153,4 +153,4 @@ def _content(message: dict[str, Any]) -> str:
 
 
 if __name__ == "__main__":
-    _Conversation(converter.loads(sys.stdin.read(), Order)).run()
+    _Conversation(converter.loads(sys.stdin.read(), WorkerInput)).run()

@@ -12,7 +12,7 @@ from attrs import define, evolve, field
 
 from sandbox.isolation import Isolation
 from sandbox.probe import choose_isolation
-from sandbox.stage import StageYard
+from sandbox.stage import ScratchFolder
 from sandbox.supervisor import Supervisor
 from workers.contract.exceptions import described, is_storage_error
 from workers.contract.job import Job, Lane
@@ -31,7 +31,7 @@ class Pool:
     """Several runs may share one pool, as those of a batch do."""
 
     supervisor: Supervisor
-    yard: StageYard
+    scratch: ScratchFolder
     isolation: Isolation
     tool_cache: Path
     jobs: int | None = None
@@ -76,7 +76,7 @@ class Pool:
 
         `store` gets the outcome before the stage is removed, so that a result never waits for a large stage.
         """
-        stage = self.yard.new_stage()
+        stage = self.scratch.new_stage()
         workspace = Workspace(
             target=job.target,
             stage=stage,
@@ -96,7 +96,7 @@ class Pool:
                     await store(outcome)
         finally:
             with anyio.CancelScope(shield=True):
-                await anyio.to_thread.run_sync(_clear_up, workspace, self.yard)
+                await anyio.to_thread.run_sync(_clear_up, workspace, self.scratch)
         return outcome
 
 
@@ -118,11 +118,11 @@ async def _work(job: Job, workspace: Workspace, seconds: float) -> Outcome:
     return Outcome.failed(f"timed out after {seconds:g} s; raise --timeout if it needs longer", Reason.TIMEOUT)
 
 
-def _clear_up(workspace: Workspace, yard: StageYard) -> None:
+def _clear_up(workspace: Workspace, scratch: ScratchFolder) -> None:
     try:
         workspace.save_log()
     finally:
-        yard.replace(workspace.stage)
+        scratch.replace(workspace.stage)
 
 
 @contextlib.asynccontextmanager
@@ -136,11 +136,11 @@ async def open_pool(
     memory_limit: int = 0,
 ) -> AsyncIterator[Pool]:
     """Sweep what a crash left under `stages`, and find the strongest isolation, or the one demanded."""
-    with StageYard(stages) as yard, Supervisor() as supervisor:
+    with ScratchFolder(stages) as scratch, Supervisor() as supervisor:
         yield Pool(
             supervisor=supervisor,
-            yard=yard,
-            isolation=await choose_isolation(supervisor, isolation, yard.root),
+            scratch=scratch,
+            isolation=await choose_isolation(supervisor, isolation, scratch.root),
             tool_cache=tool_cache,
             jobs=jobs,
             grants=grants or Grants(),

@@ -8,16 +8,16 @@ from sandbox.base.text import clipped
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Meaning, Scan, ScanError, Scanner, json_output, own_file
+from workers.scanners.contract import RuleMapping, Scan, ScanError, Scanner, json_output, own_file
 from workers.scanners.mirror import make_mirror
 
 _WORKFLOW = re.compile(r"(?:^|/)\.github/workflows/[^/]+$")
 _FLAGS = ("-shellcheck=", "-pyflakes=", "-no-color", "-format", "{{json .}}")
 # By words of the message. The rest are NOTE, since it also complains of syntax and actions newer than itself.
-_MEANINGS = {
-    "is potentially untrusted": Meaning(Severity.NON_BLOCKING, "CWE-94"),
-    '"password" section': Meaning(Severity.NON_BLOCKING, "CWE-798"),
-    "is always evaluated to true": Meaning(Severity.NON_BLOCKING, "CWE-571"),
+_MAPPINGS = {
+    "is potentially untrusted": RuleMapping(Severity.NON_BLOCKING, "CWE-94"),
+    '"password" section': RuleMapping(Severity.NON_BLOCKING, "CWE-798"),
+    "is always evaluated to true": RuleMapping(Severity.NON_BLOCKING, "CWE-571"),
 }
 # Dropped: a project lists its own runners in a configuration file that we do not read.
 _UNKNOWN_RUNNER = "runner-label"
@@ -53,14 +53,14 @@ class Actionlint(Scanner):
 
 
 def _finding(error: dict[str, Any], file: str) -> Finding:
-    meanings = (meaning for words, meaning in _MEANINGS.items() if words in error["message"])
-    meaning = next(meanings, Meaning())
+    mappings = (mapping for words, mapping in _MAPPINGS.items() if words in error["message"])
+    mapping = next(mappings, RuleMapping())
     title, _, rest = error["message"].partition(". ")
     return Finding(
         title=clipped(title[:1].upper() + title[1:], 200),
-        severity=meaning.severity,
+        severity=mapping.severity,
         claim_class=error["kind"],
-        cwe=meaning.cwe,
+        cwe=mapping.cwe,
         file=file,
         line=error["line"] or None,
         evidence=clipped(rest, 500) or None,

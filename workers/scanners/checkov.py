@@ -9,7 +9,7 @@ from workers.contract.finding import Finding
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
 from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import NO_SUPPORTED_FILES, Scan, ScanError, Scanner, json_output
-from workers.scanners.infrastructure import SUPPORTING, disarmed, infrastructure_files, meaning_of
+from workers.scanners.infrastructure import SUPPORTING, disarmed, infrastructure_files, mapping_of
 from workers.scanners.mirror import Mirror, make_mirror
 
 # Not helm or kustomize, for which it starts those programs on the target's files.
@@ -81,13 +81,13 @@ def _omissions(reports: list[Any], mirror: Mirror) -> list[Omission]:
 
 
 def _finding(check: dict[str, Any], mirror: Mirror) -> Finding:
-    meaning = meaning_of(check["check_name"])
+    mapping = mapping_of(check["check_name"])
     first, last = check["file_line_range"]
     return Finding(
         title=check["check_name"].rstrip("."),
-        severity=meaning.severity,
+        severity=mapping.severity,
         claim_class=check["check_id"],
-        cwe=meaning.cwe,
+        cwe=mapping.cwe,
         file=mirror.original(check["file_abs_path"]),
         line=first or None,
         end_line=last or None,

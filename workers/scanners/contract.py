@@ -138,7 +138,7 @@ class Scanner(Tuning, abc.ABC):
 
 
 @frozen
-class Meaning:
+class RuleMapping:
     """One row of a table that translates a program's rules into our severities and CWEs."""
 
     severity: Severity = Severity.NOTE

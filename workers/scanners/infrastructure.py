@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from workers.contract.finding import Severity
 from workers.contract.paths import SOURCE_SUFFIXES
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Meaning
+from workers.scanners.contract import RuleMapping
 from workers.scanners.mirror import overwriting
 
 SUPPORTING = (".tf", ".tf.json", ".tfvars", ".tpl", "Chart.yaml", "values.yaml")
@@ -65,8 +65,8 @@ def disarmed(path: str, text: str) -> str | None:
     return _WITHOUT_REMOTE_MODULES(path, text) if path.lower().endswith((".tf", ".tf.json")) else text
 
 
-def meaning_of(title: str) -> Meaning:
+def mapping_of(title: str) -> RuleMapping:
     for topic, severity, cwe in _TOPICS:
         if re.search(topic, title.lower()):
-            return Meaning(Severity(severity), f"CWE-{cwe}")
-    return Meaning()
+            return RuleMapping(Severity(severity), f"CWE-{cwe}")
+    return RuleMapping()

@@ -5,7 +5,7 @@ is a NOTE with that rule's CWE, so that the two become one issue of our severity
 """
 
 from workers.contract.finding import Severity
-from workers.scanners.contract import Meaning
+from workers.scanners.contract import RuleMapping
 
 # codes | severity | CWE | why | fix
 _TABLE = """
@@ -50,7 +50,7 @@ PLE2502 | NON_BLOCKING | 1007 | Control characters make the code read otherwise 
 """
 
 RULES = {
-    code: Meaning(Severity(severity), f"CWE-{cwe}", why=why, fix=fix)
+    code: RuleMapping(Severity(severity), f"CWE-{cwe}", why=why, fix=fix)
     for codes, severity, cwe, why, fix in (row.split(" | ") for row in _TABLE.strip().splitlines())
     for code in codes.split()
 }

@@ -7,7 +7,7 @@ from typing import Any
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Meaning, Scan, Scanner, json_output
+from workers.scanners.contract import RuleMapping, Scan, Scanner, json_output
 
 _SHEBANG = re.compile(r"#!.{0,80}[/ ](?:ba|da|k|a)?sh\b")
 _LARGEST_BARE_SCRIPT = 200_000
@@ -15,15 +15,15 @@ _LARGEST_BARE_SCRIPT = 200_000
 _EXCLUDED = "SC1090,SC1091,SC2034,SC2148,SC2154"
 _COULD_NOT_PARSE = ("SC1071", "SC1072")
 _CARRIAGE_RETURN = "SC1017"
-_MEANINGS = {
+_MAPPINGS = {
     # rm can reach / or a system folder.
-    **dict.fromkeys(("SC2114", "SC2115"), Meaning(Severity.NON_BLOCKING, "CWE-73")),
+    **dict.fromkeys(("SC2114", "SC2115"), RuleMapping(Severity.NON_BLOCKING, "CWE-73")),
     # find splices a file name into `sh -c`.
-    "SC2156": Meaning(Severity.NON_BLOCKING, "CWE-78"),
+    "SC2156": RuleMapping(Severity.NON_BLOCKING, "CWE-78"),
     # An unquoted expansion is split into words.
-    **dict.fromkeys(("SC2046", "SC2048", "SC2068"), Meaning(Severity.NOTE, "CWE-88")),
+    **dict.fromkeys(("SC2046", "SC2048", "SC2068"), RuleMapping(Severity.NOTE, "CWE-88")),
     # An exit code is lost.
-    **dict.fromkeys(("SC2155", "SC2164"), Meaning(Severity.NOTE, "CWE-252")),
+    **dict.fromkeys(("SC2155", "SC2164"), RuleMapping(Severity.NOTE, "CWE-252")),
 }
 
 
@@ -73,12 +73,12 @@ def _is_script(target: Target, file: TargetFile) -> bool:
 
 def _finding(comment: dict[str, Any]) -> Finding:
     code = f"SC{comment['code']}"
-    meaning = _MEANINGS.get(code, Meaning())
+    mapping = _MAPPINGS.get(code, RuleMapping())
     return Finding(
         title=comment["message"].rstrip(". "),
-        severity=meaning.severity,
+        severity=mapping.severity,
         claim_class=code,
-        cwe=meaning.cwe,
+        cwe=mapping.cwe,
         file=comment["file"],
         line=comment["line"],
         fix=f"See https://www.shellcheck.net/wiki/{code}",

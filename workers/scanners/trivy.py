@@ -10,7 +10,7 @@ from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import NO_SUPPORTED_FILES, Scan, ScanError, Scanner, json_output, own_file
-from workers.scanners.infrastructure import SUPPORTING, disarmed, infrastructure_files, meaning_of
+from workers.scanners.infrastructure import SUPPORTING, disarmed, infrastructure_files, mapping_of
 from workers.scanners.mirror import Mirror, make_mirror
 
 _FLAGS = ("--skip-check-update", "--skip-version-check", "--disable-telemetry", "--include-non-failures")
@@ -65,13 +65,13 @@ def _omissions(mirror: Mirror, reported: set[str], log: str) -> Iterator[Omissio
 
 
 def _finding(check: dict[str, Any], file: str) -> Finding:
-    meaning = meaning_of(check["Title"])
+    mapping = mapping_of(check["Title"])
     place = check.get("CauseMetadata") or {}
     return Finding(
         title=check["Title"].rstrip("."),
-        severity=meaning.severity if check["Severity"] in ("HIGH", "CRITICAL") else Severity.NOTE,
+        severity=mapping.severity if check["Severity"] in ("HIGH", "CRITICAL") else Severity.NOTE,
         claim_class=check["ID"],
-        cwe=meaning.cwe,
+        cwe=mapping.cwe,
         file=file,
         line=place.get("StartLine") or None,
         end_line=place.get("EndLine") or None,

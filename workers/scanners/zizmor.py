@@ -10,7 +10,7 @@ import anyio.to_thread
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import Meaning, Scan, Scanner, json_output
+from workers.scanners.contract import RuleMapping, Scan, Scanner, json_output
 
 _INPUT = re.compile(r"(?:^|/)(?:\.github/workflows/[^/]+|action)\.ya?ml$", re.DOTALL)
 _FLAGS = ("--offline", "--no-config", "--no-ignores", "--no-progress", "--no-exit-codes", "--color", "never")
@@ -25,41 +25,51 @@ _CONTRIBUTED_CODE = re.compile(r"\.head\.|\bhead_(?:ref|sha|branch)|merge_commit
 _BLOCKER, _NON_BLOCKING, _NOTE = Severity.BLOCKER, Severity.NON_BLOCKING, Severity.NOTE
 # The severity is the most that an audit can have; zizmor's own doubts about one result lower it.
 _AUDITS = {
-    "template-injection": Meaning(
+    "template-injection": RuleMapping(
         _BLOCKER, "CWE-94", 'Pass the value through `env:` and use it as "$NAME" in the script.'
     ),
-    "dangerous-checkout": Meaning(
+    "dangerous-checkout": RuleMapping(
         _BLOCKER, "CWE-829", "Do not check out a pull request's code in a job that has secrets."
     ),
-    "dangerous-triggers": Meaning(
+    "dangerous-triggers": RuleMapping(
         _NON_BLOCKING, "CWE-269", "Use `pull_request`, or never run the pull request's code."
     ),
-    "github-env": Meaning(_BLOCKER, "CWE-94", "Write only constants to GITHUB_ENV and GITHUB_PATH; use step outputs."),
-    "insecure-commands": Meaning(_BLOCKER, "CWE-77", "Remove ACTIONS_ALLOW_UNSECURE_COMMANDS."),
-    "hardcoded-container-credentials": Meaning(_BLOCKER, "CWE-798", "Revoke the password and read it from `secrets`."),
-    "typosquat-uses": Meaning(_BLOCKER, "CWE-829", "Check the action's owner and name."),
-    "bot-conditions": Meaning(_NON_BLOCKING, "CWE-290", "Test `github.event.pull_request.user.login`, not the actor."),
-    "unsound-condition": Meaning(
+    "github-env": RuleMapping(
+        _BLOCKER, "CWE-94", "Write only constants to GITHUB_ENV and GITHUB_PATH; use step outputs."
+    ),
+    "insecure-commands": RuleMapping(_BLOCKER, "CWE-77", "Remove ACTIONS_ALLOW_UNSECURE_COMMANDS."),
+    "hardcoded-container-credentials": RuleMapping(
+        _BLOCKER, "CWE-798", "Revoke the password and read it from `secrets`."
+    ),
+    "typosquat-uses": RuleMapping(_BLOCKER, "CWE-829", "Check the action's owner and name."),
+    "bot-conditions": RuleMapping(
+        _NON_BLOCKING, "CWE-290", "Test `github.event.pull_request.user.login`, not the actor."
+    ),
+    "unsound-condition": RuleMapping(
         _NON_BLOCKING, "CWE-571", "Write the condition as one expression with no text around it."
     ),
-    "unsound-contains": Meaning(_NON_BLOCKING, "CWE-697", "Compare with `==`, or with a list from `fromJSON`."),
-    "cache-poisoning": Meaning(_NOTE, "CWE-349", "Turn caching off in workflows that publish."),
-    "excessive-permissions": Meaning(_NON_BLOCKING, "CWE-250", "Set `permissions: {}` at the top and grant by job."),
-    "overprovisioned-secrets": Meaning(_NON_BLOCKING, "CWE-668", "Name each secret that the step needs."),
-    "secrets-inherit": Meaning(_NON_BLOCKING, "CWE-668", "Pass the called workflow only the secrets that it needs."),
-    "unredacted-secrets": Meaning(_NON_BLOCKING, "CWE-532", "Store each field as a secret of its own."),
-    "insecure-url-scheme": Meaning(_NON_BLOCKING, "CWE-319", "Use https."),
-    "github-app": Meaning(_NOTE, "CWE-250", "Limit the app token to the repositories and permissions needed."),
-    "unpinned-uses": Meaning(_NOTE, "CWE-829", "Pin the action to a full commit hash."),
-    "unpinned-images": Meaning(_NOTE, "CWE-829", "Pin the image to a digest."),
-    "unpinned-tools": Meaning(_NOTE, "CWE-829", "Pin the tool's version."),
-    "adhoc-packages": Meaning(_NOTE, "CWE-829", "Install from a lock file."),
-    "archived-uses": Meaning(_NOTE, "CWE-1104", "Replace the action with a maintained one."),
-    "artipacked": Meaning(_NOTE, "CWE-522", "Set `persist-credentials: false` on the checkout."),
-    "use-trusted-publishing": Meaning(_NOTE, "CWE-522", "Publish with OIDC instead of a long-lived token."),
-    "self-hosted-runner": Meaning(_NOTE, "CWE-668", "Use ephemeral runners for code from outside."),
+    "unsound-contains": RuleMapping(_NON_BLOCKING, "CWE-697", "Compare with `==`, or with a list from `fromJSON`."),
+    "cache-poisoning": RuleMapping(_NOTE, "CWE-349", "Turn caching off in workflows that publish."),
+    "excessive-permissions": RuleMapping(
+        _NON_BLOCKING, "CWE-250", "Set `permissions: {}` at the top and grant by job."
+    ),
+    "overprovisioned-secrets": RuleMapping(_NON_BLOCKING, "CWE-668", "Name each secret that the step needs."),
+    "secrets-inherit": RuleMapping(
+        _NON_BLOCKING, "CWE-668", "Pass the called workflow only the secrets that it needs."
+    ),
+    "unredacted-secrets": RuleMapping(_NON_BLOCKING, "CWE-532", "Store each field as a secret of its own."),
+    "insecure-url-scheme": RuleMapping(_NON_BLOCKING, "CWE-319", "Use https."),
+    "github-app": RuleMapping(_NOTE, "CWE-250", "Limit the app token to the repositories and permissions needed."),
+    "unpinned-uses": RuleMapping(_NOTE, "CWE-829", "Pin the action to a full commit hash."),
+    "unpinned-images": RuleMapping(_NOTE, "CWE-829", "Pin the image to a digest."),
+    "unpinned-tools": RuleMapping(_NOTE, "CWE-829", "Pin the tool's version."),
+    "adhoc-packages": RuleMapping(_NOTE, "CWE-829", "Install from a lock file."),
+    "archived-uses": RuleMapping(_NOTE, "CWE-1104", "Replace the action with a maintained one."),
+    "artipacked": RuleMapping(_NOTE, "CWE-522", "Set `persist-credentials: false` on the checkout."),
+    "use-trusted-publishing": RuleMapping(_NOTE, "CWE-522", "Publish with OIDC instead of a long-lived token."),
+    "self-hosted-runner": RuleMapping(_NOTE, "CWE-668", "Use ephemeral runners for code from outside."),
 }
-_OTHER_AUDIT = Meaning(_NOTE, "CWE-710")
+_OTHER_AUDIT = RuleMapping(_NOTE, "CWE-710")
 
 
 class Zizmor(Scanner):
@@ -100,20 +110,20 @@ def _texts(scan: Scan) -> dict[str, str]:
 
 
 def _finding(result: dict[str, Any], texts: dict[str, str]) -> Finding:
-    meaning = _AUDITS.get(result["ident"], _OTHER_AUDIT)
+    mapping = _AUDITS.get(result["ident"], _OTHER_AUDIT)
     places = result["locations"]
     place = next((place for place in places if place["symbolic"]["kind"] == "Primary"), places[0])
     file = place["symbolic"]["key"]["Local"]["verbatim_path"]
     is_ordinary = _is_ordinary(result["ident"], place, texts.get(file, ""))
     return Finding(
         title=result["desc"][:1].upper() + result["desc"][1:],
-        severity=_NOTE if is_ordinary else min(meaning.severity, _ceiling(result)),
+        severity=_NOTE if is_ordinary else min(mapping.severity, _ceiling(result)),
         claim_class=result["ident"],
-        cwe=meaning.cwe,
+        cwe=mapping.cwe,
         file=file,
         line=place["concrete"]["location"]["start_point"]["row"] + 1,
         evidence=place["symbolic"]["annotation"],
-        fix=meaning.fix or f"See {result['url']}",
+        fix=mapping.fix or f"See {result['url']}",
     )
 
 

@@ -14,13 +14,13 @@ from sandbox.base.text import decode, with_unix_line_ends
 from workers.contract.outcome import Omission, OmissionReason
 from workers.contract.target import MAX_FILE_BYTES
 from workers.supply import cargo, golang, npm, python_locks, python_manifests
-from workers.supply.model import Bill, Package, ProjectMetadata, Reading
+from workers.supply.model import Bill, Package, ParsedManifest, ProjectMetadata
 from workers.supply.names import REQUIREMENTS, ecosystem_of, format_of, is_read_by_us, unlisted
 
 _LONGEST_NAME = 250
 _LONGEST_DETAIL = 200
 
-READERS: Mapping[str | None, Callable[[str], Reading]] = {
+READERS: Mapping[str | None, Callable[[str], ParsedManifest]] = {
     REQUIREMENTS: python_manifests.read_requirements,
     "pyproject.toml": python_manifests.read_pyproject,
     "setup.py": python_manifests.read_setup_py,
@@ -40,7 +40,7 @@ READERS: Mapping[str | None, Callable[[str], Reading]] = {
 
 def read_bill(root: Path, paths: Sequence[str], from_syft: Sequence[Package] | None = None) -> Bill:
     results = {path: _read(root, path) for path in paths if is_read_by_us(path)}
-    readings = {path: result for path, result in results.items() if isinstance(result, Reading)}
+    readings = {path: result for path, result in results.items() if isinstance(result, ParsedManifest)}
     packages = list(_settled(readings))
     # syft also lists the project itself, and knows no lines.
     known = {(package.ecosystem, package.name.lower()) for package in packages} | _own_names(readings)
@@ -57,11 +57,11 @@ def read_bill(root: Path, paths: Sequence[str], from_syft: Sequence[Package] | N
     return Bill(project=_project(readings), packages=tuple(packages), omitted=tuple(omitted))
 
 
-def _own_names(readings: Mapping[str, Reading]) -> set[tuple[str, str]]:
+def _own_names(readings: Mapping[str, ParsedManifest]) -> set[tuple[str, str]]:
     return {(ecosystem_of(path), (reading.project.name or "").lower()) for path, reading in readings.items()}
 
 
-def _read(root: Path, path: str) -> Reading | Omission:
+def _read(root: Path, path: str) -> ParsedManifest | Omission:
     try:
         text = with_unix_line_ends(decode(read_within(root, path, MAX_FILE_BYTES)))
         reading = READERS[format_of(path)](text)
@@ -88,7 +88,7 @@ def _checked(package: Package) -> Package:
     return package
 
 
-def _gaps(readings: Mapping[str, Reading]) -> Iterator[Omission]:
+def _gaps(readings: Mapping[str, ParsedManifest]) -> Iterator[Omission]:
     for path, reading in readings.items():
         included = (posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) for name in reading.includes)
         if reading.gap:
@@ -98,7 +98,7 @@ def _gaps(readings: Mapping[str, Reading]) -> Iterator[Omission]:
             yield Omission(file=path, reason=OmissionReason.UNREVIEWED, detail=detail)
 
 
-def _project(readings: Mapping[str, Reading]) -> ProjectMetadata:
+def _project(readings: Mapping[str, ParsedManifest]) -> ProjectMetadata:
     stated = [reading.project for path, reading in readings.items() if "/" not in path]
     stated.sort(key=lambda project: (project.name is None, project.version is None, project.licence is None))
     licence = next((project.licence for project in stated if project.licence), None)
@@ -109,7 +109,7 @@ def _project(readings: Mapping[str, Reading]) -> ProjectMetadata:
     )
 
 
-def _settled(readings: Mapping[str, Reading]) -> Iterator[Package]:
+def _settled(readings: Mapping[str, ParsedManifest]) -> Iterator[Package]:
     """Every package, less the project's own and those mentions that a lock file or a pin makes exact."""
     own = _own_names(readings)
     workspaces = {(ecosystem_of(path), _home(path)) for path, reading in readings.items() if reading.is_workspace}

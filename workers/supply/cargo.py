@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sandbox.base.nesting import parse_toml
-from workers.supply.model import LineFinder, Package, ProjectMetadata, Reading, text_or_none
+from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, text_or_none
 
 _SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies")
 # A bare version is a range to Cargo.
 _EXACT = re.compile(r"=\s*(\d+\.\d+\.\d+[\w.+-]*)")
 
 
-def read_cargo_toml(text: str) -> Reading:
+def read_cargo_toml(text: str) -> ParsedManifest:
     document, lines = parse_toml(text), LineFinder(text)
     workspace = document.get("workspace", {})
     about = {**workspace.get("package", {}), **document.get("package", {})}
@@ -24,7 +24,7 @@ def read_cargo_toml(text: str) -> Reading:
         for package in _declared(scope.get(section, {}), lines, dev=section == "dev-dependencies")
     ]
     project = ProjectMetadata(name=name, version=version, licence=licence)
-    return Reading(packages=packages, project=project, is_workspace="workspace" in document)
+    return ParsedManifest(packages=packages, project=project, is_workspace="workspace" in document)
 
 
 def _declared(table: Mapping[str, Any], lines: LineFinder, *, dev: bool) -> Iterator[Package]:
@@ -42,7 +42,7 @@ def _declared(table: Mapping[str, Any], lines: LineFinder, *, dev: bool) -> Iter
             )
 
 
-def read_cargo_lock(text: str) -> Reading:
+def read_cargo_lock(text: str) -> ParsedManifest:
     lines = LineFinder(text)
     packages = [
         Package(
@@ -55,4 +55,4 @@ def read_cargo_lock(text: str) -> Reading:
         # The workspace's own crates have no source.
         if "source" in entry
     ]
-    return Reading(packages=packages, is_lock=True)
+    return ParsedManifest(packages=packages, is_lock=True)

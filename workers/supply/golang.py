@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from workers.supply.model import Package, ProjectMetadata, Reading
+from workers.supply.model import Package, ParsedManifest, ProjectMetadata
 
 
-def read_go_mod(text: str) -> Reading:
-    reading = Reading(is_lock=True)
+def read_go_mod(text: str) -> ParsedManifest:
+    reading = ParsedManifest(is_lock=True)
     required: list[tuple[int, list[str]]] = []
     replaced: dict[tuple[str, ...], tuple[int, list[str]]] = {}
     for number, verb, words in _directives(text):

@@ -34,7 +34,7 @@ class ProjectMetadata:
 
 
 @define(kw_only=True)
-class Reading:
+class ParsedManifest:
     """What one file says."""
 
     packages: list[Package] = field(factory=list)

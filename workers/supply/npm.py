@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from workers.supply.model import LineFinder, Package, ProjectMetadata, Reading, text_or_none
+from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, text_or_none
 
 _SECTIONS = ("dependencies", "optionalDependencies", "peerDependencies", "devDependencies")
 _EXACT = re.compile(r"[=v]?(\d+\.\d+\.\d+(?:[-+][\w.+-]+)?)")
@@ -35,10 +35,10 @@ def licence_in(manifest: Mapping[str, Any]) -> str | None:
     return " OR ".join(filter(None, map(text_or_none, names))) or None
 
 
-def read_package_json(text: str) -> Reading:
+def read_package_json(text: str) -> ParsedManifest:
     document, lines = json.loads(text), LineFinder(text)
     name, version = text_or_none(document.get("name")), text_or_none(document.get("version"))
-    reading = Reading(project=ProjectMetadata(name=name, version=version, licence=licence_in(document)))
+    reading = ParsedManifest(project=ProjectMetadata(name=name, version=version, licence=licence_in(document)))
     reading.is_workspace = "workspaces" in document
     for section in _SECTIONS:
         lines.find(f'"{section}"')
@@ -50,7 +50,7 @@ def read_package_json(text: str) -> Reading:
     return reading
 
 
-def read_package_lock(text: str) -> Reading:
+def read_package_lock(text: str) -> ParsedManifest:
     document, lines = json.loads(text), LineFinder(text)
     entries = document["packages"].items() if "packages" in document else _nested(document)
     packages = [
@@ -65,7 +65,7 @@ def read_package_lock(text: str) -> Reading:
         if "node_modules/" in key or "packages" not in document
         if not entry.get("link") and not entry.get("version", "").startswith(_LOCAL)
     ]
-    return Reading(packages=packages, is_lock=True)
+    return ParsedManifest(packages=packages, is_lock=True)
 
 
 def _nested(entry: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -75,8 +75,8 @@ def _nested(entry: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]
         yield from _nested(child)
 
 
-def read_yarn_lock(text: str) -> Reading:
-    reading = Reading(is_lock=True)
+def read_yarn_lock(text: str) -> ParsedManifest:
+    reading = ParsedManifest(is_lock=True)
     # The entry whose version has not been seen yet.
     name, start = "", 0
     for number, line in enumerate(text.split("\n"), 1):
@@ -93,10 +93,10 @@ def read_yarn_lock(text: str) -> Reading:
     return reading
 
 
-def read_pnpm_lock(text: str) -> Reading:
+def read_pnpm_lock(text: str) -> ParsedManifest:
     import yaml
 
-    reading, lines = Reading(is_lock=True, is_workspace=True), LineFinder(text)
+    reading, lines = ParsedManifest(is_lock=True, is_workspace=True), LineFinder(text)
     lines.find("\npackages:")
     try:
         documents = list(yaml.load_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from sandbox.base.nesting import parse_toml
-from workers.supply.model import LineFinder, Reading, text_or_none
+from workers.supply.model import LineFinder, ParsedManifest, text_or_none
 from workers.supply.python_manifests import is_for_development, python_package
 
 _Entry = Mapping[str, Any]
 
 
-def read_toml_lock(text: str) -> Reading:
+def read_toml_lock(text: str) -> ParsedManifest:
     """The lock files of uv, Poetry and PDM, and the standard `pylock.toml`."""
     document, lines = parse_toml(text), LineFinder(text)
     entries = document.get("package") or document.get("packages", [])
@@ -26,7 +26,7 @@ def read_toml_lock(text: str) -> Reading:
         for entry in entries
         if not _is_local(entry)
     ]
-    return Reading(packages=packages, is_lock=True)
+    return ParsedManifest(packages=packages, is_lock=True)
 
 
 def _is_local(entry: _Entry) -> bool:
@@ -55,7 +55,7 @@ def _shipped(entries: list[_Entry]) -> set[str]:
     return shipped
 
 
-def read_pipfile_lock(text: str) -> Reading:
+def read_pipfile_lock(text: str) -> ParsedManifest:
     lines = LineFinder(text)
     packages = [
         python_package(
@@ -69,4 +69,4 @@ def read_pipfile_lock(text: str) -> Reading:
         for name, entry in entries.items()
         if "path" not in entry
     ]
-    return Reading(packages=packages, is_lock=True)
+    return ParsedManifest(packages=packages, is_lock=True)

@@ -10,7 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from sandbox.base.nesting import parse_toml
-from workers.supply.model import LineFinder, Package, ProjectMetadata, Reading, text_or_none
+from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, text_or_none
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _OPTIONS = re.compile(r"\s--?[a-zA-Z].*")
@@ -31,8 +31,8 @@ def python_package(name: str, version: str | None, *, dev: bool, line: int | Non
     return Package(ecosystem="pypi", name=name, version=version, wanted="" if version else wanted, dev=dev, line=line)
 
 
-def read_requirements(text: str) -> Reading:
-    reading = Reading()
+def read_requirements(text: str) -> ParsedManifest:
+    reading = ParsedManifest()
     for number, line in _logical_lines(text):
         if include := _INCLUDE.match(line):
             reading.includes.append(include[1])
@@ -54,7 +54,7 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
             start, parts = number + 1, []
 
 
-def _add(reading: Reading, spelled: str, line: int | None, *, dev: bool = False) -> None:
+def _add(reading: ParsedManifest, spelled: str, line: int | None, *, dev: bool = False) -> None:
     try:
         # The marker says where a package is installed, which does not matter to a list of all that may be.
         requirement = Requirement(spelled.partition(";")[0].strip())
@@ -66,7 +66,7 @@ def _add(reading: Reading, spelled: str, line: int | None, *, dev: bool = False)
     reading.packages.append(python_package(requirement.name, version, dev=dev, line=line, wanted=wanted))
 
 
-def _add_all(reading: Reading, lines: LineFinder, requirements: Iterable[object], *, dev: bool = False) -> None:
+def _add_all(reading: ParsedManifest, lines: LineFinder, requirements: Iterable[object], *, dev: bool = False) -> None:
     if isinstance(requirements, str):
         requirements = [line for _, line in _logical_lines(requirements)]
     for spelled in requirements:
@@ -74,7 +74,7 @@ def _add_all(reading: Reading, lines: LineFinder, requirements: Iterable[object]
             _add(reading, spelled, lines.find(f'"{spelled}"', f"'{spelled}'", spelled), dev=dev)
 
 
-def _add_table(reading: Reading, lines: LineFinder, table: Mapping[str, Any], *, dev: bool) -> None:
+def _add_table(reading: ParsedManifest, lines: LineFinder, table: Mapping[str, Any], *, dev: bool) -> None:
     """Poetry's and Pipenv's `name = "1.0"` and `name = {version = "1.0"}`."""
     for name, entry in table.items():
         line = lines.find(f"\n{name} ", f"\n{name}=")
@@ -86,11 +86,11 @@ def _add_table(reading: Reading, lines: LineFinder, table: Mapping[str, Any], *,
                 reading.packages.append(python_package(name, version, dev=dev, line=line, wanted=wanted))
 
 
-def read_pyproject(text: str) -> Reading:
+def read_pyproject(text: str) -> ParsedManifest:
     document, lines = parse_toml(text), LineFinder(text)
     project, tools = document.get("project", {}), document.get("tool", {})
     poetry = tools.get("poetry", {})
-    reading = Reading(project=_project({**poetry, **project}), is_workspace="workspace" in tools.get("uv", {}))
+    reading = ParsedManifest(project=_project({**poetry, **project}), is_workspace="workspace" in tools.get("uv", {}))
     _add_all(reading, lines, project.get("dependencies", ()))
     for extra, requirements in project.get("optional-dependencies", {}).items():
         _add_all(reading, lines, requirements, dev=is_for_development(extra))
@@ -113,15 +113,15 @@ def _project(table: Mapping[str, Any]) -> ProjectMetadata:
     )
 
 
-def read_pipfile(text: str) -> Reading:
-    document, lines, reading = parse_toml(text), LineFinder(text), Reading()
+def read_pipfile(text: str) -> ParsedManifest:
+    document, lines, reading = parse_toml(text), LineFinder(text), ParsedManifest()
     for section, table in document.items():
         if section not in ("source", "requires", "scripts", "pipenv"):
             _add_table(reading, lines, table, dev=is_for_development(section))
     return reading
 
 
-def read_setup_cfg(text: str) -> Reading:
+def read_setup_cfg(text: str) -> ParsedManifest:
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     try:
         parser.read_string(text)
@@ -137,7 +137,7 @@ def _written_out(parser: configparser.ConfigParser, section: str) -> dict[str, s
     return {key: value for key, value in entries if value and not value.startswith(("file:", "attr:"))}
 
 
-def read_setup_py(text: str) -> Reading:
+def read_setup_py(text: str) -> ParsedManifest:
     tree = ast.parse(text)
     assigned = {ast.unparse(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)}
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("setup"))
@@ -182,8 +182,8 @@ def _has_computed_part(value: object) -> bool:
     return value is _COMPUTED
 
 
-def _from_setup(arguments: Mapping[str, Any], text: str) -> Reading:
-    reading, lines = Reading(project=_project(arguments)), LineFinder(text)
+def _from_setup(arguments: Mapping[str, Any], text: str) -> ParsedManifest:
+    reading, lines = ParsedManifest(project=_project(arguments)), LineFinder(text)
     _add_all(reading, lines, arguments.get("install_requires", ()))
     _add_all(reading, lines, arguments.get("tests_require", ()), dev=True)
     for extra, requirements in arguments.get("extras_require", {}).items():

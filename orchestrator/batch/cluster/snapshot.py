@@ -32,7 +32,7 @@ async def pack_target(root: Path, pool: Pool, archive: Path, *, with_node_module
     packages = [path.parent for path, name in files if path.name == "package.json" and "node_modules" not in name]
     folders = [package / "node_modules" for package in packages] if with_node_modules else []
     modules = (entry for folder in folders for entry in _tree(folder, folder.relative_to(root).as_posix()))
-    with open_git(pool.supervisor, root, pool.yard.root) as git:
+    with open_git(pool.supervisor, root, pool.scratch.root) as git:
         history = _history(git) if git and git.location.work_tree == root else ()
         await anyio.to_thread.run_sync(_pack, chain(files, history, modules), archive)
 

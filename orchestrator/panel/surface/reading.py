@@ -75,7 +75,7 @@ async def _of_diff(
     with reviewed_repository(session.pool, root) as git:
         title, changes, tree = await _compare(session, git, subject, inventory)
         shown, omitted = _shown_and_omitted(changes, is_excluded)
-        patches = await patches_of(git, shown, session.pool.yard.root)
+        patches = await patches_of(git, shown, session.pool.scratch.root)
     omitted += [
         Omission(file=patch.renamed_from, reason=OmissionReason.DELETED, detail=f"renamed to {patch.path}")
         for patch in patches
@@ -85,7 +85,7 @@ async def _of_diff(
 
 
 async def _compare(session: Session, git: Git, subject: Subject, take: _TakeInventory) -> _Comparison:
-    scratch = session.pool.yard.root
+    scratch = session.pool.scratch.root
     if subject.mode is Mode.WORKING_TREE:
         inventory = await take()
         changes = await in_working_tree(session.pool, git, subject.base, inventory)

@@ -100,7 +100,7 @@ class CloudReviewer(Reviewer):
         limits = budget_limits(settings, agent)
         async with open_session(self.store(), settings, project.root) as session:
             # Only the api agent reads files through the gate. Any other sees the prompt and an empty folder.
-            target = project.root if agent.name == "api" else session.pool.yard.new_stage().work
+            target = project.root if agent.name == "api" else session.pool.scratch.new_stage().work
             estimate = agent.prices(request).usage(tokens_in(request.prompt))
             job = Job(
                 id=self.name, source=self.name, key="", work=ask, target=target, estimate=estimate, cacheable=False
