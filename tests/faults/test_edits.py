@@ -175,6 +175,7 @@ def test_reports_logs_and_ignored_files_in_the_target_cost_no_second_review(tmp_
         orchestrate("report", "-o", target / "later.html")
         reports = [first, run("resume", first["run_id"]), run(*command, *agent.flags)]
     assert len(agent.calls) == paid > 0
+    assert all(job["cached"] for job in reports[-1]["jobs"])
     assert not any("stale report" in call.prompt for call in agent.calls)
     assert [(report["verdict"], report["resumable"]) for report in reports] == [("GOOD", False)] * 3
 

@@ -8,12 +8,13 @@ import anyio
 import anyio.to_thread
 from attrs import astuple
 
-from workers.contract.outcome import Outcome
+from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.records import converter, digest
 from workers.contract.target import Target, TargetFile
 from workers.git.repository import GitError, locate, open_git
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.surveys.history import LOG_ARGUMENTS, History
+from workers.surveys.supply_chain import LOCK_FILES
 
 
 class SharedWorker:
@@ -43,7 +44,7 @@ class SurveyScanner(Scanner):
         return target.files
 
     def identity(self, target: Target) -> object:
-        return [(omission.file, omission.reason.value) for omission in target.omitted]
+        return [(omission.file, omission.reason.value) for omission in _omitted(target)]
 
     async def scan(self, scan: Scan) -> Outcome:
         return await (self._worker or SharedWorker(())).outcome(self.name, scan)
@@ -98,6 +99,15 @@ async def _survey(scan: Scan, names: Collection[str], history: History) -> dict[
     return converter.structure(json_output(done), dict[str, Outcome])
 
 
+def _omitted(target: Target) -> tuple[Omission, ...]:
+    """Ignored files come and go without making a survey stale. Only a lock file among them says anything."""
+    return tuple(
+        each
+        for each in target.omitted
+        if each.reason is not OmissionReason.IGNORED or each.file.rpartition("/")[2] in LOCK_FILES
+    )
+
+
 def _is_shallow(target: Target) -> bool:
     location = locate(target.root)
     return bool(location and location.is_shallow)
@@ -106,4 +116,4 @@ def _is_shallow(target: Target) -> bool:
 def _request(target: Target, history: History) -> bytes:
     """Files go as rows, since there may be a hundred thousand."""
     files = [astuple(file, recurse=False) for file in target.files]
-    return json.dumps([files, converter.unstructure(target.omitted), history]).encode()
+    return json.dumps([files, converter.unstructure(_omitted(target)), history]).encode()

@@ -23,6 +23,7 @@ _LOCKS = {
     "Gemfile": ("gem ", ("Gemfile.lock",)),
     "composer.json": ('"require"', ("composer.lock",)),
 }
+LOCK_FILES = frozenset(lock for _, locks in _LOCKS.values() for lock in locks)
 _PROGRAMS = (".exe", ".dll", ".so", ".dylib", ".jar", ".war", ".whl", ".class", ".pyc", ".node")
 
 
