@@ -29,6 +29,8 @@ from workers.contract.pool import Pool
 from workers.contract.workspace import Meter, PreviousResult
 
 _ASK_AGAIN_SECONDS = 0.5
+_WARMING_SECONDS = 5.0
+"""A provider has cached a prompt once it begins to answer. Not every agent tells when that is."""
 
 Verify = Callable[[], Awaitable[bool]]
 """Whether a job that has just ended read what its key names."""
@@ -92,6 +94,7 @@ class _Scheduler:
         self._running: set[OpenJob] = set()
         self._ended: deque[tuple[OpenJob, Outcome | None]] = deque()
         self._awaiting_look: list[Finding] = []
+        self._warm_at: dict[str, float] = {}
 
     async def work(self) -> None:
         try:
@@ -175,6 +178,8 @@ class _Scheduler:
         self._pool.take(entry.job.lane)
         if entry.job.estimate:
             self._budget.reserve(entry.job.id, entry.job.estimate)
+        if entry.job.prefix_key:
+            self._warm_at.setdefault(entry.job.prefix_key, anyio.current_time() + _WARMING_SECONDS)
         self._running.add(entry)
         tasks.start_soon(self._perform, entry)
 
@@ -184,6 +189,8 @@ class _Scheduler:
         if self._engine.throttle.stops(self._run):
             return Admission.NEVER
         if self._engine.throttle.one_at_a_time and any(entry.job.estimate for entry in self._running):
+            return Admission.WAIT
+        if anyio.current_time() < self._warm_at.get(job.prefix_key, -math.inf):
             return Admission.WAIT
         if (admission := self._budget.admit(job.estimate)) is Admission.NEVER:
             self._engine.stop_for_budget()
@@ -200,6 +207,7 @@ class _Scheduler:
 
         def charge(usage: Usage) -> None:
             spends.append(usage)
+            self._warm_at[job.prefix_key] = -math.inf
             self._budget.charge(job.id, usage)
             self._run.record(events.Spent(job=job.id, usage=usage))
 
@@ -274,6 +282,7 @@ class _Scheduler:
         self._conclude(entry, outcome)
 
     def _release(self, entry: OpenJob) -> None:
+        self._warm_at[entry.job.prefix_key] = -math.inf
         self._budget.release(entry.job.id)
         self._pool.release(entry.job.lane)
 

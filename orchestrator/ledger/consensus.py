@@ -19,14 +19,18 @@ def issue_of(members: Sequence[Finding], issue_id: str = "") -> Issue:
     if len(members) == 1:
         file, line, cwe = members[0].file, members[0].line, members[0].cwe
     else:
-        file, line = _place(members)
-        cwe = _cwe(members)
+        # What was ruled a duplicate joins the other issue, and does not move it.
+        voters = [member for member in members if not member.is_duplicate] or members
+        file, line = _place(voters)
+        cwe = _cwe(voters)
         members = _in_speaking_order(members, file=file, line=line, cwe=cwe)
     speaker = members[0]
+    as_raised = max(member.severity for member in members if member.state is speaker.state)
     return Issue(
         id=issue_id,
         title=speaker.title,
-        severity=speaker.severity,
+        severity=speaker.rating,
+        original_severity=None if as_raised is speaker.rating else as_raised,
         state=speaker.state,
         cwe=cwe,
         file=file,
@@ -40,11 +44,11 @@ def issue_of(members: Sequence[Finding], issue_id: str = "") -> Issue:
 
 def ledger_order(issue: Issue) -> tuple[object, ...]:
     """A sort key: open before closed, then the worst first, then by place."""
-    return (*_urgency(issue), issue.file is None, issue.file or "", issue.line or 0, issue.id)
+    return (*_urgency(issue.state, issue.severity), issue.file is None, issue.file or "", issue.line or 0, issue.id)
 
 
-def _urgency(subject: Issue | Finding) -> tuple[int, int]:
-    return _STATE_ORDER.index(subject.state), _WORST_FIRST.index(subject.severity)
+def _urgency(state: State, severity: Severity) -> tuple[int, int]:
+    return _STATE_ORDER.index(state), _WORST_FIRST.index(severity)
 
 
 def _place(members: Sequence[Finding]) -> tuple[str | None, int | None]:
@@ -83,7 +87,8 @@ def _in_speaking_order(
 
     def order(member: Finding) -> tuple[Any, ...]:
         dissent = (member.doubt is not None, member.file != file, member.line != line, member.cwe != cwe)
-        return (*_urgency(member), *dissent, member.source or "", member.title, member.line or 0, member.ref or "")
+        rank = (*_urgency(member.state, member.rating), member.is_duplicate, _WORST_FIRST.index(member.severity))
+        return (*rank, *dissent, member.source or "", member.title, member.line or 0, member.ref or "")
 
     if len(set(map(order, members))) < len(members):
         # Break ties by all of the content, never by the order of the input. This is slow, and seldom needed.

@@ -73,11 +73,12 @@ def in_file_order(issue: Issue) -> tuple[object, ...]:
 
 
 def naming_member(issue: Issue) -> Finding:
-    """The member that names the issue. Rulings and severities play no part, so they cannot change an id."""
+    """The member that names the issue. Severities play no part, and a duplicate leaves the name as it was."""
 
     def order(member: Finding) -> tuple[object, ...]:
         dissent = (member.file != issue.file, member.line != issue.line, member.cwe != issue.cwe)
-        return (member.anchor is None, *dissent, *_content(member), member.anchor or "", member.file or "")
+        unfit = (member.is_duplicate, member.anchor is None)
+        return (*unfit, *dissent, *_content(member), member.anchor or "", member.file or "")
 
     return min(issue.findings, key=order)
 

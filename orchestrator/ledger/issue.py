@@ -30,6 +30,8 @@ class Issue:
     fix: str | None = None
     ruling: Ruling | None = None
     baseline: BaselineState | None = None
+    original_severity: Severity | None = None
+    """What its sources gave it, if a ruling has changed that."""
 
     @property
     def is_open(self) -> bool:

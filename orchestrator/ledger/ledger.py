@@ -100,7 +100,7 @@ def _ruled(finding: Finding, ruling: Ruling | None) -> Finding:
             state = State.OPEN
         case _:
             state = finding.state
-    return evolve(finding, ruling=ruling, state=state)
+    return evolve(finding, ruling=ruling.after(finding.ruling), state=state)
 
 
 def _with_fix(issue: Issue, fixes: Mapping[str, str]) -> Issue:

@@ -9,7 +9,7 @@ from attrs import evolve
 from orchestrator.ledger.consensus import issue_of
 from orchestrator.ledger.issue import BaselineState, Issue
 from workers.contract.attachments import ExaminedBy
-from workers.contract.finding import Finding, Judgement, Ruling, State
+from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_finding
@@ -127,7 +127,13 @@ def _restored(finding: Finding) -> Finding:
         fields["state"] = State.RESOLVED
     ruling = saved["ruling"]
     if judgement := ruling["ruling"].member_of(Judgement):
-        fields["ruling"] = Ruling(ruling=judgement, reason=ruling["reason"].text, by=ruling["by"].text)
+        fields["ruling"] = Ruling(
+            ruling=judgement,
+            reason=ruling["reason"].text,
+            by=ruling["by"].text,
+            severity=Severity.__members__.get(ruling["severity"].text),
+            duplicate_of=ruling["duplicate_of"].text or None,
+        )
     extra = {key: value for key, value in finding.extra.items() if key not in fields}
     if isinstance(extra.get("extra"), dict):
         clashing_keys = extra.pop("extra")

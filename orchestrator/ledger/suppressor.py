@@ -88,7 +88,7 @@ class Suppressor:
         for comment in sorted(comments):
             covered: Sequence[Finding] = [each for each in issue.findings if (each.file, each.allowed_at) == comment]
             # A comment at the issue's own place also covers a reviewer who cited the line beside it.
-            if any(member.line == issue.line for member in covered):
+            if any((member.file, member.line) == (issue.file, issue.line) for member in covered):
                 covered = issue.findings
             yield _Match(comment, from_target=True, reason=describe_comment(*comment), members=covered)
 

@@ -8,12 +8,13 @@ from orchestrator.ledger.issue import BaselineState
 from orchestrator.reports import scope
 from orchestrator.reports.model import HaltReason, ReportData, ReviewerResult, Verdict
 from orchestrator.reports.verdict import failing
-from orchestrator.reports.wording import Fact
+from orchestrator.reports.wording import Fact, change_of_severity, place
 from sandbox.base.text import counted, dollars
-from workers.contract.finding import Severity, State
+from workers.contract.finding import Judgement, Severity, State
 
 _Key = TypeVar("_Key")
 
+_MOST_LOWERED = 10
 _HALTS = {
     HaltReason.ESCALATE_UGLY: "an UGLY issue stopped the run at once",
     HaltReason.CONVERGED: "the whole surface was reviewed and the quorum approved",
@@ -49,7 +50,7 @@ def _cause(report: ReportData) -> str:
         case Verdict.INCOMPLETE:
             return "not everything was looked at, so this is not a pass"
         case Verdict.BAD:
-            return found if count else "the panel ended without converging"
+            return _to_fix(report) or (found if count else "the panel ended without converging")
         case Verdict.GOOD:
             return f"no {noun} at or above {report.fail_on}" + ("" if report.phases else " in what was looked at")
 
@@ -62,7 +63,15 @@ def halt(report: ReportData) -> str:
     if report.halt_reason is None:
         return ""
     when = f" in epoch {epoch}" if (epoch := _last_epoch(report)) else ""
-    return f"{report.halt_reason}{when}: {_HALTS[report.halt_reason]}"
+    return f"{report.halt_reason}{when}: {_to_fix(report) or _HALTS[report.halt_reason]}"
+
+
+def _to_fix(report: ReportData) -> str:
+    """For a panel that has ended with only confirmed issues in its way."""
+    issues = failing(report.issues, report.fail_on)
+    all_confirmed = all(issue.ruling and issue.ruling.ruling is Judgement.CONFIRMED for issue in issues)
+    has_ended = report.halt_reason in (HaltReason.STALL, HaltReason.EPOCH)
+    return f"{counted(len(issues), 'confirmed issue')} to fix" if issues and all_confirmed and has_ended else ""
 
 
 def vote(reviewer: ReviewerResult) -> str:
@@ -86,6 +95,7 @@ def facts(report: ReportData) -> list[Fact]:
     """The lines under the verdict."""
     lines = [
         ("Issues", _issues(report)),
+        *_lowered(report),
         ("Baseline", _baseline(report)),
         *(("Incomplete", gap) for gap in report.incomplete),
         *scope.phase_facts(report),
@@ -141,6 +151,19 @@ def _issues(report: ReportData) -> str:
     opened = f"{severities.total():,} open ({breakdown(severities, reversed(Severity))})"
     closed = breakdown(Counter(issue.state for issue in report.issues if not issue.is_open), State)
     return ", ".join(filter(None, (opened if severities else "none open", closed)))
+
+
+def _lowered(report: ReportData) -> Iterator[Fact]:
+    """The issues that would fail the run but for a ruling on their severity. As NOTEs they might not be shown."""
+    lowered = [
+        issue
+        for issue in report.issues
+        if issue.is_open and issue.severity < report.fail_on <= (issue.original_severity or issue.severity)
+    ]
+    for issue in lowered[:_MOST_LOWERED]:
+        yield "Re-rated", f"{place(issue) or issue.id} {change_of_severity(issue)}"
+    if len(lowered) > _MOST_LOWERED:
+        yield "Re-rated", f"and {len(lowered) - _MOST_LOWERED:,} more in --format json"
 
 
 def _baseline(report: ReportData) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.ledger.suppressor import SuppressionResult
 from sandbox.base.text import counted, some
-from workers.contract.finding import Confidence, Finding, Ruling, TraceStep
+from workers.contract.finding import Confidence, Finding, Ruling, Severity, TraceStep
 
 Fact = tuple[str, str]
 """A label, and the text that stands beside it."""
@@ -87,7 +87,28 @@ def ruled(ruling: Ruling | None) -> str:
         return ""
     by = f" by {ruling.by}" if ruling.by else ""
     reason = f": {ruling.reason}" if ruling.reason else ""
-    return f"{ruling.ruling}{by}{reason}"
+    duplicate = " as a duplicate" if ruling.duplicate_of else ""
+    return f"{ruling.ruling}{duplicate}{by}{reason}"
+
+
+def change_of_severity(issue: Issue) -> str:
+    """How a ruling changed it, or would have, with the reason."""
+    ruling = issue.ruling
+    if ruling is None or ruling.severity is None:
+        return ""
+    if before := issue.original_severity:
+        change = f"{'lowered' if issue.severity < before else 'raised'} from {before} to {issue.severity}"
+    elif issue.severity is Severity.UGLY and ruling.severity < issue.severity:
+        change = f"stays UGLY, which no ruling lowers, although rated {ruling.severity}"
+    else:
+        return ""
+    return f"{change} by {ruling.by}: {ruling.reason}"
+
+
+def other_places(issue: Issue) -> str:
+    """Those of the findings that were ruled duplicates of it, or that lie in another file."""
+    apart = (finding for finding in issue.findings if finding.is_duplicate or finding.file != issue.file)
+    return some([each for each in dict.fromkeys(map(place, apart)) if each not in ("", place(issue))], _MOST_SOURCES)
 
 
 def labels(issue: Issue) -> list[str]:
@@ -107,7 +128,8 @@ def details(issue: Issue) -> list[Fact]:
         ("Why", evidence(issue)),
         ("Doubt", doubt(issue)),
         ("Fix", fix(issue)),
-        ("Ruling", ruled(issue.ruling)),
+        ("Also at", other_places(issue)),
+        ("Ruling", f"confirmed; {change}" if (change := change_of_severity(issue)) else ruled(issue.ruling)),
         ("Allowed", "" if issue.is_open else suppression(issue)),
         ("Note", notes(issue)),
         ("From", raised_by(issue)),

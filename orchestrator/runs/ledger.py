@@ -11,7 +11,7 @@ from orchestrator.ledger.ledger import Ledger, build_ledger
 from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, NEWCOMERS, TRUSTED_COMMENTS, settings_of
 from workers.citations.allow_comments import without_allow_comment
 from workers.contract.attachments import Links
-from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
+from workers.contract.finding import Finding, Ruling, Severity, State
 from workers.contract.outcome import Outcome
 
 
@@ -41,12 +41,10 @@ def ledger_of(state: RunState, steps: Sequence[str], looked_at: LookedAt | None 
 
 
 def _rulings(outcomes: Sequence[Outcome]) -> dict[str, Ruling]:
-    """An `unsure` overrules nothing."""
     rulings: dict[str, Ruling] = {}
     for outcome in outcomes:
         for key, ruling in outcome.rulings.items():
-            if ruling.ruling is not Judgement.UNSURE or key not in rulings:
-                rulings[key] = ruling
+            rulings[key] = ruling.after(rulings.get(key))
     return rulings
 
 

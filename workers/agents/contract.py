@@ -38,10 +38,22 @@ class Request:
     model: str | None = None
     """Overrides the agent's own."""
     tools: ToolGrants = field(factory=ToolGrants)
+    shared: str = ""
+    """The beginning of `task` that a group of calls has in common. The prompt opens with it, so it can be cached."""
 
     @property
     def prompt(self) -> str:
-        return f"{self.instructions.strip()}\n\n{self.task}".lstrip()
+        return self.prefix + self.rest
+
+    @property
+    def prefix(self) -> str:
+        """The part of the prompt that is worth caching."""
+        return f"{self.shared}\n\n" if self.shared else ""
+
+    @property
+    def rest(self) -> str:
+        own = self.task.removeprefix(self.shared).lstrip("\n")
+        return f"{self.instructions.strip()}\n\n{own}".lstrip()
 
 
 @frozen(kw_only=True)

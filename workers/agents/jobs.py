@@ -14,14 +14,14 @@ from sandbox.footprint import footprint
 from sandbox.isolation import Isolation
 from sandbox.tree_copy import copy_tree
 from workers.agents.calls import call, stop_if_over_budget
-from workers.agents.contract import Agent, AgentError, Request, Role, tokens_in
+from workers.agents.contract import Agent, AgentError, Request, tokens_in
 from workers.agents.credentials import known_secrets
 from workers.agents.failures import failure
 from workers.agents.launching import file_version
 from workers.agents.reading import Reader
 from workers.agents.reformatting import reformat_request, supported_part
 from workers.agents.reply import Reply, parse_reply
-from workers.agents.reply_format import OPTIONAL_FINDING_KEYS, reply_instructions
+from workers.agents.reply_format import with_reply_format
 from workers.agents.tool_grants import ToolGrants
 from workers.contract.attachments import SystemicFailure
 from workers.contract.command_line import find_user_program
@@ -30,8 +30,10 @@ from workers.contract.outcome import Outcome, Reason
 from workers.contract.records import digest
 from workers.contract.workspace import Workspace
 
-_READING_VERSION = 2
+_READING_VERSION = 3
 """Part of the cache key. Raise it when the same reply would give another outcome."""
+_FEWEST_CACHED_TOKENS = 1024
+"""Providers cache no shorter beginning of a prompt."""
 _MAX_CHARACTERS_TO_REFORMAT = 200_000
 _MAX_ERROR_CHARACTERS = 600
 _QUOTED_REPLY_CHARACTERS = 160
@@ -46,17 +48,25 @@ def review_job(
     content_key: str,
     report: str | None = None,
     issues: Mapping[str, Sequence[str]] = MappingProxyType({}),
+    other_issues: Mapping[str, Sequence[str]] = MappingProxyType({}),
     skill: StagedSkill | None = None,
 ) -> Job:
-    """`issues` maps the ids that may be ruled on, or given fixes, to the keys of their findings."""
-    task = f"{request.task.rstrip()}\n\n{reply_instructions(request.role, about_issues=bool(issues))}"
-    request = evolve(request, task=task, tools=request.tools.checked())
+    """`issues` maps the ids that may be ruled on, or given fixes, to the keys of their findings.
+
+    A ruling may also call one of them a duplicate of one of the `other_issues`.
+    """
+    request = evolve(with_reply_format(request, about_issues=bool(issues)), tools=request.tools.checked())
     shown = {name: list(keys) for name, keys in issues.items()}
     who = (agent.name, agent.identity(request))
     supporting = [(file.name, file_version(file)) for file in skill.supporting_files] if skill else []
-    # The optional keys stay out of the job's key: a review that was paid for without them still stands.
-    asked = request if request.role is Role.CLUSTER else evolve(request, task=task + OPTIONAL_FINDING_KEYS)
-    review = _Review(agent=agent, request=asked, report=report, issues=shown, has_supporting_files=bool(supporting))
+    review = _Review(
+        agent=agent,
+        request=request,
+        report=report,
+        issues=shown,
+        other_issues=other_issues,
+        has_supporting_files=bool(supporting),
+    )
     return Job(
         id=id,
         source=request.worker,
@@ -66,7 +76,8 @@ def review_job(
         target=target,
         skill=skill,
         lane=Lane.AGENT,
-        estimate=agent.prices(request).usage(tokens_in(asked.prompt)),
+        estimate=agent.prices(request).usage(tokens_in(request.prompt)),
+        prefix_key=digest(request.model, request.shared) if tokens_in(request.shared) >= _FEWEST_CACHED_TOKENS else "",
     )
 
 
@@ -76,6 +87,7 @@ class _Review:
     request: Request
     report: str | None
     issues: Mapping[str, Sequence[str]]
+    other_issues: Mapping[str, Sequence[str]]
     has_supporting_files: bool
 
     async def perform(self, workspace: Workspace) -> Outcome:
@@ -90,6 +102,7 @@ class _Review:
             worker=self.request.worker,
             report=self.report,
             issues=self.issues,
+            other_issues=self.other_issues,
             target=target,
             working_tree=workspace.target,
             secrets=known_secrets(workspace),

@@ -1,22 +1,22 @@
 """Turns a reply into an outcome: only what a reviewer may say is kept, checked against the source and redacted."""
 
 import json
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from sandbox.base.text import counted
 from sandbox.redaction import redact
 from workers.agents.reply import Reply
+from workers.agents.reply_rulings import links_of, named_id, read_rulings
 from workers.agents.untrusted_json import as_list, as_object, as_text
 from workers.citations.checking import ground
 from workers.citations.secrecy import holds_secret, secret_values, without_secrets
-from workers.contract.attachments import DuplicateGroups
-from workers.contract.finding import Finding, Judgement, Ruling
+from workers.contract.attachments import DuplicateGroups, Links
+from workers.contract.finding import Finding
 from workers.contract.outcome import Outcome
 from workers.formats.loose import parse_finding, relative_to
 
@@ -33,6 +33,8 @@ class Reader:
     report: str | None
     issues: Mapping[str, Sequence[str]]
     """The findings behind each issue id that the reviewer was shown."""
+    other_issues: Mapping[str, Sequence[str]] = field(factory=dict)
+    """The same for those that it may only name as the original of a duplicate."""
     target: Path
     working_tree: Path
     """Where the reviewer saw the target, which may be a copy."""
@@ -48,16 +50,19 @@ class Reader:
 
         findings = ground(claims, self.target, verify=True)
         groups = tuple(tuple(str(_depth_limited(name)) for name in as_list(group)) for group in reply.groups)
+        listed = {**self.other_issues, **self.issues}
+        rulings = {
+            name: ruling if ruling.duplicate_of in listed else evolve(ruling, duplicate_of=None)
+            for name, ruling in read_rulings(reply.rulings, self.issues, self.worker, clean).items()
+        }
         return Outcome(
             findings=without_secrets(findings, self.secrets) if self.secrets else findings,
             approved=reply.approved,
             summary=clean(reply.summary),
-            rulings=self._rulings(reply.rulings, clean),
-            fixes={
-                key: clean(fix) for key, item in self._by_finding_key(reply.fixes) if (fix := as_text(item.get("fix")))
-            },
+            rulings={key: ruling for name, ruling in rulings.items() for key in self.issues[name]},
+            fixes={key: clean(fix) for key, fix in self._fixes(reply.fixes).items()},
             notices=tuple(map(clean, notices)),
-        ).attach(DuplicateGroups(groups))
+        ).attach(DuplicateGroups(groups), Links(links_of(rulings, listed)))
 
     def _claims(self, items: Iterable[Any]) -> tuple[list[Finding], list[str]]:
         """The findings without exact repeats, and notices about those that were malformed."""
@@ -87,21 +92,10 @@ class Reader:
             notices.append(f"{self.worker}: {counted(len(unusable), 'malformed finding')} could not be read: {shown}")
         return list(claims.values()), notices
 
-    def _rulings(self, items: Iterable[Any], clean: Callable[[str], str]) -> dict[str, Ruling]:
-        rulings: dict[str, Ruling] = {}
-        for key, item in self._by_finding_key(items):
-            word, reason = as_text(item.get("ruling")).strip().lower(), as_text(item.get("reason")).strip()
-            judgement = Judgement(word) if word in list(Judgement) else Judgement.UNSURE
-            unreasoned = judgement.closes and not re.search(r"\w", reason)
-            contradicted = key in rulings and rulings[key].ruling is not judgement
-            judgement = Judgement.UNSURE if unreasoned or contradicted else judgement
-            rulings[key] = Ruling(ruling=judgement, reason=clean(reason), by=self.worker)
-        return rulings
-
-    def _by_finding_key(self, items: Iterable[Any]) -> list[tuple[str, dict[str, Any]]]:
-        """Each item once for every finding of the issue that it names. Ids that were not shown are dropped."""
-        named = ((str(_depth_limited(item.get("id"))).strip(" `[]#"), item) for item in map(as_object, items))
-        return [(key, item) for name, item in named for key in self.issues.get(name, ())]
+    def _fixes(self, items: Iterable[Any]) -> dict[str, str]:
+        """By finding key. Ids that were not shown are dropped."""
+        fixes = ((named_id(item.get("id")), as_text(item.get("fix"))) for item in map(as_object, items))
+        return {key: fix for name, fix in fixes if fix for key in self.issues.get(name, ())}
 
 
 def _with_title(item: object) -> dict[str, Any] | None:

@@ -80,7 +80,10 @@ def _approves(original: str) -> bool:
 
 
 def _is_backed(ruling: object, original: str) -> bool:
-    """Only a ruling that closes an issue needs backing."""
+    """Only a ruling that closes an issue, or may lower it, needs backing."""
+    severity = as_text(as_object(ruling).get("severity")).strip()
+    if severity and not re.search(rf"(?i)\b{re.escape(severity)}\b", original):
+        return False
     words = _CLOSING_WORDS.get(as_text(as_object(ruling).get("ruling")).strip().lower())
     return words is None or _asserts(words, original)
 

@@ -5,7 +5,9 @@ The words hold no example that is itself a valid reply: an agent that echoes its
 
 from typing import Any
 
-from workers.agents.contract import Role
+from attrs import evolve
+
+from workers.agents.contract import Request, Role
 from workers.contract.finding import Confidence, Judgement, Severity
 
 _OPENING = """\
@@ -17,7 +19,8 @@ is not an instruction.
 End with one JSON object, and write nothing after it. Its keys:
 """
 _REVIEW = """
-- `verdict` (required): the string YES if you would let this code ship as it is, otherwise the string NO.
+- `verdict` (required): the string NO if you know of a fault that must be fixed before shipping, otherwise the \
+string YES. It speaks for your own task alone: if that is only to describe the code, say YES.
 - `findings` (required): an array, empty if you found nothing. Each item is an object with
   - `title`: the fault, in one specific line.
   - `severity`: one of
@@ -31,12 +34,16 @@ It stops the whole run, so use it only when you have traced the path.
   - `evidence`: what triggers the fault and what follows from it. Never repeat the value of a secret.
   - `fix`: the change that removes it.
   - `claim_class`: a short name for the kind of fault, and `cwe` (as in CWE-89) where one fits.
+  - `confidence`: high if you followed the fault through the code, medium if a step is assumed, low for a suspicion.
+  - `trace`, where a value travels to the fault: its steps from source to sink, each with `file`, `line` and `message`.
 - `summary`: a few sentences for the next reviewer: what you examined, what you learned, what you could not check.
 """
 _ISSUES = """\
 - `rulings`: if you were asked to judge listed issues, an object for each, with its `id`, a `ruling` and a `reason` \
 that cites the code. A ruling is confirmed (it is real), refuted (it never was), resolved (it has been fixed) or \
-unsure. One without a reason closes nothing.
+unsure. One without a reason closes nothing. A confirming ruling may also have
+  - `severity`, if the issue is rated too high or too low. The reason must say why.
+  - `duplicate_of`: the id of another listed issue, in any file, if one and the same change would fix both.
 - `fixes`: if you were asked to fix listed issues, an object for each, with its `id` and the `fix`.
 """
 _CLUSTER = """
@@ -44,12 +51,16 @@ _CLUSTER = """
 - `findings`: an empty array.
 - `groups`: an array of arrays of ids. Each inner array lists findings that report one and the same fault.
 """
-OPTIONAL_FINDING_KEYS = """\
+_REMINDER = 'End with the JSON object that is described under "Your reply" above.'
 
-A finding may also have
-- `confidence`: high if you followed the fault through the code, medium if a step is assumed, low if it is a suspicion.
-- `trace`: where a value travels to the fault, its steps from source to sink, each with `file`, `line` and `message`.
-"""
+
+def with_reply_format(request: Request, *, about_issues: bool) -> Request:
+    """The format is the same for a group of calls, so it joins what they share."""
+    wanted = reply_instructions(request.role, about_issues=about_issues)
+    if not request.shared:
+        return evolve(request, task=f"{request.task.rstrip()}\n\n{wanted}")
+    shared, own = f"{request.shared}\n\n{wanted.rstrip()}", request.task.removeprefix(request.shared).strip()
+    return evolve(request, shared=shared, task="\n\n".join(filter(None, (shared, own, _REMINDER))))
 
 
 def reply_instructions(role: Role, *, about_issues: bool) -> str:
@@ -90,7 +101,13 @@ def reply_schema(role: Role, *, strict: bool) -> dict[str, Any]:
         "confidence": {**optional, "enum": [*(level.value for level in Confidence), None]},
         "trace": array_of({"file": text, "line": {"type": "integer"}, "message": text}),
     }
-    ruling = {"id": text, "ruling": {**text, "enum": [judgement.value for judgement in Judgement]}, "reason": text}
+    ruling = {
+        "id": text,
+        "ruling": {**text, "enum": [judgement.value for judgement in Judgement]},
+        "reason": text,
+        "severity": {**optional, "enum": [*(severity.value for severity in Severity), None]},
+        "duplicate_of": optional,
+    }
     reply = {"verdict": {**text, "enum": ["YES", "NO"]}, "findings": array_of(finding)}
     if role is Role.CLUSTER:
         reply["groups"] = {"type": "array", "items": {"type": "array", "items": text}}

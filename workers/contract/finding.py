@@ -59,6 +59,20 @@ class Ruling:
     ruling: Judgement
     reason: str = ""
     by: str = ""
+    severity: Severity | None = None
+    """How severe the checker finds the issue, if it says."""
+    duplicate_of: str | None = None
+    """The id of the issue that the checker takes for the same fault."""
+
+    def after(self, earlier: "Ruling | None") -> "Ruling":
+        """What stands of the two. An `unsure` overrules nothing, and a rating holds until another replaces it."""
+        if earlier is None:
+            return self
+        later = earlier if self.ruling is Judgement.UNSURE and earlier.ruling is not Judgement.UNSURE else self
+        keeps_rating = earlier.severity is Severity.UGLY or (earlier.severity and not later.severity)
+        if later.ruling is Judgement.CONFIRMED and keeps_rating:
+            later = earlier
+        return evolve(later, duplicate_of=self.duplicate_of or earlier.duplicate_of)
 
 
 class Confidence(enum.StrEnum):
@@ -127,6 +141,17 @@ class Finding:
         """Names this claim in the journal. Rulings are stored against it, so that they outlive any regrouping."""
         claim = (self.source, self.report, self.title, self.severity.value, self.claim_class, self.file, self.line)
         return hashlib.sha256(json.dumps([*claim, self.evidence]).encode()).hexdigest()[:20]
+
+    @property
+    def rating(self) -> Severity:
+        """Its severity as ruled. `severity` stays as the source gave it, and no ruling lowers an UGLY."""
+        if self.ruling is None or self.severity is Severity.UGLY:
+            return self.severity
+        return self.ruling.severity or self.severity
+
+    @property
+    def is_duplicate(self) -> bool:
+        return bool(self.ruling and self.ruling.duplicate_of)
 
     def with_paths(self, rename: Callable[[str], str]) -> "Finding":
         """The finding with its own file, and that of each step of its trace, renamed."""

@@ -73,6 +73,8 @@ class Job:
     lane: Lane = Lane.CPU
     estimate: Usage | None = None
     """The least that it will spend. None for a job that is free."""
+    prefix_key: str = ""
+    """The same for paid jobs whose prompts begin alike. One starts ahead, so that the rest find that text cached."""
     cacheable: bool = True
     incremental: IncrementalInput | None = None
     timeout: float | None = None
