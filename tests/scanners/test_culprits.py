@@ -89,8 +89,8 @@ async def test_a_slow_file_and_a_hungry_one_are_named_and_tried_again_in_the_nex
 async def test_a_huge_python_file_is_named_and_not_parsed_even_when_it_is_the_only_one(bench):
     report = await bench.audit({"data.py": "ROWS = [\n" + "(1, 2, 3),\n" * 200_000 + "]\n"}, only="21")
     assert phase(report, 21).status == "completed"
-    assert omissions(report, "python-summaries") == {"data.py": "too_large"}
+    assert omissions(report, "flow-summaries") == {"data.py": "too_large"}
 
     report = await bench.audit({"web.py": "import flask, os\nos.system(flask.request.args['c'])\n"}, only="21")
-    assert omissions(report, "python-summaries") == {"data.py": "too_large"}
+    assert omissions(report, "flow-summaries") == {"data.py": "too_large"}
     assert [each.file for each in findings(report, "flows")] == ["web.py"]

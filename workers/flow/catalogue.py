@@ -1,86 +1,96 @@
-"""The rules, and what is known about frameworks and libraries, as read from `rules/python`."""
+"""The rules, and the models of one language, indexed for the walker and the linker."""
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from workers.flow.names import NameTable, last_part
-from workers.flow.summary import FORMATTED
+from workers.flow.models import (
+    Alias,
+    Callback,
+    Combination,
+    Context,
+    Entry,
+    Example,
+    Guard,
+    Rule,
+    Sanitiser,
+    Sink,
+    Source,
+    Step,
+)
+from workers.flow.names import NameTable
+from workers.flow.summary import DOUBTED, FORMATTED, RESTORED, SELECTED
 
-_DIRECTORY = Path(__file__).parents[1] / "rules" / "python"
-
+_RULES = Path(__file__).parents[1] / "rules"
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]")
 _TERM = re.compile(r"<<(\w+)>>")
-
-
-class Site(NamedTuple):
-    """A shape of code that a rule, a sanitiser or a guard looks for. `docs/checks.md` describes the keys."""
-
-    number: int = -1
-    rule: str = ""
-    call: Sequence[str] = ()
-    binding: str = ""
-    forms: Sequence[str] = ()
-    route: bool = False
-    argument: str = ""
-    when: Mapping[str, str] = {}
-    unless: Mapping[str, str] = {}
-    has: Sequence[str] = ()
-    lacks: Sequence[str] = ()
-    project_has: Sequence[str] = ()
-    project_lacks: Sequence[str] = ()
-    external: bool = False
-    sources: Sequence[str] = ()
-    severity: str = ""
-    untraced: str = ""
-    in_packages: str = ""
-    hazard: str = ""
-    hazards: Sequence[str] = ()
-    report_at: str = ""
-    merge_within: int = 0
-    once_per_file: bool = False
-    nearby: bool = False
-    most_calls: int = 0
-    outcome: bool = True
-
-
-_INHERITED = (
-    *("sources", "hazard", "nearby", "most_calls"),
-    *("severity", "in_packages", "report_at", "merge_within", "once_per_file"),
-)
+_INHERITED = [key for key in Rule._fields if key in Sink._fields and key != "id"]
 
 
 class Catalogue:
-    def __init__(self) -> None:
-        self.rules: list[dict[str, Any]] = []
-        self.knowledge: dict[str, Any] = {}
-        for path in sorted(_DIRECTORY.rglob("*.toml")):
-            content = tomllib.loads(path.read_text(encoding="utf-8"))
-            self.rules += content.pop("rule", ())
-            self.knowledge |= content
-        self.sites: list[Site] = []
-        for rule in self.rules:
-            inherited = {key: rule[key] for key in _INHERITED if key in rule}
-            for site in rule["site"]:
-                self.sites.append(Site(len(self.sites), rule["id"], **inherited | site))
-        self._bits = {hazard: FORMATTED << place for place, hazard in enumerate(self.knowledge["hazards"]["all"], 1)}
-        groups = self.knowledge["hazards"].items()
-        self._bits |= {"": 0} | {group: self.marks(members) for group, members in groups}
+    def __init__(self, documents: Iterable[Mapping[str, Any]]) -> None:
+        """Lists of several documents are joined, and a later document's term replaces an earlier one's."""
+        self.lists: dict[str, list[Any]] = defaultdict(list)
+        self.tables: dict[str, dict[str, Any]] = defaultdict(dict)
+        for document in documents:
+            self._add(document)
+        self.rules = {entry["id"]: Rule(**entry) for entry in self.lists["rule"]}
+        self.sinks = [self._sink(entry) for entry in self.lists["sink"]]
+        self._bits = self._number_hazards()
         self._patterns: dict[str, re.Pattern[str]] = {}
-        self._bindings: dict[str, list[Site]] = {}
+        self._bindings: dict[str, list[int]] = {}
         self._word_traits: dict[str, Sequence[str]] = {}
         self._key_labels: dict[str, list[str]] = {}
         self.numeric = self.marks(["text"])
         """The marks of a value that can only be a number."""
+        self.part = self.marks(["whole"])
+        """The marks of a part of a value, or of what a library makes of it."""
+        self.names_receivers = any("receiver" in entry for entry in self.lists["entry"])
+        self.plain_methods = frozenset(self.lists["plain_methods"])
+        """The methods of the language's own texts and containers."""
+
+    def _add(self, document: Mapping[str, Any]) -> None:
+        for key, value in document.items():
+            if isinstance(value, list):
+                self.lists[key] += value
+            elif isinstance(value, dict):
+                table = self.tables[key]
+                for name, entry in value.items():
+                    table[name] = [*table.get(name, ()), *entry] if isinstance(entry, list) else entry
+
+    def _sink(self, entry: Mapping[str, Any]) -> Sink:
+        rule = self.rules[entry["rule"]]
+        return Sink(**{key: getattr(rule, key) for key in _INHERITED} | dict(entry))
+
+    def _number_hazards(self) -> dict[str, int]:
+        """A hazard that no group lists, such as that of a user's rule, is one of text."""
+        groups = dict(self.tables["hazards"])
+        listed = {hazard for members in groups.values() for hazard in members}
+        new = sorted({sink.hazard for sink in self.sinks} - listed - {""})
+        groups |= {group: [*groups[group], *new] for group in ("all", "text")}
+        bits = {hazard: DOUBTED << place for place, hazard in enumerate([*sorted(listed), *new], 1)}
+        bits |= {group: sum(bits[hazard] for hazard in set(members)) for group, members in groups.items()}
+        return bits | {"": 0, "formatted": FORMATTED, "selected": SELECTED, "doubt": DOUBTED}
 
     def marks(self, hazards: Iterable[str]) -> int:
         """The bits of hazards, each named alone or by its group."""
         marks = 0
         for hazard in hazards:
             marks |= self._bits[hazard]
+        return marks
+
+    def effect(self, sanitiser: Sanitiser) -> int:
+        return self.marks(sanitiser.hazards) | self.marks(sanitiser.restores) << RESTORED
+
+    def completed(self, marks: int) -> int:
+        """With the hazards that its partial checks clear together."""
+        for parts, cleared in self._combinations:
+            if marks & parts == parts:
+                marks |= cleared
         return marks
 
     def pattern(self, source: str) -> re.Pattern[str]:
@@ -94,76 +104,133 @@ class Catalogue:
         return self.pattern(f"<<{term}>>").search(text) is not None
 
     def _spelled_out(self, source: str) -> str:
-        return _TERM.sub(lambda term: f"(?:{self._spelled_out(self.knowledge['vocabulary'][term[1]])})", source)
+        return _TERM.sub(lambda term: f"(?:{self._spelled_out(self.tables['vocabulary'][term[1]])})", source)
+
+    def canonical(self, name: str) -> str:
+        aliases = self.aliases.find(name)
+        return aliases[0].means if aliases else name
 
     def knows(self, name: str) -> bool:
         """Whether this very name means something, beyond what its last part would mean in any module."""
-        tables = (self.call_sites, self.roles, self.sources)
-        return any(len(table.find(name)) > len(table.find("?." + last_part(name))) for table in tables)
+        tables = (self.call_sinks, self.sources, self.aliases, self.steps, self.sanitisers, self.guards, self.callbacks)
+        return any(table.knows(name) for table in (*tables, self.roles, self.decorated, self._entry_names))
 
     def contagious_traits_of(self, word: str) -> Sequence[str]:
         if word not in self._word_traits:
-            plain, contagious = word.lower(), self.knowledge["contagious_traits"]
-            traits = self.traits if self._any_contagious_trait.search(plain) else ()
-            self._word_traits[word] = [name for name, pattern in traits if name in contagious and pattern.search(plain)]
+            plain = word.lower()
+            traits = self._contagious if self._any_contagious.search(plain) else ()
+            self._word_traits[word] = [name for name, pattern in traits if pattern.search(plain)]
         return self._word_traits[word]
 
     def labels_of_key(self, key: str) -> list[str]:
         if key not in self._key_labels:
-            labels = self.knowledge["key_labels"].items()
-            self._key_labels[key] = [label for label, source in labels if self.pattern(source).search(key)]
+            labels, plain = self.tables["key_labels"].items(), _snake_case(key)
+            self._key_labels[key] = [label for label, source in labels if self.pattern(source).search(plain)]
         return self._key_labels[key]
 
-    def binding_sites(self, name: str) -> list[Site]:
-        """The sites whose `binding` fits the name, once that is spelled in snake case."""
+    def binding_sinks(self, name: str) -> list[int]:
+        """The sinks whose `binding` fits the name, once that is spelled in snake case."""
         if name not in self._bindings:
-            plain = _WORD_BREAK.sub("_", name).lower()
-            sites = self.sites if self._any_binding.search(plain) else ()
-            self._bindings[name] = [site for site in sites if site.binding and self.pattern(site.binding).search(plain)]
+            plain = _snake_case(name)
+            sinks = enumerate(self.sinks) if self._any_binding.search(plain) else ()
+            self._bindings[name] = [n for n, sink in sinks if sink.binding and self.pattern(sink.binding).search(plain)]
         return self._bindings[name]
 
     @cached_property
     def _any_binding(self) -> re.Pattern[str]:
-        return re.compile(self._spelled_out("|".join({site.binding for site in self.sites if site.binding})))
+        return re.compile(self._spelled_out("|".join({sink.binding for sink in self.sinks if sink.binding})))
 
     @cached_property
-    def _any_contagious_trait(self) -> re.Pattern[str]:
-        return re.compile("|".join(self.knowledge["traits"][trait] for trait in self.knowledge["contagious_traits"]))
+    def _contagious(self) -> list[tuple[str, re.Pattern[str]]]:
+        return [(trait, pattern) for trait, pattern in self.traits if trait in self.lists["contagious_traits"]]
 
     @cached_property
-    def call_sites(self) -> NameTable[Site]:
-        return NameTable((site.call, site) for site in self.sites)
+    def _any_contagious(self) -> re.Pattern[str]:
+        return re.compile("|".join(pattern.pattern for _, pattern in self._contagious))
 
     @cached_property
-    def sanitisers(self) -> NameTable[Site]:
-        return NameTable((entry["call"], Site(**entry)) for entry in self.knowledge["sanitiser"])
+    def _combinations(self) -> list[tuple[int, int]]:
+        combinations = (Combination(**entry) for entry in self.lists["combination"])
+        return [(self.marks(one.of), self.marks(one.hazards)) for one in combinations]
 
     @cached_property
-    def guards(self) -> NameTable[Site]:
-        return NameTable((entry["call"], Site(**entry)) for entry in self.knowledge["guard"])
+    def call_sinks(self) -> NameTable[int]:
+        return NameTable((sink.call, number) for number, sink in enumerate(self.sinks))
 
     @cached_property
-    def sources(self) -> NameTable[str]:
-        """Gives the labels of the data that a name holds; the name of a call's result ends in `()`."""
-        return NameTable((names, label) for label, names in self.knowledge["sources"].items())
+    def sources(self) -> NameTable[Source]:
+        return NameTable((entry.get("name", ()), Source(**entry)) for entry in self.lists["source"])
+
+    @cached_property
+    def decorated(self) -> NameTable[Source]:
+        return NameTable((entry.get("decorator", ()), Source(**entry)) for entry in self.lists["source"])
+
+    @cached_property
+    def sanitisers(self) -> NameTable[Sanitiser]:
+        return NameTable((entry["call"], Sanitiser(**entry)) for entry in self.lists["sanitiser"])
+
+    @cached_property
+    def guards(self) -> NameTable[Guard]:
+        return NameTable((entry["call"], Guard(**entry)) for entry in self.lists["guard"])
+
+    @cached_property
+    def steps(self) -> NameTable[Step]:
+        return NameTable((entry["call"], Step(**entry)) for entry in self.lists["step"])
+
+    @cached_property
+    def aliases(self) -> NameTable[Alias]:
+        return NameTable((entry["name"], Alias(**entry)) for entry in self.lists["alias"])
+
+    @cached_property
+    def callbacks(self) -> NameTable[Callback]:
+        return NameTable((entry["call"], Callback(**entry)) for entry in self.lists["callback"])
 
     @cached_property
     def roles(self) -> NameTable[str]:
-        return NameTable((names, role) for role, names in self.knowledge["roles"].items())
+        return NameTable((names, role) for role, names in self.tables["roles"].items())
+
+    @cached_property
+    def entries(self) -> list[tuple[Entry, NameTable[bool], NameTable[bool]]]:
+        """Each with the tables of its decorators and its bases."""
+        entries = (Entry(**entry) for entry in self.lists["entry"])
+        return [(one, NameTable([(one.decorator, True)]), NameTable([(one.base, True)])) for one in entries]
+
+    @cached_property
+    def _entry_names(self) -> NameTable[bool]:
+        return NameTable(([*entry.decorator, *entry.base], True) for entry, _, _ in self.entries)
 
     @cached_property
     def traits(self) -> list[tuple[str, re.Pattern[str]]]:
         """Matched against lower-case words, which is several times faster than ignoring case."""
-        return [
-            (trait, re.compile(self._spelled_out(source), re.MULTILINE))
-            for trait, source in self.knowledge["traits"].items()
-        ]
+        traits = self.tables["traits"].items()
+        return [(trait, re.compile(self._spelled_out(source), re.MULTILINE)) for trait, source in traits]
 
     @cached_property
-    def safe_prefixes(self) -> list[tuple[re.Pattern[str], int]]:
-        return [(self.pattern(entry["text"]), self.marks(entry["hazards"])) for entry in self.knowledge["safe_prefix"]]
+    def contexts(self) -> list[tuple[re.Pattern[str], int]]:
+        contexts = (Context(**entry) for entry in self.lists["context"])
+        return [(self.pattern(context.before), self.marks(context.hazards)) for context in contexts]
+
+    @cached_property
+    def selection(self) -> int:
+        """The marks that a key's origins have in the value that it chose, or 0 if no sink asks for such a value."""
+        asked = self.marks(sink.hazard for sink in self.sinks if "selected" in sink.needs)
+        return asked and SELECTED | self.marks(["all"]) & ~asked
+
+    @property
+    def examples(self) -> list[Example]:
+        return [Example(**entry) for entry in self.lists["example"]]
+
+
+def _snake_case(name: str) -> str:
+    return _WORD_BREAK.sub("_", name).lower()
+
+
+def _bundled(language: str) -> Iterator[Mapping[str, Any]]:
+    for folder in ("weaknesses", "models/common", f"models/{language}"):
+        for path in sorted((_RULES / folder).glob("*.toml")):
+            yield tomllib.loads(path.read_text(encoding="utf-8"))
 
 
 @cache
-def load_catalogue() -> Catalogue:
-    return Catalogue()
+def load_catalogue(language: str) -> Catalogue:
+    return Catalogue(_bundled(language))

@@ -12,12 +12,16 @@ class Step(NamedTuple):
 
 class Hit(NamedTuple):
     rule: str
+    """The id of its findings, such as `py-sql-injection`."""
+    weakness: str
+    """The id of its rule."""
     severity: str
     file: str
     line: int
     end_line: int
     steps: Sequence[Step]
     """The path of a traced value, from its source to the sink."""
+    confidence: str = ""
     untraced: bool = False
     """The call is dangerous, but no source was found for what it is given."""
     also_at: Sequence[int] = ()

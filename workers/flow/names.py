@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 _CHOICE = re.compile(r"\{([^{}]*)\}")
+_END_OF_PART = re.compile(r"[.(!]|$")
 
 
 class NameTable(Generic[T]):
@@ -21,9 +22,13 @@ class NameTable(Generic[T]):
         self._open: list[tuple[str, T]] = []
         self._candidates: dict[str, list[tuple[str, T]]] = {}
         self._found: dict[str, Sequence[T]] = {}
-        for patterns, entry in entries:
+        self._patterns: list[str] = []
+        self._places: dict[int, int] = {}
+        for place, (patterns, entry) in enumerate(entries):
+            self._places[id(entry)] = place
             for pattern in chain.from_iterable(map(_expand, patterns)):
                 self._bucket(pattern).append((pattern, entry))
+                self._patterns.append(pattern)
         endings = {re.escape(last_part(pattern)).replace(r"\*", ".*") for pattern, _ in self._open}
         self._open_ending = re.compile("|".join(endings))
 
@@ -33,7 +38,20 @@ class NameTable(Generic[T]):
             return self._by_ending.setdefault(ending, [])
         return self._open if "*" in beginning else self._by_beginning.setdefault(beginning, [])
 
+    def knows(self, name: str) -> bool:
+        """Whether a pattern is about this name or its members, and not about every name with that last part."""
+        return name in self._prefixes or len(self.find(name)) > len(self.find("?." + last_part(name)))
+
+    @cached_property
+    def _prefixes(self) -> set[str]:
+        return {pattern[: end.start()] for pattern in self._patterns for end in _END_OF_PART.finditer(pattern)}
+
+    def ending_in(self, ending: str) -> Sequence[T]:
+        """The entries that a name with this last part may fit, if its beginning turns out to be the right one."""
+        return list({id(entry): entry for _, entry in self._by_ending.get(ending, ())}.values())
+
     def find(self, name: str) -> Sequence[T]:
+        """The entries that fit, in the order in which they were given."""
         found = self._found.get(name)
         if found is None:
             found = self._found[name] = self._search(name)
@@ -50,11 +68,22 @@ class NameTable(Generic[T]):
             candidates = candidates + others
         if not candidates:
             return ()
-        return list({id(entry): entry for pattern, entry in candidates if fits(pattern, name)}.values())
+        fitting = {self._places[id(entry)]: entry for pattern, entry in candidates if fits(pattern, name)}
+        return [fitting[place] for place in sorted(fitting)]
 
 
 def last_part(name: str) -> str:
     return name.rpartition(".")[2]
+
+
+def as_written(name: str) -> str:
+    """The end of a resolved name, as a reader knows it."""
+    name = name.rpartition("/")[2].replace(".[", "[").replace("().", ".")
+    return ".".join((name if name.startswith("$_") else name.replace("$", "")).lstrip("~%?.").split(".")[-3:])
+
+
+def fits_any(patterns: Iterable[str], name: str) -> bool:
+    return any(fits(pattern, name) for choices in patterns for pattern in _expand(choices))
 
 
 def fits(pattern: str, name: str) -> bool:

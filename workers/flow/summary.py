@@ -1,25 +1,48 @@
 """What is kept of one file. Each record is a tuple, which makes it a plain JSON array.
 
-A *reference* says what an expression is in a form that can be resolved once every file is known: `~.Shop().cart` is
-the attribute `cart` of an instance of this module's `Shop`, `@.app.db` is a module named from the target's root,
-`~.find.$name` is a parameter, `~.Shop.^` is `super()` in `Shop`, `?.name` is an attribute of something unknown, and
-anything else begins with an absolute import.
+A *reference* says what an expression is, in a form that can be resolved once every file is known: `~.Shop().cart` is
+the attribute `cart` of an instance of this module's `Shop`, `%.app.db` is a module named from the project's root,
+`~.find.$name` is a parameter, `~.Shop.^` is the base of `Shop`, `?.name` is an attribute of something unknown, and
+anything else begins with an import or with a name that a model gave.
 
-The *marks* of a value are the bits of an integer: `FORMATTED`, and one for each hazard that it has been cleared of.
+The *marks* of a value are the bits of an integer: the three below, one for each hazard that it has been cleared of, and
+from `RESTORED` on one for each hazard that came back, as when escaped text is decoded.
 """
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-FORMAT = 2
+FORMAT = 3
 
 THIS_MODULE = "~"
-ROOT = "@"
+ROOT = "%"
 
 SOURCE, PARAMETER, RESULT, FIELD = range(4)
 
 FORMATTED = 1
-"""The mark of a value that was put into a longer text."""
+"""It was put into a longer text."""
+SELECTED = 2
+"""It chose this value, as a key does."""
+DOUBTED = 4
+"""It passed something that is named like a check, but whose effect is not known."""
+RESTORED = 128
+EVENTS = FORMATTED | SELECTED | -1 << RESTORED
+"""The marks that hold if they hold on any path. The others must hold on every path."""
+
+ANY_KEY = "*"
+"""The key of a value that was computed from its origin, and so no longer has that one's entries."""
+
+FALSE, TRUE, RETURNED, VALUE = range(4)
+
+Check = tuple[str, str, int]
+"""What only another file can tell: a callee, the argument that the value was, and how the call came out.
+
+With the outcome `VALUE`, the value was read from that member, whose declared type may admit no text.
+"""
+
+
+def combined(earlier: int, later: int) -> int:
+    return earlier & ~(later >> RESTORED) | later
 
 
 class Origin(NamedTuple):
@@ -29,42 +52,89 @@ class Origin(NamedTuple):
     subject: Any
     """A source's label, a parameter's function (by index), a result's call (by index) or a field's owner."""
     name: str
+    """Of a result, the argument that the callee wrote to, if it is not what the callee returned."""
     line: int
     key: str = ""
     """The entry that was taken from it, so that checking one entry does not vouch for the others."""
     marks: int = 0
-    via: Sequence[tuple[int, str]] = ()
+    checks: tuple[Check, ...] = ()
+    via: tuple[tuple[int, str], ...] = ()
     """The assignments that it passed through, as line and variable."""
+    path: str = ""
+    """How the value was computed from that entry. It tells parts apart within one function, and is not stored."""
 
-    # These three run for nearly every expression, and `_replace` takes several times as long.
-    def marked(self, marks: int) -> "Origin":
-        return Origin(self.kind, self.subject, self.name, self.line, self.key, self.marks | marks, self.via)
+    # These run for nearly every expression, and `_replace` takes several times as long.
+    def marked(self, more: int, added: tuple[Check, ...] = ()) -> "Origin":
+        kind, subject, name, line, key, marks, checks, via, path = self
+        if more >> RESTORED:
+            marks, checks = marks & ~(more >> RESTORED), ()
+        if added:
+            checks = tuple(dict.fromkeys(checks + added))[-_MOST_CHECKS:]
+        return _new(Origin, (kind, subject, name, line, key, marks | more, checks, via, path))
 
-    def at_key(self, key: str) -> "Origin":
-        return Origin(self.kind, self.subject, self.name, self.line, key, self.marks, self.via)
+    def at_key(self, entry: str, more: int = 0) -> "Origin":
+        kind, subject, name, line, key, marks, checks, via, path = self
+        if key:
+            path = f"{path}.{entry};"[:_LONGEST_PATH]
+        return _new(Origin, (kind, subject, name, line, key or entry, marks | more, checks, via, path))
+
+    def computed(self, how: str, more: int = 0) -> "Origin":
+        kind, subject, name, line, key, marks, checks, via, path = self
+        path = f"{path}{how};"[:_LONGEST_PATH]
+        return _new(Origin, (kind, subject, name, line, key or ANY_KEY, marks | more, checks, via, path))
 
     def through(self, assignment: tuple[int, str]) -> "Origin":
-        return Origin(self.kind, self.subject, self.name, self.line, self.key, self.marks, (*self.via, assignment))
+        kind, subject, name, line, key, marks, checks, via, path = self
+        return _new(Origin, (kind, subject, name, line, key, marks, checks, (*via, assignment), path))
+
+
+_new = tuple.__new__
+_MOST_CHECKS = 6
+_LONGEST_PATH = 200
 
 
 class Passed(NamedTuple):
     """A value that leaves an expression: an argument, a stored value or a returned one."""
 
     reference: str
-    origins: Sequence[Origin]
+    origins: Sequence[Any]
+    """Those of any entry that is not listed."""
+    entries: Mapping[str, Sequence[Any]] = {}
+    """The origins of each known entry."""
+
+
+def origins_at(passed: Sequence[Any], key: str) -> tuple[Sequence[Any], str]:
+    """The origins of one entry of a `Passed`, or with no key of all of it; and the key that is still to be taken."""
+    _, origins, entries = passed
+    if not entries:
+        return origins, key
+    if key in entries:
+        return entries[key], ""
+    if key and key != ANY_KEY:
+        return origins, key
+    return [*origins, *(origin for some in entries.values() for origin in some)], ANY_KEY
+
+
+Case = tuple[int, tuple[Check, ...]]
+"""The marks and checks that one way through the code gives a value."""
 
 
 class Function(NamedTuple):
     name: str
     line: int
     parameters: Sequence[str]
-    """Without `self`. `*` stands before keyword-only ones, in the form `*args`; `**kwargs` is last."""
+    """Without the receiver. `*` or `*rest` ends the positional ones; `**keywords` is last."""
     required: int
     """How many of the parameters have no default."""
     traits: Sequence[str]
     route: str
-    returns: Sequence[tuple[str, Passed]]
-    """Each with its position or key, if it is one entry of what is returned."""
+    returns: Sequence[Passed]
+    proves: Sequence[tuple[int, str, str, Sequence[Case]]]
+    """For an outcome, a parameter and a key of it, what has then been proved of that."""
+    writes: Mapping[str, Sequence[Any]]
+    """The origins of what it puts into each parameter."""
+    around: int
+    """The function in which this one is a callback, and whose traits it therefore has."""
 
 
 class Call(NamedTuple):
@@ -73,8 +143,12 @@ class Call(NamedTuple):
     caller: int
     arguments: Mapping[str, Passed]
     """By position or keyword; `*` holds what was unpacked."""
-    transparent: bool
-    """Whether its result carries its arguments, should the callee lie outside the project."""
+    arity: int
+    """How many arguments there are, which tells overloads apart; -1 if that is not known."""
+    carried: Sequence[str]
+    """The arguments that its result carries, should the callee lie outside the project."""
+    marks: int
+    """What the callee's name says that it clears, in that case."""
 
 
 class Store(NamedTuple):
@@ -86,54 +160,54 @@ class Store(NamedTuple):
     value: Passed
 
 
-class Sighting(NamedTuple):
-    """A place that fits one of a rule's sites."""
+class Occurrence(NamedTuple):
+    """A place that fits a sink."""
 
-    site: int
+    sink: int
     line: int
     end_line: int
     function: int
     what: str
     """The callee or the bound name, as the finding shows it."""
-    origins: Sequence[Origin]
-    callee: str
-    """The callee's reference, if the site is `external`."""
+    origins: Sequence[Any]
+    callee: str = ""
+    is_named: bool = True
+    """Whether the callee's name fits. If not, only its last part does, and the reference must resolve to the rest."""
+    classes: Mapping[str, str] = {}
+    """The reference of each argument whose class the sink asks about."""
 
 
 class Registration(NamedTuple):
-    """A view that is made a route by a call, such as Django's `path`."""
+    """A function that is made a route by a call, such as Django's `path`."""
 
     view: str
     pattern: str
-    is_guarded: bool
-    """Whether it is wrapped in a guard there."""
+    traits: Sequence[str]
+    """The HTTP method, and whether a guard stands before it there."""
+
+
+class Class(NamedTuple):
+    bases: Sequence[str]
+    requires: Sequence[str] = ()
 
 
 class Summary(NamedTuple):
     path: str
-    imports: Sequence[str]
-    """The top-level packages that it imports."""
-    star_imports: Sequence[str]
-    classes: Mapping[str, Sequence[str]]
-    """The bases of each."""
-    functions: Sequence[Function]
+    language: str
+    module: str = ""
+    """Nothing for a manifest."""
+    imports: Sequence[str] = ()
+    star_imports: Sequence[str] = ()
+    exports: Sequence[str] | None = None
+    classes: Mapping[str, Class] = {}
+    functions: Sequence[Function] = ()
     """The first is the module's own body."""
-    calls: Sequence[Call]
-    stores: Sequence[Store]
-    registrations: Sequence[Registration]
-    sightings: Sequence[Sighting]
-    models: Mapping[str, str]
-    """The declared class of a parameter that the client sets, by `place_of` its origin."""
-    scalars: Sequence[str]
-    """The enumerations, and the fields that are declared to hold a number or the like."""
-
-
-def place_of(origin: Origin) -> str:
-    return f"{origin.line} {origin.name}"
-
-
-def module_of(path: str) -> str:
-    # `app.wsgi`, `app.ipynb` and `app` cannot be imported, and must not pass for `app.py`.
-    stem = path.rpartition(".")[0] if path.lower().endswith((".py", ".pyw")) else f"{path}.script"
-    parts = [part.replace(".", "_") for part in stem.split("/")]
-    return ".".join([ROOT, *(parts[:-1] if parts[-1] == "__init__" else parts)])
+    calls: Sequence[Call] = ()
+    stores: Sequence[Store] = ()
+    registrations: Sequence[Registration] = ()
+    occurrences: Sequence[Occurrence] = ()
+    scalars: Sequence[str] = ()
+    """The enumerations, and the fields and functions that are declared to give a number or the like."""
+    skipped: Sequence[int] = ()
+    manifest: Any = None
+    """What the language's layout needs of a manifest."""

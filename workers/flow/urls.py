@@ -5,9 +5,9 @@ import re
 _NUMERIC = r"(?:\\d|\[0-9\])(?:[+*]|\{[\d,]+\})"
 _PARAMETER = re.compile(
     rf"\(\?P<(?P<group>\w+)>(?P<digits>{_NUMERIC}\))?"
-    r"|[<{](?P<first>\w+)(?:\([^()]*\))?(?::(?P<second>[^>}]*))?[>}]"
+    r"|[<{](?P<first>\w+)(?:\([^()]*\))?(?::(?P<second>[^>}]*))?\??[>}]"
 )
-_CONVERTERS = frozenset({"int", "float", "uuid", "slug", "any", r"\d+"})
+_CONVERTERS = frozenset({"int", "float", "uuid", "guid", "long", "slug", "any", r"\d+"})
 
 
 def url_parameters(pattern: str) -> dict[str, bool]:

@@ -1,4 +1,4 @@
-"""Our own Python analysis: each shard of files is summarised, and cached, on its own; one job then links them all."""
+"""The flow engine: each shard of files is summarised, and cached, on its own; one job then links them all."""
 
 import hashlib
 import json
@@ -15,6 +15,7 @@ from workers.contract.released import WHY_LOWERED
 from workers.contract.rule import Rule
 from workers.contract.target import Target, TargetFile
 from workers.flow.hit import Hit
+from workers.flow.languages import front_ends_for
 from workers.flow.summary import FORMAT
 from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, ScanError, Scanner
 
@@ -29,8 +30,8 @@ class _Linked:
     """A hash of the summaries that the hits were made from."""
 
 
-class PythonSummaries(Scanner):
-    name = "python-summaries"
+class FlowSummaries(Scanner):
+    name = "flow-summaries"
     phase = 21
     # Each job learns anew which names matter, which costs as much as reading fifty files.
     shard_files = 800
@@ -39,10 +40,14 @@ class PythonSummaries(Scanner):
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return target.written_in("python")
+        return _readable(target)
 
     async def scan(self, scan: Scan) -> Outcome:
-        files = [(file.path, path) for file, path in zip(scan.files, scan.paths, strict=True)]
+        files = [
+            (front_end, file.path, path)
+            for file, path in zip(scan.files, scan.paths, strict=True)
+            for front_end in front_ends_for(file.path, file.language)
+        ]
         lines = await _run_pass(scan, "summarise", files)
         # Each line is a file's summary, as a JSON array, or an omission, as an object.
         summaries = [*_earlier_summaries(scan), *(line for line in lines if line.startswith(b"["))]
@@ -50,16 +55,16 @@ class PythonSummaries(Scanner):
         return Outcome(omitted=tuple(converter.loads(line, Omission) for line in lines if line.startswith(b"{")))
 
 
-class PythonFlows(Scanner):
+class Flows(Scanner):
     name = "flows"
     phase = 21
     shard_files = None
-    after = PythonSummaries.name
+    after = FlowSummaries.name
     examines = False
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return target.written_in("python")
+        return _readable(target)
 
     def identity(self, target: Target) -> object:
         return target.is_package
@@ -74,6 +79,13 @@ class PythonFlows(Scanner):
             lines = await _run_pass(scan, "link", request, readable=scan.inputs)
         scan.workspace.keep(_HITS, b"\n".join(lines))
         return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines)).attach(_Linked(linked=linked))
+
+
+def _readable(target: Target) -> list[TargetFile]:
+    """A manifest says nothing unless there is code of its language."""
+    front_ends = {file: front_ends_for(file.path, file.language) for file in target.files}
+    used = {name for file, names in front_ends.items() if file.language for name in names}
+    return [file for file, names in front_ends.items() if not used.isdisjoint(names)]
 
 
 def _hash_of(files: Iterable[Path]) -> str:
@@ -111,5 +123,4 @@ def _finding(hit: Hit, rule: Rule) -> Finding:
         hit.file, hit.line, end_line=hit.end_line, evidence="\n".join(evidence), severity=Severity(hit.severity)
     )
     trace = tuple(TraceStep(file=file, line=line, message=what) for file, line, what in hit.steps)
-    confidence = Confidence.LOW if hit.untraced else Confidence.HIGH if trace else None
-    return evolve(finding, trace=trace, confidence=confidence)
+    return evolve(finding, trace=trace, confidence=Confidence(hit.confidence) if hit.confidence else None)

@@ -5,7 +5,7 @@ from workers.scanners.astgrep import AstGrep
 from workers.scanners.bandit import Bandit
 from workers.scanners.checkov import Checkov
 from workers.scanners.contract import Scanner
-from workers.scanners.flows import PythonFlows, PythonSummaries
+from workers.scanners.flows import Flows, FlowSummaries
 from workers.scanners.gitleaks import Gitleaks
 from workers.scanners.grype import Grype
 from workers.scanners.kingfisher import Kingfisher
@@ -20,8 +20,8 @@ from workers.scanners.trivy import Trivy
 from workers.scanners.zizmor import Zizmor
 
 SCANNERS: tuple[Scanner, ...] = (
-    PythonSummaries(),
-    PythonFlows(),
+    FlowSummaries(),
+    Flows(),
     Ruff(),
     AstGrep(),
     TextRules(),

@@ -1,0 +1,39 @@
+"""The front ends, and the files that each reads. One is imported only when a file needs it: grammars load slowly."""
+
+import importlib
+import re
+from typing import NamedTuple
+
+from workers.flow.languages.language import Language
+
+
+class FrontEnd(NamedTuple):
+    languages: str
+    """Of `workers.contract.languages`, with spaces between them."""
+    manifests: str = "$^"
+    """A regular expression for the paths of the files that tell its layout."""
+    pages: str = "$^"
+    """The same for files that it lowers although they have no language, such as templates."""
+
+
+FRONT_ENDS = {
+    "python": FrontEnd("python", r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$"),
+}
+
+
+def front_ends_for(path: str, language: str | None) -> list[str]:
+    """A manifest or a template may serve more than one."""
+    return [
+        name
+        for name, (languages, manifests, pages) in FRONT_ENDS.items()
+        if (language in languages.split() if language else re.search(f"{manifests}|{pages}", path))
+    ]
+
+
+def is_manifest(front_end: str, path: str) -> bool:
+    return re.search(FRONT_ENDS[front_end].manifests, path) is not None
+
+
+def load_language(front_end: str) -> Language:
+    language: Language = importlib.import_module(f"{__name__}.{front_end}").LANGUAGE
+    return language

@@ -1,0 +1,130 @@
+"""What the front ends that parse with tree-sitter share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar
+
+import tree_sitter
+from tree_sitter import Node as Syntax
+
+from workers.flow import ir
+
+_SUBJECT = "<subject>"
+
+
+class Lowering:
+    """A subclass has a method `on_KIND(node)` for each kind of syntax that it understands. Any other is `Opaque`."""
+
+    ignored: ClassVar[frozenset[str]] = frozenset({"comment", "line_comment", "block_comment"})
+    transparent: ClassVar[frozenset[str]] = frozenset({"parenthesized_expression", "expression_statement"})
+    """The kinds that stand for their only child."""
+    _methods: ClassVar[dict[str, Callable[[Any, Syntax], ir.Node]]]
+
+    def __init_subclass__(cls) -> None:
+        cls._methods = {name[3:]: getattr(cls, name) for name in dir(cls) if name.startswith("on_")}
+
+    def __init__(self, source: bytes) -> None:
+        self.source = source
+
+    def one(self, node: Syntax) -> ir.Node:
+        kind = node.type
+        if method := self._methods.get(kind):
+            return method(self, node)
+        parts = self.children(node)
+        if kind in self.transparent and len(parts) == 1:
+            return parts[0]
+        # What the grammar could not place is still made of statements and expressions that it could.
+        return ir.Block(line_of(node), parts) if kind == "ERROR" else ir.Opaque(line_of(node), parts)
+
+    def all(self, nodes: Iterable[Syntax]) -> list[ir.Node]:
+        return [self.one(node) for node in nodes if node.type not in self.ignored]
+
+    def children(self, node: Syntax | None) -> list[ir.Node]:
+        return self.all(node.named_children) if node else []
+
+    def block(self, node: Syntax) -> ir.Node:
+        return ir.Block(line_of(node), self.children(node))
+
+    def maybe(self, node: Syntax, field: str) -> ir.Node | None:
+        child = node.child_by_field_name(field)
+        return self.one(child) if child else None
+
+    def field(self, node: Syntax, field: str) -> ir.Node:
+        """A part that the grammar demands may still be missing from code that has a mistake."""
+        return self.maybe(node, field) or ir.Opaque(line_of(node))
+
+    def text(self, node: Syntax | None) -> str:
+        return self.source[node.start_byte : node.end_byte].decode() if node else ""
+
+    def name(self, node: Syntax, field: str = "name") -> str:
+        return self.text(node.child_by_field_name(field))
+
+
+def parse(grammar: tree_sitter.Language, source: bytes) -> tuple[Syntax, list[int]]:
+    """The tree, and the lines that the grammar could not place. Raises `ir.UnparsableError` if those are most."""
+    root = tree_sitter.Parser(grammar).parse(source).root_node
+    skipped: set[int] = set()
+    broken = [root] if root.has_error else []
+    while broken:
+        node = broken.pop()
+        if node.is_error:
+            loose = [child for child in node.children if not child.child_count or child.is_error] or [node]
+            skipped.update(line for child in loose for line in range(line_of(child), child.end_point.row + 2))
+        broken += [child for child in node.children if child.has_error]
+    if len(skipped) * 2 > sum(1 for line in source.splitlines() if line.strip()):
+        raise ir.UnparsableError(f"line {min(skipped)}: most of the file is not valid syntax")
+    return root, sorted(skipped)
+
+
+def line_of(node: Syntax) -> int:
+    return node.start_point[0] + 1
+
+
+def end_line_of(node: Syntax) -> int:
+    return node.end_point[0] + 1
+
+
+def switch(line: int, subject: ir.Node, cases: Sequence[tuple[Sequence[ir.Node] | None, Sequence[ir.Node]]]) -> ir.Node:
+    """Each case is its values, or None for the default, and all that it runs, with what it falls through to."""
+    held = ir.Name(line, _SUBJECT)
+    arms, otherwise = [], None
+    for values, statements in cases:
+        body = ir.Block(line, _without_break(statements))
+        if values is None:
+            otherwise = body
+        elif values:
+            test: ir.Node = ir.Binary(values[0].line, "==", held, values[0])
+            for value in values[1:]:
+                test = ir.Binary(value.line, "or", test, ir.Binary(value.line, "==", held, value))
+            arms.append((test, body))
+    return ir.Block(line, [ir.Assign(line, held, subject), ir.If(line, arms, otherwise)])
+
+
+def falling_through(
+    cases: Sequence[tuple[Sequence[ir.Node] | None, Sequence[ir.Node]]],
+) -> list[tuple[Sequence[ir.Node] | None, Sequence[ir.Node]]]:
+    """For `switch` as C has it: a case with no statements shares the next one's."""
+    joined: list[tuple[Sequence[ir.Node] | None, Sequence[ir.Node]]] = []
+    waiting: list[ir.Node] | None = []
+    for values, statements in cases:
+        waiting = None if values is None or waiting is None else [*waiting, *values]
+        if statements:
+            joined.append((waiting, statements))
+            waiting = []
+    return joined
+
+
+def _without_break(statements: Sequence[ir.Node]) -> list[ir.Node]:
+    """A `break` in a case ends the case, and not a loop around it."""
+    kept = []
+    for statement in statements:
+        if type(statement) is ir.Jump and statement.kind == "break":
+            break
+        if type(statement) is ir.Block:
+            statement.body = _without_break(statement.body)
+        elif type(statement) is ir.If:
+            statement.arms = [(test, ir.Block(arm.line, _without_break([arm]))) for test, arm in statement.arms]
+            statement.otherwise = ir.Block(
+                statement.line, _without_break([statement.otherwise] if statement.otherwise else [])
+            )
+        kept.append(statement)
+    return kept

@@ -1,0 +1,67 @@
+"""What the checks on a value prove, now that the bodies of the project's helpers and its declared types are known."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import and_, or_
+from typing import Any
+
+from workers.flow.linker.project import File, Project, Routine, parameter_for
+from workers.flow.names import last_part
+from workers.flow.summary import DOUBTED, FALSE, RETURNED, VALUE
+
+
+class Checks:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._catalogue = project.catalogue
+        self._known: dict[tuple[Any, ...], int] = {}
+
+    def marks(self, file: File, checks: Iterable[Sequence[Any]], key: str) -> int:
+        """`key` is the entry of the checked value that is of interest."""
+        marks = 0
+        for check in checks:
+            place = (file, *check, key)
+            if place not in self._known:
+                # A helper that calls itself proves nothing that way.
+                self._known[place] = 0
+                callee, argument, outcome = check
+                is_read = outcome == VALUE
+                self._known[place] = (
+                    self._read(file, callee) if is_read else self._tested(file, callee, argument, outcome, key)
+                )
+            marks |= self._known[place]
+        return marks
+
+    def _read(self, file: File, member: str) -> int:
+        if self._project.is_scalar(file, member):
+            return self._catalogue.numeric
+        return self.sanitised(self._project.externals(file, member))
+
+    def sanitised(self, names: Iterable[str]) -> int:
+        """What functions from outside clear. The arguments are no longer known, so no condition can be met."""
+        found = (one for name in names for one in self._catalogue.sanitisers.find(name) if not one.when)
+        return reduce(or_, map(self._catalogue.effect, found), 0)
+
+    def _tested(self, file: File, callee: str, argument: str, outcome: int, key: str) -> int:
+        by_name = 0
+        for name in (*self._project.externals(file, callee), "?." + last_part(callee)):
+            for guard in self._catalogue.guards.find(name + "!" * (outcome == RETURNED)):
+                is_about = argument in guard.argument.split("|") or (guard.argument == "any" and argument != "self")
+                if is_about and guard.outcome == (outcome != FALSE) and not (guard.when or guard.unless):
+                    by_name |= self._catalogue.marks(guard.hazards)
+        helpers = [one for one in self._project.targets(file, callee) if "abstract" not in one.function.traits]
+        if not helpers:
+            return by_name
+        proved = reduce(and_, (self._proved(helper, argument, outcome, key) for helper in helpers))
+        is_unclear = by_name and any("tests_opaquely" in helper.function.traits for helper in helpers)
+        return proved | (DOUBTED if is_unclear else 0)
+
+    def _proved(self, helper: Routine, argument: str, outcome: int, key: str) -> int:
+        parameter, marks = parameter_for(helper.function, argument), 0
+        for when, name, entry, cases in helper.function.proves:
+            if when == outcome and name == parameter and entry in {"", key}:
+                each = (
+                    self._catalogue.completed(some | self.marks(helper.file, checks, key)) for some, checks in cases
+                )
+                marks |= reduce(and_, each)
+        return marks

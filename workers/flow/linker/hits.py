@@ -1,0 +1,188 @@
+"""Judges each place that fits a sink, ranks what it finds, and makes one hit of each fault."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from workers.contract.paths import is_development_aid
+from workers.flow.hit import Hit, Step
+from workers.flow.linker.checks import Checks
+from workers.flow.linker.exposure import Exposure
+from workers.flow.linker.project import File, Project, Routine, given
+from workers.flow.linker.renamed import renamed_sinks
+from workers.flow.linker.routes import Routes
+from workers.flow.linker.tracing import Trace, Tracer
+from workers.flow.models import Sink
+from workers.flow.names import fits_any
+from workers.flow.summary import DOUBTED, FORMATTED, PARAMETER, Occurrence, Origin, origins_at
+
+_SEVERITIES = ("NOTE", "NON_BLOCKING", "BLOCKER")
+_CONFIDENCES = ("low", "medium", "high")
+_MOST_WRAPPERS = 3
+_MOST_COMPARED = 200
+
+
+class _Candidate(NamedTuple):
+    hit: Hit
+    sink: Sink
+    subject: object
+    """Only hits with the same subject are merged: its function, and for a literal also the name that it is given."""
+
+
+def hits_in(project: Project, *, is_package: bool = False) -> list[Hit]:
+    candidates = _Judge(project).candidates()
+    return _without_repeats(map(_in_package, candidates) if is_package else candidates)
+
+
+def _in_package(candidate: _Candidate) -> _Candidate:
+    """A package's settings are made in other people's projects. A flow ranks by its origin, whatever the packaging."""
+    hit, sink = candidate.hit, candidate.sink
+    is_weak = sink.in_packages == "NOTE" if sink.in_packages else not sink.sources
+    if hit.severity == "NON_BLOCKING" and (is_weak or is_development_aid(hit.file)):
+        return candidate._replace(hit=hit._replace(severity="NOTE", lowered=True))
+    return candidate
+
+
+class _Judge:
+    def __init__(self, project: Project) -> None:
+        self._catalogue = project.catalogue
+        self._project = project
+        self._routes = routes = Routes(project)
+        checks, exposure = Checks(project), Exposure(project, routes)
+        self._tracers = {nearby: Tracer(project, routes, checks, exposure, nearby=nearby) for nearby in (False, True)}
+
+    def candidates(self) -> Iterator[_Candidate]:
+        found = ((file, Occurrence(*array)) for file in self._project.files for array in file.summary.occurrences)
+        for file, occurrence in (*found, *renamed_sinks(self._project)):
+            yield from self._judge(file, occurrence, self._catalogue.sinks[occurrence.sink])
+        route_sinks = [sink for sink in self._catalogue.sinks if sink.route]
+        for route in self._routes.all() if route_sinks else ():
+            for sink in route_sinks:
+                if self._routes.allows(sink, route):
+                    line = route.function.line
+                    yield _Candidate(self._hit(sink, route.file, line, line), sink, route.number)
+
+    def _hit(self, sink: Sink, file: File, line: int, end_line: int) -> Hit:
+        rule, language = self._catalogue.rules[sink.rule], self._project.language
+        name = sink.id or rule.ids.get(language.name) or f"{language.prefix}-{rule.id}"
+        return Hit(name, rule.id, sink.severity, file.path, line, end_line, ())
+
+    def _is_sink(self, file: File, occurrence: Occurrence, sink: Sink) -> bool:
+        """Whether the callee is what the sink means, now that every name can be resolved."""
+        project, callee = self._project, occurrence.callee
+        if not occurrence.is_named:
+            is_setter = callee.endswith("=")
+            names = [name + "=" * is_setter for name in project.externals(file, callee.removesuffix("="))]
+            if not any(occurrence.sink in self._catalogue.call_sinks.find(name) for name in names):
+                return False
+        if sink.external and callee and project.defines(file, callee):
+            return False
+        for selector, reference in occurrence.classes.items():
+            names = project.externals(file, reference) if reference else []
+            if names and all(fits_any(sink.unless_class[selector], name.removesuffix("()")) for name in names):
+                return False
+        return self._routes.allows(sink, Routine(file, occurrence.function))
+
+    def _judge(self, file: File, occurrence: Occurrence, sink: Sink) -> Iterator[_Candidate]:
+        if not self._is_sink(file, occurrence, sink):
+            return
+        if not sink.sources:
+            subject = (occurrence.function, occurrence.what) if sink.report_at == "literal" else occurrence.function
+            yield _Candidate(self._hit(sink, file, occurrence.line, occurrence.end_line), sink, subject)
+            return
+        end = Step(file.path, occurrence.line, f"reaches {occurrence.what}")
+        yield from (self._blame if sink.report_at == "builder" else self._flows)(file, occurrence, sink, [end])
+
+    def _blame(self, file: File, occurrence: Occurrence, sink: Sink, tail: list[Step]) -> Iterator[_Candidate]:
+        """A helper that runs whatever it is given is not at fault when several callers each build their own text."""
+        builders = list(self._builders(file, occurrence, sink, tail))
+        if len({(builder.hit.file, builder.hit.line) for builder in builders}) < 2:
+            yield from self._flows(file, occurrence, sink, tail)
+            return
+        yield from builders
+        yield from self._flows(file, occurrence, sink._replace(untraced=""), tail, ignored=FORMATTED)
+
+    def _builders(self, file: File, occurrence: Occurrence, sink: Sink, tail: list[Step]) -> Iterator[_Candidate]:
+        """The traced flows at the places that format the text, here or in the callers that hand it down unchanged."""
+        origins = [Origin(*array) for array in occurrence.origins]
+        if any(origin.marks & FORMATTED for origin in origins):
+            yield from (found for found in self._flows(file, occurrence, sink, tail) if not found.hit.untraced)
+        for origin in origins if len(tail) <= _MOST_WRAPPERS else ():
+            if origin.kind == PARAMETER and not origin.marks & FORMATTED and not (origin.key or origin.checks):
+                for caller, outer in self._passed_on(Routine(file, origin.subject), origin.name, occurrence):
+                    step = Step(caller.path, outer.line, f"passed to {outer.what}")
+                    yield from self._builders(caller, outer, sink, [step, *tail])
+
+    def _passed_on(self, routine: Routine, name: str, occurrence: Occurrence) -> Iterator[tuple[File, Occurrence]]:
+        for file, number in self._project.callers(routine):
+            call = file.call(number)
+            for passed in given(routine.function, call, name):
+                origins, _ = origins_at(passed, "")
+                yield file, Occurrence(occurrence.sink, call.line, call.line, call.caller, routine.title, origins)
+
+    def _flows(
+        self, file: File, occurrence: Occurrence, sink: Sink, tail: list[Step], ignored: int = 0
+    ) -> Iterator[_Candidate]:
+        catalogue = self._catalogue
+        harmless = catalogue.marks([sink.hazard]) | ignored
+        reaching = self._tracers[sink.nearby].sources(file, occurrence.origins)
+        known = [trace for trace in reaching if trace.start in sink.sources and self._is_shaped(trace, sink)]
+        traces = [trace for trace in known if not catalogue.completed(trace.marks) & harmless]
+        here = self._hit(sink, file, occurrence.line, occurrence.end_line)
+        if sink.report_at == "source":
+            yield from (_Candidate(_at_source(self._ranked(here, trace, sink, tail)), sink, None) for trace in traces)
+        elif traces:
+            hits = (self._ranked(here, trace, sink, tail) for trace in traces)
+            yield _Candidate(max(hits, key=_gravity), sink, occurrence.function)
+        elif sink.untraced and not known:
+            hit = here._replace(severity=sink.untraced, confidence="low", untraced=True)
+            yield _Candidate(hit, sink, occurrence.function)
+
+    def _is_shaped(self, trace: Trace, sink: Sink) -> bool:
+        """To run the command that it is given is a library's job; to build one from its parameter is a fault."""
+        origin = self._catalogue.tables["origin"].get(str(trace.start), {})
+        needed = self._catalogue.marks(sink.needs) | (FORMATTED if sink.rule in origin.get("only_built", ()) else 0)
+        return trace.marks & needed == needed
+
+    def _ranked(self, hit: Hit, trace: Trace, sink: Sink, tail: Sequence[Step]) -> Hit:
+        """Only what is sure to come from outside, and sure to arrive, keeps the rank of a BLOCKER."""
+        level = _CONFIDENCES.index(self._catalogue.tables["origin"].get(str(trace.start), {}).get("confidence", "high"))
+        level = max(0, level - bool(trace.marks & DOUBTED or trace.fields + trace.guesses > 1))
+        severity = _SEVERITIES[min(level, _SEVERITIES.index(sink.severity))]
+        if sink.most_calls and trace.calls > sink.most_calls:
+            severity = "NOTE"
+        return hit._replace(steps=[*trace.steps, *tail], severity=severity, confidence=_CONFIDENCES[level])
+
+
+def _gravity(hit: Hit) -> tuple[int, int]:
+    return _SEVERITIES.index(hit.severity), _CONFIDENCES.index(hit.confidence or "high")
+
+
+def _at_source(hit: Hit) -> Hit:
+    file, line, _ = hit.steps[0]
+    return hit._replace(file=file, line=line, end_line=line)
+
+
+def _without_repeats(candidates: Iterable[_Candidate]) -> list[Hit]:
+    """One hit for each fault: the gravest, and then the first, of those of one kind that belong together."""
+    kept: dict[tuple[str, str], list[tuple[_Candidate, set[int]]]] = {}
+    for candidate in sorted(candidates, key=lambda one: (-_gravity(one.hit)[0], one.hit.line, one.hit.untraced)):
+        group = kept.setdefault((candidate.hit.file, candidate.sink.hazard or candidate.hit.rule), [])
+        lines = next((lines for other, lines in group[-_MOST_COMPARED:] if _repeats(candidate, other)), None)
+        if lines is None:
+            group.append((candidate, set()))
+        else:
+            lines.add(candidate.hit.line)
+    hits = (
+        first.hit._replace(also_at=sorted(lines - {first.hit.line}))
+        for group in kept.values()
+        for first, lines in group
+    )
+    return sorted(hits, key=lambda hit: (hit.file, hit.line, hit.rule))
+
+
+def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
+    distance = abs(candidate.hit.line - other.hit.line)
+    if distance == 0 or (candidate.sink.once_per_file and other.sink.once_per_file):
+        return True
+    is_near = distance <= candidate.sink.merge_within or (candidate.hit.untraced and other.hit.untraced)
+    return is_near and candidate.subject == other.subject

@@ -1,0 +1,238 @@
+"""Follows origins backwards, through calls, parameters and fields, to the sources that they lead to."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice, zip_longest
+from typing import Any, NamedTuple
+
+from workers.flow.hit import Step
+from workers.flow.linker.checks import Checks
+from workers.flow.linker.exposure import Exposure
+from workers.flow.linker.project import File, Project, Routine, given, parameter_for
+from workers.flow.linker.routes import Routes
+from workers.flow.names import as_written
+from workers.flow.summary import ANY_KEY, DOUBTED, FIELD, PARAMETER, RESULT, Call, Origin, combined, origins_at
+
+_MOST_TRACES = 40
+_DEEPEST = 60
+
+
+class _Limits(NamedTuple):
+    steps: int
+    fields: int
+    alike: int
+    """How many sources of one kind are kept apart, for the rules that report at the source."""
+
+
+_FAR = _Limits(steps=40, fields=2, alike=1)
+_NEARBY = _Limits(steps=9, fields=0, alike=6)
+
+
+class Unbound(NamedTuple):
+    """A parameter. It stays open while a function's result is worked out, so that each call gets its own answer."""
+
+    routine: Routine
+    name: str
+    key: str
+
+
+class Trace(NamedTuple):
+    start: str | Unbound
+    """The label of a source, or the parameter that it has been followed back to."""
+    marks: int
+    steps: tuple[Step, ...]
+    fields: int = 0
+    """How many fields it passed through. All instances of a class count as one, so each makes it less certain."""
+    calls: int = 0
+    """How many times it entered or left a function."""
+    guesses: int = 0
+    """How many of those functions were taken by their name alone."""
+
+    def then(
+        self, steps: Iterable[Step] = (), marks: int = 0, fields: int = 0, calls: int = 0, guesses: int = 0
+    ) -> "Trace":
+        return Trace(
+            *(self.start, combined(self.marks, marks), (*self.steps, *steps)),
+            *(self.fields + fields, self.calls + calls, self.guesses + guesses),
+        )
+
+    def continued(self, rest: "Trace") -> "Trace":
+        """`rest` starts at the parameter that this trace is passed as."""
+        return self.then(rest.steps, rest.marks, rest.fields, rest.calls, rest.guesses)
+
+
+class Tracer:
+    def __init__(self, project: Project, routes: Routes, checks: Checks, exposure: Exposure, *, nearby: bool) -> None:
+        """A `nearby` tracer does not look into fields, which is where most of the time goes."""
+        self._limits = _NEARBY if nearby else _FAR
+        self._catalogue = catalogue = project.catalogue
+        self._labels = {label for sink in catalogue.sinks if sink.nearby == nearby for label in sink.sources}
+        self._web_labels = frozenset(catalogue.lists["web_labels"])
+        self._project = project
+        self._routes = routes
+        self._checks = checks
+        self._exposure = exposure
+        self._known: dict[Hashable, list[Trace]] = {}
+        self._depth = 0
+
+    def sources(self, file: File, origins: Iterable[Sequence[Any]], key: str = "") -> list[Trace]:
+        return _distinct(self._closed(self._open(file, origins, key)), self._limits)
+
+    def _remembered(self, key: Hashable, work: Callable[[], Iterable[Trace]]) -> list[Trace]:
+        """A cycle finds nothing the second time round."""
+        if key not in self._known:
+            if self._depth > _DEEPEST:
+                return []
+            self._known[key] = []
+            self._depth += 1
+            self._known[key] = _distinct(work(), self._limits)
+            self._depth -= 1
+        return self._known[key]
+
+    def _open(self, file: File, origins: Iterable[Sequence[Any]], wanted: str = "") -> Iterator[Trace]:
+        """The traces that lead to a source, or as far as a parameter of the function that the origins are in.
+
+        `wanted` is the entry of the value that is of interest, if only one is.
+        """
+        for array in origins:
+            origin = Origin(*array)
+            key = origin.key or wanted
+            if traces := self._start(file, origin, "" if key == ANY_KEY else key):
+                steps = [Step(file.path, line, f"assigned to {name}") for line, name in origin.via if name[0] != "<"]
+                marks = combined(origin.marks, self._checks.marks(file, origin.checks, key))
+                yield from (trace.then(steps, marks) for trace in traces)
+
+    def _start(self, file: File, origin: Origin, key: str) -> list[Trace]:
+        kind, subject, name, line = origin[:4]
+        if kind == PARAMETER:
+            return [Trace(Unbound(Routine(file, subject), name, key), 0, ())]
+        if kind == RESULT:
+            return self._remembered(
+                (file, subject, name, key), lambda: self._result(file, file.call(subject), name, key)
+            )
+        if kind != FIELD:
+            return self._source(file, subject, line, f"{name} ({key})" if key else name)
+        traces = []
+        if self._catalogue.sources.ending_in(name) or self._catalogue.aliases.ending_in(name):
+            traces = self._modelled(file, self._project.externals(file, f"{subject}.{name}"), line)
+        if self._limits.fields and self._project.may_hold_data(name):
+            return traces + self._remembered(
+                (FIELD, file, subject, name, key), lambda: self._field(file, subject, name, key)
+            )
+        return traces
+
+    def _source(self, file: File, label: str, line: int, name: str, marks: int = 0) -> list[Trace]:
+        if label not in self._labels or (label in self._web_labels and not self._routes.is_web(file)):
+            return []
+        return [Trace(label, marks, (Step(file.path, line, f"comes from {name}"),))]
+
+    def _modelled(self, file: File, names: Iterable[str], line: int) -> list[Trace]:
+        """The sources among names that only the whole project could tell."""
+        traces = []
+        for name in names:
+            sources = [source for source in self._catalogue.sources.find(name) if not (source.into or source.when)]
+            marks = self._catalogue.marks(hazard for source in sources for hazard in source.safe_for)
+            for label in dict.fromkeys(label for source in sources for label in source.labels):
+                traces += self._source(file, label, line, as_written(name), marks)
+        return traces
+
+    def _result(self, file: File, call: Call, written: str, key: str) -> Iterator[Trace]:
+        project = self._project
+        targets = [
+            one for one in project.targets(file, call.callee, call.arity) if "abstract" not in one.function.traits
+        ]
+        if not (targets or written):
+            yield from self._from_outside(file, call)
+        guesses = int(project.is_guessed(file, call.callee))
+        for target in targets:
+            back = [Step(file.path, call.line, f"{'filled' if written else 'returned'} by {target.title}")]
+            # A helper that is named like a sanitiser may well be one, in a way that we cannot follow.
+            doubt = DOUBTED if call.marks and "loops" in target.function.traits else 0
+            for trace in self._returned(target, key, written and parameter_for(target.function, written)):
+                if isinstance(trace.start, Unbound) and trace.start.routine == target:
+                    for passed in given(target.function, call, trace.start.name):
+                        outers = self._open(file, *origins_at(passed, trace.start.key))
+                        yield from (outer.continued(trace).then(back, doubt, 0, 1, guesses) for outer in outers)
+                else:
+                    yield trace.then(back, calls=1, guesses=guesses)
+
+    def _from_outside(self, file: File, call: Call) -> Iterator[Trace]:
+        names = self._project.externals(file, call.callee)
+        yield from self._modelled(file, [name + "()" for name in names], call.line)
+        if not call.arguments:
+            return
+        is_step = any(not (step.into or step.when) for name in names for step in self._catalogue.steps.find(name))
+        marks = combined(self._catalogue.part | call.marks, self._checks.sanitised(names))
+        for key in call.arguments if is_step and not call.carried else call.carried:
+            yield from (trace.then(marks=marks) for trace in self._open(file, origins_at(call.arguments[key], "")[0]))
+
+    def _returned(self, routine: Routine, key: str, parameter: str = "") -> list[Trace]:
+        """What the function returns, or only the entry `key` of that; or what it writes to a parameter."""
+        file, function = routine.file, routine.function
+        if parameter:
+            return self._remembered(
+                (routine, "", parameter), lambda: self._open(file, function.writes.get(parameter, ()))
+            )
+        each = (self._open(file, *origins_at(passed, key)) for passed in function.returns)
+        return self._remembered((routine, key), lambda: chain.from_iterable(each))
+
+    def _field(self, file: File, owner: str, name: str, key: str) -> Iterator[Trace]:
+        for entity in self._project.resolve(file, owner) or [file.absolute(owner)]:
+            yield from self._remembered(
+                (entity, name, key, file.is_test), partial(self._stored, entity, name, key, file)
+            )
+
+    def _stored(self, entity: str, name: str, key: str, reader: File) -> Iterator[Trace]:
+        for file, store in self._project.stores(entity, name):
+            if reader.sees(file):
+                step = [Step(file.path, store.line, f"stored in {name}")]
+                yield from (trace.then(step, fields=1) for trace in self.sources(file, *origins_at(store.value, key)))
+        for owner in self._project.owners(entity):
+            for getter in self._project.routines.get(f"{owner}.{name}", ()):
+                if "property" in getter.function.traits:
+                    yield from self._returned(getter, key)
+
+    def _closed(self, traces: Iterable[Trace]) -> Iterator[Trace]:
+        """Follow those that stopped at a parameter into the callers."""
+        for trace in traces:
+            if isinstance(trace.start, Unbound):
+                yield from (outer.continued(trace) for outer in self._bound(trace.start))
+            else:
+                yield trace
+
+    def _bound(self, parameter: Unbound) -> list[Trace]:
+        return self._remembered((PARAMETER, parameter), lambda: self._arguments(*parameter))
+
+    def _arguments(self, routine: Routine, name: str, key: str) -> Iterator[Trace]:
+        function, path = routine.function, routine.file.path
+        marks = self._routes.client_marks(routine, name)
+        if marks is not None:
+            yield Trace("request", marks, (Step(path, function.line, f"comes from the URL, as {name}"),))
+        elif "api" in self._labels and self._exposure.is_api(routine):
+            what = key if name[0] == "<" and key else name.strip("<>")
+            yield Trace("api", 0, (Step(path, function.line, f"comes from whoever calls {routine.title}, as {what}"),))
+        for file, number in self._project.callers(routine):
+            call = file.call(number)
+            for passed in given(function, call, name):
+                origins, rest = origins_at(passed, key)
+                if origins and (traces := self.sources(file, origins, rest)):
+                    step = [Step(file.path, call.line, f"passed to {routine.title}" + f" as {name}" * (name[0] != "<"))]
+                    guesses = int(self._project.is_guessed(file, call.callee))
+                    yield from (trace.then(step, calls=1, guesses=guesses) for trace in traces)
+
+
+def _distinct(traces: Iterable[Trace], limits: _Limits) -> list[Trace]:
+    """The surest and shortest trace from each source, and only a few of those that would lead to the same findings."""
+    likely = [trace for trace in traces if trace.fields <= limits.fields and len(trace.steps) <= limits.steps]
+    if len(likely) < 2:
+        return likely
+    kinds: dict[Hashable, dict[Hashable, Trace]] = {}
+    # Where too many differ, those that have been cleared of least are kept.
+    for trace in sorted(likely, key=lambda one: (one.start == "api", one.fields + one.guesses, len(one.steps))):
+        alike = kinds.setdefault((trace.start, trace.marks), {})
+        if len(alike) < limits.alike:
+            alike.setdefault(trace.steps[:1] if isinstance(trace.start, str) else None, trace)
+    groups = [alike.values() for alike in kinds.values()]
+    if len(groups) > _MOST_TRACES:
+        groups.sort(key=lambda group: next(iter(group)).marks.bit_count())
+    return list(islice(filter(None, chain.from_iterable(zip_longest(*groups))), _MOST_TRACES))

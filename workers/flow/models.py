@@ -1,0 +1,185 @@
+"""The records of a rule file: rules, which are weaknesses, and models, which say what a library's names are.
+
+`docs/writing-rules.md` describes each key. In a pattern for a name, `*` is any text and `{a,b}` is a choice. A
+*selector* picks arguments: `0|url` by position or keyword, `self`, `0.name` an entry of one, `1..` all from there on,
+`last`, `**` what was unpacked, and `any`.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+Conditions = Mapping[str, str]
+"""For each selector, a regular expression for how the value is shown, or the `@name` of a predicate."""
+
+
+class Rule(NamedTuple):
+    """One weakness, in every language. The keys after `fix` are defaults for its sinks."""
+
+    id: str
+    title: str
+    cwe: str
+    severity: str
+    explanation: str
+    fix: str
+    ids: Mapping[str, str] = {}
+    """The id of its findings in a language, where that is not the language's prefix and `id`."""
+    hazard: str = ""
+    sources: Sequence[str] = ()
+    in_packages: str = ""
+    report_at: str = ""
+    merge_within: int = 0
+    once_per_file: bool = False
+    nearby: bool = False
+    most_calls: int = 0
+
+
+class Sink(NamedTuple):
+    """A shape of code that a rule reports: a call, a name that is given a value, or a route."""
+
+    rule: str
+    call: Sequence[str] = ()
+    binding: str = ""
+    forms: Sequence[str] = ()
+    route: bool = False
+    argument: str = ""
+    when: Conditions = {}
+    unless: Conditions = {}
+    unless_class: Mapping[str, Sequence[str]] = {}
+    """For each selector, the classes that make the call harmless. A class of the project is judged by its bases."""
+    has: Sequence[str] = ()
+    lacks: Sequence[str] = ()
+    project_has: Sequence[str] = ()
+    project_lacks: Sequence[str] = ()
+    external: bool = True
+    """It holds only if the project does not define the callee itself."""
+    needs: Sequence[str] = ()
+    """Marks that the value must have: `formatted` or `selected`."""
+    untraced: str = ""
+    clears: Sequence[str] = ()
+    id: str = ""
+    """The id of its findings, where that is not the rule's."""
+    severity: str = ""
+    hazard: str = ""
+    sources: Sequence[str] = ()
+    in_packages: str = ""
+    report_at: str = ""
+    merge_within: int = 0
+    once_per_file: bool = False
+    nearby: bool = False
+    most_calls: int = 0
+
+
+class Source(NamedTuple):
+    """Data from outside: a `name` (that of a call's result ends in `()`), or a parameter with a `decorator`."""
+
+    labels: Sequence[str] = ()
+    name: Sequence[str] = ()
+    decorator: Sequence[str] = ()
+    into: str = ""
+    """The argument that the call fills, if the data is not its result."""
+    safe_for: Sequence[str] = ()
+    when: Conditions = {}
+    unless: Conditions = {}
+
+
+class Sanitiser(NamedTuple):
+    call: Sequence[str]
+    hazards: Sequence[str] = ()
+    restores: Sequence[str] = ()
+    when: Conditions = {}
+    unless: Conditions = {}
+    by_name: bool = False
+    """The name is only a convention. If the project defines the function, its body decides."""
+
+
+class Guard(NamedTuple):
+    """Clears `argument` where the call came out as `outcome`. `name!` is a call that checks by raising."""
+
+    call: Sequence[str]
+    argument: str
+    hazards: Sequence[str] = ()
+    outcome: bool = True
+    whole: bool = False
+    """The test of a part, such as a URL's host, speaks for all of what that was computed from."""
+    when: Conditions = {}
+    unless: Conditions = {}
+    by_name: bool = False
+
+
+class Step(NamedTuple):
+    """Data goes from `argument` `into` the result or another argument, plainly or as a `behaviour` has it."""
+
+    call: Sequence[str]
+    argument: str = ""
+    into: str = ""
+    behaviour: str = ""
+    other: str = ""
+    """The behaviour's second selector, such as a separator."""
+    when: Conditions = {}
+    unless: Conditions = {}
+
+
+class Alias(NamedTuple):
+    """Many names for one kind of thing, or the class of what a function returns."""
+
+    name: Sequence[str]
+    means: str
+
+
+class Callback(NamedTuple):
+    """A call that calls the functions among its `argument`s."""
+
+    call: Sequence[str]
+    argument: str = "any"
+    parameters: Sequence[str] = ()
+    """The name of what each parameter is, or after `=` a selector for what it is given; `=self[]` is an element."""
+    traits: Sequence[str] = ()
+    when: Conditions = {}
+    unless: Conditions = {}
+
+
+class Entry(NamedTuple):
+    """A function that a framework calls. It must fit every key that is given, and the first such entry counts."""
+
+    decorator: Sequence[str] = ()
+    when: Conditions = {}
+    """About the decorator's arguments."""
+    unless: Conditions = {}
+    base: Sequence[str] = ()
+    """A base or a decorator of its class."""
+    signature: str = ""
+    """A regular expression for `name(parameter: Type, other: )`."""
+    path: str = ""
+    imports: Sequence[str] = ()
+    traits: Sequence[str] = ()
+    parameters: Sequence[str] = ()
+    receiver: str = ""
+    """The name of the instance, in every method of the class."""
+
+
+class Context(NamedTuple):
+    """What stands `before` a value in a text, and makes it harmless there."""
+
+    before: str
+    hazards: Sequence[str]
+
+
+class Combination(NamedTuple):
+    """Partial checks that together clear a hazard, such as resolving a path and testing its prefix."""
+
+    of: Sequence[str]
+    hazards: Sequence[str]
+
+
+class Example(NamedTuple):
+    rule: str
+    must_match: Sequence[str] = ()
+    must_not_match: Sequence[str] = ()
+    file: str = ""
+    """The name that each is given, if the language's usual one will not do."""
+
+
+RECORDS = {
+    record.__name__.lower(): record
+    for record in (Rule, Sink, Source, Sanitiser, Guard, Step, Alias, Callback, Entry, Context, Combination, Example)
+}

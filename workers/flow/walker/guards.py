@@ -1,0 +1,151 @@
+"""What the outcome of a test proves about the values in it."""
+
+from workers.flow.names import last_part
+from workers.flow.summary import FALSE, PARAMETER, RETURNED, TRUE
+from workers.flow.walker.body import Body
+from workers.flow.walker.conditions import Arguments, holds, select
+from workers.flow.walker.scope import both, facts_about, one_of
+from workers.flow.walker.values import VARIES, Facts, Proof, Value
+
+_HOST_PARTS = (".netloc", ".hostname", ".host", ".origin")
+
+
+def proved(body: Body, value: Value, *, outcome: bool) -> Facts:
+    """What holds once the value has been found true, or false. An empty value can do no harm."""
+    facts = value.proof(outcome) if value.proof else {}
+    if not value.origins or value.proof:
+        return facts
+    if not outcome:
+        facts = facts_about(value.origins, (body.numeric, ()))
+    return both(facts, _by_models(body, "<truth>", {"0": value}, outcome=outcome))
+
+
+def negation(body: Body, value: Value) -> Proof:
+    return lambda outcome: proved(body, value, outcome=not outcome)
+
+
+def conjunction(body: Body, left: Value, right: Value, *, is_and: bool) -> Proof:
+    def proof(outcome: bool) -> Facts:
+        if outcome == is_and:
+            return both(proved(body, left, outcome=outcome), proved(body, right, outcome=outcome))
+        # Either the left decided it, or the left let the right decide.
+        late = both(proved(body, left, outcome=not outcome), proved(body, right, outcome=outcome))
+        return one_of(proved(body, left, outcome=outcome), late)
+
+    return _remembered(proof)
+
+
+def _remembered(proof: Proof) -> Proof:
+    """Otherwise a chain of `or` would double the work with each operand."""
+    known: dict[bool, Facts] = {}
+
+    def remembered(outcome: bool) -> Facts:
+        if outcome not in known:
+            known[outcome] = proof(outcome)
+        return known[outcome]
+
+    return remembered
+
+
+def comparison(body: Body, operator: str, left: Value, right: Value) -> Proof:
+    """`==` is the guard `<equals>`, either way round, and `in` the guard `<in>`."""
+    if left.literal and not right.literal and operator != "in":
+        left, right, operator = right, left, {"<": ">", ">": "<", "<=": ">=", ">=": "<="}.get(operator, operator)
+    if (agrees := _agrees(body, left, operator, right)) is not None:
+        return lambda outcome: proved(body, left, outcome=outcome == agrees)
+
+    def proof(outcome: bool) -> Facts:
+        if operator == "in":
+            return _by_models(body, "<in>", {"0": left, "1": right}, outcome=outcome)
+        if operator not in {"==", "!="}:
+            return {}
+        equal = outcome == (operator == "==")
+        facts = _by_models(body, "<equals>", {"0": left, "1": right}, outcome=equal)
+        if "index" in body.catalogue.roles.find(left.name.removesuffix("()")) and right.literal == "0" and left.proof:
+            # It was found at the very start.
+            facts = left.proof(True) if equal else {}
+        return both(facts, _by_models(body, "<equals>", {"0": right, "1": left}, outcome=equal))
+
+    return proof
+
+
+def _agrees(body: Body, left: Value, operator: str, right: Value) -> bool | None:
+    """Whether the comparison only asks if `left` is true (`!= None`, `>= 0` of a search), or if it is false."""
+    number = right.constant
+    if number is VARIES:
+        return None
+    if (number is None or type(number) is bool) and operator in {"==", "!="}:
+        return bool(number) == (operator == "==")
+    if not left.proof or type(number) is not int:
+        return None
+    if "index" in body.catalogue.roles.find(left.name.removesuffix("()")):
+        return {("==", -1): False, ("<", 0): False, ("!=", -1): True, (">", -1): True, (">=", 0): True}.get(
+            (operator, number)
+        )
+    return {("==", 0): False, ("!=", 0): True, (">", 0): True, ("==", 1): True, ("!=", 1): False}.get(
+        (operator, number)
+    )
+
+
+def of_call(body: Body, callee: Value, arguments: Arguments) -> Proof:
+    return lambda outcome: _by_call(body, callee, arguments, TRUE if outcome else FALSE)
+
+
+def of_return(body: Body, callee: Value, arguments: Arguments) -> Facts:
+    """A call whose result is dropped can only check by raising."""
+    return _by_call(body, callee, arguments, RETURNED)
+
+
+def _by_call(body: Body, callee: Value, arguments: Arguments, outcome: int) -> Facts:
+    """The body of a function of the project decides what it proves, so the linker is left to tell."""
+    name = callee.name + "!" if outcome == RETURNED else callee.name
+    is_open = body.recorder.is_linkable(callee.reference)
+    facts = _by_models(body, name, arguments, outcome=outcome != FALSE, defers=is_open)
+    is_understood = last_part(callee.name) in body.catalogue.plain_methods or body.catalogue.guards.find(name)
+    if outcome != RETURNED and not is_understood:
+        body.frame.traits.add("tests_opaquely")
+    if is_open and not facts:
+        for key, value in arguments.items():
+            if value.origins and (key != "self" or not value.is_namespace):
+                facts = both(facts, facts_about(value.origins, (0, ((callee.reference, key, outcome),))))
+    return facts
+
+
+def _by_models(body: Body, name: str, arguments: Arguments, *, outcome: bool, defers: bool = False) -> Facts:
+    catalogue = body.catalogue
+    facts: Facts = {}
+    for guard in catalogue.guards.find(name):
+        if guard.outcome != outcome or (defers and guard.by_name) or not holds(catalogue, guard, arguments):
+            continue
+        marks = catalogue.marks(guard.hazards)
+        for value in select(arguments, guard.argument):
+            is_host = value.name.lower().endswith(_HOST_PARTS) and marks & body.numeric == body.numeric
+            if is_host:
+                # Only the address is settled by its host.
+                facts = both(facts, facts_about(value.origins, (catalogue.marks(["ssrf", "redirect"]), ()), whole=True))
+            for origin in body.scope.vouched(value.origins):
+                cleared = catalogue.completed(origin.marks | marks) & ~origin.marks | marks
+                facts = both(facts, facts_about([origin], (cleared, ()), whole=guard.whole))
+    return facts
+
+
+def note_exit(body: Body, result: Value) -> None:
+    """Remember what is known of the parameters when the function ends with this result."""
+    if body.language.returns_errors and result.items and not result.is_mapping:
+        result = list(result.items.values())[-1]
+    scope, frame = body.scope, body.frame
+    if "error" in body.catalogue.roles.find(result.name):
+        outcomes = [True]
+    else:
+        outcomes = [True, False] if result.constant is VARIES else [bool(result.constant)]
+    parameters = [(PARAMETER, frame.index, name.lstrip("*")) for name in frame.parameters]
+    for outcome in (RETURNED, *(TRUE if one else FALSE for one in outcomes)):
+        if frame.proves.get(outcome) == {}:
+            continue
+        mark = scope.mark()
+        if outcome != RETURNED and result.proof:
+            scope.assume(result.proof(outcome == TRUE))
+        places = [(*parameter, key) for parameter in parameters for key in scope.checked.get(parameter, ())]
+        facts: Facts = {place: paths for place in places if (paths := scope.current.get(place))}
+        scope.undo(mark)
+        frame.proves[outcome] = one_of(frame.proves[outcome], facts) if outcome in frame.proves else facts

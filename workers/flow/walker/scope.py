@@ -1,0 +1,177 @@
+"""The variables of one function at one point in its code, and what the tests on the way there have proved.
+
+A branch is walked in place and then undone, so that it costs what it changes and not what the function holds.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from workers.flow.summary import Case, Origin
+from workers.flow.walker.values import Facts, Value, any_of, united
+
+Changes = dict[Any, Any]
+"""What one branch did: a variable's name gives its value, and any other key is one of `Facts`."""
+
+_MOST_PATHS = 12
+_MOST_CHECKS = 6
+_NOTHING: tuple[Case, ...] = ((0, ()),)
+
+
+class Scope:
+    def __init__(self) -> None:
+        self.current: Changes = {}
+        self.latest: dict[str, Value] = {}
+        """The last value of each variable on any branch, for the functions that were defined on one that left."""
+        self.checked: dict[tuple[int, Any, str], set[str]] = {}
+        """The keys of each origin about which something has been proved, on any branch."""
+        self._trail: list[tuple[Any, Any]] = []
+
+    def set(self, name: str, value: Value) -> None:
+        self._trail.append((name, self.current.get(name)))
+        self.current[name] = self.latest[name] = value
+
+    def assume(self, facts: Facts) -> None:
+        for key, paths in facts.items():
+            known = self.current.get(key)
+            self._trail.append((key, known))
+            self.current[key] = _both(known, paths) if known else paths
+            self.checked.setdefault(key[:3], set()).add(key[3])
+
+    def mark(self) -> int:
+        return len(self._trail)
+
+    def since(self, mark: int) -> Changes:
+        return {key: self.current[key] for key, _ in self._trail[mark:]}
+
+    def replaced(self, mark: int) -> dict[str, Value]:
+        """What the variables that have changed since the mark held at it."""
+        earliest = dict(reversed(self._trail[mark:]))
+        return {key: value for key, value in earliest.items() if type(key) is str and value}
+
+    def undo(self, mark: int) -> Changes:
+        """Go back to the mark, and give what had changed."""
+        changes = self.since(mark)
+        for key, previous in reversed(self._trail[mark:]):
+            if previous is None:
+                del self.current[key]
+            else:
+                self.current[key] = previous
+        del self._trail[mark:]
+        return changes
+
+    def meet(self, branches: Sequence[Changes]) -> None:
+        """Go on from where these branches join. Each began at the current state."""
+        current = self.current
+        joined: Changes = branches[0]
+        if len(branches) > 1:
+            joined = {key: self._joined(key, branches) for key in {key: 0 for branch in branches for key in branch}}
+        for key, value in joined.items():
+            if value:
+                self._trail.append((key, current.get(key)))
+                current[key] = value
+
+    def _joined(self, key: Any, branches: Sequence[Changes]) -> Any:
+        before = self.current.get(key)
+        held = [(branch[key], branch) for branch in branches if key in branch]
+        untouched = [branch for branch in branches if key not in branch] if before else []
+        if type(key) is str:
+            # What was proved on the only branch that kept the old value still holds for it.
+            values = [self.proven(value, branch) for value, branch in held]
+            return any_of([*(self.proven(before, branch) for branch in untouched[:_MOST_PATHS] if before), *values])
+        if len(held) < len(branches):
+            return before
+        paths = held[0][0]
+        for other, _ in held[1:]:
+            paths = _one_of(paths, other)
+        return paths
+
+    def proven(self, value: Value, branch: Changes | None = None) -> Value:
+        """The value with what has been proved of it, here or at the end of a branch."""
+        if not (self.checked and value.origins) or (origins := self.vouched(value.origins, branch)) is value.origins:
+            return value
+        result = value.with_origins(origins)
+        if value.items:
+            result.items = {key: self.proven(item, branch) for key, item in value.items.items()}
+        return result
+
+    def vouched(self, origins: tuple[Origin, ...], branch: Changes | None = None) -> tuple[Origin, ...]:
+        checked = self.checked
+        if not checked or not any(origin[:3] in checked for origin in origins):
+            return origins
+        found: list[Origin] = []
+        for origin in origins:
+            cases = _NOTHING
+            for key in dict.fromkeys(("", origin.key)):
+                place = (*origin[:3], key)
+                if paths := (branch and branch.get(place)) or self.current.get(place):
+                    cases = _together(cases, _covering(paths, origin.path))
+            found += [origin] if cases is _NOTHING else [origin.marked(*case) for case in cases]
+        return tuple(found) if len(found) == len(origins) else united(found)
+
+
+def facts_about(origins: Iterable[Origin], case: Case, *, whole: bool = False) -> Facts:
+    """`whole` is for the test of a part that speaks for all of what it was computed from, as a URL's host does."""
+    facts: Facts = {}
+    for kind, subject, name, _, key, _, _, _, path in origins:
+        place = (kind, subject, name, "" if whole and key == "*" else key)
+        facts.setdefault(place, {})["" if whole else path] = (case,)
+    return facts
+
+
+def both(first: Facts, second: Facts) -> Facts:
+    return first | {key: _both(first[key], paths) if key in first else paths for key, paths in second.items()}
+
+
+def one_of(first: Facts, second: Facts) -> Facts:
+    """What holds if either does. A fact about a whole origin also holds for each of its entries."""
+    joined = {}
+    for key in first.keys() | second.keys():
+        sides = [facts.get(key) or facts.get((*key[:3], "")) for facts in (first, second)]
+        if sides[0] and sides[1] and (paths := _one_of(sides[0], sides[1])):
+            joined[key] = paths
+    return joined
+
+
+def _both(first: dict[str, tuple[Case, ...]], second: dict[str, tuple[Case, ...]]) -> dict[str, tuple[Case, ...]]:
+    paths = first | {path: _together(first.get(path, _NOTHING), cases) for path, cases in second.items()}
+    return paths if len(paths) <= _MOST_PATHS else dict(sorted(paths.items(), key=lambda p: len(p[0]))[:_MOST_PATHS])
+
+
+def _one_of(first: dict[str, tuple[Case, ...]], second: dict[str, tuple[Case, ...]]) -> dict[str, tuple[Case, ...]]:
+    if first is second:
+        return first
+    joined = {path: _weakest(_covering(first, path) + _covering(second, path)) for path in first | second}
+    return {path: cases for path, cases in joined.items() if cases != _NOTHING}
+
+
+def _covering(paths: dict[str, tuple[Case, ...]], path: str) -> tuple[Case, ...]:
+    """What is proved of a value also holds for what is computed from it."""
+    cases = _NOTHING
+    for proved, more in paths.items():
+        if path.startswith(proved):
+            cases = _together(cases, more)
+    return cases
+
+
+def _together(first: tuple[Case, ...], second: tuple[Case, ...]) -> tuple[Case, ...]:
+    if first is _NOTHING or second is _NOTHING:
+        return second if first is _NOTHING else first
+    pairs = [(a | b, tuple(dict.fromkeys(some + more))[-_MOST_CHECKS:]) for a, some in first for b, more in second]
+    return _weakest(pairs)
+
+
+def _weakest(cases: Sequence[Case]) -> tuple[Case, ...]:
+    """At most two: what all the cases with checks have in common, and what all the others have."""
+    if len(cases) == 1:
+        return tuple(cases)
+    plain = checked = -1
+    common = None
+    for marks, checks in cases:
+        if checks:
+            checked &= marks
+            common = checks if common is None else tuple([check for check in common if check in checks])
+        else:
+            plain &= marks
+    if not common or not plain & ~checked:
+        return ((plain & checked, ()),)
+    return ((checked, common),) if plain == -1 else ((plain, ()), (checked, common))
