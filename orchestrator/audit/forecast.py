@@ -50,6 +50,7 @@ async def forecast_audit(path: str, store: Store, flags: Mapping[str, Any]) -> F
         isolation=session.pool.isolation,
         agent=settings.agent,
         argv=_argv(agent) if agent else (),
+        endpoint=agent.endpoint() if agent else None,
         calls=len(estimates),
         estimate=sum(estimates, Usage()),
         budget=str(budget_limits(settings, agent)) if agent else "",

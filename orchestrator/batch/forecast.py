@@ -39,6 +39,7 @@ async def forecast_batch(parsed: ParsedTargets, store: Store, flags: Mapping[str
             isolation=session.pool.isolation,
             agent=settings.agent,
             argv=forecasts[0].argv if forecasts else (),
+            endpoint=agent.endpoint() if agent else None,
             calls=sum(own.calls for own in forecasts),
             estimate=sum((own.estimate for own in forecasts), Usage()),
             budget=str(budget_limits(settings, agent)) if agent else "",

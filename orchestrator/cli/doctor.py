@@ -119,13 +119,16 @@ async def _version(program: Path, workspace: Workspace) -> Outcome:
 
 
 async def _agent(pool: Pool, settings: Settings, *, needed: bool) -> Check:
+    endpoint = None
     try:
         agent = agent_for(settings, Extensions())
+        endpoint = agent.endpoint() if agent else None
         fault = (await _in_sandbox(pool, partial(diagnosis, agent))).detail if agent else None
     except UsageError as error:
         fault = str(error)
     name = f"agent {settings.agent}"
-    return _lacking(name, fault, needed=needed) if fault else Check(name, Result.OK, "ready")
+    where = f"; the code goes to {endpoint}" if endpoint else ""
+    return _lacking(name, fault + where, needed=needed) if fault else Check(name, Result.OK, f"ready{where}")
 
 
 async def _in_sandbox(pool: Pool, work: Callable[[Workspace], Awaitable[Outcome]]) -> Outcome:

@@ -35,6 +35,7 @@ def _summary(forecast: Forecast) -> list[str]:
     return [
         *lines,
         f"Agent argv: {shlex.join(forecast.argv) or forecast.agent}",
+        *([f"Endpoint: {forecast.endpoint}"] if forecast.endpoint else []),
         f"Estimate: {counted(forecast.calls, 'call')}, at least {forecast.estimate.tokens:,} tokens{cost}.",
         "That is the prompts alone; what the agent reads and writes comes on top.",
         f"Budget: {forecast.budget}",

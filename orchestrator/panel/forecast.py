@@ -29,6 +29,7 @@ async def forecast_panel(repo: str, store: Store, flags: Mapping[str, Any]) -> F
         isolation=opening.session.pool.isolation,
         agent=settings.agent,
         argv=tuple(agent.argv(plan.requests(0)[0])),
+        endpoint=agent.endpoint(),
         calls=len(estimates),
         estimate=sum(estimates, Usage()),
         budget=str(budget_limits(settings, agent)),

@@ -34,6 +34,8 @@ _REASONS: dict[str, str] = {
     Reason.EXECUTION_ERROR: "it ended in an error",
     Reason.TIMEOUT: "it timed out",
     Reason.INVALID_REPLY: "the reply was no review",
+    Reason.REFUSED: "the model refused",
+    Reason.CONTEXT_OVERFLOW: "the review did not fit in the model's context",
     Reason.RATE_LIMITED: "the provider's rate limit was reached",
     Reason.AGENT_UNAVAILABLE: "the agent was unavailable",
     Reason.BUDGET_EXHAUSTED: "a budget ran out",

@@ -15,6 +15,7 @@ class Forecast:
     isolation: str
     agent: str | None = None
     argv: tuple[str, ...] = ()
+    endpoint: str | None = None
     calls: int = 0
     estimate: Usage = field(factory=Usage)
     """The prompts alone. What the agent then reads and writes comes on top."""

@@ -24,6 +24,9 @@ DEFAULT_TOKENS = 50_000_000
 
 _ABOUT_THE_DEFAULT = " (the default cap; set --cost-budget or --token-budget, or lift it with --token-budget none)"
 _DIAGNOSIS_SECONDS = 60
+_INSTRUCTION_TOKENS = 2000
+_CODE_BYTES_PER_TOKEN = 3.5
+_FEWEST_CODE_BYTES = 1000
 
 
 def agent_for(settings: Settings, extensions: Extensions) -> "Agent | None":
@@ -49,16 +52,29 @@ def agent_for(settings: Settings, extensions: Extensions) -> "Agent | None":
         mounts=settings.mount,
         passed_variables=settings.pass_env,
         has_cost_budget=_limit(settings.cost_budget) < math.inf,
+        context_tokens=settings.context_tokens,
     )
     return make_agent(options)
+
+
+def code_bytes(agent: "Agent | None", settings: Settings, most: int, model: str | None = None) -> int:
+    """How much code one prompt may hold: `most`, or less where the model's context is known to be small.
+
+    Half of what the instructions leave is kept for what the model goes on to read, and for its reply.
+    """
+    context = settings.context_tokens or (agent.context_tokens(model) if agent else None)
+    if not context:
+        return most
+    return min(most, max(_FEWEST_CODE_BYTES, int((context - _INSTRUCTION_TOKENS) / 2 * _CODE_BYTES_PER_TOKEN)))
 
 
 def budget_limits(settings: Settings, agent: "Agent | None") -> Limits:
     if agent is None:
         return Limits()
     if _has_default_budget(settings):
-        # A user's own command may or may not report a cost, so it gets both caps.
-        by_tokens = not agent.reports_cost or agent.name == "command"
+        # A user's own command may not report a cost, and a persona's model may have no listed price: both caps, then.
+        has_listed_prices = agent.name in ("api", "codex") and settings.input_price is None
+        by_tokens = not agent.reports_cost or agent.name == "command" or has_listed_prices
         return Limits(
             tokens=DEFAULT_TOKENS if by_tokens else math.inf,
             cost_usd=DEFAULT_COST_USD if agent.reports_cost else math.inf,

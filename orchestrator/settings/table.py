@@ -175,15 +175,16 @@ class Settings:
     agent: str | None = _setting(None, Topic.AGENT, values.text, "NAME", "claude, codex, api or command.")
     agent_command: str | None = _setting(None, Topic.AGENT, values.command, "CMD", "The program of --agent command.")
     model: str | None = _setting(None, Topic.AGENT, values.text, "NAME", "The agent's model.")
-    base_url: str | None = _setting(
-        None, Topic.AGENT, values.text, "URL", "The OpenAI-compatible endpoint of --agent api."
-    )
+    base_url: str | None = _setting(None, Topic.AGENT, values.text, "URL", "The endpoint of --agent api.")
     allow_host: tuple[str, ...] = _setting(
         (), Topic.AGENT, _WORDS, "HOST", "A host, other than loopback, that --agent api may send to. Repeatable."
     )
     input_price: float | None = _setting(None, Topic.AGENT, values.dollars, "USD", "Price of a million input tokens.")
     output_price: float | None = _setting(None, Topic.AGENT, values.dollars, "USD", "Price of a million output tokens.")
     max_turns: int = _setting(40, Topic.AGENT, values.count, "N", "Model requests in one review.  [default: 40]")
+    context_tokens: int | None = _setting(
+        None, Topic.AGENT, values.count, "N", "The size of the model's context, to which prompts are fitted."
+    )
     confirm_ugly: bool = _switch(Topic.AGENT, "Send every UGLY finding to an adjudicator before it stops the run.")
     semantic_dedup: bool = _switch(
         Topic.AGENT, "Ask a model about the pairs of findings that the reducer is unsure of."

@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
+from workers.agents.read_log import ReadLog
 from workers.agents.tool_grants import ToolGrants
 from workers.contract.outcome import Reason, Usage
 from workers.contract.workspace import Workspace
@@ -89,6 +90,7 @@ class AgentOptions:
     passed_variables: tuple[str, ...] = ()
     has_cost_budget: bool = False
     """Whether the user set one, so that spend of unknown cost must not go on."""
+    context_tokens: int | None = None
 
     @property
     def prices(self) -> Prices | None:
@@ -104,6 +106,8 @@ class Answer:
     text: str
     notices: tuple[str, ...] = ()
     """What the user should be told about how it was obtained."""
+    read_log: ReadLog | None = None
+    """None if the agent cannot tell what the model read."""
 
 
 class AgentError(Exception):
@@ -157,6 +161,14 @@ class Agent(abc.ABC):
     def prices(self, request: Request) -> Prices:
         """For estimates, and for usage that comes without a cost."""
         return Prices()
+
+    def context_tokens(self, model: str | None = None) -> int | None:
+        """How many tokens `model`, or else the agent's own, can hold, if that is known without asking anybody."""
+        return None
+
+    def endpoint(self) -> str | None:
+        """Where the code is sent, for the user to check. None if only the agent knows."""
+        return None
 
 
 def tokens_in(text: str) -> int:

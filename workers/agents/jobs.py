@@ -108,6 +108,9 @@ class _Review:
             secrets=known_secrets(workspace),
         )
         outcome = await self._outcome_of(answer.text, reader, workspace)
+        if answer.read_log:
+            with anyio.CancelScope(shield=True):
+                outcome = outcome.attach(await anyio.to_thread.run_sync(answer.read_log.files, workspace.target))
         return evolve(outcome, notices=(*copy_notices, *answer.notices, *outcome.notices))
 
     def _staged_request(self, workspace: Workspace) -> Request:

@@ -23,6 +23,7 @@ from workers.contract.target import MAX_FILE_BYTES
 
 SKILL_FOLDER = "<skill>"
 """How the model names the folder of the skill's supporting files."""
+LINE_CUT = " [line cut]"
 
 _MOST_CHARACTERS = 24_000
 _WIDEST_LINE = 500
@@ -221,7 +222,7 @@ def _first_results(results: Iterator[str]) -> Iterator[str]:
 def _bounded(lines: Iterable[str]) -> str:
     shown, size = [], 0
     for line in lines:
-        shown.append(line if len(line) <= _WIDEST_LINE else f"{line[:_WIDEST_LINE]} [line cut]")
+        shown.append(line if len(line) <= _WIDEST_LINE else f"{line[:_WIDEST_LINE]}{LINE_CUT}")
         size += len(shown[-1]) + 1
         if size > _MOST_CHARACTERS:
             shown.append("[cut here; ask for the rest]")

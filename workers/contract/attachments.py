@@ -42,3 +42,12 @@ class ExaminedBy:
     """For an outcome that speaks for other tools: the files that each is known to have looked at."""
 
     examined_by: Mapping[str, list[str]] = field(factory=dict)
+
+
+@frozen
+class FilesRead:
+    """The files that a reviewer opened with its tools, beside whatever its prompt held."""
+
+    files_read: tuple[str, ...] | None = None
+    """Those of which it was shown every line. None if its agent cannot tell."""
+    files_read_in_part: tuple[str, ...] = ()

@@ -16,6 +16,7 @@ from orchestrator.panel.surface.shards import Shard, shards_of
 from orchestrator.panel.surface.tree import Tree, tree_in_place, tree_of_commit, tree_of_index
 from orchestrator.panel.surface.versions import FileChange, from_disk
 from orchestrator.panel.surface.working_tree import in_working_tree
+from orchestrator.review.setup import agent_for, code_bytes
 from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
 from orchestrator.target.inventory import Inventory, exclusion, take_inventory
@@ -66,7 +67,8 @@ async def read_surface(
         surface = await _of_paths(await inventory(), subject.paths, is_excluded)
     else:
         surface = await _of_diff(session, root, subject, is_excluded, inventory)
-    return evolve(surface, shards=tuple(shards_of(surface.patches, settings.max_surface_bytes)))
+    limit = code_bytes(agent_for(settings, session.extensions), settings, settings.max_surface_bytes)
+    return evolve(surface, shards=tuple(shards_of(surface.patches, limit)))
 
 
 async def _of_diff(
