@@ -15,8 +15,8 @@ from orchestrator.audit.plan import plan_audit
 from orchestrator.audit.report import audit_report
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import selected_ordinals, skills_for, with_environment_roots
-from orchestrator.audit.step_ids import all_steps
-from orchestrator.audit.target_summary import record_target_summary, summarise
+from orchestrator.audit.step_ids import CLOSING, LATE_CHECK, all_steps, part_of
+from orchestrator.audit.target_summary import record_target_summary, summarise, target_summary_of
 from orchestrator.audit.trust import trusted_comments, with_trusted_file
 from orchestrator.engine import events
 from orchestrator.engine.plan import Breaker
@@ -27,6 +27,7 @@ from orchestrator.engine.store import Store
 from orchestrator.ledger.ledger import load_baseline
 from orchestrator.reports.report import Report
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
+from orchestrator.review.upgrade import kept_reviews, note_finished_reviews
 from orchestrator.runs.ledger import is_live_ugly
 from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, NEWCOMERS, SETTINGS, TRUSTED_COMMENTS, settings_of
 from orchestrator.runs.session import Extensions, Notes, Session, existing_folder, open_session
@@ -91,14 +92,15 @@ async def advance(session: Session, run: Run, checkout: Path | None = None, shar
         if context is None:
             return
         _make_up_for_change(run, context.inventory, was_cut_short=was_cut_short)
-        breaker = _breaker(context)
+        kept = kept_reviews(run.state, context.inventory.target.digest)
+        breaker = kept.in_breaker(_breaker(context))
         # Retrying a failed phase first would spend, and could replace the very result that holds the UGLY.
         if ugly := breaker.standing(run.state):
             run.stop(Stop.UGLY, ugly.title)
             return
         steps = plan_audit(context, run.folder, imported=run.state.note(_IMPORTED, Outcome) or Outcome())
         async with watching(engine, context.inventory) as watched:
-            await watched.execute(steps, breaker)
+            await watched.execute(kept.in_steps(steps, root), breaker)
             run.note(NEWCOMERS, await find_newcomers(run.state, context.inventory, engine.pool) or None)
 
 
@@ -112,6 +114,9 @@ async def _take_stock(
     note_outputs(run, root, inventory.destinations)
     if settings.trusted_ref:
         run.note(TRUSTED_COMMENTS, await trusted_comments(inventory, settings.trusted_ref, engine.pool))
+    if agent:
+        reviews = [step for step in run.state.steps if part_of(step) in (CLOSING, LATE_CHECK)]
+        note_finished_reviews(run, reviews, target_summary_of(run.state).digest)
     record_target_summary(run, summarise(context))
     run.note(ALLOW_COMMENTS, [list(place) for place in inventory.allow_comments])
     return context

@@ -42,8 +42,11 @@ class AuditContext:
     _ledgers: dict[tuple[str, ...], tuple[Issue, ...]] = field(factory=dict, init=False)
 
     def issues_before(self, state: RunState, phase: Phase) -> tuple[Issue, ...]:
+        return self.issues_in(state, steps_before(state, phase))
+
+    def issues_in(self, state: RunState, steps: Sequence[str]) -> tuple[Issue, ...]:
         """Dozens of phases need the same ones, and those are done by now, so each ledger is built once."""
-        steps = tuple(steps_before(state, phase))
+        steps = tuple(steps)
         if steps not in self._ledgers:
             self._ledgers[steps] = ledger_of(state, steps).issues
         return self._ledgers[steps]

@@ -1,4 +1,4 @@
-"""The guided phases: what each is told of the target and of the phases before it."""
+"""The jobs of the guided phases, and which issues each is told of."""
 
 import math
 from collections import defaultdict
@@ -6,43 +6,33 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from orchestrator.audit.briefing import briefing, scoping
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import NO_FINDINGS
-from orchestrator.audit.signals import CONFIRMED_FINDING, LatestDiff, files_showing
-from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, ordinal_of, step_id, steps_before, steps_of
+from orchestrator.audit.signals import CONFIRMED_FINDING, files_showing
+from orchestrator.audit.step_ids import IMPORTS_STEP, ordinal_of, step_id, steps_before
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.review import prompts
 from orchestrator.review.clustering import clustering_jobs
 from orchestrator.review.reviewer import ISSUES_PER_CALL, Reviewer, batches
-from skills_index.catalogue import PHASES, Phase, PhaseRole, ordinals_with
+from skills_index.catalogue import PHASES, Phase, PhaseRole
 from workers.agents.contract import Request, Role
 from workers.contract.finding import Severity
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Reason, Status
 
-_WORK_ON_ISSUES = {
-    PhaseRole.FALSE_POSITIVE_CHECK: "Rule on each of these issues",
-    PhaseRole.REACHABILITY_TRIAGE: "Rule on whether each of these issues can be reached",
-    PhaseRole.REMEDIATION: "Give a fix for each of these issues",
-    PhaseRole.RETEST: "Check each of these issues against the code once more, and rule on it",
-}
-
-_SUMMARY_CHARACTERS = 6000
-_COMPUTED_CHARACTERS = 24_000
-_DIFF_CHARACTERS = 200_000
-_FILES_SHOWN = 200
 _KNOWN_SHOWN = 60
 _LEDGER_SHOWN = 400
 
 
 def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: RunState) -> Sequence[Job] | Outcome:
     issues = context.issues_before(state, phase)
-    if phase.role in _WORK_ON_ISSUES:
-        title = _WORK_ON_ISSUES[phase.role]
+    if phase.role is PhaseRole.REMEDIATION:
+        title = "Give a fix for each of these issues"
         assignments = [
             (prompts.section(title, prompts.issue_lines(batch, in_full=True)), batch)
-            for batch in batches(_worth_a_call(issues, phase))
+            for batch in batches(_worth_a_fix(issues))
         ]
     else:
         told = _known_issues(context, phase, state, issues)
@@ -59,13 +49,13 @@ def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: 
             report=str(number) if number else None,
         )
 
-    briefing = _briefing(context, phase, state, _summaries(phase, state, ordinals_with(PhaseRole.SCOPING)))
+    in_full = briefing(context, phase, state, scoping(phase, state))
     # The key leaves out what is only background. Otherwise a `resume` that makes up for one failed scoping phase or
     # scanner would pay for every later review again.
-    essentials = _briefing(context, phase, state, scoping="")
+    essentials = briefing(context, phase, state, background="")
     jobs = []
     for number, (assignment, batch) in enumerate(assignments):
-        whole = job(number, prompts.joined(briefing, assignment), batch)
+        whole = job(number, prompts.joined(in_full, assignment), batch)
         bare = job(number, prompts.joined(essentials, assignment if _is_about_issues(phase) else ""), batch)
         jobs.append(evolve(whole, key=bare.key, cache_salt=whole.cache_key))
     return jobs or NO_FINDINGS
@@ -73,7 +63,7 @@ def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: 
 
 def _is_about_issues(phase: Phase) -> bool:
     """Whether the issues of earlier phases are its subject. The others are told of them only to avoid repeats."""
-    return phase.role in (*_WORK_ON_ISSUES, PhaseRole.VARIANT_SEARCH) or bool(phase.briefed_by)
+    return phase.role in (PhaseRole.REMEDIATION, PhaseRole.VARIANT_SEARCH) or bool(phase.briefed_by)
 
 
 def plan_consolidation(
@@ -86,58 +76,12 @@ def plan_consolidation(
     return clustering_jobs(reviewer, step, findings, context.settings.cluster_model) or Outcome()
 
 
-def _worth_a_call(issues: Sequence[Issue], phase: Phase) -> list[Issue]:
-    """The checker is never the finder. A large tree has thousands of NOTEs, so they only fill the last call."""
-    candidates = [issue for issue in issues if issue.is_open and phase.skill not in issue.sources]
+def _worth_a_fix(issues: Sequence[Issue]) -> list[Issue]:
+    """A large tree has thousands of NOTEs, so they only fill the last call."""
+    candidates = [issue for issue in issues if issue.is_open]
     serious = sum(issue.severity > Severity.NOTE for issue in candidates)
     calls = max(1, math.ceil(serious / ISSUES_PER_CALL))
     return candidates[: calls * ISSUES_PER_CALL]
-
-
-def _briefing(context: AuditContext, phase: Phase, state: RunState, scoping: str) -> str:
-    learnt = prompts.joined(scoping, _summaries(phase, state, phase.briefed_by))
-    own = state.outcomes(step for step in steps_of(state, [phase.ordinal]) if not step.endswith(CLOSING))
-    return prompts.joined(
-        f"# Your task: phase {phase.ordinal} of {len(PHASES)}, {phase.skill}",
-        "Apply the instructions above to this repository. Other phases cover other subjects, so keep to yours.",
-        prompts.GROUND_RULES,
-        prompts.section("Paths that the user left out of scope", _fenced(context.settings.exclude)),
-        prompts.section("What earlier phases learnt", prompts.untrusted(learnt)),
-        prompts.section("What was computed for this phase", prompts.untrusted(_computed(list(own)))),
-        prompts.section("Start with these files", _fenced(_signal_files(context, phase))),
-        _diff(context.change) if context.change and phase.role is PhaseRole.DIFF_REVIEW else "",
-    )
-
-
-def _fenced(lines: Sequence[str]) -> str:
-    return prompts.untrusted(prompts.listed(lines, _FILES_SHOWN))
-
-
-def _signal_files(context: AuditContext, phase: Phase) -> list[str]:
-    return [f"{path} ({how})" for path, how in files_showing(context.inventory, phase.signal or "")]
-
-
-def _summaries(phase: Phase, state: RunState, wanted: Sequence[int]) -> str:
-    return prompts.joined(
-        *(
-            f"[{PHASES[ordinal_of(step) - 1].skill}]\n{prompts.clipped(outcome.summary, _SUMMARY_CHARACTERS)}"
-            for step in steps_before(state, phase)
-            if ordinal_of(step) in wanted
-            for outcome in state.outcomes([step])
-            if outcome.summary
-        )
-    )
-
-
-def _computed(outcomes: Sequence[Outcome]) -> str:
-    findings = (f"{f.file or '-'}:{f.line or ''} {f.title}" for outcome in outcomes for f in outcome.findings)
-    summaries = (prompts.clipped(outcome.summary, _COMPUTED_CHARACTERS) for outcome in outcomes)
-    return prompts.joined(*summaries, prompts.listed(findings, _KNOWN_SHOWN))
-
-
-def _diff(change: LatestDiff) -> str:
-    diff = prompts.clipped(change.diff, _DIFF_CHARACTERS)
-    return prompts.section(f"The change: {change.name}", prompts.untrusted(diff))
 
 
 def _known_issues(context: AuditContext, phase: Phase, state: RunState, issues: Sequence[Issue]) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import findings_gate, settings_gate, target_gate
 from orchestrator.audit.selection import selected_ordinals
-from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, part_of, step_id, steps_before
+from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, LATE_CHECK, all_steps, part_of, step_id, steps_before
 from orchestrator.engine.plan import Step
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
@@ -16,6 +16,7 @@ from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Reason, Status
 from workers.scanners.contract import Scanner
 
+_CHECKS = (PhaseRole.FALSE_POSITIVE_CHECK, PhaseRole.REACHABILITY_TRIAGE, PhaseRole.RETEST)
 _UNGUIDED = Outcome(status=Status.DEGRADED, reason=Reason.MODEL_PLANE_UNAVAILABLE)
 
 
@@ -23,6 +24,8 @@ def plan_audit(context: AuditContext, folder: RunFolder, *, imported: Outcome) -
     selected = selected_ordinals(context.settings)
     signals = [signal.name for signal in context.signals if signal.evidence]
     steps = [Step(id=IMPORTS_STEP, plan=lambda _: imported)]
+    last_steps: dict[int, str] = {}
+    checkers: list[Phase] = []
     for phase in PHASES:
         gate = settings_gate(phase, context.settings, selected) or target_gate(phase, signals, context.skills)
         scans = []
@@ -30,10 +33,29 @@ def plan_audit(context: AuditContext, folder: RunFolder, *, imported: Outcome) -
             if scanner.phase == phase.ordinal and _passes(scanner, gate):
                 steps.append(_scan_step(context, folder, scanner, steps))
                 scans.append(steps[-1].id)
-        earlier = (step_id(ordinal, CLOSING) for ordinal in phase.needs)
+        earlier = (last_steps[ordinal] for ordinal in phase.needs)
         plan = partial(_plan_closing, context, phase, gate, has_scanners=bool(scans))
         steps.append(Step(id=step_id(phase.ordinal, CLOSING), needs=(IMPORTS_STEP, *earlier, *scans), plan=plan))
+        if phase.role in _CHECKS and not gate:
+            checkers.append(phase)
+        if checkers and (phase is PHASES[-1] or (phase.role is PhaseRole.CONSOLIDATION and not gate)):
+            steps += _late_check(context, checkers[0], phase, steps)
+        last_steps[phase.ordinal] = steps[-1].id
     return steps
+
+
+def _late_check(context: AuditContext, checker: Phase, phase: Phase, earlier: Sequence[Step]) -> list[Step]:
+    if not (reviewer := context.reviewer):
+        return []
+    from orchestrator.audit.verification import plan_late_check
+
+    needs = tuple(step.id for step in earlier)
+
+    def plan(state: RunState) -> list[Job]:
+        steps = [step for step in all_steps(state) if step in needs]
+        return plan_late_check(context, reviewer, checker, phase.ordinal, steps, state)
+
+    return [Step(id=step_id(phase.ordinal, LATE_CHECK), needs=needs, plan=plan)]
 
 
 def _passes(scanner: Scanner, gate: Outcome | None) -> bool:
@@ -66,7 +88,10 @@ def _plan_closing(
         return () if has_scanners and phase.plane is Plane.EXECUTION else closed
     if context.reviewer and (phase.plane is Plane.MODEL or phase.role is PhaseRole.CONSOLIDATION):
         from orchestrator.audit.guided import plan_consolidation, plan_review
+        from orchestrator.audit.verification import plan_check
 
+        if phase.role in _CHECKS:
+            return plan_check(context, context.reviewer, phase, state)
         plan = plan_review if phase.plane is Plane.MODEL else plan_consolidation
         return plan(context, context.reviewer, phase, state)
     if phase.plane is Plane.MODEL:

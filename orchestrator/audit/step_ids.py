@@ -7,6 +7,8 @@ from skills_index.catalogue import Phase, all_needs
 
 CLOSING = "~"
 """The last part of each phase: its review, or whatever stands for it."""
+LATE_CHECK = "adjudication"
+"""A part that follows the closing one, and rules on the issues that no checking phase has seen."""
 _BEFORE_THE_FIRST_PHASE = 0
 
 

@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.ledger import build_ledger
-from orchestrator.review import prompts
+from orchestrator.review import prompts, verification
 from workers.agents.contract import Agent, Request, Role, ToolGrants
 from workers.agents.jobs import review_job
 from workers.contract.finding import Finding
@@ -45,6 +45,7 @@ class Reviewer:
         *,
         skill: StagedSkill | None = None,
         issues: Mapping[str, Sequence[str]] | None = None,
+        other_issues: Mapping[str, Sequence[str]] | None = None,
         report: str | None = None,
     ) -> Job:
         """Without a `skill`, the stage's SKILL.md holds the request's instructions."""
@@ -56,14 +57,23 @@ class Reviewer:
             content_key=self.content_key,
             report=report,
             issues=issues or {},
+            other_issues=other_issues or {},
             skill=skill or StagedSkill(name=quote(request.worker), text=request.instructions),
         )
 
-    def adjudication(self, job_id: str, issues: Sequence[Issue], background: str = "") -> Job:
-        claims = prompts.section("The claims", prompts.issue_lines(issues, in_full=True))
-        task = prompts.joined(prompts.GROUND_RULES, background, claims)
-        request = Request(Role.ADJUDICATOR, ADJUDICATOR, _ADJUDICATION, task, tools=self.tools)
-        return self.job(job_id, request, issues=prompts.keys_by_id(issues))
+    def adjudication(
+        self,
+        job_id: str,
+        issues: Sequence[Issue],
+        *,
+        shared: str = prompts.GROUND_RULES,
+        evidence: str = "",
+        others: Sequence[Issue] = (),
+    ) -> Job:
+        """`shared` opens the prompt. A claim may be ruled a duplicate of one of the `others`."""
+        task = prompts.joined(shared, verification.index(others), evidence, verification.claims(self.target, issues))
+        request = Request(Role.ADJUDICATOR, ADJUDICATOR, _ADJUDICATION, task, tools=self.tools, shared=shared)
+        return self.job(job_id, request, issues=prompts.keys_by_id(issues), other_issues=prompts.keys_by_id(others))
 
     def second_look(self, finder: Job, findings: Sequence[Finding]) -> Job:
         """For UGLY findings that must be checked before they stop the run."""

@@ -62,7 +62,7 @@ async def test_a_full_guided_audit_hands_knowledge_on_and_is_free_the_second_tim
     assert (refuted.state, refuted.ruling.reason, refuted.ruling.by) == ("refuted", "read the caller", "fp-check")
     assert (remaining.state, remaining.fix) == ("open", "Do it properly.")
     assert refuted.id in prompts["variant-analysis"]
-    assert refuted.id not in prompts["retest-findings"]
+    assert ids_in(prompts["retest-findings"]) == [remaining.id]
     assert {refuted.id, remaining.id} <= set(ids_in(prompts["second-opinion"]))
     assert re.search(r"policy_static_only: .*\n(.*\n)*.*license_not_confirmed: codeql", prompts["release-readiness"])
     assert report.usage.cost_usd == 0.5 * (len(prompts) - 2)

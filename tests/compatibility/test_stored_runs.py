@@ -52,6 +52,26 @@ async def test_each_is_reported_and_resumed_with_its_findings_and_rulings(store,
     )
 
 
+@pytest.mark.parametrize("kind", ["audit"])
+async def test_finished_reviews_are_not_paid_for_again_although_the_prompts_have_changed(store, kind):
+    folder = folder_of(store, kind)
+    paid = {job: result for job, result in folder.load().results.items() if result.usage.tokens}
+    for _ in range(2):
+        await orchestrator.resume(folder.run_id, state_dir=store.root, agent=Scripted(), token_budget="none")
+    state = folder.load()
+    counting = {result.job: result for step in state.steps for result in state.finished(step)}
+    assert len(paid) > 1
+    assert {job: counting.get(job) for job in paid} == paid
+
+
+async def test_but_they_are_if_the_code_has_changed_too(store, tmp_path):
+    folder = folder_of(store, "audit")
+    before = folder.load().results["07.review.0"]
+    (tmp_path / "app/new.py").write_text("x = 1\n")
+    await orchestrator.resume(folder.run_id, state_dir=store.root, agent=Scripted(), token_budget="none")
+    assert folder.load().results["07.review.0"].key != before.key
+
+
 async def test_the_json_report_keeps_its_ids_and_serves_as_input_and_as_baseline(store, tmp_path):
     saved = json.loads((STORED / "report.json").read_text())
     rebuilt = kinds.report_of(folder_of(store, "audit"))

@@ -56,11 +56,14 @@ _REMINDER = 'End with the JSON object that is described under "Your reply" above
 
 def with_reply_format(request: Request, *, about_issues: bool) -> Request:
     """The format is the same for a group of calls, so it joins what they share."""
-    wanted = reply_instructions(request.role, about_issues=about_issues)
     if not request.shared:
+        wanted = reply_instructions(request.role, about_issues=about_issues)
         return evolve(request, task=f"{request.task.rstrip()}\n\n{wanted}")
-    shared, own = f"{request.shared}\n\n{wanted.rstrip()}", request.task.removeprefix(request.shared).strip()
-    return evolve(request, shared=shared, task="\n\n".join(filter(None, (shared, own, _REMINDER))))
+    shared = f"{request.shared}\n\n{reply_instructions(request.role, about_issues=False).rstrip()}"
+    own = request.task.removeprefix(request.shared).strip()
+    # Those who rule on issues share their beginning with those who do not.
+    ending = f"{_REMINDER} It has these keys too:\n\n{_ISSUES}" if about_issues else _REMINDER
+    return evolve(request, shared=shared, task="\n\n".join(filter(None, (shared, own, ending))))
 
 
 def reply_instructions(role: Role, *, about_issues: bool) -> str:

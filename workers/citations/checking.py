@@ -68,6 +68,16 @@ def ground(
     return without_secrets([_with_code(finding, code, verify=verify) for finding in grounded], known)
 
 
+def redacted_lines(root: Path, file: str, numbers: Iterable[int], hidden: set[int]) -> dict[int, str]:
+    """Those of the lines that the file has, as an excerpt would show them. Every value on a `hidden` one is masked."""
+    source, lines = _Source(root, file), {}
+    present = sorted(number for number in numbers if number <= len(source.lines))
+    for _, group in itertools.groupby(enumerate(present), key=lambda pair: pair[1] - pair[0]):
+        span = [number for _, number in group]
+        lines |= dict(zip(span, source.excerpt(span[0], span[-1], hidden).split("\n"), strict=False))
+    return lines
+
+
 def _with_code(finding: Finding, code: Mapping[tuple[str, int], str], *, verify: bool) -> Finding:
     """Where the source lacks a step's line, a tool's own copy of it is kept, and a model's is not."""
     if not finding.trace:
@@ -115,16 +125,16 @@ class _Source:
             finding,
             anchor=anchor_at(self.lines, line, python=self.file.endswith(".py"), secret=holds_secret(finding)),
             value_hash=value_hash(finding, self.lines),
-            excerpt=self._excerpt(first, last, hidden),
+            excerpt=self.excerpt(first, last, hidden),
             excerpt_line=first,
             allowed_at=comment,
             suppression=describe_comment(self.file, comment) if comment else finding.suppression,
         )
 
     def code_at(self, line: int, hidden: set[int]) -> str:
-        return self._excerpt(line, line, hidden).strip()
+        return self.excerpt(line, line, hidden).strip()
 
-    def _excerpt(self, first: int, last: int, hidden: set[int]) -> str:
+    def excerpt(self, first: int, last: int, hidden: set[int]) -> str:
         """Clipping comes last, so that it cannot cut a secret into something that is no longer recognised."""
         start = self._lead_in(first)
         read = {number: self.lines[number - 1][:_WIDEST_READ] for number in range(start, last + 1)}

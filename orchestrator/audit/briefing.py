@@ -1,0 +1,69 @@
+"""What every guided phase is told of the target and of the phases before it."""
+
+from collections.abc import Sequence
+
+from orchestrator.audit.context import AuditContext
+from orchestrator.audit.signals import LatestDiff, files_showing
+from orchestrator.audit.step_ids import CLOSING, LATE_CHECK, ordinal_of, part_of, steps_before, steps_of
+from orchestrator.engine.state import RunState
+from orchestrator.review import prompts
+from skills_index.catalogue import PHASES, Phase, PhaseRole, ordinals_with
+from workers.contract.outcome import Outcome
+
+_SUMMARY_CHARACTERS = 6000
+_COMPUTED_CHARACTERS = 24_000
+_COMPUTED_FINDINGS = 60
+_DIFF_CHARACTERS = 200_000
+_FILES_SHOWN = 200
+
+
+def briefing(context: AuditContext, phase: Phase, state: RunState, background: str) -> str:
+    learnt = prompts.joined(background, _summaries(phase, state, phase.briefed_by))
+    own = state.outcomes(
+        step for step in steps_of(state, [phase.ordinal]) if part_of(step) not in (CLOSING, LATE_CHECK)
+    )
+    return prompts.joined(
+        f"# Your task: phase {phase.ordinal} of {len(PHASES)}, {phase.skill}",
+        "Apply your instructions to this repository. Other phases cover other subjects, so keep to yours.",
+        prompts.GROUND_RULES,
+        prompts.section("Paths that the user left out of scope", _fenced(context.settings.exclude)),
+        prompts.section("What earlier phases learnt", prompts.untrusted(learnt)),
+        prompts.section("What was computed for this phase", prompts.untrusted(_computed(list(own)))),
+        prompts.section("Start with these files", _fenced(_signal_files(context, phase))),
+        _diff(context.change) if context.change and phase.role is PhaseRole.DIFF_REVIEW else "",
+    )
+
+
+def scoping(phase: Phase, state: RunState) -> str:
+    return _summaries(phase, state, ordinals_with(PhaseRole.SCOPING))
+
+
+def _fenced(lines: Sequence[str]) -> str:
+    return prompts.untrusted(prompts.listed(lines, _FILES_SHOWN))
+
+
+def _signal_files(context: AuditContext, phase: Phase) -> list[str]:
+    return [f"{path} ({how})" for path, how in files_showing(context.inventory, phase.signal or "")]
+
+
+def _summaries(phase: Phase, state: RunState, wanted: Sequence[int]) -> str:
+    return prompts.joined(
+        *(
+            f"[{PHASES[ordinal_of(step) - 1].skill}]\n{prompts.clipped(outcome.summary, _SUMMARY_CHARACTERS)}"
+            for step in steps_before(state, phase)
+            if ordinal_of(step) in wanted
+            for outcome in state.outcomes([step])
+            if outcome.summary
+        )
+    )
+
+
+def _computed(outcomes: Sequence[Outcome]) -> str:
+    findings = (f"{f.file or '-'}:{f.line or ''} {f.title}" for outcome in outcomes for f in outcome.findings)
+    summaries = (prompts.clipped(outcome.summary, _COMPUTED_CHARACTERS) for outcome in outcomes)
+    return prompts.joined(*summaries, prompts.listed(findings, _COMPUTED_FINDINGS))
+
+
+def _diff(change: LatestDiff) -> str:
+    diff = prompts.clipped(change.diff, _DIFF_CHARACTERS)
+    return prompts.section(f"The change: {change.name}", prompts.untrusted(diff))

@@ -1,0 +1,128 @@
+"""Each issue is ruled on once, and a ruling may re-rate it or join it to another."""
+
+import json
+from collections import Counter
+
+import pytest
+
+import orchestrator
+from orchestrator.reports.formats import render
+from tests.audit.samples import INJECTION, TOKEN, run_json
+from tests.support.repos import write_files
+from tests.support.scripted_agent import CLEAN, ids_in, scripted_agent
+
+CHECKERS = ("fp-check", "reachability-triage", "retest-findings", "adjudicator")
+FINDERS = ("code-review", "variant-analysis", "business-logic-review", "operational-readiness", "second-opinion")
+
+
+def claim(name, severity="BLOCKER"):
+    return {"title": f"{name} loses the total", "severity": severity, "file": f"{name}.py", "line": 2}
+
+
+def claims_in(prompt):
+    return [json.loads(line) for line in prompt.splitlines() if ids_in(line)]
+
+
+@pytest.fixture
+def target(tmp_path):
+    code = "def total(rows):\n    return rows[0]\n" + "\n" * 9 + "# far below in {}\n"
+    return write_files(tmp_path / "app", {f"{name}.py": code.format(name) for name in (*FINDERS, "a", "b", "c")})
+
+
+async def test_every_issue_is_ruled_on_once_with_its_code_and_before_its_fix(target):
+    write_files(target, {"web.py": f'{INJECTION}\nKEY = "{TOKEN}"\n'})
+
+    def script(role, worker, prompt):
+        if worker in CHECKERS:
+            words = {each["id"]: "refuted" if "business" in each["file"] else "confirmed" for each in claims_in(prompt)}
+            return CLEAN | {"rulings": [{"id": name, "ruling": word, "reason": "read"} for name, word in words.items()]}
+        return CLEAN | {"findings": [claim(worker), claim("a", "NOTE")] * (worker in FINDERS)}
+
+    with scripted_agent(script) as agent:
+        report = await orchestrator.run_audit(target, only="7,21,28,30,31,40,64-66,69,71", **agent.keywords)
+        paid = len(agent.calls)
+        assert ((await orchestrator.resume(report.run_id)).issues, len(agent.calls)) == (report.issues, paid)
+    checks = [call.prompt for call in agent.calls if call.worker in CHECKERS]
+    serious = {issue.file: issue for issue in report.issues if issue.severity != "NOTE"}
+    asked = Counter(name for prompt in checks for name in ids_in(prompt))
+    assert asked == {issue.id: 1 for issue in report.issues if issue.severity != "NOTE"}
+    assert [serious[f"{name}.py"].ruling.by for name in FINDERS] == [
+        "fp-check",
+        "reachability-triage",
+        "adjudicator",
+        "retest-findings",
+        "adjudicator",
+    ]
+    assert "  12|# far below in code-review" in checks[0]
+    assert any(each.get("trace") for each in claims_in(checks[0]))
+    assert TOKEN not in checks[0]
+    (fixing,) = (ids_in(call.prompt) for call in agent.calls if call.worker == "remediation-advisor")
+    assert (serious["code-review.py"].id in fixing, serious["business-logic-review.py"].id in fixing) == (True, False)
+
+
+async def test_a_claim_that_is_passed_over_is_asked_about_once_more(target):
+    with scripted_agent(lambda _, worker, __: CLEAN | {"findings": [claim("a")] * (worker == "code-review")}) as agent:
+        report = await orchestrator.run_audit(target, only="7,30,31,64,69", **agent.keywords)
+    assert ([call.worker for call in agent.calls], report.verdict) == (
+        ["code-review", "fp-check", "retest-findings"],
+        "BAD",
+    )
+
+
+async def ruled(target, rulings, severity="BLOCKER"):
+    """An audit with a claim in each of a.py, b.py and c.py. `rulings` names them by those letters."""
+    ids = {}
+
+    def script(role, worker, prompt):
+        if worker != "fp-check":
+            return CLEAN | {"findings": [claim("a", severity), claim("b"), claim("c")]}
+        ids.update({each["file"][0]: each["id"] for each in claims_in(prompt)})
+        said = [{"id": ids[name], "ruling": "confirmed", "reason": "staff only"} | own for name, own in rulings.items()]
+        return CLEAN | {"rulings": [each | {"duplicate_of": ids.get(each.get("duplicate_of"))} for each in said]}
+
+    with scripted_agent(script) as agent:
+        return await orchestrator.run_audit(target, only=[7, 30], keep_going=True, **agent.keywords), ids
+
+
+async def test_duplicates_in_other_files_join_an_issue_that_keeps_its_id_and_takes_its_new_severity(target, tmp_path):
+    rulings = {"c": {"severity": "note"}, "a": {"duplicate_of": "c"}, "b": {"duplicate_of": "c", "ruling": "refuted"}}
+    report, ids = await ruled(target, rulings)
+    (issue,) = report.issues
+    assert (issue.id, issue.file, len(issue.findings), report.verdict) == (ids["c"], "c.py", 3, "GOOD")
+    assert (issue.severity, issue.original_severity) == ("NOTE", "BLOCKER")
+    for name in ("text", "markdown", "html"):
+        assert "lowered from BLOCKER to NOTE by fp-check: staff only" in render(report, name)
+    assert "a.py:2, b.py:2" in render(report, "text")
+    (tmp_path / "saved.json").write_text(report.to_json())
+    (merged,) = run_json("merge", tmp_path / "saved.json")[1]["issues"]
+    assert (merged["id"], merged["severity"], merged["ruling"]["severity"]) == (issue.id, "NOTE", "NOTE")
+
+
+async def test_no_ruling_lowers_an_ugly_and_none_lowers_without_a_reason(target):
+    rulings = {"a": {"severity": "NOTE"}, "b": {"severity": "NOTE", "reason": ""}, "c": {"severity": "unchanged"}}
+    report, _ = await ruled(target, rulings, severity="UGLY")
+    assert [issue.severity for issue in report.issues] == ["UGLY", "BLOCKER", "BLOCKER"]
+    assert "stays UGLY" in render(report, "text")
+
+
+async def test_duplicates_cannot_refute_each_other_nor_hide_an_ugly(target):
+    circle = {name: {"ruling": "refuted", "duplicate_of": other} for name, other in ("ab", "bc", "cb")}
+    report, _ = await ruled(target, circle, severity="UGLY")
+    assert [(issue.severity, issue.state) for issue in report.issues] == [("UGLY", "open")]
+
+
+async def test_a_duplicate_is_found_across_calls_that_share_their_beginning(target):
+    write_files(target, {f"m{number:02}.py": "x = 1\ny = 2\n" for number in range(25)})
+
+    def script(role, worker, prompt):
+        if worker != "fp-check":
+            return CLEAN | {"findings": [claim(f"m{number:02}") for number in range(25)]}
+        first = next(line.split()[0] for line in prompt.splitlines() if " BLOCKER m00.py:2 " in line)
+        said = {"ruling": "confirmed", "reason": "one cause", "duplicate_of": first}
+        return CLEAN | {"rulings": [said | {"id": name} for name in ids_in(prompt)]}
+
+    with scripted_agent(script) as agent:
+        report = await orchestrator.run_audit(target, only=[7, 30], token_budget="none", **agent.keywords)
+    assert [(issue.file, len(issue.findings)) for issue in report.issues] == [("m00.py", 25)]
+    one, other = (call.prompt.partition("## Rule on each")[0] for call in agent.calls[1:])
+    assert one == other
