@@ -67,7 +67,7 @@ def test_a_tidy_project_is_described_and_has_no_findings(tmp_path):
         ("completed", (), ())
     }
     assert "5 lines of source and 3 of tests" in outcomes[1].summary
-    assert outcomes[5].summary.split("\n")[1:] == ["HTTP route:", '  shop/web.py:3  @app.post("/orders")']
+    assert outcomes[5].summary.split("\n")[1:] == ["HTTP route:", "  shop/web.py:4  POST /orders (order)"]
     assert "Linting: ruff in pyproject.toml." in outcomes[9].summary
     assert outcomes[27].summary.startswith("0 unsafe defaults")
     assert "Lock files: uv.lock." in outcomes[56].summary
@@ -86,10 +86,10 @@ def test_every_way_of_declaring_an_entry_point_is_recognised(tmp_path):
 
 
 def test_a_long_list_of_entry_points_says_what_it_left_out(tmp_path):
-    lines, _ = EntryPoints(History()).survey(target_of(write_files(tmp_path, {"a.py": '@app.route("/")\n' * 100})))
+    lines, _ = EntryPoints(History()).survey(target_of(write_files(tmp_path, {"a.rb": 'get "/" # sinatra\n' * 100})))
 
     assert lines[0].startswith("100 entry points")
-    assert lines[-1] == "  and 40 more, in a.py"
+    assert lines[-1] == "  and 40 more, in a.rb"
 
 
 def test_a_fallback_secret_is_found_and_not_repeated(tmp_path):
@@ -142,7 +142,7 @@ async def test_surveys_and_the_licence_audit_read_the_target_in_workers_alone(tm
     monkeypatch.setattr(Workspace, "run_python", recorded)
     root = write_files(tmp_path, {**PROJECT, "LICENSE": "Apache License\n"})
     report = await orchestrator.run_audit(root, only=[1, 5, 9, 58, 70])
-    assert "shop/web.py:3" in report.phases[4].summary
+    assert "shop/web.py:4" in report.phases[4].summary
     assert "1.0.0 in pyproject.toml" in report.phases[69].summary
     assert "LICENSE reads as Apache" in report.phases[57].summary
     assert modules.count("workers.surveys.worker") == modules.count("workers.supply.licence_worker") == 1

@@ -1,19 +1,24 @@
-"""Runs one stage in the sandbox. Both read JSON on stdin and print JSON Lines.
+"""Runs one stage in the sandbox. Each reads JSON on stdin and prints JSON Lines.
 
 `summarise` is given each file's front end, its name in the target and the path to read it from. It prints a summary for
 each, or an object that says why there is none. `link` is given the files that hold those summaries, and whether the
-project is a released package. It prints each hit with its rule, so that the supervisor need not read the rules.
+project is a released package. It prints each hit with its rule, so that the supervisor need not read the rules, and
+the map without callers, which costs little once the project is linked. `map` prints the map alone.
 """
 
 import gc
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from workers.flow.catalogue import load_catalogue
 from workers.flow.languages import load_language
 from workers.flow.summary import Summary
+
+if TYPE_CHECKING:
+    from workers.flow.linker.project import Project
 
 _DEEPEST_RECURSION = 3000
 _FILES_PER_COLLECTION = 20
@@ -38,17 +43,34 @@ def _summaries(files: list[list[str]]) -> Iterator[object]:
             gc.collect(0)
 
 
-def _hits(paths: list[str], *, is_package: bool) -> Iterator[object]:
-    from workers.flow.linker.hits import hits_in
+def _projects(paths: list[str]) -> Iterator["Project"]:
     from workers.flow.linker.project import Project
 
     summaries = sorted(Summary(*json.loads(line)) for path in paths for line in Path(path).read_bytes().splitlines())
     for front_end in sorted({summary.language for summary in summaries}):
-        catalogue = load_catalogue(front_end)
-        project = Project([one for one in summaries if one.language == front_end], load_language(front_end), catalogue)
+        own = [summary for summary in summaries if summary.language == front_end]
+        yield Project(own, load_language(front_end), load_catalogue(front_end))
+
+
+def _link(paths: list[str], *, is_package: bool) -> Iterator[object]:
+    from workers.flow.linker.hits import hits_in
+    from workers.flow.linker.mapping import map_of
+
+    for project in _projects(paths):
         for hit in hits_in(project, is_package=is_package):
-            rule = catalogue.rules[hit.weakness]
-            yield hit, {key: getattr(rule, key) for key in _RULE_KEYS} | {"id": hit.rule}
+            rule = project.catalogue.rules[hit.weakness]
+            yield {"hit": hit, "rule": {key: getattr(rule, key) for key in _RULE_KEYS} | {"id": hit.rule}}
+        yield from map_of(project, with_callers=False)
+
+
+def _map(paths: list[str], *, with_callers: bool) -> Iterator[object]:
+    from workers.flow.linker.mapping import map_of
+
+    for project in _projects(paths):
+        yield from map_of(project, with_callers=with_callers)
+
+
+_STAGES: dict[str, Callable[..., Iterator[object]]] = {"summarise": _summaries, "link": _link, "map": _map}
 
 
 def main() -> None:
@@ -56,7 +78,7 @@ def main() -> None:
     gc.disable()
     sys.setrecursionlimit(_DEEPEST_RECURSION)
     request = json.load(sys.stdin)
-    for record in _summaries(request) if sys.argv[1] == "summarise" else _hits(**request):
+    for record in _STAGES[sys.argv[1]](**request):
         print(json.dumps(record, separators=(",", ":")))
     # Otherwise the interpreter would collect everything once more on its way out.
     gc.freeze()

@@ -218,6 +218,7 @@ class Function(Node):
     decorators: abc.Sequence[Node] = ()
     is_public: bool = True
     is_property: bool = False
+    end_line: int = 0
 
 
 @dataclass(slots=True, eq=False)

@@ -128,6 +128,7 @@ class Function(NamedTuple):
     """How many of the parameters have no default."""
     traits: Sequence[str]
     route: str
+    """Its URLs, one to a line."""
     returns: Sequence[Passed]
     proves: Sequence[tuple[int, str, str, Sequence[Case]]]
     """For an outcome, a parameter and a key of it, what has then been proved of that."""
@@ -135,6 +136,7 @@ class Function(NamedTuple):
     """The origins of what it puts into each parameter."""
     around: int
     """The function in which this one is a callback, and whose traits it therefore has."""
+    end_line: int = 0
 
 
 class Call(NamedTuple):
@@ -211,3 +213,7 @@ class Summary(NamedTuple):
     skipped: Sequence[int] = ()
     manifest: Any = None
     """What the language's layout needs of a manifest."""
+    imported: Sequence[tuple[str, str]] = ()
+    """For the map: the module and the path of each import."""
+    called: Sequence[str] = ()
+    """For the map: the callees that an import leads to."""

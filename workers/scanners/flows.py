@@ -8,6 +8,7 @@ from pathlib import Path
 import anyio.to_thread
 from attrs import evolve, frozen
 
+from workers.contract.code_map import ARTIFACT as MAP
 from workers.contract.finding import Confidence, Finding, Severity, TraceStep
 from workers.contract.outcome import Omission, Outcome
 from workers.contract.records import converter, digest
@@ -17,7 +18,7 @@ from workers.contract.target import Target, TargetFile
 from workers.flow.hit import Hit
 from workers.flow.languages import front_ends_for
 from workers.flow.summary import FORMAT
-from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, ScanError, Scanner
+from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, ScanError, Scanner, own_file
 
 _SUMMARIES = f"summaries-{FORMAT}.jsonl"
 _HITS = "hits.jsonl"
@@ -43,12 +44,7 @@ class FlowSummaries(Scanner):
         return _readable(target)
 
     async def scan(self, scan: Scan) -> Outcome:
-        files = [
-            (front_end, file.path, path)
-            for file, path in zip(scan.files, scan.paths, strict=True)
-            for front_end in front_ends_for(file.path, file.language)
-        ]
-        lines = await _run_pass(scan, "summarise", files)
+        lines = await _summarise(scan, zip(scan.files, scan.paths, strict=True))
         # Each line is a file's summary, as a JSON array, or an omission, as an object.
         summaries = [*_earlier_summaries(scan), *(line for line in lines if line.startswith(b"["))]
         scan.workspace.keep(_SUMMARIES, b"\n".join(sorted(summaries)))
@@ -73,12 +69,49 @@ class Flows(Scanner):
         """An edit that leaves every summary as it was, as most in tests do, cannot change the hits."""
         linked, earlier = await anyio.to_thread.run_sync(_hash_of, scan.inputs), scan.workspace.previous
         if earlier and earlier.outcome.attached(_Linked).linked == linked:
-            lines = earlier.artifacts[_HITS].splitlines()
+            lines = [*earlier.artifacts[_HITS].splitlines(), *earlier.artifacts[MAP].splitlines()]
         else:
             request = {"paths": list(map(str, scan.inputs)), "is_package": scan.target.is_package}
             lines = await _run_pass(scan, "link", request, readable=scan.inputs)
-        scan.workspace.keep(_HITS, b"\n".join(lines))
-        return Outcome(findings=await anyio.to_thread.run_sync(_findings, lines)).attach(_Linked(linked=linked))
+        # Each line is a hit, as a JSON object, or a file of the map, as an array.
+        hits = [line for line in lines if line.startswith(b"{")]
+        scan.workspace.keep(_HITS, b"\n".join(hits))
+        scan.workspace.keep(MAP, b"\n".join(line for line in lines if line.startswith(b"[")))
+        return Outcome(findings=await anyio.to_thread.run_sync(_findings, hits)).attach(_Linked(linked=linked))
+
+
+class FlowMap(Scanner):
+    """The whole map. It is not registered: a run that has a use for the callers plans it."""
+
+    name = "flow-map"
+    phase = 21
+    shard_files = None
+    after = FlowSummaries.name
+    examines = False
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return _readable(target)
+
+    async def scan(self, scan: Scan) -> Outcome:
+        scan.workspace.keep(MAP, await draw_map(scan, with_callers=True))
+        return Outcome()
+
+
+async def draw_map(scan: Scan, *, with_callers: bool) -> bytes:
+    """From the summaries that the job was given, or else from the code."""
+    if not (summaries := scan.inputs):
+        files = [(file, f"./{file.path}") for file in _readable(scan.target) if file.size <= LARGEST_PYTHON_BYTES]
+        if not files:
+            return b""
+        lines = await _summarise(scan, files)
+        summaries = (own_file(scan, _SUMMARIES, b"\n".join(line for line in lines if line.startswith(b"[")).decode()),)
+    request = {"paths": list(map(str, summaries)), "with_callers": with_callers}
+    return b"\n".join(await _run_pass(scan, "map", request, readable=scan.inputs))
+
+
+async def _summarise(scan: Scan, files: Iterable[tuple[TargetFile, str]]) -> list[bytes]:
+    rows = [(name, file.path, path) for file, path in files for name in front_ends_for(file.path, file.language)]
+    return await _run_pass(scan, "summarise", {"files": rows})
 
 
 def _readable(target: Target) -> list[TargetFile]:
@@ -108,7 +141,7 @@ async def _run_pass(scan: Scan, name: str, request: object, readable: Iterable[P
 
 
 def _findings(lines: Iterable[bytes]) -> tuple[Finding, ...]:
-    return tuple(_finding(Hit(*hit), converter.structure(rule, Rule)) for hit, rule in map(json.loads, lines))
+    return tuple(_finding(Hit(*one["hit"]), converter.structure(one["rule"], Rule)) for one in map(json.loads, lines))
 
 
 def _finding(hit: Hit, rule: Rule) -> Finding:

@@ -3,16 +3,19 @@
 import json
 import os
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 import anyio
 import anyio.to_thread
 from attrs import astuple
 
+from workers.contract.code_map import ARTIFACT as MAP
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.records import converter, digest
 from workers.contract.target import Target, TargetFile
 from workers.git.repository import GitError, locate, open_git
-from workers.scanners.contract import Scan, ScanError, Scanner, json_output
+from workers.scanners.contract import Scan, ScanError, Scanner, json_output, own_file
+from workers.scanners.flows import Flows, draw_map
 from workers.surveys.history import LOG_ARGUMENTS, History
 from workers.surveys.supply_chain import LOCK_FILES
 
@@ -50,6 +53,16 @@ class SurveyScanner(Scanner):
         return await (self._worker or SharedWorker(())).outcome(self.name, scan)
 
 
+class EntryPointScanner(SurveyScanner):
+    """Linking leaves a map behind. In a run that does not link first, the survey has one drawn."""
+
+    after = Flows.name
+
+    async def scan(self, scan: Scan) -> Outcome:
+        maps = scan.inputs or (own_file(scan, MAP, (await draw_map(scan, with_callers=False)).decode()),)
+        return (await _survey(scan, [self.name], History(), maps))[self.name]
+
+
 class OwnershipScanner(SurveyScanner):
     program = "git"
     optional = True
@@ -76,7 +89,7 @@ class OwnershipScanner(SurveyScanner):
 
 SURVEYS = (
     SurveyScanner("inventory", 1),
-    SurveyScanner("entry-points", 5),
+    EntryPointScanner("entry-points", 5),
     SurveyScanner("maturity", 9),
     SurveyScanner("defaults", 27),
     SurveyScanner("supply-chain", 56),
@@ -93,9 +106,13 @@ def sharing_one_worker(scanners: Sequence[Scanner], phases: Collection[int]) -> 
     return [SurveyScanner(each.name, each.phase, worker) if each.name in names else each for each in scanners]
 
 
-async def _survey(scan: Scan, names: Collection[str], history: History) -> dict[str, Outcome]:
-    request = await anyio.to_thread.run_sync(_request, scan.target, history)
-    done = await scan.workspace.run_python("workers.surveys.worker", *sorted(names), stdin=request)
+async def _survey(
+    scan: Scan, names: Collection[str], history: History, maps: Sequence[Path] = ()
+) -> dict[str, Outcome]:
+    request = await anyio.to_thread.run_sync(_request, scan.target, history, maps)
+    done = await scan.workspace.run_python(
+        "workers.surveys.worker", *sorted(names), stdin=request, readable=scan.inputs
+    )
     return converter.structure(json_output(done), dict[str, Outcome])
 
 
@@ -113,7 +130,7 @@ def _is_shallow(target: Target) -> bool:
     return bool(location and location.is_shallow)
 
 
-def _request(target: Target, history: History) -> bytes:
+def _request(target: Target, history: History, maps: Sequence[Path]) -> bytes:
     """Files go as rows, since there may be a hundred thousand."""
     files = [astuple(file, recurse=False) for file in target.files]
-    return json.dumps([files, converter.unstructure(_omitted(target)), history]).encode()
+    return json.dumps([files, converter.unstructure(_omitted(target)), history, list(map(str, maps))]).encode()

@@ -1,4 +1,7 @@
-"""Phase 5: where requests, messages and arguments come in."""
+"""Phase 5: where requests, messages and arguments come in.
+
+Routes come from the flow engine's map. Patterns find the other kinds, and the routes of a file that is not on the map.
+"""
 
 import re
 from collections import defaultdict
@@ -17,6 +20,8 @@ from workers.surveys.layout import layout_of
 from workers.surveys.survey import Survey, listed, texts_of
 
 _MOST_OF_A_KIND = 60
+_ROUTE = "HTTP route"
+_OPERATION = "GraphQL or RPC operation"
 
 
 @frozen
@@ -42,7 +47,7 @@ class EntryPoints(Survey):
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         found: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         for path, text in texts_of(target, self._candidates(target)):
-            for kind, line, code in self._entries(path, text):
+            for kind, line, code in (*self._mapped(path), *self._declared(path, text)):
                 found[kind].append((f"{path}:{line}", code))
         total = counted(sum(map(len, found.values())), "entry point")
         kinds = listed((f"{kind} {len(entries):,}" for kind, entries in sorted(found.items())), len(found))
@@ -51,10 +56,17 @@ class EntryPoints(Survey):
 
     def _candidates(self, target: Target) -> list[TargetFile]:
         suffixes = tuple({suffix for declaration in self.declarations for suffix in declaration.suffixes})
-        return [file for file in layout_of(target).product if file.size and file.path.endswith(suffixes)]
+        files = layout_of(target).product
+        return [file for file in files if file.size and (file.path.endswith(suffixes) or any(self._mapped(file.path)))]
 
-    def _entries(self, path: str, text: str) -> Iterator[tuple[str, int, str]]:
-        for declaration in self.declarations:
+    def _mapped(self, path: str) -> Iterator[tuple[str, int, str]]:
+        for entry in self.code_map[path].entry_points if path in self.code_map else ():
+            words = filter(None, (",".join(entry.methods), entry.url, f"({entry.function})"))
+            yield _OPERATION if entry.is_resolver else _ROUTE, entry.line, " ".join(words)
+
+    def _declared(self, path: str, text: str) -> Iterator[tuple[str, int, str]]:
+        settled = {_ROUTE, *(kind for kind, _, _ in self._mapped(path))} if path in self.code_map else ()
+        for declaration in (each for each in self.declarations if each.kind not in settled):
             if path.endswith(declaration.suffixes) and any(word in text for word in declaration.words):
                 line, position, padded = 0, 0, f"\n{text}"
                 for match in re.finditer(rf"\n[ \t]*+(?:{declaration.pattern}).*", padded):

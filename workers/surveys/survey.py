@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from sandbox.base.text import some
+from workers.contract.code_map import CodeMap
 from workers.contract.finding import Finding
 from workers.contract.records import converter
 from workers.contract.rule import RULES, Rule, read_rule_file
@@ -22,8 +23,9 @@ class Survey(abc.ABC):
 
     name: str
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, code_map: CodeMap | None = None) -> None:
         self.history = history
+        self.code_map = code_map or {}
 
     @abc.abstractmethod
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:

@@ -1,6 +1,6 @@
 """Runs the surveys that its arguments name on the working folder, and prints their outcomes by name.
 
-Stdin has the inventory's files and omissions, and the history.
+Stdin has the inventory's files and omissions, the history, and the paths of the flow engine's map.
 """
 
 import json
@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from sandbox.base.text import printable
+from workers.contract.code_map import read_map
 from workers.contract.outcome import Omission, Outcome
 from workers.contract.records import converter, to_json
 from workers.contract.target import Target, TargetFile
@@ -34,15 +35,15 @@ BY_NAME = {kind.name: kind for kind in _KINDS}
 
 
 def main() -> None:
-    files, omitted, history = json.load(sys.stdin)
+    files, omitted, history, maps = json.load(sys.stdin)
     target = Target(
         root=Path.cwd(),
         files=tuple(TargetFile(*row) for row in files),
         omitted=converter.structure(omitted, tuple[Omission, ...]),
     )
-    outcomes = {}
+    code_map, outcomes = read_map(map(Path, maps)), {}
     for name in sys.argv[1:]:
-        lines, findings = BY_NAME[name](History(*history)).survey(target)
+        lines, findings = BY_NAME[name](History(*history), code_map).survey(target)
         outcomes[name] = Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))
     print(to_json(outcomes))
 

@@ -28,7 +28,10 @@ class Lowering:
     def one(self, node: Syntax) -> ir.Node:
         kind = node.type
         if method := self._methods.get(kind):
-            return method(self, node)
+            lowered = method(self, node)
+            if type(lowered) is ir.Function:
+                lowered.end_line = node.end_point[0] + 1
+            return lowered
         parts = self.children(node)
         if kind in self.transparent and len(parts) == 1:
             return parts[0]

@@ -76,6 +76,7 @@ def invoke(body: Body, call: Invocation) -> Value:
     if callee.name == _RESOLVE:
         body.resolved.append(call.one("0"))
         return UNKNOWN
+    body.recorder.called.add(callee.reference)
     roles = catalogue.roles.find(callee.name)
     called_back = _call_back(body, call, is_promise="promise" in roles)
     cleared = _show(body, call, is_log="log" in roles)

@@ -57,6 +57,7 @@ def define_function(body: Body, node: ir.Function, label: str = "", owner: Owner
 def _new_frame(body: Body, node: ir.Function, label: str) -> Frame:
     name = node.name or f"{label.replace('.', '_')}<{len(body.recorder.frames)}>"
     frame = body.walk.frames[node] = body.recorder.new_frame(f"{body.namespace or body.frame.name}.{name}", node.line)
+    frame.end_line = node.end_line
     frame.words.add("def " + (node.name or label))
     positional = [one for one in node.parameters if one.kind == "positional"]
     rest = next((one.name for one in node.parameters if one.kind == "rest"), "")
@@ -123,7 +124,7 @@ def walk_inline(body: Body, node: ir.Function, given: Sequence[Value], route: Re
 
 
 def _enter(body: Body, node: ir.Function, signature: _Signature, given: Sequence[Value]) -> None:
-    body.frame.words.add("at " + body.frame.route)
+    body.frame.words.update("at " + url for url in body.frame.route.split("\n"))
     for position, parameter in enumerate(node.parameters):
         name = signature.names[position] if position < len(signature.names) else ""
         value = (

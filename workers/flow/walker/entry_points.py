@@ -100,7 +100,7 @@ def _describe_route(frame: Frame, node: ir.Function, decorator: Decorator | None
     if not decorator:
         frame.traits.update(() if "resolver" in frame.traits else http_methods(node.name, {}))
         return
-    frame.route += (owner.route if owner and not frame.route else "") + decorator.url
+    frame.route += "\n" * bool(frame.route) + (owner.route if owner else "") + decorator.url
     frame.traits.update(http_methods(decorator.name, decorator.arguments))
     router = decorator.arguments.get("self", UNKNOWN).text or ""
     if "dependencies" in decorator.arguments or "dependencies: " in router:

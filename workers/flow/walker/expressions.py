@@ -56,6 +56,7 @@ def name(body: Body, node: ir.Name) -> Value:
 
 def imported(body: Body, node: ir.Import) -> Value:
     body.recorder.imports.add(node.module)
+    body.recorder.imported.add((node.module, node.path))
     body.frame.words.add("import " + node.path)
     return body.known(node.path, node.line)
 

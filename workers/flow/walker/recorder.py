@@ -42,6 +42,7 @@ class Frame:
     index: int
     name: str
     line: int = 1
+    end_line: int = 0
     parameters: list[str] = field(default_factory=list)
     required: int = 0
     traits: set[str] = field(default_factory=set)
@@ -63,6 +64,8 @@ class Recorder:
         self.language = language
         self.catalogue = catalogue
         self.imports = {star.module for star in module.star_imports}
+        self.imported = {(star.module, star.path) for star in module.star_imports}
+        self.called: set[str] = set()
         self.classes: dict[str, Class] = {}
         self.frames: list[Frame] = []
         self.calls: list[Call] = []
@@ -126,6 +129,7 @@ class Recorder:
     def summary(self) -> Summary:
         asked = {one.function for one in self.occurrences if self.catalogue.sinks[one.sink].has or self._lacks(one)}
         asked |= {self.frames[index].around for index in asked}
+        modules = tuple(self.imports)
         return Summary(
             self.path,
             self.language.name,
@@ -141,6 +145,8 @@ class Recorder:
             self.occurrences,
             self.scalars,
             self.module.skipped,
+            imported=sorted(self.imported),
+            called=sorted(name for name in self.called if name.startswith(modules)),
         )
 
     def _lacks(self, occurrence: Occurrence) -> bool:
@@ -162,7 +168,7 @@ class Recorder:
         ]
         return Function(
             *(frame.name, frame.line, frame.parameters, frame.required, sorted(traits), frame.route),
-            *(frame.returns, sorted(proves), frame.writes, frame.around),
+            *(frame.returns, sorted(proves), frame.writes, frame.around, frame.end_line),
         )
 
 

@@ -1,20 +1,5 @@
 declarations:
   - kind: HTTP route
-    suffixes: &python [.py]
-    words: [flask, fastapi, aiohttp, bottle, sanic, starlette, quart, ninja, .route(, '@app.', '@router.']
-    pattern: '@(?:\w+\.)?(?:route|api_route|get|post|put|patch|delete|websocket)\(|[\w.]{1,60}\.(?:add_url_rule|add_resource|add_route|add_get|add_post)\(|web\.(?:get|post|put|delete)\('
-    example: '@app.route("/users")'
-  - kind: HTTP route
-    suffixes: *python
-    words: [urlpatterns]
-    pattern: '(?:urlpatterns \+?= \[)?(?:path|re_path|url)\(|router\.register\('
-    example: 'urlpatterns = [path("users/", views.users)]'
-  - kind: HTTP route
-    suffixes: *python
-    words: [RequestHandler]
-    pattern: 'def do_(?:GET|POST|PUT|DELETE)\(|class \w+\((?:tornado\.)?(?:web\.)?RequestHandler\)'
-    example: 'class Users(tornado.web.RequestHandler):'
-  - kind: HTTP route
     suffixes: &javascript [.js, .jsx, .mjs, .cjs, .ts, .tsx]
     words: [app., outer., server., fastify., '@nestjs', function GET, function POST, const GET, const POST]
     pattern: '(?:app|\w{0,30}[rR]outer|server|fastify)\.(?:get|post|put|patch|delete|all|route)\(\s*["''`][/*]|@(?:Get|Post|Put|Patch|Delete)\(|export (?:(?:async )?function|const) (?:GET|POST|PUT|PATCH|DELETE)\b'
@@ -35,7 +20,7 @@ declarations:
     pattern: '(?:get|post|put|patch|delete|resources?) ["'':]|Route::\w+\(|#\[(?:get|post|put|delete)\(|\.route\("|\[Http(?:Get|Post|Put|Delete)|app\.Map(?:Get|Post|Put|Delete)\('
     example: 'Route::get("/users", $handler);'
   - kind: GraphQL or RPC operation
-    suffixes: *python
+    suffixes: &python [.py]
     words: [graphene, strawberry, ariadne]
     pattern: 'def (?:resolve_\w+|mutate)\(|@(?:strawberry|query|mutation)\.(?:field|mutation)\b'
     example: 'def resolve_users(root, info):  # graphene'

@@ -282,6 +282,7 @@ class Lowering:
             decorators=self.all(one for one in node.decorator_list if _last_name(one) not in _PROPERTIES),
             is_public=is_special or not node.name.startswith("_"),
             is_property=not marks.isdisjoint(_PROPERTIES),
+            end_line=node.end_lineno or 0,
         )
 
     def _parameters(self, signature: ast.arguments) -> list[ir.Parameter]:
