@@ -26,13 +26,24 @@ def plan_audit(context: AuditContext, folder: RunFolder, *, imported: Outcome) -
     steps = [Step(id=IMPORTS_STEP, plan=lambda _: imported)]
     last_steps: dict[int, str] = {}
     checkers: list[Phase] = []
-    for phase in PHASES:
-        gate = settings_gate(phase, context.settings, selected) or target_gate(phase, signals, context.skills)
-        scans = []
-        for scanner in context.scanners:
-            if scanner.phase == phase.ordinal and _passes(scanner, gate):
-                steps.append(_scan_step(context, folder, scanner, steps))
-                scans.append(steps[-1].id)
+    gates = [
+        settings_gate(phase, context.settings, selected) or target_gate(phase, signals, context.skills)
+        for phase in PHASES
+    ]
+    scanners = [scanner for scanner in context.scanners if _passes(scanner, gates[scanner.phase - 1])]
+
+    def add_scan(scanner: Scanner) -> str:
+        """What it builds on is brought forward from a later phase, unless one slot must keep the strict sequence."""
+        step = step_id(scanner.phase, scanner.name)
+        if all(each.id != step for each in steps):
+            for feeder in scanners[: scanners.index(scanner)] if context.settings.jobs != 1 else ():
+                if feeder.name == scanner.after:
+                    add_scan(feeder)
+            steps.append(_scan_step(context, folder, scanner, steps))
+        return step
+
+    for phase, gate in zip(PHASES, gates, strict=True):
+        scans = [add_scan(scanner) for scanner in scanners if scanner.phase == phase.ordinal]
         earlier = (last_steps[ordinal] for ordinal in phase.needs)
         plan = partial(_plan_closing, context, phase, gate, has_scanners=bool(scans))
         steps.append(Step(id=step_id(phase.ordinal, CLOSING), needs=(IMPORTS_STEP, *earlier, *scans), plan=plan))
