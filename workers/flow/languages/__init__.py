@@ -18,6 +18,7 @@ class FrontEnd(NamedTuple):
 
 FRONT_ENDS = {
     "python": FrontEnd("python", r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$"),
+    "go": FrontEnd("go", r"(?:^|/)go\.mod$"),
 }
 
 

@@ -413,10 +413,12 @@ def given(function: Function, call: Call, parameter: str) -> list[Any]:
     if not arguments:
         return []
     positions = _positions(tuple(names))
-    if "*" + parameter in names:
+    if parameter == "self" and parameter not in names:
+        keys = [parameter]
+    elif "*" + parameter in names:
         keys = [key for key in arguments if key == "*" or (key.isdigit() and int(key) >= len(positions))]
     elif "**" + parameter in names:
-        keys = [key for key in arguments if key == "*" or (not key.isdigit() and key not in names)]
+        keys = [key for key in arguments if key == "*" or not (key.isdigit() or key in {*names, "self"})]
     else:
         keys = [key for key in (parameter, positions.get(parameter, "")) if key in arguments] or ["*"]
     return [arguments[key] for key in keys if key in arguments]

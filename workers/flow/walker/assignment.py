@@ -138,8 +138,10 @@ def put(body: Body, place: ir.Node, held: Value, added: Value, *, key: str | Non
         kept = held.items.get(key) if key == OTHERS else None
         grown.items = held.items | {key: shallow(either(kept, added) if kept else added)}
         grown.is_mapping = held.is_mapping or not (key.isdigit() or key == OTHERS)
-        if key in held.items and key != OTHERS and held.origins == origins_of(held.items.values()):
-            grown.origins = origins_of(grown.items.values())
+        if key in held.items and key != OTHERS:
+            replaced = {origin[:3] for origin in held.items[key].origins}
+            rest = Value(origins=tuple([origin for origin in held.origins if origin[:3] not in replaced]))
+            grown.origins = origins_of([rest, *grown.items.values()])
     body.note_write(held, added)
     change(body, place, grown)
 

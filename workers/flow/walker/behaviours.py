@@ -200,6 +200,7 @@ def _key(call: Invocation, selector: str) -> Value:
 def _put(body: Body, step: Step, call: Invocation) -> None:
     """`argument` is the key, and `other` the value."""
     key, value = _key(call, step.argument or "0"), call.one(step.other or "1")
+    body.frame.words.add(f"[{key.string or ''}]=")
     body.see_binding("item", key.string or "", value, call.node.line)
     put_entry(body, call.place("self"), call.one("self"), key, value)
 

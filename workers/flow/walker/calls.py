@@ -186,6 +186,9 @@ def _carried(body: Body, call: Invocation, stepped: Sequence[Value], named: int)
         return body.scope.vouched(mark(united([*origins, *computed(more, how)]), named))
     if is_common and callee.reference[0] == "?":
         return body.scope.vouched(origins)
+    if language.enforces_types and held and callee.reference[0] != "?":
+        # What the method makes of its receiver is the method's to say.
+        return body.scope.vouched((_record(body, call, ["self"], named),))
     origins = body.typed_by(origins, receiver, method)
     return body.scope.vouched((*origins[-23:], _record(body, call, given if is_function else (), named)))
 
@@ -198,6 +201,8 @@ def _record(body: Body, call: Invocation, carried: Sequence[str], named: int) ->
     if getter[:1] not in {"", "."} and (origin := body.getters.get(getter + callee)):
         return origin
     given = {key: passed for key, value in arguments.items() if (passed := body.passed(value))}
+    if "self" in carried and (receiver := body.passed(call.arguments["self"])):
+        given["self"] = receiver
     if "*" in given:
         # What was unpacked cannot fill a parameter that has a harmless argument of its own.
         given = {key: Passed("", ()) for key in arguments} | given
@@ -210,6 +215,8 @@ def _record(body: Body, call: Invocation, carried: Sequence[str], named: int) ->
         value = arguments.get(key, UNKNOWN)
         is_writable = value.items is not None or (value.text is not None and value.reference[-1:] == ")")
         if (is_writable and type(place) is ir.Name) or (type(place) is ir.Unary and place.operator == "&"):
+            # A model may have just filled it.
+            value = body.evaluate(place) if spelling(place.operand if type(place) is ir.Unary else place) else value
             written = Value(origins=(Origin(RESULT, len(calls) - 1, key, line, ANY_KEY),))
             grown = value.with_origins(origins_of((value, written)))
             grown.literal = None

@@ -86,7 +86,11 @@ def _walk_function(outer: Body, node: ir.Function, frame: Frame, signature: _Sig
     body = Body(outer.walk, frame, outer)
     body.owner = owner or outer.owner
     if owner and node.receiver:
-        body.bind(node.receiver, body.instance(owner), node.line)
+        instance = body.instance(owner)
+        if body.language.enforces_types:
+            # A structure that was filled whole, as from a request's body, has no assignment to each field.
+            instance.origins = (Origin(PARAMETER, frame.index, "self", node.line),)
+        body.bind(node.receiver, instance, node.line)
     _enter(body, node, signature, ())
     _run(body, node)
     body.finish()

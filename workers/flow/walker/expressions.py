@@ -70,7 +70,13 @@ def index(body: Body, node: ir.Index) -> Value:
     owner = body.evaluate(node.owner)
     if node.key is None:
         return Value(owner.name, origins=computed(owner.origins, f"[:{node.line}]"))
-    return body.entry(owner, body.evaluate(node.key), node.line)
+    key = body.evaluate(node.key)
+    value = body.entry(owner, key, node.line)
+    if key.origins and (owner.items is not None or body.language.enforces_types) and not value.proof:
+        # `if allowed[name]` is a test for membership.
+        value = value.varying().with_origins(value.origins)
+        value.proof = guards.comparison(body, "in", key, owner)
+    return value
 
 
 def text(body: Body, node: ir.Text) -> Value:

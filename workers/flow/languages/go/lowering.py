@@ -29,7 +29,9 @@ class GoLowering(Lowering):
         return ir.Block(line_of(node), self._statements(node.named_children))
 
     def _statements(self, nodes: Sequence[Syntax]) -> list[ir.Node]:
-        return self.all(one for node in nodes for one in (node.named_children if node.type == "statement_list" else [node]))
+        return self.all(
+            one for node in nodes for one in (node.named_children if node.type == "statement_list" else [node])
+        )
 
     on_const_declaration = on_var_declaration = on_var_spec_list = on_type_declaration = on_block
     on_import_declaration = on_import_spec_list = on_labeled_statement = on_go_statement = on_block
@@ -102,7 +104,13 @@ class GoLowering(Lowering):
             if callee.name.startswith(_NUMBERS) and callee.name.rstrip("0123456789") in _NUMBERS:
                 return ir.Typed(line, self.one(given[0]), ir.Type(callee.name))
         is_generic = type(callee) is ir.Index and type(callee.key) is ir.Name and callee.key.name[0].isupper()
-        return ir.Call(line, callee.owner if is_generic and type(callee) is ir.Index else callee, self.all(given), (), end_line_of(node))
+        return ir.Call(
+            line,
+            callee.owner if is_generic and type(callee) is ir.Index else callee,
+            self.all(given),
+            (),
+            end_line_of(node),
+        )
 
     def on_variadic_argument(self, node: Syntax) -> ir.Node:
         return ir.Unary(line_of(node), "...", self.one(node.named_children[0]))
@@ -208,7 +216,9 @@ class GoLowering(Lowering):
             values.append(found or ir.Opaque(line))
         if len(targets) == len(values) == 1:
             return ir.Assign(line, targets[0], values[0], kind)
-        return ir.Assign(line, ir.Sequence(line, targets), values[0] if len(values) == 1 else ir.Sequence(line, values), kind)
+        return ir.Assign(
+            line, ir.Sequence(line, targets), values[0] if len(values) == 1 else ir.Sequence(line, values), kind
+        )
 
     def on_inc_statement(self, node: Syntax) -> ir.Node:
         return ir.Assign(line_of(node), self.one(node.named_children[0]), ir.Opaque(line_of(node)), "update")
@@ -247,7 +257,9 @@ class GoLowering(Lowering):
         if head.type == "range_clause":
             over, names = self.field(head, "right"), self.children(head.child_by_field_name("left"))
             if len(names) == 2:
-                body = ir.Block(line, [self._assignment(line, names[:1], [ir.Opaque(line, names[1:])], "declare"), body])
+                body = ir.Block(
+                    line, [self._assignment(line, names[:1], [ir.Opaque(line, names[1:])], "declare"), body]
+                )
             return ir.Loop(line, body, names[-1] if names else None, over)
         if head.type == "for_clause":
             body = ir.Block(line, [body, self.field(head, "update")])
@@ -256,7 +268,10 @@ class GoLowering(Lowering):
 
     def _cases(self, node: Syntax) -> list[tuple[Syntax, list[ir.Node]]]:
         cases = [case for case in node.named_children if case.type.endswith("_case")]
-        return [(case, self._statements([one for one in case.named_children if one.type == "statement_list"])) for case in cases]
+        return [
+            (case, self._statements([one for one in case.named_children if one.type == "statement_list"]))
+            for case in cases
+        ]
 
     def on_expression_switch_statement(self, node: Syntax) -> ir.Node:
         line, subject = line_of(node), self.maybe(node, "value") or ir.Constant(line_of(node), True)
@@ -264,7 +279,11 @@ class GoLowering(Lowering):
         return self._initialised(node, switch(line, subject, cases))
 
     def on_type_switch_statement(self, node: Syntax) -> ir.Node:
-        line, value, aliases = line_of(node), self.field(node, "value"), self.children(node.child_by_field_name("alias"))
+        line, value, aliases = (
+            line_of(node),
+            self.field(node, "value"),
+            self.children(node.child_by_field_name("alias")),
+        )
         cases = []
         for case, body in self._cases(node):
             kind = case.child_by_field_name("type")
@@ -283,12 +302,18 @@ class GoLowering(Lowering):
         body = self.maybe(node, "body")
         self._results = outer
         if body and (named := [one for one in results if one.name[0] != "<" and one.type]):
-            zeros = [ir.Assign(one.line, ir.Name(one.line, one.name), ir.Typed(one.line, None, one.type)) for one in named if one.type]
+            zeros = [
+                ir.Assign(one.line, ir.Name(one.line, one.name), ir.Typed(one.line, None, one.type))
+                for one in named
+                if one.type
+            ]
             body = ir.Block(body.line, [*zeros, body])
         # What is declared of the first result is said of all, so it must be the only one that holds data.
         is_single = all(kind and kind.text in {"error", "bool"} for kind in kinds[1:])
         parameters = self._parameters(node.child_by_field_name("parameters"))
-        return ir.Function(line_of(node), name, parameters, body, returns=kinds[0] if is_single else None, is_public=name[:1].isupper())
+        return ir.Function(
+            line_of(node), name, parameters, body, returns=kinds[0] if is_single else None, is_public=name[:1].isupper()
+        )
 
     on_func_literal = on_method_elem = on_function_declaration
 
@@ -307,7 +332,9 @@ class GoLowering(Lowering):
                 names = [self.text(name) for name in declared.children_by_field_name("name") if name.is_named]
                 for name in names or [f"<{len(parameters)}>"]:
                     listed = ir.Type("..." + kind.text, element=kind) if is_rest else kind
-                    parameters.append(ir.Parameter(line_of(declared), name, listed, kind="rest" if is_rest else "positional"))
+                    parameters.append(
+                        ir.Parameter(line_of(declared), name, listed, kind="rest" if is_rest else "positional")
+                    )
         return parameters
 
     def on_type_spec(self, node: Syntax) -> ir.Node:
@@ -316,7 +343,9 @@ class GoLowering(Lowering):
             return self._structure(line, name, kind.named_children[-1].named_children)
         if kind and kind.type == "interface_type":
             methods = [self.on_function_declaration(one) for one in kind.named_children if one.type == "method_elem"]
-            embedded = [self._type(one.named_children[0]).name for one in kind.named_children if one.type == "type_elem"]
+            embedded = [
+                self._type(one.named_children[0]).name for one in kind.named_children if one.type == "type_elem"
+            ]
             return ir.Class(line, name, methods, list(filter(None, embedded)), requires=[one.name for one in methods])
         base = self._type(kind)
         return ir.Class(line, name, [], [base.name] if base.name else [], is_enumeration=base.text.startswith(_NUMBERS))

@@ -2,13 +2,13 @@
 
 import re
 
-_STANDARD = """archive/tar archive/zip bufio bytes compress/gzip compress/zlib context crypto/aes crypto/cipher crypto/des
-    crypto/hmac crypto/md5 crypto/rand crypto/rc4 crypto/rsa crypto/sha1 crypto/sha256 crypto/sha512 crypto/subtle
-    crypto/tls crypto/x509 database/sql embed encoding/base64 encoding/binary encoding/csv encoding/gob encoding/hex
-    encoding/json encoding/xml errors flag fmt html io io/fs io/ioutil log log/slog maps math math/rand mime
-    mime/multipart net net/http net/http/httputil net/mail net/netip net/smtp net/url os os/exec path path/filepath
-    plugin reflect regexp runtime slices sort strconv strings sync sync/atomic syscall testing text/template
-    html/template time unicode unicode/utf8"""
+_STANDARD = """archive/tar archive/zip bufio bytes compress/gzip compress/zlib context crypto/aes crypto/cipher
+    crypto/des crypto/hmac crypto/md5 crypto/rand crypto/rc4 crypto/rsa crypto/sha1 crypto/sha256 crypto/sha512
+    crypto/subtle crypto/tls crypto/x509 database/sql embed encoding/base64 encoding/binary encoding/csv encoding/gob
+    encoding/hex encoding/json encoding/xml errors flag fmt html io io/fs io/ioutil log log/slog maps math
+    math/rand mime mime/multipart net net/http net/http/httputil net/mail net/netip net/smtp net/url os os/exec
+    path path/filepath plugin reflect regexp runtime slices sort strconv strings sync sync/atomic syscall testing
+    text/template html/template time unicode unicode/utf8"""
 STANDARD = frozenset(_STANDARD.split())
 """The standard packages that models name. Any other counts as a third party's, which only costs time."""
 BY_NAME = {path.rpartition("/")[2]: path for path in _STANDARD.split()}
