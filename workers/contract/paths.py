@@ -13,7 +13,7 @@ SOURCE_SUFFIXES = (
 _TEST_OR_EXAMPLE = re.compile(
     r"(?:^|/)(?:(?i:tests?|__tests__|__mocks__|specs?|e2e|testdata|fixtures|examples?|samples|docs?|\w+_tests))/"
     r"|(?:^|/)(?:dummy|fake|mock|test)[_-]?(?:servers?|certs)/"
-    r"|(?:^|/)(?:docs_src|testing|t/(?:unit|integration|smoke)|bench|benchmarks)/"
+    r"|(?:^|/)(?:docs_src|testing|test_?(?:util|helper)s?|t/(?:unit|integration|smoke)|bench|benchmarks)/"
     r"|(?:^|/)(?:test_[^/]*\.py|tests?\.py|conftest\.py|[^/]*_(?:test|spec)\.\w+|[^/]*\.(?:test|spec)\.\w+"
     r"|[^/]*Tests?\.(?:java|kt|cs)|[^/]*\.(?:example|sample))$"
 )

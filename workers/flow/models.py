@@ -31,6 +31,8 @@ class Rule(NamedTuple):
     once_per_file: bool = False
     nearby: bool = False
     most_calls: int = 0
+    same_request: bool = False
+    """A value that was kept from an earlier request, as an address that a user has configured is, gives a NOTE."""
 
 
 class Sink(NamedTuple):
@@ -67,6 +69,7 @@ class Sink(NamedTuple):
     once_per_file: bool = False
     nearby: bool = False
     most_calls: int = 0
+    same_request: bool = False
 
 
 class Source(NamedTuple):

@@ -128,10 +128,13 @@ class _Judge:
         known = [trace for trace in reaching if trace.start in sink.sources and self._is_shaped(trace, sink)]
         traces = [trace for trace in known if not catalogue.completed(trace.marks) & harmless]
         here = self._hit(sink, file, occurrence.line, occurrence.end_line)
+        routine = Routine(file, occurrence.function)
         if sink.report_at == "source":
-            yield from (_Candidate(_at_source(self._ranked(here, trace, sink, tail)), sink, None) for trace in traces)
+            yield from (
+                _Candidate(_at_source(self._ranked(here, trace, sink, tail, routine)), sink, None) for trace in traces
+            )
         elif traces:
-            hits = (self._ranked(here, trace, sink, tail) for trace in traces)
+            hits = (self._ranked(here, trace, sink, tail, routine) for trace in traces)
             yield _Candidate(max(hits, key=_gravity), sink, occurrence.function)
         elif sink.untraced and not known:
             hit = here._replace(severity=sink.untraced, confidence="low", untraced=True)
@@ -143,12 +146,17 @@ class _Judge:
         needed = self._catalogue.marks(sink.needs) | (FORMATTED if sink.rule in origin.get("only_built", ()) else 0)
         return trace.marks & needed == needed
 
-    def _ranked(self, hit: Hit, trace: Trace, sink: Sink, tail: Sequence[Step]) -> Hit:
+    def _ranked(self, hit: Hit, trace: Trace, sink: Sink, tail: Sequence[Step], routine: Routine) -> Hit:
         """Only what is sure to come from outside, and sure to arrive, keeps the rank of a BLOCKER."""
         level = _CONFIDENCES.index(self._catalogue.tables["origin"].get(str(trace.start), {}).get("confidence", "high"))
-        level = max(0, level - bool(trace.marks & DOUBTED or trace.fields + trace.guesses > 1))
+        # With no call from the one place to the other, the value waits in between, most likely in a database.
+        places = [(step.file, step.line) for step in trace.until_stored]
+        was_kept = bool(places) and not self._project.may_call(places, routine)
+        # Where types are declared, a callee that had to be guessed is more often somebody else's.
+        is_unsure = trace.fields + trace.guesses * (1 + self._project.language.enforces_types) > 1
+        level = max(0, level - bool(trace.marks & DOUBTED or is_unsure) - was_kept)
         severity = _SEVERITIES[min(level, _SEVERITIES.index(sink.severity))]
-        if sink.most_calls and trace.calls > sink.most_calls:
+        if (sink.most_calls and trace.calls > sink.most_calls) or (was_kept and sink.same_request):
             severity = "NOTE"
         return hit._replace(steps=[*trace.steps, *tail], severity=severity, confidence=_CONFIDENCES[level])
 
@@ -183,6 +191,10 @@ def _without_repeats(candidates: Iterable[_Candidate]) -> list[Hit]:
 def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
     distance = abs(candidate.hit.line - other.hit.line)
     if distance == 0 or (candidate.sink.once_per_file and other.sink.once_per_file):
+        return True
+    steps, others = candidate.hit.steps, other.hit.steps
+    if len(steps) > 2 and steps[:2] == others[:2] and steps[0].file != candidate.hit.file:
+        # One value that is handed to this file and used in several places.
         return True
     is_near = distance <= candidate.sink.merge_within or (candidate.hit.untraced and other.hit.untraced)
     return is_near and candidate.subject == other.subject

@@ -22,6 +22,7 @@ from workers.flow.summary import ROOT, THIS_MODULE, Call, Function, Store, Summa
 _MOST_ENTITIES = 40
 _MOST_NAMESAKES = 2
 _MOST_CALLERS_TYPED = 12
+_MOST_ANCESTORS = 150
 _LONGEST_NAME = 200
 _DEEPEST = 60
 _DYNAMIC = "*"
@@ -48,6 +49,11 @@ class File:
 
     def call(self, index: int) -> Call:
         return Call(*self.summary.calls[index])
+
+    def routine_at(self, line: int) -> "Routine":
+        """The innermost function around a line, which may be the module's own body."""
+        around = [(one.line, n) for n, one in enumerate(self.functions) if one.line <= line <= one.end_line]
+        return Routine(self, max(around)[1] if around else 0)
 
 
 class Routine(NamedTuple):
@@ -396,6 +402,24 @@ class Project:
         sides = (False, True) if routine.file.is_test else (False,)
         keys = [(name, in_tests) for name in dict.fromkeys(names) for in_tests in sides]
         return [call for key in keys for call in self._callers_by_name(key).get(routine, ())]
+
+    def may_call(self, places: Iterable[tuple[str, int]], routine: Routine) -> bool:
+        """Whether the function around one of the places, each a path and a line, leads to this one by calls."""
+        starts = {self._by_path[path].routine_at(line) for path, line in places}
+        seen = [routine]
+        for current in seen:
+            if current in starts or len(seen) > _MOST_ANCESTORS:
+                return current in starts
+            callers = (
+                [Routine(file, file.call(n).caller) for file, n in self.callers(current)] if current.number else []
+            )
+            around = [Routine(current.file, current.function.around)] if current.function.around else []
+            seen += [one for one in dict.fromkeys(callers + around) if one not in seen]
+        return False
+
+    @cached_property
+    def _by_path(self) -> dict[str, File]:
+        return {file.path: file for file in self.files}
 
     def _callers_by_name(self, key: _CallKey) -> dict[Routine, list[tuple[File, int]]]:
         if key not in self._callers:

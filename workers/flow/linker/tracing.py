@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from workers.flow.hit import Step
 from workers.flow.linker.checks import Checks
 from workers.flow.linker.exposure import Exposure
-from workers.flow.linker.project import File, Project, Routine, given, parameter_for
+from workers.flow.linker.project import File, Project, Routine, given, is_own, parameter_for
 from workers.flow.linker.routes import Routes
 from workers.flow.names import as_written
 from workers.flow.summary import ANY_KEY, DOUBTED, FIELD, PARAMETER, RESULT, Call, Origin, combined, origins_at
@@ -47,13 +47,15 @@ class Trace(NamedTuple):
     """How many times it entered or left a function."""
     guesses: int = 0
     """How many of those functions were taken by their name alone."""
+    until_stored: tuple[Step, ...] = ()
+    """Its steps as far as the last field of an instance, which may or may not be the instance that is read."""
 
     def then(
         self, steps: Iterable[Step] = (), marks: int = 0, fields: int = 0, calls: int = 0, guesses: int = 0
     ) -> "Trace":
         return Trace(
             *(self.start, combined(self.marks, marks), (*self.steps, *steps)),
-            *(self.fields + fields, self.calls + calls, self.guesses + guesses),
+            *(self.fields + fields, self.calls + calls, self.guesses + guesses, self.until_stored),
         )
 
     def continued(self, rest: "Trace") -> "Trace":
@@ -183,10 +185,15 @@ class Tracer:
             )
 
     def _stored(self, entity: str, name: str, key: str, reader: File) -> Iterator[Trace]:
+        is_instance = is_own(entity) and entity.endswith("()")
+        is_typed = is_instance and self._project.language.enforces_types
+        marks = self._catalogue.numeric if is_typed and self._project.is_scalar(reader, f"{entity}.{name}") else 0
         for file, store in self._project.stores(entity, name):
             if reader.sees(file):
                 step = [Step(file.path, store.line, f"stored in {name}")]
-                yield from (trace.then(step, fields=1) for trace in self.sources(file, *origins_at(store.value, key)))
+                for trace in self.sources(file, *origins_at(store.value, key)):
+                    kept = trace.then(step, marks, fields=1)
+                    yield kept._replace(until_stored=kept.steps) if is_instance else kept
         for owner in self._project.owners(entity):
             for getter in self._project.routines.get(f"{owner}.{name}", ()):
                 if "property" in getter.function.traits:

@@ -177,6 +177,11 @@ class GoLowering(Lowering):
         text = self.text(node)
         while node and node.type in {"pointer_type", "parenthesized_type", "generic_type", "unary_expression"}:
             node = node.named_children[0]
+        if node and node.type == "struct_type":
+            line = line_of(node)
+            return ir.Type(
+                "struct", self._structure(line, f"Struct{node.start_byte}", node.named_children[-1].named_children)
+            )
         if node and node.type in {"type_identifier", "qualified_type", "identifier", "selector_expression"}:
             is_builtin = self.text(node).rstrip("0123456789") in {*_NUMBERS, "string", "byte", "rune", "error", "any"}
             return ir.Type(text, None if is_builtin else self.one(node))
@@ -360,6 +365,7 @@ class GoLowering(Lowering):
             if not names and kind.name:
                 bases.append(kind.name)
             names = names or [kind.text.rpartition(".")[2].lstrip("*")]
+            kind.text = f"{kind.text} {self.name(declared, 'tag')}".strip()
             body += [ir.Assign(at, ir.Name(at, one), ir.Typed(at, None, kind)) for one in names]
         return ir.Class(line, name, body, bases)
 
