@@ -3,7 +3,6 @@
 import pytest
 
 from tests.flow.projects import hits_in
-from workers.flow.backtracking import backtracks
 from workers.flow.catalogue import load_catalogue
 from workers.flow.languages import FRONT_ENDS
 from workers.flow.walker.behaviours import BEHAVIOURS
@@ -45,17 +44,3 @@ def test_models_name_only_what_is_defined(language):
         conditions = {*entry.get("when", {}).values(), *entry.get("unless", {}).values()} - set(PREDICATES)
         assert all(map(catalogue.pattern, conditions))
         catalogue.marks(name for key in ("hazards", "restores", "clears", "safe_for") for name in entry.get(key, ()))
-
-
-@pytest.mark.parametrize(
-    "pattern", [r"(a+)+$", r"(a|aa)+$", r"(a|a)*$", r"(\w+\s?)*$", r"(.*a){20}", r"(\d|\w\w|\w)+$", r"^(([a-z])+.)+$"]
-)
-def test_ambiguous_repetition_backtracks(pattern):
-    assert backtracks(pattern)
-
-
-@pytest.mark.parametrize(
-    "pattern", [r"(ab+)+", r"(\r?\n)+", r"(\w+\.)+com", r"(a++)+", r'(?:[^"\\]|\\.)*', r"(\d{1,3})+(", r"(a+){2}"]
-)
-def test_other_patterns_do_not(pattern):
-    assert not backtracks(pattern)

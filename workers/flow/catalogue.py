@@ -16,6 +16,7 @@ from workers.flow.models import (
     Entry,
     Example,
     Guard,
+    Regex,
     Rule,
     Sanitiser,
     Sink,
@@ -84,7 +85,9 @@ class Catalogue:
         return marks
 
     def effect(self, sanitiser: Sanitiser) -> int:
-        return self.marks(sanitiser.hazards) | self.marks(sanitiser.restores) << RESTORED
+        # Decoding can make any character.
+        restored = [*sanitiser.restores, "characters"] if sanitiser.restores else []
+        return self.marks(sanitiser.hazards) | self.marks(restored) << RESTORED
 
     def completed(self, marks: int) -> int:
         """With the hazards that its partial checks clear together."""
@@ -113,7 +116,9 @@ class Catalogue:
     def knows(self, name: str) -> bool:
         """Whether this very name means something, beyond what its last part would mean in any module."""
         tables = (self.call_sinks, self.sources, self.aliases, self.steps, self.sanitisers, self.guards, self.callbacks)
-        return any(table.knows(name) for table in (*tables, self.roles, self.decorated, self._entry_names))
+        return any(
+            table.knows(name) for table in (*tables, self.regex_calls, self.roles, self.decorated, self._entry_names)
+        )
 
     def contagious_traits_of(self, word: str) -> Sequence[str]:
         if word not in self._word_traits:
@@ -176,6 +181,14 @@ class Catalogue:
     @cached_property
     def steps(self) -> NameTable[Step]:
         return NameTable((entry["call"], Step(**entry)) for entry in self.lists["step"])
+
+    @cached_property
+    def regexes(self) -> list[Regex]:
+        return [Regex(**entry) for entry in self.lists["regex"]]
+
+    @cached_property
+    def regex_calls(self) -> NameTable[int]:
+        return NameTable((model.call, number) for number, model in enumerate(self.regexes))
 
     @cached_property
     def aliases(self) -> NameTable[Alias]:

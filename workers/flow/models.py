@@ -6,7 +6,7 @@
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 Conditions = Mapping[str, str]
 """For each selector, a regular expression for how the value is shown, or the `@name` of a predicate."""
@@ -122,6 +122,33 @@ class Step(NamedTuple):
     unless: Conditions = {}
 
 
+class Regex(NamedTuple):
+    """A call that compiles a pattern, or applies one to a `text`. A search for plain text counts as one."""
+
+    call: Sequence[str]
+    does: str = "test"
+    """`compile`; `test`, whose result is true if it matched; `extract`, which also gives what matched; `replace`;
+    `scan`, which proves nothing; or `bind`, whose result is both the pattern and the text for a later call."""
+    mode: Literal["whole", "start", "search", "all"] = "search"
+    pattern: str = "0"
+    text: str = ""
+    replacement: str = ""
+    flags: str = ""
+    """Letters, or names of the table `regex_flags` joined by `|`."""
+    strings: str = "pattern"
+    """What a string is where the pattern goes: a `pattern`, `literal` text, or `none` of this model's business."""
+    compiled: bool = True
+    """Whether a compiled pattern may go there."""
+    template: str = ""
+    """What marks a group in the replacement: `dollar`, `backslash` or `both`."""
+    follows_global_flag: bool = False
+    """The flag `g` makes a search find every match."""
+    dialect: str = ""
+    """If it is not the language's, which is in the table `regexes`."""
+    when: Conditions = {}
+    unless: Conditions = {}
+
+
 class Alias(NamedTuple):
     """Many names for one kind of thing, or the class of what a function returns."""
 
@@ -184,5 +211,19 @@ class Example(NamedTuple):
 
 RECORDS = {
     record.__name__.lower(): record
-    for record in (Rule, Sink, Source, Sanitiser, Guard, Step, Alias, Callback, Entry, Context, Combination, Example)
+    for record in (
+        Rule,
+        Sink,
+        Source,
+        Sanitiser,
+        Guard,
+        Step,
+        Regex,
+        Alias,
+        Callback,
+        Entry,
+        Context,
+        Combination,
+        Example,
+    )
 }

@@ -12,7 +12,7 @@ from `RESTORED` on one for each hazard that came back, as when escaped text is d
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-FORMAT = 3
+FORMAT = 4
 
 THIS_MODULE = "~"
 ROOT = "%"
@@ -25,7 +25,7 @@ SELECTED = 2
 """It chose this value, as a key does."""
 DOUBTED = 4
 """It passed something that is named like a check, but whose effect is not known."""
-RESTORED = 128
+RESTORED = 192
 EVENTS = FORMATTED | SELECTED | -1 << RESTORED
 """The marks that hold if they hold on any path. The others must hold on every path."""
 
@@ -37,8 +37,21 @@ FALSE, TRUE, RETURNED, VALUE = range(4)
 Check = tuple[str, str, int]
 """What only another file can tell: a callee, the argument that the value was, and how the call came out.
 
-With the outcome `VALUE`, the value was read from that member, whose declared type may admit no text.
+With the outcome `VALUE`, the value was read from that member, whose declared type may admit no text. If the
+argument begins with `REGEX`, the callee is a pattern, and the rest is the number of a model and any replacement.
 """
+REGEX = "<regex>"
+_PATTERNS = "<patterns "
+
+
+def pattern_reference(ids: Sequence[str]) -> str:
+    """Of a value that is one of these patterns. It means the same in every file."""
+    return f"{_PATTERNS}{' '.join(ids)}>()"
+
+
+def pattern_ids(reference: str) -> list[str]:
+    is_pattern = reference.startswith(_PATTERNS) and reference.endswith(">()")
+    return reference[len(_PATTERNS) : -3].split() if is_pattern else []
 
 
 def combined(earlier: int, later: int) -> int:
@@ -177,6 +190,20 @@ class Occurrence(NamedTuple):
     """Whether the callee's name fits. If not, only its last part does, and the reference must resolve to the rest."""
     classes: Mapping[str, str] = {}
     """The reference of each argument whose class the sink asks about."""
+    pattern: Sequence[Any] = ()
+    """Of a match, the reference of its pattern, the number of its model, and whether the text is harmless."""
+
+
+class Pattern(NamedTuple):
+    """A regular expression, or a constant that looks like one."""
+
+    text: str
+    line: int
+    flags: str = ""
+    base: str = ""
+    """The reference of its text, if that is written somewhere else."""
+    dialect: str = ""
+    is_compiled: bool = True
 
 
 class Registration(NamedTuple):
@@ -213,6 +240,7 @@ class Summary(NamedTuple):
     skipped: Sequence[int] = ()
     manifest: Any = None
     """What the language's layout needs of a manifest."""
+    patterns: Mapping[str, Pattern] = {}
     imported: Sequence[tuple[str, str]] = ()
     """For the map: the module and the path of each import."""
     called: Sequence[str] = ()

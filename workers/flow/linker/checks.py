@@ -6,14 +6,16 @@ from operator import and_, or_
 from typing import Any
 
 from workers.flow.linker.project import File, Project, Routine, parameter_for
+from workers.flow.linker.regexes import Regexes
 from workers.flow.names import last_part
-from workers.flow.summary import DOUBTED, FALSE, RETURNED, VALUE
+from workers.flow.summary import DOUBTED, FALSE, REGEX, RETURNED, VALUE
 
 
 class Checks:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._catalogue = project.catalogue
+        self.regexes = Regexes(project)
         self._known: dict[tuple[Any, ...], int] = {}
 
     def marks(self, file: File, checks: Iterable[Sequence[Any]], key: str) -> int:
@@ -25,6 +27,10 @@ class Checks:
                 # A helper that calls itself proves nothing that way.
                 self._known[place] = 0
                 callee, argument, outcome = check
+                if argument.startswith(REGEX):
+                    self._known[place] = self.regexes.marks(file, callee, argument, outcome)
+                    marks |= self._known[place]
+                    continue
                 is_read = outcome == VALUE
                 self._known[place] = (
                     self._read(file, callee) if is_read else self._tested(file, callee, argument, outcome, key)

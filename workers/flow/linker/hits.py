@@ -48,18 +48,31 @@ class _Judge:
         self._project = project
         self._routes = routes = Routes(project)
         checks, exposure = Checks(project), Exposure(project, routes)
+        self._regexes = checks.regexes
         self._tracers = {nearby: Tracer(project, routes, checks, exposure, nearby=nearby) for nearby in (False, True)}
 
     def candidates(self) -> Iterator[_Candidate]:
         found = ((file, Occurrence(*array)) for file in self._project.files for array in file.summary.occurrences)
         for file, occurrence in (*found, *renamed_sinks(self._project)):
-            yield from self._judge(file, occurrence, self._catalogue.sinks[occurrence.sink])
+            if not occurrence.pattern:
+                yield from self._judge(file, occurrence, self._catalogue.sinks[occurrence.sink])
+        yield from self._slow_patterns()
         route_sinks = [sink for sink in self._catalogue.sinks if sink.route]
         for route in self._routes.all() if route_sinks else ():
             for sink in route_sinks:
                 if self._routes.allows(sink, route):
                     line = route.function.line
                     yield _Candidate(self._hit(sink, route.file, line, line), sink, route.number)
+
+    def _slow_patterns(self) -> Iterator[_Candidate]:
+        """One for each pattern, at its gravest use, since the pattern is what must be changed."""
+        uses: dict[Step, list[_Candidate]] = {}
+        for file, occurrence, sink, pattern in self._regexes.faults():
+            tail = [Step(file.path, occurrence.line, f"reaches {occurrence.what}")] if occurrence.what else []
+            for found in self._flows(file, occurrence, sink, tail):
+                hit = found.hit._replace(steps=[*found.hit.steps, pattern])
+                uses.setdefault(pattern._replace(what=""), []).append(_Candidate(hit, sink, pattern))
+        return (max(some, key=lambda one: _gravity(one.hit)) for some in uses.values())
 
     def _hit(self, sink: Sink, file: File, line: int, end_line: int) -> Hit:
         rule, language = self._catalogue.rules[sink.rule], self._project.language

@@ -1,7 +1,7 @@
 """Gives a value to a variable, an attribute, an entry or a pattern, and puts values into containers."""
 
 from workers.flow import ir
-from workers.flow.summary import RESULT
+from workers.flow.summary import RESULT, pattern_ids
 from workers.flow.walker.body import Body, key_of
 from workers.flow.walker.values import (
     MOST_ITEMS,
@@ -188,7 +188,9 @@ def typed(body: Body, value: Value, kind: ir.Type) -> Value:
     # What was constructed here is known better than by its declared base.
     made = value.reference[:-2].rpartition(".")[2] if value.reference.endswith("()") else ""
     is_exact = made[:1].isupper() and body.recorder.is_linkable(value.reference) and value.reference[0] != "?"
-    value = value.named(declared.name, value.reference if is_exact else declared.reference)
+    value = value.named(
+        declared.name, value.reference if is_exact or pattern_ids(value.reference) else declared.reference
+    )
     return _with_elements(value, declared)
 
 

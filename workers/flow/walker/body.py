@@ -17,7 +17,9 @@ from workers.flow.summary import (
     VALUE,
     Origin,
     Passed,
+    Pattern,
     Store,
+    pattern_ids,
 )
 from workers.flow.walker.conditions import Arguments
 from workers.flow.walker.recorder import Frame, Recorder, stored
@@ -212,6 +214,8 @@ class Body:
             return self.scope.proven(assigned)
         if owner.is_mapping and owner.items and name in owner.items:
             return self.entry(owner, constant(name, line), line)
+        if name in {"source", "pattern"} and owner.text and pattern_ids(owner.reference):
+            return Value(text=owner.text)
         value = self.member(owner, name)
         is_linkable = self.recorder.is_linkable(owner.reference)
         roles = self.catalogue.roles.find(value.name)
@@ -346,6 +350,8 @@ class Body:
     def passed(self, value: Value) -> Passed | None:
         """What the other files may know of a value: entry by entry, as far as those are known or were checked."""
         reference = "" if value.reference[:1] == "?" else value.reference
+        if not reference and value.string and self.catalogue.says("pattern_text", value.string):
+            reference = self.recorder.pattern(Pattern(value.string, value.line, is_compiled=False))
         if not value.origins:
             return Passed(reference, ()) if reference else None
         if value.items:

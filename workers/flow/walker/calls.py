@@ -6,7 +6,7 @@ from workers.flow import ir
 from workers.flow.models import Callback, Sanitiser
 from workers.flow.names import last_part
 from workers.flow.summary import ANY_KEY, RESULT, SOURCE, THIS_MODULE, Call, Origin, Passed, Registration
-from workers.flow.walker import guards
+from workers.flow.walker import guards, regexes
 from workers.flow.walker.assignment import change, owner_of, spelling
 from workers.flow.walker.behaviours import BEHAVIOURS, Invocation, write
 from workers.flow.walker.body import TEXT_IN_WORDS, Body
@@ -90,7 +90,10 @@ def invoke(body: Body, call: Invocation) -> Value:
     if called_back and ("map" in roles or "promise" in roles):
         result = any_of(called_back).varying()
     else:
-        result = _modelled(body, call, named)
+        applied, checks = regexes.apply(body, callee, arguments, call.places, call.node)
+        result = applied or _modelled(body, call, named)
+        if checks:
+            result = result.with_origins(tuple([origin.marked(0, checks) for origin in result.origins]))
         if origins := origins_of(called_back):
             result = result.with_origins(united([*result.origins, *origins]))
     result = result.marked(cleared)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
-from workers.flow.backtracking import backtracks
 from workers.flow.catalogue import Catalogue
 from workers.flow.models import Conditions
 from workers.flow.summary import SOURCE
@@ -13,7 +12,6 @@ Arguments = Mapping[str, Value]
 """By position or keyword. `*` is what was unpacked and `self` is the receiver."""
 
 PREDICATES: dict[str, Callable[[Value], bool]] = {
-    "@backtracks": lambda value: bool(value.text and backtracks(value.text)),
     "@constant": lambda value: bool(value.literal) or (value.items is not None and not value.origins),
     "@trusted": lambda value: all(origin.kind != SOURCE for origin in value.origins),
 }

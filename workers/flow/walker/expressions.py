@@ -7,7 +7,7 @@ from typing import Any
 from workers.flow import ir
 from workers.flow.names import last_part
 from workers.flow.summary import Class
-from workers.flow.walker import guards
+from workers.flow.walker import guards, regexes
 from workers.flow.walker.assignment import assign, instance_of, owner_of, spelling, typed
 from workers.flow.walker.body import Body, Owner, key_of
 from workers.flow.walker.definitions import define_function
@@ -244,6 +244,8 @@ def _comparison(body: Body, node: ir.Binary, left: Value, right: Value) -> Value
                 body.see_call(COMPARISON, {"0": value, "1": other}, node)
             if not value.literal and (compared := last_part(spelling(written)) or _key_of(value)):
                 body.see_binding("comparison", compared, other, node.line)
+    if node.operator[0] in "<>" and (limit := regexes.length_limit(body, node, left, right)):
+        return Value(proof=limit)
     return Value(proof=guards.comparison(body, node.operator, left, right))
 
 

@@ -2,6 +2,7 @@
 
 from workers.flow.names import last_part
 from workers.flow.summary import FALSE, PARAMETER, RETURNED, TRUE
+from workers.flow.walker import regexes
 from workers.flow.walker.body import Body
 from workers.flow.walker.conditions import Arguments, holds, select
 from workers.flow.walker.scope import both, facts_about, one_of
@@ -101,10 +102,14 @@ def _by_call(body: Body, callee: Value, arguments: Arguments, outcome: int) -> F
     name = callee.name + "!" if outcome == RETURNED else callee.name
     is_open = body.recorder.is_linkable(callee.reference)
     facts = _by_models(body, name, arguments, outcome=outcome != FALSE, defers=is_open)
-    is_understood = last_part(callee.name) in body.catalogue.plain_methods or body.catalogue.guards.find(name)
+    is_understood = (
+        last_part(callee.name) in body.catalogue.plain_methods
+        or body.catalogue.guards.find(name)
+        or regexes.is_modelled(body, name, arguments)
+    )
     if outcome != RETURNED and not is_understood:
         body.frame.traits.add("tests_opaquely")
-    if is_open and not facts:
+    if is_open and not any(marks for paths in facts.values() for cases in paths.values() for marks, _ in cases):
         for key, value in arguments.items():
             if value.origins and (key != "self" or not value.is_namespace):
                 facts = both(facts, facts_about(value.origins, (0, ((callee.reference, key, outcome),))))
@@ -113,7 +118,7 @@ def _by_call(body: Body, callee: Value, arguments: Arguments, outcome: int) -> F
 
 def _by_models(body: Body, name: str, arguments: Arguments, *, outcome: bool, defers: bool = False) -> Facts:
     catalogue = body.catalogue
-    facts: Facts = {}
+    facts = regexes.facts(body, name, arguments, outcome=outcome)
     for guard in catalogue.guards.find(name):
         if guard.outcome != outcome or (defers and guard.by_name) or not holds(catalogue, guard, arguments):
             continue

@@ -1,5 +1,6 @@
 """Collects a file's summary while its code is walked, matching what it is shown against the sinks."""
 
+import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ from workers.flow.languages.language import Language
 from workers.flow.models import Sink
 from workers.flow.names import last_part
 from workers.flow.summary import (
+    REGEX,
     ROOT,
     Call,
     Class,
@@ -16,9 +18,12 @@ from workers.flow.summary import (
     Occurrence,
     Origin,
     Passed,
+    Pattern,
     Registration,
     Store,
     Summary,
+    pattern_ids,
+    pattern_reference,
 )
 from workers.flow.walker.conditions import Arguments, holds, select
 from workers.flow.walker.values import Facts, Value, origins_of
@@ -73,6 +78,7 @@ class Recorder:
         self.registrations: list[Registration] = []
         self.occurrences: list[Occurrence] = []
         self.scalars: list[str] = []
+        self.patterns: dict[str, Pattern] = {}
 
     def new_frame(self, name: str, line: int) -> Frame:
         self.frames.append(Frame(len(self.frames), name, line))
@@ -80,7 +86,22 @@ class Recorder:
 
     def is_linkable(self, reference: str) -> bool:
         """Whether it may name something in the project."""
-        return bool(reference) and reference.partition(".")[0] not in self.language.standard_modules
+        first = reference.partition(".")[0]
+        return bool(first) and first not in self.language.standard_modules and not pattern_ids(first)
+
+    def pattern(self, pattern: Pattern) -> str:
+        """Keeps it, and gives its reference."""
+        key = f"{zlib.crc32(ascii(self.path).encode()):x}-{zlib.crc32(ascii(pattern).encode()):x}"
+        self.patterns[key] = pattern
+        return pattern_reference([key])
+
+    def see_match(self, frame: Frame, callee: Value, text: Value, node: ir.Node, pattern: tuple[str, int]) -> None:
+        for number in self.catalogue.call_sinks.find(REGEX):
+            if (sink := self.catalogue.sinks[number]).call == [REGEX]:
+                end_line, origins = getattr(node, "end_line", 0) or node.line, stored(text.origins)
+                occurrence = Occurrence(number, node.line, end_line, frame.index, plain(callee.name), origins)
+                is_harmless = text.literal or (origins and not self._unsafe(sink, text.origins))
+                self.occurrences.append(occurrence._replace(pattern=(*pattern, bool(is_harmless))))
 
     def see_call(self, frame: Frame, callee: Value, arguments: Arguments, node: ir.Node, what: str = "") -> int:
         """Returns the marks of the hazards that were found here, and need not be found again downstream."""
@@ -115,9 +136,8 @@ class Recorder:
     def _record(self, occurrence: Occurrence, sink: Sink, values: list[Value]) -> None:
         if sink.sources:
             values = [value for value in values if not value.literal]
-            harmless = self.catalogue.marks([sink.hazard])
             everything = origins_of(values)
-            origins = stored([origin for origin in everything if not origin.marks & harmless])
+            origins = stored(self._unsafe(sink, everything))
             is_unknown = not everything and any(value.items is None for value in values)
             if not origins and not (sink.untraced and is_unknown):
                 return
@@ -125,6 +145,10 @@ class Recorder:
         elif sink.report_at == "literal" and values and values[0].line:
             occurrence = occurrence._replace(line=values[0].line, end_line=values[0].line)
         self.occurrences.append(occurrence)
+
+    def _unsafe(self, sink: Sink, origins: tuple[Origin, ...]) -> list[Origin]:
+        harmless = self.catalogue.marks([sink.hazard])
+        return [origin for origin in origins if not self.catalogue.completed(origin.marks) & harmless]
 
     def summary(self) -> Summary:
         asked = {one.function for one in self.occurrences if self.catalogue.sinks[one.sink].has or self._lacks(one)}
@@ -145,6 +169,7 @@ class Recorder:
             self.occurrences,
             self.scalars,
             self.module.skipped,
+            patterns=self.patterns,
             imported=sorted(self.imported),
             called=sorted(name for name in self.called if name.startswith(modules)),
         )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from workers.flow.summary import EVENTS, SOURCE, Case, Origin
+from workers.flow.summary import EVENTS, SOURCE, Case, Origin, pattern_ids, pattern_reference
 
 HOLE = "\0"
 """Stands in a text for a part that is only known at run time."""
@@ -195,12 +195,18 @@ def either(first: Value, second: Value) -> Value:
     texts = [value.text for value in (first, second) if value.text is not None]
     return Value(
         first.name or second.name,
-        first.reference or second.reference,
+        _either_reference(first.reference, second.reference),
         origins_of((first, second)),
         max(texts, key=lambda text: (HOLE in text, len(text))) if texts else None,
         items=items,
         is_mapping=first.is_mapping,
     )
+
+
+def _either_reference(first: str, second: str) -> str:
+    if (ids := pattern_ids(first)) and (others := pattern_ids(second)):
+        return pattern_reference(list(dict.fromkeys(ids + others))[:MOST_ITEMS])
+    return first or second
 
 
 def any_of(values: Sequence[Value]) -> Value:
