@@ -17,6 +17,11 @@ class FrontEnd(NamedTuple):
 
 
 FRONT_ENDS = {
+    "javascript": FrontEnd(
+        "javascript typescript vue svelte astro",
+        r"(?:^|/)(?:package|[jt]sconfig(?:\.[\w.-]+)?)\.json$",
+        r"\.(?:html?|jinja2?|j2|njk|hbs)$",
+    ),
     "python": FrontEnd("python", r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$"),
     "go": FrontEnd("go", r"(?:^|/)go\.mod$"),
 }

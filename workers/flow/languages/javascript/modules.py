@@ -50,13 +50,17 @@ class Modules(Definitions):
         directives = self._directives_of(body.named_children[:1]) if body else []
         return super().function(node, name, [*decorators, *directives])
 
-    def _module(self, line: int, specifier: str, member: str = "default") -> ir.Import:
+    def _member(self, line: int, specifier: str, name: str) -> ir.Node:
         """A module stands for its default export, so importing that is importing the module."""
+        module = self._module(line, specifier)
+        return module if name == "default" else ir.Attribute(line, module, name)
+
+    def _module(self, line: int, specifier: str) -> ir.Import:
         if specifier.startswith("."):
             specifier = "/" + posixpath.normpath(posixpath.join(self._folder, specifier)).removeprefix("./")
             specifier = specifier.replace(".", "_") if specifier != "/." else "/"
         module = spelled(specifier.removeprefix("node:").removeprefix("npm:").partition("?")[0]) or "/"
-        return ir.Import(line, module if member == "default" else f"{module}.{member}", module)
+        return ir.Import(line, module, module)
 
     def _export(self, line: int, name: str, value: ir.Node) -> ir.Node:
         name = ir.DEFAULT if name == "default" else name
@@ -74,7 +78,7 @@ class Modules(Definitions):
                 names = [("default", self.text(one).split()[-1])] if one.type != "string" else []
                 self._imported.update(alias for _, alias in names)
             bound += [
-                ir.Assign(line, ir.Name(line, alias or name), self._module(line, specifier, name), "constant")
+                ir.Assign(line, ir.Name(line, alias or name), self._member(line, specifier, name), "constant")
                 for name, alias in names
             ]
         return ir.Block(line, bound or [self._module(line, specifier)])
@@ -93,7 +97,7 @@ class Modules(Definitions):
             return self._export(line, self.text(clause).split()[-1], self._module(line, source))
         for one in parts_of(clause):
             name = self.string(part(one, "name"))
-            value = self._module(line, source, name) if source else ir.Name(line, name)
+            value = self._member(line, source, name) if source else ir.Name(line, name)
             self._late.append(self._export(line, self.name(one, "alias") or name, value))
         return ir.Opaque(line)
 
