@@ -30,9 +30,8 @@ class Exposure:
         if file.summary.exports is None:
             owner = routine.function.name.rpartition(".")[0]
             is_reachable = "public_name" in routine.function.traits and owner in {THIS_MODULE, *file.summary.classes}
-        else:
-            is_reachable = routine in self._exported_by(file)
-        return is_reachable and not project.callers(routine)
+            return is_reachable and not project.callers(routine)
+        return routine in self._exported_by(file) and all(caller is file for caller, _ in project.callers(routine))
 
     @cached_property
     def _offered(self) -> set[Routine]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from workers.flow import ir
 from workers.flow.names import last_part
-from workers.flow.summary import Class
+from workers.flow.summary import FIELD, RESULT, THIS_MODULE, Class
 from workers.flow.walker import guards, regexes
 from workers.flow.walker.assignment import assign, instance_of, owner_of, spelling, typed
 from workers.flow.walker.body import Body, Owner, key_of
@@ -27,6 +27,9 @@ from workers.flow.walker.values import (
 )
 
 COMPARISON = Value("<comparison>")
+_TELLING = ("text/", "application/", "image/", "__")
+"""The constants that are words of their function: media types, and the names that a language keeps for itself."""
+_LONGEST_WORD = 30
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -43,7 +46,9 @@ def opaque(body: Body, node: ir.Opaque) -> Value:
     return Value(origins=computed(origins_of([body.evaluate(part) for part in node.parts]), "?"))
 
 
-def literal(_: Body, node: ir.Constant) -> Value:
+def literal(body: Body, node: ir.Constant) -> Value:
+    if type(node.value) is str and node.value.startswith(_TELLING):
+        body.frame.words.add(node.value[:_LONGEST_WORD])
     return constant(node.value, node.line)
 
 
@@ -55,6 +60,8 @@ def name(body: Body, node: ir.Name) -> Value:
 
 
 def imported(body: Body, node: ir.Import) -> Value:
+    if node.module == THIS_MODULE:
+        return Value(THIS_MODULE, THIS_MODULE, is_namespace=True)
     body.recorder.imports.add(node.module)
     body.recorder.imported.add((node.module, node.path))
     body.frame.words.add("import " + node.path)
@@ -135,10 +142,13 @@ def mapping(body: Body, node: ir.Mapping) -> Value:
         kind = instance_of(body, node.type)
         result.name, result.reference = kind.name, kind.reference
         body.see_call(Value(kind.name.removesuffix("()"), kind.reference.removesuffix("()")), items, node)
-    elif owner and (members := {key: item for key, item in items.items() if _may_be_called(item)}):
-        result.reference = owner.reference + "()"
-        body.recorder.classes[owner.reference] = Class(())
-        items = members
+    elif owner:
+        if not any(type(value) is ir.Function for _, value in node.entries):
+            # Its data travels with it. Only what may be called must be found by name.
+            items = {key: item.with_origins(()) for key, item in items.items() if _may_be_called(item)}
+        if items or body.namespace or not node.entries:
+            result.reference = owner.reference + "()"
+            body.recorder.classes[owner.reference] = Class(())
     if result.reference:
         body.stores += [(result.reference, key, node.line, item) for key, item in items.items() if key.isidentifier()]
     return result
@@ -155,7 +165,8 @@ def _object(body: Body, node: ir.Mapping) -> Owner | None:
 
 
 def _may_be_called(item: Value) -> bool:
-    return bool(item.reference) and item.reference[0] != "?" and "$" not in last_part(item.reference)
+    is_named = bool(item.reference) and item.reference[0] != "?" and "$" not in last_part(item.reference)
+    return is_named and all(origin.kind in {FIELD, RESULT} for origin in item.origins)
 
 
 def assignment(body: Body, node: ir.Assign) -> Value:

@@ -20,11 +20,12 @@ from workers.flow.languages.javascript.pages import COMPONENTS, PAGES, directive
 from workers.flow.languages.language import Language, module_of
 from workers.flow.languages.syntax import parse
 
-_GLOBALS = """Array Boolean Buffer Date Error Function JSON Map Math Number Object Promise Reflect RegExp Set String Symbol
-    URL URLSearchParams WeakMap atob btoa console decodeURI decodeURIComponent document encodeURI encodeURIComponent escape
-    eval global globalThis isFinite isNaN location parseFloat parseInt process require setInterval setTimeout unescape window"""
-_NODE_MODULES = """assert buffer child_process crypto dgram dns events fs fs/promises http http2 https net os path process
-    querystring readline stream tls url util vm worker_threads zlib"""
+_GLOBALS = """Array Boolean Buffer Date Error Function JSON Map Math Number Object Promise Reflect RegExp Set String
+    Symbol URL URLSearchParams WeakMap atob btoa console decodeURI decodeURIComponent document encodeURI
+    encodeURIComponent escape eval global globalThis isFinite isNaN location parseFloat parseInt process require
+    setInterval setTimeout unescape window"""
+_NODE_MODULES = """assert buffer child_process crypto dgram dns events fs fs/promises http http2 https net os path
+    process querystring readline stream tls url util vm worker_threads zlib"""
 _GRAMMARS = {
     "javascript": tree_sitter_javascript.language,
     "typescript": tree_sitter_typescript.language_typescript,

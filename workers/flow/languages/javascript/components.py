@@ -27,7 +27,12 @@ class Component(Modules):
         entries = parts_of(node)
         section = self.name(node.parent, "key") if node.parent and node.parent.type == "pair" else ""
         function = node.parent and node.parent.parent and node.parent.parent.parent
-        is_state = function and node.parent and node.parent.type == "return_statement" and self.name(function) in {"data", "setup"}
+        is_state = (
+            function
+            and node.parent
+            and node.parent.type == "return_statement"
+            and self.name(function) in {"data", "setup"}
+        )
         if not (is_state or section in {"computed", "methods"}):
             return super().on_object(node)
         return ir.Block(line_of(node), list(self._members_of(entries, is_computed=section == "computed")))

@@ -9,7 +9,7 @@ from tree_sitter import Node as Syntax
 
 from workers.flow import ir
 from workers.flow.languages.javascript.expressions import FUNCTIONS, Expressions, bare, call, part, parts_of
-from workers.flow.languages.syntax import line_of
+from workers.flow.languages.syntax import end_line_of, line_of
 
 DECLARED_SCALAR = "<declared scalar>"
 """Called with a parameter whose type admits no free text. Nothing enforces that when the program runs."""
@@ -62,18 +62,15 @@ class Definitions(Expressions):
 
     def _find_prototypes(self, nodes: Sequence[Syntax]) -> dict[str, _Prototype]:
         found: dict[str, _Prototype] = defaultdict(_Prototype)
-        constructors: set[str] = set()
-        aliases: dict[str, str] = {}
-        for node in nodes:
-            if node.type in DECLARATIONS:
-                constructors.add(self.name(node))
-            elif node.type in VARIABLES:
-                for declarator in parts_of(node):
-                    value = self._assigned(part(declarator, "value"))
-                    if value.type == "function_expression":
-                        constructors.add(self.name(declarator))
-                    elif (member := _MEMBER.fullmatch(self.short(value))) and member[2] and not member[3]:
-                        aliases[self.name(declarator)] = member[1]
+        declarators = (one for node in nodes if node.type in VARIABLES for one in parts_of(node))
+        values = {self.name(one): self._assigned(part(one, "value")) for one in declarators}
+        constructors = {self.name(node) for node in nodes if node.type in DECLARATIONS}
+        constructors |= {name for name, value in values.items() if value.type == "function_expression"}
+        aliases = {
+            name: text.removesuffix(".prototype")
+            for name, value in values.items()
+            if (text := self.short(value)).endswith(".prototype")
+        }
         for node in nodes if constructors else ():
             if node.type == "expression_statement" and (parts := parts_of(node)):
                 for owner, name, value in self._additions(bare(parts[0]), aliases):
@@ -117,9 +114,9 @@ class Definitions(Expressions):
                 yield self.string(entry.child_by_field_name("name")), entry
             elif entry.type == "pair" and part(entry, "value").type == "function_expression":
                 yield self.string(entry.child_by_field_name("key")), part(entry, "value")
-            elif entry.type == "object" and len(pairs := parts_of(entry)) > 1 and pairs[1].type == "pair":
-                if part(pairs[1], "value").type == "function_expression":
-                    yield self.string(part(pairs[0], "value")), part(pairs[1], "value")
+            elif entry.type == "object" and len(pairs := parts_of(entry)) > 1:
+                key, value = part(pairs[0], "value"), part(pairs[1], "value")
+                yield from [(self.string(key), value)] if value.type == "function_expression" else ()
 
     def declared(self, node: Syntax, name: str) -> ir.Node:
         """A function with a name, or the class that it is the constructor of."""
@@ -173,6 +170,7 @@ class Definitions(Expressions):
             decorators,
             is_public=not name.startswith("_") and modifiers.isdisjoint({"private", "protected"}),
             is_property="get" in modifiers,
+            end_line=end_line_of(node),
         )
 
     def parameters_of(self, node: Syntax) -> list[Syntax]:
@@ -245,7 +243,9 @@ class Definitions(Expressions):
         line, target = line_of(node), self.field(node, "name")
         if not (value := node.child_by_field_name("value")):
             kind = self._type(node.child_by_field_name("type"))
-            return ir.Assign(line, target, ir.Typed(line, None, kind) if kind and kind.name else ir.Constant(line, None))
+            return ir.Assign(
+                line, target, ir.Typed(line, None, kind) if kind and kind.name else ir.Constant(line, None)
+            )
         value, last = bare(value), self._assigned(bare(value))
         if type(target) is ir.Name and last.type in FUNCTIONS:
             # `var A = module.exports = function () {}` gives the function its name first.
@@ -285,7 +285,9 @@ class Definitions(Expressions):
             value = node.child_by_field_name("value")
             if node.type in {"method_definition", "abstract_method_signature"}:
                 yield self.function(node, ir.CONSTRUCTOR if name == "constructor" else name, decorators)
-                yield from (self._field(one, self.name(one, "pattern")) for one in self.parameters_of(node) if _is_field(one))
+                yield from (
+                    self._field(one, self.name(one, "pattern")) for one in self.parameters_of(node) if _is_field(one)
+                )
             elif value and bare(value).type in FUNCTIONS:
                 yield replace(self.function(bare(value), name, decorators), receiver=_THIS)
             elif node.type.endswith("field_definition"):

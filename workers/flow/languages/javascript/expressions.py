@@ -14,6 +14,8 @@ TYPEOF, INSTANCEOF, HAS = "<typeof>", "<instanceof>", "<has>"
 """Each is called with the value and what it is tested against."""
 FUNCTIONS = frozenset({"function_expression", "arrow_function", "generator_function"})
 
+_IGNORED = """comment html_comment hash_bang_line empty_statement type_alias_declaration ambient_declaration
+    function_signature type_annotation type_arguments jsx_text jsx_closing_element"""
 _OPERATORS = {"===": "==", "!==": "!=", "&&": "and", "||": "or"}
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "0": "\0", "\n": ""}
 _CODE_POINT = re.compile(r"[xu]\{?([0-9a-fA-F]{2,5})\}?")
@@ -39,7 +41,7 @@ def bare(node: Syntax) -> Syntax:
 
 def part(node: Syntax, field: str) -> Syntax:
     """Where a mistake has left it out, a leaf that means nothing."""
-    return bare(node.child_by_field_name(field) or node.children[0])
+    return bare(node.child_by_field_name(field) or node.child(0) or node) if node.child_count else node
 
 
 def call(line: int, name: str, *arguments: ir.Node) -> ir.Node:
@@ -51,10 +53,7 @@ def call(line: int, name: str, *arguments: ir.Node) -> ir.Node:
 
 
 class Expressions(Lowering):
-    ignored = frozenset(
-        """comment html_comment hash_bang_line empty_statement type_alias_declaration ambient_declaration
-        function_signature type_annotation type_arguments jsx_text jsx_closing_element""".split()
-    )
+    ignored = frozenset(_IGNORED.split())
     transparent = frozenset({"expression_statement", "else_clause", "computed_property_name", "jsx_expression"})
 
     def one(self, node: Syntax) -> ir.Node:
@@ -107,7 +106,9 @@ class Expressions(Lowering):
 
     def on_template_string(self, node: Syntax) -> ir.Node:
         parts = [
-            self._last(piece) if piece.type == "template_substitution" else ir.Constant(line_of(piece), self._fragment(piece))
+            self._last(piece)
+            if piece.type == "template_substitution"
+            else ir.Constant(line_of(piece), self._fragment(piece))
             for piece in parts_of(node)
         ]
         return ir.Text(line_of(node), parts)
@@ -157,7 +158,7 @@ class Expressions(Lowering):
 
     def on_member_expression(self, node: Syntax) -> ir.Node:
         owner, name = self.field(node, "object"), self.name(node, "property")
-        line = end_line_of(node)
+        line = line_of(node)
         # What is put on a prototype is found on the instances.
         return ir.Call(line, owner) if name == "prototype" else ir.Attribute(line, owner, name.replace("#", "_"))
 
@@ -169,7 +170,7 @@ class Expressions(Lowering):
 
     def on_call_expression(self, node: Syntax) -> ir.Node:
         callee, given = part(node, "function"), node.child_by_field_name("arguments")
-        line, end_line = line_of(given or node), end_line_of(node)
+        line, end_line = line_of(node), end_line_of(node)
         if given and given.type == "template_string":
             return self._tagged(callee, given)
         arguments = self.children(given)
@@ -187,7 +188,9 @@ class Expressions(Lowering):
         if how == "apply" and rest:
             rest = list(rest[0].items) if type(rest[0]) is ir.Sequence else [ir.Unary(line, "...", rest[0])]
         if _BORROWED.fullmatch(self.source[function.start_byte : function.end_byte][:60].decode(errors="replace")):
-            return ir.Call(line, ir.Attribute(line, receiver, self.name(function, "property") or "hasOwnProperty"), rest)
+            return ir.Call(
+                line, ir.Attribute(line, receiver, self.name(function, "property") or "hasOwnProperty"), rest
+            )
         return ir.Call(line, self.one(function), rest)
 
     def _tagged(self, tag: Syntax, template: Syntax) -> ir.Node:
@@ -267,7 +270,7 @@ class Expressions(Lowering):
         children = self.all(parts_of(node)[1:]) if opening != node else []
         tag, attributes = self.name(opening), list(self._attributes(opening))
         if tag[:1].isupper():
-            entries = [(name and ir.Constant(line, name) or None, value) for name, value in attributes]
+            entries = [((name and ir.Constant(line, name)) or None, value) for name, value in attributes]
             entries.append((ir.Constant(line, "children"), ir.Sequence(line, children)))
             return ir.Block(line, [call(line, tag, ir.Mapping(line, entries)), ir.Opaque(line)])
         given = [
@@ -321,7 +324,9 @@ class Expressions(Lowering):
         return ir.Loop(line_of(node), self._body(node), test=self.field(node, "condition"))
 
     def on_do_statement(self, node: Syntax) -> ir.Node:
-        return ir.Loop(line_of(node), ir.Block(line_of(node), [self.field(node, "body"), self.field(node, "condition")]))
+        return ir.Loop(
+            line_of(node), ir.Block(line_of(node), [self.field(node, "body"), self.field(node, "condition")])
+        )
 
     def on_labeled_statement(self, node: Syntax) -> ir.Node:
         return self._body(node)

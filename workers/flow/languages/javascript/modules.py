@@ -231,11 +231,19 @@ class Modules(Definitions):
         """A function that is called where it is written is its body, if that can only return at its end."""
         factory = next((one for one in map(bare, given) if one.type in FUNCTIONS), None)
         if factory and re.search(r"\bdefine\b.*\bexports\b|\bexports\b.*\bdefine\b", self.text(function), re.DOTALL):
-            passed = re.search(r"\w\(((?:exports|require\([^()]*\))(?:,\s*(?:exports|require\([^()]*\)))*)\)", self.text(function))
-            names = [one.strip().removeprefix("require").strip("()'\"") for one in passed[1].split(",")] if passed else []
+            passed = re.search(
+                r"\w\(((?:exports|require\([^()]*\))(?:,\s*(?:exports|require\([^()]*\)))*)\)", self.text(function)
+            )
+            names = (
+                [one.strip().removeprefix("require").strip("()'\"") for one in passed[1].split(",")] if passed else []
+            )
             return self._factory(factory, [self._module(line_of(function), name) for name in names])
         statements = parts_of(part(function, "body"))
-        if part(function, "body").type != "statement_block" or self.name(function) or any(map(_returns, statements[:-1])):
+        if (
+            part(function, "body").type != "statement_block"
+            or self.name(function)
+            or any(map(_returns, statements[:-1]))
+        ):
             return None
         if statements and statements[-1].type != "return_statement" and _returns(statements[-1]):
             return None
@@ -250,7 +258,11 @@ class Modules(Definitions):
             if name not in {"exports", "require", "module", "window", "document"}
         ]
         *statements, last = [ir.Opaque(line), *(body.body if type(body) is ir.Block else [body or ir.Opaque(line)])]
-        ending = [last.value] if type(last) is ir.Jump and last.kind == "return" and last.value else [last, ir.Constant(line, None)]
+        ending = (
+            [last.value]
+            if type(last) is ir.Jump and last.kind == "return" and last.value
+            else [last, ir.Constant(line, None)]
+        )
         return ir.Block(line, [*bound, *statements, *ending])
 
     def _factory(self, function: Syntax, dependencies: Sequence[ir.Node]) -> ir.Node:
@@ -268,4 +280,6 @@ def _returns(statement: Syntax) -> bool:
     if statement.type == "return_statement":
         return True
     holds_statements = statement.type.endswith(("_statement", "_block", "_clause", "_body", "_case", "_default"))
-    return holds_statements and statement.type != "expression_statement" and any(map(_returns, statement.named_children))
+    return (
+        holds_statements and statement.type != "expression_statement" and any(map(_returns, statement.named_children))
+    )

@@ -52,7 +52,7 @@ def without_tags(text: str) -> str:
 
 
 def directives_of(page: str, raw_html: str) -> str:
-    """What a component's markup shows unescaped, as calls of `raw_html`, and the variables of the loops around those."""
+    """What a component's markup shows unescaped, as calls of `raw_html`, and the variables of its loops."""
     return "".join(_directives(page, raw_html))
 
 
