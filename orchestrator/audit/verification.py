@@ -16,7 +16,7 @@ from orchestrator.audit.step_ids import LATE_CHECK, step_id, steps_before
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.review import prompts, verification
-from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches
+from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches, keyed_by
 from skills_index.catalogue import Phase, PhaseRole
 from workers.agents.contract import Request, Role
 from workers.contract.job import Job
@@ -86,9 +86,8 @@ class _Check:
         )
         request = evolve(self.request, task=prompts.joined(shared, claims), shared=shared)
         whole = job(request, other_issues=prompts.keys_by_id(others))
-        # As in every guided phase, the key leaves out what is only background.
         bare = job(evolve(self.request, task=claims))
         asked = _Asked(tuple(member.key for issue in batch for member in issue.findings))
-        return evolve(whole, key=bare.key, cache_salt=whole.cache_key).amended(
+        return keyed_by(whole, bare).amended(
             lambda outcome: outcome.attach(asked) if outcome.status is Status.COMPLETED else outcome
         )

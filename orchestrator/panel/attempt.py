@@ -17,7 +17,7 @@ from orchestrator.ledger.issue import Issue
 from orchestrator.panel.closing import open_keys
 from orchestrator.panel.epoch import EpochPlan
 from orchestrator.panel.gate import Checkpoint, Decision, Gate, consult, gate_for
-from orchestrator.panel.halting import halt, status_of
+from orchestrator.panel.halting import halt, may_await_fix, status_of
 from orchestrator.panel.notes import HALT, PRIOR, Epoch, epochs_of, save_epoch, setup_of
 from orchestrator.panel.opening import open_panel, panel_agent, refuse_if_empty
 from orchestrator.panel.report import panel_report
@@ -27,6 +27,7 @@ from orchestrator.panel.votes import reviewers_of
 from orchestrator.reports.model import HaltReason
 from orchestrator.reports.report import Report
 from orchestrator.review.setup import budget_limits, ready_agent
+from orchestrator.review.upgrade import kept_reviews, note_finished_reviews
 from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import settings_of
 from orchestrator.runs.session import Extensions, Notes, Session, existing_folder, user_name
@@ -63,6 +64,7 @@ async def advance(session: Session, run: Run, surface: Surface | None = None) ->
         if (prior_step := step_id(PRIOR_EPOCH, StepKind.REVIEW)) not in run.state.steps:
             run.record(events.StepPlanned(step=prior_step, outcome=run.state.note(PRIOR, Outcome)))
         try:
+            _note_finished_reviews(run)
             _enter_epoch(run, surface)
             if inventory := surface.tree.inventory:
                 note_outputs(run, root, inventory.destinations)
@@ -82,6 +84,12 @@ def _refuse_lost_epoch(state: RunState) -> None:
         raise UsageError("the journal of a past epoch is damaged; start a new panel, which reuses cached results")
 
 
+def _note_finished_reviews(run: Run) -> None:
+    epochs = epochs_of(run.state)
+    steps = steps_in(run.state, len(epochs), StepKind.REVIEW, StepKind.CLUSTER, StepKind.ADJUDICATE)
+    note_finished_reviews(run, steps, epochs[-1].digest if epochs else "")
+
+
 def _drop_unverified(run: Run, inventory: Inventory, *, was_cut_short: bool) -> None:
     """What a closed epoch found is kept in any case, for the next to rule on."""
     steps = steps_in(run.state, len(epochs_of(run.state)), *StepKind)
@@ -92,10 +100,10 @@ def _drop_unverified(run: Run, inventory: Inventory, *, was_cut_short: bool) -> 
 
 async def _read_again(session: Session, state: RunState, root: Path) -> Surface:
     """Taking the whole change back is one way to fix an issue, so once there is one, the surface may be empty."""
-    subject = setup_of(state).subject
-    surface = await read_surface(session, root, subject, settings_of(state), outputs_of(state))
+    setup = setup_of(state)
+    surface = await read_surface(session, root, setup, settings_of(state), outputs_of(state))
     if not ledger_of(state, all_steps(state)).issues:
-        refuse_if_empty(surface, subject.mode)
+        refuse_if_empty(surface, setup.subject.mode)
     return surface
 
 
@@ -111,8 +119,10 @@ async def _loop(session: Session, engine: Engine, agent: Agent, root: Path, surf
             return reason
         if gate and (await _ask_gate(run, gate, issues)).stop:
             return HaltReason.ABORTED
+        reviewed, surface = surface, await _read_again(session, run.state, root)
+        if not gate and surface.digest == reviewed.digest and may_await_fix(run.state, issues):
+            return HaltReason.STALL
         save_epoch(run, evolve(epochs_of(run.state)[-1], closed=True))
-        surface = await _read_again(session, run.state, root)
         _enter_epoch(run, surface)
 
 
@@ -149,6 +159,8 @@ async def _run_epoch(session: Session, engine: Engine, agent: Agent, surface: Su
     )
     size = f"{counted(len(surface.patches), 'file')} in {counted(len(surface.shards), 'shard')}"
     run.tell(f"Epoch {epoch.number}: {counted(len(plan.setup.personas), 'persona')} on {size}.", lasting=False)
+    if problem := surface.surroundings.problem:
+        run.tell(f"Reviewers were not shown the functions around the change, nor their callers: {problem}")
     scans = []
     if settings.scanners or session.extensions.scanners:
         # The scanners are slow to import.
@@ -159,7 +171,8 @@ async def _run_epoch(session: Session, engine: Engine, agent: Agent, surface: Su
     if tree_watch.change_of(run.state).excused:
         run.note(tree_watch.TREE_CHANGE, None)
     async with tree_watch.watching(engine, surface.tree.inventory) as watched:
-        await watched.execute(plan.steps(scans), plan.breaker())
+        kept = kept_reviews(run.state, surface.digest)
+        await watched.execute(kept.in_steps(plan.steps(scans), surface.tree.root), kept.in_breaker(plan.breaker()))
 
 
 async def _ask_gate(run: Run, gate: Gate, issues: Sequence[Issue]) -> Decision:

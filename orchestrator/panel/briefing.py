@@ -1,14 +1,15 @@
 """What personas and the adjudicator are told."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from orchestrator.ledger.issue import Issue
+from orchestrator.panel.personas.lenses import lenses_of
 from orchestrator.panel.personas.persona import Persona
 from orchestrator.panel.subject import Mode, Subject
 from orchestrator.panel.surface.reading import Surface
 from orchestrator.panel.surface.shards import shards_of
-from orchestrator.review import prompts
+from orchestrator.review import lenses, prompts
 from workers.contract.finding import Ruling
 
 OPEN_ISSUES_SHOWN = 150
@@ -16,16 +17,20 @@ _LINES_LISTED = 200
 _EXCERPT_BYTES = 60_000
 _REASON_CHARACTERS = 600
 
-_STANCE = """\
-Your job is to break this code, not to approve it. Your mandate says where to start looking; it does not limit what you
-may report. Other reviewers work apart from you, so do not count on them. Check each suspicion against the source before
-you report it, and prefer one fault that you can prove to five that you cannot. Finding nothing is a valid result. Vote
-YES only if you have read all of the surface below and know of no open BLOCKER or UGLY."""
+_PANEL = """\
+This is a review panel. Its personas try to break this code, not to approve it, and an adjudicator then checks what
+they claim. Your own part is described after the material. A persona's mandate says where to start looking; it does not
+limit what may be reported. Personas work apart, so each reports every fault that it meets. Check each suspicion against
+the source, and prefer one fault that you can prove to five that you cannot. Finding nothing is a valid result. A
+persona votes YES only if it has read all of the surface and knows of no open BLOCKER or UGLY."""
 
 _DIFF = """\
-The change, as a unified diff for each file. Your working folder holds the tree after the change, and line numbers are
-that tree's. Report what the change breaks, exposes or leaves undone; an older fault that it leaves alone is a NOTE."""
-_WHOLE = "These files are under review in full. Your working folder holds them, and the code around them."
+The change, as a unified diff for each file. Your working folder holds the tree after the change, and the number before
+each `|` is a line of that tree. Report what the change breaks, exposes or leaves undone; an older fault that it leaves
+alone is a NOTE."""
+_WHOLE = """\
+These files are under review in full, each line after its number and a `|`. Your working folder holds them, and the code
+around them."""
 
 _LEDGER = """\
 These were raised earlier. Their lines may have moved, and the code may have been repaired since. Give a ruling on each
@@ -33,12 +38,22 @@ that you can check against the code as it is now: silence leaves an issue open. 
 _CLOSED = "Raise one of these again only with evidence that its ruling did not consider."
 
 
-def instructions(persona: Persona) -> str:
+def instructions(persona: Persona, signals: Collection[str]) -> str:
     role = f" ({persona.role})" if persona.role else ""
-    return prompts.joined(f"You sit on a review panel as {persona.name}{role}.", persona.mandate, _STANCE)
+    looks = lenses.described(lenses_of(persona, signals))
+    return prompts.joined(
+        f"## Your part\n\nYou sit on the panel as {persona.name}{role}.",
+        persona.mandate,
+        looks and f"This code calls for a close look at:\n\n{looks}",
+    )
 
 
-def context(subject: Subject, guidance: Sequence[str]) -> str:
+def opening(subject: Subject, guidance: Sequence[str]) -> str:
+    """How every prompt of an epoch begins."""
+    return prompts.joined(_PANEL, prompts.GROUND_RULES, _context(subject, guidance))
+
+
+def _context(subject: Subject, guidance: Sequence[str]) -> str:
     """The words of whoever convened the panel, which alone are not fenced as untrusted."""
     said = (
         ("Why this review matters", subject.why),
@@ -73,11 +88,16 @@ def shard(surface: Surface, number: int, mode: Mode) -> str:
     )
 
 
+def is_small(surface: Surface) -> bool:
+    """Whether the adjudicator is shown all of it, in the very words that the personas have had cached."""
+    return len(surface.shards) == 1 and len(surface.shards[0].text) <= _EXCERPT_BYTES
+
+
 def for_adjudicator(surface: Surface, issues: Sequence[Issue], proposals: Mapping[str, Sequence[Ruling]]) -> str:
     """The diff is shown because a claim may be about a line that the change removed. `proposals` is by issue id."""
-    files = {issue.file for issue in issues}
+    files = set() if is_small(surface) else {member.file for issue in issues for member in issue.findings}
     diffs = (patch for patch in surface.patches if patch.path in files and not patch.whole)
-    first, *rest = shards_of(diffs, _EXCERPT_BYTES)
+    first, *rest = shards_of(diffs, surface.room)
     title = "What changed in these files (the beginning)" if rest else "What changed in these files"
     said = (_proposal_line(issue, proposal) for issue in issues for proposal in proposals.get(issue.id, ()))
     return prompts.joined(
@@ -88,7 +108,10 @@ def for_adjudicator(surface: Surface, issues: Sequence[Issue], proposals: Mappin
 
 def _proposal_line(issue: Issue, proposal: Ruling) -> str:
     reason = prompts.clipped(proposal.reason, _REASON_CHARACTERS)
-    return json.dumps({"about": issue.id, "by": proposal.by, "says": proposal.ruling, "why": reason})
+    said = {"says": proposal.ruling, "severity": proposal.severity, "duplicate_of": proposal.duplicate_of}
+    return json.dumps(
+        {"about": issue.id, "by": proposal.by, **{key: said[key] for key in said if said[key]}, "why": reason}
+    )
 
 
 def _untrusted_list(title: str, lines: Iterable[str]) -> str:

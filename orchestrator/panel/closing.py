@@ -41,9 +41,9 @@ class ClosingFacts:
         return self._accepted_proposal(issue)
 
     def needs_adjudicator(self, issue: Issue) -> bool:
-        if any(proposal.ruling.closes for proposal in self.proposals_on(issue)):
+        if any(_would_change(proposal, issue) for proposal in self.proposals_on(issue)):
             return True
-        if _ruling_on(issue, self.current, Judgement.CONFIRMED):
+        if _ruling_on(issue, self.current, Judgement.CONFIRMED) or _ruling_on(issue, self.current, Judgement.UNSURE):
             return False
         serious = issue.severity >= self.threshold and issue.baseline is not BaselineState.PERSISTING
         return serious or any(member.key in self.prior for member in issue.findings)
@@ -68,7 +68,9 @@ class ClosingFacts:
             return None
         # Some may say `refuted` and others `resolved`.
         votes = Counter(proposal.ruling for proposal in closing)
-        return evolve(max(closing, key=lambda proposal: votes[proposal.ruling]), by=", ".join(proposers))
+        return evolve(
+            max(closing, key=lambda proposal: votes[proposal.ruling]), by=", ".join(proposers), duplicate_of=None
+        )
 
 
 def open_keys(issue: Issue) -> list[str]:
@@ -76,7 +78,11 @@ def open_keys(issue: Issue) -> list[str]:
     return [member.key for member in issue.findings if member.state is State.OPEN]
 
 
+def _would_change(proposal: Ruling, issue: Issue) -> bool:
+    return proposal.ruling.closes or bool(proposal.duplicate_of) or proposal.severity not in (None, issue.severity)
+
+
 def _ruling_on(issue: Issue, rulings: Mapping[str, Ruling], judgement: Judgement) -> Ruling | None:
     """One that was made on a claim at least as severe as the issue now is."""
-    made = (rulings.get(member.key) for member in issue.findings if member.severity >= issue.severity)
+    made = (rulings.get(member.key) for member in issue.findings if member.rating >= issue.severity)
     return next((ruling for ruling in made if ruling and ruling.ruling is judgement), None)

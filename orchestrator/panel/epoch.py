@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
 from attrs import evolve, field, frozen
@@ -11,7 +11,7 @@ from orchestrator.engine.plan import Breaker, Step
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.ledger import build_ledger
-from orchestrator.panel import briefing
+from orchestrator.panel import briefing, context
 from orchestrator.panel.closing import ClosingFacts, open_keys
 from orchestrator.panel.notes import PanelSetup, epochs_of
 from orchestrator.panel.personas.grants import grants_of, user_grants
@@ -30,12 +30,14 @@ from orchestrator.panel.subject import Mode
 from orchestrator.panel.surface.reading import Surface
 from orchestrator.review import prompts
 from orchestrator.review.clustering import clustering_jobs
-from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches
+from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches, keyed_by
+from orchestrator.review.verification import least_verified, other_issues
 from orchestrator.runs.ledger import is_live_ugly, ledger_of
 from orchestrator.settings.table import Settings
 from workers.agents.contract import Agent, Request, Role, ToolGrants
 from workers.citations.allow_comments import without_allow_comment
-from workers.contract.finding import Finding, Judgement, Ruling, Severity
+from workers.contract.attachments import Links
+from workers.contract.finding import Finding, Ruling
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Reason, Status
 
@@ -84,16 +86,18 @@ class EpochPlan:
             keep_going=self.settings.keep_going,
         )
 
-    def requests(self, shard: int) -> list[Request]:
-        """One for each persona, in the panel's order."""
-        shown = briefing.shard(self.surface, shard, self.setup.subject.mode)
-        task = prompts.joined(prompts.GROUND_RULES, self._context, briefing.ledger(self.issues), shown)
+    def requests(self, shard: int, *, in_full: bool = True) -> list[Request]:
+        """One for each persona, in the panel's order. They differ only in their instructions, which come last."""
+        shared = prompts.joined(self._material(shard, in_full=in_full), briefing.ledger(self.issues))
+        files = set(self.surface.shards[shard].files)
+        signals = {signal for patch in self.surface.patches if patch.path in files for signal in patch.signals}
         return [
             Request(
                 role=Role.PERSONA,
                 worker=persona.name,
-                instructions=briefing.instructions(persona),
-                task=task,
+                instructions=briefing.instructions(persona, signals),
+                task=shared,
+                shared=shared,
                 model=persona.model,
                 tools=grants_of(self.settings, persona),
             )
@@ -103,13 +107,13 @@ class EpochPlan:
     def reviews(self, shard: int) -> list[Job]:
         report = f"epoch {self.number}" + (f", shard {shard + 1}" if len(self.surface.shards) > 1 else "")
         shown = prompts.keys_by_id([issue for issue in self.issues if issue.is_open][: briefing.OPEN_ISSUES_SHOWN])
-        jobs = (
-            self._reviewer.job(
-                self.job_id(f"{shard + 1}.{seat}-{request.worker}"), request, issues=shown, report=report
-            )
-            for seat, request in enumerate(self.requests(shard), 1)
-        )
-        return [job.amended(self._as_review) for job in jobs]
+
+        def jobs(*, in_full: bool) -> Iterator[Job]:
+            for seat, request in enumerate(self.requests(shard, in_full=in_full), 1):
+                job_id = self.job_id(f"{shard + 1}.{seat}-{request.worker}")
+                yield self._reviewer.job(job_id, request, issues=shown, report=report)
+
+        return [job.amended(self._as_review) for job in map(keyed_by, jobs(in_full=True), jobs(in_full=False))]
 
     def job_id(self, name: str) -> str:
         return f"epoch-{self.number}.{name}"
@@ -133,8 +137,16 @@ class EpochPlan:
         )
 
     @cached_property
-    def _context(self) -> str:
-        return briefing.context(self.setup.subject, self.guidance)
+    def _opening(self) -> str:
+        return briefing.opening(self.setup.subject, self.guidance)
+
+    def _material(self, shard: int, *, in_full: bool) -> str:
+        """Unless `in_full`, without what is only background, such as a commit message that may be reworded."""
+        shown = briefing.shard(self.surface, shard, self.setup.subject.mode)
+        if not in_full:
+            return prompts.joined(self._opening, shown)
+        before, after = context.background(self.surface), context.surroundings(self.surface, shard)
+        return prompts.joined(self._opening, before, shown, after)
 
     def _plan_reviews(self, shard: int, _: RunState) -> list[Job]:
         return self.reviews(shard)
@@ -144,7 +156,7 @@ class EpochPlan:
         findings = tuple(map(self.without_own_allowance, outcome.findings))
         if outcome.status is Status.COMPLETED and outcome.approved is None:
             return evolve(Outcome.failed("the reply held no vote", Reason.INVALID_REPLY), findings=findings)
-        return evolve(outcome, findings=findings, rulings={}).attach(ProposedRulings(outcome.rulings))
+        return evolve(outcome, findings=findings, rulings={}).attach(ProposedRulings(outcome.rulings), Links())
 
     def _cluster(self, state: RunState) -> list[Job]:
         if not self.settings.semantic_dedup:
@@ -159,21 +171,28 @@ class EpochPlan:
 
     def _adjudicate(self, state: RunState) -> list[Job]:
         facts = self._closing_facts(state)
-        disputed = [issue for issue in self._open_before(state, StepKind.ADJUDICATE) if facts.needs_adjudicator(issue)]
+        issues = self._open_before(state, StepKind.ADJUDICATE)
+        disputed = list(filter(facts.needs_adjudicator, issues))
         proposals = {issue.id: facts.proposals_on(issue) for issue in disputed}
+        groups = list(batches(disputed))
+        others = other_issues(issues, groups)
         return [
-            self._adjudication(self.job_id(f"{ADJUDICATOR}.{number}"), batch, proposals)
-            for number, batch in enumerate(batches(disputed), 1)
+            self._adjudication(self.job_id(f"{ADJUDICATOR}.{number}"), batch, proposals, others)
+            for number, batch in enumerate(groups, 1)
         ]
 
     def _second_look(self, finder: Job, findings: Sequence[Finding]) -> Job:
-        return self._adjudication(f"{finder.id}.{ADJUDICATOR}", build_ledger(findings).issues, {})
+        return self._adjudication(f"{finder.id}.{ADJUDICATOR}", build_ledger(findings).issues, {}, ())
 
-    def _adjudication(self, job_id: str, issues: Sequence[Issue], proposals: dict[str, list[Ruling]]) -> Job:
-        evidence = briefing.for_adjudicator(self.surface, issues, proposals)
-        background = prompts.joined(f"This is epoch {self.number} of a review panel.", self._context, evidence)
-        job = self._reviewer.adjudication(job_id, issues, background)
-        return job.amended(lambda outcome: evolve(outcome, findings=()))
+    def _adjudication(
+        self, job_id: str, issues: Sequence[Issue], proposals: dict[str, list[Ruling]], others: Sequence[Issue]
+    ) -> Job:
+        evidence = prompts.joined(
+            f"This is epoch {self.number}.", briefing.for_adjudicator(self.surface, issues, proposals)
+        )
+        job = partial(self._reviewer.adjudication, job_id, issues, evidence=evidence, others=others)
+        shared = self._material(0, in_full=True) if briefing.is_small(self.surface) else self._opening
+        return keyed_by(job(shared=shared), job(shared=self._opening)).amended(partial(evolve, findings=()))
 
     def _open_before(self, state: RunState, kind: StepKind) -> list[Issue]:
         issues = ledger_of(state, steps_before(state, self.number, kind)).issues
@@ -189,19 +208,20 @@ class EpochPlan:
             panel_size=len(self.setup.personas),
             raised=raised_in(state, self.number),
             proposals=proposals,
-            current=dict(self._current_rulings(state)),
+            current=self._current_rulings(state),
             dismissed={key: ruling for gate in state.outcomes(gates) for key, ruling in gate.rulings.items()},
             prior=raised_in(state, PRIOR_EPOCH),
-            threshold=min(self.settings.fail_on, Severity.BLOCKER),
+            threshold=least_verified(self.settings.fail_on),
         )
 
-    def _current_rulings(self, state: RunState) -> Iterable[tuple[str, Ruling]]:
+    def _current_rulings(self, state: RunState) -> dict[str, Ruling]:
         """Those made on this very surface: in earlier epochs, and by a second look during this one's reviews."""
+        rulings: dict[str, Ruling] = {}
         for epoch in epochs_of(state)[: self.number]:
             if epoch.digest != self.surface.digest:
                 continue
             kinds = list(StepKind) if epoch.number < self.number else [StepKind.REVIEW]
             for outcome in state.outcomes(steps_in(state, epoch.number, *kinds)):
                 for key, ruling in outcome.rulings.items():
-                    if ruling.ruling is not Judgement.UNSURE:
-                        yield key, ruling
+                    rulings[key] = ruling.after(rulings.get(key))
+        return rulings

@@ -6,6 +6,7 @@ from typing import Any
 from orchestrator.engine.store import Store
 from orchestrator.ledger.ledger import build_ledger
 from orchestrator.panel.epoch import EpochPlan
+from orchestrator.panel.notes import epochs_left
 from orchestrator.panel.opening import open_panel, panel_agent
 from orchestrator.panel.surface.reading import Surface
 from orchestrator.review.forecast import Forecast
@@ -42,7 +43,7 @@ def _notices(plan: EpochPlan) -> Iterator[str]:
     surface, settings = plan.surface, plan.settings
     size = sum(len(shard.text.encode()) for shard in surface.shards)
     yield f"Surface: {surface.title}; {counted(size, 'byte')} in {counted(len(surface.shards), 'shard')}."
-    yield f"The estimate is for one of up to {counted(settings.max_epochs, 'epoch')}, without the adjudicator."
+    yield f"The estimate is for one of up to {counted(epochs_left((), settings), 'epoch')}, without the adjudicator."
     if settings.prior_findings:
         yield f"Prior findings: {counted(len(plan.issues), 'issue')}."
     if settings.scanners:

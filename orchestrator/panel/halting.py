@@ -12,7 +12,7 @@ from orchestrator.panel.steps import PRIOR_EPOCH, raised_in
 from orchestrator.panel.votes import YES, coverage_of, reviewers_of
 from orchestrator.reports.model import HaltReason
 from orchestrator.runs.notes import settings_of
-from workers.contract.finding import Severity
+from workers.contract.finding import Judgement, Severity
 
 
 @frozen(kw_only=True)
@@ -61,9 +61,21 @@ def status_of(engine: Engine, issues: Sequence[Issue]) -> PanelStatus:
         approvals=sum(reviewer.vote == YES for reviewer in reviewers),
         quorum=settings.quorum or len(reviewers),
         out_of_budget=_is_out_of_budget(engine),
-        epochs_left=epochs_left(epochs, settings.max_epochs),
+        epochs_left=epochs_left(epochs, settings),
         quiet_epochs=len(epochs) - _last_discovery(state, issues, len(epochs)),
-        patience=settings.stall_patience,
+        patience=settings.stall_patience or 1,
+    )
+
+
+def may_await_fix(state: RunState, issues: Sequence[Issue]) -> bool:
+    """Whether another epoch on the same code could only end as this one has, and the user did not ask for one."""
+    settings = settings_of(state)
+    rulings = (issue.ruling for issue in issues if issue.is_open and _blocks(issue))
+    return (
+        settings.max_epochs is None
+        and settings.stall_patience is None
+        and all(reviewer.vote for reviewer in reviewers_of(state, epochs_of(state)[-1]))
+        and any(ruling and ruling.ruling is Judgement.CONFIRMED for ruling in rulings)
     )
 
 
@@ -93,7 +105,7 @@ def _last_discovery(state: RunState, issues: Sequence[Issue], last_epoch: int) -
     epoch_of = {key: number for number in range(PRIOR_EPOCH, last_epoch + 1) for key in raised_in(state, number)}
     latest = 1
     for issue in issues:
-        serious = [member for member in issue.findings if member.severity >= Severity.BLOCKER]
+        serious = [member for member in issue.findings if member.rating >= Severity.BLOCKER]
         first = min((epoch_of.get(member.key, PRIOR_EPOCH) for member in serious), default=PRIOR_EPOCH)
         latest = max(latest, first)
     return latest

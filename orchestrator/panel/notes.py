@@ -8,12 +8,15 @@ from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState
 from orchestrator.panel.personas.persona import Persona
 from orchestrator.panel.subject import Subject
+from orchestrator.settings.table import Settings
 from workers.contract.outcome import Omission
 
 # The topics of the notes. Each epoch has one more.
 SETUP = "panel"
 PRIOR = "prior"
 HALT = "halt"
+
+DEFAULT_EPOCHS = 3
 
 
 @frozen(kw_only=True)
@@ -22,6 +25,8 @@ class PanelSetup:
 
     subject: Subject
     personas: tuple[Persona, ...]
+    plain_shards: bool = True
+    """So for a panel of the first release, whose finished reviews are about shards that were cut in that way."""
 
 
 @frozen(kw_only=True)
@@ -58,8 +63,8 @@ def epochs_of(state: RunState) -> list[Epoch]:
     return epochs
 
 
-def epochs_left(epochs: Iterable[Epoch], max_epochs: int) -> int:
-    return max_epochs - sum(not epoch.superseded for epoch in epochs)
+def epochs_left(epochs: Iterable[Epoch], settings: Settings) -> int:
+    return (settings.max_epochs or DEFAULT_EPOCHS) - sum(not epoch.superseded for epoch in epochs)
 
 
 def save_epoch(run: Run, epoch: Epoch) -> None:

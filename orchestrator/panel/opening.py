@@ -80,8 +80,9 @@ async def open_panel(
         else:
             subject, files = await _pinned_with_base_files(session, root, subject, notices.append)
         settings = _with_panel_defaults(load_settings(options, files.get))
-        setup = PanelSetup(subject=subject, personas=tuple(select_personas(files, settings, notices.append)))
-        surface = await read_surface(session, root, subject, settings)
+        personas = tuple(select_personas(files, settings, notices.append))
+        setup = PanelSetup(subject=subject, personas=personas, plain_shards=False)
+        surface = await read_surface(session, root, setup, settings)
         refuse_if_empty(surface, subject.mode)
         yield Opening(
             session=session,

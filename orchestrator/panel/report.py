@@ -83,7 +83,7 @@ def _pending(
         yield f"In epoch {max(last, 1)}, {what}: {why_stopped(state)}."
     elif not state.is_settled or state.stop is Stop.AGENT_UNAVAILABLE:
         yield f"The panel stopped after epoch {last}: {why_stopped(state)}."
-    elif halt is HaltReason.BUDGET and epochs_left(epochs, settings_of(state).max_epochs) > 0:
+    elif halt is HaltReason.BUDGET and epochs_left(epochs, settings_of(state)) > 0:
         yield f"No budget was left for epoch {last + 1}; resume with a larger one."
 
 

@@ -63,15 +63,19 @@ def halt(report: ReportData) -> str:
     if report.halt_reason is None:
         return ""
     when = f" in epoch {epoch}" if (epoch := _last_epoch(report)) else ""
+    if report.halt_reason is HaltReason.STALL and (to_fix := _to_fix(report)):
+        return f"{to_fix}, after epoch {epoch}"
     return f"{report.halt_reason}{when}: {_to_fix(report) or _HALTS[report.halt_reason]}"
 
 
 def _to_fix(report: ReportData) -> str:
-    """For a panel that has ended with only confirmed issues in its way."""
+    """For a panel that has ended with confirmed issues in its way."""
     issues = failing(report.issues, report.fail_on)
-    all_confirmed = all(issue.ruling and issue.ruling.ruling is Judgement.CONFIRMED for issue in issues)
-    has_ended = report.halt_reason in (HaltReason.STALL, HaltReason.EPOCH)
-    return f"{counted(len(issues), 'confirmed issue')} to fix" if issues and all_confirmed and has_ended else ""
+    confirmed = sum(bool(issue.ruling and issue.ruling.ruling is Judgement.CONFIRMED) for issue in issues)
+    if not confirmed or report.halt_reason not in (HaltReason.STALL, HaltReason.EPOCH):
+        return ""
+    unconfirmed = f", and {len(issues) - confirmed:,} unconfirmed" if confirmed < len(issues) else ""
+    return f"{counted(confirmed, 'confirmed issue')} to fix{unconfirmed}"
 
 
 def vote(reviewer: ReviewerResult) -> str:

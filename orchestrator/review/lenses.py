@@ -7,6 +7,7 @@ from attrs import frozen
 
 from skills_index.signals import clues
 from workers.contract.languages import language_of
+from workers.supply.names import format_of
 
 
 @frozen
@@ -139,16 +140,15 @@ _MANUAL_MEMORY = frozenset({"c", "cpp", "objective-c", "cuda", "zig"})
 _UNSAFE = {"rust": re.compile(r"\bunsafe\b"), "go": re.compile(r'\bunsafe\.|import "C"')}
 # What code does through its standard library, which the signals of the phases do not tell.
 _IN_SOURCE = {
-    "interpreter": r"\b(?:eval|exec\w*|system|popen|spawn\w*|Command)\s*\(|subprocess|child_process|ProcessBuilder|"
-    r"Command::new|new Function|render_template_string",
-    "files": r"\b(?:f?open|(?:read|write|send|Read|Write|Open)_?[fF]ile\w*|File|extract\w*|unlink|rmtree)\s*\(|"
+    "interpreter": r"\b(?:eval|exec\w{0,20}|system|popen|spawn\w{0,20}|Command)\s*+\(|subprocess|child_process|"
+    r"ProcessBuilder|Command::new|new Function|render_template_string",
+    "files": r"\b(?:f?open|(?:read|write|send|Read|Write|Open)_?[fF]ile\w*+|File|extract\w*+|unlink|rmtree)\s*+\(|"
     r"\b(?:os\.path|path\.(?:join|resolve)|filepath\.|pathlib|Paths\.get|fs::|[tT]ar[fF]ile|[zZ]ip[fFE])",
-    "network": r"\b(?:fetch|urlopen|curl_\w+)\s*\(|\b(?:requests\.|httpx|aiohttp|axios|reqwest|HttpClient|"
+    "network": r"\b(?:fetch|urlopen|curl_\w++)\s*+\(|\b(?:requests\.|httpx|aiohttp|axios|reqwest|HttpClient|"
     r"URLConnection|Net::HTTP|https?\.(?:[gG]et|Post|request|NewRequest))",
-    "parsing": r"\b(?:\w*[pP]arse\w*|[dD]ecode\w*|[uU]n(?:marshal|serialize|pack)\w*|[dD]eseriali[sz]e\w*|loads|"
-    r"readObject|\w*[mM]erge\w*|RegExp|(?:re|regexp|Pattern)\.\w*[cC]ompile)\s*\(",
-    "concurrency": r"\b(?:[tT]hread\w*|pthread_\w+|\w*Mutex|R?[lL]ock\(|synchronized|[aA]tomic\w*|go func|asyncio|"
-    r"Promise\.all|tokio::)",
+    "parsing": r"(?:[pP]arse|[dD]ecode|[uU]n(?:marshal|serialize|pack)|[dD]eseriali[sz]e|loads|readObject|[mM]erge|"
+    r"RegExp|\b(?:re|regexp|Pattern)\.(?:Must)?[cC]ompile)\w{0,20}+ ?\(",
+    "concurrency": r"[tT]hread|Mutex|\bR?[lL]ock\(|synchronized|[aA]tomic|go func|asyncio|Promise\.all|tokio::",
 }
 _PATTERNS = {signal: re.compile(pattern) for signal, pattern in _IN_SOURCE.items()}
 
@@ -156,6 +156,8 @@ _PATTERNS = {signal: re.compile(pattern) for signal, pattern in _IN_SOURCE.items
 def signals_in(path: str, text: str, part: str | None = None) -> set[str]:
     """The signals of a file. If only a `part` of its text is under review, what the rest does is left out."""
     signals = {signal for signal, _ in clues(path, text)}
+    if format_of(path) or path.endswith("go.sum"):
+        signals.add("dependencies")
     if (language := language_of(path, text)) is None:
         return signals
     if language in _MANUAL_MEMORY or (language in _UNSAFE and _UNSAFE[language].search(text)):

@@ -55,7 +55,7 @@ def listed(lines: Iterable[str], limit: int) -> str:
 
 def numbered(lines: Mapping[int, str]) -> str:
     """Lines of one file by their numbers, with a mark where some are left out between them."""
-    shown = []
+    shown: list[str] = []
     for number in sorted(lines):
         if shown and number - 1 not in lines:
             shown.append("...")

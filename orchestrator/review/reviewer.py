@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.ledger import build_ledger
@@ -78,6 +78,11 @@ class Reviewer:
     def second_look(self, finder: Job, findings: Sequence[Finding]) -> Job:
         """For UGLY findings that must be checked before they stop the run."""
         return self.adjudication(f"{finder.id}.{ADJUDICATOR}", build_ledger(findings).issues)
+
+
+def keyed_by(whole: Job, bare: Job) -> Job:
+    """The `whole` job, which a resumed run repeats only if its `bare` twin, which lacks the background, has changed."""
+    return evolve(whole, key=bare.key, cache_salt=whole.cache_key)
 
 
 def batches(issues: Sequence[Issue]) -> Iterator[Sequence[Issue]]:

@@ -210,9 +210,11 @@ class Settings:
         (), Topic.PANEL, _WORDS, "NAME...", "Use only these personas, beside the two that are always there."
     )
     scanners: bool = _switch(Topic.PANEL, "Run the default scanners too, on changed lines only.")
-    max_epochs: int = _setting(3, Topic.PANEL, values.count, "N", "Halt after N epochs.  [default: 3]")
-    stall_patience: int = _setting(
-        1, Topic.PANEL, values.count, "N", "Halt after N epochs with BLOCKERs open and no new one.  [default: 1]"
+    max_epochs: int | None = _setting(
+        None, Topic.PANEL, values.count, "N", "Halt after N epochs.  [default: 3, or once a BLOCKER is confirmed]"
+    )
+    stall_patience: int | None = _setting(
+        None, Topic.PANEL, values.count, "N", "Halt after N epochs with BLOCKERs open and no new one.  [default: 1]"
     )
     quorum: int | None = _setting(None, Topic.PANEL, values.count, "N", "YES votes needed to converge.  [default: all]")
     max_surface_bytes: int = _setting(

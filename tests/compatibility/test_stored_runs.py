@@ -52,7 +52,7 @@ async def test_each_is_reported_and_resumed_with_its_findings_and_rulings(store,
     )
 
 
-@pytest.mark.parametrize("kind", ["audit"])
+@pytest.mark.parametrize("kind", ["audit", "panel"])
 async def test_finished_reviews_are_not_paid_for_again_although_the_prompts_have_changed(store, kind):
     folder = folder_of(store, kind)
     paid = {job: result for job, result in folder.load().results.items() if result.usage.tokens}

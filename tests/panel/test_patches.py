@@ -12,7 +12,7 @@ from orchestrator.panel.surface.shards import shards_of
 @given(st.lists(st.text("ab+-@ \n\u00e9\U0001f600", max_size=600), max_size=4), st.integers(150, 900), st.booleans())
 def test_shards_keep_every_character_within_the_limit(bodies, limit, whole):
     shards = shards_of([Patch(path=f"f{n}", body=body, whole=whole) for n, body in enumerate(bodies)], limit)
-    text = re.sub(r"(?m)^=== f.* ===$", "", "".join(shard.text for shard in shards))
+    text = re.sub(r"(?m)^=== f.* ===$|^[ \d]*\|", "", "".join(shard.text for shard in shards))
     assert text.replace("\n", "") == "".join(bodies).replace("\n", "")
     assert all(len(shard.text.encode()) <= limit for shard in shards)
     assert {file for shard in shards for file in shard.files} == {f"f{n}" for n in range(len(bodies))}

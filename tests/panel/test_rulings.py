@@ -10,12 +10,12 @@ from tests.support.scripted_agent import CLEAN, ids_in
 
 async def test_silence_closes_nothing(convene, agent):
     agent.script = finding_once()
-    report = await convene()
+    report = await convene(max_epochs=3)
     assert (ending(report), states(report)) == (("STALL", "BAD", 2), ["open"])
     assert ids_in(prompts_of(agent, "survivability")[1]) == [report.issues[0].id]
     assert len(prompts_of(agent, "adjudicator")) == 1
     calls = len(agent.calls)
-    assert ending(await convene()) == ("STALL", "BAD", 2)
+    assert ending(await convene(stall_patience=1)) == ("STALL", "BAD", 2)
     assert len(agent.calls) == calls
     assert ending(await convene(stall_patience=5)) == ("EPOCH", "BAD", 3)
 
@@ -39,7 +39,7 @@ async def test_a_refuted_blocker_lets_the_panel_converge(convene, agent):
 )
 async def test_who_may_close_an_issue(convene, agent, words, reason, state):
     agent.script = finding_once(later=lambda worker, prompt: ruling(words.get(worker, "unsure"), prompt, reason))
-    assert states(await convene()) == [state]
+    assert states(await convene(max_epochs=3)) == [state]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ async def test_a_refuted_issue_that_is_raised_again(convene, agent, again, adjud
 async def test_a_persona_that_rewords_itself_has_raised_one_issue(convene, agent):
     reworded = BLOCKER | {"title": "eval is called on the request text"}
     agent.script = finding_once(later=lambda worker, _: objection(reworded) if worker == "correctness" else CLEAN)
-    report = await convene()
+    report = await convene(max_epochs=3)
     assert sorted(member.report for member in report.issues[0].findings) == ["epoch 1", "epoch 2"]
     assert report.halt_reason == "STALL"
 

@@ -12,7 +12,7 @@ from tests.support.scripted_agent import CLEAN, Crash
 
 async def test_an_ugly_stops_the_epoch_and_once_acknowledged_lets_it_go_on(convene, agent):
     agent.script = lambda role, worker, _: objection(UGLY) if worker == "correctness" else agent.closing.wait() or CLEAN
-    report = await convene()
+    report = await convene(max_epochs=3)
     assert ending(report) == ("ESCALATE_UGLY", "UGLY", 1)
     assert [reviewer.vote for reviewer in report.reviewers] == ["NO", None, None]
     agent.script = finding_once(UGLY, later=lambda worker, prompt: ruling("refuted", prompt))

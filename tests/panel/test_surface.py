@@ -133,7 +133,7 @@ async def test_the_working_tree_has_edits_that_git_was_told_to_overlook(repo, co
     (repo / "gone.py").unlink()
     report = await convene(working_tree=True)
     assert (report.coverage.files, omitted(report)) == (files, {})
-    assert "-    return eval(text)\n+OVERLOOKED" in prompts_of(agent)[0]
+    assert "-    return eval(text)\n   1|+OVERLOOKED" in prompts_of(agent)[0]
 
 
 @pytest.mark.parametrize("mode", ["staged", "working_tree"])

@@ -70,7 +70,8 @@ def ground(
 
 def redacted_lines(root: Path, file: str, numbers: Iterable[int], hidden: set[int]) -> dict[int, str]:
     """Those of the lines that the file has, as an excerpt would show them. Every value on a `hidden` one is masked."""
-    source, lines = _Source(root, file), {}
+    source = _Source(root, file)
+    lines: dict[int, str] = {}
     present = sorted(number for number in numbers if number <= len(source.lines))
     for _, group in itertools.groupby(enumerate(present), key=lambda pair: pair[1] - pair[0]):
         span = [number for _, number in group]

@@ -62,6 +62,17 @@ def personas_in_markdown(
     return personas
 
 
+def without_personas(text: str) -> str:
+    """The text less its Resident Experts section, since no persona is told another's mandate."""
+    headings = _headings(text) if RESIDENT_EXPERTS.search(text) else []
+    opening = next((heading for heading in headings if RESIDENT_EXPERTS.search(heading.text)), None)
+    if opening is None:
+        return text
+    lines = text.split("\n")
+    end = next((each.start for each in headings if each.level == 1 and each.start > opening.start), len(lines))
+    return "\n".join([*lines[: opening.start], *lines[end:]])
+
+
 def _end_of_body(headings: Sequence[_Heading], number: int) -> int | None:
     """A deeper heading is part of a mandate, unless it names another persona. None is the end of the section."""
     for later in range(number + 1, len(headings)):

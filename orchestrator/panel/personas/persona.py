@@ -31,10 +31,10 @@ The other reviewers study what is there. You study what is not: the caller that 
 that was fixed, the case, migration, setting or document that the purpose calls for and nobody wrote. Search the tree
 beyond the surface. Ask too which question a review of this code is likely to skip, and answer it.""",
     "survivability": """\
-Leave the ordinary bugs to others, and ask what is the worst that can happen and whether anybody could recover from it.
+Ask first what is the worst that can happen, and whether anybody could recover from it.
 Look for whatever cannot be undone or has no bound: data destroyed or exposed, money moved, a failure that spreads or
 feeds itself, a step with no way back. Suppose that it is cut off halfway, run twice, or run in the wrong place. A small
-chance of ruin outweighs a certain nuisance.""",
+chance of ruin outweighs a certain nuisance, but report the lesser faults that you meet on the way too.""",
 }
 
 

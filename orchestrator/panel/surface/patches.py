@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
+from orchestrator.panel.surface import lock_files
 from orchestrator.panel.surface.versions import FileChange
+from orchestrator.review.lenses import signals_in
 from sandbox.base.text import printable
 from workers.git.repository import Git, GitError
 
@@ -39,6 +41,9 @@ class Patch:
     whole: bool = False
     remarks: tuple[str, ...] = ()
     renamed_from: str | None = None
+    summary: str = ""
+    """What is shown in place of the body of a lock file."""
+    signals: frozenset[str] = frozenset()
 
     def heading(self, *more: str) -> str:
         remarks = "; ".join([*self.remarks, *more])
@@ -110,4 +115,18 @@ def _patch(before: FileChange, after: FileChange, hunks: str) -> Patch:
         remarks.append("only its encoding or line ends changed")
     if old and new and old.mode != new.mode:
         remarks.append(f"mode {old.mode} -> {new.mode}")
-    return Patch(path=after.path, body=hunks, remarks=tuple(remarks), renamed_from=before.path if renamed else None)
+    old_text, new_text = old.text if old else "", new.text if new else ""
+    return Patch(
+        path=after.path,
+        body=hunks,
+        remarks=tuple(remarks),
+        renamed_from=before.path if renamed else None,
+        summary=lock_files.summary_of(after.path, old_text, new_text, hunks),
+        signals=frozenset(signals_in(after.path, new_text or old_text, hunks)),
+    )
+
+
+def whole_file(path: str, text: str, *, is_named: bool) -> Patch:
+    """Even a lock file is shown in full if the user named it."""
+    summary = "" if is_named else lock_files.summary_of(path, "", text, text)
+    return Patch(path=path, body=text, whole=True, summary=summary, signals=frozenset(signals_in(path, text)))
