@@ -24,6 +24,7 @@ FRONT_ENDS = {
     ),
     "python": FrontEnd("python", r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$"),
     "go": FrontEnd("go", r"(?:^|/)go\.mod$"),
+    "java": FrontEnd("java jsp", pages=r"(?i:mapper|mybatis|dao).*\.xml$|(?:resources/templates|WEB-INF)/.*\.html$"),
 }
 
 

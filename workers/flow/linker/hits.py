@@ -138,6 +138,9 @@ class _Judge:
         catalogue = self._catalogue
         harmless = catalogue.marks([sink.hazard]) | ignored
         reaching = self._tracers[sink.nearby].sources(file, occurrence.origins)
+        labels = {trace.start for trace in reaching if not trace.marks & harmless}
+        if (sink.beside and labels.isdisjoint(sink.beside)) or not labels.isdisjoint(sink.not_beside):
+            return
         known = [trace for trace in reaching if trace.start in sink.sources and self._is_shaped(trace, sink)]
         traces = [trace for trace in known if not catalogue.completed(trace.marks) & harmless]
         here = self._hit(sink, file, occurrence.line, occurrence.end_line)

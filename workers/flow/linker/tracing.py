@@ -68,7 +68,8 @@ class Tracer:
         """A `nearby` tracer does not look into fields, which is where most of the time goes."""
         self._limits = _NEARBY if nearby else _FAR
         self._catalogue = catalogue = project.catalogue
-        self._labels = {label for sink in catalogue.sinks if sink.nearby == nearby for label in sink.sources}
+        sinks = [sink for sink in catalogue.sinks if sink.nearby == nearby]
+        self._labels = {label for sink in sinks for label in (*sink.sources, *sink.beside, *sink.not_beside)}
         self._web_labels = frozenset(catalogue.lists["web_labels"])
         self._project = project
         self._routes = routes

@@ -217,7 +217,9 @@ def _record(body: Body, call: Invocation, carried: Sequence[str], named: int) ->
     for key, place in call.places.items():
         value = arguments.get(key, UNKNOWN)
         is_writable = value.items is not None or (value.text is not None and value.reference[-1:] == ")")
-        if (is_writable and type(place) is ir.Name) or (type(place) is ir.Unary and place.operator == "&"):
+        is_configured = key != "self" and "configurable" in body.catalogue.roles.find(value.name)
+        is_shared = type(place) is ir.Unary and place.operator == "&"
+        if (is_writable and type(place) is ir.Name) or is_shared or is_configured:
             # A model may have just filled it.
             value = body.evaluate(place) if spelling(place.operand if type(place) is ir.Unary else place) else value
             written = Value(origins=(Origin(RESULT, len(calls) - 1, key, line, ANY_KEY),))

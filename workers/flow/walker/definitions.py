@@ -156,6 +156,23 @@ def _run(body: Body, node: ir.Function) -> None:
         body.evaluate(node.body)
         if body.is_reachable:
             guards.note_exit(body, _NO_RESULT)
+        _show_stub(body, node)
+
+
+def _show_stub(body: Body, node: ir.Function) -> None:
+    """A function that does nothing, or only returns a constant, may stand where a library expects a check."""
+    match node.body:
+        case ir.Block(body=[]):
+            result = _NO_RESULT
+        case (
+            ir.Jump(kind="return", value=ir.Constant() as given)
+            | ir.Block(body=[ir.Jump(kind="return", value=ir.Constant() as given)])
+        ):
+            result = constant(given.value, given.line)
+        case _:
+            return
+    arguments = {str(place): body.variable(one.name, one.line) for place, one in enumerate(node.parameters)}
+    body.see_call(Value(f"<stub {node.name}>"), {**arguments, "result": result}, node, node.name or "a callback")
 
 
 def _parameter(body: Body, parameter: ir.Parameter, default: Value | None) -> Value:
@@ -173,7 +190,7 @@ def _parameter(body: Body, parameter: ir.Parameter, default: Value | None) -> Va
         own = (Origin(SOURCE, "error", f"the exception {name}", line),)
     elif (meant := catalogue.canonical("$" + name)) != "$" + name and not (kind.name and body.language.enforces_types):
         return body.known(meant, line)
-    elif kind.name and (kind.name[-1] != ")" or catalogue.sources.find(kind.name)):
+    elif kind.name and (kind.name[-1] != ")" or any(not one.when for one in catalogue.sources.find(kind.name))):
         return body.known(kind.name, line)
     elif parameter.type and body.language.enforces_types and catalogue.says("scalar_type", parameter.type.text):
         own = (own[0].marked(body.numeric),)
@@ -248,7 +265,7 @@ def define_class(body: Body, node: ir.Class) -> Value:
     inner.see_call(Value(f"<class {node.name}>"), members, node)
     for name, member in members.items():
         member = inner.scope.proven(member)  # noqa: PLW2901
-        is_fixed = name in inner.constants or name.isupper()
+        is_fixed = name in inner.constants or (name.isupper() and not body.language.enforces_types)
         owner.members[name] = (
             member if is_fixed else Value(member.name, member.reference, text=None if member.literal else member.text)
         )

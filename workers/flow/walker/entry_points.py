@@ -83,7 +83,8 @@ def classify(
         if decorator:
             others.remove(decorator)
         if "route" in entry.traits:
-            _describe_route(frame, node, decorator, owner)
+            url = next((one.url for one in decorators if "url" in body.catalogue.roles.find(one.name)), "")
+            _describe_route(frame, node, decorator, owner, url)
     for decorator in others:
         frame.words.add(f"@{last_part(decorator.name)} {decorator.shown[:200]}")
         if decorator.name.endswith(".setter"):
@@ -94,17 +95,22 @@ def classify(
     return names
 
 
-def _describe_route(frame: Frame, node: ir.Function, decorator: Decorator | None, owner: Owner | None) -> None:
+def _describe_route(frame: Frame, node: ir.Function, decorator: Decorator | None, owner: Owner | None, url: str) -> None:
+    """`url` is what a decorator of its own gives, as JAX-RS's `@Path` does beside `@GET`."""
     if owner:
         frame.words |= owner.words
     if not decorator:
         frame.traits.update(() if "resolver" in frame.traits else http_methods(node.name, {}))
         return
-    frame.route += "\n" * bool(frame.route) + (owner.route if owner else "") + decorator.url
+    frame.route += "\n" * bool(frame.route) + _joined(owner.route if owner else "", decorator.url or url)
     frame.traits.update(http_methods(decorator.name, decorator.arguments))
     router = decorator.arguments.get("self", UNKNOWN).text or ""
     if "dependencies" in decorator.arguments or "dependencies: " in router:
         frame.words.add("@requires_auth")
+
+
+def _joined(prefix: str, url: str) -> str:
+    return f"{prefix.rstrip('/')}/{url.lstrip('/')}" if prefix and url else prefix + url
 
 
 def declaration(parameter: ir.Parameter, default: Value | None, decorators: Sequence[Decorator]) -> str:
