@@ -95,7 +95,9 @@ def classify(
     return names
 
 
-def _describe_route(frame: Frame, node: ir.Function, decorator: Decorator | None, owner: Owner | None, url: str) -> None:
+def _describe_route(
+    frame: Frame, node: ir.Function, decorator: Decorator | None, owner: Owner | None, url: str
+) -> None:
     """`url` is what a decorator of its own gives, as JAX-RS's `@Path` does beside `@GET`."""
     if owner:
         frame.words |= owner.words

@@ -15,7 +15,15 @@ _CLASSES = frozenset(f"{kind}_declaration" for kind in ("class", "interface", "e
 _FIELDS = frozenset({"field_declaration", "constant_declaration"})
 _BASES = frozenset({"superclass", "super_interfaces", "extends_interfaces"})
 # What `import module java.base` gives, and a file outside any package may have without asking.
-_BASE_MODULE = ("java.io", "java.net", "java.nio.file", "java.security", "java.util", "java.util.regex", "java.util.zip")
+_BASE_MODULE = (
+    "java.io",
+    "java.net",
+    "java.nio.file",
+    "java.security",
+    "java.util",
+    "java.util.regex",
+    "java.util.zip",
+)
 
 
 class Declarations(Statements):

@@ -62,7 +62,9 @@ class Expressions(Names):
         line, name = line_of(node), self.name(node, "field")
         if name == "this":
             return ir.Typed(line, None, ir.Type("", self.field(node, "object")))
-        return (name[:1].isupper() and self.qualified_class(node)) or ir.Attribute(line, self.field(node, "object"), name)
+        return (name[:1].isupper() and self.qualified_class(node)) or ir.Attribute(
+            line, self.field(node, "object"), name
+        )
 
     def on_array_access(self, node: Syntax) -> ir.Node:
         return ir.Index(line_of(node), self.field(node, "array"), self.field(node, "index"))
@@ -103,7 +105,9 @@ class Expressions(Names):
         return ir.If(line_of(node), [arm], self.field(node, "alternative"))
 
     def on_unary_expression(self, node: Syntax) -> ir.Node:
-        return ir.Unary(line_of(node), "not" if self.name(node, "operator") == "!" else "-", self.field(node, "operand"))
+        return ir.Unary(
+            line_of(node), "not" if self.name(node, "operator") == "!" else "-", self.field(node, "operand")
+        )
 
     def on_binary_expression(self, node: Syntax) -> ir.Node:
         operator, left, right = self.name(node, "operator"), self.field(node, "left"), self.field(node, "right")

@@ -73,7 +73,9 @@ def _builder(written: ir.Class, itself: ir.Node, fields: Sequence[Field]) -> lis
     return [ir.Class(line, name, [*setters, _maker(line, "build", itself)]), _maker(line, "builder", builder)]
 
 
-def _method(line: int, name: str, fields: Sequence[Field], body: Sequence[ir.Node], kind: ir.Type | None) -> ir.Function:
+def _method(
+    line: int, name: str, fields: Sequence[Field], body: Sequence[ir.Node], kind: ir.Type | None
+) -> ir.Function:
     return ir.Function(line, name, [one.parameter for one in fields], ir.Block(line, body), THIS, kind, is_public=False)
 
 
@@ -95,7 +97,7 @@ def _constructor(line: int, fields: Sequence[Field]) -> ir.Function:
 
 
 def _implemented(method: ir.Function, owner: ir.Class) -> ir.Function:
-    """A framework runs an interface's method as a query, or hands the request that it describes to its implementation."""
+    """A framework runs an interface's method as a query, or hands its request to the implementation."""
     if method.body:
         return method
     line = method.line

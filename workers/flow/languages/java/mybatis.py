@@ -19,6 +19,7 @@ _OBJECT = "_parameter"
 _STATEMENTS = frozenset({"select", "insert", "update", "delete"})
 _SESSION_METHOD = re.compile(r"select(?:One|List|Map|Cursor)?|insert|update|delete")
 _STATEMENT_ID = re.compile(r"(?:\w+\.)+\w+")
+_NOT_PASSED = re.compile(r"RowBounds|ResultHandler")
 _SUBSTITUTED = re.compile(r"\$\{([^{}]*)\}")
 _PROPERTY = re.compile(r"'[^']*'|\"[^\"]*\"|@[\w.]*@\w*|([A-Za-z_]\w*(?:\.\w+\b(?!\())*)")
 
@@ -58,7 +59,9 @@ class _Statement:
             self._variables.update((name, attributes.get("index", "")))
             yield from (ir.Assign(line, ir.Name(line, one), value) for one in (name, attributes.get("index")) if one)
         yield from self.lower(element.content)
-        if element.tag == "include" and (fragment := self._unused.pop(attributes.get("refid", "").split(".")[-1], None)):
+        if element.tag == "include" and (
+            fragment := self._unused.pop(attributes.get("refid", "").split(".")[-1], None)
+        ):
             yield from self.lower(fragment.content)
 
     def _properties(self, line: int, expression: str) -> list[ir.Node]:
@@ -116,8 +119,11 @@ def _parse(text: str) -> _Element:
 
 def method_body(method: ir.Function, owner: ir.Class) -> ir.Node | None:
     """What MyBatis runs for a method of an interface, if that may be a mapper."""
-    line, parameters = method.line, method.parameters
-    given = [[text for one in p.decorators if simple_name(one) == "Param" for _, text in texts_in(one)] for p in parameters]
+    line = method.line
+    parameters = [one for one in method.parameters if not (one.type and _NOT_PASSED.match(one.type.text))]
+    given = [
+        [text for one in p.decorators if simple_name(one) == "Param" for _, text in texts_in(one)] for p in parameters
+    ]
     texts = [text for one in method.decorators if simple_name(one).lower() in _STATEMENTS for text in texts_in(one)]
     is_mapper = owner.name.lower().endswith(("mapper", "dao")) or "Mapper" in map(simple_name, owner.decorators)
     if not (parameters and (texts or is_mapper or any(given))):

@@ -15,9 +15,9 @@ _QUALIFIED = re.compile(r"(?P<package>(?:[a-z_][a-z\d_]*\.)+)[A-Z][\w$]*")
 _TOP_PACKAGES = frozenset({"java", "javax", "jakarta", "org", "com", "net", "io"})
 _TYPE_NOISE = re.compile(r"@[\w.]+(?:\([^()]*\))?|<.*>|\s", re.DOTALL)
 _CONTAINERS = re.compile(r"(?:List|Set|Map|Collection|Iterable|Iterator|Enumeration|Queue|Deque|Optional|Stream)$")
-_LANGUAGE_TYPES = frozenset(
-    "Boolean Byte Character Class Double Float Integer Long Math Runtime Short String StringBuffer StringBuilder System"
-    " Thread ProcessBuilder ClassLoader".split()
+_LANGUAGE_TYPES = re.compile(
+    r"Boolean|Byte|Character|Class|ClassLoader|Double|Float|Integer|Long|Math|ProcessBuilder|Runtime|Short"
+    r"|System|Thread|String|StringBuffer|StringBuilder|CharSequence"
 )
 FUNCTIONAL = re.compile(r"(?:[\w.]+\.)?(?:(?:Bi)?(?:Function|Consumer|Predicate)|Supplier|UnaryOperator)(?:<|$)")
 
@@ -103,7 +103,7 @@ class Names(Lowering):
         elif first in self.imports:
             node = imported(line, self.imports[first])
         else:
-            node = imported(line, f"java.lang.{first}") if first in _LANGUAGE_TYPES else ir.Name(line, first)
+            node = imported(line, f"java.lang.{first}") if _LANGUAGE_TYPES.fullmatch(first) else ir.Name(line, first)
         for name in rest:
             node = ir.Attribute(line, node, name)
         return node
@@ -132,12 +132,18 @@ class Names(Lowering):
         if FUNCTIONAL.match(text):
             return ir.Type(text)
         element = None
-        if node.type == "generic_type" and _CONTAINERS.search(name) and (given := node.named_children[-1].named_children):
+        if (
+            node.type == "generic_type"
+            and _CONTAINERS.search(name)
+            and (given := node.named_children[-1].named_children)
+        ):
             element = self.type_of(given[-1].named_children[-1] if _is_bounded(given[-1]) else given[-1])
         return ir.Type(text, self.class_named(line_of(node), name), _worth_knowing(element))
 
     def _own_class(self, line: int, name: str) -> ir.Node | None:
-        is_declared = name in self.imports or re.search(rb"\b(?:class|interface|record) %b\b" % name.encode(), self.source)
+        is_declared = name in self.imports or re.search(
+            rb"\b(?:class|interface|record) %b\b" % name.encode(), self.source
+        )
         return self.class_named(line, name) if is_declared else None
 
     def class_of(self, node: Syntax | None) -> ir.Node:

@@ -72,7 +72,10 @@ class _Page:
         """Java for the text of an attribute, which may hold expressions."""
         parts, end = [], 0
         for match in _EMBEDDED.finditer(attribute):
-            parts += [_quoted(attribute[end : match.start()]), f"({match[2]})" if match[2] else self.expression(match[1])]
+            parts += [
+                _quoted(attribute[end : match.start()]),
+                f"({match[2]})" if match[2] else self.expression(match[1]),
+            ]
             end = match.end()
         return " + ".join(part for part in (*parts, _quoted(attribute[end:])) if part != '""') or '""'
 

@@ -114,7 +114,9 @@ class Statements(Expressions):
         with self.scope():
             cases = falling_through([self._case(group) for group in groups])
         if groups and groups[0].type != "switch_rule":
-            cases = [(values, _until_exit(cases[place:][:_MOST_FALLEN_THROUGH])) for place, (values, _) in enumerate(cases)]
+            cases = [
+                (values, _until_exit(cases[place:][:_MOST_FALLEN_THROUGH])) for place, (values, _) in enumerate(cases)
+            ]
         return switch(line, ir.Assign(line, ir.Name(line, _MATCHED), subject), cases)
 
     def _case(self, group: Syntax) -> _Case:
