@@ -54,6 +54,13 @@ class Name(Node):
 
 
 @dataclass(slots=True, eq=False)
+class Symbol(Node):
+    """The name of a function or a class, in a language where no variable can hide one."""
+
+    name: str
+
+
+@dataclass(slots=True, eq=False)
 class Import(Node):
     """`path` is the qualified name that models match. It begins with `module`, which the language's layout locates."""
 

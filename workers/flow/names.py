@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 _CHOICE = re.compile(r"\{([^{}]*)\}")
+_TEMPLATE_AFFIXES = re.compile(r"^(?:@\w+/|[\w-]+::?|/)|\.blade\.php$")
 _END_OF_PART = re.compile(r"[.(!]|$")
 
 
@@ -74,6 +75,12 @@ class NameTable(Generic[T]):
 
 def last_part(name: str) -> str:
     return name.rpartition(".")[2]
+
+
+def template_function(name: str) -> str:
+    """The function that stands for a template, which is rendered as `posts.show` or as `@Blog/posts/show.html.twig`."""
+    plain = _TEMPLATE_AFFIXES.sub("", name)
+    return "template_" + re.sub(r"\W", "_", plain)
 
 
 def as_written(name: str) -> str:

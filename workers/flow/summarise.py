@@ -31,6 +31,7 @@ _EVALUATORS: Mapping[type[ir.Node], Callable[[Body, Any], Value]] = {
     ir.Name: expressions.name,
     ir.Opaque: expressions.opaque,
     ir.Sequence: expressions.listed,
+    ir.Symbol: Body.symbol,
     ir.Text: expressions.text,
     ir.Try: control.attempt,
     ir.Typed: expressions.cast,
@@ -53,6 +54,8 @@ def _walk(path: str, module: ir.Module, language: Language, catalogue: Catalogue
     body = Body(walk, walk.recorder.new_frame(THIS_MODULE, 1), None, THIS_MODULE)
     body.folds = language.shares_variables
     body.evaluate(ir.Block(1, module.body))
+    if language.includes_scripts:
+        body.share_variables()
     body.finish()
     while walk.pending:
         walk.pending.popleft()()

@@ -241,6 +241,8 @@ class Summary(NamedTuple):
     manifest: Any = None
     """What the language's layout needs of a manifest."""
     patterns: Mapping[str, Pattern] = {}
+    includes: Sequence[str] = ()
+    """The paths of the scripts that it runs in its own scope, with `*` for what is not known."""
     imported: Sequence[tuple[str, str]] = ()
     """For the map: the module and the path of each import."""
     called: Sequence[str] = ()

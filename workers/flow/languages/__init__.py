@@ -22,6 +22,7 @@ FRONT_ENDS = {
         r"(?:^|/)(?:package|[jt]sconfig(?:\.[\w.-]+)?)\.json$",
         r"\.(?:html?|jinja2?|j2|njk|hbs)$",
     ),
+    "php": FrontEnd("php", r"(?:^|/)composer\.json$", r"\.twig$"),
     "python": FrontEnd("python", r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$"),
     "go": FrontEnd("go", r"(?:^|/)go\.mod$"),
     "java": FrontEnd("java jsp", pages=r"(?i:mapper|mybatis|dao).*\.xml$|(?:resources/templates|WEB-INF)/.*\.html$"),

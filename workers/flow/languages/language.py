@@ -58,6 +58,8 @@ class Language:
     """Other modules can import from a module what that has imported whole."""
     shares_variables: ClassVar[bool] = False
     """A variable that a file does not define may be one that another file of its module assigns."""
+    includes_scripts: ClassVar[bool] = False
+    """That holds only among files that include each other, and for the values at an include or at a file's end."""
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
         """Raises `ir.UnparsableError`. Of a file of tests, only what holds one of the words need be lowered."""

@@ -16,6 +16,7 @@ from workers.contract.paths import is_test_or_example
 from workers.flow.catalogue import Catalogue
 from workers.flow.ir import CONSTRUCTOR, DEFAULT
 from workers.flow.languages.language import Language
+from workers.flow.linker.includes import Includes
 from workers.flow.names import fits, last_part
 from workers.flow.summary import ROOT, THIS_MODULE, Call, Function, Store, Summary
 
@@ -157,6 +158,13 @@ class Project:
         # What was looked up on the way did not yet see the subclasses.
         self._resolved.clear()
         self._found_members.clear()
+
+    def shares_variables(self, reader: File, writer: File) -> bool:
+        return writer.path in self._includes.together_with(reader.path)
+
+    @cached_property
+    def _includes(self) -> Includes:
+        return Includes({file.path: file.summary.includes for file in self.files})
 
     def may_hold_data(self, attribute: str) -> bool:
         """Far cheaper than finding out whose attribute it is."""

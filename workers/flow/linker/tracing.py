@@ -11,7 +11,7 @@ from workers.flow.linker.exposure import Exposure
 from workers.flow.linker.project import File, Project, Routine, given, is_own, parameter_for
 from workers.flow.linker.routes import Routes
 from workers.flow.names import as_written
-from workers.flow.summary import ANY_KEY, DOUBTED, FIELD, PARAMETER, RESULT, Call, Origin, combined, origins_at
+from workers.flow.summary import ANY_KEY, DOUBTED, FIELD, PARAMETER, RESULT, ROOT, Call, Origin, combined, origins_at
 
 _MOST_TRACES = 40
 _DEEPEST = 60
@@ -182,15 +182,21 @@ class Tracer:
     def _field(self, file: File, owner: str, name: str, key: str) -> Iterator[Trace]:
         for entity in self._project.resolve(file, owner) or [file.absolute(owner)]:
             yield from self._remembered(
-                (entity, name, key, file.is_test), partial(self._stored, entity, name, key, file)
+                (entity, name, key, file if self._is_script_scope(entity) else file.is_test),
+                partial(self._stored, entity, name, key, file),
             )
+
+    def _is_script_scope(self, entity: str) -> bool:
+        return entity == ROOT and self._project.language.includes_scripts
 
     def _stored(self, entity: str, name: str, key: str, reader: File) -> Iterator[Trace]:
         is_instance = is_own(entity) and entity.endswith("()")
         is_typed = is_instance and self._project.language.enforces_types
         marks = self._catalogue.numeric if is_typed and self._project.is_scalar(reader, f"{entity}.{name}") else 0
         for file, store in self._project.stores(entity, name):
-            if reader.sees(file):
+            if reader.sees(file) and (
+                not self._is_script_scope(entity) or self._project.shares_variables(reader, file)
+            ):
                 step = [Step(file.path, store.line, f"stored in {name}")]
                 for trace in self.sources(file, *origins_at(store.value, key)):
                     kept = trace.then(step, marks, fields=1)

@@ -21,7 +21,7 @@ def spelling(node: ir.Node) -> str:
     """A chain of attributes as it is written."""
     if type(node) is ir.Attribute:
         return f"{spelling(node.owner)}.{node.name}"
-    return node.name if type(node) is ir.Name else ""
+    return node.name if type(node) is ir.Name or type(node) is ir.Symbol else ""
 
 
 def owner_of(body: Body, node: ir.Node) -> Value:

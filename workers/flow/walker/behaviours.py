@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from workers.flow import ir
 from workers.flow.models import Step
-from workers.flow.summary import ROOT, SOURCE, Call
+from workers.flow.names import template_function
+from workers.flow.summary import ANY_KEY, FIELD, ROOT, SOURCE, Call, Origin
 from workers.flow.walker.assignment import change, put, put_entry
 from workers.flow.walker.body import Body, key_of
 from workers.flow.walker.conditions import keys_of, select
@@ -26,6 +27,8 @@ from workers.flow.walker.values import (
     origins_of,
     sequence,
 )
+
+_RENDERED = "<rendered>"
 
 
 class Invocation(NamedTuple):
@@ -303,6 +306,70 @@ def _element(_: Body, step: Step, call: Invocation) -> Value:
     return element_of(call.one(step.argument or "self"))
 
 
+def _keys(_: Body, step: Step, call: Invocation) -> Value:
+    """The keys of a container. Those that the program wrote out are its own, whatever their values are."""
+    held = call.one(step.argument or "0")
+    if held.items is not None:
+        return Value(origins=held.items.get(OTHERS, UNKNOWN).origins if held.is_mapping else ())
+    return Value(origins=tuple([origin.at_key("<key>") for origin in held.origins if origin.key != ANY_KEY]))
+
+
+def _header(body: Body, _: Step, call: Invocation) -> None:
+    """A header is given as one line, `Name: value`."""
+    line = call.one("0")
+    name, colon, text = (line.text or "").partition(":")
+    if colon:
+        body.frame.words.add(line.shown()[1:60])
+        value = constant(text.strip(), line.line) if line.literal else Value(origins=line.origins, text=text.strip())
+        body.see_binding("header", name, value, call.node.line)
+
+
+def _folder(_: Body, __: Step, call: Invocation) -> Value | None:
+    """The folder that a fixed path is in, or the one so many levels above that."""
+    path, levels = call.one("0"), call.one("1").constant
+    if path.string is None:
+        return None
+    return constant(path.string.rsplit("/", levels if type(levels) is int else 1)[0], path.line)
+
+
+def _include(body: Body, _: Step, call: Invocation) -> None:
+    """Another script runs in this scope. It sees the variables, and may fill those that are still empty."""
+    if path := call.one("0").text:
+        body.recorder.includes.add(path.replace(HOLE, "*")[-200:])
+    body.share_variables()
+    body.folds = False
+    for name, held in list(body.scope.current.items()):
+        if type(name) is str and (held.literal in {"''", "None"} or (held.items == {} and not held.origins)):
+            body.scope.set(name, Value("$" + name, origins=(Origin(FIELD, ROOT, name, call.node.line),)))
+
+
+def _render(body: Body, step: Step, call: Invocation) -> Value | None:
+    """Renders the template that `argument` names, with the entries of `other` as its variables."""
+    if not (name := call.one(step.argument or "0").string):
+        return None
+    for variables in call.all(step.other):
+        if passed := body.passed(variables):
+            callee = f"{ROOT}.{template_function(name)}"
+            body.recorder.calls.append(Call(callee, call.node.line, body.frame.index, {"0": passed}, -1, (), 0))
+    return Value(_RENDERED, text=name, literal=f"'{name}'")
+
+
+def _render_with(body: Body, _: Step, call: Invocation) -> Value | None:
+    """`view(name).with(key, value)` gives the template more variables."""
+    view, first = call.one("self"), call.one("0")
+    if view.name != _RENDERED:
+        return None
+    variables = container({first.string: call.one("1")}, is_mapping=True) if first.string else first
+    return _render(body, Step((), "0", other="1"), call._replace(arguments={"0": view, "1": variables}))
+
+
+def _render_script(body: Body, step: Step, call: Invocation) -> None:
+    """The same for a template that is a plain script, which finds the entries as its variables."""
+    if (name := call.one(step.argument or "0").string) and (variables := call.one(step.other).items):
+        body.recorder.includes.add(f"*/{name.removesuffix('.php')}.ph*")
+        body.share_variables(variables)
+
+
 BEHAVIOURS: dict[str, Callable[[Body, Step, Invocation], Value | None]] = {
     "add": _add,
     "append": _append,
@@ -313,8 +380,12 @@ BEHAVIOURS: dict[str, Callable[[Body, Step, Invocation], Value | None]] = {
     "concatenate": _concatenate,
     "element": _element,
     "emit": _emit,
+    "folder": _folder,
+    "header": _header,
     "import": _import,
+    "include": _include,
     "join": _join,
+    "keys": _keys,
     "list": _list,
     "listen": _listen,
     "locals": _locals,
@@ -325,6 +396,9 @@ BEHAVIOURS: dict[str, Callable[[Body, Step, Invocation], Value | None]] = {
     "put": _put,
     "remember": _remember,
     "remove": _remove,
+    "render": _render,
+    "render_script": _render_script,
+    "render_with": _render_with,
     "replace": _replace,
     "same": _same,
     "setting": _setting,

@@ -12,6 +12,7 @@ from workers.flow.summary import (
     FIELD,
     FORMATTED,
     PARAMETER,
+    ROOT,
     SOURCE,
     THIS_MODULE,
     VALUE,
@@ -106,6 +107,7 @@ class Body:
         self.getters: dict[str, Origin] = {}
         self.chained: dict[ir.Node, ir.Node] = {}
         """For a call that returns its receiver, the variable or attribute that holds that."""
+        self._shared: dict[str, Value] = {}
         self._evaluators = walk.evaluators
 
     def evaluate(self, node: ir.Node) -> Value:
@@ -128,6 +130,10 @@ class Body:
                 return self.scope.proven(outer.captured(name, value, line))
             outer = outer.outer
         return self._undefined(name, line, is_called=is_called)
+
+    def symbol(self, node: ir.Symbol) -> Value:
+        is_standard = node.name in self.language.standard_modules
+        return self.known(node.name, node.line, node.name if is_standard else f"{THIS_MODULE}.{node.name}")
 
     def captured(self, name: str, value: Value, line: int) -> Value:
         """One of its variables, as a function sees it that runs at any later time."""
@@ -190,8 +196,18 @@ class Body:
         if kind == "constant":
             self.constants.add(name)
         self.scope.set(name, value.assigned(line, name))
-        if namespace:
+        if namespace and not (self.namespace == THIS_MODULE and self.language.includes_scripts):
             self.stores.append((namespace, name, line, value))
+
+    def share_variables(self, variables: Mapping[str, Value] | None = None) -> None:
+        """Let the scripts that run in one scope with this one see its variables as they are now, or else these."""
+        for name, held in (self.scope.current if variables is None else variables).items():
+            is_new = type(name) is str and name.isidentifier() and self._shared.get(name) is not held
+            if is_new and (passed := self.passed(self.scope.proven(held))):
+                self._shared[name] = held
+                first = held.origins[0] if held.origins else None
+                line = (first.via[-1][0] if first.via else first.line) if first else 1
+                self.recorder.stores.append(Store(ROOT, name, line, passed))
 
     def _is_captured(self, name: str) -> bool:
         if any(name in declared for declared in self.enclosing[0 if self.outer else 1 :]):
@@ -219,7 +235,7 @@ class Body:
         value = self.member(owner, name)
         is_linkable = self.recorder.is_linkable(owner.reference)
         roles = self.catalogue.roles.find(value.name)
-        if origins := self.sources(value.name, line):
+        if origins := self.sources(value.name, line) or self._of_any_member(owner, name, line):
             value.origins, value.is_namespace = origins, False
         elif "mixed" not in roles:
             # A form field's `data` is the field's whole content. Any other attribute of a secret is not the secret.
@@ -231,6 +247,11 @@ class Body:
         if (known := self.walk.owners.get(owner.reference)) and (declared := known.members.get(name)):
             value = _as_declared(value, declared)
         return self.labelled(value, owner, name, line)
+
+    def _of_any_member(self, owner: Value, name: str, line: int) -> tuple[Origin, ...]:
+        """The source `request.<member>` is every attribute of `request`, but none of its methods."""
+        sources = self.catalogue.sources.ending_in("<member>") and self.catalogue.sources.find(f"{owner.name}.<member>")
+        return self.sourced(list(sources), f"{owner.name}.{name}", line) if sources else ()
 
     def typed_by(self, origins: tuple[Origin, ...], owner: Value, member: str) -> tuple[Origin, ...]:
         """The declared type of a member may admit no text, which only the file that declares it can tell."""

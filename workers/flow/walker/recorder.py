@@ -71,6 +71,7 @@ class Recorder:
         self.imports = {star.module for star in module.star_imports}
         self.imported = {(star.module, star.path) for star in module.star_imports}
         self.called: set[str] = set()
+        self.includes: set[str] = set()
         self.classes: dict[str, Class] = {}
         self.frames: list[Frame] = []
         self.calls: list[Call] = []
@@ -170,6 +171,7 @@ class Recorder:
             self.scalars,
             self.module.skipped,
             patterns=self.patterns,
+            includes=sorted(self.includes),
             imported=sorted(self.imported),
             called=sorted(name for name in self.called if name.startswith(modules)),
         )

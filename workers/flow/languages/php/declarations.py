@@ -7,6 +7,7 @@ from tree_sitter import Node as Syntax
 
 from workers.flow import ir
 from workers.flow.languages.php.expressions import EXTRACTED, Variables, method_name
+from workers.flow.languages.php.names import OWN_FUNCTIONS
 from workers.flow.languages.php.statements import Statements
 from workers.flow.languages.syntax import line_of
 
@@ -16,6 +17,9 @@ _METHODS = re.compile(r"methods\s*=\s*(\{[^}]*|\S*)")
 
 class Declarations(Statements):
     def script(self, root: Syntax) -> list[ir.Node]:
+        self.names.declared = {
+            self.name(one) for one in root.children if one.type == "function_definition"
+        } & OWN_FUNCTIONS
         return self._with_unset(self.children(root))
 
     def template(self, root: Syntax, name: str) -> list[ir.Node]:
@@ -160,7 +164,9 @@ class Declarations(Statements):
         if kind := self._type(declaration, "type", self._doc_comment(declaration), r"@var\s+(\S+)"):
             value = ir.Typed(line, value, kind)
         name = ir.Name(line, self.property_name(self.name(node).lstrip("&$ ")))
-        hooks = [hook for part in self.parts(declaration) if part.type == "property_hook_list" for hook in self.parts(part)]
+        hooks = [
+            hook for part in self.parts(declaration) if part.type == "property_hook_list" for hook in self.parts(part)
+        ]
         return ir.Block(line, [ir.Assign(line, name, value or ir.Opaque(line)), *map(self._hook, hooks)])
 
     def _hook(self, node: Syntax) -> ir.Node:

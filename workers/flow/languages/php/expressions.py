@@ -1,6 +1,7 @@
 """Lowers PHP's expressions."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tree_sitter import Node as Syntax
@@ -137,7 +138,11 @@ class Expressions(Lowering):
         return self.operator_call("print", node, *self.children(node))
 
     def on_include_expression(self, node: Syntax) -> ir.Node:
-        return self.operator_call("include", node, *self.children(node))
+        """A variable in the path is left open, since it often holds one of several fixed names."""
+        path = next(iter(self.children(node)), ir.Opaque(line_of(node)))
+        if type(path) is ir.Text:
+            path.parts = [ir.Opaque(part.line, [part]) if type(part) is ir.Name else part for part in path.parts]
+        return self.operator_call("include", node, path)
 
     on_include_once_expression = on_require_expression = on_require_once_expression = on_include_expression
 
@@ -228,6 +233,8 @@ class Expressions(Lowering):
             return ir.Block(line, [shown, self.call(callee, arguments, line)])
         name = self.text(function).lstrip("\\").lower()
         call = self.call(self.names.of_function(self.text(function), line), arguments, line)
+        if name == "include_template" and type(call) is ir.Call:
+            call.arguments = [*call.arguments, ir.Name(line, EXTRACTED), self.operator_call("get_defined_vars", node)]
         return self._special(name, call) if type(call) is ir.Call and call.arguments else call
 
     def _special(self, name: str, call: ir.Call) -> ir.Node:
@@ -277,7 +284,9 @@ class Expressions(Lowering):
 
     def on_cast_expression(self, node: Syntax) -> ir.Node:
         kind, value = self.name(node, "type").lower(), self.field(node, "value")
-        return value if kind in {"string", "array", "object"} else ir.Typed(line_of(node), value, ir.Type(kind))
+        if kind == "string":
+            return self.operator_call("strval", node, value)
+        return value if kind in {"array", "object"} else ir.Typed(line_of(node), value, ir.Type(kind))
 
     def on_unary_op_expression(self, node: Syntax) -> ir.Node:
         operand = (self.children(node) or [ir.Opaque(line_of(node))])[-1]
@@ -301,6 +310,9 @@ class Expressions(Lowering):
     def _binary(self, operator: str, left: ir.Node, right: ir.Node, line: int) -> ir.Node:
         if operator == ".":
             return _joined(line, [left, right])
+        if operator == "|" and type(right) in {ir.Name, ir.Attribute}:
+            # Models ask which flags are set.
+            return ir.Sequence(line, [*_flags(left), right])
         if operator == "+" and not {type(left), type(right)}.isdisjoint({ir.Mapping, ir.Sequence}):
             return ir.Mapping(line, [(None, right), (None, left)])
         return ir.Binary(line, _OPERATORS.get(operator, operator), left, right)
@@ -385,6 +397,10 @@ def method_name(written: str) -> str:
 
 def _joined(line: int, operands: list[ir.Node]) -> ir.Node:
     return ir.Text(line, [part for one in operands for part in (one.parts if type(one) is ir.Text else [one])])
+
+
+def _flags(node: ir.Node) -> Sequence[ir.Node]:
+    return node.items if type(node) is ir.Sequence else [node]
 
 
 def _is_set(node: ir.Node) -> ir.Node:

@@ -42,6 +42,8 @@ class Names:
         self._namespace = ""
         self._classes: dict[str, str] = {}
         self._functions: dict[str, str] = {}
+        self.declared: set[str] = set()
+        """The file's functions that hide one of PHP's own."""
         self.own_class: ir.Node | None = None
 
     def enter(self, namespace: str) -> None:
@@ -72,6 +74,8 @@ class Names:
             return self.of_class(written, line)
         if imported := self._functions.get(written.lower()):
             return self._qualified(imported, line)
+        if plain in self.declared and plain == written and self._namespace:
+            return ir.Import(line, f"{self._namespace}.{plain}", self._namespace)
         return ir.Symbol(line, plain.lower() if plain.lower() in OWN_FUNCTIONS else plain)
 
     def of_type(self, written: str, line: int) -> ir.Type:

@@ -58,7 +58,7 @@ def _blade(text: str) -> str:
     while found := _BLADE.search(text, position):
         end, code = found.end(), found["code"] or ""
         if found["raw"] is not None:
-            code = f"echo {found['raw']};"
+            code = f"unescaped({found['raw'].rstrip().rstrip(';')});"
         elif found["escaped"] is not None:
             code = f"e({found['escaped'].rstrip().rstrip(';')});"
         elif (form := _DIRECTIVES.get(found["directive"])) and (arguments := _bracketed(text, end)):
@@ -94,7 +94,7 @@ class _Twig:
         if (shown := found["shown"]) is not None:
             # Twig leaves a value unescaped only if `raw` is the last filter.
             is_raw = not self._escapes[-1] or re.search(r"\|\s*raw\s*(?:$|[:)])", shown)
-            return f"{'echo' if is_raw and self._is_markup else 'e'}({self._expression(shown)});"
+            return f"{'unescaped' if is_raw and self._is_markup else 'e'}({self._expression(shown)});"
         if tag == "autoescape":
             self._escapes.append(rest.strip() != "false")
         elif tag == "endautoescape" and len(self._escapes) > 1:
