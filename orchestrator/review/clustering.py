@@ -28,7 +28,8 @@ _EVIDENCE_CHARACTERS = 400
 _INSTRUCTIONS = """\
 Below are findings from a code review, and the pairs of them that may be duplicates. Group the findings that describe
 one and the same fault, so that a single change to the code would answer them all. Different words for one fault are
-the same. The same kind of fault in two places is not, and neither are two faults that happen to share a line.
+the same, and so are a cause in one file and its effect in another. The same kind of fault in two places is not, and
+neither are two faults that happen to share a line.
 
 A wrong merge hides a bug, so leave a finding alone when you cannot tell. Whether it is true is not the question."""
 

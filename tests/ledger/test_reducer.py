@@ -46,6 +46,10 @@ SAME = {
         finding("The cacheKey omits the tenant id", line=4),
         finding("Tenant is missing from the cache key", **NOWHERE, **OTHER),
     ),
+    "one claim about a quoted line": (
+        finding("Deletion is no longer logged", line=5, quote="def record_removal(account_id, actor): pass"),
+        finding("Removing an account leaves no log", line=5, quote="def record_removal(account_id, actor)", **OTHER),
+    ),
     "an absolute path": (finding(line=3), finding(line=3, file="/home/ci/repo/a.py", **OTHER)),
     "no spaces between words": (
         finding("缓存键没有包含租户编号导致数据泄露", **NOWHERE),
@@ -53,6 +57,29 @@ SAME = {
     ),
 }
 DIFFERENT = {
+    "two claims that quote one line": (
+        finding(
+            "Deletion is no longer logged",
+            line=5,
+            quote="def record_removal(account_id, actor): pass",
+            evidence="record_removal used to write the account and the actor to the audit trail.",
+        ),
+        finding(
+            "record_removal ignores both arguments",
+            line=5,
+            quote="def record_removal(account_id, actor): pass",
+            evidence="Neither account_id nor actor is read, so the signature misleads.",
+            **OTHER,
+        ),
+    ),
+    "two claims with a catch-all CWE": (
+        finding("A negative amount is accepted", line=5, cwe=20, quote="charge(order)"),
+        finding("The currency is never compared", line=5, cwe=20, quote="charge(order)", **OTHER),
+    ),
+    "a licence and an advisory": (
+        finding("PyPI mysql-connector-python 8.0.1 is under GPL-2.0", line=2, claim_class="licence-strong-copyleft"),
+        finding("PyPI mysql-connector-python 8.0.1 is affected by GHSA-aaaa-bbbb-cccc", line=2, cwe=1395, **OTHER),
+    ),
     "nine lines apart": (
         finding("SQL injection in login", line=10, cwe=89),
         finding("SQL injection in search", line=19, cwe=89, **OTHER),
@@ -137,6 +164,14 @@ def test_a_near_miss_is_offered_for_a_second_opinion_and_a_link_settles_it():
     assert {one, other} == set(pair)
     assert len(issues_of(*pair, links=[(one.key, other.key), ("stale", one.key)])) == 1
     assert doubtful_pairs(DIFFERENT["one rule on two lines"], limit=5) == []
+
+
+def test_likely_pairs_in_different_files_are_offered_too_but_not_the_hits_of_one_rule():
+    cause = finding("load_invoice no longer filters by tenant", file="store.py", line=4)
+    effect = finding("Any tenant can fetch an invoice, as load_invoice has no filter", file="api.py", line=90, **OTHER)
+    unrelated = finding("The retry loop never sleeps", file="jobs.py", line=4, **OTHER)
+    hits = [finding(file=f"{name}.py", line=1, claim_class="R", source="scanner") for name in "xyz"]
+    assert list(map(set, doubtful_pairs([cause, effect, unrelated, *hits], limit=5))) == [{cause, effect}]
 
 
 @pytest.mark.parametrize("shape", ["one-file", "no-place"])

@@ -13,10 +13,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from orchestrator.ledger.reducer.candidates import Pair, candidate_pairs
+from orchestrator.ledger.reducer.candidates import Pair, candidate_pairs, distant_pairs
 from orchestrator.ledger.reducer.claims import Claim, claims_of
 from orchestrator.ledger.reducer.clustering import Clustering
-from orchestrator.ledger.reducer.similarity import Thresholds, affinity
+from orchestrator.ledger.reducer.similarity import Thresholds, affinity, affinity_anywhere
 from workers.contract.finding import Finding
 
 _DEFAULT_THRESHOLDS = Thresholds()
@@ -43,7 +43,10 @@ class _NearMiss(NamedTuple):
 
 
 def doubtful_pairs(findings: Iterable[Finding], limit: int) -> list[tuple[Finding, Finding]]:
-    """Findings of separate issues that came closest to being merged, the closest first; one pair for two issues."""
+    """Findings of separate issues that came closest to being merged, the closest first; one pair for two issues.
+
+    Those that only their places kept apart are among them.
+    """
     claims = claims_of(findings)
     clustering = Clustering(claims, _DEFAULT_THRESHOLDS)
     group_of = {position: group[0] for group in clustering.run() for position in group}
@@ -54,6 +57,10 @@ def doubtful_pairs(findings: Iterable[Finding], limit: int) -> list[tuple[Findin
             shortfall = -affinity(claims[one], claims[other], _DEFAULT_THRESHOLDS)
             if shortfall < _DOUBT_MARGIN:
                 misses[first, second].append(_NearMiss(shortfall, (one, other)))
+    for one, other in distant_pairs(claims):
+        first, second = sorted((group_of[one], group_of[other]))
+        if first != second and (score := affinity_anywhere(claims[one], claims[other], _DEFAULT_THRESHOLDS)) > 0:
+            misses[first, second].append(_NearMiss(_DOUBT_MARGIN - score / 2, (one, other)))
     closest = heapq.nsmallest(limit, map(min, misses.values()))
     return [(_representative(claims[one]), _representative(claims[other])) for _, (one, other) in closest]
 

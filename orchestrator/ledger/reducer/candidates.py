@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from orchestrator.ledger.reducer.claims import Claim
+from workers.contract.finding import Severity
 from workers.contract.weaknesses import family_of
 
 _NEIGHBOURS = 10
@@ -37,6 +38,29 @@ def candidate_pairs(claims: Sequence[Claim]) -> Iterator[Pair]:
         without_line = [position for position in in_file if position not in lines]
         yield from _by_place(claims, lines)
         yield from _by_words(claims, seekers=without_line + _crowded(lines), among=in_file)
+
+
+def distant_pairs(claims: Sequence[Claim]) -> Iterator[Pair]:
+    """Claims above NOTE that share rare words, in different files or far apart in one.
+
+    A rule that fires in the same words in several files says nothing that could tie two of its hits together.
+    """
+    files_of = defaultdict(set)
+    for claim in claims:
+        for check in claim.checks:
+            files_of[check, claim.title].add(claim.file)
+    telling = [
+        position
+        for position, claim in enumerate(claims)
+        if claim.file
+        and any(finding.severity > Severity.NOTE for finding in claim.findings)
+        and all(len(files_of[check, claim.title]) == 1 for check in claim.checks)
+    ]
+    for pair in _by_words(claims, seekers=telling, among=telling):
+        one, other = (claims[position] for position in pair)
+        is_far = abs((one.line or 0) - (other.line or 0)) > _FARTHEST_LINES and one.checks.isdisjoint(other.checks)
+        if one.file != other.file or is_far:
+            yield pair
 
 
 def _by_place(claims: Sequence[Claim], lines: dict[int, int]) -> set[Pair]:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from attrs import define
 
-from orchestrator.ledger.reducer.words import WordVector, read_wording
+from orchestrator.ledger.reducer.words import WordVector, own_words, read_wording
 from orchestrator.ledger.report_labels import report_name
 from workers.citations.anchors import scope_of
 from workers.contract.finding import Finding
-from workers.contract.weaknesses import is_hard_coded_secret, is_vague
+from workers.contract.weaknesses import are_related, is_hard_coded_secret, is_vague
 from workers.formats.sarif.run import OUR_ISSUES, OUR_TOOL
 
 _LENGTH_PADDING = 12.0
@@ -20,6 +20,9 @@ _LENGTH_PADDING = 12.0
 _COMMON_FREQUENCY = 30
 """More claims than one issue is likely to have. Only from about here on does a word lose weight by being frequent."""
 _ADVISORY = re.compile(r"\bCVE-\d{4}-\d+")
+_ANY_ADVISORY = re.compile(r"\b(?:CVE|GHSA|PYSEC|RUSTSEC|GO|MAL|OSV)-\w{4}-\w")
+_VULNERABLE_DEPENDENCY = "CWE-1395"
+_LICENCE = re.compile(r"(?i:licen[cs]|copyleft)|GPL\b")
 _BANDIT_CHECK = re.compile(r"^[BS]([1-7]\d\d)$")
 """Ruff's S rules keep the numbers of Bandit's checks, and its logs give no CWE."""
 _ABSOLUTE_PATH = re.compile(r"/|[A-Za-z]:/")
@@ -59,7 +62,11 @@ class Claim:
     """Names the function around it."""
     secret_anchor: str | None
     """The anchor of the statement, if the claim is about a hard-coded secret."""
+    is_advisory: bool
+    is_about_licence: bool
     words: WordVector
+    own_words: WordVector | None
+    """What it says apart from the code that it quotes, if it quotes a line."""
 
 
 class _Signature(NamedTuple):
@@ -119,6 +126,8 @@ def _claim(findings: list[Finding], *, file: str, title: str) -> Claim:
     # Some sources put the CWE in place of a rule, and one CWE twice is not one rule twice.
     rule = sample.claim_class if sample.claim_class != sample.cwe else None
     words, named = read_wording(sample)
+    subject = f"{sample.claim_class} {sample.title}"
+    is_advisory = bool(_ANY_ADVISORY.search(subject)) or are_related(sample.cwe or "", _VULNERABLE_DEPENDENCY)
     return Claim(
         findings=findings,
         title=title,
@@ -128,12 +137,15 @@ def _claim(findings: list[Finding], *, file: str, title: str) -> Claim:
         cwe=sample.cwe,
         named_weaknesses=named | set(_BANDIT_CHECK.findall(rule or "")),
         weaknesses=named if sample.cwe is None or is_vague(sample.cwe) else frozenset([sample.cwe]),
-        advisories=frozenset(_ADVISORY.findall(f"{sample.claim_class} {sample.title}")),
+        advisories=frozenset(_ADVISORY.findall(subject)),
         origins=origins,
         checks=frozenset(Check(origin, rule or title) for origin in origins),
         scope=scope_of(sample.anchor),
         secret_anchor=sample.anchor if is_hard_coded_secret(sample.cwe) else None,
+        is_advisory=is_advisory,
+        is_about_licence=not is_advisory and bool(_LICENCE.search(subject)),
         words=words,
+        own_words=own_words(sample) if sample.quote and sample.line else None,
     )
 
 
@@ -151,7 +163,12 @@ def _normalise_vectors(claims: Sequence[Claim]) -> None:
     """
     frequency = Counter(word for claim in claims for word in claim.words)
     rarity = {word: 1 / (1 + math.log1p((count / _COMMON_FREQUENCY) ** 2) / 2) for word, count in frequency.items()}
-    for claim in claims:
-        weighted = {word: weight * rarity[word] for word, weight in claim.words.items()}
+
+    def normalised(words: WordVector) -> WordVector:
+        weighted = {word: weight * rarity[word] for word, weight in words.items()}
         length = math.sqrt(_LENGTH_PADDING + math.fsum(weight * weight for weight in weighted.values()))
-        claim.words = {word: weight / length for word, weight in weighted.items()}
+        return {word: weight / length for word, weight in weighted.items()}
+
+    for claim in claims:
+        claim.words = normalised(claim.words)
+        claim.own_words = claim.own_words and normalised(claim.own_words)

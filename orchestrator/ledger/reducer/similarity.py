@@ -10,13 +10,15 @@ from functools import lru_cache
 from attrs import frozen
 
 from orchestrator.ledger.reducer.claims import Claim
-from workers.contract.weaknesses import are_related
+from workers.contract.weaknesses import are_related, is_vague
 
 _NEVER = -1000.0
 """Low enough to outweigh every other pair in the mean of two groups."""
 _ENOUGH_WORDING = 0.5
 """Rule messages and models repeat themselves from one fault to the next, so more than this proves nothing more."""
 _SAME_FILE_BONUS = 0.04
+_SAME_QUOTE_BONUS = 0.045
+"""All that two quotes of one line count for, however long it is. It is never enough by itself."""
 _SCOPE_FACTOR = 3
 """A line counts this many times less inside one function, and this many times more between two."""
 _OVERLAP_FACTOR = 2
@@ -62,7 +64,7 @@ class Thresholds:
 
 
 def affinity(one: Claim, other: Claim, thresholds: Thresholds) -> float:
-    if _exclude_each_other(one, other):
+    if (one.file and other.file and one.file != other.file) or _exclude_each_other(one, other):
         return _NEVER
     wording, related = _shared_wording(one, other), weakness_match(one, other)
     if one.line is None or other.line is None:
@@ -79,6 +81,13 @@ def affinity(one: Claim, other: Claim, thresholds: Thresholds) -> float:
     return wording + _PLACED_BONUS[related] - thresholds.placed - thresholds.per_line * distance
 
 
+def affinity_anywhere(one: Claim, other: Claim, thresholds: Thresholds) -> float:
+    """By what they say alone, as for a cause in one file and its effect in another."""
+    if _exclude_each_other(one, other):
+        return _NEVER
+    return _shared_wording(one, other) + _UNPLACED_BONUS[weakness_match(one, other)] - thresholds.unplaced
+
+
 def weakness_match(one: Claim, other: Claim) -> WeaknessMatch:
     """By CWE, or by the weakness that their words name."""
     found = _closest_match(one.weaknesses, other.weaknesses)
@@ -86,14 +95,20 @@ def weakness_match(one: Claim, other: Claim) -> WeaknessMatch:
         return found
     if not one.named_weaknesses.isdisjoint(other.named_weaknesses):
         return WeaknessMatch.RELATED
+    if one.own_words and other.own_words and is_vague(one.cwe) and is_vague(other.cwe):
+        # Two reviewers give a catch-all to anything that is wrong with a line.
+        return found
     if found is WeaknessMatch.UNKNOWN and one.cwe and other.cwe and are_related(one.cwe, other.cwe):
         return WeaknessMatch.RELATED
     return found
 
 
 def _exclude_each_other(one: Claim, other: Claim) -> bool:
-    """Two files, two advisories, or two secrets: a secret stands in one statement, where a flow spans several."""
-    if one.file and other.file and one.file != other.file:
+    """A licence and an advisory, two advisories, or two secrets.
+
+    A secret stands in one statement, where a flow spans several.
+    """
+    if (one.is_advisory and other.is_about_licence) or (one.is_about_licence and other.is_advisory):
         return True
     if one.advisories and other.advisories and one.advisories.isdisjoint(other.advisories):
         return True
@@ -106,8 +121,12 @@ def _shared_wording(one: Claim, other: Claim) -> float:
     if one.title == other.title:
         return _ENOUGH_WORDING
     ours, theirs = one.words, other.words
+    bonus = 0.0
+    if one.own_words is not None and other.own_words is not None:
+        ours, theirs = one.own_words, other.own_words
+        bonus = _SAME_QUOTE_BONUS if one.line == other.line else 0.0
     # `fsum` does not depend on the order of a set, which changes from process to process.
-    return min(_ENOUGH_WORDING, math.fsum([ours[word] * theirs[word] for word in ours.keys() & theirs.keys()]))
+    return min(_ENOUGH_WORDING, bonus + math.fsum([ours[word] * theirs[word] for word in ours.keys() & theirs.keys()]))
 
 
 @lru_cache(maxsize=1 << 14)

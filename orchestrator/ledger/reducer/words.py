@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from attrs import evolve
+
 from orchestrator.ledger.reducer import lexicon
 from workers.contract.finding import Finding
 
@@ -13,6 +15,7 @@ _LONGEST_STEM = 9
 # A word of the title weighs 1. These factors multiply that.
 _DETAIL_WEIGHT = 0.5
 _COMMONPLACE_WEIGHT = 0.4
+_QUOTED_WEIGHT = 0.5
 _PART_WEIGHT = 0.6
 _REPEATED_WEIGHT = 1.2
 
@@ -47,6 +50,13 @@ def read_wording(finding: Finding) -> Wording:
     )
     details = {word: weight * _DETAIL_WEIGHT for word, weight in (rule.words | evidence.words | quote.words).items()}
     return Wording(details | title.words, rule.weaknesses or title.weaknesses)
+
+
+def own_words(finding: Finding) -> WordVector:
+    """Without the quote. Whoever speaks of a line uses its names, so those count for little here."""
+    quoted = _read((finding.quote or "")[:_LONGEST_TEXT]).words
+    words = read_wording(evolve(finding, quote=None)).words
+    return {word: weight * _QUOTED_WEIGHT if word in quoted else weight for word, weight in words.items()}
 
 
 @lru_cache(maxsize=4096)
