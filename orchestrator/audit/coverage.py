@@ -23,7 +23,7 @@ def coverage_of(parts_by_phase: Parts, target: TargetSummary) -> Coverage:
     omitted = dict.fromkeys([*listed, *source.vendored])
     examined = {file for part in parts if part.source != part_of(IMPORTS_STEP) for file in part.outcome.examined}
     return Coverage(
-        files=tuple(sorted(examined - {omission.file for omission in omitted})),
+        files=tuple(sorted(examined - {omission.file for omission in omitted if omission.costs_file})),
         omitted=tuple(sorted(omitted, key=lambda omission: (omission.file, omission.source or ""))),
         unread=source.unread(),
         languages=source.languages(),

@@ -14,7 +14,7 @@ from sandbox.base.text import counted, some
 from skills_index.catalogue import PHASES, PhaseRole, Plane, ordinals_with
 from workers.contract.languages import language_of
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
-from workers.patterns.own_code import is_third_party
+from workers.patterns.foreign import is_third_party
 from workers.scanners.contract import CODE_PHASES
 
 _SWITCHED_OFF = (Reason.MODEL_PLANE_UNAVAILABLE, Reason.LICENSE_NOT_CONFIRMED)
@@ -154,7 +154,7 @@ def _reviewed(parts: Parts, readable: set[str]) -> set[str]:
 
 
 def _read_whole(outcome: Outcome) -> set[str]:
-    return set(outcome.examined) - {omission.file for omission in outcome.omitted}
+    return set(outcome.examined) - {omission.file for omission in outcome.omitted if omission.costs_file}
 
 
 def _gaps_by_file(omitted: Iterable[Omission], analysers: _Analysers) -> dict[str, str]:

@@ -12,6 +12,7 @@ from orchestrator.ledger.issue import Issue
 from sandbox.base.errors import UsageError
 from sandbox.base.globs import gitignore
 from workers.contract.finding import Finding
+from workers.contract.former_rules import rule_names, source_names
 from workers.formats.loose import parse_cwe
 
 _SELECTORS = ("id", "rule", "cwe", "path", "source")
@@ -44,8 +45,8 @@ class Suppression:
         return (
             self.id in (None, issue.id)
             and (self.cwe is None or self.cwe in (finding.cwe, issue.cwe))
-            and (self.rule is None or self.rule.casefold() == (finding.claim_class or "").casefold())
-            and (self.source is None or self.source.casefold() == (finding.source or "").casefold())
+            and (self.rule is None or self.rule.casefold() in rule_names(finding))
+            and (self.source is None or self.source.casefold() in source_names(finding))
             and self.covers(issue.file)
         )
 

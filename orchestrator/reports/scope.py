@@ -51,6 +51,7 @@ _FILE_REASONS: dict[str, str] = {
     NO_CODE_RULES: "no installed scanner has rules for the language",
     NOT_SCANNED: "the code scan did not run",
     OmissionReason.OVER_LIMIT: "over a scanner's time or memory limit",
+    OmissionReason.UNPARSED_LINES: "in part, for lines that could not be parsed",
     OmissionReason.NO_DATABASE: "without a vulnerability database",
 }
 

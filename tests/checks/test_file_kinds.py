@@ -5,7 +5,7 @@ import pytest
 
 from workers.contract.languages import language_of
 from workers.formats.notebook import NotebookError, language_and_lines, python_source
-from workers.patterns.own_code import is_third_party
+from workers.patterns.foreign import is_third_party
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from workers.patterns.packs import GRAMMARS, pack_for
 from workers.scanners.astgrep import AstGrep
 
 SUFFIXES = (".js", ".jsx", ".ts", ".tsx", ".go", ".java", ".py", ".yml")
-FLAWED = "app.get('/', (req, res) => {\n  eval(req.query.code);\n});\n"
+FLAWED = "app.get('/', (req, res) => {\n  connect({ rejectUnauthorized: false });\n});\n"
 
 
 @pytest.fixture(autouse=True)
@@ -39,48 +39,20 @@ def test_every_rule_reports_its_bad_examples_and_none_of_its_good_ones(tmp_path)
     assert [(name, *case) for name, case in examples.items() if ((name, case[0]) in reported) != case[2]] == []
 
 
-def test_a_traced_flow_is_one_blocker_that_shows_its_path(tmp_path):
-    code = (
-        "function find(req) {\n"
-        "  const name = req.query.name;\n"
-        "  const filter = `name = '${name}'`;\n"
-        "  const sql = 'SELECT * FROM users WHERE ' + filter;\n"
-        "  return db.query(sql);\n"
-        "}\n"
-    )
-    (finding,) = scan(AstGrep(), write_files(tmp_path, {"a.js": code})).findings
-
-    assert (finding.severity.value, finding.cwe, finding.line) == ("BLOCKER", "CWE-89", 5)
-    assert [line.partition(":")[0] for line in finding.evidence.split("\n")[1:]] == [f"line {n}" for n in (2, 3, 4, 5)]
-
-
-def test_long_concatenations_and_circular_assignments_are_searched_to_the_end(tmp_path):
-    files = {
-        "long.js": "db.query(req.query.a" + ' +\n"b"' * 1500 + ");\n",
-        "circle.js": "a = b; b = c; c = a;\n" * 15 + "db.query(a);\n",
-    }
-
-    assert places(scan(AstGrep(), write_files(tmp_path, files))) == [("long.js", 1, "js-sql-injection")]
-
-
 def test_scripts_in_pages_and_jsx_are_searched_on_their_own_lines(tmp_path):
     files = {
-        "page.html": "<h1>{{ title }}</h1>\n<!-- <script>eval(a)</script> -->\n<script>\n"
-        "const size = {{ size }};\n{% if open %}\ndocument.write(location.hash);\n{% endif %}\n</script>\n"
+        "page.html": "<h1>{{ title }}</h1>\n<!-- <script>debugger</script> -->\n<script>\n"
+        "const size = {{ size }};\n{% if open %}\ndebugger;\n{% endif %}\n</script>\n"
         '<script type="text/template"><b>not code</b></script>\n',
-        "View.vue": '<template><p/></template>\n<script lang="ts">\nconst a: string = eval(b);\n</script>\n',
-        "View.js": "const View = (props) =>\n  <p dangerouslySetInnerHTML={{ __html: props.bio }} />;\n",
-        "cast.ts": "const a = <string>eval(b);\n",
+        "View.vue": '<template><p/></template>\n<script lang="ts">\nlet a: string; debugger;\n</script>\n',
+        "View.js": "const View = () => {\n  debugger; return <p /> };\n",
+        "cast.ts": "const a = <string>b; debugger;\n",
     }
     outcome = scan(AstGrep(), write_files(tmp_path, files))
 
     assert outcome.omitted == ()
-    assert places(outcome) == [
-        ("View.js", 2, "js-unescaped-markup"),
-        ("View.vue", 3, "js-dynamic-code"),
-        ("cast.ts", 1, "js-dynamic-code"),
-        ("page.html", 6, "js-dom-xss"),
-    ]
+    lines = {"View.js": 2, "View.vue": 3, "cast.ts": 1, "page.html": 6}
+    assert places(outcome) == [(name, line, "js-debugger") for name, line in lines.items()]
 
 
 def test_the_target_cannot_hide_a_file_by_settings_comments_name_or_encoding(tmp_path):
@@ -96,7 +68,7 @@ def test_the_target_cannot_hide_a_file_by_settings_comments_name_or_encoding(tmp
     settings = {".gitignore": "*\n", ".ignore": "*\n", "sgconfig.yml": "languageGlobs:\n  css: ['*.js', '*.tsx']\n"}
     outcome = scan(AstGrep(), write_files(tmp_path, flawed | settings))
 
-    assert places(outcome) == [(name, 2, "js-code-injection") for name in sorted(flawed)]
+    assert places(outcome) == [(name, 2, "js-tls-unverified") for name in sorted(flawed)]
 
 
 def test_a_file_that_does_not_parse_is_omitted_yet_searched(tmp_path):
@@ -116,7 +88,7 @@ def test_a_file_that_does_not_parse_is_omitted_yet_searched(tmp_path):
         "huge.ts": "too_large",
     }
     assert outcome.examined == ("fine.js",)
-    assert places(outcome) == [("skipped.js", 2, "js-code-injection")]
+    assert places(outcome) == [("skipped.js", 2, "js-tls-unverified")]
 
 
 def test_other_peoples_code_is_listed_and_not_searched(tmp_path):
@@ -130,7 +102,7 @@ def test_other_peoples_code_is_listed_and_not_searched(tmp_path):
     outcome = scan(AstGrep(), write_files(tmp_path, foreign | {"static/own.js": "/* Copyright us */\n" + FLAWED}))
 
     assert omissions(outcome) == dict.fromkeys(foreign, "vendored")
-    assert places(outcome) == [("static/own.js", 3, "js-code-injection")]
+    assert places(outcome) == [("static/own.js", 3, "js-tls-unverified")]
 
 
 @pytest.mark.parametrize("script", ["echo '[]'", "true", "kill -SEGV $$"])

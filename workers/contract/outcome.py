@@ -69,6 +69,8 @@ class OmissionReason(enum.StrEnum):
     OVER_LIMIT = "over_limit"
     """A scanner needed more time or memory for it than the run allows."""
     UNPARSABLE = "unparsable"
+    UNPARSED_LINES = "unparsed_lines"
+    """The rest of the file was analysed."""
     NO_DATABASE = "no_database"
     UNREVIEWED = "unreviewed"
 
@@ -84,6 +86,7 @@ _GAPS = frozenset(
         OmissionReason.TOO_LARGE,
         OmissionReason.OVER_LIMIT,
         OmissionReason.UNPARSABLE,
+        OmissionReason.UNPARSED_LINES,
         OmissionReason.NO_DATABASE,
         OmissionReason.UNREVIEWED,
     }
@@ -97,6 +100,10 @@ class Omission:
     source: str | None = None
     """Who could not look; None when nobody was given the file."""
     detail: str = ""
+
+    @property
+    def costs_file(self) -> bool:
+        return self.reason is not OmissionReason.UNPARSED_LINES
 
 
 @frozen(kw_only=True)

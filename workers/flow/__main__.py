@@ -22,25 +22,40 @@ if TYPE_CHECKING:
 
 _DEEPEST_RECURSION = 3000
 _FILES_PER_COLLECTION = 20
+_MOST_LINES_LISTED = 10
+_READ_IN_COPIES_TOO = ("python",)
 _RULE_KEYS = ("title", "cwe", "severity", "explanation", "fix")
 
 
 def _summaries(files: list[list[str]]) -> Iterator[object]:
-    from sandbox.base.files import MEBIBYTE, read_regular
     from workers.flow.ir import UnparsableError
-    from workers.flow.summarise import summarise
 
     for count, (front_end, name, path) in enumerate(files, 1):
         try:
-            yield summarise(
-                name, read_regular(path, 10 * MEBIBYTE), load_language(front_end), load_catalogue(front_end)
-            )
+            yield from _summary(front_end, name, path)
         except OSError as error:
             yield {"file": name, "reason": "unreadable", "detail": error.strerror or str(error)}
         except UnparsableError as error:
             yield {"file": name, "reason": "unparsable", "detail": str(error)}
         if count % _FILES_PER_COLLECTION == 0:
             gc.collect(0)
+
+
+def _summary(front_end: str, name: str, path: str) -> Iterator[object]:
+    from sandbox.base.files import MEBIBYTE, read_regular
+    from workers.flow.summarise import summarise
+    from workers.patterns.foreign import why_foreign
+
+    data = read_regular(path, 10 * MEBIBYTE)
+    if front_end not in _READ_IN_COPIES_TOO and (why := why_foreign(name, data.decode(errors="replace"))):
+        yield {"file": name, "reason": "vendored", "detail": why}
+        return
+    summary = summarise(name, data, load_language(front_end), load_catalogue(front_end))
+    yield summary
+    if lines := summary.skipped:
+        more = f" and {len(lines) - _MOST_LINES_LISTED} more" * (len(lines) > _MOST_LINES_LISTED)
+        listed = ", ".join(map(str, lines[:_MOST_LINES_LISTED]))
+        yield {"file": name, "reason": "unparsed_lines", "detail": f"line{'s' * (len(lines) > 1)} {listed}{more}"}
 
 
 def _projects(paths: list[str]) -> Iterator["Project"]:

@@ -16,7 +16,7 @@ from workers.contract.released import WHY_LOWERED
 from workers.contract.rule import Rule
 from workers.contract.target import Target, TargetFile
 from workers.flow.hit import Hit
-from workers.flow.languages import front_ends_for
+from workers.flow.languages import front_ends_for, is_manifest
 from workers.flow.summary import FORMAT
 from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, ScanError, Scanner, own_file
 
@@ -117,7 +117,7 @@ async def _summarise(scan: Scan, files: Iterable[tuple[TargetFile, str]]) -> lis
 def _readable(target: Target) -> list[TargetFile]:
     """A manifest says nothing unless there is code of its language."""
     front_ends = {file: front_ends_for(file.path, file.language) for file in target.files}
-    used = {name for file, names in front_ends.items() if file.language for name in names}
+    used = {name for file, names in front_ends.items() for name in names if not is_manifest(name, file.path)}
     return [file for file, names in front_ends.items() if not used.isdisjoint(names)]
 
 

@@ -198,7 +198,7 @@ def _finish(scanner: Scanner, scan: Scan, copies: Mirror, outcome: Outcome) -> O
         omitted.setdefault(file, evolve(omission, file=file, source=scanner.name, detail=detail))
 
     looked_at = sorted([*scan.unchanged, *(file.path for file in scan.files)]) if scanner.examines else outcome.examined
-    examined = tuple(path for path in looked_at if path not in omitted)
+    examined = tuple(path for path in looked_at if path not in omitted or not omitted[path].costs_file)
     return evolve(
         outcome,
         findings=ground(findings, scan.target.root, verify=False, unchanged=scan.unchanged),

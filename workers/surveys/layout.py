@@ -10,7 +10,7 @@ from attrs import frozen
 from workers.contract.paths import is_test_or_example
 from workers.contract.rule import read_rule_file
 from workers.contract.target import Target, TargetFile
-from workers.patterns.own_code import is_third_party
+from workers.patterns.foreign import is_third_party
 from workers.surveys.survey import SURVEY_RULES
 
 _NOT_A_TEST = re.compile(r"(?i)(?:^|/)(?:examples?|samples|docs?)/")

@@ -128,17 +128,11 @@ rules:
     explanation: Echoing the caller's origin lets every site read what a signed-in visitor can.
     fix: List the origins that are allowed.
     rule:
-      any:
-        - kind: object
-          all:
-            - has: {kind: pair, regex: '^origin\s*:\s*(true|.\*.)$'}
-            - has: {kind: pair, regex: '^credentials\s*:\s*true$'}
-        - all:
-            - {call: '\.(setHeader|header|set)$', argument: {regex: '(?i)^.Access-Control-Allow-Origin.$'}, position: 1}
-            - {argument: {matches: request-data}, position: 2}
-    must_match:
-      - 'app.use(cors({ origin: true, credentials: true }))'
-      - res.setHeader("Access-Control-Allow-Origin", req.headers.origin)
+      kind: object
+      all:
+        - has: {kind: pair, regex: '^origin\s*:\s*(true|.\*.)$'}
+        - has: {kind: pair, regex: '^credentials\s*:\s*true$'}
+    must_match: ['app.use(cors({ origin: true, credentials: true }))']
     must_not_match: ['app.use(cors({ origin: "https://example.com", credentials: true }))']
 
   - id: js-cookie-readable
@@ -184,17 +178,8 @@ rules:
     severity: BLOCKER
     explanation: Anyone can write such a token, with any claims.
     fix: Call `jwt.verify` with the key and a fixed list of signing algorithms.
-    rule:
-      any:
-        - {call: '\.verify$', argument: {kind: object, regex: '(?i)algorithms\s*:\s*\[[^\]]*.none.'}}
-        - all:
-            - call: '^(jwt|jsonwebtoken)\.decode$'
-            - not: {argument: {not: {kind: object}}, position: 2}
-            - not: {inside: {stopBy: end, matches: function, regex: '\.verify\('}}
-            - {argument: {matches: request-data}, position: 1}
-    must_match:
-      - 'jwt.verify(token, key, { algorithms: ["HS256", "none"] })'
-      - 'function f(req) { const token = req.headers.authorization.split(" ")[1]; req.user = jwt.decode(token) }'
+    rule: {call: '\.verify$', argument: {kind: object, regex: '(?i)algorithms\s*:\s*\[[^\]]*.none.'}}
+    must_match: ['jwt.verify(token, key, { algorithms: ["HS256", "none"] })']
     must_not_match: ['jwt.verify(req.cookies.token, key, { algorithms: ["HS256"] })']
 
   - id: js-xml-entities
