@@ -48,7 +48,7 @@ class _Judge:
         self._project = project
         self._routes = routes = Routes(project)
         checks, exposure = Checks(project), Exposure(project, routes)
-        self._regexes = checks.regexes
+        self._slow_matches = checks.regexes.faults(exposure)
         self._tracers = {nearby: Tracer(project, routes, checks, exposure, nearby=nearby) for nearby in (False, True)}
 
     def candidates(self) -> Iterator[_Candidate]:
@@ -67,7 +67,7 @@ class _Judge:
     def _slow_patterns(self) -> Iterator[_Candidate]:
         """One for each pattern, at its gravest use, since the pattern is what must be changed."""
         uses: dict[Step, list[_Candidate]] = {}
-        for file, occurrence, sink, pattern in self._regexes.faults():
+        for file, occurrence, sink, pattern in self._slow_matches:
             tail = [Step(file.path, occurrence.line, f"reaches {occurrence.what}")] if occurrence.what else []
             for found in self._flows(file, occurrence, sink, tail):
                 hit = found.hit._replace(steps=[*found.hit.steps, pattern])

@@ -1,26 +1,29 @@
 """Finds the patterns that a reference may name, and says what they cost and what they prove."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from workers.flow.hit import Step
-from workers.flow.linker.project import File, Project
+from workers.flow.ir import DEFAULT
+from workers.flow.linker.exposure import Exposure
+from workers.flow.linker.project import File, Project, Routine
 from workers.flow.models import Regex, Sink
 from workers.flow.regex import effects
+from workers.flow.regex.backtracking import worst_attack
 from workers.flow.regex.effects import Use
 from workers.flow.regex.parser import with_flags
 from workers.flow.summary import DOUBTED, FALSE, REGEX, VALUE, Occurrence, Origin, Pattern, pattern_ids
 
 _DEEPEST = 3
-_LONGEST_SHOWN = 24
-_ANY_USE = Regex((), mode="start")
+_AT_START = Regex((), mode="start")
 
 
 class _Found(NamedTuple):
     id: str
     file: File
     pattern: Pattern
+    is_one_of_many: bool = False
 
 
 class Fault(NamedTuple):
@@ -50,11 +53,11 @@ class Regexes:
             outer = found.pattern
             if not outer.base:
                 yield found
-            for inner in self._named(found.file, outer.base, depth - 1) if outer.base and depth else ():
+            texts = list(self._named(found.file, outer.base, depth - 1)) if outer.base and depth else []
+            for inner in texts:
                 flags = outer.flags + inner.pattern.flags
-                yield inner._replace(
-                    pattern=inner.pattern._replace(flags=flags, dialect=outer.dialect, is_compiled=True)
-                )
+                pattern = inner.pattern._replace(flags=flags, dialect=outer.dialect, is_compiled=True)
+                yield _Found(inner.id, inner.file, pattern, len(texts) > 1)
 
     def _use(self, model: Regex, pattern: Pattern) -> Use | None:
         text = with_flags(pattern.text, pattern.flags)
@@ -74,43 +77,50 @@ class Regexes:
         # A pattern from another package may well be strict enough.
         return DOUBTED if outcome != FALSE and model.compiled and model.mode in {"whole", "start"} else 0
 
-    def faults(self) -> Iterator[Fault]:
+    def faults(self, exposure: Exposure) -> Iterator[Fault]:
         used = set()
         for file in self._project.files:
             occurrences = (Occurrence(*array) for array in file.summary.occurrences)
             for occurrence in (occurrence for occurrence in occurrences if occurrence.pattern):
                 reference, number, is_harmless = occurrence.pattern
                 for found in self._named(file, reference):
+                    # What one helper compiles for many callers cannot be told apart, so the use may be another's.
+                    model = (
+                        _AT_START
+                        if found.is_one_of_many and not pattern_ids(reference)
+                        else self._catalogue.regexes[number]
+                    )
                     used.add(found.id)
-                    if not is_harmless:
-                        yield from self._fault(file, occurrence, self._catalogue.regexes[number], found)
-        # A pattern in a table, or one that is exported, is applied somewhere that we cannot see.
-        for sink in (number for number, one in enumerate(self._catalogue.sinks) if REGEX in one.call):
-            for found in self._all.values():
-                if found.id not in used and found.pattern.is_compiled and not found.pattern.base:
-                    line = found.pattern.line
-                    yield from self._fault(found.file, Occurrence(sink, line, line, 0, "", ()), _ANY_USE, found)
+                    if not is_harmless and (fault := self._fault(file, occurrence, model, found)):
+                        yield fault
+        yield from self._unused((found for found in self._all.values() if found.id not in used), exposure)
 
-    def _fault(self, file: File, occurrence: Occurrence, model: Regex, found: _Found) -> Iterator[Fault]:
-        # Only a link that meets a pattern pays for loading this.
-        from workers.flow.regex.backtracking import worst_attack
+    def _unused(self, patterns: Iterable[_Found], exposure: Exposure) -> Iterator[Fault]:
+        """A pattern in a table, or one that is exported, is applied somewhere that we cannot see."""
+        sinks = [number for number, sink in enumerate(self._catalogue.sinks) if REGEX in sink.call]
+        model = Regex((), mode=self._catalogue.tables["regexes"].get("usual_mode", "start"))
+        for found in (found for found in patterns if sinks and found.pattern.is_compiled and not found.pattern.base):
+            line = found.pattern.line
+            if fault := self._fault(found.file, Occurrence(sinks[0], line, line, 0, "", ()), model, found):
+                if "api" in fault.sink.sources and self._is_offered(found, exposure):
+                    fault = fault._replace(sink=fault.sink._replace(untraced="NON_BLOCKING"))
+                yield fault
 
+    def _is_offered(self, found: _Found, exposure: Exposure) -> bool:
+        """Whether the pattern itself is what a library gives its callers."""
+        file, layout = found.file, self._project.layout
+        routines = (Routine(file, number) for number in range(1, len(file.functions)))
+        returned = (one for one in routines if any(found.id in pattern_ids(value[0]) for value in one.function.returns))
+        is_module = any(found.id in pattern_ids(entity) for entity in self._project.members(file.module, DEFAULT))
+        return any(map(exposure.is_api, returned)) or (is_module and layout.is_entry(file.path))
+
+    def _fault(self, file: File, occurrence: Occurrence, model: Regex, found: _Found) -> Fault | None:
         use = self._use(model, found.pattern)
         if not use or use.is_literal or not (attack := worst_attack(use.pattern, use.dialect, use.mode)):
-            return
-        sink = self._catalogue.sinks[occurrence.sink]._replace(**self._catalogue.tables["backtracking"][attack.growth])
+            return None
+        sink = self._catalogue.sinks[occurrence.sink]._replace(**self._catalogue.tables["backtracking"][attack.rank])
         harmless = self._catalogue.marks([sink.hazard])
         if occurrence.origins and all(Origin(*array).marks & harmless for array in occurrence.origins):
-            return
-        parts = ((attack.prefix, ""), (attack.pump, " * n"), (attack.suffix, ""))
-        text = " + ".join(_shown(part) + times for part, times in parts if part)
-        yield Fault(
-            file,
-            occurrence,
-            sink,
-            Step(found.file.path, found.pattern.line, f"this pattern takes {attack.growth} time on {text}"),
-        )
-
-
-def _shown(text: str) -> str:
-    return ascii(text[:_LONGEST_SHOWN].replace("\ue000", "…")) + "…" * (len(text) > _LONGEST_SHOWN)
+            return None
+        what = f"this pattern takes {attack.growth} time on {attack}"
+        return Fault(file, occurrence, sink, Step(found.file.path, found.pattern.line, what))

@@ -96,7 +96,12 @@ class Automaton:
     def example(self, bit: int) -> str:
         """A character of one class, and one that can be typed if there is any."""
         ranges = self.classes[bit]
-        codes = (*map(ord, _PREFERRED), *(max(first, 33) for first, _ in ranges), ranges[0][0])
+        codes = (
+            *map(ord, _PREFERRED),
+            *b"bcdefghijklmnopqrstuvwxyz",
+            *(max(first, 33) for first, _ in ranges),
+            ranges[0][0],
+        )
         return chr(next(code for code in codes if characters.has(ranges, code)))
 
     def after(self, states: Iterable[int], mask: int) -> frozenset[int]:

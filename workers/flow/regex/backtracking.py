@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, product
+from itertools import product
 from math import log2
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from workers.flow.regex.ambiguity import Ambiguity, Pump
 from workers.flow.regex.automaton import START, Automaton
 from workers.flow.regex.dialects import DIALECTS
 from workers.flow.regex.matcher import Matcher
-from workers.flow.regex.parser import parse
+from workers.flow.regex.parser import STAND_INS, parse
 from workers.flow.regex.tree import Budget, Mode, Node, Repeat, TooComplexError, nodes
 
 EXPONENTIAL = 99
@@ -26,6 +26,7 @@ _STEPS = 400_000
 _ROUNDS = 8
 _SHORT_PUMP = 4
 _LONGEST_SUFFIX = 3
+_LONGEST_SHOWN = 40
 
 
 class Attack(NamedTuple):
@@ -35,15 +36,27 @@ class Attack(NamedTuple):
     prefix: str
     pump: str
     suffix: str
-    by_search: bool = False
-    """One factor comes from trying the pattern at each place in the text."""
 
     @property
     def growth(self) -> str:
         return {2: "quadratic", EXPONENTIAL: "exponential"}.get(self.degree, "polynomial")
 
+    @property
+    def rank(self) -> str:
+        """The longer the pump of a quadratic attack, the fewer rounds fit into a text, and the less harm it does."""
+        return "mild" if self.degree == 2 and len(self.pump) > _SHORT_PUMP else self.growth
+
+    def __str__(self) -> str:
+        parts = ((self.prefix, ""), (self.pump, " * n"), (self.suffix, ""))
+        return " + ".join(_shown(part) + times for part, times in parts if part)
+
     def text(self, rounds: int) -> str:
         return self.prefix + self.pump * rounds + self.suffix
+
+
+def _shown(text: str) -> str:
+    cut = text[:_LONGEST_SHOWN] + "..." * (len(text) > _LONGEST_SHOWN)
+    return ascii(cut.translate(dict.fromkeys(STAND_INS, "...")))
 
 
 @lru_cache(maxsize=4096)
@@ -63,7 +76,7 @@ def worst_attack(pattern: str, dialect: str, mode: Mode) -> Attack | None:
 
 class _Search:
     def __init__(self, root: Node, mode: Mode) -> None:
-        budget = Budget(_STEPS)
+        self._budget = budget = Budget(_STEPS)
         self._mode = mode
         self._automaton = automaton = Automaton(root, mode, budget, of_cost=True)
         self._ambiguity = Ambiguity(automaton, budget)
@@ -78,18 +91,25 @@ class _Search:
         self._masks = {example: mask for mask, example in self._examples}
 
     def attacks(self) -> Iterator[Attack]:
-        """Each is worse than the one before."""
+        """None is less harmful than the one before."""
+        for pumps in (self._ambiguity.exponential(), self._ambiguity.polynomial()):
+            self._budget.renew(_STEPS)
+            with suppress(TooComplexError):
+                yield from self._confirmed(pumps)
+
+    def _confirmed(self, pumps: Iterator[Pump]) -> Iterator[Attack]:
         reached, tried = 1, set()
-        for pump in chain(self._ambiguity.exponential(), self._ambiguity.polynomial()):
+        for pump in pumps:
             prefixes = dict.fromkeys(self._spelled(pump.prefix, choice) for choice in (0, -1))
             for text in dict.fromkeys(self._spelled(pump.text, choice) for choice in (0, -1, 1)):
                 masks = [self._masks[character] for character in text]
                 most = EXPONENTIAL if pump.first == pump.second else self._ambiguity.loops_on(masks)
                 for prefix in prefixes:
                     for suffix in self._suffixes(pump, prefix + text * 3) if most > reached else ():
-                        attack = Attack(most, prefix, text, suffix, pump.first in self._automaton.skipping)
+                        attack = Attack(most, prefix, text, suffix)
                         if most > reached and attack not in tried and (degree := self._degree(attack)) > reached:
-                            reached = degree
+                            # One that is only mild leaves room for another of its degree.
+                            reached = degree - (attack._replace(degree=degree).rank == "mild")
                             yield attack._replace(degree=degree)
                         tried.add(attack)
 

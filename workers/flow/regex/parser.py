@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import cycle
 
 from workers.flow.regex import characters
 from workers.flow.regex.characters import EVERYTHING, NEWLINE, Ranges, complement, union, without
@@ -29,8 +30,8 @@ from workers.flow.regex.tree import (
 HOLE = "\0"
 """Stands for a part of the pattern that is only known at run time."""
 
-_STAND_IN = "\ue000"
-"""A hole is most often an escaped word, so it costs what one literal character would."""
+STAND_INS = range(0xE000, 0xE100)
+"""A hole is most often an escaped word, so each costs what a literal character of its own would."""
 _LONGEST = 20_000
 _DEEPEST = 40
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "f": "\f", "v": "\v", "a": "\a", "e": "\x1b", "b": "\b"}
@@ -49,8 +50,13 @@ def parse(pattern: str, dialect: str) -> Node | None:
     syntax = DIALECTS[dialect]
     if syntax.delimited:
         pattern = _undelimited(pattern.strip())
+    stand_ins = cycle(map(chr, STAND_INS))
     try:
-        return _Parser(pattern.replace(HOLE, _STAND_IN), syntax).whole() if len(pattern) <= _LONGEST else None
+        return (
+            _Parser(re.sub(HOLE, lambda _: next(stand_ins), pattern), syntax).whole()
+            if len(pattern) <= _LONGEST
+            else None
+        )
     except _InvalidError:
         return None
 

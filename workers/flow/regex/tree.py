@@ -22,6 +22,9 @@ class Budget:
     def __init__(self, steps: int) -> None:
         self._left = steps
 
+    def renew(self, steps: int) -> None:
+        self._left = steps
+
     def spend(self, steps: int) -> None:
         self._left -= steps
         if self._left < 0:
