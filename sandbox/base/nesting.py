@@ -6,7 +6,7 @@ from typing import Any
 
 MAX_DEPTH = 100
 _MOST_DOTS = 32
-_DEEP_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_MOST_DOTS}}}"""
+_DEEP_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?>(?:[^"\\\n]|\\.)*)"|'[^'\n]*+')[ \t]*+){{{_MOST_DOTS}}}"""
 
 
 def check_depth(document: object) -> None:

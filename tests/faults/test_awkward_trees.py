@@ -1,11 +1,9 @@
 import os
 
-import anyio
 import pytest
 
 import orchestrator
 from orchestrator.engine import events
-from orchestrator.engine.store import Store
 from sandbox.base.files import read_regular
 from sandbox.stage import remove_tree
 from tests.audit.samples import CLEAN, PICKLE, omitted, places
@@ -90,16 +88,3 @@ async def test_a_skill_that_vanishes_during_a_run_fails_its_phase_alone(tmp_path
             **agent.keywords,
         )
     assert [ending(report, 7)[0], ending(report, 8)[0]] == ["completed", "failed"]
-
-
-async def test_an_interrupted_run_caches_nothing_about_a_tree_that_moved(tmp_path):
-    def edit_and_interrupt(event):
-        if isinstance(event, events.JobFinished):
-            write_files(tmp_path, {"requirements.txt": "flask==3.0.1\n"})
-            scope.cancel()
-
-    write_files(tmp_path, {"requirements.txt": "flask==3.0.0\n"})
-    with anyio.CancelScope() as scope:
-        await orchestrator.run_audit(tmp_path, only=[57], on_event=edit_and_interrupt)
-    (result,) = Store.at().find(None).load().results.values()
-    assert not (Store.at().cache.folder / result.key).exists()

@@ -122,7 +122,7 @@ async def test_a_working_folder_that_is_gone_is_bad_usage(tmp_path, monkeypatch)
 
 def test_a_run_killed_just_before_its_report_was_written_is_still_the_one_to_resume(target, tmp_path):
     output = tmp_path / "report.json"
-    orchestrate("run", target, "--only", "7", "--output", output)
+    orchestrate("run", target, "--only", "57", "--output", output)
     output.unlink()
     Store.at().find(None).undelivered.touch()
     assert (orchestrate("resume").returncode, output.exists()) == (0, True)

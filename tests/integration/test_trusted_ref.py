@@ -35,7 +35,7 @@ async def test_a_change_cannot_pass_itself(tmp_path, base, change, verdict):
 
 
 async def test_a_change_cannot_lower_its_findings_by_calling_the_project_a_package(tmp_path):
-    root = make_repo(tmp_path / "repo", {"cache.py": "import pickle\ndef thaw(data): return pickle.loads(data)\n"})
+    root = make_repo(tmp_path / "repo", {"cache.py": "SESSION_COOKIE_SECURE = False\n"})
     commit(root, {"setup.cfg": "[metadata]\nclassifiers = Intended Audience :: Developers\n"})
     for ref, verdict in (("HEAD^", "BAD"), ("HEAD", "GOOD")):
         assert (await orchestrator.run_audit(root, only=21, fail_on="NON_BLOCKING", trusted_ref=ref)).verdict == verdict

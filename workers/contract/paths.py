@@ -11,7 +11,9 @@ SOURCE_SUFFIXES = (
 """Files that are code whatever bytes they hold. `.ts` is missing because video streams share it."""
 
 _TEST_OR_EXAMPLE = re.compile(
-    r"(?:^|/)(?:(?i:tests?|__tests__|__mocks__|specs?|e2e|testdata|fixtures|examples?|samples|docs?|\w+_tests))/"
+    r"(?:^|/)(?:(?i:tests?|__tests__|__mocks__|specs?|e2e|testdata|fixtures|examples|samples|docs?|\w+_tests))/"
+    # Deep in a project, `example` is as often the name of a feature.
+    r"|^(?:[^/]+/){0,2}(?i:example)/"
     r"|(?:^|/)(?:dummy|fake|mock|test)[_-]?(?:servers?|certs)/"
     r"|(?:^|/)(?:docs_src|testing|test_?(?:util|helper)s?|t/(?:unit|integration|smoke)|bench|benchmarks)/"
     r"|(?:^|/)(?:test_[^/]*\.py|tests?\.py|conftest\.py|[^/]*_(?:test|spec)\.\w+|[^/]*\.(?:test|spec)\.\w+"

@@ -7,7 +7,7 @@ from typing import Any
 
 from sandbox.base.text import source_lines, with_unix_line_ends
 
-_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*+:)?|\n')
+_STRING = re.compile(r'"((?>(?:[^"\\]|\\.)*))"(\s*+:)?|\n')
 # A cell that begins with any other `%%` magic is in another language.
 _FOREIGN_CELL = re.compile(r"\s*%%(?!(?:time|timeit|capture|prun|python3?)\b)")
 # Alone in its cell, a magic needs no `%`.

@@ -24,6 +24,7 @@ FRONT_ENDS = {
     ),
     "php": FrontEnd("php", r"(?:^|/)composer\.json$", r"\.twig$"),
     "python": FrontEnd("python", r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$"),
+    "rust": FrontEnd("rust", r"(?:^|/)Cargo\.toml$"),
     "go": FrontEnd("go", r"(?:^|/)go\.mod$"),
     "java": FrontEnd("java jsp", pages=r"(?i:mapper|mybatis|dao).*\.xml$|(?:resources/templates|WEB-INF)/.*\.html$"),
 }

@@ -29,6 +29,7 @@ from workers.flow.walker.values import (
 )
 
 _RENDERED = "<rendered>"
+_MOST_WORDS = 40
 
 
 class Invocation(NamedTuple):
@@ -272,15 +273,28 @@ def _remember(body: Body, step: Step, call: Invocation) -> Value:
     return Value(name, name, origins_of(given.values()), text)
 
 
-def _process(body: Body, step: Step, call: Invocation) -> None:
-    """Starts a program with no shell. Sinks see its `<program>`, and each `<argument>` with what stands `before` it."""
-    words = [part for value in call.all(step.argument) for part in (elements(value) if value.items else [value])]
+def _process(body: Body, step: Step, call: Invocation) -> Value | None:
+    """Starts a program with no shell. Sinks see its `<program>`, and each `<argument>` with what stands `before` it.
+
+    With `other`, the call adds to the command that this picks, if any, and gives that command.
+    """
+    earlier = list((call.one(step.other).items or {}).values())
+    added = [part for value in call.all(step.argument) for part in (elements(value) if value.items else [value])]
+    words = [*earlier, *added]
     what, before = call.callee.name.rpartition("/")[2], ""
     for position, word in enumerate(words):
-        if word.origins:
+        if word.origins and position >= len(earlier):
             shown = {"0": word, "program": words[0], "before": Value(before or "-")}
             body.see_call(Value("<argument>" if position else "<program>"), shown, call.node, what)
         before = f"{before} {word.shown()}"[-300:]
+    if not step.other:
+        return None
+    name = call.one(step.other).name if earlier else body.catalogue.canonical(call.callee.name + "()")
+    command, place = sequence(words[:_MOST_WORDS]).named(name, name), call.place(step.other)
+    if earlier:
+        change(body, place, command)
+        body.chained[call.node] = body.chained.get(place, place)
+    return command
 
 
 def _listen(body: Body, step: Step, call: Invocation) -> None:

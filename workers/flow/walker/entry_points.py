@@ -136,10 +136,8 @@ def guard_words(catalogue: Catalogue, declared: str) -> list[str]:
 def client_marks(catalogue: Catalogue, frame: Frame, name: str, declared: str) -> int | None:
     """The marks of a parameter that the client sets, or None for any other."""
     in_url = url_parameters(frame.route) if frame.route else {}
-    if "client_parameters" in frame.traits:
-        if catalogue.says("injected", f"{name}: {declared}"):
-            return None
-    elif name not in in_url:
+    is_declared = "client_parameters" in frame.traits
+    if name not in in_url and (not is_declared or catalogue.says("injected", f"{name}: {declared}")):
         return None
-    is_scalar = "client_parameters" in frame.traits and catalogue.says("scalar_type", declared.strip())
+    is_scalar = (is_declared or "converts" in frame.traits) and catalogue.says("scalar_type", declared.strip())
     return catalogue.numeric if is_scalar or in_url.get(name) else 0

@@ -1,6 +1,7 @@
 """Lowers Go's syntax tree."""
 
 import codecs
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Literal
@@ -13,6 +14,7 @@ from workers.flow.languages.syntax import Lowering, end_line_of, line_of, switch
 
 _OPERATORS = {"&&": "and", "||": "or"}
 _NUMBERS = ("int", "uint", "float", "bool")
+_VERDICT = re.compile(r"ok|(?:is|has)[A-Z]\w*|match(?:ed|es)?|valid|allowed|safe")
 _LISTS = frozenset({"slice_type", "array_type", "implicit_length_array_type"})
 _CONSTANTS = {"nil": None, "true": True, "false": False}
 
@@ -24,6 +26,7 @@ class GoLowering(Lowering):
         self._has_imports = False
         self._results: list[str] = []
         """The names of the results of the function that is being lowered, which a bare `return` gives."""
+        self._gives_verdict = False
 
     def on_block(self, node: Syntax) -> ir.Node:
         return ir.Block(line_of(node), self._statements(node.named_children))
@@ -215,10 +218,15 @@ class GoLowering(Lowering):
         self, line: int, targets: list[ir.Node], values: list[ir.Node], kind: Literal["declare", "constant", "update"]
     ) -> ir.Node:
         targets = [ir.Opaque(line) if type(one) is ir.Name and one.name == "_" else one for one in targets]
+        if not (targets and values):
+            return ir.Opaque(line, values)
         if len(targets) == 2 and len(values) == 1 and isinstance(value := values[0], ir.Index | ir.Typed):
             # `value, ok := table[key]`
             found = ir.Binary(line, "in", value.key, value.owner) if type(value) is ir.Index and value.key else None
             values.append(found or ir.Opaque(line))
+        if len(values) == 1 and type(targets[0]) is ir.Name and _VERDICT.fullmatch(targets[0].name):
+            # In `ok, err := check(value)` the first result is the test.
+            targets = targets[:1]
         if len(targets) == len(values) == 1:
             return ir.Assign(line, targets[0], values[0], kind)
         return ir.Assign(
@@ -237,6 +245,7 @@ class GoLowering(Lowering):
     def on_return_statement(self, node: Syntax) -> ir.Node:
         line, listed = line_of(node), next((one for one in node.named_children if one.type == "expression_list"), None)
         values = self.children(listed) or [ir.Name(line, name) for name in self._results]
+        values = values[:1] if self._gives_verdict else values
         return ir.Jump(line, "return", ir.Sequence(line, values) if len(values) > 1 else next(iter(values), None))
 
     def on_break_statement(self, node: Syntax) -> ir.Node:
@@ -303,9 +312,11 @@ class GoLowering(Lowering):
         name, result = self.name(node), node.child_by_field_name("result")
         results = self._parameters(result) if result and result.type == "parameter_list" else []
         kinds = [one.type for one in results] or [self._type(result) if result else None]
-        outer, self._results = self._results, [one.name for one in results if one.name[0] != "<"]
+        outer = self._results, self._gives_verdict
+        self._results = [one.name for one in results if one.name[0] != "<"]
+        self._gives_verdict = [kind and kind.text for kind in kinds] == ["bool", "error"]
         body = self.maybe(node, "body")
-        self._results = outer
+        self._results, self._gives_verdict = outer
         if body and (named := [one for one in results if one.name[0] != "<" and one.type]):
             zeros = [
                 ir.Assign(one.line, ir.Name(one.line, one.name), ir.Typed(one.line, None, one.type))

@@ -1,5 +1,6 @@
 """Lowers Rust's expressions, patterns and macros. `Some` and `Ok` are what they hold, and to give `Err` is to raise."""
 
+import abc
 import re
 from collections.abc import Sequence
 
@@ -15,9 +16,9 @@ GRAMMAR = tree_sitter.Language(tree_sitter_rust.language())
 _OPERATORS = {"&&": "and", "||": "or"}
 _WRAPPERS = frozenset({"Some", "Ok", "Box.new", "Arc.new", "Rc.new", "Cow.Owned", "Cow.Borrowed", "String.from"})
 # These change how a value is held, and not what it is.
-_CONVERSIONS = """as_bytes as_deref as_mut as_path as_ref as_slice as_str borrow clone cloned collect context copied expect
-    into into_inner into_iter into_owned iter iter_mut map_err ok ok_or ok_or_else to_owned to_path_buf to_str to_string
-    to_string_lossy to_vec unwrap unwrap_or_default with_context is_some is_ok"""
+_CONVERSIONS = """as_bytes as_deref as_mut as_path as_ref as_slice as_str borrow clone cloned collect context copied
+    expect into into_inner into_iter into_owned iter iter_mut map_err ok ok_or ok_or_else to_owned to_path_buf
+    to_str to_string to_string_lossy to_vec unwrap unwrap_or_default with_context is_some is_ok"""
 _SAME = frozenset(_CONVERSIONS.split())
 _FAILURES = frozenset({"bail", "panic", "unreachable", "unimplemented", "todo"})
 _FIELD = re.compile(r"\{\{|\}\}|\{(\w*)(:[^{}]*)?\}")
@@ -27,18 +28,24 @@ _LONGEST_MACRO = 20_000
 _SUBJECT = "<subject>"
 
 
-class Expressions(Lowering):
-    transparent = Lowering.transparent | {"try_expression", "await_expression", "unsafe_block", "async_block", "else_clause"}
+class Expressions(Lowering, abc.ABC):
+    transparent = Lowering.transparent | {
+        "try_expression",
+        "await_expression",
+        "unsafe_block",
+        "async_block",
+        "else_clause",
+    }
     ignored = Lowering.ignored | {"attribute_item", "inner_attribute_item", "label", "mutable_specifier", "lifetime"}
 
-    def path(self, node: Syntax) -> ir.Node:
-        raise NotImplementedError
+    @abc.abstractmethod
+    def path(self, node: Syntax) -> ir.Node: ...
 
-    def type_of(self, node: Syntax | None) -> ir.Type:
-        raise NotImplementedError
+    @abc.abstractmethod
+    def type_of(self, node: Syntax | None) -> ir.Type: ...
 
     def on_identifier(self, node: Syntax) -> ir.Node:
-        name = self.text(node)
+        name = self.text(node) or "_"
         return ir.Constant(line_of(node), None) if name == "None" else ir.Name(line_of(node), name)
 
     on_self = on_shorthand_field_identifier = on_identifier
@@ -86,7 +93,9 @@ class Expressions(Lowering):
 
     def on_binary_expression(self, node: Syntax) -> ir.Node:
         operator = self.name(node, "operator")
-        return ir.Binary(line_of(node), _OPERATORS.get(operator, operator), self.field(node, "left"), self.field(node, "right"))
+        return ir.Binary(
+            line_of(node), _OPERATORS.get(operator, operator), self.field(node, "left"), self.field(node, "right")
+        )
 
     def on_type_cast_expression(self, node: Syntax) -> ir.Node:
         return ir.Typed(line_of(node), self.field(node, "value"), self.type_of(node.child_by_field_name("type")))
@@ -135,9 +144,15 @@ class Expressions(Lowering):
         kind, line = (node.type, line_of(node)) if node else ("", 0)
         if not node or kind in {"identifier", "shorthand_field_identifier"}:
             return ir.Name(line, name) if (name := self.text(node))[:1].islower() else ir.Opaque(line)
-        parts = [one for one in node.named_children if one.type not in self.ignored and one != node.child_by_field_name("type")]
+        parts = [
+            one
+            for one in node.named_children
+            if one.type not in self.ignored and one != node.child_by_field_name("type")
+        ]
         if kind == "struct_pattern":
-            fields = [(self.name(one), one.child_by_field_name("pattern") or one.child_by_field_name("name")) for one in parts]
+            fields = [
+                (self.name(one), one.child_by_field_name("pattern") or one.child_by_field_name("name")) for one in parts
+            ]
             return ir.Mapping(line, [(ir.Constant(line, name), self.pattern(inner)) for name, inner in fields])
         if kind in {"tuple_pattern", "slice_pattern"} or (kind == "tuple_struct_pattern" and len(parts) > 1):
             return ir.Sequence(line, [self.pattern(part) for part in parts])
@@ -153,7 +168,9 @@ class Expressions(Lowering):
         line, kind = subject.line, pattern.type if pattern else "_"
         variant = self.name(pattern, "type") if pattern and kind == "tuple_struct_pattern" else self.text(pattern)
         if pattern and kind == "or_pattern":
-            first, second = (self._fits(choice, subject) for choice in (pattern.named_children[0], pattern.named_children[-1]))
+            first, second = (
+                self._fits(choice, subject) for choice in (pattern.named_children[0], pattern.named_children[-1])
+            )
             return ir.Binary(line, "or", first, second)
         if pattern and kind.endswith("_literal"):
             return ir.Binary(line, "==", subject, self.one(pattern))
@@ -195,7 +212,9 @@ class Expressions(Lowering):
                     test = ir.Binary(condition.line, "and", test, condition)
                 arms.append((test, self.field(arm, "value")))
         # A match leaves nothing out, so no path passes all its arms.
-        return ir.Block(line, [ir.Assign(line, held, self.field(node, "value")), ir.If(line, arms, ir.Jump(line, "raise"))])
+        return ir.Block(
+            line, [ir.Assign(line, held, self.field(node, "value")), ir.If(line, arms, ir.Jump(line, "raise"))]
+        )
 
     def on_for_expression(self, node: Syntax) -> ir.Node:
         target = node.child_by_field_name("pattern")
@@ -230,7 +249,11 @@ class Expressions(Lowering):
         if name == "vec":
             return ir.Sequence(line, arguments)
         text = _formatted(line, arguments)
-        return text if name in {"format", "format_args", "formatdoc", "concat"} else ir.Call(line, ir.Name(line, name + "!"), [text])
+        return (
+            text
+            if name in {"format", "format_args", "formatdoc", "concat"}
+            else ir.Call(line, ir.Name(line, name + "!"), [text])
+        )
 
     def _macro_arguments(self, tokens: Syntax) -> list[ir.Node]:
         """The grammar keeps them as tokens. Most are expressions, so the brackets are parsed again, as a tuple."""

@@ -1,4 +1,4 @@
-"""Lowers Rust's items: imports, functions, types and their `impl` blocks. A module inside a file is part of that file."""
+"""Lowers Rust's items: imports, functions, types and `impl` blocks. A module inside a file is part of that file."""
 
 from collections.abc import Iterator
 
@@ -39,7 +39,9 @@ class RustLowering(Expressions):
                 attributes.append(child.named_children[0])
             elif child.type not in self.ignored:
                 if child.type != "use_declaration" and not {"cfg(test)", "test"} & set(map(self.text, attributes)):
-                    self._attributes = [self._attribute(one) for one in attributes] if child.type == "function_item" else []
+                    self._attributes = (
+                        [self._attribute(one) for one in attributes] if child.type == "function_item" else []
+                    )
                     lowered.append(self.one(child))
                 attributes = []
         return lowered
@@ -53,7 +55,9 @@ class RustLowering(Expressions):
     def _attribute(self, node: Syntax) -> ir.Node:
         tokens = node.child_by_field_name("arguments")
         texts = [one for one in (tokens.named_children if tokens else ()) if one.type == "string_literal"]
-        return ir.Call(line_of(node), ir.Name(line_of(node), self.text(node.named_children[0]).replace("::", ".")), self.all(texts))
+        return ir.Call(
+            line_of(node), ir.Name(line_of(node), self.text(node.named_children[0]).replace("::", ".")), self.all(texts)
+        )
 
     def on_use_declaration(self, node: Syntax) -> ir.Node:
         line, steps = line_of(node), []
@@ -96,7 +100,7 @@ class RustLowering(Expressions):
         """One that begins in lower case begins with a module or a crate."""
         line, parts = line_of(node), self._parts(node)
         modules = next((number for number, part in enumerate(parts[:-1]) if not part.islower()), len(parts) - 1)
-        first = self._implemented if parts[0] == "Self" else parts[0]
+        first = (self._implemented if parts[0] == "Self" else parts[0]) or "_"
         result: ir.Node = self._import(line, parts[:modules]) if modules else ir.Name(line, first)
         for part in parts[modules or 1 :]:
             result = ir.Attribute(line, result, part)
@@ -110,7 +114,11 @@ class RustLowering(Expressions):
             outer = self._parts(node)[-1] if held else ""
             if outer in {"Vec", "HashSet"}:
                 return ir.Type(text, element=self.type_of(held[0]))
-            node = held[0] if outer in _HOLDS_ONE else node.child_by_field_name("type") or node.child_by_field_name("trait")
+            node = (
+                held[0]
+                if outer in _HOLDS_ONE
+                else node.child_by_field_name("type") or node.child_by_field_name("trait")
+            )
         return ir.Type(text, self.path(node) if node and self.text(node) != "String" else None)
 
     def on_function_item(self, node: Syntax) -> ir.Node:
@@ -120,7 +128,10 @@ class RustLowering(Expressions):
         parameters, steps = [], []
         for one in declared:
             if one.type not in {"self_parameter", *self.ignored}:
-                line, target = line_of(one), self.pattern(one.child_by_field_name("pattern") if one.type == "parameter" else one)
+                line, target = (
+                    line_of(one),
+                    self.pattern(one.child_by_field_name("pattern") if one.type == "parameter" else one),
+                )
                 name = target.name if type(target) is ir.Name else f"<{len(parameters)}>"
                 kind = one.child_by_field_name("type") if one.type == "parameter" else None
                 parameters.append(ir.Parameter(line, name, self.type_of(kind) if kind else None))
@@ -149,14 +160,20 @@ class RustLowering(Expressions):
         body = self.items(node.child_by_field_name("body"))
         self._implemented = outer
         trait = self.type_of(node.child_by_field_name("trait")).name
-        return ir.Class(line_of(node), name if name.isidentifier() else f"Impl{node.start_byte}", body, [trait] if trait else [])
+        return ir.Class(
+            line_of(node), name if name.isidentifier() else f"Impl{node.start_byte}", body, [trait] if trait else []
+        )
 
     on_trait_item = on_impl_item
 
     def on_struct_item(self, node: Syntax) -> ir.Node:
         members = (node.child_by_field_name("body") or node).named_children
         fields = [
-            ir.Assign(line_of(one), ir.Name(line_of(one), self.name(one)), ir.Typed(line_of(one), None, self.type_of(one.child_by_field_name("type"))))
+            ir.Assign(
+                line_of(one),
+                ir.Name(line_of(one), self.name(one)),
+                ir.Typed(line_of(one), None, self.type_of(one.child_by_field_name("type"))),
+            )
             for one in members
             if one.type == "field_declaration"
         ]
