@@ -8,6 +8,7 @@ from tests.flow.projects import hits_in
 from workers.contract.finding import Severity
 from workers.contract.pool import open_pool
 from workers.flow.ir import UnparsableError
+from workers.flow.languages.python.parsing import parse
 from workers.scanners.flows import Flows, FlowSummaries
 from workers.scanners.jobs import scanner_jobs
 
@@ -28,9 +29,19 @@ def lines_reported(data):
         "type Pair[T] = tuple[T, T]\ndef first[T: (int, str)](pair: Pair[T]) -> T: ...\n",
         'text = f"{row["name"]} and {", ".join(rest)}"\n',
         "try:\n    a()\nexcept A, B:\n    b = t'{a}'\n",
+        "try:\n    a()\nexcept* A, B, C:\n    pass\n",
+        "def f(a, (b, c), async=1):\n    return map(lambda (k, v): ur'x', a.async)\nprint\nprint 1,\n",
+        'a = f"sum {add(\n    b,  # why\n    c\n)!r:>{width}} in all" "!"\n',
+        'a = f"""\n{{top}}\n{"\\n".join(rows)}\n"""\nb = f""\n',
+        "a = f'{f'{f'{b=}'}'}'\nc = rt'\\d{a}' Tr'{b}'\n",
+        "class Shelf[\n    Item: Base,\n    Key = int,\n    *Rest = *tuple[int],\n    **P = [int],\n](Base):\n    pass\n",
+        "async def first[T = int, *Ts, **P](\n    a: list[T],\n) -> T:\n    type(a).b = 1\n",
+        "type Table[K = str] = dict[\n    K, int\n]\n",
+        "type A = int\nmatch a:\n    case [1, *b] | {'c': b} if f'{b['d']}':\n        pass\n",
     ],
 )
 def test_older_and_newer_syntax_is_read(before):
+    assert not parse(before + FLOW).skipped
     assert lines_reported((before + FLOW).encode()) == [before.count("\n") + 1]
 
 
@@ -38,6 +49,17 @@ def test_older_and_newer_syntax_is_read(before):
 def test_a_value_that_doubles_on_every_line_stays_small(line):
     code = "x = {'a': input()}\n" + f"{line}\n" * 60 + "y = x.id\neval(x)\n"
     assert lines_reported(code.encode()) == [63]
+
+
+def test_a_value_flows_through_a_newer_formatted_string():
+    assert lines_reported(b'a = {"k": input()}\nb = f"1 + {\n a["k"]\n}"\neval(b)\neval(f"{a["k"]:d}")\n') == [5]
+
+
+@pytest.mark.parametrize("unknown", ["lazy import json", "a = b ?? c", "for a in b where c:\n    d()", "del f(\n)"])
+def test_unknown_syntax_costs_only_its_statement(unknown):
+    code = f"import os\nimport sys\n{unknown}\n{FLOW}"
+    assert parse(code).skipped[0] == 3
+    assert lines_reported(code.encode()) == [code.count("\n")]
 
 
 def test_the_exec_statement_is_a_sink():

@@ -13,7 +13,7 @@ from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.language import Language, Layout, module_of
 from workers.flow.languages.python.lowering import Lowering
-from workers.flow.languages.python.parsing import parse
+from workers.flow.languages.python.parsing import parse, source_text
 from workers.flow.names import last_part
 from workers.flow.summary import ROOT
 from workers.formats.notebook import NotebookError, is_notebook, python_source
@@ -62,7 +62,7 @@ class Python(Language):
         if is_test and not any(map(decode(data).__contains__, worth_reading)):
             return ir.Module(name, ())
         try:
-            tree, lines = parse(python_source(decode(data)).encode() if is_notebook(path) else data)
+            tree, lines, skipped = parse(python_source(decode(data)) if is_notebook(path) else source_text(data))
         except NotebookError as error:
             raise ir.UnparsableError(str(error)) from None
 
@@ -73,7 +73,7 @@ class Python(Language):
             )
 
         lowering = Lowering(package, is_skipped)
-        return ir.Module(name, lowering.all(tree.body), lowering.star_imports)
+        return ir.Module(name, lowering.all(tree.body), lowering.star_imports, skipped=skipped)
 
     def read_manifest(self, path: str, data: bytes) -> tuple[str, bool]:
         """The folder that it speaks for, and whether that is distributed."""
