@@ -23,6 +23,16 @@ def decode(data: bytes) -> str:
     return data.decode(found["encoding"] or "utf-8", "replace")
 
 
+def decode_python(data: bytes) -> str:
+    """In the encoding that the source declares, if that fits it."""
+    import tokenize
+
+    try:
+        return data.decode(tokenize.detect_encoding(iter(data.split(b"\n", 2)).__next__)[0])
+    except (SyntaxError, LookupError, ValueError):
+        return decode(data)
+
+
 def with_unix_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

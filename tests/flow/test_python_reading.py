@@ -41,7 +41,7 @@ def lines_reported(data):
     ],
 )
 def test_older_and_newer_syntax_is_read(before):
-    assert not parse(before + FLOW).skipped
+    assert not parse((before + FLOW).encode()).skipped
     assert lines_reported((before + FLOW).encode()) == [before.count("\n") + 1]
 
 
@@ -58,7 +58,7 @@ def test_a_value_flows_through_a_newer_formatted_string():
 @pytest.mark.parametrize("unknown", ["lazy import json", "a = b ?? c", "for a in b where c:\n    d()", "del f(\n)"])
 def test_unknown_syntax_costs_only_its_statement(unknown):
     code = f"import os\nimport sys\n{unknown}\n{FLOW}"
-    assert parse(code).skipped[0] == 3
+    assert parse(code.encode()).skipped[0] == 3
     assert lines_reported(code.encode()) == [code.count("\n")]
 
 
@@ -70,6 +70,14 @@ def test_the_exec_statement_is_a_sink():
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_ends(encoding, line_end):
     assert lines_reported(f"name = 'café'\n\f\n{FLOW}".replace("\n", line_end).encode(encoding)) == [3]
+
+
+@pytest.mark.parametrize(("declared", "name"), [("latin-1", "café"), ("koi8-r", "вход"), ("shift_jis", "表")])
+def test_a_name_in_a_declared_encoding_survives_the_copy(tmp_path, declared, name):
+    (tmp_path / "a.py").write_bytes(f"# coding: {declared}\ndef {name}():\n    {FLOW}".encode(declared))
+    copy = target_of(tmp_path).read("a.py").encode()
+    assert lines_reported(copy) == [3]
+    assert not parse(copy).skipped
 
 
 def test_a_declared_encoding_is_used():

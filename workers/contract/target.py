@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import Factory, frozen
 
 from sandbox.base.files import MEBIBYTE, read_within
-from sandbox.base.text import decode
+from sandbox.base.text import decode, decode_python
 from workers.contract.languages import language_of
 from workers.contract.outcome import Omission
 from workers.contract.records import digest
@@ -67,4 +67,5 @@ class Target:
 
     def read(self, path: str) -> str:
         """The text of one file. Raises OSError if it has gone, or has become something else, since the inventory."""
-        return decode(read_within(self.root, path, MAX_FILE_BYTES))
+        data = read_within(self.root, path, MAX_FILE_BYTES)
+        return decode_python(data) if path.endswith((".py", ".pyw")) and b"coding" in data[:400] else decode(data)

@@ -13,7 +13,7 @@ from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.language import Language, Layout, module_of
 from workers.flow.languages.python.lowering import Lowering
-from workers.flow.languages.python.parsing import parse, source_text
+from workers.flow.languages.python.parsing import parse
 from workers.flow.names import last_part
 from workers.flow.summary import ROOT
 from workers.formats.notebook import NotebookError, is_notebook, python_source
@@ -62,7 +62,7 @@ class Python(Language):
         if is_test and not any(map(decode(data).__contains__, worth_reading)):
             return ir.Module(name, ())
         try:
-            tree, lines, skipped = parse(python_source(decode(data)) if is_notebook(path) else source_text(data))
+            tree, lines, skipped = parse(python_source(decode(data)).encode() if is_notebook(path) else data)
         except NotebookError as error:
             raise ir.UnparsableError(str(error)) from None
 

@@ -3,10 +3,9 @@
 import ast
 import warnings
 from collections.abc import Sequence
-from importlib.util import decode_source
 from typing import NamedTuple
 
-from sandbox.base.text import decode, with_unix_line_ends
+from sandbox.base.text import decode, decode_python, with_unix_line_ends
 from workers.flow.ir import UnparsableError
 
 _MOST_STATEMENTS_SKIPPED = 20
@@ -18,20 +17,16 @@ class Parsed(NamedTuple):
     skipped: Sequence[int] = ()
 
 
-def source_text(data: bytes) -> str:
-    """In the encoding that the file declares, if that fits it."""
-    try:
-        return decode_source(data)
-    except (SyntaxError, LookupError, ValueError):
-        return with_unix_line_ends(decode(data))
-
-
-def parse(text: str) -> Parsed:
+def parse(data: bytes) -> Parsed:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        text = with_unix_line_ends(decode_python(data))
         try:
             return Parsed(ast.parse(text), text.split("\n"))
         except SyntaxError as error:
+            # A file that was converted to UTF-8, as our copies are, still declares the encoding that it had.
+            if (converted := decode(data)).encode() == data:
+                text = with_unix_line_ends(converted)
             if error.lineno and (parsed := _parse_translated(text)):
                 return parsed
             raise UnparsableError(f"line {error.lineno}: {error.msg}" if error.lineno else error.msg) from None

@@ -3,6 +3,7 @@
 tree-sitter's grammar knows them all. Each line keeps its number, and each expression that a value can flow through stays.
 """
 
+import re
 from collections.abc import Callable
 
 import tree_sitter
@@ -10,13 +11,17 @@ import tree_sitter_python
 from tree_sitter import Node as Syntax
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_python.language())
+# The grammar knows Python 2's `exec` only with a name or a string, and `async` as a name nowhere.
+_EXEC = re.compile(r"(?m)^( *)exec +(?![=(])([^#\n]{1,300}?)(?: in [\w.(), ]+)? *(?<![\"',\\])(#.*)?$")
+_OLD_NAME = re.compile(r"\b(async|await)(?= *[=,.)])")
 _NUMERIC_FORMATS = tuple("dfxeg%")
 
 
 class Translation:
     def __init__(self, text: str) -> None:
         # Python 2 let a tab stand for up to eight spaces.
-        self._source = text.expandtabs().encode(errors="replace")
+        text = _OLD_NAME.sub(r"\1_", _EXEC.sub(r"\1exec(\2)", text.expandtabs()))
+        self._source = text.encode(errors="replace")
         self._root = tree_sitter.Parser(_GRAMMAR).parse(self._source).root_node
         self.lines = (self._between(0, self._root.start_byte) + self._written(self._root)).split("\n")
 
@@ -129,10 +134,6 @@ class Translation:
         digits = self._text(node).rstrip("lL")
         return f"0o{digits}" if digits.isdigit() and digits[0] == "0" else digits
 
-    def _identifier(self, node: Syntax) -> str:
-        name = self._text(node)
-        return f"{name}_" if name in {"async", "await"} else name
-
 
 def _body_of(node: Syntax) -> Syntax | None:
     return next((child for child in node.children if child.type == "block"), None)
@@ -143,7 +144,6 @@ _REWRITES: dict[str, Callable[[Translation, Syntax], str]] = {
     "concatenated_string": Translation._strings,
     "except_clause": Translation._except,
     "exec_statement": Translation._call,
-    "identifier": Translation._identifier,
     "integer": Translation._integer,
     "interpolation": Translation._field,
     "print_statement": Translation._call,
