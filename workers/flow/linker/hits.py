@@ -209,8 +209,9 @@ def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
     if distance == 0 or (candidate.sink.once_per_file and other.sink.once_per_file):
         return True
     steps, others = candidate.hit.steps, other.hit.steps
-    if len(steps) > 2 and steps[:2] == others[:2] and steps[0].file != candidate.hit.file:
-        # One value that is handed to this file and used in several places.
+    entered = next((place for place, step in enumerate(steps) if step.file == candidate.hit.file), 0)
+    if entered > 1 and steps[:entered] == others[:entered]:
+        # One value that one call hands to this file, and that is used in several places.
         return True
     is_near = distance <= candidate.sink.merge_within or (candidate.hit.untraced and other.hit.untraced)
     return is_near and candidate.subject == other.subject

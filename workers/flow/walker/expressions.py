@@ -114,7 +114,7 @@ def listed(body: Body, node: ir.Sequence) -> Value:
         values += elements(value) if is_spread else [value]
         if is_spread and (value.items is None or OTHERS in value.items):
             unpacked.append(values[-1])
-    if len(values) == 2 and (header := values[0].string) and "-" in header:
+    if len(values) == 2 and (header := values[0].string) and ("-" in header or header.lower() == "location"):
         # WSGI and ASGI give headers as pairs.
         body.see_binding("pair", header, values[1], node.line)
     value = sequence(values)

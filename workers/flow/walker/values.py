@@ -188,7 +188,8 @@ def either(first: Value, second: Value) -> Value:
     if "None" in (first.literal, second.literal):
         return (first if second.literal == "None" else second).varying()
     if first.literal and second.literal:
-        return Value(text=first.text, literal=f"either {first.literal[:200].removeprefix('either ')}")
+        choices = dict.fromkeys(one[:200].removeprefix("either ") for one in (first.literal, second.literal))
+        return Value(text=first.text, literal=f"either {' '.join(choices)}")
     items = None
     if first.items is not None and second.items is not None:
         items = first.items | {key: either(first.items.get(key, item), item) for key, item in second.items.items()}
