@@ -166,8 +166,9 @@ class _Judge:
         """Only what is sure to come from outside, and sure to arrive, keeps the rank of a BLOCKER."""
         level = _CONFIDENCES.index(self._catalogue.tables["origin"].get(str(trace.start), {}).get("confidence", "high"))
         # With no call from the one place to the other, the value waits in between, most likely in a database.
+        # A library's caller, though, makes an object in order to call its methods.
         places = [(step.file, step.line) for step in trace.until_stored]
-        was_kept = bool(places) and not self._project.may_call(places, routine)
+        was_kept = bool(places) and trace.start != "api" and not self._project.may_call(places, routine)
         # Where types are declared, a callee that had to be guessed is more often somebody else's.
         is_unsure = trace.fields + trace.guesses * (1 + self._project.language.enforces_types) > 1
         level = max(0, level - bool(trace.marks & DOUBTED or is_unsure) - was_kept)
