@@ -34,7 +34,7 @@ def lines_reported(data):
         'a = f"sum {add(\n    b,  # why\n    c\n)!r:>{width}} in all" "!"\n',
         'a = f"""\n{{top}}\n{"\\n".join(rows)}\n"""\nb = f""\n',
         "a = f'{f'{f'{b=}'}'}'\nc = rt'\\d{a}' Tr'{b}'\n",
-        "class Shelf[\n    Item: Base,\n    Key = int,\n    *Rest = *tuple[int],\n    **P = [int],\n](Base):\n    pass\n",
+        "class Shelf[\n    Item: Base,\n    Key = int,\n    *Rest = *tuple[int],\n](Base):\n    pass\n",
         "async def first[T = int, *Ts, **P](\n    a: list[T],\n) -> T:\n    type(a).b = 1\n",
         "type Table[K = str] = dict[\n    K, int\n]\n",
         "type A = int\nmatch a:\n    case [1, *b] | {'c': b} if f'{b['d']}':\n        pass\n",

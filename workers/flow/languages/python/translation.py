@@ -1,6 +1,6 @@
 """Rewrites the syntax of other versions of Python as syntax that every supported interpreter accepts.
 
-tree-sitter's grammar knows them all. Each line keeps its number, and each expression that a value can flow through stays.
+tree-sitter's grammar knows them all. Each line keeps its number, and its expressions.
 """
 
 import re
