@@ -31,10 +31,12 @@ def surroundings(surface: Surface, shard: int) -> str:
     functions = [each for each in surface.surroundings.functions if each.path in files]
     patches = [patch for patch in surface.patches if patch.path in files]
     bodies = _within(_bodies(functions, patches), int(surface.room * _FUNCTIONS))
-    callers = _within((_callers(each) for each in functions if each.callers), int(surface.room * _CALLERS))
+    # A caller in a file that the change leaves alone is the likeliest to have been forgotten.
+    called = sorted((each for each in functions if each.callers), key=lambda each: each.callers[0][0] in files)
+    callers = _within(map(_callers, called), int(surface.room * _CALLERS))
     return prompts.joined(
         _section("The functions that the change touches, as they now are", bodies),
-        _section("Callers of what changed", callers, "There may be others, tests among them."),
+        _section("Callers of what changed", callers, "Those outside the diff. There may be others, such as tests."),
     )
 
 

@@ -54,8 +54,9 @@ class ChangedFunction(NamedTuple):
 
 
 class _Finder:
-    def __init__(self, root: Path, paths: Sequence[str]) -> None:
+    def __init__(self, root: Path, paths: Sequence[str], edits: Sequence[Edit]) -> None:
         self._root, self._paths = root, paths
+        self._changed = {(edit.path, line) for edit in edits for line in edit.lines}
         self._text, self._summary = cache(self._read), cache(self._summarise)
         self._lines = cache(lambda path: source_lines(decode(self._text(path))))
 
@@ -128,8 +129,8 @@ class _Finder:
     def _function(
         self, edit: Edit, name: str, span: range, calls: set[tuple[str, int]], *, by_name: bool
     ) -> ChangedFunction:
-        """Callers in other files come first, since the diff is least likely to show them."""
-        outside = [(path, line) for path, line in calls if path != edit.path or line not in span]
+        """A call that the change wrote is in the diff already. Of the others, those in other files come first."""
+        outside = [(path, line) for path, line in calls - self._changed if path != edit.path or line not in span]
         shown = sorted(outside, key=lambda call: (call[0] == edit.path, call))[:_MOST_CALLERS]
         callers = [
             (path, self._numbered(path, range(line - _AROUND_A_CALL, line + _AROUND_A_CALL + 1)))
@@ -197,8 +198,8 @@ def _clipped(span: range, touched: Sequence[int]) -> Iterable[int]:
 def main() -> None:
     sys.setrecursionlimit(_DEEPEST_RECURSION)
     request = json.load(sys.stdin)
-    edits = [Edit(*edit) for edit in request["edits"][:_MOST_EDITS]]
-    for function in _Finder(Path(sys.argv[1]), request["paths"]).functions(edits):
+    edits = [Edit(*edit) for edit in request["edits"]]
+    for function in _Finder(Path(sys.argv[1]), request["paths"], edits).functions(edits[:_MOST_EDITS]):
         print(json.dumps(function))
 
 
