@@ -10,6 +10,7 @@ from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import skills_for
 from orchestrator.audit.signals import LatestDiff, latest_change, signal_results
 from orchestrator.audit.step_ids import steps_before
+from orchestrator.audit.target_rules import notices_of, target_rules
 from orchestrator.audit.trust import ranks_as_package
 from orchestrator.engine.budget import Budget
 from orchestrator.engine.state import RunState
@@ -23,6 +24,7 @@ from skills_index.catalogue import Phase
 from skills_index.lookup import Skill
 from workers.contract.job import StagedSkill
 from workers.scanners.contract import Scanner
+from workers.scanners.user_patterns import pattern_scanners
 
 if TYPE_CHECKING:
     from orchestrator.review.reviewer import Reviewer
@@ -84,14 +86,16 @@ async def gather_context(
         root, pool, memo_folder=session.store.cache.folder, exclude=settings.exclude, outputs=outputs
     )
     is_package = await ranks_as_package(inventory.target, settings, pool)
-    inventory = evolve(inventory, target=evolve(inventory.target, is_package=is_package))
+    rule_files = (*settings.rule_files, *await target_rules(root, settings, pool))
+    target = evolve(inventory.target, is_package=is_package, rule_files=rule_files)
+    inventory = evolve(inventory, target=target, notices=(*inventory.notices, *notices_of(rule_files)))
     change = await latest_change(inventory, pool)
     reviewer = None
     if agent:
         from orchestrator.review.reviewer import Reviewer
 
         reviewer = Reviewer(agent=agent, target=root, content_key=inventory.target.digest)
-    scanners = scanners_for(settings, session.extensions.scanners)
+    scanners = scanners_for(settings, [*pattern_scanners(rule_files), *session.extensions.scanners])
     return AuditContext(
         settings=settings,
         inventory=inventory,

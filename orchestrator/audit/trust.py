@@ -1,4 +1,4 @@
-"""How far a target is believed about itself: its excludes, its allow-comments and its claim to be a package.
+"""How far a target is believed about itself: its excludes, its rules, its allow-comments and its claim to be a package.
 
 A change under review cannot pass itself, so with `--trusted-ref` only what its base says counts.
 """
@@ -55,6 +55,12 @@ async def trusted_comments(inventory: Inventory, commit: str, pool: Pool) -> lis
 async def trusted_texts(root: Path, names: Sequence[str], commit: str, pool: Pool) -> dict[str, str]:
     with repository(pool, root, otherwise=_WITHOUT_GIT) as git:
         return {name: decode(content) for name, content in (await _files_before(git, commit, names)).items()}
+
+
+async def trusted_names(root: Path, path: str, commit: str, pool: Pool) -> list[str]:
+    """The files that the commit has at or below a path of the target."""
+    with repository(pool, root, otherwise=_WITHOUT_GIT) as git:
+        return fields(await git.output("ls-tree", "-r", "-z", "--name-only", commit, "--", path))
 
 
 def _unchanged(before: str, now: str) -> list[int]:

@@ -30,6 +30,8 @@ COMMANDS = {
     "prune": "Delete old runs, cached results and leftover stages.",
     "pipeline": "Show the 71 phases and where each skill comes from.",
     "tools": "Show the scanners found, and how to install the others.",
+    "rules": "List the rules, and test your own.",
+    "explain": "Say why a rule exists, with a faulty and a sound example.",
     "doctor": "Probe isolation, scanners and agents, and name the fixes.",
     "phase": "Keep risky work inside a small, proved phase.",
     "policy": "Classify tool calls and decide on them.",

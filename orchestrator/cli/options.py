@@ -25,6 +25,9 @@ state_dir_option = click.option(
 config_option = click.option(
     "--config", type=click.Path(path_type=Path), metavar="FILE", help="Read settings from this TOML file."
 )
+rules_option = click.option(
+    "--rules", multiple=True, type=click.Path(), metavar="DIR", help="Add your own rules. Repeatable."
+)
 table_format_option = click.option(
     "--format",
     "output_format",

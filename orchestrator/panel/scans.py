@@ -21,6 +21,7 @@ from workers.contract.records import digest
 from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import Scanner
 from workers.scanners.registry import SCANNERS
+from workers.scanners.user_patterns import pattern_scanners
 
 _PHASES_ABOUT_LINES = (21, 23, 60)
 """Code, secrets and workflows. The other phases judge a project as a whole."""
@@ -29,9 +30,11 @@ _PHASES_ABOUT_LINES = (21, 23, 60)
 async def scan_steps(engine: Engine, plan: EpochPlan, own_scanners: Iterable[Scanner]) -> list[Step]:
     """`own_scanners` are a library caller's. The default ones join them only if the settings ask."""
     defaults = [scanner for scanner in SCANNERS if not scanner.optional and scanner.phase in _PHASES_ABOUT_LINES]
+    defaults += pattern_scanners(plan.settings.rule_files)
     scanners = [*defaults, *own_scanners] if plan.settings.scanners else list(own_scanners)
     tree, changed = plan.surface.tree, plan.surface.changed_lines
     whole = await anyio.to_thread.run_sync(_target, tree.root, tree.paths)
+    whole = evolve(whole, rule_files=plan.settings.rule_files)
     touched = evolve(whole, files=tuple(file for file in whole.files if changed.get(file.path)))
     steps = []
     for scanner in scanners:

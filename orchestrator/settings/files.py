@@ -18,7 +18,7 @@ from sandbox.base.text import decode, with_unix_line_ends
 MAX_FILE_BYTES = MEBIBYTE
 PYPROJECT = "pyproject.toml"
 
-_TARGET_MAY_SET = ("exclude", "suppress")
+_TARGET_MAY_SET = ("exclude", "suppress", "rules")
 # Patterns are matched by backtracking, where each wildcard multiplies the time by the length of a name.
 _MAX_WILDCARDS = 4
 
@@ -81,9 +81,21 @@ def _anchored(name: str | None, value: object, folder: Path) -> object:
     return os.fspath(folder / value) if SPECS[name].takes_path and not value.startswith("~") else value
 
 
+def _inner_paths(value: object, label: str) -> tuple[str, ...]:
+    """They are looked for later, perhaps in a commit."""
+    names = value if isinstance(value, list) else [value]
+    for name in names:
+        if not (isinstance(name, str) and name and name.isprintable()) or name[0] == "/" or ".." in Path(name).parts:
+            raise UsageError(f"{label} takes a folder or file inside the target, not {name!r:.80}")
+    return tuple(Path(name).as_posix() for name in names)
+
+
 def _restricted(table: Mapping[str, Any], origin: str) -> Layer:
     allowed = {key: value for key, value in table.items() if setting_name(key) in _TARGET_MAY_SET}
-    layer = parse_layer(allowed, origin=origin, label=lambda name: f"{origin}: {name}", from_target=True)
+    parsed = {key: value for key, value in allowed.items() if setting_name(key) != "rules"}
+    layer = parse_layer(parsed, origin=origin, label=lambda name: f"{origin}: {name}", from_target=True)
+    for key in allowed.keys() - parsed.keys():
+        layer["target_rules"] = _inner_paths(allowed[key], f"{origin}: rules")
     excludes = layer.get("exclude", ())
     for pattern in (*excludes, *(each.path for each in layer.get("suppress", ()) if each.path)):
         if len(re.findall(r"\*+", pattern.removeprefix("**/").removesuffix("/**"))) > _MAX_WILDCARDS:
@@ -92,5 +104,5 @@ def _restricted(table: Mapping[str, Any], origin: str) -> Layer:
     if excludes:
         notices.append(f"The target's {origin} excludes {', '.join(excludes)}.")
     if refused := [f"{key}{did_you_mean(key)}" for key in table if key not in allowed]:
-        notices.append(f"Ignored in the target's {origin}, which may only exclude and suppress: {', '.join(refused)}.")
+        notices.append(f"Ignored in the target's {origin}, which may only exclude, suppress and add rules: {', '.join(refused)}.")
     return layer | {"notices": tuple(notices)}

@@ -11,6 +11,7 @@ from attrs import evolve
 
 from orchestrator.settings.files import MAX_FILE_BYTES, PYPROJECT, from_target_file, from_user_file
 from orchestrator.settings.parsing import Layer, parse_layer
+from orchestrator.settings.rule_files import load_rules
 from orchestrator.settings.table import SPECS, Settings, Topic, flag_of
 from sandbox.base.files import exists, read_within
 
@@ -21,7 +22,7 @@ TARGET_FILES = ("orchestrate.toml", PYPROJECT)
 """The first that holds settings of ours counts."""
 
 _ADDITIVE = ("exclude", "suppress", "tool", "notices")
-_LISTED_LIKE_PATH = ("skill_root", "imports", "semgrep_rules")
+_LISTED_LIKE_PATH = ("skill_root", "imports", "semgrep_rules", "rules")
 
 
 def load_settings(flags: Mapping[str, Any], target: Path | TargetReader | None = None) -> Settings:
@@ -37,7 +38,7 @@ def load_settings(flags: Mapping[str, Any], target: Path | TargetReader | None =
     # As a flag it asks for that agent. In a file or the environment it is only a default, and must not cause spend.
     if settings.agent is None and "agent_command" in flagged:
         settings = evolve(settings, agent="command")
-    return settings
+    return evolve(settings, rule_files=load_rules(settings.rules)) if settings.rules else settings
 
 
 def with_target_file(settings: Settings, target: Path | TargetReader) -> Settings:

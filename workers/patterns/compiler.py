@@ -25,11 +25,10 @@ def rule_file(grammars: Iterable[str]) -> str:
 
 @cache
 def _rules_as_text(grammar: str) -> str:
-    return "".join(f"---\n{json.dumps(document)}\n" for document in _documents(grammar))
+    return "".join(f"---\n{json.dumps(document)}\n" for document in documents(grammar, pack_for(grammar)))
 
 
-def _documents(grammar: str) -> Iterator[Matcher]:
-    pack = pack_for(grammar)
+def documents(grammar: str, pack: Pack) -> Iterator[Matcher]:
     regexes: dict[str, str] = {}
     rules = _expanded({rule.id: rule.rule for rule in pack.rules} | {BROKEN: _broken(pack)}, pack, regexes)
     utils = _expanded({**pack.utils, **dict(_unrolled(pack.flow) if pack.flow else ())}, pack, regexes)

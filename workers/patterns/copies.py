@@ -10,6 +10,7 @@ from attrs import frozen
 from workers.contract.languages import USUAL_SUFFIXES
 from workers.contract.target import TargetFile
 from workers.formats.notebook import is_notebook
+from workers.patterns import user_packs
 from workers.patterns.packs import GRAMMARS, pack_for
 
 PAGES = (".html", ".htm", ".vue", ".svelte", ".astro", ".jinja", ".jinja2", ".j2", ".njk", ".ejs", ".hbs", ".jsp")
@@ -35,7 +36,7 @@ class Copy:
     @property
     def suffix(self) -> str:
         """The one by which ast-grep chooses the grammar."""
-        return {"typescript": ".ts", "python": ".py"}.get(self.grammar, f".{self.grammar}")
+        return user_packs.GRAMMARS[self.grammar].suffix
 
 
 def suffix_of(file: TargetFile) -> str:
@@ -49,7 +50,7 @@ def suffix_of(file: TargetFile) -> str:
 def copy_of(file: TargetFile, text: str) -> Copy | None:
     """None when the file holds nothing that a rule could match."""
     suffix = suffix_of(file)
-    text = text.replace("ast-grep-ignore", "ast-grep-IGNORE")
+    text = without_ignore_comments(text)
     if suffix == ".astro":
         text = _FRONT_MATTER.sub(r"\1<script>\2</script>", text)
     if suffix in PAGES:
@@ -61,6 +62,10 @@ def copy_of(file: TargetFile, text: str) -> Copy | None:
     if grammar == "yaml" and ("{{" in text or "{%" in text):
         return Copy(grammar, _without_tags(_TEMPLATE_LINE.sub("", text)), templated=True)
     return Copy(grammar, text)
+
+
+def without_ignore_comments(text: str) -> str:
+    return text.replace("ast-grep-ignore", "ast-grep-IGNORE")
 
 
 def _scripts_of(page: str) -> Copy | None:

@@ -6,7 +6,7 @@ from typing import Any
 from workers.citations.secrecy import code_as_shown
 from workers.contract.finding import Finding
 from workers.patterns.compiler import HOPS, ORIGIN, STEP
-from workers.patterns.packs import pack_for
+from workers.patterns.packs import Pack
 
 Match = Mapping[str, Any]
 
@@ -15,9 +15,9 @@ def rule_id(match: Match) -> str:
     return str(match["ruleId"]).partition(".")[2]
 
 
-def findings_in(path: str, grammar: str, matches: Iterable[Match]) -> list[Finding]:
+def findings_in(path: str, pack: Pack, matches: Iterable[Match]) -> list[Finding]:
     """One finding for each line and weakness: a traced flow replaces the bare call that it ends in."""
-    rules = {rule.id: rule for rule in pack_for(grammar).rules}
+    rules = {rule.id: rule for rule in pack.rules}
     strongest: dict[tuple[int, str], Finding] = {}
     for match in sorted(matches, key=lambda match: (rules[rule_id(match)].severity, rule_id(match), _offset(match))):
         rule, line = rules[rule_id(match)], _line(match)

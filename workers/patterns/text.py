@@ -2,9 +2,10 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from attrs import frozen
 
@@ -47,20 +48,23 @@ class TextRule(Rule):
                 yield line
 
 
+def text_rules(documents: Iterable[Mapping[str, Any]]) -> list[TextRule]:
+    """The keys at the top of each are defaults for its rules."""
+    return [converter.structure({**top, **rule}, TextRule) for top in documents for rule in top.get("rules", ())]
+
+
 class TextPack:
-    def __init__(self, files: Iterable[Path]) -> None:
-        """The keys at the top of each file are defaults for its rules."""
-        parts = map(read_rule_file, files)
-        self.rules = [converter.structure(part | rule, TextRule) for part in parts for rule in part.get("rules", ())]
-        self._any_name = re.compile("|".join({rule.files for rule in self.rules}) or "(?!)")
+    def __init__(self, files: Iterable[Path | Mapping[str, Any]]) -> None:
+        self.rules = text_rules(read_rule_file(file) if isinstance(file, Path) else file for file in files)
+        self._names = [re.compile(files) for files in {rule.files for rule in self.rules}]
         self._by_name: dict[str, list[TextRule]] = {}
 
     def select(self, files: Iterable[TargetFile]) -> list[TargetFile]:
-        return [file for file in files if self._rules_for(file.path)]
+        return [file for file in files if self.rules_for(file.path)]
 
     def search(self, path: str, text: str) -> list[Finding]:
         """One finding for each line and weakness, from the most severe rule that matched."""
-        rules, lowered = self._rules_for(path), text.lower()
+        rules, lowered = self.rules_for(path), text.lower()
         present = {word for word in {word for rule in rules for word in rule.words} if word in lowered}
         rules = [rule for rule in rules if not rule.words or present.intersection(rule.words)]
         code = {comments: _without(comments, text) for comments in {rule.comments for rule in rules}}
@@ -71,12 +75,12 @@ class TextPack:
         }
         return [rule.finding(path, line, severity=rule.severity_in(path)) for (line, _), rule in strongest.items()]
 
-    def _rules_for(self, path: str) -> list[TextRule]:
+    def rules_for(self, path: str) -> list[TextRule]:
         path = path.lower()
         name = path.rpartition("/")[2]
         if (named := self._by_name.get(name)) is None:
-            candidates = self.rules if self._any_name.search(name) else ()
-            named = self._by_name[name] = [rule for rule in candidates if re.search(rule.files, name)]
+            fitting = {files.pattern for files in self._names if files.search(name)}
+            named = self._by_name[name] = [rule for rule in self.rules if rule.files in fitting] if fitting else []
         return [rule for rule in named if not (rule.except_paths and re.search(rule.except_paths, path))]
 
 

@@ -1,28 +1,30 @@
-"""Searches the files named in a JSON list on stdin, relative to the working folder, and prints an outcome."""
+"""Searches files of the working folder, and prints an outcome. Stdin has their paths, and any rules to use for ours."""
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from workers.contract.finding import Finding
 from workers.contract.outcome import Omission, Outcome
 from workers.contract.records import to_json
 from workers.patterns.own_code import read_own_code
-from workers.patterns.text import main_pack
+from workers.patterns.text import TextPack, main_pack
 
 
-def search_files(root: Path, paths: Iterable[str]) -> Outcome:
+def search_files(paths: Iterable[str], documents: Sequence[Mapping[str, Any]] = ()) -> Outcome:
     findings: list[Finding] = []
-    omitted = []
+    pack, omitted = TextPack(documents) if documents else main_pack(), []
+    paths = tuple(filter(pack.rules_for, paths))
     for path in paths:
-        text = read_own_code(root, path)
+        text = read_own_code(Path(), path)
         if isinstance(text, Omission):
             omitted.append(text)
         else:
-            findings += main_pack().search(path, text)
-    return Outcome(findings=tuple(findings), omitted=tuple(omitted))
+            findings += pack.search(path, text)
+    return Outcome(findings=tuple(findings), omitted=tuple(omitted), examined=paths)
 
 
 if __name__ == "__main__":
-    print(to_json(search_files(Path(), json.load(sys.stdin))))
+    print(to_json(search_files(**json.load(sys.stdin))))

@@ -1,7 +1,7 @@
 """ast-grep, with our own syntax packs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import anyio.to_thread
@@ -14,7 +14,7 @@ from workers.patterns.compiler import BROKEN, rule_file
 from workers.patterns.copies import Copy, copy_of, suffix_of
 from workers.patterns.matches import Match, findings_in, rule_id
 from workers.patterns.own_code import read_own_code
-from workers.patterns.packs import pack_for
+from workers.patterns.packs import Pack, pack_for
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.culprits import DEEP_STACK
 from workers.scanners.mirror import Mirror
@@ -49,45 +49,55 @@ class AstGrep(Scanner):
     def identity(self, target: Target) -> object:
         return target.is_package
 
+    def pack(self, grammar: str) -> Pack:
+        return pack_for(grammar)
+
+    def copy(self, file: TargetFile, text: str) -> Copy | None:
+        return copy_of(file, text)
+
+    def rule_files(self, grammars: Iterable[str]) -> dict[str, str]:
+        return {"all.yml": rule_file([*grammars, _CANARY.grammar])}
+
     async def scan(self, scan: Scan) -> Outcome:
-        copies, unread = await anyio.to_thread.run_sync(_read, scan)
-        mirror = await anyio.to_thread.run_sync(_write_project, scan.workspace.stage.work, copies)
+        copies, unread = await anyio.to_thread.run_sync(_read, self, scan)
+        mirror = await anyio.to_thread.run_sync(_write_project, self, scan.workspace.stage.work, copies)
         options = ["scan", "--config=../sgconfig.yml", "--json=compact", *_IGNORE_NOTHING, "."]
         done = await scan.workspace.run([scan.program, *options], cwd=mirror.folder, env=DEEP_STACK)
-        outcome = await anyio.to_thread.run_sync(_outcome, json_output(done), mirror.originals, copies)
+        outcome = await anyio.to_thread.run_sync(_outcome, self, json_output(done), mirror.originals, copies)
         if outcome.findings and scan.target.is_package:
             grammars = {copy.grammar for copy in copies.values()}
-            rules = (rule for grammar in grammars for rule in pack_for(grammar).rules)
+            rules = (rule for grammar in grammars for rule in self.pack(grammar).rules)
             outcome = evolve(outcome, findings=ranked_for_package(outcome.findings, rules))
         return evolve(outcome, omitted=(*unread, *outcome.omitted))
 
 
-def _read(scan: Scan) -> tuple[Copies, list[Omission]]:
+def _read(scanner: AstGrep, scan: Scan) -> tuple[Copies, list[Omission]]:
     copies: Copies = {}
     omitted = []
     for file in scan.files:
         text = read_own_code(scan.target.root, file.path)
         if isinstance(text, Omission):
             omitted.append(text)
-        elif (copy := copy_of(file, text)) and len(copy.code.encode()) > _LARGEST_BYTES:
+        elif (copy := scanner.copy(file, text)) and len(copy.code.encode()) > _LARGEST_BYTES:
             omitted.append(Omission(file=file.path, reason=OmissionReason.TOO_LARGE, detail="more than 2 MB of code"))
         elif copy:
             copies[file.path] = copy
     return copies, omitted
 
 
-def _write_project(folder: Path, copies: Copies) -> Mirror:
+def _write_project(scanner: AstGrep, folder: Path, copies: Copies) -> Mirror:
     mirror = Mirror(folder / "code", lambda number, path: f"{number}{copies[path].suffix}")
     for path, copy in copies.items():
         mirror.write(path, copy.code)
     (mirror.folder / _CANARY_NAME).write_text(_CANARY.code)
     (folder / "rules").mkdir()
-    (folder / "rules" / "all.yml").write_text(rule_file(copy.grammar for copy in (*copies.values(), _CANARY)))
+    for name, text in scanner.rule_files(copy.grammar for copy in copies.values()).items():
+        (folder / "rules" / name).write_text(text)
     (folder / "sgconfig.yml").write_text("ruleDirs: [rules]\n")
     return mirror
 
 
-def _outcome(matches: list[Match], originals: dict[str, str], copies: Copies) -> Outcome:
+def _outcome(scanner: AstGrep, matches: list[Match], originals: dict[str, str], copies: Copies) -> Outcome:
     by_name = defaultdict(list)
     for match in matches:
         by_name[Path(match["file"]).name].append(match)
@@ -97,7 +107,7 @@ def _outcome(matches: list[Match], originals: dict[str, str], copies: Copies) ->
     for name, found in by_name.items():
         path = originals[name]
         copy = copies[path]
-        findings += findings_in(path, copy.grammar, (match for match in found if rule_id(match) != BROKEN))
+        findings += findings_in(path, scanner.pack(copy.grammar), (match for match in found if rule_id(match) != BROKEN))
         if any(rule_id(match) == BROKEN for match in found):
             cause = "template tags break up its code" if copy.templated else "syntax error"
             omitted.append(Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=f"{cause}; searched in part"))

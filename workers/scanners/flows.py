@@ -14,6 +14,7 @@ from workers.contract.outcome import Omission, Outcome
 from workers.contract.records import converter, digest
 from workers.contract.released import WHY_LOWERED
 from workers.contract.rule import Rule
+from workers.contract.rule_file import RuleKind
 from workers.contract.target import Target, TargetFile
 from workers.flow.hit import Hit
 from workers.flow.languages import front_ends_for, is_manifest
@@ -43,6 +44,9 @@ class FlowSummaries(Scanner):
     def select(self, target: Target) -> Sequence[TargetFile]:
         return _readable(target)
 
+    def identity(self, target: Target) -> object:
+        return models_of(target)
+
     async def scan(self, scan: Scan) -> Outcome:
         lines = await _summarise(scan, zip(scan.files, scan.paths, strict=True))
         # Each line is a file's summary, as a JSON array, or an omission, as an object.
@@ -63,7 +67,7 @@ class Flows(Scanner):
         return _readable(target)
 
     def identity(self, target: Target) -> object:
-        return target.is_package
+        return target.is_package, models_of(target)
 
     async def scan(self, scan: Scan) -> Outcome:
         """An edit that leaves every summary as it was, as most in tests do, cannot change the hits."""
@@ -91,6 +95,9 @@ class FlowMap(Scanner):
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         return _readable(target)
+
+    def identity(self, target: Target) -> object:
+        return models_of(target)
 
     async def scan(self, scan: Scan) -> Outcome:
         scan.workspace.keep(MAP, await draw_map(scan, with_callers=True))
@@ -121,6 +128,11 @@ def _readable(target: Target) -> list[TargetFile]:
     return [file for file, names in front_ends.items() if not used.isdisjoint(names)]
 
 
+def models_of(target: Target) -> list[object]:
+    """What the user and the target add to our models."""
+    return [file.document for file in target.rule_files if file.kind is RuleKind.FLOW]
+
+
 def _hash_of(files: Iterable[Path]) -> str:
     return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
 
@@ -133,7 +145,7 @@ def _earlier_summaries(scan: Scan) -> list[bytes]:
 
 
 async def _run_pass(scan: Scan, name: str, request: object, readable: Iterable[Path] = ()) -> list[bytes]:
-    stdin = json.dumps(request).encode()
+    stdin = json.dumps([request, models_of(scan.target)]).encode()
     done = await scan.workspace.run_python("workers.flow", name, stdin=stdin, readable=readable)
     if not done.ok:
         raise ScanError(done.explain())

@@ -15,7 +15,7 @@ from workers.contract.records import converter, digest
 from workers.contract.target import Target, TargetFile
 from workers.git.repository import GitError, locate, open_git
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output, own_file
-from workers.scanners.flows import Flows, draw_map
+from workers.scanners.flows import Flows, draw_map, models_of
 from workers.surveys.history import LOG_ARGUMENTS, History
 from workers.surveys.supply_chain import LOCK_FILES
 
@@ -57,6 +57,9 @@ class EntryPointScanner(SurveyScanner):
     """Linking leaves a map behind. In a run that does not link first, the survey has one drawn."""
 
     after = Flows.name
+
+    def identity(self, target: Target) -> object:
+        return super().identity(target), models_of(target)
 
     async def scan(self, scan: Scan) -> Outcome:
         maps = scan.inputs or (own_file(scan, MAP, (await draw_map(scan, with_callers=False)).decode()),)

@@ -31,7 +31,7 @@ class TextRules(Scanner):
         return target.is_package
 
     async def scan(self, scan: Scan) -> Outcome:
-        paths = json.dumps([file.path for file in scan.files]).encode()
+        paths = json.dumps({"paths": [file.path for file in scan.files]}).encode()
         done = await scan.workspace.run_python("workers.patterns.text_worker", stdin=paths)
         outcome = converter.structure(json_output(done), Outcome)
         if scan.target.is_package:

@@ -15,11 +15,11 @@ from workers.contract.released import ranked_for_package
 from workers.contract.rule_file import RuleFile, RuleKind
 from workers.contract.target import Target, TargetFile
 from workers.formats.notebook import is_notebook
-from workers.patterns.compiler import BROKEN, documents
+from workers.patterns.compiler import documents
 from workers.patterns.copies import PAGES, Copy, copy_of, suffix_of, without_ignore_comments
 from workers.patterns.packs import Pack
 from workers.patterns.text import text_rules
-from workers.patterns.user_packs import packs_of
+from workers.patterns.user_packs import GRAMMARS, packs_of
 from workers.scanners.astgrep import AstGrep
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 
@@ -57,7 +57,9 @@ class UserSyntaxRules(AstGrep):
     def rule_files(self, grammars: Iterable[str]) -> dict[str, str]:
         """One for each rule, since ast-grep names only the file when it refuses one."""
         own = (document for grammar, pack in self._packs.items() for document in documents(grammar, pack))
-        return super().rule_files(()) | {f"{one['id']}.yml": json.dumps(one) for one in own if _is_rule(one["id"])}
+        # The canary needs only this rule.
+        canary = documents("python", Pack(root=GRAMMARS["python"].root, rules=(), utils={}))
+        return {f"{one['id']}.yml": json.dumps(one) for one in (*canary, *own)}
 
     async def scan(self, scan: Scan) -> Outcome:
         try:
@@ -72,10 +74,6 @@ class UserSyntaxRules(AstGrep):
                     cause = re.sub(r"^\W+", "", said.strip().splitlines()[-1])
                     raise ScanError(f"{file.name}: rule {name}: ast-grep refuses it ({cause}); correct it") from error
             raise
-
-
-def _is_rule(name: str) -> bool:
-    return not name.endswith(f".{BROKEN}")
 
 
 def _grammar_of(file: TargetFile) -> str:
