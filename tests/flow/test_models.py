@@ -1,12 +1,16 @@
-"""Every example in the models, and that the models name only what is defined."""
+"""Every example in the models, and that our rule files have no mistake."""
+
+from collections import Counter
 
 import pytest
 
 from tests.flow.projects import hits_in
 from workers.flow.catalogue import load_catalogue
 from workers.flow.languages import FRONT_ENDS
-from workers.flow.walker.behaviours import BEHAVIOURS
-from workers.flow.walker.conditions import PREDICATES
+from workers.user_rules.bundled import bundled_files
+from workers.user_rules.checking import check_meanings, check_shape
+from workers.user_rules.index import described
+from workers.contract.rule_file import RuleKind
 
 
 def examples(kind):
@@ -36,11 +40,11 @@ def test_every_rule_with_a_sink_has_both_kinds_of_example(language):
     assert reported <= {one.rule for one in catalogue.examples if one.must_not_match}
 
 
-@pytest.mark.parametrize("language", FRONT_ENDS)
-def test_models_name_only_what_is_defined(language):
-    catalogue = load_catalogue(language)
-    assert {step["behaviour"] for step in catalogue.lists["step"] if "behaviour" in step} <= set(BEHAVIOURS)
-    for entry in (entry for entries in catalogue.lists.values() for entry in entries if isinstance(entry, dict)):
-        conditions = {*entry.get("when", {}).values(), *entry.get("unless", {}).values()} - set(PREDICATES)
-        assert all(map(catalogue.pattern, conditions))
-        catalogue.marks(name for key in ("hazards", "restores", "clears", "safe_for") for name in entry.get(key, ()))
+def test_our_own_files_pass_the_checks_that_users_files_get():
+    files = bundled_files()
+    for file in files:
+        check_shape(file)
+    check_meanings(files)
+
+    assert {file.kind for file in files} == set(RuleKind)
+    assert [name for name, count in Counter(rule.id for rule in described(files)).items() if count > 1] == []

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -83,6 +83,11 @@ class Catalogue:
         for hazard in hazards:
             marks |= self._bits[hazard]
         return marks
+
+    @property
+    def hazards(self) -> Collection[str]:
+        """Every name that `marks` takes."""
+        return self._bits.keys()
 
     def effect(self, sanitiser: Sanitiser) -> int:
         # Decoding can make any character.
@@ -238,12 +243,18 @@ def _snake_case(name: str) -> str:
     return _WORD_BREAK.sub("_", name).lower()
 
 
-def _bundled(language: str) -> Iterator[Mapping[str, Any]]:
-    for folder in ("weaknesses", "models/common", f"models/{language}"):
-        for path in sorted((_RULES / folder).glob("*.toml")):
-            yield tomllib.loads(path.read_text(encoding="utf-8"))
+@cache
+def bundled_documents(language: str) -> Sequence[Mapping[str, Any]]:
+    folders = (_RULES / folder for folder in ("weaknesses", "models/common", f"models/{language}"))
+    paths = (path for folder in folders for path in sorted(folder.glob("*.toml")))
+    return [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths]
+
+
+def catalogue_with(language: str, added: Iterable[Mapping[str, Any]]) -> Catalogue:
+    """Ours, and then those of a user's documents that are for this language or name none."""
+    return Catalogue([*bundled_documents(language), *(one for one in added if one.get("language", language) == language)])
 
 
 @cache
 def load_catalogue(language: str) -> Catalogue:
-    return Catalogue(_bundled(language))
+    return catalogue_with(language, ())

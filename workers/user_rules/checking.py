@@ -7,7 +7,7 @@ from typing import Any
 
 from workers.contract.rule import Rule
 from workers.contract.rule_file import RuleFile, RuleKind
-from workers.flow.catalogue import Catalogue, bundled_documents, load_catalogue
+from workers.flow.catalogue import Catalogue, bundled_documents, catalogue_with, load_catalogue
 from workers.flow.languages import FRONT_ENDS
 from workers.flow.models import RECORDS
 from workers.flow.summary import RESTORED
@@ -130,7 +130,7 @@ def _check_language(language: str, files: Sequence[RuleFile]) -> None:
     for place, _, table in records:
         if "rule" in table:
             check_choice(place.at("rule"), "flow rule", table["rule"], rules)
-    catalogue = Catalogue([*bundled_documents(language), *(file.document for file in files)])
+    catalogue = catalogue_with(language, [file.document for file in files])
     if catalogue.marks(catalogue.hazards) >> RESTORED:
         Place(files[-1].name).refuse("the rules have too many hazards", "give rules of one kind the same hazard")
     for file in files:
