@@ -65,7 +65,9 @@ def _names_in(root: Path, folder: str) -> list[str]:
         raise UsageError(f"{folder} leads out of the target; put the rules inside it")
     if (root / folder).is_file():
         return [folder]
-    return [Path(inner, name).relative_to(root).as_posix() for inner, _, names in os.walk(root / folder) for name in names]
+    return [
+        Path(inner, name).relative_to(root).as_posix() for inner, _, names in os.walk(root / folder) for name in names
+    ]
 
 
 async def _read_in_sandbox(root: Path, texts: dict[str, str], settings: Settings, pool: Pool) -> tuple[RuleFile, ...]:

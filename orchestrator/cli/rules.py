@@ -76,7 +76,9 @@ def test_rules(output_format: str, state_dir: Path | None, **flags: Any) -> int:
     untested = _untested(own, results)
     failed = [result for result in results if result.fault]
     if output_format == "json":
-        show_json({"passed": len(results) - len(failed), "failed": list(map(attrs.asdict, failed)), "untested": untested})
+        show_json(
+            {"passed": len(results) - len(failed), "failed": list(map(attrs.asdict, failed)), "untested": untested}
+        )
     else:
         total = f"{counted(len(results), 'example')}: {len(results) - len(failed)} passed, {len(failed)} failed."
         show_text(printable("\n".join([*map(_shown, failed), *untested, total]), multiline=True) + "\n")

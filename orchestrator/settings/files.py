@@ -83,7 +83,7 @@ def _anchored(name: str | None, value: object, folder: Path) -> object:
 
 def _inner_paths(value: object, label: str) -> tuple[str, ...]:
     """They are looked for later, perhaps in a commit."""
-    names = value if isinstance(value, list) else [value]
+    names: list[Any] = value if isinstance(value, list) else [value]
     for name in names:
         if not (isinstance(name, str) and name and name.isprintable()) or name[0] == "/" or ".." in Path(name).parts:
             raise UsageError(f"{label} takes a folder or file inside the target, not {name!r:.80}")
@@ -104,5 +104,7 @@ def _restricted(table: Mapping[str, Any], origin: str) -> Layer:
     if excludes:
         notices.append(f"The target's {origin} excludes {', '.join(excludes)}.")
     if refused := [f"{key}{did_you_mean(key)}" for key in table if key not in allowed]:
-        notices.append(f"Ignored in the target's {origin}, which may only exclude, suppress and add rules: {', '.join(refused)}.")
+        notices.append(
+            f"Ignored in the target's {origin}, which may only exclude, suppress and add rules: {', '.join(refused)}."
+        )
     return layer | {"notices": tuple(notices)}

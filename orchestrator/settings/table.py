@@ -15,6 +15,7 @@ from orchestrator.settings.values import Parser, one_of, several
 from sandbox.isolation import Isolation
 from workers.contract.finding import Severity
 from workers.contract.records import converter
+from workers.contract.rule_file import RuleFile
 from workers.scanners.tool_spec import ToolSpec
 
 
@@ -133,7 +134,12 @@ class Settings:
     exclude: tuple[str, ...] = _setting(
         (), Topic.SCOPE, several(values.text), "PATTERN", "Leave out paths, written as in .gitignore. Repeatable."
     )
-    no_target_config: bool = _switch(Topic.SCOPE, "Ignore the target's own excludes, suppressions and allow-comments.")
+    rules: tuple[str, ...] = _setting(
+        (), Topic.SCOPE, several(values.existing_path), "DIR", "Give the scanners your own rules too. Repeatable."
+    )
+    no_target_config: bool = _switch(
+        Topic.SCOPE, "Ignore the target's own excludes, suppressions, rules and allow-comments."
+    )
 
     as_application: bool = _switch(Topic.AUDIT, "Rank findings in full even if the target is a released package.")
     only: tuple[str, ...] = _setting(
@@ -144,7 +150,7 @@ class Settings:
         (), Topic.AUDIT, _PATHS, "FILE", "Add the findings of a SARIF or findings file. Repeatable.", flag="import"
     )
     trusted_ref: str | None = _setting(
-        None, Topic.AUDIT, values.text, "REF", "Count only the excludes, suppressions and allow-comments that REF has."
+        None, Topic.AUDIT, values.text, "REF", "Count only the excludes, suppressions, rules and allow-comments of REF."
     )
     semgrep_rules: tuple[str, ...] = _setting(
         (),
@@ -236,6 +242,10 @@ class Settings:
 
     notices: tuple[str, ...] = ()
     """What the report must say about where these settings came from."""
+    rule_files: tuple[RuleFile, ...] = ()
+    """What `rules` held when the run began."""
+    target_rules: tuple[str, ...] = ()
+    """The paths in the target where its own file says that it has rules."""
 
 
 # Stored whole, unlike other records, so that changing a default cannot change the verdict of a stored run.

@@ -20,7 +20,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "writing-rules.md").read_text(encod
 MANUAL = dict(re.findall(r"(?s)```\w+\n# security/rules/(\S+)\n(.*?)```", PAGE))
 SHOP = {
     "src/acme/__init__.py": "",
-    "src/acme/db.py": "def run_raw(statement):\n    return _driver(statement)\n\ndef quoted(text):\n    return text\n",
+    "src/acme/db.py": "def run_raw(statement):\n    return statement\n\ndef quoted(text):\n    return text\n",
     "src/acme/views.py": (
         "from datetime import datetime\n"
         "from . import reports, web\n"
@@ -42,7 +42,7 @@ def run(*args):
 
 
 def found(report):
-    return {(each["claim_class"], each["line"]) for each in json.loads(report.to_json())["issues"]}
+    return {(finding.claim_class, finding.line) for issue in report.issues for finding in issue.findings}
 
 
 def test_the_manuals_rules_pass_their_examples_and_a_wrong_example_fails(tmp_path):
@@ -89,7 +89,7 @@ async def test_an_audit_applies_the_rules_and_sees_an_edit_to_them(tmp_path):
         ("acme.toml", '"0|statement"', "0", "argument: it is 0; write a text in quotes"),
         ("acme.toml", '"0|statement"', '"x.."', "picks no argument"),
         ("acme.toml", '["acme.db.run_raw"]', '"acme.db.run_raw"', "call: .* write a list"),
-        ("acme.toml", "db.run_raw\"]", "db.run_raw()\"]", r"leave out the last \(\)"),
+        ("acme.toml", 'db.run_raw"]', 'db.{run_raw"]', "has an open choice"),
         ("acme.toml", '["sql"]', '["SQL"]', "hazards: there is no hazard 'SQL'; did you mean 'sql'"),
         ("acme.toml", '["request"]', '["requests"]', "labels: .* did you mean 'request'"),
         ("acme.toml", '"sql-injection"', '"py-sql-injection"', "rule: .* did you mean 'sql-injection'"),
@@ -127,14 +127,20 @@ def test_every_rule_is_listed_and_has_what_explain_shows(tmp_path):
 
 async def test_a_targets_rules_are_listed_and_count_only_from_the_trusted_ref(tmp_path):
     code = "import flask, os\nfrom acme import tidy\nos.system(tidy(flask.request.args['a']))\n"
-    files = {"orchestrate.toml": 'rules = "rules"\n', "rules/hosts.yml": MANUAL["hosts.yml"], "app.ini": SHOP["app.ini"]}
+    files = {
+        "orchestrate.toml": 'rules = "rules"\n',
+        "rules/hosts.yml": MANUAL["hosts.yml"],
+        "app.ini": SHOP["app.ini"],
+    }
     make_repo(tmp_path, files)
     commit(tmp_path, {"app.py": code, "rules/hide.toml": HIDING})
 
     believed = await orchestrator.run_audit(tmp_path, only=[21])
     assert ("py-command-injection", 3) not in found(believed)
     assert "The target's rules/hosts.yml adds 1 rule: acme-staging-host." in believed.notices
-    assert any("hide.toml" in notice and "sanitiser acme.tidy (clears command)" in notice for notice in believed.notices)
+    assert any(
+        "hide.toml" in notice and "sanitiser acme.tidy (clears command)" in notice for notice in believed.notices
+    )
 
     doubted = await orchestrator.run_audit(tmp_path, only=[21], trusted_ref="HEAD~1")
     assert {("py-command-injection", 3), ("acme-staging-host", 2)} <= found(doubted)

@@ -5,12 +5,12 @@ from collections import Counter
 import pytest
 
 from tests.flow.projects import hits_in
+from workers.contract.rule_file import RuleKind
 from workers.flow.catalogue import load_catalogue
 from workers.flow.languages import FRONT_ENDS
 from workers.user_rules.bundled import bundled_files
 from workers.user_rules.checking import check_meanings, check_shape
 from workers.user_rules.index import described
-from workers.contract.rule_file import RuleKind
 
 
 def examples(kind):

@@ -12,6 +12,7 @@ from sandbox.base.text import decode, decode_python
 from workers.contract.languages import language_of
 from workers.contract.outcome import Omission
 from workers.contract.records import digest
+from workers.contract.rule_file import RuleFile
 
 MAX_FILE_BYTES = 10 * MEBIBYTE
 
@@ -52,6 +53,8 @@ class Target:
     """The commit that is checked out, if the target is in a git repository that has one."""
     is_package: bool = False
     """Whether to rank weak findings as those of a released package, and not of an application."""
+    rule_files: tuple[RuleFile, ...] = ()
+    """The rules and models that the user and the target add to ours."""
 
     @cached_property
     def digest(self) -> str:

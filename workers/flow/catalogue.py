@@ -252,7 +252,9 @@ def bundled_documents(language: str) -> Sequence[Mapping[str, Any]]:
 
 def catalogue_with(language: str, added: Iterable[Mapping[str, Any]]) -> Catalogue:
     """Ours, and then those of a user's documents that are for this language or name none."""
-    return Catalogue([*bundled_documents(language), *(one for one in added if one.get("language", language) == language)])
+    return Catalogue(
+        [*bundled_documents(language), *(one for one in added if one.get("language", language) == language)]
+    )
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The syntax rules of a user's files, as packs. They may be for any of these languages, whether or not we have rules."""
+"""The syntax rules of a user's files, as packs. They may be for languages for which we have none."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -16,7 +16,11 @@ class Grammar(NamedTuple):
 
 
 _SCRIPT_CALLS = {"call_expression": "function", "new_expression": "constructor"}
-_PHP_CALLS = {"function_call_expression": "function", "member_call_expression": "name", "scoped_call_expression": "name"}
+_PHP_CALLS = {
+    "function_call_expression": "function",
+    "member_call_expression": "name",
+    "scoped_call_expression": "name",
+}
 GRAMMARS = {
     "python": Grammar(".py", "module", {"call": "function"}),
     "tsx": Grammar(".tsx", "program", _SCRIPT_CALLS),
@@ -31,7 +35,9 @@ GRAMMARS = {
     "cpp": Grammar(".cpp", "translation_unit", {"call_expression": "function"}),
     "yaml": Grammar(".yaml", "stream", {}),
 }
-LANGUAGES = {name: (name,) for name in GRAMMARS if name != "tsx"} | dict.fromkeys(("javascript", "typescript"), ("tsx", "typescript"))
+LANGUAGES = {name: (name,) for name in GRAMMARS if name != "tsx"} | dict.fromkeys(
+    ("javascript", "typescript"), ("tsx", "typescript")
+)
 """The grammars of each language that a file may name."""
 
 
@@ -43,5 +49,7 @@ def packs_of(files: Iterable[RuleFile]) -> dict[str, Pack]:
         if own := [file for file in files if name in LANGUAGES[file.language]]:
             rules = [rule for file in own for rule in file.rules]
             utils = {key: util for file in own for key, util in file.document.get("utils", {}).items()}
-            packs[name] = converter.structure({"root": grammar.root, "calls": grammar.calls, "rules": rules, "utils": utils}, Pack)
+            packs[name] = converter.structure(
+                {"root": grammar.root, "calls": grammar.calls, "rules": rules, "utils": utils}, Pack
+            )
     return packs

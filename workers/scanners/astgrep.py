@@ -107,7 +107,9 @@ def _outcome(scanner: AstGrep, matches: list[Match], originals: dict[str, str], 
     for name, found in by_name.items():
         path = originals[name]
         copy = copies[path]
-        findings += findings_in(path, scanner.pack(copy.grammar), (match for match in found if rule_id(match) != BROKEN))
+        findings += findings_in(
+            path, scanner.pack(copy.grammar), (match for match in found if rule_id(match) != BROKEN)
+        )
         if any(rule_id(match) == BROKEN for match in found):
             cause = "template tags break up its code" if copy.templated else "syntax error"
             omitted.append(Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=f"{cause}; searched in part"))

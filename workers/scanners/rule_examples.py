@@ -3,11 +3,12 @@
 import json
 import tempfile
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from attrs import frozen
+from attrs import asdict, frozen
 
 from sandbox.base.errors import UsageError
 from workers.contract.outcome import Outcome, Status
@@ -41,6 +42,10 @@ class Result:
     """Empty if the example passed."""
 
 
+def _examples(table: Mapping[str, Any]) -> list[tuple[str, str]]:
+    return [(key, code) for key in _KEYS for code in table.get(key, ())]
+
+
 def _judged(file: RuleFile, rule: str, key: str, code: str, *, is_reported: bool, fault: str = "") -> Result:
     if not fault and is_reported != (key == "must_match"):
         fault = "is reported" if is_reported else "is not reported"
@@ -57,7 +62,7 @@ def flow_results(files: Sequence[RuleFile], added: Sequence[RuleFile]) -> Iterat
     for file in files:
         for example in file.document.get("example", ()):
             language, models = load_language(file.language), catalogue(file.language)
-            for key, code in ((key, code) for key in _KEYS for code in example.get(key, ())):
+            for key, code in _examples(example):
                 path, rule = example.get("file") or language.example, example["rule"]
                 try:
                     summary = summarise(path, textwrap.dedent(code).encode(), language, models)
@@ -72,20 +77,24 @@ def flow_results(files: Sequence[RuleFile], added: Sequence[RuleFile]) -> Iterat
 def text_results(file: RuleFile) -> Iterator[Result]:
     pack = TextPack([file.document])
     for rule in pack.rules:
-        for key, code in ((key, code) for key in _KEYS for code in getattr(rule, key)):
+        for key, code in _examples(asdict(rule)):
             found = {finding.claim_class for finding in pack.search(rule.example_file, f"{code}\n")}
             yield _judged(file, rule.id, key, code, is_reported=rule.id in found)
 
 
 async def syntax_results(files: Sequence[RuleFile], scanner: Scanner, pool: Pool) -> list[Result]:
-    cases = [(file, rule["id"], key, code) for file in files for rule in file.rules for key in _KEYS for code in rule.get(key, ())]
+    cases = [(file, rule["id"], key, code) for file in files for rule in file.rules for key, code in _examples(rule)]
     names = [f"{number}{GRAMMARS[LANGUAGES[file.language][0]].suffix}" for number, (file, *_) in enumerate(cases)]
     root = Path(tempfile.mkdtemp(dir=pool.scratch.root))
     for name, (*_, code) in zip(names, cases, strict=True):
         (root / name).write_text(f"{code}\n", encoding="utf-8")
     target = Target(root=root, files=tuple(TargetFile(name, digest="", size=1, lines=1) for name in sorted(names)))
     jobs = scanner_jobs(scanner, target, step="examples", tool_cache=pool.tool_cache)
-    outcomes = [jobs] if isinstance(jobs, Outcome) else [await pool.execute(job, job_folder=root / "log", timeout=_SECONDS) for job in jobs]
+    outcomes = (
+        [jobs]
+        if isinstance(jobs, Outcome)
+        else [await pool.execute(job, job_folder=root / "log", timeout=_SECONDS) for job in jobs]
+    )
     if failed := next((outcome for outcome in outcomes if outcome.status is Status.FAILED), None):
         raise UsageError(failed.detail)
     found = {(finding.file, finding.claim_class) for outcome in outcomes for finding in outcome.findings}

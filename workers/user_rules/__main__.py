@@ -21,7 +21,9 @@ def main() -> None:
         answer = to_json(read_rules(texts, from_target=True, earlier=converter.structure(earlier, list[RuleFile])))
     except UsageError as error:
         answer = to_json(str(error))
-    print(answer if len(answer) <= _LARGEST_BYTES else to_json("they are too large once YAML's aliases are written out"))
+    print(
+        answer if len(answer) <= _LARGEST_BYTES else to_json("they are too large once YAML's aliases are written out")
+    )
 
 
 if __name__ == "__main__":

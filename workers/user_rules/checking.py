@@ -1,4 +1,4 @@
-"""Finds the mistakes in rule files, ours and users' alike. Each is a `UsageError` with the file, the key and the fix."""
+"""Finds the mistakes in rule files, ours too. Each is a `UsageError` with the file, the key and the fix."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -34,6 +34,7 @@ _HAZARD_KEYS = ("hazards", "restores", "clears", "safe_for", "needs", "of")
 _MODEL_PATTERNS = ("binding", "signature", "path", "before")
 _TEXT_PATTERNS = ("files", "except_paths", "minor_paths", "pattern", "unless", "comments")
 _PATTERN_TABLES = ("vocabulary", "traits", "key_labels", "parameter_labels")
+_SINK_SELECTORS = ("argument", "regex")
 _NEEDS_ONE_OF = {
     "sink": ("call", "binding", "route"),
     "source": ("name", "decorator"),
@@ -79,7 +80,9 @@ def _check_regex(place: Place, source: str, compiled: Callable[[str], object] = 
     try:
         compiled(source)
     except (re.error, OverflowError) as error:
-        place.refuse(f"{source!r:.60} is no regular expression ({error})", "correct it; any text is .* and a dot is \\.")
+        place.refuse(
+            f"{source!r:.60} is no regular expression ({error})", "correct it; any text is .* and a dot is \\."
+        )
     except KeyError as error:
         place.refuse(f"there is no term <<{error.args[0]:.60}>>", "define it under [vocabulary]")
     except RecursionError:
@@ -92,10 +95,14 @@ def _check_model_shapes(file: RuleFile) -> None:
         check_type(top.at("language"), document["language"], str)
         by_language = {name: front_end for front_end, one in FRONT_ENDS.items() for name in one.languages.split()}
         if by_language.get(file.language, file.language) != file.language:
-            top.at("language").refuse(f"it is {file.language!r}", f"write {by_language[file.language]!r}, which covers it")
+            top.at("language").refuse(
+                f"it is {file.language!r}", f"write {by_language[file.language]!r}, which covers it"
+            )
         check_choice(top.at("language"), "flow analysis of", file.language, FRONT_ENDS)
     elif document.keys() - {"rule"}:
-        top.refuse("it does not say its language", f'put language = "{next(iter(FRONT_ENDS))}" or the like on its first line')
+        top.refuse(
+            "it does not say its language", f'put language = "{next(iter(FRONT_ENDS))}" or the like on its first line'
+        )
     settings = _settings()
     for key, value in document.items():
         check_choice(top, "key", key, ["language", *RECORDS, *settings])
@@ -134,28 +141,41 @@ def _check_language(language: str, files: Sequence[RuleFile]) -> None:
     if catalogue.marks(catalogue.hazards) >> RESTORED:
         Place(files[-1].name).refuse("the rules have too many hazards", "give rules of one kind the same hazard")
     for file in files:
-        for key in _PATTERN_TABLES:
-            for term, source in file.document.get(key, {}).items():
-                _check_regex(Place(file.name).at(key).at(term), source, catalogue.pattern)
-        for label, origin in file.document.get("origin", {}).items():
-            place = Place(file.name).at("origin").at(label)
-            check_choice(place, "confidence", str(origin.get("confidence", "high")), ("high", "medium", "low"))
-    labels = {label for source in catalogue.lists["source"] for label in source.get("labels", ())}
-    labels.update(*(catalogue.tables[key] for key in ("origin", "key_labels", "parameter_labels")))
-    wanted = {label for sink in catalogue.sinks for label in sink.sources}
-    ours = load_catalogue(language)
-    usual = {label for one in (*ours.rules.values(), *ours.sinks) for label in one.sources}
-    usual.update(label for source in ours.lists["source"] for label in source.get("labels", ()))
+        _check_tables(file, catalogue)
+    given, wanted = _labels(catalogue)
+    # A label that only one side knows can never lead to a finding. Some of ours wait for another language.
+    usual = {label for labels in _labels(load_catalogue(language)) for label in labels}
     for place, kind, table in records:
         _check_names(place, table, catalogue)
-        for key, known in (("sources", labels | usual), ("labels", wanted | usual | set(catalogue.tables["origin"]))):
+        for key, known in (("sources", given | usual), ("labels", wanted | usual)):
             for label in table.get(key, ()):
                 check_choice(place.at(key), "label", label, known)
-        if kind == "source" and not (table.get("labels") or table.get("safe_for")):
-            place.refuse("it lacks labels", 'add labels = ["request"], or another origin')
-        is_traced = kind == "sink" and table.get("sources", catalogue.rules[table["rule"]].sources)
-        if is_traced and table.get("call") and not table.get("argument"):
-            place.refuse("it lacks argument", 'say which one is dangerous, as in argument = "0"')
+        _check_completeness(place, kind, table, catalogue)
+
+
+def _labels(catalogue: Catalogue) -> tuple[set[str], set[str]]:
+    """Those that values can have, and those that rules ask for."""
+    given = {label for source in catalogue.lists["source"] for label in source.get("labels", ())}
+    given.update(*(catalogue.tables[key] for key in ("origin", "key_labels", "parameter_labels")))
+    askers = (*catalogue.lists["rule"], *catalogue.lists["sink"])
+    return given, {label for table in askers for label in table.get("sources", ())}
+
+
+def _check_tables(file: RuleFile, catalogue: Catalogue) -> None:
+    for key in _PATTERN_TABLES:
+        for term, source in file.document.get(key, {}).items():
+            _check_regex(Place(file.name).at(key).at(term), source, catalogue.pattern)
+    for label, origin in file.document.get("origin", {}).items():
+        place = Place(file.name).at("origin").at(label)
+        check_choice(place, "confidence", str(origin.get("confidence", "high")), ("high", "medium", "low"))
+
+
+def _check_completeness(place: Place, kind: str, table: Mapping[str, Any], catalogue: Catalogue) -> None:
+    if kind == "source" and not (table.get("labels") or table.get("safe_for")):
+        place.refuse("it lacks labels", 'add labels = ["request"], or another origin')
+    is_traced = kind == "sink" and table.get("sources", catalogue.rules[table["rule"]].sources)
+    if is_traced and table.get("call") and not any(map(table.get, _SINK_SELECTORS)):
+        place.refuse("it lacks argument", 'say which one is dangerous, as in argument = "0"')
 
 
 def _check_names(place: Place, table: Mapping[str, Any], catalogue: Catalogue) -> None:
@@ -173,8 +193,8 @@ def _check_names(place: Place, table: Mapping[str, Any], catalogue: Catalogue) -
     for key in filter(table.get, ("argument", "into", "other")):
         _check_selector(place.at(key), table[key])
     for name in table.get("call", ()):
-        if name.endswith("()") or name.count("{") != name.count("}"):
-            place.at("call").refuse(f"no callee is named {name!r:.60}", "leave out the last (), and close every {")
+        if name.count("{") != name.count("}"):
+            place.at("call").refuse(f"{name!r:.60} has an open choice", "close it, as in acme.{get,post}")
 
 
 def _check_selector(place: Place, selector: str) -> None:

@@ -71,6 +71,8 @@ def _by_language(tables: Sequence[tuple[str, Mapping[str, Any]]]) -> dict[str, E
         return [code for other, table in tables if other == language for code in table.get(key, ())]
 
     return {
-        language: Examples(must_match=gathered(language, "must_match"), must_not_match=gathered(language, "must_not_match"))
+        language: Examples(
+            must_match=gathered(language, "must_match"), must_not_match=gathered(language, "must_not_match")
+        )
         for language in dict(tables)
     }

@@ -12,21 +12,28 @@ from sandbox.base.nesting import check_depth, parse_toml
 from workers.contract.rule_file import RuleFile, RuleKind
 from workers.flow.languages import FRONT_ENDS
 from workers.flow.summary import ROOT
+from workers.user_rules.bundled import bundled_files
 from workers.user_rules.checking import check_meanings, check_shape, records_of
 from workers.user_rules.index import described
-from workers.user_rules.bundled import bundled_files
 from workers.user_rules.shapes import Place
 
 _NAME_KEYS = ("call", "name", "decorator", "base")
 
 
-def read_rules(texts: Mapping[str, str], *, from_target: bool = False, earlier: Sequence[RuleFile] = ()) -> list[RuleFile]:
+def read_rules(
+    texts: Mapping[str, str], *, from_target: bool = False, earlier: Sequence[RuleFile] = ()
+) -> list[RuleFile]:
     """`texts` are by file name. They may build on the `earlier` files."""
     files = [_parsed(name, text, from_target=from_target) for name, text in texts.items()]
     for file in files:
         check_shape(file)
     _check_ids(files, earlier)
-    files = [evolve(file, document=_completed(file.document), models=tuple(_models(file))) if file.kind is RuleKind.FLOW else file for file in files]
+    files = [
+        evolve(file, document=_completed(file.document), models=tuple(_models(file)))
+        if file.kind is RuleKind.FLOW
+        else file
+        for file in files
+    ]
     check_meanings([*earlier, *files])
     return files
 
@@ -79,7 +86,12 @@ def _completed(document: Mapping[str, Any]) -> dict[str, Any]:
             for rule in document["rule"]
         ]
     # Requests count only in a project that imports a web framework, and whatever gives them is one.
-    names = [name for source in document.get("source", ()) for name in (*source.get("name", ()), *source.get("decorator", ())) if "request" in source.get("labels", ())]
+    names = [
+        name
+        for source in document.get("source", ())
+        for name in (*source.get("name", ()), *source.get("decorator", ()))
+        if "request" in source.get("labels", ())
+    ]
     if packages := [part for name in names for part in accumulate(name.split("."), "{}.{}".format)]:
         completed["web_frameworks"] = [*document.get("web_frameworks", ()), *packages]
     return completed

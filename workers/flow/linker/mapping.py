@@ -79,6 +79,6 @@ def _files_named(project: Project, module: str, rest: str) -> list[str]:
     """Those of the innermost module on the path. Of a module with many files, only the one that has the class."""
     for part in filter(None, rest.split(".")):
         if (inner := f"{module}.{part}") not in project.modules:
-            return [file.path for file in project.classes.get(inner) or project.modules.get(module, ())]
+            return [file.path for file in project.classes.get(inner, project.modules.get(module, []))]
         module = inner
     return [file.path for file in project.modules.get(module, ())]
