@@ -27,9 +27,9 @@ SHOP = {
         "from .db import quoted, run_raw as raw\n"
         "def search():\n"
         "    raw(statement=web.param('q'))\n"
-        "    raw(quoted(web.param('q')))\n"
-        "    reports.run(web.param('name'))\n"
-        "    return datetime.now()\n"
+        "def find(): raw(quoted(web.param('q')))\n"
+        "def report(): reports.run(web.param('name'))\n"
+        "def stamp(): return datetime.now()\n"
     ),
     "app.ini": "[api]\nhost = staging.acme.internal\n",
 }

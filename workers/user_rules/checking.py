@@ -34,7 +34,6 @@ _HAZARD_KEYS = ("hazards", "restores", "clears", "safe_for", "needs", "of")
 _MODEL_PATTERNS = ("binding", "signature", "path", "before")
 _TEXT_PATTERNS = ("files", "except_paths", "minor_paths", "pattern", "unless", "comments")
 _PATTERN_TABLES = ("vocabulary", "traits", "key_labels", "parameter_labels")
-_SINK_SELECTORS = ("argument", "regex")
 _NEEDS_ONE_OF = {
     "sink": ("call", "binding", "route"),
     "source": ("name", "decorator"),
@@ -126,7 +125,8 @@ def _settings() -> dict[str, Any]:
         for key in document.keys() - RECORDS.keys():
             value = document[key]
             entry = next(iter(value.values()), "") if isinstance(value, dict) else None
-            hints[key] = _SETTING_TYPES[type(entry)]
+            hint = _SETTING_TYPES.get(type(entry), Mapping[str, Any])
+            hints[key] = hint if hints.get(key, hint) == hint else Mapping[str, Any]
     return hints
 
 
@@ -174,7 +174,7 @@ def _check_completeness(place: Place, kind: str, table: Mapping[str, Any], catal
     if kind == "source" and not (table.get("labels") or table.get("safe_for")):
         place.refuse("it lacks labels", 'add labels = ["request"], or another origin')
     is_traced = kind == "sink" and table.get("sources", catalogue.rules[table["rule"]].sources)
-    if is_traced and table.get("call") and not any(map(table.get, _SINK_SELECTORS)):
+    if is_traced and not table.get("argument") and any(name[:1] != "<" for name in table.get("call", ())):
         place.refuse("it lacks argument", 'say which one is dangerous, as in argument = "0"')
 
 

@@ -92,8 +92,11 @@ def _completed(document: Mapping[str, Any]) -> dict[str, Any]:
         for name in (*source.get("name", ()), *source.get("decorator", ()))
         if "request" in source.get("labels", ())
     ]
-    if packages := [part for name in names for part in accumulate(name.split("."), "{}.{}".format)]:
-        completed["web_frameworks"] = [*document.get("web_frameworks", ()), *packages]
+    if packages := [part for name in names for part in accumulate(name.partition("(")[0].split("."), "{}.{}".format)]:
+        completed["web_frameworks"] = [
+            *document.get("web_frameworks", ()),
+            *_also_relative([name for name in packages if name[0] != "*"]),
+        ]
     return completed
 
 

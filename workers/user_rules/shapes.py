@@ -71,6 +71,8 @@ def check_type(place: Place, value: Any, hint: Any) -> None:
         for key, item in value.items():
             check_type(place, key, str)
             check_type(place.at(key), item, arguments[1])
+    elif kind is typing.Literal:
+        check_choice(place, "value", value, arguments)
     elif isinstance(kind, enum.EnumType):
         check_type(place, value, str)
     elif kind in _WANTED:

@@ -7,6 +7,7 @@ from functools import cached_property
 from workers.flow.ir import CONSTRUCTOR
 from workers.flow.linker.project import File, Project, Routine
 from workers.flow.models import Sink
+from workers.flow.names import NameTable
 from workers.flow.summary import Call
 from workers.flow.urls import url_parameters
 
@@ -41,7 +42,8 @@ class Routes:
         imports = {package for file in files for package in file.summary.imports}
         traits |= {f"imports {package}" for package in imports}
         frameworks = self._catalogue.lists["web_frameworks"]
-        if "route" in traits or not frameworks or not imports.isdisjoint(frameworks):
+        paths = imports.union(path for file in files for _, path in file.summary.imported)
+        if "route" in traits or not frameworks or any(map(NameTable([(frameworks, True)]).find, paths)):
             traits.add("web")
         return traits
 
