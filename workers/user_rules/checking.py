@@ -99,9 +99,7 @@ def _check_model_shapes(file: RuleFile) -> None:
             )
         check_choice(top.at("language"), "flow analysis of", file.language, FRONT_ENDS)
     elif document.keys() - {"rule"}:
-        top.refuse(
-            "it does not say its language", f'put language = "{next(iter(FRONT_ENDS))}" or the like on its first line'
-        )
+        top.refuse("it does not say its language", 'put language = "python" or the like on its first line')
     settings = _settings()
     for key, value in document.items():
         check_choice(top, "key", key, ["language", *RECORDS, *settings])

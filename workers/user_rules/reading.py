@@ -17,6 +17,11 @@ from workers.user_rules.checking import check_meanings, check_shape, records_of
 from workers.user_rules.index import described
 from workers.user_rules.shapes import Place
 
+_USUAL_CAUSES = {
+    "\n```": "remove the ``` lines around it",
+    "\N{NO-BREAK SPACE}": "replace its no-break spaces with plain ones",
+    "\n\t": "correct it, and indent with spaces",
+}
 _NAME_KEYS = ("call", "name", "decorator", "base")
 
 
@@ -47,7 +52,8 @@ def _parsed(name: str, text: str, *, from_target: bool) -> RuleFile:
         document = json.loads(json.dumps(document, default=str))
     except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:
         said = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
-        fix = "correct it; a regular expression belongs in single quotes"
+        causes = (fix for sign, fix in _USUAL_CAUSES.items() if sign in text)
+        fix = next(causes, "correct it; a regular expression belongs in single quotes")
         Place(name).refuse(f"it is not valid {'TOML' if is_toml else 'YAML'} ({said:.300})", fix)
     if not isinstance(document, dict) or not document.keys() - {"language"}:
         Place(name).refuse("it has no rules", "write some as records" if is_toml else "list them under rules:")
