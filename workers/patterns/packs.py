@@ -19,7 +19,6 @@ GRAMMARS = {
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".tsx"), "tsx"),
     **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
     **dict.fromkeys((".yml", ".yaml"), "yaml"),
-    ".go": "go",
     ".java": "java",
     ".py": "python",
 }

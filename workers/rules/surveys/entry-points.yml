@@ -5,11 +5,6 @@ declarations:
     pattern: '(?:app|\w{0,30}[rR]outer|server|fastify)\.(?:get|post|put|patch|delete|all|route)\(\s*["''`][/*]|@(?:Get|Post|Put|Patch|Delete)\(|export (?:(?:async )?function|const) (?:GET|POST|PUT|PATCH|DELETE)\b'
     example: 'router.post("/users", create)'
   - kind: HTTP route
-    suffixes: [.go]
-    words: ['"/', ' /']
-    pattern: '[\w.]{1,60}\.(?:Handle|HandleFunc|GET|POST|PUT|PATCH|DELETE|Get|Post|Put|Patch|Delete|Any)\("(?:[A-Z]+ )?/'
-    example: 'mux.HandleFunc("GET /users", users)'
-  - kind: HTTP route
     suffixes: &jvm [.java, .kt]
     words: [Mapping, '@Path', '@WebServlet']
     pattern: '@(?:(?:Request|Get|Post|Put|Patch|Delete)Mapping|Path|WebServlet)\b'

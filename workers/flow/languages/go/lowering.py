@@ -309,6 +309,7 @@ class GoLowering(Lowering):
     on_select_statement = on_type_switch_statement
 
     def on_function_declaration(self, node: Syntax) -> ir.Function:
+        """Every function is public: one that nothing here calls is called from a file that we were not shown."""
         name, result = self.name(node), node.child_by_field_name("result")
         results = self._parameters(result) if result and result.type == "parameter_list" else []
         kinds = [one.type for one in results] or [self._type(result) if result else None]
@@ -327,9 +328,7 @@ class GoLowering(Lowering):
         # What is declared of the first result is said of all, so it must be the only one that holds data.
         is_single = all(kind and kind.text in {"error", "bool"} for kind in kinds[1:])
         parameters = self._parameters(node.child_by_field_name("parameters"))
-        return ir.Function(
-            line_of(node), name, parameters, body, returns=kinds[0] if is_single else None, is_public=name[:1].isupper()
-        )
+        return ir.Function(line_of(node), name, parameters, body, returns=kinds[0] if is_single else None)
 
     on_func_literal = on_method_elem = on_function_declaration
 

@@ -1,5 +1,6 @@
 """Lowers Rust's items: imports, functions, types and `impl` blocks. A module inside a file is part of that file."""
 
+import re
 from collections.abc import Iterator
 
 from tree_sitter import Node as Syntax
@@ -12,6 +13,7 @@ from workers.flow.summary import ROOT
 _HOLDERS = "Arc Box Cow Data Extension Form Json Mutex Option Path Query Rc Result RwLock State"
 _HOLDS_ONE = frozenset(_HOLDERS.split())
 """The generic types that stand for the one value that they hold."""
+_TEST = re.compile(r"cfg\((?:all\()?test\b|(?:\w+::)?(?:async_)?test\b")
 _PATHS = frozenset({"identifier", "type_identifier", "scoped_identifier", "scoped_type_identifier"})
 
 
@@ -38,7 +40,7 @@ class RustLowering(Expressions):
             if child.type == "attribute_item":
                 attributes.append(child.named_children[0])
             elif child.type not in self.ignored:
-                if child.type != "use_declaration" and not {"cfg(test)", "test"} & set(map(self.text, attributes)):
+                if child.type != "use_declaration" and not any(_TEST.match(self.text(one)) for one in attributes):
                     self._attributes = (
                         [self._attribute(one) for one in attributes] if child.type == "function_item" else []
                     )
