@@ -55,6 +55,14 @@ CERTIFICATES = (
     Path("/etc/ssl/openssl.cnf"),
     Path("/etc/pki/tls/certs"),
     Path("/etc/pki/ca-trust"),
+    # Red Hat's are links into `ca-trust`. The rest of `/etc/pki/tls` holds private keys.
+    Path("/etc/pki/tls/cert.pem"),
+    Path("/etc/pki/tls/openssl.cnf"),
+    Path("/etc/crypto-policies"),
+    # SUSE's and Arch's links lead to these.
+    Path("/etc/ssl/ca-bundle.pem"),
+    Path("/var/lib/ca-certificates"),
+    Path("/etc/ca-certificates/extracted"),
 )
 _LANDLOCK_READABLE = ("/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/etc/ssl/openssl.cnf")
 _LANDLOCK_WRITABLE = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm")

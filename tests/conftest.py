@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from sandbox.isolation import Isolation
 from sandbox.probe import choose_isolation
+from tests.support.private_etc import hide_system_settings
 from tests.support.programs import TOOLS
 
 settings.register_profile(
@@ -13,6 +14,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _FOREIGN_PREFIXES = ("ANTHROPIC_", "CLAUDE", "CODEX_", "OPENAI_", "ORCHESTRATE_", "PHASES_", "XDG_", "GIT_")
+
+
+def pytest_configure():
+    hide_system_settings()
 
 
 def pytest_addoption(parser):

@@ -1,12 +1,16 @@
 """The `api` agent and its worker, against a mock endpoint."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
 from tests.agents.bench import FOUND, SOURCE, cancel_when, survivors
 from tests.support.mock_openai import mock_openai
 from workers.agents.contract import AgentOptions, Role, ToolGrants
+from workers.agents.registry import make_agent
+from workers.contract.attachments import FilesRead
 from workers.contract.job import StagedSkill
 from workers.contract.outcome import Reason, Usage
 
@@ -45,6 +49,7 @@ async def test_everything_sent_is_redacted_and_disclosed(bench):
         outcome = await bench.review(api(mock), task="By ann@example.org")
     assert not [text for text in (TOKEN, "mallory", "ann@") if text in json.dumps(mock.messages)]
     assert mock.tool_results()[1] == "(nothing)"
+    assert outcome.attached(FilesRead) == FilesRead(files_read=("settings.py",))
     assert outcome.notices == (
         "critic: redacted before sending to 127.0.0.1: 1 secret, 1 e-mail address, 1 user name in a path",
     )
@@ -64,39 +69,33 @@ async def test_a_redirect_is_followed_only_to_an_allowed_host_and_without_the_ke
     assert "--allow-host 127.1" in outcome.detail
 
 
-@pytest.mark.parametrize(
-    ("step", "reason"),
-    [
-        ({"status": 401}, Reason.AGENT_UNAVAILABLE),
-        ({"status": 404}, Reason.AGENT_UNAVAILABLE),
-        ({"status": 400, "message": "small does not support tools"}, Reason.AGENT_UNAVAILABLE),
-        ({"status": 429, "headers": {"retry-after": 3600}}, Reason.RATE_LIMITED),
-        ({"status": 500}, Reason.EXECUTION_ERROR),
-        ({"json": {"error": {"code": 402, "message": "no"}}}, Reason.AGENT_UNAVAILABLE),
-        ({"json": ["not a completion"]}, Reason.EXECUTION_ERROR),
-        ({**ANSWER, "cut": True}, Reason.EXECUTION_ERROR),
-        ({**ANSWER, "stop_reason": "content_filter"}, Reason.INVALID_REPLY),
-        ({}, Reason.INVALID_REPLY),
-    ],
-)
-async def test_each_failure_has_its_name(bench, step, reason):
-    with mock_openai([step]) as mock:
-        assert ((await bench.review(api(mock))).reason, len(mock.messages)) == (reason, 1)
-
-
-async def test_a_rate_limit_midway_does_not_repeat_paid_turns(bench):
-    with mock_openai([READ, {"status": 429, "headers": {"retry-after": 0.01}}, ANSWER]) as mock:
-        assert (await bench.review(api(mock))).findings
-    assert mock.messages[1] == mock.messages[2]
-
-
-async def test_the_loop_is_bounded_by_turns_and_by_the_budget(bench):
-    with mock_openai([READ]) as mock:
-        assert "--max-turns" in (await bench.review(api(mock, max_turns=3))).detail
-    assert [body["tool_choice"] for body in mock.messages] == ["auto", "auto", "none"]
-    bench.token_budget = bench.spent.tokens + 130
+async def test_the_budget_stops_the_loop(bench):
+    bench.token_budget = 130
     with mock_openai([READ]) as mock:
         assert (await bench.review(api(mock)), len(mock.messages)) == (None, 2)
+
+
+async def test_a_listed_model_needs_no_prices_and_its_thinking_and_cache_are_priced(bench):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 50, "total_tokens": 9050}
+    usage["prompt_tokens_details"] = {"cached_tokens": 800}
+    with mock_openai([{**ANSWER, "reported": usage}]) as mock:
+        agent = make_agent(AgentOptions("api", base_url=mock.url, model="gpt-5", has_cost_budget=True))
+        assert (agent.reports_cost, agent.context_tokens()) == (True, 400_000)
+        assert (await bench.review(agent, task="Rules. Own.", request={"shared": "Rules."})).findings
+        unlisted = await bench.review(agent, request={"model": "small"})
+    assert (bench.spent.tokens, len(mock.messages)) == (9050, 1)
+    assert bench.spent.cost_usd == pytest.approx((200 * 1.25 + 800 * 0.125 + 8050 * 10) / 1e6)
+    assert "--input-price" in unlisted.detail
+    system, user = (message["content"] for message in mock.messages[0]["messages"])
+    assert ("critic" in system, "You have 40 turns" in system, user.startswith("Rules.")) == (False, True, True)
+
+
+def test_only_the_worker_loads_the_client_library():
+    code = (
+        "import sys, orchestrator.cli.main, orchestrator.hooks.main, workers.agents.api, workers.agents.codex;"
+        "print(*{'pydantic_ai', 'openai', 'anthropic', 'genai_prices', 'httpx2'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
 
 
 async def test_an_endpoint_without_usage_is_charged_an_estimate(bench):

@@ -13,6 +13,8 @@ from tests.support.programs import require_agent
 from tests.support.scripted_agent import CLEAN
 from workers.agents.contract import AgentOptions, Request, Role, ToolGrants
 from workers.agents.registry import make_agent
+from workers.contract.attachments import FilesRead
+from workers.contract.job import StagedSkill
 from workers.contract.outcome import Reason, Usage
 from workers.contract.workspace import Grants
 
@@ -29,7 +31,7 @@ def model(monkeypatch):
     with contextlib.ExitStack() as stack:
 
         def start(*steps):
-            mock = stack.enter_context(mock_anthropic(steps))
+            mock = stack.enter_context(mock_anthropic(steps[0] if callable(steps[0]) else steps))
             monkeypatch.setenv("ANTHROPIC_BASE_URL", mock.url)
             keep_on_loopback(monkeypatch, mock)
             return mock
@@ -47,6 +49,7 @@ async def test_it_reads_the_target_and_nothing_else(confined, model):
     assert {tool["name"] for tool in mock.messages[0]["tools"]} == {"Read", "Grep", "Glob", "StructuredOutput"}
     assert "Think like a critic." in json.dumps(mock.messages[0])
     assert confined.spent == Usage(input_tokens=200, output_tokens=40, cost_usd=0.0008)
+    assert outcome.attached(FilesRead) == FilesRead(files_read=("app.py",))
 
 
 async def test_the_repository_configures_nothing(confined, model, tmp_path):
@@ -81,7 +84,8 @@ async def test_a_granted_command_runs_in_a_copy_and_sees_no_key(bench, model, mo
         ({"status": 400, "message": "Your credit balance is too low"}, Reason.AGENT_UNAVAILABLE),
         ({"status": 429, "headers": {"retry-after": 3600}}, Reason.RATE_LIMITED),
         ({"status": 500}, Reason.EXECUTION_ERROR),
-        ({"text": "No.", "stop_reason": "refusal"}, Reason.INVALID_REPLY),
+        ({"text": "No.", "stop_reason": "refusal"}, Reason.REFUSED),
+        ({"status": 400, "message": "prompt is too long: 1100000 tokens > 1000000 maximum"}, Reason.CONTEXT_OVERFLOW),
         ({}, Reason.INVALID_REPLY),
     ],
 )
@@ -120,6 +124,58 @@ async def test_running_out_of_turns_is_a_failure_that_was_paid_for(bench, model)
     model(READ)
     assert "--max-turns" in (await bench.review(AgentOptions("claude", max_turns=2))).detail
     assert bench.spent.tokens == 240
+
+
+async def test_it_is_told_its_turns_and_made_to_answer_on_the_last(bench, model):
+    mock = model({"tool": "Read", "input": {"file_path": "app.py", "limit": 2}}, ANSWER)
+    outcome = await bench.review(AgentOptions("claude", max_turns=2))
+    first, last = mock.messages
+    assert "You have 2 turns" in json.dumps(first)
+    assert [tool["name"] for tool in last["tools"]] == ["StructuredOutput"]
+    assert "import db" in str(mock.tool_results())
+    assert (len(outcome.findings), "turns ran out" in outcome.notices[0], bench.spent.tokens) == (1, True, 240)
+    assert outcome.attached(FilesRead) == FilesRead(files_read=(), files_read_in_part=("app.py",))
+
+
+async def test_passing_faults_cost_no_turn_that_was_paid_for(bench, model):
+    throttle = {"status": 429, "message": "Server is temporarily limiting requests (not your usage limit)"}
+    mock = model(READ, {"status": 529}, throttle, ANSWER)
+    assert (await bench.review(CLAUDE)).findings
+    assert "def find" in str(mock.tool_results())
+    assert bench.spent == Usage(input_tokens=200, output_tokens=40, cost_usd=0.0008)
+
+
+def blocks_of(body):
+    contents = [message["content"] for message in body["messages"] if isinstance(message["content"], list)]
+    return [*body["tools"], *body["system"], *(block for content in contents for block in content)]
+
+
+@pytest.mark.parametrize("name", ["sonnet", "claude-sonnet-4-5"])
+async def test_two_calls_are_the_same_up_to_a_breakpoint_after_their_shared_text(bench, model, monkeypatch, name):
+    monkeypatch.setenv("ANTHROPIC_MODEL", name)
+    mock, shared, beginnings = model(ANSWER), "The rules for everybody. " * 5, []
+    for own in ("one", "two"):
+        skill = StagedSkill(name=own, text=own)
+        await bench.review(AgentOptions("claude"), task=shared + own, request={"shared": shared}, skill=skill)
+        blocks = blocks_of(mock.messages[-1])
+        (end,) = (index for index, block in enumerate(blocks) if shared.strip() in block.get("text", ""))
+        assert "cache_control" in blocks[end]
+        assert sum("cache_control" in block for block in blocks) <= 4
+        beginnings.append(blocks[: end + 1])
+    assert beginnings[0] == beginnings[1]
+
+
+async def test_a_breakpoint_that_the_api_refuses_is_left_out(bench, model):
+    def script(body):
+        is_marked = "Your part:" in json.dumps(body)
+        return (
+            {"status": 400, "message": "A maximum of 4 blocks with cache_control may be provided."}
+            if is_marked
+            else ANSWER
+        )
+
+    model(script)
+    assert (await bench.review(CLAUDE, task="Rules. Own.", request={"shared": "Rules."})).findings
 
 
 async def test_a_stalled_stream_can_be_cancelled_and_is_charged(confined, model):

@@ -12,6 +12,7 @@ from tests.agents.bench import FOUND, cancel_when, executable, hostile_repositor
 from tests.support.mock_openai import mock_openai
 from tests.support.programs import require_agent
 from workers.agents.contract import AgentOptions
+from workers.contract.attachments import FilesRead
 from workers.contract.outcome import Reason, Usage
 from workers.contract.workspace import Grants
 
@@ -56,6 +57,7 @@ async def test_it_reads_the_target_and_the_repository_configures_nothing(confine
     assert "def find" in str(mock.tool_results()[0])
     assert (marker.exists(), thief.requests, "PLANTED" in json.dumps(mock.messages)) == (False, [], False)
     assert confined.spent == Usage(input_tokens=300, output_tokens=60)
+    assert outcome.attached(FilesRead) == FilesRead(files_read=("app.py",))
 
 
 @pytest.mark.parametrize(
@@ -64,6 +66,7 @@ async def test_it_reads_the_target_and_the_repository_configures_nothing(confine
         ({"status": 401}, Reason.AGENT_UNAVAILABLE),
         ({"status": 429}, Reason.RATE_LIMITED),
         ({"cut": True}, Reason.EXECUTION_ERROR),
+        ({"failed": {"code": "context_length_exceeded", "message": "too long"}}, Reason.CONTEXT_OVERFLOW),
         ({}, Reason.INVALID_REPLY),
     ],
 )
@@ -91,6 +94,27 @@ async def test_the_loop_is_bounded_by_turns_and_by_the_budget(bench, model):
     assert "--max-turns" in (await bench.review(AgentOptions("codex", max_turns=2))).detail
     bench.token_budget = bench.spent.tokens + 1
     assert await bench.review(CODEX) is None
+
+
+async def test_it_is_told_its_turns_and_when_the_last_has_come(bench, model):
+    mock = model(READ, READ, ANSWER)
+    outcome = await bench.review(AgentOptions("codex", max_turns=3))
+    assert "You have 3 turns" in json.dumps(mock.messages[0])
+    assert ["Reply now" in str(result) for result in mock.tool_results()] == [False, True]
+    assert (len(outcome.findings), "turns ran out" in outcome.notices[0]) == (1, True)
+
+
+async def test_a_model_at_capacity_costs_no_turn_that_was_paid_for(bench, model):
+    mock = model(READ, {"failed": {"code": "server_is_overloaded", "message": "busy"}}, ANSWER)
+    assert (await bench.review(CODEX)).findings
+    assert "def find" in str(mock.tool_results()[0])
+    assert bench.spent == Usage(input_tokens=200, output_tokens=40)
+
+
+async def test_a_listed_model_needs_no_prices_and_its_cached_tokens_cost_less(bench, model):
+    model({**ANSWER, "usage": {"input_tokens": 10_000, "input_tokens_details": {"cached_tokens": 8000}}})
+    assert (await bench.review(AgentOptions("codex", model="gpt-5", has_cost_budget=True))).findings
+    assert bench.spent.cost_usd == pytest.approx((2000 * 1.25 + 8000 * 0.125 + 20 * 10) / 1e6)
 
 
 async def test_logged_out_is_a_diagnosis_and_a_key_is_a_login(bench, model, private_home, monkeypatch):

@@ -10,7 +10,7 @@ The script is a list of steps, whose last one repeats, or a function from a requ
     {"tool": "Read", "input": {...}}         one tool call, with or without "text"
     {"tools": [("Read", {...}), ...]}        several tool calls in one message
     {}                                       a message with no content
-    {"status": 429, "headers": {...}, "message": "..."}
+    {"status": 429, "headers": {...}, "message": "..."}     or "json" for the error's whole body
 
 Any step may add "delay" (seconds before the headers), "stall" (seconds after the stream's first event), "cut" (drop the
 stream there), "stop_reason" and "usage".
@@ -103,7 +103,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def _send_failure(self, step):
         error = {"type": ERROR_TYPES.get(step["status"], "api_error"), "message": step.get("message", "mock error")}
-        self._send_json(step["status"], {"type": "error", "error": error}, step.get("headers"))
+        self._send_json(step["status"], step.get("json", {"type": "error", "error": error}), step.get("headers"))
 
     def _send_json(self, status, value, headers=None):
         data = json.dumps(value).encode()

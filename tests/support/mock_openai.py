@@ -5,7 +5,9 @@
     mock.messages  # the body of each request for a completion
 
 Steps are those of `mock_anthropic`. Also {"json": value} answers with just that, and "usage": None reports none.
-{"code": "..."} is the JavaScript through which Codex's models call their tools.
+"extra" adds fields to a chat message, and "reported" replaces its usage.
+{"code": "..."} is the JavaScript through which Codex's models call their tools. A response may also have more
+"items" of output, or have "failed" with an error in mid-stream.
 """
 
 import json
@@ -40,8 +42,10 @@ class _Handler(Handler):
         self.server.closing.wait(step.get("delay", 0))
         if "status" in step:
             self._send_failure(step)
-        elif path.endswith("/responses"):
+        elif path.endswith("/responses") and body.get("stream"):
             self._stream_response(number, step)
+        elif path.endswith("/responses"):
+            self._complete(_response(number, step, body), step)
         else:
             self._complete(step["json"] if "json" in step else _completion(number, step), step)
 
@@ -58,17 +62,27 @@ class _Handler(Handler):
         self.server.closing.wait(step.get("stall", 0))
         if step.get("cut"):
             return
-        if "text" in step:
-            content = [{"type": "output_text", "text": step["text"]}]
-            self._event("response.output_item.done", item={"type": "message", "role": "assistant", "content": content})
-        if "code" in step:
-            call = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": "exec", "input": step["code"]}
-            self._event("response.output_item.done", item=call)
-        for name, call in _calls(number, step).items():
-            self._event("response.output_item.done", item={"type": "function_call", "call_id": name, **call})
-        usage = _usage(step)
-        usage["total_tokens"] = usage["input_tokens"] + usage["output_tokens"]
-        self._event("response.completed", response={"id": f"resp_{number}", "usage": usage})
+        if "failed" in step:
+            self._event("response.failed", response={"id": f"resp_{number}", "error": step["failed"]})
+            return
+        response = _response(number, step, {})
+        for item in response["output"]:
+            self._event("response.output_item.done", item=item)
+        self._event("response.completed", response={"id": response["id"], "usage": response["usage"]})
+
+
+def _response(number, step, body):
+    output = list(step.get("items", []))
+    if "text" in step:
+        content = [{"type": "output_text", "text": step["text"], "annotations": []}]
+        output.append({"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content})
+    if "code" in step:
+        output.append({"type": "custom_tool_call", "call_id": f"call_{number}", "name": "exec", "input": step["code"]})
+    output += [{"type": "function_call", "call_id": name, **call} for name, call in _calls(number, step).items()]
+    usage = _usage(step)
+    usage["total_tokens"] = usage["input_tokens"] + usage["output_tokens"]
+    about = {"id": f"resp_{number}", "object": "response", "created_at": 1, "model": body.get("model")}
+    return {**about, "status": "completed", "output": output, "usage": usage}
 
 
 def _calls(number, step):
@@ -86,6 +100,9 @@ def _usage(step):
 def _completion(number, step):
     calls = [{"id": name, "type": "function", "function": call} for name, call in _calls(number, step).items()]
     message = {"role": "assistant", "content": step.get("text"), **({"tool_calls": calls} if calls else {})}
-    choice = {"message": message, "finish_reason": step.get("stop_reason", "tool_calls" if calls else "stop")}
+    choice = {
+        "message": message | step.get("extra", {}),
+        "finish_reason": step.get("stop_reason", "tool_calls" if calls else "stop"),
+    }
     usage = {"prompt_tokens": _usage(step)["input_tokens"], "completion_tokens": _usage(step)["output_tokens"]}
-    return {"choices": [choice], "usage": None if step.get("usage", {}) is None else usage}
+    return {"choices": [choice], "usage": None if step.get("usage", {}) is None else step.get("reported", usage)}

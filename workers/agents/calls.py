@@ -1,8 +1,9 @@
-"""One call to an agent: it is always charged for, and is repeated while a rate limit lasts."""
+"""One call to an agent: it is always charged for, and is repeated while a fault may pass."""
 
 import json
-import random
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import TypeVar
 
 import anyio
 import anyio.lowlevel
@@ -10,32 +11,37 @@ from attrs import evolve
 
 from sandbox.base.errors import UsageError
 from workers.agents.contract import Agent, AgentError, Answer, Prices, Request, tokens_in
+from workers.agents.failures import given_up, wait_before_retry
 from workers.agents.reply import reported_usage
 from workers.agents.untrusted_json import as_amount, as_count
 from workers.contract.exceptions import described, is_storage_error
-from workers.contract.outcome import Reason, Usage
+from workers.contract.outcome import Usage
 from workers.contract.workspace import Workspace
 
-BACKOFF_SECONDS = (1.0, 2.0, 4.0, 8.0)
-_LONGEST_WAIT_SECONDS = 120.0
+BACKOFF_SECONDS: tuple[float, ...] = (1.0, 2.0, 4.0, 8.0)
+
+_Result = TypeVar("_Result")
 
 
 async def call(agent: Agent, request: Request, workspace: Workspace) -> Answer:
     """The agent's answer. Raises AgentError."""
-    attempt = 0
+    return await with_retries(partial(_metered, agent, request, workspace), workspace)
+
+
+async def with_retries(attempt: Callable[[], Awaitable[_Result]], workspace: Workspace) -> _Result:
+    """An agent that can take up its conversation again uses this itself, so that no turn is paid for twice."""
+    pauses = BACKOFF_SECONDS
     while True:
         try:
-            return await _metered(agent, request, workspace)
+            return await attempt()
         except AgentError as error:
-            if error.reason is not Reason.RATE_LIMITED:
-                raise
-            if (wait := _wait_before_retry(error, attempt)) is None:
-                message = f"{str(error).rstrip('.')}; lower --jobs, or resume later"
-                raise AgentError(message, error.reason, notices=error.notices) from error
+            wait = wait_before_retry(error, pauses)
+            if wait is None or wait > anyio.current_effective_deadline() - anyio.current_time():
+                raise given_up(error) from None
         await stop_if_over_budget(workspace)
         await anyio.sleep(wait)
         await stop_if_over_budget(workspace)
-        attempt += 1
+        pauses = pauses[1:]
 
 
 async def stop_if_over_budget(workspace: Workspace) -> None:
@@ -52,17 +58,6 @@ def usage_of(request: Request, reply: str, prices: Prices) -> Usage:
     else:
         usage = prices.usage(as_count(said.get("input_tokens")), as_count(said.get("output_tokens")))
     return evolve(usage, cost_usd=as_amount(said.get("cost_usd")) or usage.cost_usd)
-
-
-def _wait_before_retry(error: AgentError, attempt: int) -> float | None:
-    """Seconds, or None to give up."""
-    if attempt >= len(BACKOFF_SECONDS):
-        return None
-    wait = BACKOFF_SECONDS[attempt] if error.retry_after is None else error.retry_after
-    # Workers that were refused together must not all come back together.
-    wait *= random.uniform(1, 1.25)
-    time_left = anyio.current_effective_deadline() - anyio.current_time()
-    return wait if wait <= min(_LONGEST_WAIT_SECONDS, time_left) else None
 
 
 async def _metered(agent: Agent, request: Request, workspace: Workspace) -> Answer:

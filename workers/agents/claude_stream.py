@@ -7,8 +7,9 @@ from sandbox.supervisor import Completed
 from workers.agents.claude_login import HOW_TO_LOG_IN
 from workers.agents.claude_spend import ClaudeSpend
 from workers.agents.contract import AgentError, Prices
-from workers.agents.failures import failure, out_of_turns, refusal
+from workers.agents.failures import failure, out_of_turns, overflow, refusal
 from workers.agents.launching import ExitWait
+from workers.agents.read_log import ReadLog, lines_shown
 from workers.agents.untrusted_json import as_count, as_list, as_object, as_text, object_from
 from workers.contract.workspace import Meter
 
@@ -30,7 +31,23 @@ class ClaudeStream:
         self._prose = ""
         """What the model has written since it last read anything. The result holds only the last piece of it."""
         self._result: dict[str, Any] = {}
+        self._reads: dict[str, str] = {}
+        """The path of each call to Read, by the call's id."""
+        self._message_ids: set[str] = set()
+        self.read_log = ReadLog()
         self.exit_wait = ExitWait()
+
+    @property
+    def turns(self) -> int:
+        return len(self._message_ids)
+
+    @property
+    def ran_out_of_turns(self) -> bool:
+        return self._result.get("subtype") == "error_max_turns"
+
+    def restart(self) -> None:
+        """The program is about to be run again. In a resumed session, its final account covers the earlier runs too."""
+        self._result, self._prose = {}, ""
 
     def feed(self, line: bytes) -> None:
         event = object_from(line)
@@ -39,6 +56,8 @@ class ClaudeStream:
                 self._on_partial(as_object(event.get("event")))
             case "assistant":
                 self._on_message(as_object(event.get("message")))
+            case "user":
+                self._on_tool_results(as_list(as_object(event.get("message")).get("content")))
             case "result":
                 self._result = event
                 self._spend.settle(event)
@@ -69,9 +88,11 @@ class ClaudeStream:
         result = self._result
         if result.get("stop_reason") == "refusal":
             return refusal()
-        if result.get("subtype") == "error_max_turns":
+        if self.ran_out_of_turns:
             return out_of_turns()
         said = as_text(result.get("result")) or "; ".join(map(str, as_list(result.get("errors")))) or done.explain()
+        if result.get("terminal_reason") in ("prompt_too_long", "blocking_limit"):
+            return overflow(f"claude: {said}")
         return failure(f"claude: {said}", status=as_count(result.get("api_error_status")), login=HOW_TO_LOG_IN)
 
     def _on_partial(self, event: dict[str, Any]) -> None:
@@ -97,10 +118,18 @@ class ClaudeStream:
         if message.get("model") == _NO_MODEL:
             return
         self._message_id, self._model = as_text(message.get("id")), as_text(message.get("model"))
+        self._message_ids.add(self._message_id)
         self._spend.count(self._message_id, self._model, as_object(message.get("usage")))
         for block in map(as_object, as_list(message.get("content"))):
             if block.get("name") == _ANSWER_TOOL:
                 self._last_answer = block.get("input")
             elif block.get("type") == "tool_use":
                 self._prose = ""
+                if block.get("name") == "Read":
+                    self._reads[as_text(block.get("id"))] = as_text(as_object(block.get("input")).get("file_path"))
             self._prose += as_text(block.get("text"))
+
+    def _on_tool_results(self, blocks: list[Any]) -> None:
+        for block in map(as_object, blocks):
+            if path := self._reads.get(as_text(block.get("tool_use_id"))):
+                self.read_log.add(path, lines_shown(as_text(block.get("content"))))

@@ -15,18 +15,22 @@ from typing import Any
 from sandbox.footprint import python_footprint
 from sandbox.pipes import Capture
 from sandbox.supervisor import Completed
-from workers.agents import codex_login, launching
+from workers.agents import codex_login, launching, turns
+from workers.agents.calls import with_retries
+from workers.agents.codex_settings import merged, read_settings
 from workers.agents.codex_stream import CodexStream
-from workers.agents.contract import Agent, AgentError, AgentOptions, Prices, Request, Role, tokens_in
+from workers.agents.contract import Agent, AgentError, AgentOptions, Answer, Prices, Request, Role, tokens_in
 from workers.agents.credentials import secrets_among
 from workers.agents.failures import out_of_turns
 from workers.agents.login_file import lend_login
+from workers.agents.model_table import Tariff, listed_model
 from workers.agents.reply_format import reply_schema
+from workers.agents.untrusted_json import as_count, as_text
 from workers.contract.records import to_json
 from workers.contract.workspace import Workspace, python_argv
 
 _PROGRAM = launching.AgentProgram(name="codex", npm_package="@openai/codex")
-_FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", "--sandbox", "read-only")
+_FLAGS = ("exec", "--json", "--skip-git-repo-check", "--ignore-rules", "--sandbox", "read-only")
 _FEATURES_OFF = (
     *("apps", "plugins", "hooks", "multi_agent", "daemon_auto_start", "shell_snapshot", "image_generation"),
     *("shell_tool", "view_image", "goals", "sleep_tool", "unbounded_connection_retries", "enable_request_compression"),
@@ -55,22 +59,29 @@ class CodexAgent(Agent):
 
     def __init__(self, options: AgentOptions) -> None:
         self._options = options
-        self._settings = codex_login.user_settings()
-        self.reports_cost = options.prices is not None
+        self._settings = read_settings()
+        self._model = options.model or as_text(self._settings.chosen.get("model")) or None
+        self.reports_cost = self._tariff(None).is_known
 
     def argv(self, request: Request) -> list[str]:
-        return [_PROGRAM.shown(), *self._arguments(request, launching.STAGE_PLACEHOLDER)]
+        return [_PROGRAM.shown(), *self._arguments(request, launching.STAGE_PLACEHOLDER), "-"]
 
     def identity(self, request: Request) -> object:
-        chosen = {name: value for name, value in self._settings.items() if name != "model_providers"}
-        url = codex_login.own_provider(self._settings).get("base_url")
-        return [self._arguments(request, launching.STAGE_PLACEHOLDER), chosen, url]
+        chosen = {name: value for name, value in self._settings.chosen.items() if name != "model_providers"}
+        return [self.argv(request)[1:], chosen, self._settings.provider.get("base_url"), self._options.max_turns]
 
     def circumstances(self) -> object:
         return _PROGRAM.version()
 
     def prices(self, request: Request) -> Prices:
-        return self._options.prices or Prices()
+        return self._tariff(request.model).prices
+
+    def context_tokens(self, model: str | None = None) -> int | None:
+        listed = listed_model(model or self._model)
+        return as_count(self._settings.chosen.get("model_context_window")) or (listed and listed.context_tokens) or None
+
+    def endpoint(self) -> str:
+        return self._settings.endpoint(has_subscription=codex_login.has_subscription())
 
     async def diagnose(self, workspace: Workspace) -> str | None:
         try:
@@ -79,33 +90,54 @@ class CodexAgent(Agent):
             return str(error)
         return None if done.ok else workspace.redacted(f"codex {done.explain()}; update or reinstall it")
 
-    async def ask(self, request: Request, workspace: Workspace) -> str:
+    async def ask(self, request: Request, workspace: Workspace) -> Answer:
+        tariff = self._tariff(request.model)
+        tariff.require_for_cost_budget()
         schema = json.dumps(reply_schema(request.role, strict=True))
         _schema_file(workspace.stage.root).write_text(schema, encoding="utf-8")
+        flag, limit = workspace.stage.work / "last-turn", self._options.max_turns
         stream = CodexStream(
             meter=workspace.meter,
-            prices=self.prices(request),
+            tariff=tariff,
             context_tokens=tokens_in(request.prompt),
-            turns_left=self._options.max_turns,
+            turns_left=limit,
+            last_turn_flag=flag,
         )
-        program = partial(
-            self._run,
-            self._arguments(request, workspace.stage.root),
-            workspace,
-            prompt=request.prompt,
-            settings={} if request.role is Role.REFORMAT else _tool_settings(request, workspace),
-            stdout=Capture(launching.MAX_EVENT_BYTES, on_line=stream.feed),
-        )
-        with stream.turn_limit:
+        has_tools = request.role is not Role.REFORMAT
+
+        async def take_turns() -> str:
+            """The session is kept in the stage, so that it can be resumed after a passing fault."""
+            stream.restart()
+            resumed = turns.LAST_TURN if stream.is_last_turn else turns.GO_ON
+            program = partial(
+                self._run,
+                [
+                    *self._arguments(request, workspace.stage.root),
+                    *(["resume", stream.session] if stream.session else []),
+                    "-",
+                ],
+                workspace,
+                prompt=resumed if stream.session else request.prompt,
+                settings=_tool_settings(request, workspace, flag, limit) if has_tools else {},
+                stdout=Capture(launching.MAX_EVENT_BYTES, on_line=stream.feed),
+            )
             return stream.answer(await stream.exit_wait.run(program, stream.has_ended))
+
+        with stream.turn_limit:
+            text = await with_retries(take_turns, workspace)
+            notices = (f"{request.worker}: {turns.RAN_OUT}",) if has_tools and stream.is_last_turn else ()
+            return Answer(text, notices, stream.read_log)
         raise out_of_turns()
+
+    def _tariff(self, model: str | None) -> Tariff:
+        return Tariff(self._options, model or self._model)
 
     def _arguments(self, request: Request, stage: Path) -> list[str]:
         model = request.model or self._options.model
         return [
             *_FLAGS,
             *(["--model", model] if model else []),
-            *("--output-schema", os.fspath(_schema_file(stage)), "-"),
+            *("--output-schema", os.fspath(_schema_file(stage))),
         ]
 
     async def _run(
@@ -124,7 +156,11 @@ class CodexAgent(Agent):
         workspace.secrets += secrets_among(variables).values()
         folder = workspace.stage.home / ".codex"
         folder.mkdir(exist_ok=True)
-        config = tomlkit.dumps(self._settings | _SETTINGS | (settings or {}))
+        token = await codex_login.token_settings(self._settings, workspace)
+        config = tomlkit.dumps(
+            merged(self._settings.chosen, self._settings.switched_off, token, _SETTINGS, settings or {})
+        )
+        (folder / ".env").write_bytes(self._settings.dotenv)
         (folder / "config.toml").write_text(config, encoding="utf-8", errors="replace")
         async with lend_login(login, folder / "auth.json", workspace, may_refresh=bool(prompt)):
             return await workspace.run(
@@ -132,17 +168,17 @@ class CodexAgent(Agent):
                 cwd=workspace.stage.work,
                 stdin=prompt.encode(errors="replace"),
                 env=variables | launching.without_repository(workspace) | {"CODEX_HOME": os.fspath(folder)},
-                readable=python_footprint(),
+                readable=(*python_footprint(), *self._settings.files),
                 network=True,
                 stdout=stdout,
             )
 
 
-def _tool_settings(request: Request, workspace: Workspace) -> dict[str, Any]:
+def _tool_settings(request: Request, workspace: Workspace, last_turn_flag: Path, max_turns: int) -> dict[str, Any]:
     program, *arguments = python_argv("workers.agents.toolbox_server")
     server = {
         "command": program,
-        "args": [*arguments, to_json(launching.toolbox_for(request, workspace))],
+        "args": [*arguments, to_json(launching.toolbox_for(request, workspace)), os.fspath(last_turn_flag)],
         "env_vars": list(workspace.grants.variables),
         # Without its tools the model would give a verdict on code that it has not seen.
         "required": True,
@@ -150,7 +186,7 @@ def _tool_settings(request: Request, workspace: Workspace) -> dict[str, Any]:
         "startup_timeout_sec": 60,
         "tool_timeout_sec": 600,
     }
-    return {"mcp_servers": {"tree": server}, "developer_instructions": _TOOL_HINT}
+    return {"mcp_servers": {"tree": server}, "developer_instructions": f"{_TOOL_HINT} {turns.limit_told(max_turns)}"}
 
 
 def _schema_file(stage: Path) -> Path:

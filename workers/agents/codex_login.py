@@ -1,59 +1,65 @@
-"""What is taken from the user's own Codex set-up: their provider, their model and how they log in."""
+"""How the user logs in to Codex, put into a form that works in a stage."""
 
 import base64
 import os
-import tomllib
-from pathlib import Path
 from typing import Any
 
-from sandbox.base.errors import UsageError
-from sandbox.base.files import read_user_text
+from sandbox.base.files import user_path
 from sandbox.environment import inherited
+from sandbox.programs import find_program, search_path
+from workers.agents.codex_settings import CodexSettings, user_folder
 from workers.agents.contract import AgentError
-from workers.agents.launching import settings_folder
+from workers.agents.credentials import key_from_command
 from workers.agents.login_file import LoginFile
-from workers.agents.untrusted_json import as_amount, as_object, as_text, object_from
+from workers.agents.untrusted_json import as_amount, as_list, as_object, as_text, object_from
 from workers.contract.outcome import Reason
+from workers.contract.workspace import Workspace
 
 HOW_TO_LOG_IN = "run `codex login`, or set OPENAI_API_KEY"
 
-_SETTINGS = ("model", "model_provider", "model_reasoning_effort", "openai_base_url", "chatgpt_base_url")
 _LOGIN_KEYS = ("auth_mode", "OPENAI_API_KEY", "tokens", "last_refresh")
 
 
-def user_settings() -> dict[str, Any]:
-    """The keys of their config.toml that choose the model and provider; not their hooks, servers or projects."""
-    path = _folder() / "config.toml"
-    try:
-        config = tomllib.loads(read_user_text(path)) if path.exists() else {}
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"cannot read {path}: {error}; correct it") from error
-    settings = {name: config[name] for name in _SETTINGS if name in config}
-    chosen = as_text(config.get("model_provider"))
-    if provider := as_object(config.get("model_providers")).get(chosen):
-        settings["model_providers"] = {chosen: provider}
-    if url := os.environ.get("OPENAI_BASE_URL"):
-        settings["openai_base_url"] = url
-    return settings
+def has_subscription() -> bool:
+    return not os.environ.get("CODEX_API_KEY") and bool(as_object(_login_file().read()).get("tokens"))
 
 
-def own_provider(settings: dict[str, Any]) -> dict[str, Any]:
-    """The provider that the user has defined and chosen, if any."""
-    return as_object(next(iter(settings.get("model_providers", {}).values()), None))
+async def token_settings(settings: CodexSettings, workspace: Workspace) -> dict[str, Any]:
+    """Runs the provider's `auth.command`, which would not work in the stage, and has Codex read its token instead."""
+    auth = as_object(settings.provider.get("auth"))
+    if not (command := as_text(auth.get("command"))):
+        return {}
+    problem = f"the auth.command of codex's provider, {command}, gave no token; correct it"
+    folder = user_folder() / user_path(as_text(auth.get("cwd")) or ".")
+    named = os.fspath(folder / user_path(command)) if "/" in command else command
+    if not (program := find_program(named, search=search_path(avoid=workspace.target))):
+        raise AgentError(problem, Reason.AGENT_UNAVAILABLE)
+    argv = [os.fspath(program), *map(str, as_list(auth.get("args")))]
+    token = await key_from_command(argv, folder, workspace, problem)
+    workspace.secrets.append(token)
+    file = workspace.stage.home / "provider-token"
+    file.write_text(token, encoding="utf-8")
+    reading = {"command": "/bin/cat", "args": [os.fspath(file)], "cwd": os.fspath(workspace.stage.work)}
+    return {"model_providers": {settings.provider_name: {"auth": reading}}}
 
 
-def credentials(settings: dict[str, Any]) -> tuple[dict[str, str], LoginFile | None]:
+def _login_file() -> LoginFile:
+    return LoginFile(path=user_folder() / "auth.json", keys=_LOGIN_KEYS, expiry=_expiry, is_renewal=_is_renewal)
+
+
+def credentials(settings: CodexSettings) -> tuple[dict[str, str], LoginFile | None]:
     """The variables to pass, and the login file if that is what Codex will use. Raises AgentError if logged out."""
-    provider = own_provider(settings)
+    provider = settings.provider
     key_name = as_text(provider.get("env_key"))
     variables = inherited([key_name, *map(as_text, as_object(provider.get("env_http_headers")).values())])
+    variables |= settings.variables
     if key_name and not variables.get(key_name):
         raise AgentError(f"codex's provider takes its key from {key_name}; set that variable", Reason.AGENT_UNAVAILABLE)
-    if settings.get("model_provider", "openai") != "openai" and not provider.get("requires_openai_auth"):
+    if settings.provider_name != "openai" and not provider.get("requires_openai_auth"):
         return variables, None
 
     variables |= inherited(("OPENAI_ORGANIZATION", "OPENAI_PROJECT", "CODEX_REFRESH_TOKEN_URL_OVERRIDE"))
-    login = LoginFile(path=_folder() / "auth.json", keys=_LOGIN_KEYS, expiry=_expiry, is_renewal=_is_renewal)
+    login = _login_file()
     if key := os.environ.get("CODEX_API_KEY"):
         return variables | {"CODEX_API_KEY": key}, None
     if login.read():
@@ -63,10 +69,6 @@ def credentials(settings: dict[str, Any]) -> tuple[dict[str, str], LoginFile | N
     if key_name:
         return variables, None
     raise AgentError(f"codex is not logged in; {HOW_TO_LOG_IN}", Reason.AGENT_UNAVAILABLE)
-
-
-def _folder() -> Path:
-    return settings_folder("CODEX_HOME", ".codex")
 
 
 def _expiry(login: dict[str, Any]) -> float:

@@ -120,12 +120,15 @@ class AgentError(Exception):
         *,
         retry_after: float | None = None,
         notices: tuple[str, ...] = (),
+        is_passing: bool | None = None,
     ) -> None:
         super().__init__(message)
         self.reason = reason
         self.retry_after = retry_after
         """Seconds, where a rate limit named them."""
         self.notices = notices
+        self.is_passing = reason is Reason.RATE_LIMITED if is_passing is None else is_passing
+        """Whether the call is worth making again after a wait."""
 
 
 class Agent(abc.ABC):

@@ -37,6 +37,7 @@ _FEWEST_CACHED_TOKENS = 1024
 _MAX_CHARACTERS_TO_REFORMAT = 200_000
 _MAX_ERROR_CHARACTERS = 600
 _QUOTED_REPLY_CHARACTERS = 160
+_OUTAGES = (Reason.AGENT_UNAVAILABLE, Reason.RATE_LIMITED)
 
 
 def review_job(
@@ -160,7 +161,7 @@ def _invalid_reply(text: str, workspace: Workspace) -> Outcome:
     quoted = _shown(text, workspace, _QUOTED_REPLY_CHARACTERS)
     outcome = Outcome.failed(f"the reply was no review: {quoted}", Reason.INVALID_REPLY)
     # A wrapper script often prints its provider's login or quota error and exits 0. A few of those stop the run.
-    is_systemic = len(text) <= _MAX_ERROR_CHARACTERS and failure(text).reason is not Reason.EXECUTION_ERROR
+    is_systemic = len(text) <= _MAX_ERROR_CHARACTERS and failure(text).reason in _OUTAGES
     return outcome.attach(SystemicFailure(is_systemic))
 
 

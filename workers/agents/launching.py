@@ -2,7 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Awaitable, Callable
+import re
+import urllib.request
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
 import anyio
@@ -74,6 +76,7 @@ class ExitWait:
 
     async def run(self, program: Callable[[], Awaitable[Completed]], has_replied: Callable[[], bool]) -> Completed:
         """A program that had to be ended after its reply counts as having exited well."""
+        self._scope = anyio.CancelScope()
         try:
             with self._scope:
                 return await program()
@@ -112,3 +115,21 @@ def file_version(file: Path) -> str:
         return hashlib.sha256(file.read_bytes()).hexdigest()
     except OSError:
         return ""
+
+
+def shown_url(url: str) -> str:
+    """Without the user, password and query, any of which may be a key."""
+    return re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
+
+
+def through_proxy(url: str, variables: Mapping[str, str]) -> str:
+    """An endpoint as the user is shown it."""
+    proxies = {name.lower().removesuffix("_proxy"): variables[name] for name in sorted(variables) if _is_proxy(name)}
+    scheme, _, rest = shown_url(url).partition("://")
+    proxy = proxies.get(scheme) or proxies.get("all")
+    is_direct = not proxy or urllib.request.proxy_bypass_environment(rest.partition("/")[0], proxies)  # type: ignore[attr-defined]
+    return shown_url(url) + ("" if is_direct else f" through the proxy {shown_url(proxy or '')}")
+
+
+def _is_proxy(variable: str) -> bool:
+    return variable.lower().endswith("_proxy")
