@@ -54,6 +54,13 @@ def pattern_ids(reference: str) -> list[str]:
     return reference[len(_PATTERNS) : -3].split() if is_pattern else []
 
 
+LEAVES = "<leaves>"
+"""Begins the argument of a check whose cases, which follow as JSON, hold if the callee never returns.
+
+With no callee, the branch only noted a failure, which later code may or may not heed.
+"""
+
+
 def combined(earlier: int, later: int) -> int:
     return earlier & ~(later >> RESTORED) | later
 

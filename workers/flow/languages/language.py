@@ -23,6 +23,10 @@ class Layout:
         """Whether the file belongs to a package that is made for other programs to call."""
         return False
 
+    def traits(self) -> Collection[str]:
+        """What the manifests say of the whole project, for a sink's `project_has`."""
+        return ()
+
     def is_entry(self, path: str) -> bool:
         """Whether what the file exports is its package's API, even where the package calls that itself."""
         return False

@@ -1,5 +1,6 @@
 """What the checks on a value prove, now that the bodies of the project's helpers and its declared types are known."""
 
+import json
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import and_, or_
@@ -8,7 +9,7 @@ from typing import Any
 from workers.flow.linker.project import File, Project, Routine, parameter_for
 from workers.flow.linker.regexes import Regexes
 from workers.flow.names import last_part
-from workers.flow.summary import DOUBTED, FALSE, REGEX, RETURNED, VALUE
+from workers.flow.summary import DOUBTED, FALSE, LEAVES, REGEX, RETURNED, VALUE
 
 
 class Checks:
@@ -23,6 +24,8 @@ class Checks:
         marks = 0
         for check in checks:
             place = (file, *check, key)
+            if place not in self._known and check[1].startswith(LEAVES):
+                self._known[place] = self._left_by(file, check[0], json.loads(check[1][len(LEAVES) :]), key)
             if place not in self._known:
                 # A helper that calls itself proves nothing that way.
                 self._known[place] = 0
@@ -37,6 +40,15 @@ class Checks:
                 )
             marks |= self._known[place]
         return marks
+
+    def _left_by(self, file: File, callee: str, cases: Sequence[Sequence[Any]], key: str) -> int:
+        """What a test proved, if the call in its other branch never returns. If that only may not, it is in doubt."""
+        traits = [helper.function.traits for helper in self._project.targets(file, callee)] if callee else []
+        is_sure = bool(traits) and all("never_returns" in some for some in traits)
+        if callee and not is_sure and not any("may_exit" in some for some in traits):
+            return 0
+        proved: int = reduce(and_, (marks | self.marks(file, checks, key) for marks, checks in cases))
+        return proved if is_sure else proved and DOUBTED
 
     def _read(self, file: File, member: str) -> int:
         if self._project.is_scalar(file, member):

@@ -40,7 +40,9 @@ class Routes:
         files = [file for file in self._project.files if is_test or not file.is_test]
         traits = {trait for file in files for function in file.functions for trait in function.traits}
         imports = {package for file in files for package in file.summary.imports}
-        traits |= {f"imports {package}" for package in imports}
+        traits |= {*(f"imports {package}" for package in imports), *self._project.layout.traits()}
+        if "serves" in traits:
+            traits.add("route")
         frameworks = self._catalogue.lists["web_frameworks"]
         paths = imports.union(path for file in files for _, path in file.summary.imported)
         if "route" in traits or not frameworks or any(map(NameTable([(frameworks, True)]).find, paths)):
@@ -54,6 +56,9 @@ class Routes:
         """Views can be named where we cannot see, as in an OpenAPI file, so one that nothing calls counts too."""
         if "route" in routine.function.traits or routine in self._patterns:
             return True
+        if not routine.number:
+            # A script that reads the request is a page.
+            return "serves" in routine.function.traits
         name = routine.function.name
         is_public = name.count(".") == 1 and "public_name" in routine.function.traits
         return is_public and self._looks_like_view(routine) and not self._project.callers(routine)
@@ -94,7 +99,7 @@ class Routes:
             yield from self._of(file)
 
     def _of(self, file: File) -> list[Routine]:
-        routines = (Routine(file, number) for number in range(1, len(file.functions)))
+        routines = (Routine(file, number) for number in range(len(file.functions)))
         return [routine for routine in routines if self.is_route(routine)]
 
     def allows(self, sink: Sink, routine: Routine) -> bool:

@@ -222,7 +222,7 @@ class Tracer:
         marks = self._routes.client_marks(routine, name)
         if marks is not None:
             yield Trace("request", marks, (Step(path, function.line, f"comes from the URL, as {name}"),))
-        elif "api" in self._labels and self._exposure.is_api(routine):
+        elif "api" in self._labels and name != "self" and self._exposure.is_api(routine):
             what = key if name[0] == "<" and key else name.strip("<>")
             yield Trace("api", 0, (Step(path, function.line, f"comes from whoever calls {routine.title}, as {what}"),))
         for file, number in self._project.callers(routine):

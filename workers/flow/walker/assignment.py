@@ -134,6 +134,9 @@ def put(body: Body, place: ir.Node, held: Value, added: Value, *, key: str | Non
     if not (added.origins or held.items is not None):
         return
     grown = Value(held.name, held.reference, origins_of((held, added)), is_mapping=held.is_mapping)
+    if held.items is None and key and key != OTHERS and not key.isdigit():
+        # What is put under one key is not under the others.
+        held = Value(held.name, held.reference, held.origins, items={OTHERS: held}, is_mapping=True)
     if held.items is not None and len(held.items) < MOST_ITEMS:
         if key is None:
             key = OTHERS if held.is_mapping or OTHERS in held.items else str(len(held.items))

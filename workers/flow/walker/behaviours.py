@@ -325,7 +325,7 @@ def _keys(_: Body, step: Step, call: Invocation) -> Value:
     held = call.one(step.argument or "0")
     if held.items is not None:
         return Value(origins=held.items.get(OTHERS, UNKNOWN).origins if held.is_mapping else ())
-    return Value(origins=tuple([origin.at_key("<key>") for origin in held.origins if origin.key != ANY_KEY]))
+    return Value(origins=tuple([origin.at_key("a key") for origin in held.origins if origin.key != ANY_KEY]))
 
 
 def _header(body: Body, _: Step, call: Invocation) -> None:

@@ -32,6 +32,7 @@ from workers.flow.walker.values import (
     UNKNOWN,
     VARIES,
     Value,
+    before_writes,
     computed,
     constant,
     either,
@@ -167,6 +168,7 @@ class Body:
         value = self.known(name, line, reference)
         if not (value.origins or is_called) and value.reference == reference and self.language.shares_variables:
             value.origins = (Origin(FIELD, reference.rpartition(".")[0], name, line),)
+            value.is_namespace &= not self.language.includes_scripts
         return value
 
     def known(self, name: str, line: int, reference: str = "") -> Value:
@@ -278,6 +280,9 @@ class Body:
         if isinstance(owner.constant, str) and type(key.constant) is int and 0 <= key.constant < len(owner.constant):
             return constant(owner.constant[key.constant], line)
         name = key_of(key)
+        if name and (earlier := before_writes(owner)):
+            rest = self.entry(earlier, key, line)
+            return either(written.varying(), rest) if (written := (owner.items or {}).get(name)) else rest
         if owner.items and name and name in owner.items:
             item = owner.items[name].varying()
             if OTHERS in owner.items:
@@ -366,7 +371,10 @@ class Body:
                 placed.append(
                     Value(origins=mark(value.origins, marks) if is_built else computed(value.origins, "+", marks))
                 )
-        return Value(origins=origins_of(placed), text=text)
+        # A test of one part may come later, and must not lose sight of it because a harmless part has the same origin.
+        origins, numeric = [origin for part in placed for origin in part.origins], self.numeric
+        harmless = united([origin for origin in origins if origin.marks & numeric == numeric])
+        return Value(origins=united([o for o in origins if o.marks & numeric != numeric]) + harmless, text=text)
 
     def passed(self, value: Value) -> Passed | None:
         """What the other files may know of a value: entry by entry, as far as those are known or were checked."""

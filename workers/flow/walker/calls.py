@@ -166,7 +166,11 @@ def _fill(body: Body, call: Invocation, selector: str, origins: tuple[Origin, ..
         held, added = call.arguments[key], Value(origins=origins)
         if key in call.places and not held.is_namespace:
             body.note_write(held, added)
-            change(body, call.places[key], Value(held.name, held.reference, origins_of((held, added))))
+            change(
+                body,
+                call.places[key],
+                Value(held.name, held.reference, origins_of((held, added)), held.text and held.text + HOLE),
+            )
             if key == "self":
                 body.chained[call.node] = body.chained.get(call.places[key], call.places[key])
 

@@ -6,7 +6,7 @@ from workers.flow import ir
 from workers.flow.names import last_part
 from workers.flow.summary import SELECTED, SOURCE, Origin
 from workers.flow.walker import guards
-from workers.flow.walker.assignment import assign
+from workers.flow.walker.assignment import assign, spelling
 from workers.flow.walker.body import Body
 from workers.flow.walker.calls import evaluate_statement
 from workers.flow.walker.expressions import COMPARISON
@@ -54,6 +54,7 @@ def choice(body: Body, node: ir.If) -> Value:
     scope, was_reachable = body.scope, body.is_reachable
     start = scope.mark()
     paths, values = [], []
+    pending: Facts = {}
     for test_node, arm in (*node.arms, (None, node.otherwise)):
         test = _test(body, test_node) if test_node else constant(True, 0)
         if test.constant is not VARIES and not test.constant:
@@ -65,14 +66,38 @@ def choice(body: Body, node: ir.If) -> Value:
         if body.is_reachable:
             paths.append(scope.since(start))
             values.append(scope.proven(value))
+        is_alone = body.is_reachable and len(node.arms) == 1 and not node.otherwise
+        way_out = _way_out(body, arm) if is_alone and _has_call(test_node) else None
         scope.undo(mark)
+        if way_out is not None:
+            pending = guards.if_left_by(way_out, guards.proved(body, test, outcome=False))
         if test.constant is not VARIES:
             break
         scope.assume(guards.proved(body, test, outcome=False))
     scope.undo(start)
     _meet(body, paths)
+    scope.assume(pending)
     body.is_reachable &= was_reachable
     return any_of(values)
+
+
+def _has_call(test: ir.Node | None) -> bool:
+    if type(test) is ir.Binary:
+        return _has_call(test.right) or _has_call(test.left)
+    return _has_call(test.operand) if type(test) is ir.Unary else type(test) is ir.Call
+
+
+def _way_out(body: Body, arm: ir.Node | None) -> str | None:
+    """The callee that ends a branch, and may never return; or an empty text if the branch notes a failure."""
+    statements = [arm]
+    while type(last := statements[-1]) is ir.Block and last.body:
+        statements = list(last.body)
+    targets = [one.target for one in statements if type(one) is ir.Assign]
+    names = (last_part(spelling(target.owner if type(target) is ir.Index else target)) for target in targets)
+    if any(name and body.catalogue.says("failure_flag", name) for name in names):
+        return ""
+    calls = body.recorder.calls
+    return calls[-1].callee if type(last) is ir.Call and calls and calls[-1].line == last.line else None
 
 
 def _note_error(body: Body, test: ir.Node | None) -> None:

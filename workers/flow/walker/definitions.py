@@ -156,6 +156,8 @@ def _run(body: Body, node: ir.Function) -> None:
         body.evaluate(node.body)
         if body.is_reachable:
             guards.note_exit(body, _NO_RESULT)
+        elif not frame.results:
+            frame.traits.add("never_returns")
         _show_stub(body, node)
 
 

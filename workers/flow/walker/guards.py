@@ -1,7 +1,9 @@
 """What the outcome of a test proves about the values in it."""
 
+import json
+
 from workers.flow.names import last_part
-from workers.flow.summary import FALSE, PARAMETER, RETURNED, TRUE
+from workers.flow.summary import FALSE, LEAVES, PARAMETER, RETURNED, TRUE
 from workers.flow.walker import regexes
 from workers.flow.walker.body import Body
 from workers.flow.walker.conditions import Arguments, holds, select
@@ -86,6 +88,15 @@ def _agrees(body: Body, left: Value, operator: str, right: Value) -> bool | None
     return {("==", 0): False, ("!=", 0): True, (">", 0): True, ("==", 1): True, ("!=", 1): False}.get(
         (operator, number)
     )
+
+
+def if_left_by(callee: str, facts: Facts) -> Facts:
+    """Facts that hold only if a call never returns, which the linker is left to tell."""
+    return {
+        place: {path: ((0, ((callee, LEAVES + json.dumps(cases), RETURNED),)),) for path, cases in paths.items()}
+        for place, paths in facts.items()
+        if not any(check[1].startswith(LEAVES) for cases in paths.values() for _, checks in cases for check in checks)
+    }
 
 
 def of_call(body: Body, callee: Value, arguments: Arguments) -> Proof:

@@ -175,7 +175,10 @@ def _is_limit(body: Body, value: Value) -> bool:
 def _measured(body: Body, node: ir.Node) -> ir.Node | None:
     """The `x` of `len(x)`, `x.length` or `x.size()`, if it can be evaluated again to no effect."""
     function, given = (node.callee, node.arguments) if type(node) is ir.Call else (node, ())
-    if not isinstance(function, ir.Name | ir.Attribute) or function.name not in body.catalogue.lists["measures"]:
+    if (
+        not isinstance(function, ir.Name | ir.Symbol | ir.Attribute)
+        or function.name not in body.catalogue.lists["measures"]
+    ):
         return None
     subject = given[0] if given else function.owner if type(function) is ir.Attribute else None
     inner = subject

@@ -41,9 +41,7 @@ class Variables:
 
 class Expressions(Lowering):
     ignored = frozenset({"comment", "text", "text_interpolation", "php_tag", "php_end_tag", "empty_statement"})
-    transparent = frozenset(
-        {"parenthesized_expression", "error_suppression_expression", "clone_expression", "by_ref", "else_clause"}
-    )
+    transparent = frozenset({"error_suppression_expression", "clone_expression", "by_ref"} | Lowering.transparent)
 
     def __init__(self, source: bytes, path: str) -> None:
         super().__init__(source)
@@ -65,7 +63,7 @@ class Expressions(Lowering):
     def variable(self, name: str, line: int) -> ir.Node:
         variables = self.variables
         if name in _SUPERGLOBALS:
-            return ir.Name(line, "$" + name)
+            return ir.Symbol(line, "$" + name) if name == "_SESSION" else ir.Name(line, "$" + name)
         if name not in variables.assigned and name != "this":
             if variables.has_extracted:
                 return ir.Index(line, ir.Name(line, EXTRACTED), ir.Constant(line, name))
@@ -264,7 +262,13 @@ class Expressions(Lowering):
         line = line_of(name or node)
         if name is not None and name.type == "name":
             return self.call(ir.Attribute(line, owner, method_name(self.text(name))), arguments, line)
-        return self.call(self.operator_call("<method>", node, owner, self.field(node, "name")), arguments, line)
+        chosen = self.field(node, "name")
+        if type(chosen) is ir.Text or type(owner) is not ir.Name or owner.name != "this":
+            return self.call(self.operator_call("<method>", node, owner, chosen), arguments, line)
+        call = self.call(ir.Attribute(line, owner, "*"), arguments, line)
+        if type(call) is ir.Call:
+            call.arguments = [self.operator_call("<dispatched>", node, one) for one in call.arguments]
+        return call
 
     def on_member_call_expression(self, node: Syntax) -> ir.Node:
         return self._method_call(self.field(node, "object"), node)
@@ -276,6 +280,8 @@ class Expressions(Lowering):
 
     def on_object_creation_expression(self, node: Syntax) -> ir.Node:
         kind, *rest = self.parts(node)
+        if self.text(kind).lstrip("\\").lower() == "stdclass":
+            return ir.Mapping(line_of(node), [])
         if kind.type == "anonymous_class":
             return self.one(kind)
         line, callee = line_of(node), self.class_in(kind)

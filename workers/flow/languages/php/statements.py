@@ -8,20 +8,12 @@ from workers.flow import ir
 from workers.flow.languages.php.expressions import Expressions
 from workers.flow.languages.syntax import falling_through, line_of, switch
 
-_LONGEST_GAP = 80
-
 
 class Statements(Expressions):
     def on_compound_statement(self, node: Syntax) -> ir.Node:
         return self.block(node)
 
     on_colon_block = on_compound_statement
-
-    def on_expression_statement(self, node: Syntax) -> ir.Node:
-        parts = self.children(node)
-        if self.source[max(0, node.start_byte - _LONGEST_GAP) : node.start_byte].rstrip().endswith(b"<?="):
-            return self.operator_call("echo", node, *parts)
-        return parts[0] if len(parts) == 1 else ir.Block(line_of(node), parts)
 
     def on_echo_statement(self, node: Syntax) -> ir.Node:
         shown, waiting = [], self.parts(node)
@@ -37,7 +29,10 @@ class Statements(Expressions):
         return self.operator_call("exit", node, *self.children(node))
 
     def on_return_statement(self, node: Syntax) -> ir.Node:
-        return ir.Jump(line_of(node), "return", next(iter(self.children(node)), None))
+        value = next(iter(self.children(node)), None)
+        if type(value) is ir.Mapping and node.parent and node.parent.type == "program":
+            value = self.operator_call("<configuration>", node, value)
+        return ir.Jump(line_of(node), "return", value)
 
     def on_break_statement(self, node: Syntax) -> ir.Node:
         return ir.Jump(line_of(node), "break")

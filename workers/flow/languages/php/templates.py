@@ -21,7 +21,8 @@ _DIRECTIVES = {
 """A template's branches are not followed, so each directive is one statement, and no `@end` can be missing."""
 _TWIG = re.compile(
     r"\{#.*?(?:#\}|\Z)|\{%[-~\s]*verbatim\b.*?(?:endverbatim|\Z)|<\?"
-    r"|\{\{[-~]?(?P<shown>.*?)(?:[-~]?\}\}|\Z)|\{%[-~]?\s*(?P<tag>\w+)(?P<rest>.*?)(?:[-~]?%\}|\Z)",
+    r"|\{\{[-~]?(?P<shown>(?:\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}|.)*?)(?:[-~]?\}\}|\Z)"
+    r"|\{%[-~]?\s*(?P<tag>\w+)(?P<rest>.*?)(?:[-~]?%\}|\Z)",
     re.DOTALL,
 )
 _TWIG_TOKEN = re.compile(
@@ -133,7 +134,8 @@ class _Twig:
         """A colon ends a key, a choice or the start of a slice, and a choice may have no second half."""
         missing = ""
         while sign in ",)]}" and self._open[-1:] == ["?"]:
-            missing += f" : null{self._open.pop()[:0]}"
+            self._open.pop()
+            missing += " : null"
         if sign in {"(", "[", "{", "?"}:
             self._open.append(sign)
         elif sign == ":" and self._open[-1:] != ["?"]:

@@ -1,0 +1,196 @@
+"""PHP's front end. In each project, the lines that end in `// found` have a BLOCKER, and no others."""
+
+import pytest
+
+from tests.flow.projects import hits_in, traced_and_marked
+
+PROJECTS = {
+    "namespaces and injected classes": {
+        "app/Http/Controllers/ReportController.php": r"""<?php
+            namespace App\Http\Controllers;
+            use App\Reports\{Archive as Store, Printer};
+            use Illuminate\Http\Request;
+            class ReportController extends Controller {
+                /** @var Printer */
+                private $printer;
+                public function __construct(private readonly Store $store) {}
+                public function run(Request $request) {
+                    $this->store->remove($request->input('name'));
+                    $this->printer?->send(copies: $request->copies, name: $request->name);
+                }
+            }""",
+        "app/Reports/Archive.php": r"""<?php
+            namespace App\Reports;
+            class Archive {
+                function remove(string $name) {
+                    \UNLINK("/srv/$name"); // found
+                }
+            }
+            class Printer {
+                function send(string $name, int $copies) {
+                    exec("lp -n $copies " . escapeshellarg($name));
+                }
+            }""",
+    },
+    "variables cross includes, and only those": {
+        "lib/input.php": "<?php $page = $_GET['page']; $id = $_GET['id']; $id = (int) $id;",
+        "index.php": """<?php
+            require_once __DIR__ . '/lib/input.php';
+            $title = $_GET['title'];
+            include "views/{$theme}.php";
+            echo $id;
+            echo $page; // found
+            function other() { echo $title; }""",
+        "views/plain.php": "<h1><?= 'Title: ', $title ?></h1> // found",
+        "unrelated.php": "<?php echo $page, $title;",
+    },
+    "an included file may change what was constant": {
+        "index.php": """<?php
+            $debug = false;
+            $footer = '';
+            include 'settings.php';
+            if ($debug) system($_GET['run']); // found
+            echo $footer; // found
+            """,
+        "settings.php": "<?php $debug = true; $footer = $_GET['footer'];",
+    },
+    "a variable hides no function": """<?php
+        $system = 'uptime';
+        $file = $_GET['file'];
+        system($system);
+        file($file); // found
+        """,
+    "the session, by key": {
+        "save.php": "<?php $_SESSION['sort'] = $_POST['sort']; $_SESSION[$other] = $_POST['other'];",
+        "list.php": """<?php
+            $db->query("SELECT * FROM t WHERE user = {$_SESSION['user']}");
+
+
+
+
+            $db->query("SELECT * FROM t ORDER BY {$_SESSION['sort']}"); // found
+            """,
+    },
+    "entries are told apart": """<?php
+        $settings = load_settings();
+        if ($wanted) $settings['theme'] = $_GET['theme'];
+        system($settings['converter']);
+        system($settings['theme']); // found
+        function insert($db, $fields) { $db->query('INSERT INTO t (' . implode(',', array_keys($fields)) . ')'); }
+        insert($db, ['name' => $_POST['name']]);
+        """,
+    "a helper that never returns ends its branch": {
+        "errors.php": "<?php function refuse($why) { die($why); } function note($why) { error_log($why); }",
+        "index.php": """<?php
+            if (!ctype_digit($_GET['a'])) refuse('No number');
+            if (!ctype_digit($_GET['b'])) note('No number');
+            system('kill ' . $_GET['a']);
+            system('kill ' . $_GET['b']); // found
+            """,
+    },
+    "patterns and choices": r"""<?php
+        if (preg_match('/^[a-z]+$/D', $_GET['a'])) system('ls ' . $_GET['a']);
+        if (preg_match('/[a-z]+/', $_GET['b'])) system('ls ' . $_GET['b']); // found
+        system('ls ' . preg_replace('/[^a-z]/', '', $_GET['c']));
+        system('ls ' . match ($_GET['d']) { 'all', 'long' => $_GET['d'] });
+        switch ($_GET['e']): case 'x': system($_GET['e']); break; endswitch;
+        readfile('/srv/' . str_replace('../', '', $_GET['f'])); // found
+        """,
+    "a later test covers a name that was made before it": """<?php
+        $ending = substr($_GET['name'], -3);
+        $stored = md5($_GET['name']) . '.' . $ending;
+        if ($ending == 'png' || $ending == 'jpg') unlink($stored);
+        """,
+    "forms that the grammar lacks": """<?php
+        $row = $_GET;
+        if ($name{0} == '/') echo "$row[class]"; // found
+        """,
+    "Blade": {
+        "routes/web.php": r"""<?php
+            use Illuminate\Support\Facades\Route;
+            Route::get('/search/{term}', [App\Search::class, 'page']);""",
+        "app/Search.php": """<?php namespace App;
+            class Search {
+                function page($term) {
+                    $title = 'Search';
+                    return view('search.page', compact('term', 'title'))->with('sort', request('sort'));
+                }
+            }""",
+        "resources/views/search/page.blade.php": """
+            {{ $term }} {!! $title !!} @{!! $term !!} {{-- {!! $term !!} --}}
+            @include('search.hint', ['hint' => $term])
+            @if (str_contains($sort, ')'))
+                {!! $sort !!} // found
+            @endif""",
+        "resources/views/search/hint.blade.php": "{!! $hint !!} // found",
+    },
+    "Twig": {
+        "src/Blog.php": r"""<?php
+            class Blog {
+                #[Route('/tags/{tag}')]
+                function tag(string $tag, Posts $posts) {
+                    return $this->render('blog/tag.html.twig', ['tags' => [$tag], 'posts' => $posts]);
+                }
+            }""",
+        "templates/blog/tag.html.twig": """
+            {{ widget(posts, {attr: {class: 'wide'}}) }} {{ posts is empty ? 'None' }} {{ posts|raw }}
+            {% for tag in tags %}
+                {{ tag }} {{ tag|raw|upper }}
+                {{ ('#' ~ tag)|upper|raw }} // found
+            {% endfor %}""",
+    },
+    "a template that is a script": {
+        "controllers/Posts.php": """<?php class Posts extends CI_Controller {
+            function find() { $this->load->view('posts/found', ['term' => $this->input->get('q'), 'n' => 1]); } }""",
+        "views/posts/found.php": "<?= $n ?>\n<?= $term ?> // found",
+    },
+    "WordPress": """<?php
+        add_action('wp_ajax_remove', 'remove_row');
+        function remove_row() {
+            global $wpdb;
+            echo esc_html($_POST['id']), get_option($_POST['id']);
+            $wpdb->query("DELETE FROM {$wpdb->prefix}rows WHERE id = " . esc_sql($_POST['id'])); // found
+        }""",
+}
+
+
+@pytest.mark.parametrize("files", PROJECTS.values(), ids=PROJECTS)
+def test_blockers_are_the_marked_lines(files):
+    traced, marked = traced_and_marked(files, "php")
+    assert traced == marked
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "if (!ctype_digit($_GET['n'])) $errors[] = 'No number'; if (!$errors) system('kill ' . $_GET['n']);",
+        "class A { function run() { $this->{$_GET['do']}($_GET['n']); } function stop($n) { system($n); } }",
+        "echo $_SERVER['REQUEST_URI'];",
+    ],
+)
+def test_an_uncertain_flow_does_not_block(code):
+    assert [hit.severity for hit in hits_in(f"<?php {code}", "php")] == ["NON_BLOCKING"]
+
+
+@pytest.mark.parametrize(
+    ("manifest", "found"),
+    [
+        ('{"require": {"php": "^7.4 || ^8.0"}}', {"command-injection", "unsafe-deserialisation"}),
+        ('{"require": {"php": ">=8.1"}}', {"command-injection"}),
+        ("[not JSON", {"command-injection"}),
+    ],
+)
+def test_the_callers_of_a_library_are_an_origin(manifest, found):
+    code = "<?php class Pdf { function make($path) { if (file_exists($path)) exec('convert ' . $path); } }"
+    hits = hits_in({"composer.json": manifest, "src/Pdf.php": code}, "php")
+    assert {(hit.weakness, hit.severity) for hit in hits} == {(weakness, "NON_BLOCKING") for weakness in found}
+
+
+def test_the_functions_of_a_site_are_no_api():
+    files = {"index.php": "<?php show((int) $_GET['n']);", "lib.php": "<?php function ls($a) { exec('ls ' . $a); }"}
+    assert [hit.severity for hit in hits_in(files, "php")] == ["NOTE"]
+
+
+def test_a_file_in_another_encoding_is_read():
+    code = "<?php\r\n// Größe der Übersicht\r\necho $_GET['größe'];\r\n".encode("latin-1")
+    assert [hit.line for hit in hits_in({"a.php": code}, "php")] == [3]
