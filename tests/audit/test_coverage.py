@@ -19,8 +19,8 @@ from tests.support.scripted_agent import CLEAN, Crash, scripted_agent
 from workers.contract.target import MAX_FILE_BYTES
 
 EXEC = 'app.get("/", (req, res) => require("child_process").exec(req.query.c));\n'
-PHP = "<?php\necho 1;\necho 2;"
-MOSTLY_PHP = {"a.php": PHP, "b.js": "let b = 1;\n"}
+PERL = "use strict;\nprint 1;\nprint 2;"
+MOSTLY_PERL = {"a.pl": PERL, "b.js": "let b = 1;\n"}
 
 
 def unread(report):
@@ -28,17 +28,21 @@ def unread(report):
 
 
 async def test_source_that_only_the_secret_scanner_saw_is_unread_in_every_format(tmp_path):
-    files = MOSTLY_PHP | {"vendor/lib/c.php": PHP * 50, "README.md": "Text.\n" * 50, "requirements.txt": "flask==1.0\n"}
+    files = MOSTLY_PERL | {
+        "vendor/lib/c.pl": PERL * 50,
+        "README.md": "Text.\n" * 50,
+        "requirements.txt": "flask==1.0\n",
+    }
     report = await orchestrator.run_audit(write_files(tmp_path, files), only=[21, 22, 23, 24])
 
-    assert (report.verdict, report.resumable, unread(report)) == ("INCOMPLETE", False, {"a.php": "no_code_rules"})
-    assert omitted(report) == {"vendor/lib/c.php": "vendored"}
+    assert (report.verdict, report.resumable, unread(report)) == ("INCOMPLETE", False, {"a.pl": "no_code_rules"})
+    assert omitted(report) == {"vendor/lib/c.pl": "vendored"}
     assert report.to_dict()["coverage"]["languages"] == [
-        {"language": "php", "files": 1, "lines": 3, "analysed_lines": 0, "reviewed_lines": 0},
+        {"language": "perl", "files": 1, "lines": 3, "analysed_lines": 0, "reviewed_lines": 0},
         {"language": "javascript", "files": 1, "lines": 1, "analysed_lines": 1, "reviewed_lines": 0},
     ]
     (gap,) = report.incomplete
-    assert all(word in gap for word in ("3 of 4 source lines", "php", "--agent", "scanner", "--exclude", "--only"))
+    assert all(word in gap for word in ("3 of 4 source lines", "perl", "--agent", "scanner", "--exclude", "--only"))
     line = "scanners only; 4 of 71 phases selected; 25% of 4 source lines analysed; dependencies not checked"
     for text in (report.to_text(), report.to_markdown(), report.to_html(), report.to_json(), report.to_sarif()):
         assert line in text
@@ -50,14 +54,14 @@ async def test_source_that_only_the_secret_scanner_saw_is_unread_in_every_format
     [
         ({"only": [21]}, "GOOD"),
         ({"only": [21], "strict": True}, "INCOMPLETE"),
-        ({"only": [21], "strict": True, "exclude": ["*.php"]}, "GOOD"),
+        ({"only": [21], "strict": True, "exclude": ["*.pl"]}, "GOOD"),
         ({"only": [23], "strict": True}, "GOOD"),
         ({"only": [8]}, "INCOMPLETE"),
         ({"only": [23], "exclude": ["*"]}, "INCOMPLETE"),
     ],
 )
 async def test_half_may_be_unread_unless_strict_and_only_if_code_was_to_be_read(tmp_path, options, verdict):
-    write_files(tmp_path, {"a.php": PHP, "b.js": "b();\n" * 3})
+    write_files(tmp_path, {"a.pl": PERL, "b.js": "b();\n" * 3})
     assert (await orchestrator.run_audit(tmp_path, **options)).verdict == verdict
 
 
@@ -105,44 +109,44 @@ async def test_source_is_found_under_any_name_and_what_cannot_be_analysed_is_unr
 
 
 def test_a_run_of_the_first_release_is_judged_by_its_files():
-    examined = Outcome(examined=("a.php", "b.php", "c.js", "README.md"))
+    examined = Outcome(examined=("a.pl", "b.pl", "c.js", "README.md"))
     parts = defaultdict(list, {21: [Part("ast-grep", Outcome(examined=("c.js",)))], 23: [Part("kingfisher", examined)]})
     coverage = coverage_of(parts, TargetSummary(digest="stored"))
-    assert [each.file for each in coverage.unread] == ["a.php", "b.php"]
+    assert [each.file for each in coverage.unread] == ["a.pl", "b.pl"]
     (gap,) = unread_gaps(coverage, parts, Settings(only=("21", "23")))
-    assert gap.startswith("2 of 3 source files not analysed: php")
+    assert gap.startswith("2 of 3 source files not analysed: perl")
 
 
-class Php(Scanner):
-    name, phase = "php-checks", 21
+class Perl(Scanner):
+    name, phase = "perl-checks", 21
 
     def select(self, target):
-        return target.written_in("php")
+        return target.written_in("perl")
 
     async def scan(self, scan):
         return Outcome()
 
 
 async def test_a_scanner_that_is_added_counts_for_its_language(tmp_path):
-    report = await orchestrator.run_audit(write_files(tmp_path, MOSTLY_PHP), only=[21], strict=True, scanners=[Php()])
+    report = await orchestrator.run_audit(write_files(tmp_path, MOSTLY_PERL), only=[21], strict=True, scanners=[Perl()])
     assert (report.verdict, unread(report)) == ("GOOD", {})
 
 
 @pytest.mark.parametrize(("phase", "reply", "reviewed"), [(8, CLEAN, 3), (8, Crash(), 0), (2, CLEAN, 0)])
 async def test_a_finished_review_of_the_code_counts_as_reading(tmp_path, phase, reply, reviewed):
     with scripted_agent(lambda *_: reply) as agent:
-        report = await orchestrator.run_audit(write_files(tmp_path, {"a.php": PHP}), only=[21, phase], **agent.keywords)
+        report = await orchestrator.run_audit(write_files(tmp_path, {"a.pl": PERL}), only=[21, phase], **agent.keywords)
     assert report.coverage.languages[0].reviewed_lines == reviewed
     assert (report.verdict, bool(unread(report))) == (("GOOD", False) if reviewed else ("INCOMPLETE", True))
     assert ("100% given to the model" in headline(report)) == bool(reviewed)
 
 
 def test_a_batch_says_how_far_each_verdict_goes(tmp_path):
-    targets = [write_files(tmp_path / "php", {"a.php": PHP}), write_files(tmp_path / "js", {"b.js": "b();\n"})]
+    targets = [write_files(tmp_path / "perl", {"a.pl": PERL}), write_files(tmp_path / "js", {"b.js": "b();\n"})]
     (tmp_path / "empty").mkdir()
     code, summary = run_json("batch", *targets, tmp_path / "empty", "--only", "21")
-    php, script, empty = summary["targets"]
-    assert (code, php["verdict"], script["verdict"], empty["verdict"]) == (4, "INCOMPLETE", "GOOD", "INCOMPLETE")
-    assert php["detail"].endswith("; 0% of 3 source lines analysed")
+    perl, script, empty = summary["targets"]
+    assert (code, perl["verdict"], script["verdict"], empty["verdict"]) == (4, "INCOMPLETE", "GOOD", "INCOMPLETE")
+    assert perl["detail"].endswith("; 0% of 3 source lines analysed")
     assert script["detail"].endswith("; 100% of 1 source line analysed")
     assert "nothing was looked at" in empty["detail"]

@@ -93,8 +93,8 @@ async def test_a_tool_runs_although_the_target_lacks_the_signal_of_its_phase(ben
 async def test_a_tool_that_lists_no_file_counts_for_the_languages_that_it_declares(bench):
     async def audit(more):
         config = configure(bench, [sys.executable, "-c", EMPTY_LOG], 21, more)
-        return await bench.audit({"a.php": "<?php\n"}, only="21", config=config)
+        return await bench.audit({"a.pl": "use strict;\n"}, only="21", config=config)
 
-    assert ((await audit("")).verdict, (await audit('languages = ["PHP"]')).verdict) == ("INCOMPLETE", "GOOD")
+    assert ((await audit("")).verdict, (await audit('languages = ["Perl"]')).verdict) == ("INCOMPLETE", "GOOD")
     with pytest.raises(UsageError, match=r"no language 'c\+\+'.* cpp,"):
         await audit('languages = ["c++"]')
