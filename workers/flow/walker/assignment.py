@@ -3,6 +3,7 @@
 from workers.flow import ir
 from workers.flow.summary import RESULT, SELECTED, pattern_ids
 from workers.flow.walker.body import Body, key_of
+from workers.flow.walker.scope import as_written_to
 from workers.flow.walker.values import (
     MOST_ITEMS,
     OTHERS,
@@ -135,8 +136,7 @@ def put(body: Body, place: ir.Node, held: Value, added: Value, *, key: str | Non
         return
     grown = Value(held.name, held.reference, origins_of((held, added)), is_mapping=held.is_mapping)
     if held.items is None and key and key != OTHERS and not key.isdigit():
-        # What is put under one key is not under the others.
-        held = Value(held.name, held.reference, held.origins, items={OTHERS: held}, is_mapping=True)
+        held = as_written_to(held)
     if held.items is not None and len(held.items) < MOST_ITEMS:
         if key is None:
             key = OTHERS if held.is_mapping or OTHERS in held.items else str(len(held.items))

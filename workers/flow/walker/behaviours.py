@@ -3,7 +3,7 @@
 A behaviour gives the call's result, or None to have it treated as any other call.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from workers.flow import ir
@@ -323,9 +323,11 @@ def _element(_: Body, step: Step, call: Invocation) -> Value:
 def _keys(_: Body, step: Step, call: Invocation) -> Value:
     """The keys of a container. Those that the program wrote out are its own, whatever their values are."""
     held = call.one(step.argument or "0")
+    origins: Sequence[Origin] = held.origins
     if held.items is not None:
-        return Value(origins=held.items.get(OTHERS, UNKNOWN).origins if held.is_mapping else ())
-    return Value(origins=tuple([origin.at_key("a key") for origin in held.origins if origin.key != ANY_KEY]))
+        others = held.items.get(OTHERS, UNKNOWN).origins if held.is_mapping else ()
+        origins = [origin for origin in others if origin.kind == SOURCE or not origin.key]
+    return Value(origins=tuple([origin.at_key("a key") for origin in origins if origin.key != ANY_KEY]))
 
 
 def _header(body: Body, _: Step, call: Invocation) -> None:

@@ -24,7 +24,7 @@ from workers.flow.summary import (
 )
 from workers.flow.walker.conditions import Arguments
 from workers.flow.walker.recorder import Frame, Recorder, stored
-from workers.flow.walker.scope import Changes, Scope
+from workers.flow.walker.scope import Changes, Scope, before_writes
 from workers.flow.walker.values import (
     HOLE,
     LONGEST_TEXT,
@@ -32,7 +32,6 @@ from workers.flow.walker.values import (
     UNKNOWN,
     VARIES,
     Value,
-    before_writes,
     computed,
     constant,
     either,

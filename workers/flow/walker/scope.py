@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from workers.flow.summary import Case, Origin
-from workers.flow.walker.values import Facts, Value, any_of, united
+from workers.flow.walker.values import OTHERS, Facts, Value, any_of, united
 
 Changes = dict[Any, Any]
 """What one branch did: a variable's name gives its value, and any other key is one of `Facts`."""
@@ -77,7 +77,8 @@ class Scope:
         if type(key) is str:
             # What was proved on the only branch that kept the old value still holds for it.
             values = [self.proven(value, branch) for value, branch in held]
-            return any_of([*(self.proven(before, branch) for branch in untouched[:_MOST_PATHS] if before), *values])
+            kept = [self.proven(before, branch) for branch in untouched[:_MOST_PATHS] if before]
+            return any_of(_aligned([*kept, *values]))
         if len(held) < len(branches):
             return before
         paths = held[0][0]
@@ -107,6 +108,25 @@ class Scope:
                     cases = _together(cases, _covering(paths, origin.path))
             found += [origin] if cases is _NOTHING else [origin.marked(*case) for case in cases]
         return tuple(found) if len(found) == len(origins) else united(found)
+
+
+def before_writes(value: Value) -> Value | None:
+    """Of a mapping that was not written out but has had entries put into it, the mapping as it was before."""
+    if not (value.items and value.name and (rest := value.items.get(OTHERS))):
+        return None
+    return rest if rest.name == value.name and rest.items is None else None
+
+
+def as_written_to(value: Value) -> Value:
+    """The same mapping, in the form that keeps what is put under one key apart from the others."""
+    return Value(value.name, value.reference, value.origins, items={OTHERS: value}, is_mapping=True)
+
+
+def _aligned(values: list[Value]) -> list[Value]:
+    """A write on only one branch still concerns only its own key."""
+    if not any(map(before_writes, values)):
+        return values
+    return [as_written_to(value) if value.items is None and not value.literal else value for value in values]
 
 
 def facts_about(origins: Iterable[Origin], case: Case, *, whole: bool = False) -> Facts:

@@ -179,13 +179,6 @@ def _weaker(first: Origin, second: Origin) -> Origin:
     return Origin(*shown[:5], first.marks & second.marks, checks, shown.via, path)
 
 
-def before_writes(value: Value) -> Value | None:
-    """Of a mapping that was not written out but has had entries put into it, the mapping as it was before."""
-    if not (value.items and value.name and (rest := value.items.get(OTHERS))):
-        return None
-    return rest if rest.name == value.name and rest.items is None else None
-
-
 def either(first: Value, second: Value) -> Value:
     """A value that may be one or the other."""
     if first is second:
@@ -198,10 +191,6 @@ def either(first: Value, second: Value) -> Value:
         choices = dict.fromkeys(one[:200].removeprefix("either ") for one in (first.literal, second.literal))
         return Value(text=first.text, literal=f"either {' '.join(choices)}")
     items = None
-    if first.items is None and before_writes(second):
-        first = Value(first.name, first.reference, first.origins, items={OTHERS: first}, is_mapping=True)
-    elif second.items is None and before_writes(first):
-        second = Value(second.name, second.reference, second.origins, items={OTHERS: second}, is_mapping=True)
     if first.items is not None and second.items is not None:
         items = first.items | {key: either(first.items.get(key, item), item) for key, item in second.items.items()}
     texts = [value.text for value in (first, second) if value.text is not None]

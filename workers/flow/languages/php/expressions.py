@@ -162,7 +162,8 @@ class Expressions(Lowering):
         owner = self.text(elements[0][0])
         if owner == "$this":
             return ir.Attribute(name.line, items[0], str(name.value))
-        return ir.Attribute(name.line, ir.Call(name.line, items[0]), str(name.value)) if "::class" in owner else None
+        kind = self.names.own_class if owner == "__CLASS__" else items[0] if "::class" in owner else None
+        return ir.Attribute(name.line, ir.Call(name.line, kind), str(name.value)) if kind else None
 
     def _key(self, node: Syntax) -> ir.Node:
         """A constant such as `CURLOPT_URL` stands for its own name."""
@@ -326,7 +327,11 @@ class Expressions(Lowering):
     def on_conditional_expression(self, node: Syntax) -> ir.Node:
         test, chosen = self.field(node, "condition"), self.maybe(node, "body")
         other = self.field(node, "alternative")
-        return ir.If(line_of(node), [(test, chosen)], other) if chosen else ir.Binary(line_of(node), "or", test, other)
+        if chosen is None:
+            return ir.Binary(line_of(node), "or", test, other)
+        if type(test) is ir.Name:
+            chosen, other = _beside(chosen, other), _beside(other, chosen)
+        return ir.If(line_of(node), [(test, chosen)], other)
 
     def on_match_expression(self, node: Syntax) -> ir.Node:
         subject, line = self.field(node, "condition"), line_of(node)
@@ -358,6 +363,8 @@ class Expressions(Lowering):
 
     def on_augmented_assignment_expression(self, node: Syntax) -> ir.Node:
         operator = self.name(node, "operator")[:-1]
+        # `$valid &= check($value)`
+        operator = "&&" if operator == "&" else operator
         value = self._binary(operator, self.field(node, "left"), self.field(node, "right"), line_of(node))
         return self.assignment(self.target(node.children[0]), value)
 
@@ -403,6 +410,13 @@ def method_name(written: str) -> str:
 
 def _joined(line: int, operands: list[ir.Node]) -> ir.Node:
     return ir.Text(line, [part for one in operands for part in (one.parts if type(one) is ir.Text else [one])])
+
+
+def _beside(choice: ir.Node, other: ir.Node) -> ir.Node:
+    """Tells the models that a variable is chosen instead of what a function makes of it."""
+    if type(choice) is ir.Name and type(other) is ir.Call and type(other.callee) is ir.Symbol:
+        return ir.Call(choice.line, ir.Symbol(choice.line, "<instead of>"), [choice, other.callee])
+    return choice
 
 
 def _flags(node: ir.Node) -> Sequence[ir.Node]:
