@@ -37,7 +37,6 @@ from workers.flow.walker.values import (
     either,
     element_of,
     mark,
-    origins_of,
     united,
 )
 
