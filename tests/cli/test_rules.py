@@ -100,6 +100,7 @@ async def test_an_audit_applies_the_rules_and_sees_an_edit_to_them(tmp_path):
         ("reports.toml", '"BLOCKER"', '"UGLY"', "severity: .* use one of BLOCKER, NON_BLOCKING, NOTE"),
         ("reports.toml", "fix =", "# fix =", "it lacks fix"),
         ("clock.yml", "language: python", "", "does not say its language"),
+        ("clock.yml", "pattern: datetime.now()", "matches: clock", "there is no utility 'clock'"),
         ("clock.yml", "CWE-682", "682", "rule acme-naive-clock: cwe: .* write a text"),
         ("hosts.yml", r"\.(ini|conf)$", "*.ini", "files: .* no regular expression"),
         ("hosts.yml", "ini|conf", "INI", "files: it does not match the example_file"),
@@ -158,3 +159,13 @@ async def test_a_target_cannot_redefine_our_terms_or_name_what_is_outside(tmp_pa
     write_files(tmp_path, {"orchestrate.toml": 'rules = "rules"\n', "app.py": ""} | files)
     with pytest.raises(UsageError, match=f"{message}.*--no-target-config"):
         await orchestrator.run_audit(tmp_path, only=[21])
+
+
+async def test_a_targets_pattern_that_never_ends_is_stopped_and_leaves_a_gap(tmp_path):
+    endless = re.sub(r"pattern: .*", "pattern: '(a+)+$'", MANUAL["hosts.yml"])
+    files = {"orchestrate.toml": 'rules = "rules"\n', "rules/hosts.yml": endless, "app.py": "x = 1\n"}
+    write_files(tmp_path, files | {"app.ini": "a" * 80 + "!"})
+
+    report = await orchestrator.run_audit(tmp_path, only=[21], timeout=5)
+
+    assert report.verdict == "INCOMPLETE"

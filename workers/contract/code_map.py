@@ -50,7 +50,10 @@ class MappedFile(NamedTuple):
     packages: Sequence[str]
     """What it imports from outside the project, the standard library included, as its imports spell that."""
     symbols: Sequence[str]
-    """What it calls in those packages, such as `yaml.load` or `requests.Session().get`."""
+    """What it calls in those packages, such as `yaml.load` or `requests.Session().get`.
+
+    A symbol may be used and yet be absent: one that is only passed on, or that a model knows by another name.
+    """
     imports: Sequence[str]
     """The files of the project that it imports."""
 

@@ -64,9 +64,6 @@ class UserSyntaxRules(AstGrep):
     async def scan(self, scan: Scan) -> Outcome:
         try:
             return await super().scan(scan)
-        except (KeyError, TypeError, AttributeError) as error:
-            names = ", ".join(file.name for file in self._files)
-            raise ScanError(f"{names}: a rule names no utility, or misuses a key ({error}); correct it") from error
         except ScanError as error:
             said = scan.workspace.last_run.stderr.decode(errors="replace") if scan.workspace.last_run else ""
             for file in self._files:

@@ -8,10 +8,13 @@ from typing import Any
 import yaml
 from attrs import evolve
 
+from sandbox.base.files import MEBIBYTE
 from sandbox.base.nesting import check_depth, parse_toml
 from workers.contract.rule_file import RuleFile, RuleKind
 from workers.flow.languages import FRONT_ENDS
 from workers.flow.summary import ROOT
+from workers.patterns.compiler import documents
+from workers.patterns.user_packs import LANGUAGES, packs_of
 from workers.user_rules.bundled import bundled_files
 from workers.user_rules.checking import check_meanings, check_shape, records_of
 from workers.user_rules.index import described
@@ -22,6 +25,7 @@ _USUAL_CAUSES = {
     "\N{NO-BREAK SPACE}": "replace its no-break spaces with plain ones",
     "\n\t": "correct it, and indent with spaces",
 }
+_MOST_COMPILED_BYTES = 8 * MEBIBYTE
 _NAME_KEYS = ("call", "name", "decorator", "base")
 
 
@@ -40,6 +44,7 @@ def read_rules(
         for file in files
     ]
     check_meanings([*earlier, *files])
+    _check_compiles([file for file in files if file.kind is RuleKind.SYNTAX])
     return files
 
 
@@ -74,6 +79,20 @@ def _check_ids(files: Sequence[RuleFile], earlier: Sequence[RuleFile]) -> None:
         for name in file.document.get("utils", ()):
             if (owner := helpers.setdefault((file.language, name, file.from_target), file.name)) != file.name:
                 Place(file.name).at("utils").at(name).refuse(f"{owner} defines it too", "rename one")
+
+
+def _check_compiles(files: Sequence[RuleFile]) -> None:
+    """A scanner compiles them outside the sandbox, so that must be known to end soon."""
+    for grammar, pack in packs_of(files).items():
+        place = Place(", ".join(file.name for file in files if grammar in LANGUAGES[file.language]))
+        try:
+            sizes = accumulate(len(json.dumps(document)) for document in documents(grammar, pack))
+            if any(size > _MOST_COMPILED_BYTES for size in sizes):
+                place.refuse("the rules are too large once their utils are written out", "shorten them")
+        except KeyError as error:
+            place.at("matches").refuse(f"there is no utility {error!s:.60}", "define it under utils:")
+        except (TypeError, RecursionError):
+            place.at("rule").refuse("it is no rule object", "give regex a text, all a list, and utils fewer levels")
 
 
 def _completed(document: Mapping[str, Any]) -> dict[str, Any]:

@@ -57,7 +57,9 @@ def _entry_points(project: Project) -> dict[File, set[EntryPoint]]:
         declared = [(url, function.traits) for url in function.route.splitlines()]
         for url, traits in [*declared, *registered[route]] or [("", function.traits)]:
             methods = tuple(method.upper() for method in _METHODS if method in traits)
-            found[route.file].add(EntryPoint(function.line, _name(route), methods, url, "resolver" in function.traits))
+            # Go writes the method into the pattern.
+            path = url.removeprefix(f"{''.join(methods)} ")
+            found[route.file].add(EntryPoint(function.line, _name(route), methods, path, "resolver" in function.traits))
     return found
 
 

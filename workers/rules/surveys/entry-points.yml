@@ -1,11 +1,6 @@
 declarations:
   - kind: HTTP route
-    suffixes: &javascript [.js, .jsx, .mjs, .cjs, .ts, .tsx]
-    words: [app., outer., server., fastify., '@nestjs', function GET, function POST, const GET, const POST]
-    pattern: '(?:app|\w{0,30}[rR]outer|server|fastify)\.(?:get|post|put|patch|delete|all|route)\(\s*["''`][/*]|@(?:Get|Post|Put|Patch|Delete)\(|export (?:(?:async )?function|const) (?:GET|POST|PUT|PATCH|DELETE)\b'
-    example: 'router.post("/users", create)'
-  - kind: HTTP route
-    suffixes: &jvm [.java, .kt]
+    suffixes: [.kt]
     words: [Mapping, '@Path', '@WebServlet']
     pattern: '@(?:(?:Request|Get|Post|Put|Patch|Delete)Mapping|Path|WebServlet)\b'
     example: '@GetMapping("/users")'
@@ -30,12 +25,12 @@ declarations:
     pattern: '@(?:shared_task|\w+\.task|dramatiq\.actor|(?:socketio|sio)\.(?:on|event))\b|(?:async )?def \w*handler\(event, context\)'
     example: 'def lambda_handler(event, context):'
   - kind: message or job handler
-    suffixes: *javascript
+    suffixes: [.js, .jsx, .mjs, .cjs, .ts, .tsx]
     words: [socket.on, ws.on, handler, '"message"', "'message'"]
     pattern: '(?:socket|ws)\.on\(|(?:(?:module\.)?exports\.|export const )handler\b|window\.addEventListener\(.message\b'
     example: 'socket.on("chat", relay)'
   - kind: message or job handler
-    suffixes: *jvm
+    suffixes: [.java, .kt]
     words: [Listener, '@Scheduled']
     pattern: '@(?:(?:Kafka|Rabbit|Jms|Sqs)Listener|Scheduled)\b'
     example: '@KafkaListener(topics = "orders")'
