@@ -161,11 +161,12 @@ async def test_a_target_cannot_redefine_our_terms_or_name_what_is_outside(tmp_pa
         await orchestrator.run_audit(tmp_path, only=[21])
 
 
-async def test_a_targets_pattern_that_never_ends_is_stopped_and_leaves_a_gap(tmp_path):
+async def test_a_targets_pattern_that_never_ends_is_stopped_and_fails_the_phase(tmp_path):
     endless = re.sub(r"pattern: .*", "pattern: '(a+)+$'", MANUAL["hosts.yml"])
     files = {"orchestrate.toml": 'rules = "rules"\n', "rules/hosts.yml": endless, "app.py": "x = 1\n"}
     write_files(tmp_path, files | {"app.ini": "a" * 80 + "!"})
 
-    report = await orchestrator.run_audit(tmp_path, only=[21], timeout=5)
+    report = await orchestrator.run_audit(tmp_path, only=[21], timeout=10)
 
     assert report.verdict == "INCOMPLETE"
+    assert "it ran the target's own rules" in report.to_json()

@@ -98,6 +98,10 @@ class Tuning:
     def is_separable(self) -> bool:
         return self.separable or self.shard_files is not None
 
+    def uses_target_rules(self, target: Target) -> bool:
+        """If so, a breakdown fails the job. Such a rule could be made to stall on just the file that has a fault."""
+        return False
+
     def outside_files(self, target: Target, tool_cache: Path) -> Sequence[Path]:
         """What else it reads, such as a database. A change in the size or time of one makes cached results stale."""
         return ()

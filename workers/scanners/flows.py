@@ -44,6 +44,9 @@ class FlowSummaries(Scanner):
     def select(self, target: Target) -> Sequence[TargetFile]:
         return _readable(target)
 
+    def uses_target_rules(self, target: Target) -> bool:
+        return any(file.from_target and file.kind is RuleKind.FLOW for file in target.rule_files)
+
     def identity(self, target: Target) -> object:
         return models_of(target)
 

@@ -48,6 +48,9 @@ class ScannerJob:
         changed = _changed(self.scanner, files, workspace.previous)
         seconds = self.limits.for_files(changed) if self.scanner.quick else self.limits.timeout
         result = await self._attempt(workspace, files, seconds)
+        if isinstance(result, Breakdown) and self.scanner.uses_target_rules(self.target):
+            advice = "it ran the target's own rules, so simplify those, or pass --no-target-config"
+            return evolve(result.failure, detail=f"{result.failure.detail}; {advice}")
         if isinstance(result, Breakdown):
             result = await self._recover(workspace, files, result) if changed else result.failure
         return self._naming(omitted, result)

@@ -44,6 +44,9 @@ class UserSyntaxRules(AstGrep):
         """A few patterns are no analysis of a language."""
         return False
 
+    def uses_target_rules(self, target: Target) -> bool:
+        return self._files[0].from_target
+
     def identity(self, target: Target) -> object:
         return target.is_package, [file.document for file in self._files]
 
@@ -89,7 +92,7 @@ class UserTextRules(Scanner):
     examines = False
 
     def __init__(self, name: str, files: Sequence[RuleFile]) -> None:
-        self.name, self._documents = name, [file.document for file in files]
+        self.name, self._files, self._documents = name, files, [file.document for file in files]
 
     def select(self, target: Target) -> Sequence[TargetFile]:
         """Even the patterns for names are matched in the worker, where a time limit can stop them."""
@@ -97,6 +100,9 @@ class UserTextRules(Scanner):
 
     def analyses(self, language: str) -> bool:
         return False
+
+    def uses_target_rules(self, target: Target) -> bool:
+        return self._files[0].from_target
 
     def identity(self, target: Target) -> object:
         return target.is_package, self._documents
