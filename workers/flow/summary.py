@@ -157,6 +157,8 @@ class Function(NamedTuple):
     around: int
     """The function in which this one is a callback, and whose traits it therefore has."""
     end_line: int = 0
+    types: Sequence[str] = ()
+    """Where there are overloads, the reference of each positional parameter's declared class, if it has one."""
 
 
 class Call(NamedTuple):
@@ -199,6 +201,8 @@ class Occurrence(NamedTuple):
     """The reference of each argument whose class the sink asks about."""
     pattern: Sequence[Any] = ()
     """Of a match, the reference of its pattern, the number of its model, and whether the text is harmless."""
+    receiver: Sequence[Any] = ()
+    """The origins of the call's receiver, for a sink that asks what stands `beside` its argument."""
 
 
 class Pattern(NamedTuple):

@@ -50,6 +50,8 @@ class Language:
 
     enforces_types: ClassVar[bool] = False
     """A declared number holds no text."""
+    text_classes: ClassVar[Sequence[str]] = ()
+    """Where types tell overloads apart: the name of a text, and then those of its bases."""
     implicit_receiver: ClassVar[bool] = False
     """Inside a class, a bare name may be a member."""
     returns_errors: ClassVar[bool] = False

@@ -138,7 +138,8 @@ class _Judge:
         catalogue = self._catalogue
         harmless = catalogue.marks([sink.hazard]) | ignored
         reaching = self._tracers[sink.nearby].sources(file, occurrence.origins)
-        labels = {trace.start for trace in reaching if not trace.marks & harmless}
+        beside = self._tracers[sink.nearby].sources(file, occurrence.receiver)
+        labels = {trace.start for trace in (*reaching, *beside) if not trace.marks & harmless}
         if (sink.beside and labels.isdisjoint(sink.beside)) or not labels.isdisjoint(sink.not_beside):
             return
         known = [trace for trace in reaching if trace.start in sink.sources and self._is_shaped(trace, sink)]

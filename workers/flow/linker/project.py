@@ -357,12 +357,35 @@ class Project:
         owners = (owner for owner in self.owners(entity) if is_own(owner) == is_own(entity))
         return [pair for owner in owners for pair in by_owner.get(owner, ())] if by_owner else []
 
-    def targets(self, file: File, callee: str, arity: int = -1) -> list[Routine]:
+    def targets(self, file: File, callee: str, call: Call | None = None) -> list[Routine]:
         """The project's functions that a call may reach."""
         routines = self._reached(file, callee)[0]
-        if arity < 0 or len(routines) < 2 or not self.language.enforces_types:
+        if call is None or call.arity < 0 or len(routines) < 2 or not self.language.enforces_types:
             return routines
-        return [routine for routine in routines if _accepts(routine.function, arity)] or routines
+        routines = [routine for routine in routines if _accepts(routine.function, call.arity)] or routines
+        if len({tuple(routine.function.types) for routine in routines}) < 2:
+            return routines
+        return [routine for routine in routines if self._takes(routine, file, call)] or routines
+
+    def _takes(self, routine: Routine, file: File, call: Call) -> bool:
+        """False only if the class of an argument is known, and cannot be that of its parameter."""
+        for position, declared in enumerate(routine.function.types):
+            reference = call.arguments.get(str(position), ("",))[0]
+            if declared and reference and "$" not in reference:
+                wanted = self.resolve(routine.file, declared)
+                fitting = [self._may_be(one, other) for one in self.resolve(file, reference) for other in wanted]
+                if fitting and not any(fitting):
+                    return False
+        return True
+
+    def _may_be(self, entity: str, declared: str) -> bool:
+        """The bases of a class from outside are not known, but for those of a text, which has no subclass."""
+        texts = self.language.text_classes
+        if not (entity.endswith("()") and last_part(entity)[:1].isupper()):
+            return True
+        if entity == texts[0] or declared == texts[0]:
+            return entity == texts[0] and declared in texts
+        return not is_own(declared) or declared.removesuffix("()") in self._kinds(entity)
 
     def is_guessed(self, file: File, callee: str) -> bool:
         """Whether its targets were taken by their name alone."""
@@ -434,7 +457,7 @@ class Project:
             callers = self._callers[key] = defaultdict(list)
             for file, number in self.calls_named.get(key, ()):
                 call = file.call(number)
-                for routine in self.targets(file, call.callee, call.arity):
+                for routine in self.targets(file, call.callee, call):
                     callers[routine].append((file, number))
         return self._callers[key]
 

@@ -377,6 +377,8 @@ class Body:
     def passed(self, value: Value) -> Passed | None:
         """What the other files may know of a value: entry by entry, as far as those are known or were checked."""
         reference = "" if value.reference[:1] == "?" else value.reference
+        if not reference and value.text is not None and self.language.text_classes:
+            reference = self.language.text_classes[0]
         if not reference and value.string and self.catalogue.says("pattern_text", value.string):
             reference = self.recorder.pattern(Pattern(value.string, value.line, is_compiled=False))
         if not value.origins:

@@ -91,6 +91,9 @@ def _walk_function(outer: Body, node: ir.Function, frame: Frame, signature: _Sig
             # A structure that was filled whole, as from a request's body, has no assignment to each field.
             instance.origins = (Origin(PARAMETER, frame.index, "self", node.line),)
         body.bind(node.receiver, instance, node.line)
+    if body.language.text_classes:
+        positional = (one.type for one in node.parameters if one.kind == "positional")
+        frame.types = [instance_of(body, kind).reference if kind else "" for kind in positional]
     _enter(body, node, signature, ())
     _run(body, node)
     body.finish()

@@ -48,6 +48,7 @@ class Frame:
     name: str
     line: int = 1
     end_line: int = 0
+    types: list[str] = field(default_factory=list)
     parameters: list[str] = field(default_factory=list)
     required: int = 0
     traits: set[str] = field(default_factory=set)
@@ -119,6 +120,8 @@ class Recorder:
                 occurrence = Occurrence(
                     number, line, end_line, frame.index, shown, (), reference, number in named, classes
                 )
+                if (sink.beside or sink.not_beside) and "self" in arguments:
+                    occurrence = occurrence._replace(receiver=stored(arguments["self"].origins))
                 self._record(occurrence, sink, select(arguments, sink.argument))
                 cleared |= catalogue.marks(sink.clears) if number in named else 0
         return cleared
@@ -195,7 +198,7 @@ class Recorder:
         ]
         return Function(
             *(frame.name, frame.line, frame.parameters, frame.required, sorted(traits), frame.route),
-            *(frame.returns, sorted(proves), frame.writes, frame.around, frame.end_line),
+            *(frame.returns, sorted(proves), frame.writes, frame.around, frame.end_line, frame.types),
         )
 
 

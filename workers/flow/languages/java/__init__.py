@@ -22,6 +22,7 @@ class Java(Language):
     example = "App.java"
     standard_modules = frozenset({"java", "javax", "jakarta", "jdk", "sun"})
     enforces_types = True
+    text_classes = ("java.lang.String()", "java.lang.CharSequence()", "java.io.Serializable()")
     implicit_receiver = True
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:

@@ -42,6 +42,7 @@ _IMPLICIT = {
     "requestScope": "request.getAttribute",
     **dict.fromkeys(("session", "sessionScope"), "session.getAttribute"),
 }
+_TRANSPARENT = re.compile(r"c:(?!set|param)|fmt:|form:")
 _INCLUDED = {"c:import": "url", "jsp:include": "page", "jsp:forward": "page"}
 
 
@@ -99,8 +100,12 @@ class _Page:
 
 
 def jsp_as_java(path: str, text: str) -> str:
-    page = _Page(text)
+    page, opened, end = _Page(text), "", 0
     for match in _JSP.finditer(text):
+        # What stands directly in the body of a tag is given to that tag.
+        is_body = opened and not re.match(r"\s*/>|[^<]*<", text[end : match.start()])
+        written = "out.print(BodyTag.process({}));" if is_body else "out.print({});"
+        opened, end = match["tag"] if match["tag"] and not _TRANSPARENT.match(match["tag"]) else "", match.end()
         kind, code = _ELEMENT_KINDS.get(match["element"], match["kind"]), match["code"] or match["content"] or ""
         code = code.replace("<![CDATA[", "").replace("]]>", "")
         if kind == "@" or match["tag"] == "jsp:directive.page":
@@ -109,12 +114,12 @@ def jsp_as_java(path: str, text: str) -> str:
         elif kind is not None:
             # A line comment in the code must not swallow what follows on that line of the page.
             code = re.sub(r'(?<![:"\'])//[^\n"]*\Z', "", code)
-            forms = {"": "{}", "=": "out.print({});", "!": f"class Declared{match.start()} {{{{ {{}} }}}}"}
+            forms = {"": "{}", "=": written, "!": f"class Declared{match.start()} {{{{ {{}} }}}}"}
             page.write(match.start(), forms[kind].format(code))
         elif match["tag"]:
             page.write(match.start(), "".join(_tag(page, match["tag"], dict(_attributes(match["attributes"])))))
         elif match["expression"]:
-            page.write(match.start(), f"out.print({page.expression(match['expression'])});")
+            page.write(match.start(), written.format(page.expression(match["expression"])))
     return page.as_java(path)
 
 
