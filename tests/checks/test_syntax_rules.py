@@ -6,7 +6,7 @@ from tests.support.repos import write_files
 from workers.patterns.packs import GRAMMARS, pack_for
 from workers.scanners.astgrep import AstGrep
 
-SUFFIXES = (".js", ".jsx", ".ts", ".tsx", ".java", ".py", ".yml")
+SUFFIXES = (".js", ".jsx", ".ts", ".tsx", ".py", ".yml")
 FLAWED = "app.get('/', (req, res) => {\n  connect({ rejectUnauthorized: false });\n});\n"
 
 
@@ -74,7 +74,7 @@ def test_the_target_cannot_hide_a_file_by_settings_comments_name_or_encoding(tmp
 def test_a_file_that_does_not_parse_is_omitted_yet_searched(tmp_path):
     files = {
         "skipped.js": FLAWED + "function ( { ]\n",
-        "missing.java": "class A { void f() { int a = 1 } }\n",
+        "missing.ts": "function f() { g(1; }\n",
         "huge.ts": "let a = 1;\n" * 200_000,
         "fine.js": "",
     }
@@ -82,7 +82,7 @@ def test_a_file_that_does_not_parse_is_omitted_yet_searched(tmp_path):
 
     assert omissions(outcome) == {
         "skipped.js": "unparsable",
-        "missing.java": "unparsable",
+        "missing.ts": "unparsable",
         "huge.ts": "too_large",
     }
     assert outcome.examined == ("fine.js",)

@@ -32,6 +32,9 @@ EVENTS = FORMATTED | SELECTED | -1 << RESTORED
 ANY_KEY = "*"
 """The key of a value that was computed from its origin, and so no longer has that one's entries."""
 
+MADE = "<made>"
+"""Stands in an origin's `via` for a call with the role `maker`, such as one that assembles a path."""
+
 FALSE, TRUE, RETURNED, VALUE = range(4)
 
 Check = tuple[str, str, int]

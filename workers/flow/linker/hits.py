@@ -13,7 +13,7 @@ from workers.flow.linker.routes import Routes
 from workers.flow.linker.tracing import Trace, Tracer
 from workers.flow.models import Sink
 from workers.flow.names import fits_any
-from workers.flow.summary import DOUBTED, FORMATTED, PARAMETER, Occurrence, Origin, origins_at
+from workers.flow.summary import DOUBTED, FORMATTED, MADE, PARAMETER, Occurrence, Origin, origins_at
 
 _SEVERITIES = ("NOTE", "NON_BLOCKING", "BLOCKER")
 _CONFIDENCES = ("low", "medium", "high")
@@ -145,6 +145,8 @@ class _Judge:
         known = [trace for trace in reaching if trace.start in sink.sources and self._is_shaped(trace, sink)]
         traces = [trace for trace in known if not catalogue.completed(trace.marks) & harmless]
         here = self._hit(sink, file, occurrence.line, occurrence.end_line)
+        if sink.report_at == "maker":
+            here = _at_maker(here, occurrence, [trace for trace in beside if trace.start in sink.beside])
         routine = Routine(file, occurrence.function)
         if sink.report_at == "source":
             yield from (
@@ -181,6 +183,14 @@ class _Judge:
 
 def _gravity(hit: Hit) -> tuple[int, int]:
     return _SEVERITIES.index(hit.severity), _CONFIDENCES.index(hit.confidence or "high")
+
+
+def _at_maker(hit: Hit, occurrence: Occurrence, unsafe: Sequence[Trace]) -> Hit:
+    """Where an unsafe receiver was made, or where this function last assembled the value. The fix belongs there."""
+    if unsafe:
+        return _at_source(hit._replace(steps=unsafe[0].steps))
+    lines = [line for array in occurrence.origins for line, name in Origin(*array).via if name == MADE]
+    return hit._replace(line=max(lines), end_line=max(lines)) if lines else hit
 
 
 def _at_source(hit: Hit) -> Hit:

@@ -141,9 +141,7 @@ class Tracer:
 
     def _result(self, file: File, call: Call, written: str, key: str) -> Iterator[Trace]:
         project = self._project
-        targets = [
-            one for one in project.targets(file, call.callee, call) if "abstract" not in one.function.traits
-        ]
+        targets = [one for one in project.targets(file, call.callee, call) if "abstract" not in one.function.traits]
         if not (targets or written):
             yield from self._from_outside(file, call)
         guesses = int(project.is_guessed(file, call.callee))

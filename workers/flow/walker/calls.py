@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from workers.flow import ir
 from workers.flow.models import Callback, Sanitiser
 from workers.flow.names import last_part
-from workers.flow.summary import ANY_KEY, RESULT, SOURCE, THIS_MODULE, Call, Origin, Passed, Registration
+from workers.flow.summary import ANY_KEY, MADE, RESULT, SOURCE, THIS_MODULE, Call, Origin, Passed, Registration
 from workers.flow.walker import guards, regexes
 from workers.flow.walker.assignment import change, owner_of, spelling
 from workers.flow.walker.behaviours import BEHAVIOURS, Invocation, write
@@ -97,6 +97,8 @@ def invoke(body: Body, call: Invocation) -> Value:
         if origins := origins_of(called_back):
             result = result.with_origins(united([*result.origins, *origins]))
     result = result.marked(cleared)
+    if "maker" in roles:
+        result = result.with_origins(tuple([origin.through((call.node.line, MADE)) for origin in result.origins]))
     if "exit" in roles:
         body.is_reachable = False
     if result.proof is None and any(value.origins for value in arguments.values()):
