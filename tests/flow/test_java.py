@@ -187,14 +187,22 @@ SAFE = 'setFeature("http://apache.org/xml/features/disallow-doctype-decl", true)
 @pytest.mark.parametrize(
     "members",
     [
-        "static final DocumentBuilderFactory F = NEW; static { try { F.SAFE; } catch (Exception e) { warn(e); } }"
-        " void read(@RequestBody InputStream in) { F.newDocumentBuilder().parse(in); }",
-        "void tighten(DocumentBuilderFactory f) { f.SAFE; }"
-        " void read(InputStream in) { var f = NEW; tighten(f); f.newDocumentBuilder().parse(in); }",
-        "DocumentBuilder parser() { DocumentBuilderFactory f = NEW; f.SAFE; return f.newDocumentBuilder(); }"
-        " void read(InputStream in) { parser().parse(in); }",
-        "DocumentBuilderFactory f = NEW; void init() { f.SAFE; }"
-        " void read(InputStream in) { DocumentBuilder b = f.newDocumentBuilder(); b.parse(in); }",
+        (
+            "static final DocumentBuilderFactory F = NEW; static { try { F.SAFE; } catch (Exception e) { warn(e); } }"
+            " void read(@RequestBody InputStream in) { F.newDocumentBuilder().parse(in); }"
+        ),
+        (
+            "void tighten(DocumentBuilderFactory f) { f.SAFE; }"
+            " void read(InputStream in) { var f = NEW; tighten(f); f.newDocumentBuilder().parse(in); }"
+        ),
+        (
+            "DocumentBuilder parser() { DocumentBuilderFactory f = NEW; f.SAFE; return f.newDocumentBuilder(); }"
+            " void read(InputStream in) { parser().parse(in); }"
+        ),
+        (
+            "DocumentBuilderFactory f = NEW; void init() { f.SAFE; }"
+            " void read(InputStream in) { DocumentBuilder b = f.newDocumentBuilder(); b.parse(in); }"
+        ),
     ],
 )
 def test_an_xml_factory_is_judged_by_its_features_wherever_they_are_set(members):

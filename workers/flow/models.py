@@ -57,7 +57,7 @@ class Sink(NamedTuple):
     needs: Sequence[str] = ()
     """Marks that the value must have: `formatted` or `selected`."""
     beside: Sequence[str] = ()
-    """Labels of which one must reach it or the receiver, such as that of a parser that was made with unsafe defaults."""
+    """Labels of which one must reach it or the receiver, such as that of a parser with unsafe defaults."""
     not_beside: Sequence[str] = ()
     """Labels of which none may, such as one that a safe setting puts into that parser."""
     untraced: str = ""

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from workers.citations.secrecy import code_as_shown
 from workers.contract.finding import Finding
-from workers.patterns.compiler import HOPS, ORIGIN, STEP
 from workers.patterns.packs import Pack
 
 Match = Mapping[str, Any]
@@ -16,21 +14,13 @@ def rule_id(match: Match) -> str:
 
 
 def findings_in(path: str, pack: Pack, matches: Iterable[Match]) -> list[Finding]:
-    """One finding for each line and weakness: a traced flow replaces the bare call that it ends in."""
+    """One finding for each line and weakness: that of the gravest rule."""
     rules = {rule.id: rule for rule in pack.rules}
     strongest: dict[tuple[int, str], Finding] = {}
     for match in sorted(matches, key=lambda match: (rules[rule_id(match)].severity, rule_id(match), _offset(match))):
         rule, line = rules[rule_id(match)], _line(match)
-        strongest[line, rule.cwe] = rule.finding(path, line, end_line=_last_line(match), evidence=_trail(match))
+        strongest[line, rule.cwe] = rule.finding(path, line, end_line=_last_line(match))
     return list(strongest.values())
-
-
-def _trail(match: Match) -> str:
-    """The way of the value, from where it came in to where it was used."""
-    bound = match.get("metaVariables", {}).get("single", {})
-    nodes = [bound[name] for name in (ORIGIN, *(f"{STEP}{hop}" for hop in range(HOPS, -1, -1))) if name in bound]
-    steps = {_line(node): code_as_shown(node["text"]) for node in (*nodes, match)}
-    return "\n".join(f"line {line}: {code}" for line, code in steps.items()) if len(steps) > 1 else ""
 
 
 def _line(node: Match) -> int:

@@ -19,7 +19,6 @@ GRAMMARS = {
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".tsx"), "tsx"),
     **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
     **dict.fromkeys((".yml", ".yaml"), "yaml"),
-    ".java": "java",
     ".py": "python",
 }
 _SHARED_PACKS = {"tsx": "javascript", "typescript": "javascript"}
@@ -28,17 +27,6 @@ _SHARED_PACKS = {"tsx": "javascript", "typescript": "javascript"}
 @frozen(kw_only=True)
 class SyntaxRule(Rule):
     rule: Matcher
-
-
-@frozen(kw_only=True)
-class Flow:
-    """How a value travels in one language. `docs/rules.md` describes the placeholders."""
-
-    origins: Mapping[str, Matcher]
-    carrier: Matcher
-    assigned: Matcher
-    declared: Mapping[str, Matcher]
-    checked: Matcher
 
 
 @frozen(kw_only=True)
@@ -51,7 +39,6 @@ class Pack:
     """Each kind of call node, with the field that holds what is called."""
     triggers: tuple[str, ...] = ()
     """If any are given, a file without one of these words cannot match, and is not parsed."""
-    flow: Flow | None = None
 
 
 def pack_for(grammar: str) -> Pack:

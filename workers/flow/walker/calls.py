@@ -97,8 +97,6 @@ def invoke(body: Body, call: Invocation) -> Value:
         if origins := origins_of(called_back):
             result = result.with_origins(united([*result.origins, *origins]))
     result = result.marked(cleared)
-    if "maker" in roles:
-        result = result.with_origins(tuple([origin.through((call.node.line, MADE)) for origin in result.origins]))
     if "exit" in roles:
         body.is_reachable = False
     if result.proof is None and any(value.origins for value in arguments.values()):
@@ -156,6 +154,8 @@ def _modelled(body: Body, call: Invocation, named: int) -> Value:
             carried.append(value)
     key = call.one("0").string or ""
     origins = body.sourced(given, name, line, key[:60]) if given else _carried(body, call, carried, named)
+    if "maker" in catalogue.roles.find(callee.name):
+        origins = tuple([origin.through((line, MADE)) for origin in origins])
     meant = catalogue.canonical(name)
     result = Value(meant, meant if meant != name else callee.reference and callee.reference + "()", origins)
     result.wraps = (first := arguments.get("0", UNKNOWN)).wraps or first.reference
