@@ -23,7 +23,7 @@ _CHOICES = {
     "severity": _SEVERITIES,
     "untraced": ("", *_SEVERITIES),
     "in_packages": ("", *_SEVERITIES),
-    "report_at": ("", "builder", "literal", "source"),
+    "report_at": ("", "builder", "literal", "maker", "source"),
     "behaviour": BEHAVIOURS,
 }
 _FORMS = {

@@ -146,7 +146,7 @@ class _Judge:
         traces = [trace for trace in known if not catalogue.completed(trace.marks) & harmless]
         here = self._hit(sink, file, occurrence.line, occurrence.end_line)
         if sink.report_at == "maker":
-            here = _at_maker(here, occurrence, [trace for trace in beside if trace.start in sink.beside])
+            here = self._at_maker(here, file, occurrence, sink) if traces else here
         routine = Routine(file, occurrence.function)
         if sink.report_at == "source":
             yield from (
@@ -158,6 +158,20 @@ class _Judge:
         elif sink.untraced and not known:
             hit = here._replace(severity=sink.untraced, confidence="low", untraced=True)
             yield _Candidate(hit, sink, occurrence.function)
+
+    def _at_maker(self, hit: Hit, file: File, occurrence: Occurrence, sink: Sink) -> Hit:
+        """Where an unsafe receiver was made, or where this function last assembled the value. The fix belongs there."""
+        tracer = self._tracers[sink.nearby]
+        for trace in tracer.sources(file, occurrence.receiver):
+            if trace.start in sink.beside:
+                return _at_source(hit._replace(steps=trace.steps))
+        origins = [
+            Origin(*array)
+            for array in occurrence.origins
+            if any(trace.start in sink.sources for trace in tracer.sources(file, [array]))
+        ]
+        lines = [line for origin in origins for line, name in origin.via if name == MADE]
+        return hit._replace(line=max(lines), end_line=max(lines)) if lines else hit
 
     def _is_shaped(self, trace: Trace, sink: Sink) -> bool:
         """To run the command that it is given is a library's job; to build one from its parameter is a fault."""
@@ -183,14 +197,6 @@ class _Judge:
 
 def _gravity(hit: Hit) -> tuple[int, int]:
     return _SEVERITIES.index(hit.severity), _CONFIDENCES.index(hit.confidence or "high")
-
-
-def _at_maker(hit: Hit, occurrence: Occurrence, unsafe: Sequence[Trace]) -> Hit:
-    """Where an unsafe receiver was made, or where this function last assembled the value. The fix belongs there."""
-    if unsafe:
-        return _at_source(hit._replace(steps=unsafe[0].steps))
-    lines = [line for array in occurrence.origins for line, name in Origin(*array).via if name == MADE]
-    return hit._replace(line=max(lines), end_line=max(lines)) if lines else hit
 
 
 def _at_source(hit: Hit) -> Hit:

@@ -365,18 +365,18 @@ class Project:
         routines = [routine for routine in routines if _accepts(routine.function, call.arity)] or routines
         if len({tuple(routine.function.types) for routine in routines}) < 2:
             return routines
-        return [routine for routine in routines if self._takes(routine, file, call)] or routines
+        passed = [self._classes(file, call.arguments.get(str(place), ("",))[0]) for place in range(call.arity)]
+        declared = {one: [self._classes(one.file, kind) for kind in one.function.types] for one in routines}
+        if all(passed) and passed in declared.values():
+            return [routine for routine in routines if declared[routine] == passed]
+        return [routine for routine in routines if all(map(self._may_fit, passed, declared[routine]))] or routines
 
-    def _takes(self, routine: Routine, file: File, call: Call) -> bool:
+    def _classes(self, file: File, reference: str) -> Sequence[str]:
+        return self.resolve(file, reference) if reference and "$" not in reference else ()
+
+    def _may_fit(self, passed: Sequence[str], declared: Sequence[str]) -> bool:
         """False only if the class of an argument is known, and cannot be that of its parameter."""
-        for position, declared in enumerate(routine.function.types):
-            reference = call.arguments.get(str(position), ("",))[0]
-            if declared and reference and "$" not in reference:
-                wanted = self.resolve(routine.file, declared)
-                fitting = [self._may_be(one, other) for one in self.resolve(file, reference) for other in wanted]
-                if fitting and not any(fitting):
-                    return False
-        return True
+        return not (passed and declared) or any(self._may_be(one, other) for one in passed for other in declared)
 
     def _may_be(self, entity: str, declared: str) -> bool:
         """The bases of a class from outside are not known, but for those of a text, which has no subclass."""

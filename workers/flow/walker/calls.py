@@ -154,12 +154,16 @@ def _modelled(body: Body, call: Invocation, named: int) -> Value:
             carried.append(value)
     key = call.one("0").string or ""
     origins = body.sourced(given, name, line, key[:60]) if given else _carried(body, call, carried, named)
-    if "maker" in catalogue.roles.find(callee.name):
-        origins = tuple([origin.through((line, MADE)) for origin in origins])
+    origins = _made(body, call, origins)
     meant = catalogue.canonical(name)
     result = Value(meant, meant if meant != name else callee.reference and callee.reference + "()", origins)
     result.wraps = (first := arguments.get("0", UNKNOWN)).wraps or first.reference
     return body.labelled(result, result, key, line) if given and key else result
+
+
+def _made(body: Body, call: Invocation, origins: tuple[Origin, ...]) -> tuple[Origin, ...]:
+    is_maker = origins and "maker" in body.catalogue.roles.find(call.callee.name)
+    return tuple([origin.through((call.node.line, MADE)) for origin in origins]) if is_maker else origins
 
 
 def _fill(body: Body, call: Invocation, selector: str, origins: tuple[Origin, ...]) -> None:
