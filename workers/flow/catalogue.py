@@ -61,7 +61,10 @@ class Catalogue:
             elif isinstance(value, dict):
                 table = self.tables[key]
                 for name, entry in value.items():
-                    table[name] = [*table.get(name, ()), *entry] if isinstance(entry, list) else entry
+                    if isinstance(entry, dict):
+                        table[name] = table.get(name, {}) | entry
+                    else:
+                        table[name] = [*table.get(name, ()), *entry] if isinstance(entry, list) else entry
 
     def _sink(self, entry: Mapping[str, Any]) -> Sink:
         rule = self.rules[entry["rule"]]

@@ -1,6 +1,7 @@
 """Judges each place that fits a sink, ranks what it finds, and makes one hit of each fault."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import inf
 from typing import NamedTuple
 
 from workers.contract.paths import is_development_aid
@@ -65,14 +66,16 @@ class _Judge:
                     yield _Candidate(self._hit(sink, route.file, line, line), sink, route.number)
 
     def _slow_patterns(self) -> Iterator[_Candidate]:
-        """One for each pattern, at its gravest use, since the pattern is what must be changed."""
+        """One for each pattern, at its gravest use, since that is what must be changed; and one for each BLOCKER."""
         uses: dict[Step, list[_Candidate]] = {}
         for file, occurrence, sink, pattern in self._slow_matches:
             tail = [Step(file.path, occurrence.line, f"reaches {occurrence.what}")] if occurrence.what else []
             for found in self._flows(file, occurrence, sink, tail):
                 hit = found.hit._replace(steps=[*found.hit.steps, pattern])
                 uses.setdefault(pattern._replace(what=""), []).append(_Candidate(hit, sink, pattern))
-        return (max(some, key=lambda one: _gravity(one.hit)) for some in uses.values())
+        for some in uses.values():
+            blockers = [one for one in some if one.hit.severity == "BLOCKER"]
+            yield from blockers or [max(some, key=lambda one: _gravity(one.hit))]
 
     def _hit(self, sink: Sink, file: File, line: int, end_line: int) -> Hit:
         rule, language = self._catalogue.rules[sink.rule], self._project.language
@@ -177,7 +180,9 @@ class _Judge:
         """To run the command that it is given is a library's job; to build one from its parameter is a fault."""
         origin = self._catalogue.tables["origin"].get(str(trace.start), {})
         needed = self._catalogue.marks(sink.needs) | (FORMATTED if sink.rule in origin.get("only_built", ()) else 0)
-        return trace.marks & needed == needed
+        is_part = origin.get("only_whole") and trace.marks & self._catalogue.part == self._catalogue.part
+        is_far = trace.calls + trace.fields + trace.guesses > origin.get("most_hops", inf)
+        return trace.marks & needed == needed and not (is_part or is_far)
 
     def _ranked(self, hit: Hit, trace: Trace, sink: Sink, tail: Sequence[Step], routine: Routine) -> Hit:
         """Only what is sure to come from outside, and sure to arrive, keeps the rank of a BLOCKER."""
@@ -228,7 +233,7 @@ def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
         return True
     steps, others = candidate.hit.steps, other.hit.steps
     entered = next((place for place, step in enumerate(steps) if step.file == candidate.hit.file), 0)
-    if entered > 1 and steps[:entered] == others[:entered]:
+    if entered > 1 and steps[:entered] == others[:entered] and steps[entered - 1].what.startswith("passed"):
         # One value that one call hands to this file, and that is used in several places.
         return True
     is_near = distance <= candidate.sink.merge_within or (candidate.hit.untraced and other.hit.untraced)

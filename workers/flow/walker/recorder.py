@@ -110,7 +110,9 @@ class Recorder:
         catalogue, cleared = self.catalogue, 0
         named = catalogue.call_sinks.find(callee.name)
         reference = callee.reference if self.is_linkable(callee.reference) else ""
-        possible = catalogue.call_sinks.ending_in(last_part(reference)) if reference[:1] not in {"", "?"} else ()
+        # A pseudo-call has other arguments than the call that it is about.
+        may_resolve = reference[:1] not in {"", "?"} and callee.name[:1] != "<"
+        possible = catalogue.call_sinks.ending_in(last_part(reference)) if may_resolve else ()
         for number in (*named, *(number for number in possible if number not in named)) if possible else named:
             sink = catalogue.sinks[number]
             if holds(catalogue, sink, arguments):

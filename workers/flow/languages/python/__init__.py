@@ -41,7 +41,10 @@ class _Layout(Layout):
         return any(is_distributed and path.startswith(folder) for folder, is_distributed in self.manifests.values())
 
     def is_entry(self, path: str) -> bool:
-        return path.endswith("/__init__.py") and path.removeprefix("src/").count("/") == 1
+        """The package itself, and the public modules directly in it."""
+        package, _, module = path.removeprefix("src/").partition("/")
+        is_public = module == "__init__.py" or not module.startswith("_")
+        return is_public and package.isidentifier() and module.endswith(".py") and "/" not in module
 
 
 class Python(Language):
