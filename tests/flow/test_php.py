@@ -88,6 +88,24 @@ PROJECTS = {
             system('kill ' . $_GET['b']); // found
             """,
     },
+    "a flag says which branch was taken": """<?php
+        $valid = true;
+        $errors = [];
+        if (!ctype_digit($_GET['a'])) $valid = false;
+        if (!ctype_digit($_GET['b'])) $valid = false;
+        if (!is_numeric($_GET['c'])) $errors[] = 'No number';
+        if ($valid && empty($errors)) system("kill $_GET[a] $_GET[b] $_GET[c]");
+        $go = false;
+        if (ctype_digit($_GET['d']) || $other) $go = true;
+        if ($go) system('kill ' . $_GET['d']); // found
+        """,
+    "what is no array has no entries": """<?php
+        function address($to) { return is_array($to) ? '?' . http_build_query($to) : $to; }
+        echo address(['q' => $_GET['q']]);
+        function cell($text, $raw = false) { return $raw ? $text : htmlspecialchars($text); }
+        echo cell($_GET['q']);
+        echo address($_GET['next']); // found
+        """,
     "patterns and choices": r"""<?php
         if (preg_match('/^[a-z]+$/D', $_GET['a'])) system('ls ' . $_GET['a']);
         if (preg_match('/[a-z]+/', $_GET['b'])) system('ls ' . $_GET['b']); // found
@@ -163,7 +181,7 @@ def test_blockers_are_the_marked_lines(files):
 @pytest.mark.parametrize(
     "code",
     [
-        "if (!ctype_digit($_GET['n'])) $errors[] = 'No number'; if (!$errors) system('kill ' . $_GET['n']);",
+        "if (!ctype_digit($_GET['n'])) $error .= why(); if (!strlen($error)) system('kill ' . $_GET['n']);",
         "class A { function run() { $this->{$_GET['do']}($_GET['n']); } function stop($n) { system($n); } }",
         "echo $_SERVER['REQUEST_URI'];",
     ],

@@ -273,7 +273,10 @@ class Project:
         owners, definers = self.owners(entity), self._definers.get(name, ())
         if "*" in name:
             return [
-                one for owner in owners for one in self._members_by_owner.get(owner, ()) if fits(name, last_part(one))
+                one
+                for owner in owners
+                for one in self._members_by_owner.get(owner, ())
+                if fits(name, last_part(one)) and not one.endswith(CONSTRUCTOR)
             ]
         if definers and (defining := [owner for owner in owners if owner in definers]):
             overridden = self.lineage(defining[0])[1:]

@@ -15,6 +15,8 @@ from workers.flow.summary import ANY_KEY, DOUBTED, FIELD, PARAMETER, RESULT, ROO
 
 _MOST_TRACES = 40
 _DEEPEST = 60
+_NO_ENTRY = "itself"
+"""The key of a parameter that was found not to be a mapping, and so holds none of the entries that callers give."""
 
 
 class _Limits(NamedTuple):
@@ -71,6 +73,7 @@ class Tracer:
         sinks = [sink for sink in catalogue.sinks if sink.nearby == nearby]
         self._labels = {label for sink in sinks for label in (*sink.sources, *sink.beside, *sink.not_beside)}
         self._web_labels = frozenset(catalogue.lists["web_labels"])
+        self._no_mapping = catalogue.marks(["no_mapping"])
         self._project = project
         self._routes = routes
         self._checks = checks
@@ -99,7 +102,7 @@ class Tracer:
         """
         for array in origins:
             origin = Origin(*array)
-            key = origin.key or wanted
+            key = _NO_ENTRY if origin.marks & self._no_mapping else origin.key or wanted
             if traces := self._start(file, origin, "" if key == ANY_KEY else key):
                 steps = [Step(file.path, line, f"assigned to {name}") for line, name in origin.via if name[0] != "<"]
                 marks = combined(origin.marks, self._checks.marks(file, origin.checks, key))
@@ -114,7 +117,7 @@ class Tracer:
                 (file, subject, name, key), lambda: self._result(file, file.call(subject), name, key)
             )
         if kind != FIELD:
-            return self._source(file, subject, line, f"{name} ({key})" if key else name)
+            return self._source(file, subject, line, f"{name} ({key})" if key not in {"", _NO_ENTRY} else name)
         traces = []
         if self._catalogue.sources.ending_in(name) or self._catalogue.aliases.ending_in(name):
             traces = self._modelled(file, self._project.externals(file, f"{subject}.{name}"), line)

@@ -4,6 +4,7 @@ A branch is walked in place and then undone, so that it costs what it changes an
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cache, reduce
 from typing import Any
 
 from workers.flow.summary import Case, Origin
@@ -78,7 +79,9 @@ class Scope:
             # What was proved on the only branch that kept the old value still holds for it.
             values = [self.proven(value, branch) for value, branch in held]
             kept = [self.proven(before, branch) for branch in untouched[:_MOST_PATHS] if before]
-            return any_of(_aligned([*kept, *values]))
+            sides = [*zip(kept, untouched, strict=False), *zip(values, (branch for _, branch in held), strict=True)]
+            joined = any_of(_aligned([*kept, *values]))
+            return _as_flag(joined, sides) if len(sides) == len(branches) else joined
         if len(held) < len(branches):
             return before
         paths = held[0][0]
@@ -127,6 +130,36 @@ def _aligned(values: list[Value]) -> list[Value]:
     if not any(map(before_writes, values)):
         return values
     return [as_written_to(value) if value.items is None and not value.literal else value for value in values]
+
+
+def _truth(value: Value) -> bool | None:
+    if value.literal and not value.literal.startswith("either "):
+        return value.literal not in {"''", "None", "False", "0", "'0'"}
+    if value.items is not None and OTHERS not in value.items and not value.name:
+        return bool(value.items)
+    return None
+
+
+def _as_flag(joined: Value, sides: Sequence[tuple[Value, Changes]]) -> Value:
+    """A flag tells which of the branches that set it was taken, and so what was proved on that one."""
+    if not all(value.proof or _truth(value) is not None for value, _ in sides):
+        return joined
+
+    @cache
+    def proof(outcome: bool) -> Facts:
+        possible = [
+            both(
+                {key: paths for key, paths in branch.items() if type(key) is not str},
+                value.proof(outcome) if value.proof else {},
+            )
+            for value, branch in sides
+            if value.proof or _truth(value) == outcome
+        ]
+        return reduce(one_of, possible) if possible else {}
+
+    flag = joined.with_origins(joined.origins)
+    flag.proof = proof
+    return flag
 
 
 def facts_about(origins: Iterable[Origin], case: Case, *, whole: bool = False) -> Facts:
