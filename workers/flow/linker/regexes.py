@@ -1,5 +1,6 @@
 """Finds the patterns that a reference may name, and says what they cost and what they prove."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from workers.flow.regex.parser import with_flags
 from workers.flow.summary import DOUBTED, FALSE, REGEX, VALUE, Occurrence, Origin, Pattern, pattern_ids
 
 _DEEPEST = 3
+_SHORTEST_PART = 8
 _AT_START = Regex((), mode="start")
 
 
@@ -33,6 +35,12 @@ class Fault(NamedTuple):
     occurrence: Occurrence
     sink: Sink
     pattern: Step
+
+
+class _Slow(NamedTuple):
+    fault: Fault
+    text: str
+    degree: int
 
 
 class Regexes:
@@ -78,6 +86,18 @@ class Regexes:
         return DOUBTED if outcome != FALSE and model.compiled and model.mode in {"whole", "start"} else 0
 
     def faults(self, exposure: Exposure) -> Iterator[Fault]:
+        """A pattern that is built from one as slow as itself has that one's fault, and is mended there."""
+        by_file: dict[str, list[_Slow]] = defaultdict(list)
+        for slow in self._slow_matches(exposure):
+            by_file[slow.fault.pattern.file].append(slow)
+        for matches in by_file.values():
+            parts = [one for one in matches if one.degree > 2 and len(one.text) >= _SHORTEST_PART]
+            parts.sort(key=lambda one: len(one.text))
+            for fault, text, degree in matches:
+                inside = (one.fault for one in parts if one.degree >= degree > 2 and one.text in text != one.text)
+                yield fault._replace(pattern=fault.pattern._replace(line=next(inside, fault).pattern.line))
+
+    def _slow_matches(self, exposure: Exposure) -> Iterator[_Slow]:
         used = set()
         for file in self._project.files:
             occurrences = (Occurrence(*array) for array in file.summary.occurrences)
@@ -91,20 +111,21 @@ class Regexes:
                         else self._catalogue.regexes[number]
                     )
                     used.add(found.id)
-                    if not is_harmless and (fault := self._fault(file, occurrence, model, found)):
-                        yield fault
+                    if not is_harmless and (slow := self._slow(file, occurrence, model, found)):
+                        yield slow
         yield from self._unused((found for found in self._all.values() if found.id not in used), exposure)
 
-    def _unused(self, patterns: Iterable[_Found], exposure: Exposure) -> Iterator[Fault]:
+    def _unused(self, patterns: Iterable[_Found], exposure: Exposure) -> Iterator[_Slow]:
         """A pattern in a table, or one that is exported, is applied somewhere that we cannot see."""
         sinks = [number for number, sink in enumerate(self._catalogue.sinks) if REGEX in sink.call]
         model = Regex((), mode=self._catalogue.tables["regexes"].get("usual_mode", "start"))
         for found in (found for found in patterns if sinks and found.pattern.is_compiled and not found.pattern.base):
             line = found.pattern.line
-            if fault := self._fault(found.file, Occurrence(sinks[0], line, line, 0, "", ()), model, found):
-                if "api" in fault.sink.sources and self._is_offered(found, exposure):
-                    fault = fault._replace(sink=fault.sink._replace(untraced="NON_BLOCKING"))
-                yield fault
+            if slow := self._slow(found.file, Occurrence(sinks[0], line, line, 0, "", ()), model, found):
+                sink = slow.fault.sink
+                if slow.degree and "api" in sink.sources and self._is_offered(found, exposure):
+                    slow = slow._replace(fault=slow.fault._replace(sink=sink._replace(untraced="NON_BLOCKING")))
+                yield slow
 
     def _is_offered(self, found: _Found, exposure: Exposure) -> bool:
         """Whether the pattern itself is what a library gives its callers."""
@@ -114,7 +135,7 @@ class Regexes:
         is_module = any(found.id in pattern_ids(entity) for entity in self._project.members(file.module, DEFAULT))
         return any(map(exposure.is_api, returned)) or (is_module and layout.is_entry(file.path))
 
-    def _fault(self, file: File, occurrence: Occurrence, model: Regex, found: _Found) -> Fault | None:
+    def _slow(self, file: File, occurrence: Occurrence, model: Regex, found: _Found) -> _Slow | None:
         use = self._use(model, found.pattern)
         if not use or use.is_literal or not (attack := worst_attack(use.pattern, use.dialect, use.mode)):
             return None
@@ -122,5 +143,10 @@ class Regexes:
         harmless = self._catalogue.marks([sink.hazard])
         if occurrence.origins and all(Origin(*array).marks & harmless for array in occurrence.origins):
             return None
-        what = f"this pattern takes {attack.growth} time on {attack}"
-        return Fault(file, occurrence, sink, Step(found.file.path, found.pattern.line, what))
+        what = (
+            f"this pattern takes {attack.growth} time on {attack}"
+            if attack.degree
+            else "this pattern could not be analysed"
+        )
+        step = Step(found.file.path, found.pattern.line, what)
+        return _Slow(Fault(file, occurrence, sink, step), found.pattern.text, attack.degree)

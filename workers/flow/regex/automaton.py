@@ -81,9 +81,10 @@ class Automaton:
     def _divide(self, sets: set[Ranges]) -> None:
         classes = {EVERYTHING}
         for ranges in sorted(sets):
-            self._budget.spend(len(classes) + len(ranges))
+            self._budget.spend(2 * sum(len(one) + len(ranges) for one in classes))
             others = characters.complement(ranges)
             classes = {part for one in classes for side in (ranges, others) if (part := characters.without(one, side))}
+        self._budget.spend(len(classes) * len(sets))
         self.classes: list[Ranges] = [(), *sorted(classes)]
         self._masks = {
             ranges: sum(1 << bit for bit, one in enumerate(self.classes) if one and characters.has(ranges, one[0][0]))
@@ -110,7 +111,7 @@ class Automaton:
         return frozenset(target for target, label in found if label & mask)
 
     def _build(self, node: Node) -> _Fragment:
-        self._budget.spend(1)
+        self._budget.spend(4)
         match node:
             case Characters(ranges):
                 self._positions.append(self._masks[ranges])

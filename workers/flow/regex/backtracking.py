@@ -6,7 +6,6 @@ off, so a fault counts only once the steps on that text have been counted at two
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from itertools import product
 from math import log2
@@ -22,7 +21,7 @@ from workers.flow.regex.tree import Budget, Mode, Node, Repeat, TooComplexError,
 EXPONENTIAL = 99
 """The `degree` of exponential growth."""
 
-_STEPS = 400_000
+_STEPS = 600_000
 _ROUNDS = 8
 _SHORT_PUMP = 4
 _LONGEST_SUFFIX = 3
@@ -39,7 +38,7 @@ class Attack(NamedTuple):
 
     @property
     def growth(self) -> str:
-        return {2: "quadratic", EXPONENTIAL: "exponential"}.get(self.degree, "polynomial")
+        return {0: "undecided", 2: "quadratic", EXPONENTIAL: "exponential"}.get(self.degree, "polynomial")
 
     @property
     def rank(self) -> str:
@@ -54,6 +53,9 @@ class Attack(NamedTuple):
         return self.prefix + self.pump * rounds + self.suffix
 
 
+UNDECIDED = Attack(0, "", "", "")
+
+
 def _shown(text: str) -> str:
     cut = text[:_LONGEST_SHOWN] + "..." * (len(text) > _LONGEST_SHOWN)
     return ascii(cut.translate(dict.fromkeys(STAND_INS, "...")))
@@ -61,16 +63,21 @@ def _shown(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def worst_attack(pattern: str, dialect: str, mode: Mode) -> Attack | None:
-    """The worst that is found within a fixed amount of work."""
-    root = parse(pattern, dialect) if DIALECTS[dialect].backtracks else None
-    if root is None or not any(isinstance(node, Repeat) and node.most > 1 for node in nodes(root)):
+    """The worst that is found within a fixed amount of work, or `UNDECIDED` if that ran out before any was."""
+    if not DIALECTS[dialect].backtracks:
+        return None
+    if (root := parse(pattern, dialect)) is None:
+        return UNDECIDED
+    if not any(isinstance(node, Repeat) and node.most > 1 for node in nodes(root)):
         return None
     worst = None
-    with suppress(TooComplexError):
+    try:
         for attack in _Search(root, mode).attacks():
             worst = attack
             if attack.degree > 2:
                 break
+    except (TooComplexError, RecursionError):
+        return worst or UNDECIDED
     return worst
 
 
@@ -92,10 +99,12 @@ class _Search:
 
     def attacks(self) -> Iterator[Attack]:
         """None is less harmful than the one before."""
-        for pumps in (self._ambiguity.exponential(), self._ambiguity.polynomial()):
-            self._budget.renew(_STEPS)
-            with suppress(TooComplexError):
-                yield from self._confirmed(pumps)
+        try:
+            yield from self._confirmed(self._ambiguity.exponential())
+        except TooComplexError:
+            yield UNDECIDED
+        self._budget.renew(_STEPS)
+        yield from self._confirmed(self._ambiguity.polynomial())
 
     def _confirmed(self, pumps: Iterator[Pump]) -> Iterator[Attack]:
         reached, tried = 1, set()

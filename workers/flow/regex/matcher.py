@@ -94,6 +94,7 @@ class Matcher:
             instruction = program[state[0]]
             if instruction[0] == _CHARACTER:
                 self._steps += 1
+                self._budget.spend(1)
                 _, then, ranges, known = instruction
                 character = text[state[1] : state[1] + 1]
                 if (fits := known.get(character)) is None:
@@ -109,7 +110,7 @@ class Matcher:
                 pending.append((state, self._steps))
                 self._steps += 1
                 following = self._following(instruction, state)
-                self._budget.spend(1 + len(following))
+                self._budget.spend(2)
                 pending += [(one, -1) for one in following]
         return None
 

@@ -111,7 +111,7 @@ def _after_in_url(part: str, fixed: int, character: str, *, is_literal: bool) ->
 
 @lru_cache(maxsize=1024)
 def absent_if_matched(pattern: str, dialect: str, mode: Mode, fragments: tuple[str, ...]) -> list[str]:
-    with suppress(TooComplexError):
+    with suppress(TooComplexError, RecursionError):
         if (root := _known(pattern, dialect)) is not None:
             accepted = _Accepted(root, mode)
             return [fragment for fragment in fragments if not accepted.may_hold(fragment)]
@@ -126,7 +126,7 @@ def absent_from_match(pattern: str, dialect: str, fragments: tuple[str, ...]) ->
         return []
     # A group may begin anywhere, and what the pattern looks at around its match is not a part of that.
     plain = tuple(dict.fromkeys(map(_plain, fragments)))
-    with suppress(TooComplexError):
+    with suppress(TooComplexError, RecursionError):
         if root is not None:
             absent = _absent_from_part(root, plain)
             return [fragment for fragment in fragments if _plain(fragment) in absent]
@@ -140,7 +140,7 @@ def _absent_from_part(root: Node, fragments: tuple[str, ...]) -> set[str]:
 
 @lru_cache(maxsize=1024)
 def fixes_host(pattern: str, dialect: str, mode: Mode) -> bool:
-    with suppress(TooComplexError):
+    with suppress(TooComplexError, RecursionError):
         return (root := _known(pattern, dialect)) is not None and _Accepted(root, mode).has_fixed_host()
     return False
 
@@ -161,7 +161,7 @@ def _unconditional(node: Node, *, at_start: bool) -> Node | None:
 @lru_cache(maxsize=1024)
 def absent_if_unmatched(pattern: str, dialect: str, mode: Mode, fragments: tuple[str, ...]) -> list[str]:
     """Those in which the pattern would have found a match, wherever they stood."""
-    with suppress(TooComplexError):
+    with suppress(TooComplexError, RecursionError):
         if (root := _known(pattern, dialect)) is not None:
             budget = Budget(_STEPS)
             inside, first = (
@@ -188,7 +188,7 @@ def _matches_any_around(root: Node, fragment: str, budget: Budget) -> bool:
 @lru_cache(maxsize=1024)
 def replaced_characters(pattern: str, dialect: str, characters: str) -> str:
     """Those of which a search for every match leaves none unmatched."""
-    with suppress(TooComplexError):
+    with suppress(TooComplexError, RecursionError):
         if (root := _known(pattern, dialect)) is not None:
             budget = Budget(_STEPS)
             sure, real = (

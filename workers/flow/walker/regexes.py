@@ -78,15 +78,20 @@ def apply(
     body: Body, callee: Value, arguments: dict[str, Value], places: dict[str, ir.Node], node: ir.Node
 ) -> tuple[Value | None, tuple[Check, ...]]:
     """The result if the call is sure to be one that a model describes, or else what the linker must ask about it."""
+    if "self" not in arguments and pattern_ids(owner := callee.reference.rpartition(".")[0]):
+        # `is_name = re.compile(...).match`
+        arguments["self"] = Value(reference=owner)
     for number, model, given in _models(body, callee.name, arguments):
         pattern, text = given, _one(arguments, model.text)
         if model.strings != "literal" or given.text is None or pattern_ids(given.reference):
             flags = _flags(body, model, arguments, places)
             pattern = given.named(given.name, _registered(body, model, given, flags, node.line))
-            if flags:
+            if flags and (keys := keys_of(arguments, model.pattern)):
                 # What the call proves is asked later, of its arguments alone.
-                arguments[keys_of(arguments, model.pattern)[0]] = pattern
-            if model.does not in {"compile", "bind"} and (text is not UNKNOWN or keys_of(arguments, model.text)):
+                arguments[keys[0]] = pattern
+            # Most calls of `x.split(",")` are on a string, and are not worth the linker's time.
+            is_idle = text.literal and not pattern_ids(pattern.reference)
+            if model.does not in {"compile", "bind"} and select(arguments, model.text) and not is_idle:
                 body.recorder.see_match(body.frame, callee, text, node, (pattern.reference, number))
         name = body.catalogue.canonical(callee.name + "()")
         if model.does == "compile":

@@ -229,18 +229,6 @@ rules:
     must_match: ['console.log("login", req.body.password)', 'logger.debug(`key ${apiKey}`)']
     must_not_match: ['console.log("wrong password")', 'console.log(password.length)']
 
-  - id: js-regex-backtracking
-    title: Regular expression that can take exponential time
-    cwe: CWE-1333
-    severity: NON_BLOCKING
-    explanation: A repeated group that is itself one repetition can split its input in exponentially many ways.
-    fix: Remove one of the two repetitions.
-    rule:
-      kind: regex_pattern
-      regex: '(^|[^\\])\((\?:)?(\[[^\]]+\]|\\[wdsS]|[\w.])[+*]((\\s|\\?[ .,-])[?*])?\)[+*].'
-    must_match: ['/^(\w+\s?)*$/.test(name)', '/([0-9]+)+#/.test(n)']
-    must_not_match: ['/^(\w+,)*$/.test(name)']
-
   - id: js-secret-in-web-storage
     title: Secret kept in web storage
     cwe: CWE-922
