@@ -186,7 +186,7 @@ def typed(body: Body, value: Value, kind: ir.Type) -> Value:
     if body.catalogue.says("scalar_type", kind.text):
         return value.marked(body.numeric)
     declared = instance_of(body, kind)
-    if value.literal and value.literal != "None":
+    if (value.literal and value.literal != "None") or "keeps_name" in body.catalogue.roles.find(value.name):
         return value
     if value.literal or not declared.name:
         return declared if value.literal and declared.name else _with_elements(value, declared)

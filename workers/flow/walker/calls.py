@@ -327,6 +327,8 @@ def evaluate_statement(body: Body, node: ir.Call) -> Value:
     """A call whose result is dropped may be a check that raises."""
     call = invocation(body, node)
     result = invoke(body, call)
-    if result.proof:
+    if "asserts" in body.catalogue.roles.find(call.callee.name):
+        body.scope.assume(guards.proved(body, call.one("0"), outcome=True))
+    elif result.proof:
         body.scope.assume(guards.of_return(body, call.callee, call.arguments))
     return result

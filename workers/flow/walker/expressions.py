@@ -214,8 +214,11 @@ def _sum(body: Body, node: ir.Binary) -> Value:
         v.text is None for v in values
     ):
         return sequence(element for value in values for element in elements(value))
-    if all(value.text is None for value in values) and any(value.literal for value in values):
-        return Value(origins=computed(origins_of(values), "+")).marked(body.numeric)
+    has_text = any(value.text is not None or value.name in body.language.text_classes for value in values)
+    if not has_text and any(value.literal for value in values):
+        # The position after a search's result is still known by that search.
+        is_position = "index" in body.catalogue.roles.find(values[0].name.removesuffix("()"))
+        return Value(values[0].name * is_position, origins=computed(origins_of(values), "+")).marked(body.numeric)
     return body.text(operands)
 
 
