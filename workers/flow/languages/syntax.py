@@ -118,16 +118,34 @@ def falling_through(
 
 def _without_break(statements: Sequence[ir.Node]) -> list[ir.Node]:
     """A `break` in a case ends the case, and not a loop around it."""
-    kept = []
-    for statement in statements:
-        if type(statement) is ir.Jump and statement.kind == "break":
-            break
-        if type(statement) is ir.Block:
-            statement.body = _without_break(statement.body)
+    kept: list[ir.Node] = []
+    for place, statement in enumerate(statements):
+        line, rest = statement.line, statements[place + 1 :]
+        if not _may_break(statement):
+            kept.append(statement)
+        elif type(statement) is ir.Block:
+            return kept + _without_break([*statement.body, *rest])
         elif type(statement) is ir.If:
-            statement.arms = [(test, ir.Block(arm.line, _without_break([arm]))) for test, arm in statement.arms]
-            statement.otherwise = ir.Block(
-                statement.line, _without_break([statement.otherwise] if statement.otherwise else [])
-            )
-        kept.append(statement)
+            arms = [(test, ir.Block(arm.line, _without_break([arm]))) for test, arm in statement.arms]
+            others = [statement.otherwise] if statement.otherwise else []
+            if all(ends_in_jump(arm) for _, arm in statement.arms):
+                return [*kept, ir.If(line, arms, ir.Block(line, _without_break([*others, *rest])))]
+            maybe = ir.If(line, [(ir.Opaque(line), ir.Block(line, _without_break(rest)))])
+            return [*kept, ir.If(line, arms, ir.Block(line, _without_break(others))), maybe]
+        else:
+            break
     return kept
+
+
+def _may_break(statement: ir.Node | None) -> bool:
+    if type(statement) is ir.If:
+        return any(_may_break(arm) for _, arm in statement.arms) or _may_break(statement.otherwise)
+    if type(statement) is ir.Block:
+        return any(map(_may_break, statement.body))
+    return type(statement) is ir.Jump and statement.kind == "break"
+
+
+def ends_in_jump(statement: ir.Node) -> bool:
+    if type(statement) is ir.Block and statement.body:
+        return ends_in_jump(statement.body[-1])
+    return type(statement) is ir.Jump

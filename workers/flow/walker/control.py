@@ -174,7 +174,7 @@ def attempt(body: Body, node: ir.Try) -> Value:
     body.is_reachable = True
     values = [body.evaluate(node.body)]
     # Whatever the body proved may have been what failed.
-    interrupted = {key: value for key, value in scope.since(start).items() if type(key) is str}
+    interrupted = {key: value.varying() for key, value in scope.since(start).items() if type(key) is str}
     if node.otherwise:
         body.evaluate(node.otherwise)
     paths = [scope.since(start)] if body.is_reachable else []

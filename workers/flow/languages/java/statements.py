@@ -6,7 +6,7 @@ from tree_sitter import Node as Syntax
 
 from workers.flow import ir
 from workers.flow.languages.java.expressions import Expressions, typed
-from workers.flow.languages.syntax import falling_through, line_of, switch
+from workers.flow.languages.syntax import ends_in_jump, falling_through, line_of, switch
 
 _MOST_FALLEN_THROUGH = 3
 _MATCHED = "<matched>"
@@ -142,12 +142,6 @@ def _until_exit(cases: Sequence[_Case]) -> list[ir.Node]:
     statements: list[ir.Node] = []
     for _, more in cases:
         statements += more
-        if _jumps(statements[-1]):
+        if ends_in_jump(statements[-1]):
             break
     return statements
-
-
-def _jumps(statement: ir.Node) -> bool:
-    if type(statement) is ir.Block and statement.body:
-        return _jumps(statement.body[-1])
-    return type(statement) is ir.Jump
