@@ -36,6 +36,8 @@ BENCHMARKS = {
     "hooks": Benchmark("hooks"),
     "detection": Benchmark("detection", ["labels", "apps"]),
     "noise": Benchmark("detection", ["mature"], "noise_figures"),
+    "vulnerabilities": Benchmark("vulnerabilities", ["cases", "versions", "clones"], "case_figures"),
+    "owasp": Benchmark("vulnerabilities", ["owasp"], "owasp_figures"),
     "duplicates": Benchmark("duplicates", ["duplicates"]),
     "ensemble": Benchmark("ensemble", ["labels", "scans"]),
     # Last, because it makes this process the parent of every orphan.
@@ -73,6 +75,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--labels", type=_existing, metavar="FILE", help="the labels of the vulnerable applications")
     add("--apps", type=_existing, metavar="DIR", help="one checkout for each application in the labels")
     add("--mature", type=_existing, metavar="DIR", nargs="+", help="projects in which little should be reported")
+    add("--cases", type=_existing, metavar="FILE", help="labelled vulnerabilities in real projects")
+    add("--versions", type=Path, metavar="DIR", help="where their versions are unpacked")
+    add("--clones", type=_existing, metavar="DIR", default=Path(), help="their repositories, each named OWNER+NAME")
+    add("--owasp", type=_existing, metavar="DIR", nargs="+", help="checkouts of OWASP Benchmarks")
     add("--duplicates", type=_existing, metavar="FILE", nargs="+", help="findings labelled with their groups")
     add("--scans", type=_existing, metavar="DIR", help="several models' findings on the labelled applications")
     add("--repositories", type=int, metavar="N", default=20, help="in the batch (default: 20)")

@@ -88,15 +88,14 @@ def measure_noise(projects: list[Path], *, listed: bool) -> None:
 
 def figures(labels: Path, apps: Path) -> Iterator[Figure]:
     precision, _, f2 = scores(counts_by_app(labels, apps)["all"])
-    yield Figure("Detection, F2", f2, at_least=0.55)
+    yield Figure("Detection, F2", f2, at_least=0.7)
     yield Figure("Detection, precision", precision, at_least=0.55)
 
 
 def noise_figures(projects: list[Path]) -> Iterator[Figure]:
-    for root in projects:
-        issues, lines = len(issues_above_note(root)), source_lines(root)
-        measure = f"Issues above NOTE per 2,000 lines of {root.name}"
-        yield Figure(measure, 2000 * issues / max(1, lines), basis=f"{issues} in {lines:,}", at_most=1)
+    issues, lines = sum(len(issues_above_note(root)) for root in projects), sum(map(source_lines, projects))
+    measure = "Issues above NOTE per 2,000 lines of mature packages"
+    yield Figure(measure, 2000 * issues / max(1, lines), basis=f"{issues} in {lines:,}", at_most=0.5)
 
 
 def main() -> None:

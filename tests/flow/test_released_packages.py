@@ -71,3 +71,25 @@ def test_these_are_notes_in_a_package_only(files):
 )
 def test_these_rank_the_same_in_a_package(files):
     assert above_note(files, is_package=True) == above_note(files, is_package=False) != []
+
+
+STATEMENT = "def mark(cursor, {0}):\n    cursor.execute(f'SAVEPOINT {{{1}}}')\n"
+LIBRARY = {
+    "PKG-INFO": "Metadata-Version: 2.4",
+    "kiln/__init__.py": "",
+    "kiln/cli.py": "from .db import mark\nmark(a, b)",
+}
+APPLICATION = {"shop/web.py": VIEW.format("pass")}
+
+
+@pytest.mark.parametrize(
+    ("files", "can_arrive"),
+    [
+        pytest.param(LIBRARY | {"kiln/db.py": STATEMENT.format("name", "name")}, True, id="public and used inside"),
+        pytest.param(LIBRARY | {"kiln/db.py": STATEMENT.format("table", "table.name")}, False, id="an object's part"),
+        pytest.param(APPLICATION | {"shop/db.py": STATEMENT.format("name", "name")}, False, id="in an application"),
+        pytest.param(APPLICATION | {"db.py": STATEMENT.format("name", "name")}, True, id="a module of its own"),
+    ],
+)
+def test_a_parameter_counts_where_another_program_can_set_it(files, can_arrive):
+    assert [hit.severity for hit in above_note(files, is_package=True)] == ["NON_BLOCKING"] * can_arrive

@@ -13,6 +13,7 @@ from workers.flow.summary import ANY_KEY, FIELD, ROOT, SOURCE, Call, Origin
 from workers.flow.walker.assignment import change, put, put_entry
 from workers.flow.walker.body import Body, key_of
 from workers.flow.walker.conditions import keys_of, select
+from workers.flow.walker.recorder import plain
 from workers.flow.walker.texts import brace_parts, percent_parts
 from workers.flow.walker.values import (
     HOLE,
@@ -281,7 +282,7 @@ def _process(body: Body, step: Step, call: Invocation) -> Value | None:
     earlier = list((call.one(step.other).items or {}).values())
     added = [part for value in call.all(step.argument) for part in (elements(value) if value.items else [value])]
     words = [*earlier, *added]
-    what, before = call.callee.name.rpartition("/")[2], ""
+    what, before = plain(call.callee.name), ""
     for position, word in enumerate(words):
         if word.origins and position >= len(earlier):
             shown = {"0": word, "program": words[0], "before": Value(before or "-")}

@@ -3,18 +3,28 @@ example_file: page.html
 comments: '(?s)\{#(?:(?!\{#).)*?#\}|<!--(?:(?!<!--).)*?-->|\{%\s{0,3}(comment|raw|verbatim)\b(?:(?!\{%\s{0,3}(?:comment|raw|verbatim)).)*?\{%\s{0,3}end\1'
 
 rules:
-  - &unescaped
+  - <<: &unescaped
+      title: Template writes a value without escaping it
+      cwe: CWE-79
+      severity: NON_BLOCKING
+      in_packages: NOTE
+      explanation: If a user can influence the value, markup in it runs as script in the visitor's session.
+      fix: Let the template escape it, or sanitise the HTML just before it is marked as safe.
     id: template-safe-filter
-    title: Template writes a value without escaping it
-    cwe: CWE-79
-    severity: NON_BLOCKING
-    in_packages: NOTE
-    explanation: If a user can influence the value, markup in it runs as script in the visitor's session.
-    fix: Let the template escape it, or sanitise the HTML just before it is marked as safe.
-    pattern: '\{\{[^{}]{1,300}\|\s*(?:safe|safeseq|raw)\b[^{}]{0,200}\}\}'
+    # Django's engine escapes every template, so those of plain messages use the filter too. Mail runs no script.
+    words: ['</', '<br', '<img', '<input', '<meta', '<link']
+    minor_paths: 'mails?/'
+    pattern: &safe '\{\{[^{}]{1,300}\|\s*(?:safe|safeseq|raw)\b[^{}]{0,200}\}\}'
     unless: &made-safe '(?i)\|\s*(?:tojson|json\w*|e|escape\w*|force_?escape|urlencode|striptags|bleach\w*|sanit\w*|clean\w*|int|length)\b|help_?text|[cx]srf|\bform\b|\bfield\b|widget|_json\b|\b(?:url_for|\w+_url|render_\w+|_|gettext)\(|^\{\{-?\s*(?:"[^"]*"|''[^'']*'')\s*\|\s*safe'
-    must_match: ['<p>{{ comment.text|safe }}</p>', '{{ name | trim | safe }}']
-    must_not_match: ['{{ name }}', '{{ data|tojson|safe }}', '{{ field.help_text|safe }}', '{# {{ name|safe }} #}', '{{ xsrf_form_html()|safe }}']
+    must_match: ['<p>{{ comment.text|safe }}</p>', '<p>{{ name | trim | safe }}</p>']
+    must_not_match: ['{{ name|safe }} is down', '<p>{{ name }}</p>', '{{ data|tojson|safe }}<br>', '{{ field.help_text|safe }}<br>', '{# {{ name|safe }} #}<br>', '{{ xsrf_form_html()|safe }}<br>']
+  - <<: *unescaped
+    id: template-safe-filter-in-text
+    severity: NOTE
+    pattern: *safe
+    unless: *made-safe
+    must_match: ['{{ name|safe }} is down']
+    must_not_match: ['{{ name }} is down']
   - <<: *unescaped
     id: template-request-unescaped
     title: Template writes request data without escaping it

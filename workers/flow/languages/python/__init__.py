@@ -38,7 +38,9 @@ class _Layout(Layout):
         return {last_part(module): module for module in sorted(packages, reverse=True)}
 
     def is_library(self, path: str) -> bool:
-        return any(is_distributed and path.startswith(folder) for folder, is_distributed in self.manifests.values())
+        """A module at the root can be imported as it is, with no packaging."""
+        folders = (folder for folder, is_distributed in self.manifests.values() if is_distributed)
+        return "/" not in path or path.startswith(tuple(folders))
 
     def is_entry(self, path: str) -> bool:
         """The package itself, and the public modules directly in it."""
