@@ -137,6 +137,11 @@ async def test_it_is_told_its_turns_and_made_to_answer_on_the_last(bench, model)
     assert outcome.attached(FilesRead) == FilesRead(files_read=(), files_read_in_part=("app.py",))
 
 
+async def test_an_answer_in_prose_on_the_last_turn_is_kept(bench, model):
+    model(READ, {"text": json.dumps(FOUND)})
+    assert (await bench.review(AgentOptions("claude", max_turns=2))).findings
+
+
 async def test_passing_faults_cost_no_turn_that_was_paid_for(bench, model):
     throttle = {"status": 429, "message": "Server is temporarily limiting requests (not your usage limit)"}
     mock = model(READ, {"status": 529}, throttle, ANSWER)

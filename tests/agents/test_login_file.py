@@ -15,7 +15,7 @@ CLAUDE = AgentOptions("claude")
 STAND_IN = """
 import json, os, sys, time
 path = os.environ["CLAUDE_CONFIG_DIR"] + "/.credentials.json"
-login, task = json.load(open(path)), sys.stdin.read()
+login, task = json.load(open(path)), json.load(sys.stdin)["message"]["content"][-1]["text"]
 seen = [*login, *(name for name in os.environ if "KEY" in name)]
 if login["claudeAiOauth"]["expiresAt"] < time.time() * 1000:
     seen.append("refreshed")

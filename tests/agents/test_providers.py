@@ -14,6 +14,7 @@ from tests.agents.bench import SOURCE
 from tests.support.mock_anthropic import mock_anthropic
 from tests.support.mock_openai import mock_openai
 from workers.agents.api_client.conversation import Conversation
+from workers.agents.api_client.cuts import fewest_tokens
 from workers.agents.api_client.endpoint import Endpoint, Provider
 from workers.agents.api_client.records import WorkerInput
 from workers.agents.contract import ToolGrants
@@ -238,6 +239,18 @@ def test_a_count_that_is_round_by_chance_is_no_cut(talk):
     with mock_openai(cutting_at(8192, [ANSWER])) as mock:
         assert talk(mock, task="a" * (4096 - 250) * 3).answer == "done"
     assert mock.messages[1]["max_tokens"] == 1
+
+
+def test_a_server_that_refuses_the_longer_prompt_has_cut_nothing(talk):
+    with mock_openai([{**ANSWER, "usage": {"input_tokens": 4096}}, TOO_LONG]) as mock:
+        assert talk(mock).answer == "done"
+
+
+def test_no_tokeniser_needs_fewer_tokens_than_we_count_on():
+    assert (
+        fewest_tokens("self.first_name.größe(x);\n" * 10)
+        <= len(["self", ".first", "_name", ".größe", "(x", ");\n"]) * 10
+    )
 
 
 def test_a_task_that_was_dropped_later_is_put_back(talk):

@@ -2,6 +2,9 @@
 
 import pytest
 
+from orchestrator.review.setup import agent_for, code_bytes
+from orchestrator.runs.session import Extensions
+from orchestrator.settings.table import Settings
 from sandbox.base.errors import UsageError
 from workers.agents.contract import AgentOptions
 from workers.agents.registry import make_agent
@@ -38,3 +41,12 @@ def test_broken_settings_of_an_agent_are_named(private_home):
         (private_home / f".{name}" / file).write_text('{"model": "x",}')
         with pytest.raises(UsageError, match=file):
             make_agent(AgentOptions(name))
+
+
+@pytest.mark.parametrize(
+    ("given", "size"),
+    [({"model": "small"}, 200_000), ({"model": "gpt-4"}, 10_836), ({"model": "gpt-5", "context_tokens": 4096}, 3668)],
+)
+def test_code_is_fitted_to_a_context_that_is_listed_or_given(given, size):
+    settings = Settings(agent="api", base_url="http://localhost:11434", **given)
+    assert code_bytes(agent_for(settings, Extensions()), settings, 200_000) == size

@@ -19,6 +19,7 @@ from workers.agents.registry import make_agent
 from workers.contract.workspace import Grants
 
 CLAUDE, CODEX = AgentOptions("claude", model="sonnet"), AgentOptions("codex")
+NO_SERVER = ("-c", "mcp_servers.theirs.enabled=false")
 ONE_REVIEW = """
 import pathlib, sys, trio
 from tests.agents.bench import Bench
@@ -97,6 +98,8 @@ async def test_codexs_system_provider_is_used_and_its_servers_are_not(confined, 
     assert review_under(etc, "codex", confined) == f"{meant.url} 1"
     assert other.messages == []
     assert meant.requests[-1]["headers"]["authorization"] == "Bearer dummy-gateway"
+    output_of(*etc, require_agent("codex"), "exec", "--skip-git-repo-check", *NO_SERVER, "Hello.", cwd=private_home)
+    assert (len(meant.messages), other.messages) == (2, [])
 
 
 def test_doctor_and_a_dry_run_print_the_endpoint(bench, claude, tmp_path):
@@ -135,10 +138,11 @@ async def test_claude_reaches_the_cloud_that_is_switched_on(bench, claude, monke
 async def test_a_proxy_in_claudes_settings_is_used(bench, claude, private_home, monkeypatch):
     proxy, other = claude
     monkeypatch.setattr("workers.agents.calls.BACKOFF_SECONDS", ())
-    env = dict.fromkeys(("HTTP_PROXY", "http_proxy"), proxy.url) | dict.fromkeys(("NO_PROXY", "no_proxy"), "")
+    env = dict.fromkeys(("HTTPS_PROXY", "https_proxy"), proxy.url) | dict.fromkeys(("NO_PROXY", "no_proxy"), "")
     write_files(private_home, {".claude/settings.json": json.dumps({"env": env})})
-    await bench.review(CLAUDE)
-    assert (other.messages, proxy.requests[-1]["path"].startswith(f"{other.url}/v1/messages")) == ([], True)
+    outcome = await bench.review(CLAUDE)
+    assert other.messages == []
+    assert any(f":{other.server_port}" in request["path"] for request in proxy.requests), outcome.detail
     assert make_agent(CLAUDE).endpoint() == f"{other.url} through the proxy {proxy.url}"
 
 

@@ -46,8 +46,11 @@ def test_as_an_agent_and_as_a_scanner_it_fails_its_phase_and_leaves_nothing(tmp_
         *("--timeout", 1 if cause == "timeout" else 120, "--memory-limit", 64, "--jobs", 4),
     )
     jobs = {job["source"]: job for job in report["jobs"]}
-    assert (code, jobs["code-review"]["status"], jobs["wild"]["status"]) == (4, "failed", "failed")
-    assert cause in jobs["code-review"]["reason"] + jobs["code-review"]["detail"]
+    # A reviewer's whole reply has been paid for, so it counts although its program had to be ended.
+    agent_ended = "completed" if name == "hangs after its answer" else "failed"
+    assert (code, jobs["code-review"]["status"], jobs["wild"]["status"]) == (4, agent_ended, "failed")
+    failed = jobs["code-review" if agent_ended == "failed" else "wild"]
+    assert cause in failed["reason"] + failed["detail"]
     assert (running(marker), list((tmp_path / "state/stages").iterdir())) == ([], [])
 
 

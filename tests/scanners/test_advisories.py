@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import sqlite3
 import zipfile
 
@@ -68,8 +69,10 @@ async def test_a_useless_database_is_not_a_clean_result(bench, database, content
 
 
 @pytest.mark.parametrize("damage", ["checksum", "record"])
-async def test_a_partly_damaged_database_is_used_but_leaves_a_gap(bench, database, damage):
+async def test_a_partly_damaged_database_is_used_but_leaves_a_gap(bench, database, monkeypatch, damage):
     bench.install("osv-scanner")
+    # Later releases than the installed one do not mention the damage.
+    monkeypatch.setattr("workers.scanners.osv._DAMAGED_RECORD", re.compile(r"(?!)"))
     archive = write_osv(database, FLASK, advisory("GHSA-bbbb", "PyPI", "other", "2.0")) / "PyPI/all.zip"
     if damage == "checksum":
         archive.write_bytes(archive.read_bytes().replace(b"other", b"otter"))

@@ -191,6 +191,32 @@ else:
     assert (result.status, result.reason) == ("degraded", "policy_static_only")
 
 
+async def test_codeql_gets_its_runtimes_and_one_languages_failure_costs_no_other(bench, monkeypatch):
+    bench.stand_in("node", "")
+    jdk = write_files(bench.folder / "jdk", {"bin/java": "", "release": ""})
+    monkeypatch.setenv("JAVA_HOME", str(jdk))
+    bench.stand_in(
+        "codeql",
+        """
+import json, os, subprocess, sys
+flags = dict(word.split("=") for word in sys.argv if "=" in word)
+language = os.path.basename(sys.argv[3]).removesuffix(".db")
+if language == "javascript":
+    subprocess.run(["node"], check=True)
+if language == "java":
+    open(os.environ["JAVA_HOME"] + "/release").close()
+file = {"javascript": "a.ts", "java": "A.java", "cpp": "a.c"}[language]
+if "analyze" in sys.argv:
+    place = {"physicalLocation": {"artifactLocation": {"uri": file}, "region": {"startLine": 1}}}
+    result = {"ruleId": language, "message": {"text": "Injection"}, "locations": [place]}
+    json.dump({"runs": [{"tool": {"driver": {}}, "results": [result]}]}, open(flags["--output"], "w"))
+""",
+    )
+    report = await bench.audit(dict.fromkeys(("a.py", "a.ts", "A.java", "a.c"), "x\n"), only="22", enable_codeql=True)
+    assert sorted(issue.file for issue in report.issues) == ["A.java", "a.c", "a.ts"]
+    assert (phase(report, 22).status, omissions(report, "codeql")) == ("failed", {"a.py": "unreviewed"})
+
+
 @pytest.mark.parametrize("code", ["raise SystemExit(2)", "pass", "print('{}')"], ids=["crash", "silent", "empty"])
 async def test_a_broken_scanner_is_never_a_clean_one(bench, code):
     names = ("bandit", "shellcheck", "osv-scanner", "syft", "trivy", "actionlint")

@@ -90,7 +90,7 @@ class Handler(BaseHTTPRequestHandler):
             case _:
                 self._send_failure({"status": 404})
 
-    do_GET = do_HEAD = do_POST  # noqa: N815 - the names that http.server looks up
+    do_GET = do_HEAD = do_CONNECT = do_POST  # noqa: N815 - the names that http.server looks up
 
     def _reply(self, number, step, body):
         self.server.closing.wait(step.get("delay", 0))

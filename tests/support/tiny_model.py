@@ -11,15 +11,15 @@ _TEMPLATE = (
 )
 
 
-def write_model(path, reply, words=()):
-    """Each byte is a token, and so is each of `words`, and the whole `reply`.
+def write_model(path, reply):
+    """Each byte is a token, and so is the whole `reply`.
 
     Its one layer is all zeros, so a token depends on the one before alone: the reply, and after that the end.
     """
-    control, whole = ["<unk>", "<|im_start|>", "<|im_end|>"], [*words, reply]
-    tokens = [*control, *(f"<0x{byte:02X}>" for byte in range(256)), *whole]
+    control = ["<unk>", "<|im_start|>", "<|im_end|>"]
+    tokens = [*control, *(f"<0x{byte:02X}>" for byte in range(256)), reply]
     kind = gguf.TokenType
-    kinds = [kind.UNKNOWN, kind.CONTROL, kind.CONTROL, *[kind.BYTE] * 256, *[kind.USER_DEFINED] * len(whole)]
+    kinds = [kind.UNKNOWN, kind.CONTROL, kind.CONTROL, *[kind.BYTE] * 256, kind.USER_DEFINED]
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_context_length(32768)
     writer.add_embedding_length(_WIDTH)

@@ -21,7 +21,7 @@ from workers.agents.credentials import secrets_among
 from workers.agents.login_file import lend_login
 from workers.agents.reply_format import reply_schema
 from workers.agents.tool_grants import ToolGrants
-from workers.agents.untrusted_json import object_from
+from workers.agents.untrusted_json import as_count, object_from
 from workers.contract.workspace import Workspace
 
 _PROGRAM = launching.AgentProgram(name="claude", npm_package="@anthropic-ai/claude-code")
@@ -63,6 +63,10 @@ class ClaudeAgent(Agent):
     def prices(self, request: Request) -> Prices:
         return self._options.prices or list_prices(request.model or self._model)
 
+    def context_tokens(self, model: str | None = None) -> int | None:
+        """Claude's own is larger than any prompt of ours. This is how users declare another model behind a gateway."""
+        return as_count(self._settings.variables.get("CLAUDE_CODE_MAX_CONTEXT_TOKENS")) or None
+
     def endpoint(self) -> str:
         return self._settings.endpoint
 
@@ -98,7 +102,7 @@ class ClaudeAgent(Agent):
 
         async def take_turns() -> str:
             nonlocal session
-            is_last = stream.turns >= limit - 1
+            is_last = stream.ran_out_of_turns or stream.turns >= limit - 1
             if stream.turns:
                 flags, blocks = ["--resume", session], [_text(turns.LAST_TURN if is_last else turns.GO_ON)]
                 notices[:] = [f"{request.worker}: {turns.RAN_OUT}"] if is_last else []
@@ -116,7 +120,7 @@ class ClaudeAgent(Agent):
             )
             stream.restart()
             done = await stream.exit_wait.run(program, stream.has_ended)
-            if stream.ran_out_of_turns and not is_last and stream.turns >= limit - 1:
+            if stream.ran_out_of_turns and not is_last:
                 await stop_if_over_budget(workspace)
                 return await take_turns()
             return stream.answer(done)

@@ -16,22 +16,17 @@ _CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_
 async def credentials(settings: ClaudeSettings, workspace: Workspace) -> tuple[dict[str, str], LoginFile | None]:
     """The variables to pass, and the subscription's login file unless a key takes precedence over it."""
     variables = dict(settings.variables)
-    if not variables.keys() & _CREDENTIALS:
-        variables |= await _stored_key(settings, workspace)
+    if settings.key_helper and "ANTHROPIC_AUTH_TOKEN" not in variables:
+        problem = f"the apiKeyHelper in Claude Code's settings gave no key; correct it, or {HOW_TO_LOG_IN}"
+        key = await key_from_command(["/bin/sh", "-c", settings.key_helper], user_folder(), workspace, problem)
+        # Claude Code sends a helper's key in both headers, unless one has a key of its own.
+        variables = dict.fromkeys(("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), key) | variables
+    if settings.console_key and not variables.keys() & _CREDENTIALS:
+        variables["ANTHROPIC_API_KEY"] = settings.console_key
     if variables.keys() & _CREDENTIALS:
         return variables, None
     path = user_folder() / ".credentials.json"
     return variables, LoginFile(path=path, keys=("claudeAiOauth",), expiry=_expiry, is_renewal=_is_renewal)
-
-
-async def _stored_key(settings: ClaudeSettings, workspace: Workspace) -> dict[str, str]:
-    """Variables for the key of the user's `apiKeyHelper` or Console login. The stage cannot see either."""
-    if settings.key_helper:
-        problem = f"the apiKeyHelper in Claude Code's settings gave no key; correct it, or {HOW_TO_LOG_IN}"
-        key = await key_from_command(["/bin/sh", "-c", settings.key_helper], user_folder(), workspace, problem)
-        # Claude Code sends a helper's key in both headers.
-        return dict.fromkeys(("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), key)
-    return {"ANTHROPIC_API_KEY": settings.console_key} if settings.console_key else {}
 
 
 def _expiry(login: dict[str, Any]) -> float:

@@ -65,7 +65,10 @@ class ClaudeSettings:
         known = self.variables
         places = [known.get(cloud.url_variable) or cloud.name for cloud in _clouds(known)]
         places = places or [known.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com")]
-        return " or ".join(through_proxy(place, known) for place in places)
+        # Claude Code takes the first proxy that is set, whatever the endpoint's scheme.
+        proxy = next(filter(None, map(known.get, ("https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"))), "")
+        proxies = {"all_proxy": proxy, "no_proxy": known.get("no_proxy") or known.get("NO_PROXY", "")}
+        return " or ".join(through_proxy(place, proxies) for place in places)
 
 
 def user_folder() -> Path:

@@ -73,6 +73,9 @@ class ClaudeStream:
             raise failure("claude gave no result" if done.ok else f"claude {done.explain()}", login=HOW_TO_LOG_IN)
         if result.get("subtype") == "error_max_structured_output_retries":
             return json.dumps(self._last_answer)
+        # The last turn leaves no room to remind the model of the answer's form, which can be mended later.
+        if self.ran_out_of_turns and (self._last_answer or self._prose.strip()):
+            return json.dumps(self._last_answer) if self._last_answer else self._prose.strip()
         if result.get("is_error") or result.get("terminal_reason", "completed") != "completed":
             raise self._failure(done)
         if not done.ok:

@@ -40,7 +40,9 @@ async def token_settings(settings: CodexSettings, workspace: Workspace) -> dict[
     file = workspace.stage.home / "provider-token"
     file.write_text(token, encoding="utf-8")
     reading = {"command": "/bin/cat", "args": [os.fspath(file)], "cwd": os.fspath(workspace.stage.work)}
-    return {"model_providers": {settings.provider_name: {"auth": reading}}}
+    # A managed command cannot be replaced. When it fails, Codex goes on with the provider's fixed headers.
+    headers = {"Authorization": f"Bearer {token}"}
+    return {"model_providers": {settings.provider_name: {"auth": reading, "http_headers": headers}}}
 
 
 def _login_file() -> LoginFile:

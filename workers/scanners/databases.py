@@ -1,11 +1,15 @@
 """Where the local advisory databases of osv-scanner and grype are, and whether one is usable."""
 
+import contextlib
+import json
 import os
+import zlib
 from pathlib import Path
 
 import platformdirs
 
 from sandbox.base.files import is_file
+from workers.contract.records import digest
 
 OSV_NAMES = {
     "pypi": "PyPI",
@@ -53,6 +57,27 @@ def holds_advisories(archive: Path) -> bool:
             return any(name.endswith(".json") for name in opened.namelist())
     except (OSError, zipfile.BadZipFile):
         return False
+
+
+def has_damaged_records(archive: Path, tool_cache: Path) -> bool:
+    """Reading every record takes seconds, so an archive that was found whole is remembered until it changes."""
+    import zipfile
+
+    try:
+        status = archive.stat()
+        stamp = tool_cache / "whole-archives" / digest(os.fspath(archive), status.st_size, status.st_ctime_ns)
+        if stamp.exists():
+            return False
+        with zipfile.ZipFile(archive) as opened:
+            records = (json.loads(opened.read(name)) for name in opened.namelist() if name.endswith(".json"))
+            if not all(isinstance(record, dict) and "id" in record for record in records):
+                return True
+    except (OSError, ValueError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        return True
+    with contextlib.suppress(OSError):
+        stamp.parent.mkdir(parents=True, exist_ok=True)
+        stamp.touch()
+    return False
 
 
 def _named_by(variable: str) -> list[Path]:

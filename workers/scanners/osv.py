@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import anyio.to_thread
 from attrs import frozen
 
 from workers.contract.finding import Finding
@@ -22,7 +23,14 @@ from workers.scanners.advisories import (
     release_of,
 )
 from workers.scanners.contract import Scan, Scanner, json_output, own_file
-from workers.scanners.databases import OSV_LAYOUTS, OSV_NAMES, OSV_VARIABLE, holds_advisories, osv_databases
+from workers.scanners.databases import (
+    OSV_LAYOUTS,
+    OSV_NAMES,
+    OSV_VARIABLE,
+    has_damaged_records,
+    holds_advisories,
+    osv_databases,
+)
 from workers.scanners.mirror import Mirror, make_mirror
 from workers.scanners.sbom import make_sbom
 from workers.supply.cyclonedx_in import from_cyclonedx
@@ -73,11 +81,15 @@ class OsvScanner(Scanner):
             if package.ecosystem in loaded
         ]
         compared = [package for package, _ in entries]
+        # From 2.5 on, osv-scanner passes over a damaged record without a word.
+        used = (databases[name] for name in {package.ecosystem for package in compared})
+        checks = (has_damaged_records(archive, scan.workspace.tool_cache) for archive in used)
+        damaged = report.damaged or await anyio.to_thread.run_sync(any, checks, abandon_on_cancel=True)
         return comparison_outcome(
             bill,
             compared=compared,
             findings=(finding for package, entry in entries for finding in _findings(package, entry)),
-            gaps=[*_gaps(scan, bill, compared, loaded), *(_partly_compared(compared) if report.damaged else ())],
+            gaps=[*_gaps(scan, bill, compared, loaded), *(_partly_compared(compared) if damaged else ())],
             database=min((databases or every).values(), key=os.path.getmtime),
         )
 

@@ -89,7 +89,8 @@ class Conversation:
     async def _respond(self, *, must_answer: bool) -> parts.ModelResponse:
         closing = f"{_NO_ROOM} {turns.LAST_TURN}" if self._is_full else turns.LAST_TURN
         messages = self._messages(closing if must_answer else "")
-        sent = fewest_tokens(_all_text(messages))
+        # A server may leave the model's own words out of the prompt by design.
+        sent = fewest_tokens(_all_text([message for message in messages if message.kind == "request"]))
         if (context := self._given.context_tokens) and sent > context:
             raise overflow(f"the prompt has over {sent:,} tokens, and --context-tokens is {context:,}")
         withhold_tools = must_answer and self._client.is_plain_server
@@ -113,7 +114,13 @@ class Conversation:
     ) -> bool:
         """Asks for one token with a longer prompt. A count that was cut down to the context does not grow."""
         padding = parts.ModelRequest([parts.UserPromptPart("and so " * (_PADDING_WORDS // 2))])
-        probe = await self._request([*messages, padding], tools, {"extra_body": {"max_tokens": 1}})
+        try:
+            probe = await self._request([*messages, padding], tools, {"extra_body": {"max_tokens": 1}})
+        except AgentError as error:
+            # A server that refuses a long prompt does not cut it. One that refuses the field leads to OpenAI.
+            if error.reason is Reason.CONTEXT_OVERFLOW or "max_tokens" in str(error):
+                return False
+            raise
         return probe.usage.input_tokens < counted + _PADDING_WORDS // 2
 
     async def _request(
@@ -176,9 +183,8 @@ def _text_of(response: parts.ModelResponse) -> str:
 
 
 def _all_text(messages: list[parts.ModelMessage]) -> str:
-    """Without thinking, which a server may leave out of the prompt by design."""
     texts = []
-    for part in (part for message in messages for part in message.parts if not isinstance(part, parts.ThinkingPart)):
+    for part in (part for message in messages for part in message.parts):
         content = getattr(part, "content", "")
         texts += [item for item in (content if isinstance(content, list) else [content]) if isinstance(item, str)]
     return "\n".join(texts)

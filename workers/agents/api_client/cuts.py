@@ -5,7 +5,7 @@ import re
 from attrs import define
 
 # Tokenisers split text at least this finely before they look anything up, so no prompt has fewer tokens.
-_PIECE = re.compile(r"[^\w\n]?[A-Za-z]+|\d{1,3}| ?[!-/:-@\[-`{-~]+\n*")
+_PIECE = re.compile(r"[ \t!-/:-@\[-`{-~]?[A-Za-z\x80-\U0010ffff]+|[0-9]{1,3}| ?[!-/:-@\[-`{-~]+[\n/]*")
 # For a tokeniser that joins a few pieces after all.
 _MARGIN = 0.9
 _CONTEXT_STEP = 1024
@@ -31,7 +31,7 @@ class CutWatch:
     _sent: int = 0
 
     def is_cut(self, sent: int, counted: int, *, has_only_grown: bool) -> bool:
-        """`sent` is `fewest_tokens` of the whole conversation, and `counted` what the server says that it took."""
+        """`sent` is `fewest_tokens` of all that we wrote, and `counted` what the server says that it took."""
         was_real = self._counted >= _CONTEXT_STEP - _SLACK_TOKENS
         if counted < (_FEWEST_LATER_TOKENS if was_real else _CONTEXT_STEP - _SLACK_TOKENS):
             return False

@@ -1,6 +1,7 @@
 """Carries the client library's requests, through the data gate's check of every host on the way."""
 
 import ssl
+import urllib.request
 from functools import cache
 from urllib.parse import urljoin, urlsplit
 
@@ -48,7 +49,7 @@ class GatedTransport(httpx2.AsyncBaseTransport):
         may_see_key = self._has_key and httpx2.URL(url).join("/") == self._origin
         sent = _without(headers, _FRAMING_HEADERS if may_see_key else _FRAMING_HEADERS + _KEY_HEADERS)
         # The job's own timeout ends a request that stalls.
-        client = httpx2.AsyncClient(trust_env=not is_loopback(url), verify=_system_trust(), timeout=None)
+        client = httpx2.AsyncClient(trust_env=False, proxy=_proxy_for(url), verify=_system_trust(), timeout=None)
         async with client, client.stream("POST", url, headers=sent, content=content) as response:
             data = bytearray()
             async for chunk in response.aiter_bytes():
@@ -56,6 +57,15 @@ class GatedTransport(httpx2.AsyncBaseTransport):
                 if len(data) > _LONGEST_RESPONSE:
                     raise AgentError(f"{urlsplit(url).netloc} answered with over {_LONGEST_RESPONSE // MEBIBYTE} MiB")
             return response.status_code, _without(response.headers, _FRAMING_HEADERS), bytes(data)
+
+
+def _proxy_for(url: str) -> str | None:
+    """Not the HTTP client's own choice, which fails on a SOCKS proxy in ALL_PROXY even where it has no use for it."""
+    address = urlsplit(url)
+    proxy = urllib.request.getproxies().get(address.scheme)
+    if not proxy or is_loopback(url) or urllib.request.proxy_bypass(address.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 @cache
