@@ -11,6 +11,7 @@ SINKS = {
     "query": 'db.execute("SELECT a FROM t WHERE b = " + x)',
     "quoted query": """db.execute("SELECT a FROM t WHERE b = '" + x + "'")""",
     "page": 'return "<p>" + x + "</p>"',
+    "attribute": """return '<a title="' + x + '">'""",
     "file": 'open("/srv/" + x)',
     "fetch": "urllib.request.urlopen(x)",
 }
@@ -66,6 +67,9 @@ def slow(files):
         ('x = x.replace("&", "&amp;").replace("<", "&lt;").replace("\\n", "<br>")', "page", True),
         ('x = x.replace("<", "&lt;").replace("&lt;", "<")', "page", False),
         ('x = x.replace("<", "&lt;", 1)', "page", False),
+        ('x = x.replace("<", "&lt;").replace(">", "&gt;")', "attribute", False),
+        ('if "<" in x: abort(400)', "attribute", False),
+        ("""x = x.replace("<", "&lt;").replace('"', "&quot;")""", "attribute", True),
         ('x = x.replace("../", "")', "file", False),
         ('x = x.replace("/", "_")', "file", True),
         ("""x = x.replace("'", "''")""", "quoted query", True),
@@ -136,6 +140,8 @@ def test_a_choice_of_patterns_proves_what_both_do():
         ([r're.match(r"(a+)+$", other)'], "NON_BLOCKING"),
         ([r're.match(r"(a+ )+ $", x, re.X)'], "BLOCKER"),
         ([r'for rule in [re.compile("a much longer one"), re.compile("(a+)+$")]: rule.match(x)'], "BLOCKER"),
+        (['for rule in ["a", "(a+)+$"]: re.match(rule, x)'], "BLOCKER"),
+        (['is_name = re.compile("(a+)+$").match', "is_name(x)"], "BLOCKER"),
         ([r're.search(r"\s+$", x)'], "NON_BLOCKING"),
         ([r're.match(r"\s+$", x)'], None),
         ([r're.search(r"\s+$", other)'], "NOTE"),
@@ -157,3 +163,19 @@ def test_a_library_s_parameter_does_not_block_and_a_pattern_is_reported_once():
 def test_a_pattern_with_no_known_use_is_reported_where_it_is_written():
     [hit] = slow('import re\n\nregister(re.compile("(a+)+$"))')
     assert (hit.severity, hit.line) == ("NON_BLOCKING", 3)
+
+
+@pytest.mark.parametrize(
+    ("escape", "is_safe"),
+    [
+        ('x.replace(/[<>&"]/g, (c) => ENTITIES[c])', True),
+        ('x.replaceAll("<", "&lt;")', True),
+        ('x.replace(/</, "&lt;")', False),
+        ('x.replace("<", "&lt;")', False),
+        ('x.replace(/</g, "[$&]")', False),
+        ('x.replace(/<script>/gi, "")', False),
+    ],
+)
+def test_javascript_replaces_every_match_only_when_asked(escape, is_safe):
+    code = f'app.get("/", (req, res) => {{ const x = req.query.x; res.send("<p>" + {escape} + "</p>") }})'
+    assert any(hit.severity != "NOTE" for hit in hits_in(code, "javascript")) != is_safe

@@ -48,6 +48,8 @@ class Catalogue:
         self._key_labels: dict[str, list[str]] = {}
         self.numeric = self.marks(["text"])
         """The marks of a value that can only be a number."""
+        self.places = self.marks(["places"])
+        """The marks that only say where in a text a value stands."""
         self.part = self.marks(["whole"])
         """The marks of a part of a value, or of what a library makes of it."""
         self.names_receivers = any("receiver" in entry for entry in self.lists["entry"])
@@ -99,8 +101,8 @@ class Catalogue:
 
     def completed(self, marks: int) -> int:
         """With the hazards that its partial checks clear together."""
-        for parts, cleared in self._combinations:
-            if marks & parts == parts:
+        for parts, cleared, exceptions in self._combinations:
+            if marks & parts == parts and not marks & exceptions:
                 marks |= cleared
         return marks
 
@@ -162,9 +164,9 @@ class Catalogue:
         return re.compile("|".join(pattern.pattern for _, pattern in self._contagious))
 
     @cached_property
-    def _combinations(self) -> list[tuple[int, int]]:
+    def _combinations(self) -> list[tuple[int, int, int]]:
         combinations = (Combination(**entry) for entry in self.lists["combination"])
-        return [(self.marks(one.of), self.marks(one.hazards)) for one in combinations]
+        return [(self.marks(one.of), self.marks(one.hazards), self.marks(one.not_in)) for one in combinations]
 
     @cached_property
     def call_sinks(self) -> NameTable[int]:

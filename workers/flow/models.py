@@ -203,6 +203,8 @@ class Combination(NamedTuple):
 
     of: Sequence[str]
     hazards: Sequence[str]
+    not_in: Sequence[str] = ()
+    """The places in a text where these checks are not enough."""
 
 
 class Example(NamedTuple):

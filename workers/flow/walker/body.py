@@ -359,12 +359,12 @@ class Body:
         for value, node, position in holes:
             if value.origins:
                 before = text[max(0, position - _LONGEST_PREFIX) : position]
-                marks = FORMATTED | self.see_call(
-                    _TEXT, {"0": value, "text": whole, "before": Value(text=before)}, node
-                )
+                marks = FORMATTED
                 for pattern, bits in self.catalogue.contexts:
                     if pattern.search(before):
                         marks |= bits
+                shown = {"0": value.marked(marks & self.catalogue.places), "text": whole, "before": Value(text=before)}
+                marks |= self.see_call(_TEXT, shown, node)
                 is_built = value.text is not None
                 placed.append(
                     Value(origins=mark(value.origins, marks) if is_built else computed(value.origins, "+", marks))

@@ -12,7 +12,7 @@ from workers.flow.names import last_part
 from workers.flow.regex import effects
 from workers.flow.regex.effects import Use
 from workers.flow.regex.parser import with_flags
-from workers.flow.summary import FALSE, REGEX, TRUE, VALUE, Case, Check, Pattern, pattern_ids
+from workers.flow.summary import FALSE, REGEX, TRUE, VALUE, Case, Check, Pattern, pattern_ids, pattern_reference
 from workers.flow.walker.body import Body
 from workers.flow.walker.conditions import Arguments, holds, keys_of, select
 from workers.flow.walker.scope import both, facts_about
@@ -62,6 +62,9 @@ def _flags(body: Body, model: Regex, arguments: Arguments, places: dict[str, ir.
 
 def _registered(body: Body, model: Regex, pattern: Value, flags: str, line: int) -> str:
     """The reference of the pattern as the call has it."""
+    if pattern.choices and all(choice.string for choice in pattern.choices):
+        each = (_registered(body, model, choice, flags, line) for choice in pattern.choices)
+        return pattern_reference([one for reference in each for one in pattern_ids(reference)])
     if pattern.text is None and not flags and model.does != "compile":
         return pattern.reference
     if pattern_ids(pattern.reference) and not flags:
@@ -156,7 +159,10 @@ def facts(body: Body, name: str, arguments: Arguments, *, outcome: bool) -> Fact
             proved = both(proved, facts_about(origins, case))
         elif uses and (marks := effects.of_tests(catalogue, uses, matched=outcome)):
             for origin in body.scope.vouched(origins):
-                cleared = catalogue.completed(origin.marks | marks) & ~origin.marks | marks
+                # Where the value will be put is not known yet, so nothing may be cleared that depends on it.
+                held = origin.marks | marks
+                anywhere = catalogue.completed(held) & catalogue.completed(held | catalogue.marks(["attributes"]))
+                cleared = anywhere & ~origin.marks | marks
                 proved = both(proved, facts_about([origin], (cleared, ())))
     return proved
 

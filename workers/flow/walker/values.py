@@ -46,11 +46,13 @@ class Value:
     """It is a module or a class that was imported, and no object made here."""
     wraps: str = ""
     """The reference of the first argument of the call that made it, which may be a decorated function."""
+    choices: "tuple[Value, ...]" = ()
+    """The constants that it is one of, if they are few."""
 
     def with_origins(self, origins: tuple[Origin, ...]) -> "Value":
         return Value(
             *(self.name, self.reference, origins, self.text, self.literal, self.items, self.is_mapping, self.line),
-            *(self.constant, self.proof, self.is_namespace, self.wraps),
+            *(self.constant, self.proof, self.is_namespace, self.wraps, self.choices),
         )
 
     def named(self, name: str, reference: str) -> "Value":
@@ -188,8 +190,10 @@ def either(first: Value, second: Value) -> Value:
     if "None" in (first.literal, second.literal):
         return (first if second.literal == "None" else second).varying()
     if first.literal and second.literal:
-        choices = dict.fromkeys(one[:200].removeprefix("either ") for one in (first.literal, second.literal))
-        return Value(text=first.text, literal=f"either {' '.join(choices)}")
+        shown = dict.fromkeys(one[:200].removeprefix("either ") for one in (first.literal, second.literal))
+        choices = (*(first.choices or (first,)), *(second.choices or (second,)))
+        few = choices if len(choices) <= MOST_ITEMS else ()
+        return Value(text=first.text, literal=f"either {' '.join(shown)}", choices=few)
     items = None
     if first.items is not None and second.items is not None:
         items = first.items | {key: either(first.items.get(key, item), item) for key, item in second.items.items()}
