@@ -102,9 +102,17 @@ PROJECTS = {
     "what is no array has no entries": """<?php
         function address($to) { return is_array($to) ? '?' . http_build_query($to) : $to; }
         echo address(['q' => $_GET['q']]);
+        function full($to) { $many = is_array($to); if ($many) $to = defaults($to); return $many ? '' : $to; }
+        echo full(['q' => $_GET['q']]);
         function cell($text, $raw = false) { return $raw ? $text : htmlspecialchars($text); }
         echo cell($_GET['q']);
         echo address($_GET['next']); // found
+        """,
+    "a parameter by reference": """<?php
+        function read_job(&$job, &$size) { $job = $_GET['job']; $size = (int) $_GET['size']; }
+        read_job($job, $size);
+        system($size);
+        system($job); // found
         """,
     "patterns and choices": r"""<?php
         if (preg_match('/^[a-z]+$/D', $_GET['a'])) system('ls ' . $_GET['a']);

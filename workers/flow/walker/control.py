@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from workers.flow import ir
 from workers.flow.names import last_part
-from workers.flow.summary import SELECTED, SOURCE, Origin
+from workers.flow.summary import RESULT, SELECTED, SOURCE, Origin
 from workers.flow.walker import guards
 from workers.flow.walker.assignment import assign, spelling
 from workers.flow.walker.body import Body
 from workers.flow.walker.calls import evaluate_statement
 from workers.flow.walker.expressions import COMPARISON
-from workers.flow.walker.scope import Changes
+from workers.flow.walker.scope import Changes, both, facts_about
 from workers.flow.walker.values import (
     OTHERS,
     UNKNOWN,
@@ -21,6 +21,7 @@ from workers.flow.walker.values import (
     constant,
     container,
     element_of,
+    origins_of,
 )
 
 _MOST_EXITS = 8
@@ -55,6 +56,7 @@ def choice(body: Body, node: ir.If) -> Value:
     start = scope.mark()
     paths, values = [], []
     pending: Facts = {}
+    first_call = len(body.recorder.calls)
     for test_node, arm in (*node.arms, (None, node.otherwise)):
         test = _test(body, test_node) if test_node else constant(True, 0)
         if test.constant is not VARIES and not test.constant:
@@ -77,8 +79,23 @@ def choice(body: Body, node: ir.If) -> Value:
     scope.undo(start)
     _meet(body, paths)
     scope.assume(pending)
+    if len(node.arms) == 1 and not node.otherwise and not body.loops and type(flag := node.arms[0][0]) is ir.Name:
+        _note_calls_under(body, flag.name, first_call, paths)
     body.is_reachable &= was_reachable
     return any_of(values)
+
+
+def _note_calls_under(body: Body, name: str, first_call: int, paths: Sequence[Changes]) -> None:
+    """Where a flag is later found false, no variable holds the result of a call that was made only if it was true."""
+    flag = body.scope.current.get(name)
+    if not (flag and (proof := flag.proof) and paths) or name in paths[0]:
+        return
+    values = [value for key, value in paths[0].items() if type(key) is str]
+    made = [origin for origin in origins_of(values) if origin.kind == RESULT and origin.subject >= first_call]
+    if absent := facts_about(made, (body.numeric, ())):
+        flag = flag.with_origins(flag.origins)
+        flag.proof = lambda outcome: proof(True) if outcome else both(proof(False), absent)
+        body.scope.set(name, flag)
 
 
 def _has_call(test: ir.Node | None) -> bool:

@@ -81,6 +81,8 @@ class Declarations(Statements):
     def _parameter(self, node: Syntax, comment: str) -> ir.Parameter:
         name = self.name(node).lstrip("&$ ")
         self.variables.assigned.add(name)
+        if node.child_by_field_name("reference_modifier"):
+            self.variables.references.add(name)
         return ir.Parameter(
             *(line_of(node), name, self._type(node, "type", comment, rf"@param\s+(\S+)\s+\${re.escape(name)}\b")),
             self.maybe(node, "default_value"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from tree_sitter import Node as Syntax
 
 from workers.flow import ir
-from workers.flow.languages.php.names import Names
+from workers.flow.languages.php.names import OWN_FUNCTIONS, Names
 from workers.flow.languages.syntax import Lowering, end_line_of, line_of, switch
 
 EXTRACTED = "<extracted>"
@@ -35,6 +35,8 @@ class Variables:
     """Those that are read before they are assigned, each with what it then holds."""
     outer: set[str] = field(default_factory=set)
     """Those that are declared `global`, or captured by reference."""
+    references: set[str] = field(default_factory=set)
+    """The parameters that are passed by reference."""
     sees_outside: bool = False
     has_extracted: bool = False
 
@@ -217,12 +219,21 @@ class Expressions(Lowering):
         for argument in self.parts(arguments):
             if argument.type == "variadic_placeholder":
                 return callee
-            value = self.one((self.parts(argument) or [argument])[-1])
+            written = (self.parts(argument) or [argument])[-1]
+            value = self.one(written)
+            is_own = type(callee) is ir.Symbol and callee.name in OWN_FUNCTIONS
+            if written.type == "variable_name" and not is_own and self._is_unassigned(value):
+                # It is most likely there to be filled.
+                value = ir.Unary(line, "&", value)
             if name := self.name(argument):
                 keywords.append((name, value))
             else:
                 positional.append(value)
         return ir.Call(line, callee, positional, keywords, end_line_of(arguments) if arguments else line)
+
+    def _is_unassigned(self, node: ir.Node) -> bool:
+        name = node.name if type(node) is ir.Name else "this"
+        return name != "this" and name[0] != "$" and name not in self.variables.assigned
 
     def on_function_call_expression(self, node: Syntax) -> ir.Node:
         function, arguments, line = node.children[0], node.child_by_field_name("arguments"), line_of(node)
@@ -249,6 +260,11 @@ class Expressions(Lowering):
             return ir.Unary(line, "not", first)
         if name == "define" and type(first) is ir.Constant and len(given) > 1:
             return ir.Assign(line, ir.Name(line, str(first.value)), given[1], "update")
+        if name in {"printf", "vprintf"}:
+            call.callee = ir.Symbol(line, name.replace("printf", "sprintf"))
+            return ir.Call(line, ir.Symbol(line, "print"), [call], (), call.end_line)
+        if name == "settype" and type(kind := given[-1]) is ir.Constant:
+            return self.assignment(first, ir.Typed(line, first, ir.Type(str(kind.value))))
         if name == "extract":
             self.variables.has_extracted = True
             return ir.Block(line, [ir.Assign(line, ir.Name(line, EXTRACTED), first), call])
@@ -320,7 +336,7 @@ class Expressions(Lowering):
         if operator == "|" and type(right) in {ir.Name, ir.Attribute}:
             # Models ask which flags are set.
             return ir.Sequence(line, [*_flags(left), right])
-        if operator == "+" and not {type(left), type(right)}.isdisjoint({ir.Mapping, ir.Sequence}):
+        if operator == "+" and (_is_array(left) or _is_array(right)):
             return ir.Mapping(line, [(None, right), (None, left)])
         return ir.Binary(line, _OPERATORS.get(operator, operator), left, right)
 
@@ -369,8 +385,13 @@ class Expressions(Lowering):
         return self.assignment(self.target(node.children[0]), value)
 
     def assignment(self, target: ir.Node, value: ir.Node) -> ir.Node:
-        is_outer = type(target) is ir.Name and target.name in self.variables.outer
-        return ir.Assign(target.line, target, value, "update" if is_outer else "declare")
+        line, name = target.line, target.name if type(target) is ir.Name else ""
+        assignment = ir.Assign(line, target, value, "update" if name in self.variables.outer else "declare")
+        if name not in self.variables.references:
+            return assignment
+        # The caller's variable is written to as a container would be.
+        self.variables.unset[f"<&{name}>"] = target
+        return ir.Block(line, [assignment, ir.Assign(line, ir.Index(line, ir.Name(line, f"<&{name}>"), None), target)])
 
     def target(self, node: Syntax) -> ir.Node:
         line, parts = line_of(node), self.parts(node)
@@ -417,6 +438,10 @@ def _beside(choice: ir.Node, other: ir.Node) -> ir.Node:
     if type(choice) is ir.Name and type(other) is ir.Call and type(other.callee) is ir.Symbol:
         return ir.Call(choice.line, ir.Symbol(choice.line, "<instead of>"), [choice, other.callee])
     return choice
+
+
+def _is_array(node: ir.Node) -> bool:
+    return type(node) in {ir.Mapping, ir.Sequence} or (type(node) is ir.Name and node.name[1:] in _SUPERGLOBALS)
 
 
 def _flags(node: ir.Node) -> Sequence[ir.Node]:

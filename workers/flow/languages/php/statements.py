@@ -1,12 +1,16 @@
-"""Lowers PHP's statements. The HTML between them is constant, and is dropped."""
+"""Lowers PHP's statements. The HTML between them is constant, and matters only as the setting of an `echo`."""
 
+import re
 from collections.abc import Sequence
 
 from tree_sitter import Node as Syntax
 
 from workers.flow import ir
 from workers.flow.languages.php.expressions import Expressions
-from workers.flow.languages.syntax import falling_through, line_of, switch
+from workers.flow.languages.syntax import end_line_of, falling_through, line_of, switch
+
+_LONGEST_CONTEXT = 300
+_CODE = re.compile(r"<\?.*?\?>", re.DOTALL)
 
 
 class Statements(Expressions):
@@ -23,7 +27,15 @@ class Statements(Expressions):
                 waiting[:0] = self.parts(part)
             else:
                 shown.append(self.one(part))
-        return self.operator_call("echo", node, *shown)
+        line, before = line_of(node), self._markup_before(node)
+        keywords = [("before", ir.Constant(line, before))] if before else []
+        return ir.Call(line, ir.Symbol(line, "echo"), shown, keywords, end_line_of(node))
+
+    def _markup_before(self, node: Syntax) -> str:
+        """The end of the HTML into which a statement writes, if it is the first after that."""
+        text = self.source[max(0, node.start_byte - _LONGEST_CONTEXT) : node.start_byte].decode(errors="ignore")
+        markup, tag, rest = text.rpartition("<?php")
+        return _CODE.sub("_", markup) if tag and not rest.strip() else ""
 
     def on_exit_statement(self, node: Syntax) -> ir.Node:
         return self.operator_call("exit", node, *self.children(node))
