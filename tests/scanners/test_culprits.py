@@ -25,7 +25,7 @@ async def test_a_file_that_overflows_ruffs_stack_is_omitted_and_the_rest_are_sca
 async def test_a_file_that_overflows_ast_greps_stack_is_omitted_and_the_rest_are_scanned(bench, monkeypatch):
     # Filling the usual stack takes it several seconds.
     monkeypatch.setitem(DEEP_STACK, "RUST_MIN_STACK", str(MEBIBYTE))
-    files = {"view.js": "eval(location.hash)\n", "sum.js": "eval(" + "+\n".join(["a"] * 5000) + ")\n"}
+    files = {"view.js": "debugger;\n", "sum.js": "f(" + "+\n".join(["a"] * 5000) + ")\n"}
     report = await bench.audit(files, only="21")
     assert phase(report, 21).status == "completed"
     assert omissions(report, "ast-grep") == {"sum.js": "unparsable"}

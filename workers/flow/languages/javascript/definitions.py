@@ -40,6 +40,7 @@ class Definitions(Expressions):
         self._parameters: list[list[ir.Parameter]] = []
         """Of each open function that has `arguments` of its own."""
         self._prototypes: dict[str, _Prototype] = {}
+        self._setters: dict[str, ir.Node] = {}
         self._moved: set[int] = set()
         """The functions that have become methods of a class, and are passed over where they stand."""
 
@@ -247,6 +248,8 @@ class Definitions(Expressions):
                 line, target, ir.Typed(line, None, kind) if kind and kind.name else ir.Constant(line, None)
             )
         value, last = bare(value), self._assigned(bare(value))
+        if type(target) is ir.Sequence and self.short(part(value, "function")).endswith("useState"):
+            return self._state(target, self.children(value.child_by_field_name("arguments")))
         if type(target) is ir.Name and last.type in FUNCTIONS:
             # `var A = module.exports = function () {}` gives the function its name first.
             parts = [self.declared(last, target.name)]
@@ -256,6 +259,23 @@ class Definitions(Expressions):
             own = [ir.Assign(line, ir.Name(line, name), target)] if (name := self.name(last)) else []
             return ir.Block(line, [*parts, *own]) if own or parts[1:] else parts[0]
         return ir.Assign(line, target, self.one(value), "constant" if is_constant else "declare")
+
+    def _state(self, target: ir.Sequence, initial: Sequence[ir.Node]) -> ir.Node:
+        """React's `[value, setValue]` is a variable, and a way to assign it."""
+        line, (variable, setter, *_) = target.line, [*target.items, None, None]
+        if type(setter) is ir.Name and variable:
+            self._setters[setter.name] = variable
+        first = initial[0] if initial else ir.Constant(line, None)
+        value = ir.Call(line, first) if type(first) is ir.Function else first
+        # It is shown again with every later value, so no branch may be dropped for its first.
+        return ir.Assign(line, variable or target, ir.Opaque(line) if type(value) is ir.Constant else value)
+
+    def on_call_expression(self, node: Syntax) -> ir.Node:
+        lowered = super().on_call_expression(node)
+        variable = self._setters.get(self.short(part(node, "function"))) if self._setters else None
+        if variable and type(lowered) is ir.Call and lowered.arguments:
+            return ir.Assign(lowered.line, variable, lowered.arguments[0], "update")
+        return lowered
 
     def assigned_to(self, target: Syntax, value: ir.Node) -> ir.Node:
         return ir.Assign(line_of(target), self.one(target), value, "update")
@@ -291,14 +311,16 @@ class Definitions(Expressions):
             elif value and bare(value).type in FUNCTIONS:
                 yield replace(self.function(bare(value), name, decorators), receiver=_THIS)
             elif node.type.endswith("field_definition"):
-                yield ir.Assign(line, ir.Name(line, name), self.one(value)) if value else self._field(node, name)
+                yield ir.Assign(line, ir.Name(line, name), self.one(value)) if value else self._field(node, name, decorators)
             elif node.type == "class_static_block":
                 yield self.field(node, "body")
             decorators = []
 
-    def _field(self, node: Syntax, name: str) -> ir.Node:
+    def _field(self, node: Syntax, name: str, decorators: Sequence[ir.Node] = ()) -> ir.Node:
         line = line_of(node)
         kind = self._type(node.child_by_field_name("type")) or ir.Type("")
+        called = (one.callee for one in decorators if type(one) is ir.Call)
+        kind.text += "".join(f" @{callee.name}" for callee in called if type(callee) is ir.Name)
         return ir.Assign(line, ir.Name(line, name), ir.Typed(line, None, kind))
 
     def on_interface_declaration(self, node: Syntax) -> ir.Node:

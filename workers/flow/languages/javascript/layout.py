@@ -45,7 +45,6 @@ def read_manifest(path: str, text: str) -> dict[str, Any] | None:
         "exports": _aliases(exports),
         "paths": _aliases(settings.get("imports")) | _folders(settings.get("_moduleAliases")),
         "is_published": "name" in settings and not settings.get("private"),
-        "names_entry": bool(entries),
     }
 
 
@@ -133,8 +132,9 @@ class NodeLayout(Layout):
         return next((module for module in names if self.modules.get(module)), None)
 
     def is_library(self, path: str) -> bool:
+        """A module that belongs to no package exports what it does for some other program."""
         folder = next((above for above in _upwards(posixpath.dirname(path)) if above in self._packages), None)
-        return folder is not None and self._packages[folder]["is_published"] and folder in self._entries.values()
+        return folder is None or (self._packages[folder]["is_published"] and folder in self._entries.values())
 
     def is_entry(self, path: str) -> bool:
         return f"{ROOT}.{module_of(path)}" in self._entries

@@ -11,7 +11,7 @@ from workers.flow import ir
 from workers.flow.languages.javascript.definitions import VARIABLES, Definitions
 from workers.flow.languages.javascript.expressions import FUNCTIONS, bare, call, part, parts_of
 from workers.flow.languages.javascript.layout import spelled
-from workers.flow.languages.syntax import line_of
+from workers.flow.languages.syntax import end_line_of, line_of
 from workers.flow.summary import THIS_MODULE
 
 _INTEROP = re.compile(
@@ -145,7 +145,10 @@ class Modules(Definitions):
         return lowered
 
     def on_assignment_expression(self, node: Syntax) -> ir.Node:
-        return self.assigned_to(part(node, "left"), self.field(node, "right"))
+        lowered = self.assigned_to(part(node, "left"), self.field(node, "right"))
+        if type(lowered) is ir.Assign and type(lowered.target) is ir.Attribute:
+            lowered.target.end_line = end_line_of(node)
+        return lowered
 
     def assigned_to(self, target: Syntax, value: ir.Node) -> ir.Node:
         line, written = line_of(target), re.sub(r"""\[["'](\w+)["']\]""", r".\1", self.short(target))
