@@ -72,6 +72,8 @@ class Import(Node):
 class Attribute(Node):
     owner: Node
     name: str
+    end_line: int = 0
+    """Of a target, where the value that it is given ends."""
 
 
 @dataclass(slots=True, eq=False)

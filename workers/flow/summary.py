@@ -131,8 +131,9 @@ def origins_at(passed: Sequence[Any], key: str) -> tuple[Sequence[Any], str]:
     _, origins, entries = passed
     if not entries:
         return origins, key
-    if key in entries:
-        return entries[key], ""
+    first, _, deeper = key.partition(".")
+    if first in entries:
+        return entries[first], deeper
     if key and key != ANY_KEY:
         return origins, key
     return [*origins, *(origin for some in entries.values() for origin in some)], ANY_KEY

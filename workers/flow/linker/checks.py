@@ -8,6 +8,7 @@ from typing import Any
 
 from workers.flow.linker.project import File, Project, Routine, parameter_for
 from workers.flow.linker.regexes import Regexes
+from workers.flow.linker.schemas import Schemas
 from workers.flow.names import last_part
 from workers.flow.summary import DOUBTED, FALSE, LEAVES, REGEX, RETURNED, VALUE
 
@@ -17,6 +18,7 @@ class Checks:
         self._project = project
         self._catalogue = project.catalogue
         self.regexes = Regexes(project)
+        self.schemas = Schemas(project)
         self._known: dict[tuple[Any, ...], int] = {}
 
     def marks(self, file: File, checks: Iterable[Sequence[Any]], key: str) -> int:
@@ -36,7 +38,7 @@ class Checks:
                     continue
                 is_read = outcome == VALUE
                 self._known[place] = (
-                    self._read(file, callee) if is_read else self._tested(file, callee, argument, outcome, key)
+                    self._read(file, callee, key) if is_read else self._tested(file, callee, argument, outcome, key)
                 )
             marks |= self._known[place]
         return marks
@@ -50,8 +52,9 @@ class Checks:
         proved: int = reduce(and_, (marks | self.marks(file, checks, key) for marks, checks in cases))
         return proved if is_sure else proved and DOUBTED
 
-    def _read(self, file: File, member: str) -> int:
-        if self._project.is_scalar(file, member):
+    def _read(self, file: File, member: str, key: str) -> int:
+        is_field = key.isidentifier() and member.endswith("()")
+        if self._project.is_scalar(file, member) or (is_field and self._project.is_scalar(file, f"{member}.{key}")):
             return self._catalogue.numeric
         return self.sanitised(self._project.externals(file, member))
 
@@ -69,6 +72,8 @@ class Checks:
                     by_name |= self._catalogue.marks(guard.hazards)
         helpers = [one for one in self._project.targets(file, callee) if "abstract" not in one.function.traits]
         if not helpers:
+            if outcome != FALSE and argument == "0":
+                by_name |= self.schemas.marks(file, callee, key) or 0
             return by_name
         proved = reduce(and_, (self._proved(helper, argument, outcome, key) for helper in helpers))
         is_unclear = by_name and any("tests_opaquely" in helper.function.traits for helper in helpers)

@@ -53,7 +53,7 @@ class Exposure:
         seen.add(entity)
         inner: list[str] = []
         for routine in project.routines.get(entity, ()):
-            if "public_name" in routine.function.traits or routine.file.summary.exports is not None:
+            if "public_name" in routine.function.traits or routine.function.name.endswith(">"):
                 yield routine
                 returned = [
                     reference for reference, _, _ in routine.function.returns if reference and "$" not in reference

@@ -18,7 +18,7 @@ from workers.flow.ir import CONSTRUCTOR, DEFAULT
 from workers.flow.languages.language import Language
 from workers.flow.linker.includes import Includes
 from workers.flow.names import fits, last_part
-from workers.flow.summary import ROOT, THIS_MODULE, Call, Function, Store, Summary
+from workers.flow.summary import ROOT, THIS_MODULE, Call, Function, Store, Summary, origins_at
 
 _MOST_ENTITIES = 40
 _MOST_NAMESAKES = 2
@@ -115,6 +115,8 @@ class Project:
             owner, _, name = entity.rpartition(".")
             self._definers[name].add(owner)
         self._index_subclasses()
+        # Resolving a parameter asks for these. If one such call began that, it would meet itself and find nothing.
+        self._callers_by_name((_DYNAMIC, False))
 
     def _index(self, file: File) -> None:
         summary = file.summary
@@ -480,6 +482,15 @@ def given(function: Function, call: Call, parameter: str) -> list[Any]:
     else:
         keys = [key for key in (parameter, positions.get(parameter, "")) if key in arguments] or ["*"]
     return [arguments[key] for key in keys if key in arguments]
+
+
+def origins_given(function: Function, call: Call, parameter: str, key: str) -> list[tuple[Sequence[Any], str]]:
+    """`origins_at` for all that a call passes. The key of a parameter that takes the rest is `position.entry`."""
+    position, _, entry = key.partition(".")
+    if position.isdigit() and "*" + parameter in function.parameters and "*" not in call.arguments:
+        passed = call.arguments.get(str(len(_positions(tuple(function.parameters))) + int(position)))
+        return [origins_at(passed, entry)] if passed else []
+    return [origins_at(passed, key) for passed in given(function, call, parameter)]
 
 
 def parameter_for(function: Function, argument: str) -> str:

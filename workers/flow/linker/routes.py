@@ -52,6 +52,14 @@ class Routes:
     def is_web(self, file: File) -> bool:
         return "web" in self._project_traits[file.is_test]
 
+    def is_screened(self, file: File, line: int) -> bool:
+        """Whether something that we cannot follow, such as a middleware, checks what enters at this place."""
+        traits = self._catalogue.lists["screening_traits"]
+        routine = file.routine_at(line) if traits else None
+        return routine is not None and any(
+            trait in routine.function.traits or trait in self._registered.get(routine, ()) for trait in traits
+        )
+
     def is_route(self, routine: Routine) -> bool:
         """Views can be named where we cannot see, as in an OpenAPI file, so one that nothing calls counts too."""
         if "route" in routine.function.traits or routine in self._patterns:

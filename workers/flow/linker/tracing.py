@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from workers.flow.hit import Step
 from workers.flow.linker.checks import Checks
 from workers.flow.linker.exposure import Exposure
-from workers.flow.linker.project import File, Project, Routine, given, is_own, parameter_for
+from workers.flow.linker.project import File, Project, Routine, is_own, origins_given, parameter_for
 from workers.flow.linker.routes import Routes
-from workers.flow.names import as_written
+from workers.flow.names import as_written, last_part
 from workers.flow.summary import ANY_KEY, DOUBTED, FIELD, PARAMETER, RESULT, ROOT, Call, Origin, combined, origins_at
 
 _MOST_TRACES = 40
@@ -103,6 +103,8 @@ class Tracer:
         for array in origins:
             origin = Origin(*array)
             key = _NO_ENTRY if origin.marks & self._no_mapping else origin.key or wanted
+            if wanted and origin.kind == PARAMETER and key == origin.key and key.isdigit():
+                key = f"{key}.{last_part(wanted)}"
             if traces := self._start(file, origin, "" if key == ANY_KEY else key):
                 steps = [Step(file.path, line, f"assigned to {name}") for line, name in origin.via if name[0] != "<"]
                 marks = combined(origin.marks, self._checks.marks(file, origin.checks, key))
@@ -130,13 +132,19 @@ class Tracer:
     def _source(self, file: File, label: str, line: int, name: str, marks: int = 0) -> list[Trace]:
         if label not in self._labels or (label in self._web_labels and not self._routes.is_web(file)):
             return []
+        if self._routes.is_screened(file, line):
+            marks |= DOUBTED
         return [Trace(label, marks, (Step(file.path, line, f"comes from {name}"),))]
 
     def _modelled(self, file: File, names: Iterable[str], line: int) -> list[Trace]:
         """The sources among names that only the whole project could tell."""
         traces = []
         for name in names:
-            sources = [source for source in self._catalogue.sources.find(name) if not (source.into or source.when)]
+            sources = [
+                source
+                for source in self._catalogue.sources.find(name)
+                if not (source.into or source.when or source.unless)
+            ]
             marks = self._catalogue.marks(hazard for source in sources for hazard in source.safe_for)
             for label in dict.fromkeys(label for source in sources for label in source.labels):
                 traces += self._source(file, label, line, as_written(name), marks)
@@ -145,7 +153,10 @@ class Tracer:
     def _result(self, file: File, call: Call, written: str, key: str) -> Iterator[Trace]:
         project = self._project
         targets = [one for one in project.targets(file, call.callee, call) if "abstract" not in one.function.traits]
-        if not (targets or written):
+        if not (targets or written) and (cleared := self._checks.schemas.marks(file, call.callee, key)) is not None:
+            for passed in [call.arguments["0"]] if "0" in call.arguments else ():
+                yield from (trace.then(marks=cleared) for trace in self._open(file, *origins_at(passed, key)))
+        elif not (targets or written):
             yield from self._from_outside(file, call)
         guesses = int(project.is_guessed(file, call.callee))
         for target in targets:
@@ -154,8 +165,8 @@ class Tracer:
             doubt = DOUBTED if call.marks and "loops" in target.function.traits else 0
             for trace in self._returned(target, key, written and parameter_for(target.function, written)):
                 if isinstance(trace.start, Unbound) and trace.start.routine == target:
-                    for passed in given(target.function, call, trace.start.name):
-                        outers = self._open(file, *origins_at(passed, trace.start.key))
+                    for origins, rest in origins_given(target.function, call, trace.start.name, trace.start.key):
+                        outers = self._open(file, origins, rest)
                         yield from (outer.continued(trace).then(back, doubt, 0, 1, guesses) for outer in outers)
                 else:
                     yield trace.then(back, calls=1, guesses=guesses)
@@ -228,8 +239,7 @@ class Tracer:
             yield Trace("api", 0, (Step(path, function.line, f"comes from whoever calls {routine.title}, as {what}"),))
         for file, number in self._project.callers(routine):
             call = file.call(number)
-            for passed in given(function, call, name):
-                origins, rest = origins_at(passed, key)
+            for origins, rest in origins_given(function, call, name, key):
                 if origins and (traces := self.sources(file, origins, rest)):
                     step = [Step(file.path, call.line, f"passed to {routine.title}" + f" as {name}" * (name[0] != "<"))]
                     guesses = int(self._project.is_guessed(file, call.callee))

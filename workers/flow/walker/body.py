@@ -13,6 +13,7 @@ from workers.flow.summary import (
     FORMATTED,
     PARAMETER,
     ROOT,
+    SELECTED,
     SOURCE,
     THIS_MODULE,
     VALUE,
@@ -141,9 +142,10 @@ class Body:
         can_change = value.items is not None or (
             not is_fixed and (value.literal in {"None", "''"} or value.name[:1] == "$")
         )
-        if can_change and self.namespace:
-            reference = value.reference or f"{self.namespace}.{name}"
-            origins = (*value.origins, Origin(FIELD, self.namespace, name, line))
+        if can_change and (self.namespace or value.literal or not (value.items or value.origins)):
+            holder = self.namespace or self.frame.name
+            reference = value.reference or f"{holder}.{name}"
+            origins = (*value.origins, Origin(FIELD, holder, name, line))
             return Value(value.name, reference, origins, items=value.items or None, is_mapping=value.is_mapping)
         return value if is_fixed else value.varying()
 
@@ -190,7 +192,7 @@ class Body:
             if self.language.implicit_receiver and self.owner and not namespace and not self._is_captured(name):
                 self.set_attribute(self.instance(self.owner), name, value, line)
                 return
-            namespace = namespace or ("" if self._is_captured(name) else THIS_MODULE)
+            namespace = namespace or (self._holder_of(name) if self._is_captured(name) else THIS_MODULE)
         elif kind != "update":
             self.declared.add(name)
         if kind == "constant":
@@ -208,6 +210,13 @@ class Body:
                 first = held.origins[0] if held.origins else None
                 line = (first.via[-1][0] if first.via else first.line) if first else 1
                 self.recorder.stores.append(Store(ROOT, name, line, passed))
+
+    def _holder_of(self, name: str) -> str:
+        """The function whose variable this one sets, for its other closures to see. Nothing if it runs in line."""
+        outer = self.outer
+        while outer and name not in outer.declared:
+            outer = outer.outer
+        return outer.frame.name if outer and not any(name in declared for declared in self.enclosing) else ""
 
     def _is_captured(self, name: str) -> bool:
         if any(name in declared for declared in self.enclosing[0 if self.outer else 1 :]):
@@ -235,12 +244,16 @@ class Body:
         value = self.member(owner, name)
         is_linkable = self.recorder.is_linkable(owner.reference)
         roles = self.catalogue.roles.find(value.name)
+        if "content" in roles:
+            return owner
         if origins := self.sources(value.name, line) or self._of_any_member(owner, name, line):
             value.origins, value.is_namespace = origins, False
         elif "mixed" not in roles:
             # A form field's `data` is the field's whole content. Any other attribute of a secret is not the secret.
             marks = (0 if name in {"data", "value"} else self.catalogue.part) | ("identifier" in roles and self.numeric)
-            origins = self.typed_by(tuple([origin.at_key(name, marks) for origin in owner.origins]), owner, name)
+            # A key that chose an object has not chosen its members.
+            inherited = [origin.at_key(name, marks) for origin in owner.origins if not origin.marks & SELECTED]
+            origins = self.typed_by(tuple(inherited), owner, name)
             if is_linkable:
                 origins = (*origins[-_MOST_INHERITED:], Origin(FIELD, owner.reference, name, line))
             value.origins = self.scope.vouched(origins)

@@ -5,7 +5,18 @@ from collections.abc import Sequence
 from workers.flow import ir
 from workers.flow.models import Callback, Sanitiser
 from workers.flow.names import last_part
-from workers.flow.summary import ANY_KEY, MADE, RESULT, SOURCE, THIS_MODULE, Call, Origin, Passed, Registration
+from workers.flow.summary import (
+    ANY_KEY,
+    MADE,
+    PARAMETER,
+    RESULT,
+    SOURCE,
+    THIS_MODULE,
+    Call,
+    Origin,
+    Passed,
+    Registration,
+)
 from workers.flow.walker import guards, regexes
 from workers.flow.walker.assignment import change, owner_of, spelling
 from workers.flow.walker.behaviours import BEHAVIOURS, Invocation, write
@@ -28,6 +39,7 @@ from workers.flow.walker.values import (
 )
 
 _CONSTRUCT = Value("<construct>")
+_MOST_FORWARDED = 6
 _RESOLVE = "<resolve>"
 _ANY_CALLBACK = Callback((), parameters=["=self[]"])
 
@@ -213,6 +225,7 @@ def _record(body: Body, call: Invocation, carried: Sequence[str], named: int) ->
     getter = spelling(call.places["self"]) if not arguments and "self" in call.places else "."
     if getter[:1] not in {"", "."} and (origin := body.getters.get(getter + callee)):
         return origin
+    arguments = _forwarded(body, arguments)
     given = {key: passed for key, value in arguments.items() if (passed := body.passed(value))}
     if "self" in carried and (receiver := body.passed(call.arguments["self"])):
         given["self"] = receiver
@@ -220,7 +233,7 @@ def _record(body: Body, call: Invocation, carried: Sequence[str], named: int) ->
         # What was unpacked cannot fill a parameter that has a harmless argument of its own.
         given = {key: Passed("", ()) for key in arguments} | given
     calls = body.recorder.calls
-    positions = -1 if "*" in arguments else len(arguments)
+    positions = -1 if "*" in call.arguments else len(arguments)
     calls.append(
         Call(callee, line, body.frame.index, given, positions, [key for key in carried if key in given], named)
     )
@@ -238,6 +251,17 @@ def _record(body: Body, call: Invocation, carried: Sequence[str], named: int) ->
             change(body, place, grown.varying())
     body.getters[getter + callee] = origin = Origin(RESULT, len(calls) - 1, "", line)
     return origin
+
+
+def _forwarded(body: Body, arguments: dict[str, Value]) -> dict[str, Value]:
+    """`f(...rest)` hands on each of a function's remaining arguments at a position of its own."""
+    origins = arguments.get("*", UNKNOWN).origins
+    if len(origins) != 1 or origins[0].kind != PARAMETER or origins[0].key or list(arguments)[-1] != "*":
+        return arguments
+    if "*" + origins[0].name not in body.recorder.frames[origins[0].subject].parameters:
+        return arguments
+    own = {key: value for key, value in arguments.items() if key != "*"}
+    return own | {str(len(own) + n): Value(origins=(origins[0].at_key(str(n)),)) for n in range(_MOST_FORWARDED)}
 
 
 def _call_back(body: Body, call: Invocation, *, is_promise: bool) -> list[Value]:

@@ -10,6 +10,7 @@ from workers.flow.summary import PARAMETER, SOURCE, VALUE, Class, Origin, Regist
 from workers.flow.walker import guards
 from workers.flow.walker.assignment import instance_of, owner_of, spelling
 from workers.flow.walker.body import Body, Owner
+from workers.flow.walker.conditions import holds
 from workers.flow.walker.entry_points import (
     Decorator,
     classify,
@@ -212,7 +213,13 @@ def _from_client(body: Body, parameter: ir.Parameter, default: Value | None) -> 
     catalogue, frame, name = body.catalogue, body.frame, parameter.name
     decorators = [decorator_of(body, decorator) for decorator in parameter.decorators]
     declared = declaration(parameter, default, decorators)
-    labels = [label for one in decorators for source in catalogue.decorated.find(one.name) for label in source.labels]
+    labels = [
+        label
+        for one in decorators
+        for source in catalogue.decorated.find(one.name)
+        if holds(catalogue, source, one.arguments)
+        for label in source.labels
+    ]
     if labels:
         is_scalar = (
             body.language.enforces_types and parameter.type and catalogue.says("scalar_type", parameter.type.text)

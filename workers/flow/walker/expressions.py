@@ -56,7 +56,8 @@ def name(body: Body, node: ir.Name) -> Value:
     body.frame.words.add(node.name)
     value = body.variable(node.name, node.line)
     # The next round of a loop, or a function defined here, may have changed it.
-    return value if value.constant is VARIES or (body.folds and not body.loops) else value.varying()
+    is_sure = value.constant is VARIES or (body.folds and not body.loops) or node.name in body.constants
+    return value if is_sure else value.varying()
 
 
 def imported(body: Body, node: ir.Import) -> Value:

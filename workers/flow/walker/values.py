@@ -197,6 +197,9 @@ def either(first: Value, second: Value) -> Value:
     items = None
     if first.items is not None and second.items is not None:
         items = first.items | {key: either(first.items.get(key, item), item) for key, item in second.items.items()}
+    if second.is_namespace and not first.is_namespace:
+        # In `options.fs || fs`, the one stands in for the other.
+        first, second = second, first
     texts = [value.text for value in (first, second) if value.text is not None]
     return Value(
         first.name or second.name,

@@ -311,7 +311,11 @@ class Definitions(Expressions):
             elif value and bare(value).type in FUNCTIONS:
                 yield replace(self.function(bare(value), name, decorators), receiver=_THIS)
             elif node.type.endswith("field_definition"):
-                yield ir.Assign(line, ir.Name(line, name), self.one(value)) if value else self._field(node, name, decorators)
+                yield (
+                    ir.Assign(line, ir.Name(line, name), self.one(value))
+                    if value
+                    else self._field(node, name, decorators)
+                )
             elif node.type == "class_static_block":
                 yield self.field(node, "body")
             decorators = []

@@ -10,7 +10,7 @@ PAGES = (*COMPONENTS, ".html", ".htm", ".jinja", ".jinja2", ".j2", ".njk", ".ejs
 _SCRIPT = re.compile(
     r"""(?is)<!--.*?(?:-->|\Z)|<script\b(?P<attributes>(?:[^<>"]|"[^"]{0,200}+")*+)>(?P<code>.*?)(?:</script|\Z)"""
 )
-_FRONT_MATTER = re.compile(r"(?s)\A(\s*+)---(.*?\n)---")
+_FRONT_MATTER = re.compile(r"(?s)\A(\s*+)---(.*?\n)[ \t]*+---")
 _NOT_CODE = re.compile(r"""(?i)\btype\s*=\s*["']?(?!module|(?:text|application)/(?:javascript|babel))\w""")
 # Each search stops at the next opening mark, so that unclosed tags cost linear time.
 _TEMPLATE_TAG = re.compile(
