@@ -135,7 +135,8 @@ FRAMEWORKS = {
         class Orders { place(order: Order) { exec("a " + order.size + order.id);
           exec("a " + order.note) } } // found
         @Controller("orders") export class Api { constructor(private readonly orders: Orders) {}
-          @Get() one(@Query("n", ParseIntPipe) n, @Body() order: Order) { exec("a " + n); this.orders.place(order) } }""",
+          @Get() one(@Query("n", ParseIntPipe) n, @Body() order: Order) {
+            exec("a " + n); this.orders.place(order) } }""",
 }
 
 PAGES = {
@@ -143,7 +144,8 @@ PAGES = {
         <p v-html="shown" /> // found
         </template><script>export default { data() { return { fixed: "<b>" } },
         computed: { shown() { return this.$route.query.q } } }</script>""",
-    "Setup.vue": """<script setup lang="ts">const route = useRoute(); const rows = ref([route.query.q as string])
+    "Setup.vue": """<script setup lang="ts">const route = useRoute();
+        const rows = ref([route.query.q as string])
         </script><template><li v-for="row in rows">{{ row }}
         <p v-html="row" /> // found
         </li></template>""",
