@@ -179,3 +179,10 @@ def test_a_pattern_with_no_known_use_is_reported_where_it_is_written():
 def test_javascript_replaces_every_match_only_when_asked(escape, is_safe):
     code = f'app.get("/", (req, res) => {{ const x = req.query.x; res.send("<p>" + {escape} + "</p>") }})'
     assert any(hit.severity != "NOTE" for hit in hits_in(code, "javascript")) != is_safe
+
+
+@pytest.mark.parametrize(("pattern", "severity"), [(r"^\d*\.?\d+$", "NON_BLOCKING"), (r"\s+$", "NOTE")])
+def test_in_a_library_a_pattern_that_is_quadratic_in_itself_needs_no_source(pattern, severity):
+    manifest = '{"name": "a", "version": "1.0.0", "main": "index.js"}'
+    hits = hits_in({"package.json": manifest, "index.js": f"/{pattern}/.test(read())"}, "javascript")
+    assert [hit.severity for hit in hits] == [severity]

@@ -140,6 +140,10 @@ class Regexes:
         if not use or use.is_literal or not (attack := worst_attack(use.pattern, use.dialect, use.mode)):
             return None
         sink = self._catalogue.sinks[occurrence.sink]._replace(**self._catalogue.tables["backtracking"][attack.rank])
+        if attack.rank == "quadratic" and self._project.layout.is_library(file.path):
+            # A library's texts are its callers'. Most unanchored patterns are quadratic, but few are so in one place.
+            own = attack if use.mode in {"whole", "start"} else worst_attack(use.pattern, use.dialect, "start")
+            sink = sink._replace(untraced=sink.severity) if own and own.rank == "quadratic" else sink
         harmless = self._catalogue.marks([sink.hazard])
         if occurrence.origins and all(Origin(*array).marks & harmless for array in occurrence.origins):
             return None
