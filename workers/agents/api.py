@@ -31,6 +31,11 @@ from workers.contract.workspace import Workspace, python_argv
 _WORKER = "workers.agents.api_client.worker"
 _CONNECT_SECONDS = 10
 _COMPILE_SECONDS = 30
+# The SDKs load these on first use.
+_SDK_MODULES = {
+    "openai": "openai.resources.chat.completions, openai.resources.responses.responses",
+    "anthropic": "anthropic.resources.beta.messages.messages",
+}
 
 
 class ApiAgent(Agent):
@@ -148,7 +153,7 @@ async def _compile_library(sdk: str, workspace: Workspace) -> None:
         and not os.access(spec.cached, os.F_OK)
         and os.access(Path(spec.cached).parents[1], os.W_OK)
     ):
-        imports = f"import pydantic_ai.direct, pydantic_ai.models.{sdk}, {sdk}.resources"
+        imports = f"import pydantic_ai.direct, pydantic_ai.models.{sdk}, {_SDK_MODULES[sdk]}"
         command = Command(
             argv=[sys.executable, "-I", "-c", imports], cwd=workspace.stage.work, timeout=_COMPILE_SECONDS
         )
