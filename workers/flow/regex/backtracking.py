@@ -157,7 +157,7 @@ class _Search:
         early = _growth(*steps)
         if early < 1.3 or (attack.degree == 2 and early > 1.8):
             return round(min(max(early, 1), 2))
-        late = _growth(*steps[1:], self._steps(attack, 4 * rounds))
+        late = _growth(steps[1], steps[2], self._steps(attack, 4 * rounds))
         if attack.degree == EXPONENTIAL:
             # Doubling the text squares exponential growth, and leaves polynomial growth as it was.
             return EXPONENTIAL if early > 4 and late > 1.5 * early else 1
