@@ -68,6 +68,7 @@ def test_a_value_is_followed_through_an_injected_interface_and_its_implementatio
         'for (String one : in.split(",")) db.execute(one);',
         "String[] parts = new String[2]; parts[0] = in; db.execute(parts[0]);",
         "db.execute(in + 1);",
+        'String q = "a"; switch (kind) { case 1: try { q = in; break; } finally { done(); } } db.execute(q);',
         'String q = in; switch (kind) { case 1: if (late) break; q = "a"; break; default: q = "b"; } db.execute(q);',
         "boolean busy = false; try { busy = true; work(); busy = false; } catch (Error e) {} if (busy) db.execute(in);",
         "Reader from = new StringReader(in); char[] all = new char[9]; from.read(all); db.execute(new String(all));",
@@ -187,6 +188,22 @@ def test_what_the_framework_supplies_is_not_the_clients():
 def test_a_path_is_reported_where_it_is_assembled():
     (hit,) = hits_in(handler('File file = new File("/docs", in);\nfile.exists();\nfile.delete();'), "java")
     assert (hit.line, hit.severity, hit.steps[-1].line) == (2, "BLOCKER", 4)
+
+
+def test_one_segment_of_a_url_is_a_doubtful_path_until_it_is_decoded():
+    code = """class App { void get(@PathVariable String name, JdbcTemplate db) {
+        new FileReader(name);
+        db.execute(name); }
+        void decoded(@PathVariable String name) { new FileReader(URLDecoder.decode(name)); } }"""
+    assert {hit[1:] for hit in visible(code)} == {(2, "NON_BLOCKING"), (3, "BLOCKER"), (4, "BLOCKER")}
+
+
+def test_a_check_counts_although_its_overloads_only_convert_for_it():
+    assert not visible("""class App {
+        void within(Path root, Path path) { if (!path.normalize().startsWith(root)) throw new Error(); }
+        void within(String root, String @Nullable ... path) { within(Path.of(root), Path.of("", path)); }
+        void get(@RequestParam String in, Path root) { Path p = root.resolve(in); within(root, p); Files.delete(p); }
+    }""")
 
 
 SAFE = 'setFeature("http://apache.org/xml/features/disallow-doctype-decl", true)'

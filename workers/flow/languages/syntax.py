@@ -1,6 +1,7 @@
 """What the front ends that parse with tree-sitter share."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import tree_sitter
@@ -130,11 +131,18 @@ def _without_break(statements: Sequence[ir.Node]) -> list[ir.Node]:
             others = [statement.otherwise] if statement.otherwise else []
             if all(ends_in_jump(arm) for _, arm in statement.arms):
                 return [*kept, ir.If(line, arms, ir.Block(line, _without_break([*others, *rest])))]
-            maybe = ir.If(line, [(ir.Opaque(line), ir.Block(line, _without_break(rest)))])
-            return [*kept, ir.If(line, arms, ir.Block(line, _without_break(others))), maybe]
+            return [*kept, ir.If(line, arms, ir.Block(line, _without_break(others))), _perhaps(line, rest)]
+        elif type(statement) is ir.Try:
+            handlers = [replace(one, body=ir.Block(line, _without_break([one.body]))) for one in statement.handlers]
+            attempt = replace(statement, body=ir.Block(line, _without_break([statement.body])), handlers=handlers)
+            return [*kept, attempt, _perhaps(line, rest)]
         else:
             break
     return kept
+
+
+def _perhaps(line: int, statements: Sequence[ir.Node]) -> ir.Node:
+    return ir.If(line, [(ir.Opaque(line), ir.Block(line, _without_break(statements)))])
 
 
 def _may_break(statement: ir.Node | None) -> bool:
@@ -142,6 +150,8 @@ def _may_break(statement: ir.Node | None) -> bool:
         return any(_may_break(arm) for _, arm in statement.arms) or _may_break(statement.otherwise)
     if type(statement) is ir.Block:
         return any(map(_may_break, statement.body))
+    if type(statement) is ir.Try:
+        return _may_break(statement.body) or any(_may_break(handler.body) for handler in statement.handlers)
     return type(statement) is ir.Jump and statement.kind == "break"
 
 

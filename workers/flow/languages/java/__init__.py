@@ -1,5 +1,6 @@
 """Java's front end. It also reads what holds a Java program's pages and queries: JSP, Thymeleaf and MyBatis."""
 
+import re
 from collections.abc import Sequence
 
 import tree_sitter
@@ -14,6 +15,8 @@ from workers.flow.languages.language import Language
 from workers.flow.languages.syntax import parse
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_java.language())
+# The grammar lacks `String @Nullable ... names`.
+_ANNOTATED_ELLIPSIS = re.compile(r"(?<=[\w>\]] )@\w+(?= ?\.\.\.)")
 
 
 class Java(Language):
@@ -35,7 +38,7 @@ class Java(Language):
             text = pages.jsp_as_java(path, text)
         elif is_test_or_example(path) and not any(map(text.__contains__, worth_reading)):
             return ir.Module("", ())
-        source = text.encode()
+        source = _ANNOTATED_ELLIPSIS.sub("", text).encode()
         root, skipped = parse(_GRAMMAR, source)
         return Declarations(source).module(root, skipped)
 
