@@ -1,6 +1,7 @@
 """What the checks on a value prove, now that the bodies of the project's helpers and its declared types are known."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import and_, or_
@@ -75,7 +76,12 @@ class Checks:
             if outcome != FALSE and argument == "0":
                 by_name |= self.schemas.marks(file, callee, key) or 0
             return by_name
-        proved = reduce(and_, (self._proved(helper, argument, outcome, key) for helper in helpers))
+        # Any implementation may run. The overloads of one are taken for one check, which some only convert for.
+        by_definition: dict[tuple[File, str], int] = defaultdict(int)
+        for helper in helpers:
+            name = helper.function.name if self._project.language.text_classes else str(helper.number)
+            by_definition[helper.file, name] |= self._proved(helper, argument, outcome, key)
+        proved = reduce(and_, by_definition.values())
         is_unclear = by_name and any("tests_opaquely" in helper.function.traits for helper in helpers)
         return proved | (DOUBTED if is_unclear else 0)
 

@@ -193,7 +193,9 @@ class _Judge:
         was_kept = bool(places) and trace.start != "api" and not self._project.may_call(places, routine)
         # Where types are declared, a callee that had to be guessed is more often somebody else's.
         is_unsure = trace.fields + trace.guesses * (1 + self._project.language.enforces_types) > 1
-        level = max(0, level - bool(self._catalogue.completed(trace.marks) & DOUBTED or is_unsure) - was_kept)
+        # The table `doubts` has, for a hazard, the marks that make it unlikely without clearing it.
+        doubts = DOUBTED | self._catalogue.marks(self._catalogue.tables["doubts"].get(sink.hazard, ()))
+        level = max(0, level - bool(self._catalogue.completed(trace.marks) & doubts or is_unsure) - was_kept)
         severity = _SEVERITIES[min(level, _SEVERITIES.index(sink.severity))]
         if (sink.most_calls and trace.calls > sink.most_calls) or (was_kept and sink.same_request):
             severity = "NOTE"

@@ -213,18 +213,18 @@ def _from_client(body: Body, parameter: ir.Parameter, default: Value | None) -> 
     catalogue, frame, name = body.catalogue, body.frame, parameter.name
     decorators = [decorator_of(body, decorator) for decorator in parameter.decorators]
     declared = declaration(parameter, default, decorators)
-    labels = [
-        label
+    sources = [
+        source
         for one in decorators
         for source in catalogue.decorated.find(one.name)
         if holds(catalogue, source, one.arguments)
-        for label in source.labels
     ]
-    if labels:
+    if labels := [label for source in sources for label in source.labels]:
         is_scalar = (
             body.language.enforces_types and parameter.type and catalogue.says("scalar_type", parameter.type.text)
         )
-        marks: int | None = body.numeric if is_scalar else 0
+        safe_for = catalogue.marks(hazard for source in sources for hazard in source.safe_for)
+        marks: int | None = safe_for | (body.numeric if is_scalar else 0)
     else:
         marks, labels = client_marks(catalogue, frame, name, declared), ["request"]
     if marks is None:
