@@ -150,6 +150,16 @@ PROJECTS = {
             @endif""",
         "resources/views/search/hint.blade.php": "{!! $hint !!} // found",
     },
+    "a route's parameters are those of its URL, and a record is not its key": r"""<?php
+        Route::get('/links/{link}/{way}', [Links::class, 'follow']);
+        class Links {
+            function follow(Link $link, $way) {
+                system($link->command);
+                system($way); // found
+            }
+            #[Route('/export')]
+            function export(string $projectFolder) { mkdir($projectFolder); }
+        }""",
     "Twig": {
         "src/Blog.php": r"""<?php
             class Blog {
@@ -160,6 +170,7 @@ PROJECTS = {
             }""",
         "templates/blog/tag.html.twig": """
             {{ widget(posts, {attr: {class: 'wide'}}) }} {{ posts is empty ? 'None' }} {{ posts|raw }}
+            {{ posts.0|sort((a, b) => a.date <=> b.date)|length is same as (1) ? 0|abs : null|default('') }}
             {% for tag in tags %}
                 {{ tag }} {{ tag|raw|upper }}
                 {{ ('#' ~ tag)|upper|raw }} // found
@@ -220,3 +231,11 @@ def test_the_functions_of_a_site_are_no_api():
 def test_a_file_in_another_encoding_is_read():
     code = "<?php\r\n// Größe der Übersicht\r\necho $_GET['größe'];\r\n".encode("latin-1")
     assert [hit.line for hit in hits_in({"a.php": code}, "php")] == [3]
+
+
+def test_a_setting_that_a_function_stores_ranks_by_whether_a_call_leads_to_its_use():
+    save = "<?php require 'cache.php'; function save() { global $folder; $folder = $_POST['folder']; clear(); }"
+    uses = """<?php function clear() { global $folder; rmdir($folder); }
+        function fill() { global $folder; mkdir($folder); }"""
+    hits = hits_in({"admin.php": save, "cache.php": uses}, "php")
+    assert [(hit.severity, hit.line) for hit in hits] == [("NON_BLOCKING", 1), ("NOTE", 2)]

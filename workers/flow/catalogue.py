@@ -40,6 +40,8 @@ class Catalogue:
         for document in documents:
             self._add(document)
         self.rules = {entry["id"]: Rule(**entry) for entry in self.lists["rule"]}
+        # A language's models may name its own functions in the fix.
+        self.rules |= {name: self.rules[name]._replace(fix=fix) for name, fix in self.tables["fixes"].items()}
         self.sinks = [self._sink(entry) for entry in self.lists["sink"]]
         self._bits = self._number_hazards()
         self._patterns: dict[str, re.Pattern[str]] = {}

@@ -163,6 +163,8 @@ class Function(NamedTuple):
     end_line: int = 0
     types: Sequence[str] = ()
     """Where there are overloads, the reference of each positional parameter's declared class, if it has one."""
+    loaded: Sequence[str] = ()
+    """The parameters for which a framework loads the record that the URL names."""
 
 
 class Call(NamedTuple):

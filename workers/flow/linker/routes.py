@@ -95,6 +95,8 @@ class Routes:
         """The marks of a parameter that the URL sets, or None for any other."""
         function = routine.function
         in_url = url_parameters(self._patterns.get(routine, ""))
+        if parameter in function.loaded:
+            return None
         if parameter in in_url:
             return self._catalogue.numeric if in_url[parameter] else 0
         if in_url or "route" in function.traits or self._catalogue.says("injected", parameter + ":"):

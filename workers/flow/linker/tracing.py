@@ -210,9 +210,11 @@ class Tracer:
                 not self._is_script_scope(entity) or self._project.shares_variables(reader, file)
             ):
                 step = [Step(file.path, store.line, f"stored in {name}")]
+                # A global variable that a function sets is most often a setting, saved by one request for the others.
+                is_setting = self._is_script_scope(entity) and store.owner != ROOT
                 for trace in self.sources(file, *origins_at(store.value, key)):
-                    kept = trace.then(step, marks, fields=1)
-                    yield kept._replace(until_stored=kept.steps) if is_instance else kept
+                    kept = trace.then(step, marks | DOUBTED * is_setting, fields=1)
+                    yield kept._replace(until_stored=kept.steps) if is_instance or is_setting else kept
         for owner in self._project.owners(entity):
             for getter in self._project.routines.get(f"{owner}.{name}", ()):
                 if "property" in getter.function.traits:

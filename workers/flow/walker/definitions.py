@@ -186,6 +186,8 @@ def _parameter(body: Body, parameter: ir.Parameter, default: Value | None) -> Va
     kind = instance_of(body, parameter.type) if parameter.type else UNKNOWN
     value = Value(kind.name or "$" + name, kind.reference or f"{frame.name}.${name}", items=kind.items)
     own: tuple[Origin, ...] = (Origin(PARAMETER, frame.index, name, line),)
+    if kind.name and parameter.type and catalogue.says("loaded_type", parameter.type.text):
+        frame.loaded.append(name)
     if (
         origins := _from_client(body, parameter, default)
         if frame.traits - STRUCTURAL_TRAITS or parameter.decorators

@@ -135,7 +135,7 @@ def guard_words(catalogue: Catalogue, declared: str) -> list[str]:
 
 def client_marks(catalogue: Catalogue, frame: Frame, name: str, declared: str) -> int | None:
     """The marks of a parameter that the client sets, or None for any other."""
-    in_url = url_parameters(frame.route) if frame.route else {}
+    in_url = url_parameters(frame.route) if frame.route and name not in frame.loaded else {}
     is_declared = "client_parameters" in frame.traits
     if name not in in_url and (not is_declared or catalogue.says("injected", f"{name}: {declared}")):
         return None

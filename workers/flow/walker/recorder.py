@@ -51,6 +51,7 @@ class Frame:
     types: list[str] = field(default_factory=list)
     parameters: list[str] = field(default_factory=list)
     required: int = 0
+    loaded: list[str] = field(default_factory=list)
     traits: set[str] = field(default_factory=set)
     route: str = ""
     around: int = 0
@@ -200,7 +201,7 @@ class Recorder:
         ]
         return Function(
             *(frame.name, frame.line, frame.parameters, frame.required, sorted(traits), frame.route),
-            *(frame.returns, sorted(proves), frame.writes, frame.around, frame.end_line, frame.types),
+            *(frame.returns, sorted(proves), frame.writes, frame.around, frame.end_line, frame.types, frame.loaded),
         )
 
 

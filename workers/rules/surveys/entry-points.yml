@@ -5,10 +5,10 @@ declarations:
     pattern: '@(?:(?:Request|Get|Post|Put|Patch|Delete)Mapping|Path|WebServlet)\b'
     example: '@GetMapping("/users")'
   - kind: HTTP route
-    suffixes: [.rb, .php, .rs, .cs]
-    words: [routes.draw, sinatra, 'Route::', '#[get', '#[post', .route(, '[Http', .Map]
-    pattern: '(?:get|post|put|patch|delete|resources?) ["'':]|Route::\w+\(|#\[(?:get|post|put|delete)\(|\.route\("|\[Http(?:Get|Post|Put|Delete)|app\.Map(?:Get|Post|Put|Delete)\('
-    example: 'Route::get("/users", $handler);'
+    suffixes: [.rb, .rs, .cs]
+    words: [routes.draw, sinatra, '#[get', '#[post', .route(, '[Http', .Map]
+    pattern: '(?:get|post|put|patch|delete|resources?) ["'':]|#\[(?:get|post|put|delete)\(|\.route\("|\[Http(?:Get|Post|Put|Delete)|app\.Map(?:Get|Post|Put|Delete)\('
+    example: 'app.MapGet("/users", Users);'
   - kind: GraphQL or RPC operation
     suffixes: &python [.py]
     words: [graphene, strawberry, ariadne]

@@ -11,6 +11,8 @@ rules:
       explanation: If a user can influence the value, markup in it runs as script in the visitor's session.
       fix: Let the template escape it, or sanitise the HTML just before it is marked as safe.
     id: template-safe-filter
+    # In Twig, the flow engine tells whether a value from outside arrives.
+    except_paths: '\.twig$'
     # Django's engine escapes every template, so those of plain messages use the filter too. Mail runs no script.
     words: ['</', '<br', '<img', '<input', '<meta', '<link']
     minor_paths: 'mails?/'

@@ -345,7 +345,7 @@ class Expressions(Lowering):
         other = self.field(node, "alternative")
         if chosen is None:
             return ir.Binary(line_of(node), "or", test, other)
-        if type(test) is ir.Name:
+        if type(test) is ir.Name or (type(test) is ir.Binary and type(test.left) is ir.Name):
             chosen, other = _beside(chosen, other), _beside(other, chosen)
         return ir.If(line_of(node), [(test, chosen)], other)
 
@@ -435,7 +435,7 @@ def _joined(line: int, operands: list[ir.Node]) -> ir.Node:
 
 def _beside(choice: ir.Node, other: ir.Node) -> ir.Node:
     """Tells the models that a variable is chosen instead of what a function makes of it."""
-    if type(choice) is ir.Name and type(other) is ir.Call and type(other.callee) is ir.Symbol:
+    if type(choice) in {ir.Name, ir.Index} and type(other) is ir.Call and type(other.callee) is ir.Symbol:
         return ir.Call(choice.line, ir.Symbol(choice.line, "<instead of>"), [choice, other.callee])
     return choice
 

@@ -26,13 +26,16 @@ _TWIG = re.compile(
     re.DOTALL,
 )
 _TWIG_TOKEN = re.compile(
-    r"""(?P<text>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|\d[\d.]*|(?P<range>\.\.)"""
+    r"""(?P<text>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?P<number>\d+(?:\.\d+)?)|(?P<range>\.\.)"""
+    r"|(?P<arrow>(?<=\()\s*(?:\w+|\([\w\s,]*\))\s*=>)"
     r"|(?P<link>[.|])\s*(?P<member>\w+)(?P<called>\s*\()?"
-    r"|(?P<test>\bis\s+(?:not\s+)?(?:same as|divisible by|\w+)(?:\([^()]*\))?)"
+    r"|(?P<test>\bis\s+(?:not\s+)?(?:same as\s*|divisible by\s*|\w+)(?:\([^()]*\))?)"
     r"|(?P<operator>\b(?:not in|in|starts with|ends with|matches)\b)"
     r"|(?P<key>(?<=[{,(])\s*\w+\s*(?::|=(?!=)))|(?P<name>[A-Za-z_]\w*)(?P<function>\s*\()?|\?\?|\?:|//|\S"
 )
-_TWIG_WORDS = {"and": "&&", "or": "||", "not": "!", "true": "true", "false": "false", "null": "null", "none": "null"}
+_TWIG_WORDS = {"and": "&&", "or": "||", "not": "!", "none": "(null)"} | {
+    word: f"({word})" for word in ("true", "false", "null")
+}
 _TWIG_SIGNS = {"~": " . ", "{": "[", "}": "]", "//": "/"}
 _TWIG_FOR = re.compile(r"\s*(?:\w+\s*,\s*)?(\w+)\s+in\s(.*?)(?:\sif\s.*)?$", re.DOTALL)
 _TWIG_SET = re.compile(r"\s*(\w+)\s*=(.*)", re.DOTALL)
@@ -118,16 +121,18 @@ class _Twig:
         self._open += "(" if opens else ""
         if token["member"]:
             is_filter = token["link"] == "|"
-            return f"->{'twig_' * is_filter}{token['member']}{opens or '()' * is_filter}"
+            return (
+                f"->{'twig_' * (is_filter or token['member'][0].isdigit())}{token['member']}{opens or '()' * is_filter}"
+            )
         if name := token["name"]:
             called = "include_template" if name == "include" else f"twig_{name}"
             return (_TWIG_WORDS.get(name) or (called if opens else "$" + name)) + opens
         if key := token["key"]:
             return f"'{key[:-1].strip()}' => " if self._open[-1:] == ["{"] else ""
-        if token["text"]:
-            return token["text"].replace("$", " ")
-        if token["test"] or token["operator"] or token["range"]:
-            return " == 1 " if token["test"] else " - "
+        if literal := token["text"] or token["number"]:
+            return f"({literal})" if token["number"] else literal.replace("$", " ")
+        if token.lastgroup in {"test", "arrow", "operator", "range"}:
+            return " " if token["test"] or token["arrow"] else " - "
         return self._sign(token[0])
 
     def _sign(self, sign: str) -> str:
