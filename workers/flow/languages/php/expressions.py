@@ -284,7 +284,10 @@ class Expressions(Lowering):
             return self.call(self.operator_call("<method>", node, owner, chosen), arguments, line)
         call = self.call(ir.Attribute(line, owner, "*"), arguments, line)
         if type(call) is ir.Call:
-            call.arguments = [self.operator_call("<dispatched>", node, one) for one in call.arguments]
+            # Of all the class's methods, a variable reaches those that take a parameter of its name.
+            given = [(_variable_in(one), self.operator_call("<dispatched>", node, one)) for one in call.arguments]
+            call.arguments = [value for name, value in given if not name]
+            call.keywords = [(name, value) for name, value in given if name]
         return call
 
     def on_member_call_expression(self, node: Syntax) -> ir.Node:
@@ -438,6 +441,10 @@ def _beside(choice: ir.Node, other: ir.Node) -> ir.Node:
     if type(choice) in {ir.Name, ir.Index} and type(other) is ir.Call and type(other.callee) is ir.Symbol:
         return ir.Call(choice.line, ir.Symbol(choice.line, "<instead of>"), [choice, other.callee])
     return choice
+
+
+def _variable_in(node: ir.Node) -> str:
+    return node.name if type(node) is ir.Name and node.name.isidentifier() else ""
 
 
 def _is_array(node: ir.Node) -> bool:
