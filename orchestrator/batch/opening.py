@@ -11,7 +11,7 @@ from orchestrator.batch.targets import BatchTarget
 from orchestrator.engine.store import Store
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.notes import SETTINGS
-from orchestrator.runs.session import Extensions, grants_for
+from orchestrator.runs.session import Extensions, grants_for, refuse_host
 from orchestrator.settings.table import Settings
 from sandbox.base.errors import UsageError
 
@@ -40,6 +40,7 @@ def check_audit_options(
 
 def check_batch_options(settings: Settings, extensions: Extensions) -> None:
     """The options that `resume` may change. It creates the --report-dir."""
+    refuse_host(settings, "a batch")
     budget_limits(target_settings(settings), agent_for(settings, extensions))
     if settings.report_format and not settings.report_dir:
         raise UsageError("--report-format is for the reports of the targets; add --report-dir")

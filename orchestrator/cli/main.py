@@ -22,6 +22,7 @@ COMMANDS = {
     "run": "Audit a repository in 71 phases.",
     "panel": "Convene adversarial reviewers on a diff or on paths.",
     "resume": "Continue an audit, a panel or a batch that stopped.",
+    "task": "Let your own coding agent do the reviews of a run or panel.",
     "batch": "Audit many targets with one pool and one budget.",
     "merge": "Reduce SARIF and findings files to one ledger.",
     "runs": "List the stored runs.",

@@ -75,6 +75,20 @@ class Destination(NamedTuple):
 
     def emit(self, report: "Report", state_dir: Path | None = None) -> int:
         """Write every output, even when one of them fails, and return the report's exit code."""
+        failures = self._written(report, state_dir)
+        try:
+            self._print(report, state_dir)
+        except OSError as error:
+            failures.append(f"stdout: {error.strerror}")
+        _raise_for(failures, report)
+        return report.exit_code
+
+    def write_files(self, report: "Report", state_dir: Path | None = None) -> None:
+        """For a command whose stdout carries something else."""
+        _raise_for(self._written(report, state_dir), report)
+
+    def _written(self, report: "Report", state_dir: Path | None) -> list[str]:
+        """Returns what went wrong."""
         failures = []
         for path, name in self.files:
             try:
@@ -85,14 +99,7 @@ class Destination(NamedTuple):
                 continue  # The reader of a FIFO has had enough.
             except OSError as error:
                 failures.append(f"{path}: {error.strerror}")
-        try:
-            self._print(report, state_dir)
-        except OSError as error:
-            failures.append(f"stdout: {error.strerror}")
-        if failures:
-            retry = "" if report.kind == "merge" else f" with `orchestrate report {report.run_id}`"
-            raise UsageError(f"cannot write {'; '.join(failures)}; write it elsewhere{retry}")
-        return report.exit_code
+        return failures
 
     def _print(self, report: "Report", state_dir: Path | None) -> None:
         if self.stdout_format == "text" and sys.stdout:
@@ -104,6 +111,12 @@ class Destination(NamedTuple):
         if stdout_is_file():
             remember(text.encode(encoding, "backslashreplace"), state_dir)
         write_stdout(text, encoding)
+
+
+def _raise_for(failures: list[str], report: "Report") -> None:
+    if failures:
+        retry = "" if report.kind == "merge" else f" with `orchestrate report {report.run_id}`"
+        raise UsageError(f"cannot write {'; '.join(failures)}; write it elsewhere{retry}")
 
 
 def write_stdout(text: str, encoding: str = "utf-8") -> None:

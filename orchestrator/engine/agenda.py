@@ -29,6 +29,8 @@ class Agenda:
         self._open_jobs: dict[str, int] = {}
         self.waiting: list[OpenJob] = []
         """Second looks, then the steps that go first, then the rest in the order of the plan."""
+        self.unanswered: list[OpenJob] = []
+        """The jobs that need a reply from outside, in the same order."""
 
     def plannable(self) -> Iterator[Step]:
         """Each step whose needs are done. One pass finds them all, because needs point backwards."""
@@ -42,7 +44,13 @@ class Agenda:
         self._open_jobs[entry.step] += 1
 
     def queue(self, entry: OpenJob) -> None:
-        bisect.insort(self.waiting, entry, key=lambda each: (not each.questioned, self._ranks[each.step]))
+        bisect.insort(self.waiting, entry, key=self._rank)
+
+    def set_aside(self, entry: OpenJob) -> None:
+        bisect.insort(self.unanswered, entry, key=self._rank)
+
+    def _rank(self, entry: OpenJob) -> tuple[bool, tuple[bool, int]]:
+        return not entry.questioned, self._ranks[entry.step]
 
     def close(self, entry: OpenJob) -> None:
         self._open_jobs[entry.step] -= 1

@@ -20,7 +20,9 @@ from orchestrator.engine.cache import ResultCache
 from orchestrator.engine.plan import Breaker, Step, Throttle
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState, Stop
+from orchestrator.engine.tasks import WAITING, task_of
 from sandbox.base.errors import UsageError
+from sandbox.base.text import counted
 from workers.contract.exceptions import described, first_leaf, is_storage_error
 from workers.contract.finding import Finding
 from workers.contract.job import Job
@@ -104,8 +106,26 @@ class _Scheduler:
         finally:
             for entry in self._running:
                 self._release(entry)
+        to_be_looked_at = [finding for entry in self._hand_out() for finding in entry.questioned]
         # An UGLY that nobody could take a second look at stands.
-        self._trip(self._awaiting_look)
+        self._trip([finding for finding in self._awaiting_look if finding not in to_be_looked_at])
+
+    def _hand_out(self) -> list[OpenJob]:
+        """Post the jobs that lack a reply as tasks, as far as the budget covers their prompts, and stop to wait."""
+        if self._run.state.stop or not self._agenda.unanswered:
+            return []
+        posted, promised = [], self._budget.spent
+        for entry in self._agenda.unanswered:
+            if self._budget.limits.cover(with_it := promised + (entry.job.estimate or Usage())):
+                task_of(self._run.folder, entry.job).post(entry.job, self._pool.scratch.root)
+                posted.append(entry)
+                promised = with_it
+        self._run.note(WAITING, [task_of(self._run.folder, entry.job).id for entry in posted])
+        if posted:
+            self._run.stop(Stop.WAITING, f"the run waits for your agent to answer {counted(len(posted), 'task')}")
+        else:
+            self._engine.stop_for_budget()
+        return posted
 
     async def _dispatch(self, tasks: anyio.abc.TaskGroup) -> None:
         while True:
@@ -150,6 +170,11 @@ class _Scheduler:
                 events.JobFinished(job=job.id, source=job.source, key=job.key, outcome=hit, cached=True, verified=True)
             )
             self._conclude(entry, hit)
+        elif job.handout:
+            if (task := task_of(self._run.folder, job)).is_answered:
+                self._agenda.queue(evolve(entry, job=task.with_reply(job)))
+            else:
+                self._agenda.set_aside(entry)
         else:
             self._agenda.queue(entry)
 
@@ -184,7 +209,8 @@ class _Scheduler:
         tasks.start_soon(self._perform, entry)
 
     def _admit(self, job: Job) -> Admission:
-        if job.estimate is None:
+        # A reply that was submitted has been paid for.
+        if job.estimate is None or job.handout:
             return Admission.GO
         if self._engine.throttle.stops(self._run):
             return Admission.NEVER
@@ -269,6 +295,8 @@ class _Scheduler:
             certain, _ = self._breaker.split(self._run.state, outcome)
             self._trip(certain)
         await self._run.journal.sync()
+        if job.handout:
+            task_of(self._run.folder, job).close()
 
     def _settle(self, entry: OpenJob, outcome: Outcome | None) -> None:
         self._running.remove(entry)

@@ -16,6 +16,8 @@ _Record = TypeVar("_Record")
 class Stop(enum.IntEnum):
     """Why a run ends early. A later reason replaces an earlier one only if it ranks higher."""
 
+    WAITING = enum.auto()
+    """All that is left needs replies to the tasks that were handed out."""
     TARGET_UNAVAILABLE = enum.auto()
     AGENT_UNAVAILABLE = enum.auto()
     BUDGET = enum.auto()

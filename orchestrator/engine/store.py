@@ -45,6 +45,10 @@ class RunFolder:
         return self.path / "undelivered"
 
     @property
+    def tasks(self) -> Path:
+        return self.path / "tasks"
+
+    @property
     def is_live(self) -> bool:
         return is_locked(self.path)
 

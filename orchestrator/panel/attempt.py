@@ -113,6 +113,8 @@ async def _loop(session: Session, engine: Engine, agent: Agent, root: Path, surf
     gate = gate_for(settings_of(run.state), session.extensions.gate)
     while True:
         await _run_epoch(session, engine, agent, surface)
+        if run.state.stop is Stop.WAITING:
+            return None
         issues = ledger_of(run.state, all_steps(run.state)).issues
         reason = halt(status_of(engine, issues))
         if reason or engine.throttle.stops(run) or run.state.stop:

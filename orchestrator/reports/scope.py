@@ -40,6 +40,7 @@ _REASONS: dict[str, str] = {
     Reason.AGENT_UNAVAILABLE: "the agent was unavailable",
     Reason.BUDGET_EXHAUSTED: "a budget ran out",
     Reason.RUN_STOPPED: "the run was stopped",
+    Reason.AWAITING_REPLY: "the run waits for your agent's replies",
 }
 _REMEDIES: dict[str, str] = {
     Reason.TOOL_ABSENT: "; see `orchestrate tools`",

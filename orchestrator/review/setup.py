@@ -23,6 +23,10 @@ DEFAULT_COST_USD = 100.0
 DEFAULT_TOKENS = 50_000_000
 
 _ABOUT_THE_DEFAULT = " (the default cap; set --cost-budget or --token-budget, or lift it with --token-budget none)"
+_NOT_SANDBOXED = (
+    "The reviews of --agent host are not sandboxed: your own agent does them with its own permissions, and what it "
+    "read cannot be checked."
+)
 _DIAGNOSIS_SECONDS = 60
 _INSTRUCTION_TOKENS = 2000
 _CODE_BYTES_PER_TOKEN = 3.5
@@ -110,6 +114,8 @@ async def ready_agent(engine: Engine, agent: "Agent", settings: Settings, target
     if outcome.status is Status.FAILED:
         engine.run.stop(Stop.AGENT_UNAVAILABLE, f"--agent {agent.name} cannot run: {outcome.detail}")
         return False
+    if agent.answers_tasks and _NOT_SANDBOXED not in engine.run.state.notices:
+        engine.run.tell(_NOT_SANDBOXED)
     hint = _ABOUT_THE_DEFAULT if _has_default_budget(settings) else ""
     engine.run.tell(f"Agent {agent.name}, budget {engine.budget.limits}{hint}.", lasting=False)
     return True

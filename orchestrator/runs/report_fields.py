@@ -11,12 +11,14 @@ from orchestrator.reports.model import HaltReason, JobTrace
 from orchestrator.runs.notes import settings_of
 from workers.contract.outcome import Reason, Status
 
-_HALTS = {Stop.UGLY: HaltReason.ESCALATE_UGLY, Stop.BUDGET: HaltReason.BUDGET}
+_HALTS = {None: None, Stop.WAITING: None, Stop.UGLY: HaltReason.ESCALATE_UGLY, Stop.BUDGET: HaltReason.BUDGET}
 _PENDING_REASONS: dict[Stop | None, Reason] = {
     Stop.BUDGET: Reason.BUDGET_EXHAUSTED,
     Stop.AGENT_UNAVAILABLE: Reason.AGENT_UNAVAILABLE,
+    Stop.WAITING: Reason.AWAITING_REPLY,
 }
 _NEXT_STEPS = {
+    Stop.WAITING: "`orchestrate task next` hands them out, and `orchestrate task skill` explains how",
     Stop.BUDGET: "resume with a larger --token-budget, --cost-budget or --time-budget",
     Stop.AGENT_UNAVAILABLE: "then resume",
     Stop.TARGET_UNAVAILABLE: "then resume",
@@ -65,7 +67,7 @@ def _traces(folder: RunFolder, state: RunState) -> Iterable[JobTrace]:
 
 
 def halt_reason(state: RunState) -> HaltReason | None:
-    return None if state.stop is None else _HALTS.get(state.stop, HaltReason.ABORTED)
+    return _HALTS.get(state.stop, HaltReason.ABORTED)
 
 
 def pending_reason(state: RunState) -> Reason:

@@ -64,6 +64,7 @@ class Session:
     @contextlib.contextmanager
     def unstored_attempt(self, kind: str, settings: Settings, limits: Limits) -> Iterator[Engine]:
         """For work that needs budgets but is never resumed. Its journal goes with the session."""
+        refuse_host(settings, f"a {kind}")
         scratch = Store(self.pool.scratch.root / "store")
         scratch.prepare()
         folder = create_run(scratch, kind=kind, target="", notes={})
@@ -104,6 +105,11 @@ async def open_session(
             memory_limit=settings.memory_limit * MEBIBYTE if settings.memory_limit else _physical_memory() // 2,
         ) as pool:
             yield Session(store=store, pool=pool, extensions=extensions or Extensions())
+
+
+def refuse_host(settings: Settings, work: str) -> None:
+    if settings.agent == "host":
+        raise UsageError(f"{work} cannot wait for --agent host; choose another agent, or use `run` or `panel`")
 
 
 def existing_folder(path: str | os.PathLike[str], what: str = "the target") -> Path:

@@ -137,6 +137,8 @@ class Agent(abc.ABC):
     name: str
     reports_cost: bool = False
     """Whether the usage that it charges includes a cost, so that a cost budget can be kept."""
+    answers_tasks: bool = False
+    """Whether the run hands each prompt out through `orchestrate task`, and calls `ask` only once it has the reply."""
 
     @abc.abstractmethod
     async def ask(self, request: Request, workspace: Workspace) -> str | Mapping[str, Any] | Answer:

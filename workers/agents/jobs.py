@@ -25,7 +25,7 @@ from workers.agents.reply_format import with_reply_format
 from workers.agents.tool_grants import ToolGrants
 from workers.contract.attachments import SystemicFailure
 from workers.contract.command_line import find_user_program
-from workers.contract.job import Job, Lane, StagedSkill
+from workers.contract.job import Handout, Job, Lane, StagedSkill
 from workers.contract.outcome import Outcome, Reason
 from workers.contract.records import digest
 from workers.contract.workspace import Workspace
@@ -79,7 +79,20 @@ def review_job(
         lane=Lane.AGENT,
         estimate=agent.prices(request).usage(tokens_in(request.prompt)),
         prefix_key=digest(request.model, request.shared) if tokens_in(request.shared) >= _FEWEST_CACHED_TOKENS else "",
+        handout=_handout(request, skill) if agent.answers_tasks else None,
     )
+
+
+def _handout(request: Request, skill: StagedSkill | None) -> Handout:
+    """No stage exists while a task is out, so its reviewer reads a skill's files where they are installed."""
+    if skill and skill.file and skill.supporting_files:
+        request = _with_skill_folder(request, skill.file.parent)
+    return Handout(role=request.role, prompt=request.prompt, model=request.model)
+
+
+def _with_skill_folder(request: Request, folder: Path) -> Request:
+    where = f"The files that these instructions refer to are in {folder}."
+    return evolve(request, instructions=f"{request.instructions}\n\n{where}")
 
 
 @frozen(kw_only=True)
@@ -118,8 +131,7 @@ class _Review:
         """The stage's path is added only now, to keep it out of the job's key."""
         if not (self.has_supporting_files and workspace.skill_file):
             return self.request
-        where = f"The files that these instructions refer to are in {workspace.skill_file.parent}."
-        return evolve(self.request, instructions=f"{self.request.instructions}\n\n{where}")
+        return _with_skill_folder(self.request, workspace.skill_file.parent)
 
     async def _outcome_of(self, text: str, reader: Reader, workspace: Workspace) -> Outcome:
         if reply := parse_reply(text):

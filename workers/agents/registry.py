@@ -11,6 +11,7 @@ BUILT_IN = {
     "codex": "workers.agents.codex:CodexAgent",
     "api": "workers.agents.api:ApiAgent",
     "command": "workers.agents.command:CommandAgent",
+    "host": "workers.agents.host:HostAgent",
 }
 
 

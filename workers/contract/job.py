@@ -55,6 +55,15 @@ class IncrementalInput:
 
 
 @frozen(kw_only=True)
+class Handout:
+    """What somebody outside the run must answer."""
+
+    role: str
+    prompt: str
+    model: str | None = None
+
+
+@frozen(kw_only=True)
 class Job:
     id: str
     """Unique within a run, and the same when the run is resumed."""
@@ -75,6 +84,8 @@ class Job:
     """The least that it will spend. None for a job that is free."""
     prefix_key: str = ""
     """The same for paid jobs whose prompts begin alike. One starts ahead, so that the rest find that text cached."""
+    handout: Handout | None = None
+    """With one, the job waits until a reply is submitted, and `work` finds that in its workspace."""
     cacheable: bool = True
     incremental: IncrementalInput | None = None
     timeout: float | None = None

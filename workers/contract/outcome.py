@@ -52,6 +52,7 @@ class Reason(enum.StrEnum):
     """A failure that the next job would meet too: login, quota, an unknown model, an unreachable endpoint."""
     BUDGET_EXHAUSTED = "budget_exhausted"
     RUN_STOPPED = "run_stopped"
+    AWAITING_REPLY = "awaiting_reply"
 
 
 class OmissionReason(enum.StrEnum):

@@ -81,6 +81,8 @@ class Workspace:
     """Outlives the run, for a tool's compiled rules or its database. A job mounts its own part by itself."""
     previous: PreviousResult | None = field(default=None, alias="precedent")
     skill_file: Path | None = None
+    submitted_reply: str | None = field(default=None, init=False)
+    """The answer to the job's handout."""
     secrets: list[str] = field(factory=list)
     """Values that were handed to the worker, and so must be masked in whatever comes back."""
     artifacts: list[str] = field(factory=list)
