@@ -127,6 +127,13 @@ PROJECTS = {
         $stored = md5($_GET['name']) . '.' . $ending;
         if ($ending == 'png' || $ending == 'jpg') unlink($stored);
         """,
+    "a mistake costs its own statement": """<?php
+        $a = 1;
+        $b = $GLOBALS[''];
+        $c = new ;
+        $d = 1 + ;
+        system($_GET['job']); // found
+        """,
     "forms that the grammar lacks": """<?php
         $row = $_GET;
         if ($name{0} == '/') echo "$row[class]"; // found

@@ -112,7 +112,10 @@ class Declarations(Statements):
         for group in self.parts(node.child_by_field_name("attributes")):
             for attribute in self.parts(group):
                 kind = self.class_in(next(iter(self.parts(attribute)), None))
-                found.append(self.call(kind, attribute.child_by_field_name("parameters"), line_of(attribute)))
+                found.append(call := self.call(kind, attribute.child_by_field_name("parameters"), line_of(attribute)))
+                if type(call) is ir.Call:
+                    # A route's name, such as `post_delete`, would be taken for its methods.
+                    call.keywords = [keyword for keyword in call.keywords if keyword[0] != "name"]
         for name, first, rest in _ANNOTATION.findall(comment):
             methods = [("methods", ir.Constant(line, listed)) for listed in _METHODS.findall(rest)]
             found.append(ir.Call(line, self.names.of_class(name, line), [ir.Constant(line, first)], methods))

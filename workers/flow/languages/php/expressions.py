@@ -64,6 +64,8 @@ class Expressions(Lowering):
 
     def variable(self, name: str, line: int) -> ir.Node:
         variables = self.variables
+        if not name:
+            return ir.Opaque(line)
         if name in _SUPERGLOBALS:
             return ir.Symbol(line, "$" + name) if name == "_SESSION" else ir.Name(line, "$" + name)
         if name not in variables.assigned and name != "this":
@@ -81,6 +83,8 @@ class Expressions(Lowering):
 
     def on_name(self, node: Syntax) -> ir.Node:
         name, line = self.text(node).rpartition("\\")[2], line_of(node)
+        if not name:
+            return ir.Opaque(line)
         if name.lower() in {"die", "exit"}:
             return self.operator_call("exit", node)
         if name in {"__FILE__", "__DIR__"}:
@@ -180,7 +184,7 @@ class Expressions(Lowering):
         owner, *keys = self.parts(node)
         line, key = line_of(node), self._key(keys[0]) if keys else None
         if type(key) is ir.Constant:
-            if self.text(owner) == "$GLOBALS":
+            if self.text(owner) == "$GLOBALS" and key.value:
                 self.variables.outer.add(str(key.value))
                 return ir.Name(line, str(key.value))
             if (entry := f"{self.text(owner)}[{key.value}]") in self.variables.unset:

@@ -70,7 +70,7 @@ class Names:
 
     def of_function(self, written: str, line: int) -> ir.Node:
         plain = written.lstrip("\\")
-        if "\\" in plain:
+        if "\\" in plain or not plain:
             return self.of_class(written, line)
         if imported := self._functions.get(written.lower()):
             return self._qualified(imported, line)
@@ -90,4 +90,6 @@ class Names:
 
     def _qualified(self, dotted: str, line: int) -> ir.Node:
         namespace, _, name = dotted.rpartition(".")
+        if not name:
+            return ir.Opaque(line)
         return ir.Symbol(line, name) if namespace in {"", self.module} else ir.Import(line, dotted, namespace)
