@@ -10,6 +10,7 @@ from workers.flow import ir
 from workers.flow.models import Step
 from workers.flow.names import template_function
 from workers.flow.summary import ANY_KEY, FIELD, ROOT, SOURCE, Call, Origin
+from workers.flow.walker import guards
 from workers.flow.walker.assignment import change, put, put_entry
 from workers.flow.walker.body import Body, key_of
 from workers.flow.walker.conditions import keys_of, select
@@ -220,6 +221,10 @@ def _lookup(body: Body, step: Step, call: Invocation) -> Value | None:
     if owner is UNKNOWN or not (is_mapping or is_data or is_plain) or "0" not in call.arguments:
         return None
     value = body.entry(owner, key, call.node.line)
+    if default is UNKNOWN and key.string and value.origins and not value.proof:
+        # A test of the result is a test of the entry, as after an index, and not of the call.
+        entry, value = value, value.with_origins(value.origins)
+        value.proof = lambda outcome: guards.proved(body, entry, outcome=outcome)
     if default is UNKNOWN:
         return value
     return either(value, default) if value.literal else value.with_origins(origins_of((value, default)))

@@ -72,8 +72,19 @@ class Lowering:
     def _call(self, node: ast.Call) -> ir.Node:
         if type(node.func) is ast.Name and node.func.id == "super":
             return ir.Name(node.lineno, ir.SUPER)
+        if type(node.func) is ast.Name and node.func.id == "all" and (test := self._test_of_all(node.args)):
+            return test
         keywords = [(keyword.arg or "**", self.one(keyword.value)) for keyword in node.keywords]
         return ir.Call(node.lineno, self.one(node.func), self.all(node.args), keywords, node.end_lineno or 0)
+
+    def _test_of_all(self, arguments: Sequence[ast.expr]) -> ir.Node | None:
+        """What holds for every element or letter holds for the whole, so the test is put to the whole."""
+        match arguments:
+            case [ast.GeneratorExp(test, [ast.comprehension(ast.Name() as part, whole, [])])]:
+                line = part.lineno
+                truth = ir.Unary(line, "not", ir.Unary(line, "not", self.one(test)))
+                return ir.Block(line, [ir.Assign(line, self.one(part), self.one(whole)), truth])
+        return None
 
     def _starred(self, node: ast.Starred) -> ir.Node:
         return ir.Unary(node.lineno, "...", self.one(node.value))
