@@ -28,6 +28,7 @@ COMMANDS = {
     "runs": "List the stored runs.",
     "status": "Show how far a run has come.",
     "report": "Write a stored run's report, in any format.",
+    "publish": "Post a run's new issues on a pull or merge request.",
     "prune": "Delete old runs, cached results and leftover stages.",
     "pipeline": "Show the 71 phases and where each skill comes from.",
     "tools": "Show the scanners found, and how to install the others.",

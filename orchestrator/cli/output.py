@@ -106,7 +106,7 @@ class Destination(NamedTuple):
             text, encoding = _text_for_stdout(report), sys.stdout.encoding
         else:
             text, encoding = render(report, self.stdout_format), "utf-8"
-        if self.stdout_format in ("json", "sarif"):
+        if self.stdout_format in ("json", "sarif", "gitlab"):
             text = json_without_runner_commands(text)
         if stdout_is_file():
             remember(text.encode(encoding, "backslashreplace"), state_dir)

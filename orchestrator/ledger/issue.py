@@ -16,6 +16,16 @@ class BaselineState(enum.StrEnum):
 
 
 @frozen(kw_only=True)
+class Patch:
+    """A verified fix for an issue, as reports show it."""
+
+    diff: str
+    """A unified diff with git's `a/` and `b/` before paths from the target. It is redacted."""
+    checks: tuple[str, ...] = ()
+    """Those that it passed, in words."""
+
+
+@frozen(kw_only=True)
 class Issue:
     id: str
     title: str
@@ -32,6 +42,7 @@ class Issue:
     baseline: BaselineState | None = None
     original_severity: Severity | None = None
     """What its sources gave it, if a ruling has changed that."""
+    patch: Patch | None = None
 
     @property
     def is_open(self) -> bool:

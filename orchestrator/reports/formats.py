@@ -18,6 +18,8 @@ FORMATS = {
     "sarif": Format("sarif", (".sarif", ".sarif.json")),
     "markdown": Format("markdown", (".md", ".markdown")),
     "html": Format("html_report", (".html", ".htm")),
+    "github": Format("annotations", (".annotations",)),
+    "gitlab": Format("code_quality", (".codequality.json", "gl-code-quality-report.json")),
 }
 
 

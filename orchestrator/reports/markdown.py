@@ -30,7 +30,8 @@ _TABLE_HEAD = "| Severity | Place | Issue | From |\n|---|---|---|---|\n"
 _Item = TypeVar("_Item")
 
 
-def render(report: ReportData) -> str:
+def render(report: ReportData, listed: Sequence[Issue] | None = None) -> str:
+    """`listed` are the open issues to print, if not all. The counts are always the whole report's."""
     issues = wording.worst_first(report.issues)
     suppressions = sorted(report.suppressions, key=lambda result: not result.needs_attention)
     opening = [
@@ -47,7 +48,7 @@ def render(report: ReportData) -> str:
         f"Run {code(report.run_id)}" + (f" on {code(report.target)}" if report.target else ""),
     ]
     room = _MOST_BYTES - _BYTES_OF_FRAMING - _size([*opening, *closing])
-    body = _open_issues([issue for issue in issues if issue.is_open], room)
+    body = _open_issues([issue for issue in (issues if listed is None else listed) if issue.is_open], room)
     if report.targets:
         body.append(_targets(report.targets, room))
     return "\n\n".join(block for block in (*opening, *body, *closing) if block) + "\n"
@@ -57,12 +58,12 @@ def _open_issues(issues: list[Issue], room: int) -> list[str]:
     weighty = [
         issue for issue in issues[:_MOST_IN_FULL] if issue.severity > Severity.NOTE or len(issues) <= _SHORT_LIST
     ]
-    in_full = _fitting(weighty, _in_full, min(room, _BYTES_IN_FULL))
-    rows = _fitting(issues[len(in_full) :], _row, room - _size(in_full))
-    blocks = ["### Open issues", *in_full] if issues else []
+    whole = _fitting(weighty, in_full, min(room, _BYTES_IN_FULL))
+    rows = _fitting(issues[len(whole) :], _row, room - _size(whole))
+    blocks = ["### Open issues", *whole] if issues else []
     if rows:
-        blocks.append(_folded(f"{counted(len(rows), 'issue')} in brief", _TABLE_HEAD + "\n".join(rows)))
-    if left_out := issues[len(in_full) + len(rows) :]:
+        blocks.append(folded(f"{counted(len(rows), 'issue')} in brief", _TABLE_HEAD + "\n".join(rows)))
+    if left_out := issues[len(whole) + len(rows) :]:
         counts = summary.breakdown(Counter(issue.severity for issue in left_out), reversed(Severity))
         blocks.append(f"**Left out to fit the size limit: {counted(len(left_out), 'issue')}** ({counts}). {_ELSEWHERE}")
     return blocks
@@ -78,7 +79,7 @@ def _targets(targets: Sequence[TargetResult], room: int) -> str:
     return "### Targets\n\n" + _bullets(worst_first, line, "target", room)
 
 
-def _in_full(issue: Issue) -> str:
+def in_full(issue: Issue) -> str:
     marks = [code(wording.place(issue)), *map(inline, wording.labels(issue)), f"id {code(issue.id)}"]
     blocks = [
         f"#### {issue.severity}: {inline(issue.title, limit=200)}",
@@ -132,7 +133,7 @@ def _section(heading: str, items: Sequence[_Item], line: Callable[[_Item], str],
         return ""
     bullets = _bullets(items, line, noun, _BYTES_OF_A_LIST)
     if len(items) > _SHORT_LIST:
-        bullets = _folded(counted(len(items), noun), bullets)
+        bullets = folded(counted(len(items), noun), bullets)
     return f"### {heading}\n\n{bullets}"
 
 
@@ -143,7 +144,7 @@ def _bullets(items: Sequence[_Item], line: Callable[[_Item], str], noun: str, ro
     return "\n".join(lines)
 
 
-def _folded(caption: str, body: str) -> str:
+def folded(caption: str, body: str) -> str:
     return f"<details><summary>{caption}</summary>\n\n{body}\n\n</details>"
 
 

@@ -11,10 +11,11 @@ _PIECES = re.compile(
     r"|(?P<word>[^\s`<>\[\]|\\()\"']+)"
     r"|[`<>\[\]|\\]"  # a character of _ESCAPES
 )
-# GitHub links these after it has parsed the Markdown, so escapes do not stop it. It leaves code alone.
+# GitHub and GitLab link these after parsing the Markdown, so escapes do not stop them. They leave code alone.
 _LINKED = re.compile(
     r"(?i)@"  # a mention or an e-mail address
     r"|#\d|(?<![a-z])gh-\d|\b[0-9a-f]{7,40}\b"  # an issue or a commit
+    r"|[!&^]\d|(?<!\w)%|^/\w"  # on GitLab: a merge request, an epic, an alert, a milestone or a quick action
     r"|//|www\.|\w\.[a-z]{2}"  # a web address
     r"|:[\w+-]+:|\$"  # an emoji or a formula
 )
@@ -36,11 +37,13 @@ def code(text: str, limit: int = 300) -> str:
     return f"`{text}`" if re.fullmatch(f"{_SAFE_IN_CODE}+", text) else inline(text, limit)
 
 
-def fenced(text: str, limit: int = 1500) -> str:
+def fenced(text: str, limit: int = 1500, language: str = "text") -> str:
     """A code block whose fence is longer than any inside it."""
     text = printable(clipped(text.replace("\r\n", "\n").rstrip(), limit), multiline=True)
+    # GitLab looks for quick actions such as `/close` line by line, and ends a block at any line of three backticks.
+    text = re.sub(r"(?m)^(?=/[A-Za-z])", " ", text)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _defused(piece: re.Match[str]) -> str:

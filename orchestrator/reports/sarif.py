@@ -7,16 +7,20 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
+from attrs import evolve
+
 from orchestrator import __version__
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.reports import markup, summary, wording
 from orchestrator.reports.json_report import encode
 from orchestrator.reports.model import ReportData, Verdict
+from orchestrator.reports.verdict import worst
 from sandbox.base.text import clipped, counted, one_line, printable
 from workers.citations.allow_comments import ALLOW_COMMENT
 from workers.contract.finding import Severity, State, TraceStep
 from workers.formats.sarif.run import OUR_TOOL
 
+MOST_RUNS = 20
 MOST_RESULTS = 25_000
 MOST_COMPRESSED_BYTES = 9_500_000
 
@@ -40,8 +44,33 @@ _Json = dict[str, Any]
 
 
 def render(report: ReportData) -> str:
-    runs = [_fitted_run(part, in_batch=True) for part in report.target_reports] or [_fitted_run(report)]
+    parts = list(report.target_reports)
+    if len(parts) > MOST_RUNS:
+        parts[MOST_RUNS - 1 :] = [_joined(report, parts[MOST_RUNS - 1 :])]
+    runs = [_fitted_run(part, in_batch=True) for part in parts] or [_fitted_run(report)]
     return f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{", ".join(runs)}]}}\n'
+
+
+def _joined(batch: ReportData, parts: Sequence[ReportData]) -> ReportData:
+    """The targets for which no run is left, as one. Each path begins with its target, to keep their files apart."""
+    return ReportData(
+        run_id=batch.run_id,
+        kind=batch.kind,
+        target="other-targets",
+        verdict=worst(part.verdict for part in parts),
+        fail_on=batch.fail_on,
+        issues=tuple(_under(part.target or part.run_id, issue) for part in parts for issue in part.issues),
+        incomplete=tuple(f"{part.target}: {gap}" for part in parts for gap in part.incomplete),
+        notices=tuple(f"this run holds {part.target}: {part.verdict}, {summary.headline(part)}" for part in parts),
+    )
+
+
+def _under(target: str, issue: Issue) -> Issue:
+    def renamed(file: str) -> str:
+        return f"{target.strip('/')}/{file}"
+
+    findings = tuple(finding.with_paths(renamed) for finding in issue.findings)
+    return evolve(issue, file=issue.file and renamed(issue.file), findings=findings)
 
 
 def _fitted_run(report: ReportData, *, in_batch: bool = False) -> str:
@@ -68,17 +97,31 @@ def _without_lone_surrogates(text: str) -> str:
 
 
 def _run(report: ReportData, issues: Sequence[Issue]) -> _Json:
-    by_rule = defaultdict(list)
-    for issue in issues:
-        by_rule[_rule_id(issue)].append(issue)
+    """Code scanning ignores `suppressions` and would open an alert, so only open issues are results."""
+    by_rule = _by_rule([issue for issue in issues if issue.is_open])
+    rule_ids = {id(issue): rule_id for rule_id, group in by_rule.items() for issue in group}
+    results = [_result(issue, rule_ids[id(issue)]) for issue in issues if issue.is_open]
+    closed = [_result(issue, _rule_id(issue)) for issue in issues if not issue.is_open]
     indexes = {rule_id: index for index, rule_id in enumerate(by_rule)}
     rules = [_rule(rule_id, group) for rule_id, group in by_rule.items()]
     return {
         "tool": {"driver": {"name": OUR_TOOL, "semanticVersion": __version__, "rules": rules}},
         "invocations": [_invocation(report, left_out=len(report.issues) - len(issues))],
-        "results": [_result(issue, indexes) for issue in issues],
-        "properties": _run_properties(report),
+        "results": [result | {"ruleIndex": indexes[result["ruleId"]]} for result in results],
+        "properties": _run_properties(report) | {"closed": closed},
     }
+
+
+def _by_rule(worst_first: Sequence[Issue]) -> dict[str, list[Issue]]:
+    """Code scanning takes an alert's score from its rule, so the lesser issues of a rule get rules of their own."""
+    scores: dict[str, tuple[Severity, bool]] = {}
+    by_rule = defaultdict(list)
+    for issue in worst_first:
+        rule_id, score = _rule_id(issue), (issue.severity, bool(issue.cwe))
+        if scores.setdefault(rule_id, score) != score:
+            rule_id += f"/{issue.severity.lower()}" + ("" if issue.cwe else "/correctness")
+        by_rule[rule_id].append(issue)
+    return by_rule
 
 
 def _invocation(report: ReportData, *, left_out: int) -> _Json:
@@ -117,8 +160,7 @@ def _picked(records: Sequence[object], *names: str) -> list[_Json]:
 
 
 def _rule_id(issue: Issue) -> str:
-    claim_class = next((finding.claim_class for finding in issue.findings if finding.claim_class), None)
-    return re.sub(r"[^\w./:-]+", "-", claim_class or issue.cwe or "").strip("-/")[:200] or "finding"
+    return re.sub(r"[^\w./:-]+", "-", wording.rule(issue)).strip("-/")[:200] or "finding"
 
 
 def _rule(rule_id: str, issues: list[Issue]) -> _Json:
@@ -134,8 +176,13 @@ def _rule(rule_id: str, issues: list[Issue]) -> _Json:
         "fullDescription": description,
         "help": {**_message(advice), "markdown": markup.inline(advice)},
         "defaultConfiguration": {"level": _LEVELS[severity]},
-        "properties": {"tags": _tags(issues), "security-severity": _SCORES[severity]},
+        "properties": {"tags": _tags(issues), **_score(issues[0])},
     }
+
+
+def _score(issue: Issue) -> _Json:
+    """Any score makes a security alert, so a fault without a CWE has none."""
+    return {"security-severity": _SCORES[issue.severity]} if issue.cwe else {}
 
 
 def _tags(issues: list[Issue]) -> list[str]:
@@ -149,13 +196,11 @@ def _shared(texts: set[str]) -> str:
     return texts.pop().strip() if len(texts) == 1 else ""
 
 
-def _result(issue: Issue, rule_indexes: dict[str, int]) -> _Json:
-    rule_id = _rule_id(issue)
+def _result(issue: Issue, rule_id: str) -> _Json:
     lines = [one_line(issue.title, limit=500) or rule_id]
     lines += [f"{label}: {one_line(text, limit=1500)}" for label, text in wording.details(issue)]
     result = {
         "ruleId": rule_id,
-        "ruleIndex": rule_indexes[rule_id],
         "level": _LEVELS[issue.severity],
         "message": _message("\n".join(lines), limit=8000),
         "locations": [{"physicalLocation": _location(issue)}],
@@ -190,7 +235,7 @@ def _properties(issue: Issue) -> _Json:
     return {
         "title": issue.title,
         "severity": issue.severity,
-        "security-severity": _SCORES[issue.severity],
+        **_score(issue),
         "state": issue.state,
         "confidence": wording.confidence(issue),
         "cwe": issue.cwe,

@@ -28,6 +28,11 @@ def place(subject: Issue | Finding) -> str:
     return f"{subject.file}:{subject.line}" if subject.line else subject.file
 
 
+def rule(issue: Issue) -> str:
+    """The scanner's rule or the reviewer's class, else the CWE."""
+    return _first(finding.claim_class for finding in issue.findings) or issue.cwe or "finding"
+
+
 def evidence(issue: Issue) -> str:
     return _first(finding.evidence for finding in issue.findings)
 

@@ -23,19 +23,21 @@ def run_of(report):
 
 
 def result_titled(run, title):
-    return next(result for result in run["results"] if result["properties"]["title"] == title)
+    return next(
+        result for result in (*run["results"], *run["properties"]["closed"]) if result["properties"]["title"] == title
+    )
 
 
 @pytest.mark.parametrize("sample", [samples.audit, samples.panel, samples.hostile, lambda: samples.hostile(" ")])
 def test_code_scanning_has_what_it_requires(sample):
     run = run_of(sample())
     rules = run["tool"]["driver"]["rules"]
-    assert len(run["results"]) == len(sample().issues)
+    assert len(run["results"]) == sum(issue.is_open for issue in sample().issues)
     assert len({rule["id"] for rule in rules}) == len(rules)
     for rule in rules:
         assert len(rule["name"]) <= 255
         assert all(0 < len(rule[key]["text"]) <= 1024 for key in ("shortDescription", "fullDescription", "help"))
-        assert 0 < float(rule["properties"]["security-severity"]) <= 10
+        assert 0 < float(rule["properties"].get("security-severity", 1)) <= 10
     for result in run["results"]:
         [location] = result["locations"]
         assert rules[result["ruleIndex"]]["id"] == result["ruleId"]
@@ -55,7 +57,31 @@ def test_severity_cwe_baseline_and_sources_are_kept():
     assert result_titled(run, "Weak hash")["baselineState"] == "unchanged"
 
 
-def test_issues_that_are_not_open_are_suppressed_results():
+def test_an_alert_has_its_own_score_and_a_fault_without_a_cwe_has_none():
+    run = run_of(
+        samples.report(
+            samples.issue("Untraced", Severity.NOTE, claim_class="sql"),
+            samples.issue("Traced", claim_class="sql"),
+            samples.issue("Undefined name", claim_class="F821", cwe=None),
+        )
+    )
+    rules = [run["tool"]["driver"]["rules"][result["ruleIndex"]] for result in run["results"]]
+    scores = {rule["id"]: rule["properties"].get("security-severity") for rule in rules}
+    assert scores == {"sql": "8.0", "sql/note": "2.0", "F821": None}
+
+
+@pytest.mark.parametrize("targets", [20, 21, 45])
+def test_a_batch_keeps_every_issue_and_gap_within_twenty_runs(targets):
+    parts = [samples.report(samples.issue(), target=f"/src/t{n}", incomplete=("timed out",)) for n in range(targets)]
+    runs = json.loads(samples.report(kind="batch", target_reports=parts).to_sarif())["runs"]
+    assert len({run["automationDetails"]["id"] for run in runs}) == len(runs) == 20
+    assert sum(len(run["results"]) for run in runs) == targets
+    assert len({str(result["locations"]) for result in runs[-1]["results"]}) == targets - 19
+    assert json.dumps(runs[-1]["invocations"]).count("timed out") == targets - 19
+
+
+def test_issues_that_are_not_open_are_kept_but_raise_no_alert():
+    assert "Shell call" not in json.dumps(run_of(samples.audit())["results"])
     assert result_titled(run_of(samples.audit()), "Shell call")["suppressions"][0]["kind"] == "inSource"
     refuted = result_titled(run_of(samples.panel()), "Null owner")
     assert refuted["properties"]["state"] == "refuted"

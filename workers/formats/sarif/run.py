@@ -61,7 +61,7 @@ class Run:
 
     def findings(self) -> Iterator[Finding]:
         is_ours = self._driver["name"].text == OUR_TOOL
-        for result in self._run["results"]:
+        for result in (*self._run["results"], *(self._run["properties"]["closed"] if is_ours else ())):
             if result["kind"].word not in _KINDS_WITHOUT_A_PROBLEM:
                 finding = self._finding(result)
                 yield _as_we_wrote_it(finding, result["properties"]) if is_ours else finding
