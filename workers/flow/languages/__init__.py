@@ -25,6 +25,8 @@ FRONT_ENDS = {
     "php": FrontEnd("php", r"(?:^|/)composer\.json$", r"\.twig$"),
     "python": FrontEnd("python", r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$"),
     "rust": FrontEnd("rust", r"(?:^|/)Cargo\.toml$"),
+    "csharp": FrontEnd("csharp razor asp", r"\.csproj$"),
+    "ruby": FrontEnd("ruby erb haml slim", r"\.gemspec$"),
     "go": FrontEnd("go", r"(?:^|/)go\.mod$"),
     "java": FrontEnd("java jsp", pages=r"(?i:mapper|mybatis|dao).*\.xml$|(?:resources/templates|WEB-INF)/.*\.html$"),
 }

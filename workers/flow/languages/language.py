@@ -54,6 +54,8 @@ class Language:
     """Where types tell overloads apart: the name of a text, and then those of its bases."""
     implicit_receiver: ClassVar[bool] = False
     """Inside a class, a bare name may be a member."""
+    finds_classes_by_name: ClassVar[bool] = False
+    """A file may use a class that it does not import: through a global `using`, or because it is loaded by name."""
     returns_errors: ClassVar[bool] = False
     """The last of several results says whether the call failed."""
     mappings_are_indexed: ClassVar[bool] = True

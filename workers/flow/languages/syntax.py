@@ -159,3 +159,15 @@ def ends_in_jump(statement: ir.Node) -> bool:
     if type(statement) is ir.Block and statement.body:
         return ends_in_jump(statement.body[-1])
     return type(statement) is ir.Jump
+
+
+def returning(node: ir.Node, is_error: Callable[[ir.Node], bool] = lambda _: False) -> ir.Node:
+    """For a body whose last expression is its result. Each branch returns its own, which keeps what it has proved."""
+    if type(node) is ir.Block and node.body:
+        return ir.Block(node.line, [*node.body[:-1], returning(node.body[-1], is_error)])
+    if type(node) is ir.If:
+        arms = [(test, returning(arm, is_error)) for test, arm in node.arms]
+        return ir.If(node.line, arms, node.otherwise and returning(node.otherwise, is_error))
+    if isinstance(node, ir.Jump | ir.Loop | ir.Block | ir.Function):
+        return node
+    return ir.Jump(node.line, "raise" if is_error(node) else "return", node)

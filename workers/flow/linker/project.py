@@ -241,6 +241,11 @@ class Project:
         for star in () if found else file.summary.star_imports:
             entities = self.resolve(file, f"{star}.{name}")
             found += [entity for entity in entities if is_own(entity) or self.catalogue.knows(entity)]
+        if not found and self.language.finds_classes_by_name:
+            classes = [
+                kind for owner in sorted(self._definers.get(name, ())) if (kind := f"{owner}.{name}") in self.classes
+            ]
+            return classes if len(classes) <= _MOST_NAMESAKES else []
         return found
 
     def _stands_for(self, entity: str) -> Sequence[str]:

@@ -21,7 +21,9 @@ class Declarations(Expressions):
         body = self.children(root)
         parts = self._namespace.split(".")
         enclosing = [ir.Import(1, ".".join(parts[:length]), parts[0]) for length in range(len(parts) - 1, 0, -1)]
-        return ir.Module(self._namespace, body, [*enclosing, *self._usings, ir.Import(1, FRAMEWORK, FRAMEWORK)], skipped=skipped)
+        return ir.Module(
+            self._namespace, body, [*enclosing, *self._usings, ir.Import(1, FRAMEWORK, FRAMEWORK)], skipped=skipped
+        )
 
     def on_using_directive(self, node: Syntax) -> ir.Node:
         line, path = line_of(node), self.text(node.named_children[-1])
@@ -35,7 +37,7 @@ class Declarations(Expressions):
 
     def on_namespace_declaration(self, node: Syntax) -> ir.Node:
         self._namespace = self._namespace or self.name(node)
-        return self.field(node, "body")
+        return ir.Block(line_of(node), self.all(node.named_children[1:]))
 
     on_file_scoped_namespace_declaration = on_namespace_declaration
 
@@ -43,7 +45,11 @@ class Declarations(Expressions):
         lists = (child for child in node.named_children if child.type == "attribute_list")
         attributes = (one for listed in lists for one in listed.named_children if one.type == "attribute")
         return [
-            self.call(one, ir.Name(line_of(one), self.name(one).rpartition(".")[2] or "_"), one.named_children[-1] if one.named_child_count > 1 else None)
+            self.call(
+                one,
+                ir.Name(line_of(one), self.name(one).rpartition(".")[2] or "_"),
+                one.named_children[-1] if one.named_child_count > 1 else None,
+            )
             for one in attributes
         ]
 
@@ -57,13 +63,25 @@ class Declarations(Expressions):
         body = self.children(parts.get("declaration_list"))
         if parameters := self._parameters(parts.get("parameter_list")):
             # Those of a primary constructor are members too.
-            fields = [ir.Assign(line, ir.Name(line, one.name), ir.Typed(line, None, one.type)) for one in parameters if one.type]
-            stores = [ir.Assign(line, ir.Attribute(line, ir.Name(line, _RECEIVER), one.name), ir.Name(line, one.name)) for one in parameters]
-            body += [*fields, ir.Function(line, ir.CONSTRUCTOR, parameters, ir.Block(line, stores), _RECEIVER, is_public=False)]
+            fields = [
+                ir.Assign(line, ir.Name(line, one.name), ir.Typed(line, None, one.type))
+                for one in parameters
+                if one.type
+            ]
+            stores = [
+                ir.Assign(line, ir.Attribute(line, ir.Name(line, _RECEIVER), one.name), ir.Name(line, one.name))
+                for one in parameters
+            ]
+            body += [
+                *fields,
+                ir.Function(line, ir.CONSTRUCTOR, parameters, ir.Block(line, stores), _RECEIVER, is_public=False),
+            ]
         is_enumeration = node.type == "enum_declaration"
         return ir.Class(line, self.name(node), body, list(filter(None, bases)), self._attributes(node), is_enumeration)
 
-    on_struct_declaration = on_record_declaration = on_interface_declaration = on_enum_declaration = on_class_declaration
+    on_struct_declaration = on_record_declaration = on_interface_declaration = on_enum_declaration = (
+        on_class_declaration
+    )
 
     def on_property_declaration(self, node: Syntax) -> ir.Node:
         line, name, declared = line_of(node), self.name(node), node.child_by_field_name("type")
@@ -76,7 +94,9 @@ class Declarations(Expressions):
         field = ir.Assign(line, ir.Name(line, name), ir.Typed(line, first, self.type_of(declared)))
         if not code:
             return field
-        getter = ir.Function(line, name, (), self._body(code), _RECEIVER, self.type_of(declared), is_public=False, is_property=True)
+        getter = ir.Function(
+            line, name, (), self._body(code), _RECEIVER, self.type_of(declared), is_public=False, is_property=True
+        )
         getter.end_line = end_line_of(node)
         return ir.Block(line, [getter, field])
 
@@ -93,7 +113,10 @@ class Declarations(Expressions):
         chained = next((child for child in node.named_children if child.type == "constructor_initializer"), None)
         if chained and body:
             owner = ir.Name(body.line, ir.SUPER if "base" in self.text(chained)[:8] else _RECEIVER)
-            body = ir.Block(body.line, [self.call(chained, ir.Attribute(body.line, owner, ir.CONSTRUCTOR), chained.named_children[-1]), body])
+            body = ir.Block(
+                body.line,
+                [self.call(chained, ir.Attribute(body.line, owner, ir.CONSTRUCTOR), chained.named_children[-1]), body],
+            )
         name, result = node.child_by_field_name("name"), node.child_by_field_name("returns")
         return ir.Function(
             *(line_of(name or node), ir.CONSTRUCTOR if node.type == "constructor_declaration" else self.text(name)),
@@ -110,7 +133,10 @@ class Declarations(Expressions):
             return [ir.Parameter(line_of(node), self.text(node))]
         parameters = []
         for one in (child for child in node.named_children if child.type == "parameter") if node else ():
-            kind, default = one.child_by_field_name("type"), one.children[-1] if any(part.type == "=" for part in one.children) else None
+            kind, default = (
+                one.child_by_field_name("type"),
+                one.children[-1] if any(part.type == "=" for part in one.children) else None,
+            )
             parameters.append(
                 ir.Parameter(
                     *(line_of(one), self.name(one).lstrip("@") or "_", self.type_of(kind) if kind else None),

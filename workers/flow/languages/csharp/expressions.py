@@ -64,7 +64,9 @@ class Expressions(Lowering):
 
     def on_argument(self, node: Syntax) -> ir.Node:
         value = self.one(node.children[-1])
-        return ir.Unary(value.line, "&", value) if any(child.type in {"out", "ref"} for child in node.children) else value
+        return (
+            ir.Unary(value.line, "&", value) if any(child.type in {"out", "ref"} for child in node.children) else value
+        )
 
     on_attribute_argument = on_argument
 
@@ -155,14 +157,23 @@ class Expressions(Lowering):
     def on_switch_expression(self, node: Syntax) -> ir.Node:
         line, (subject, *arms) = line_of(node), [one for one in node.named_children if one.type != "comment"]
         held = ir.Name(line, f"<switch {node.start_byte}>")
-        tests = [(self._fits(held, arm.named_children[0]), self.one(arm.named_children[-1])) for arm in arms if arm.named_children]
+        tests = [
+            (self._fits(held, arm.named_children[0]), self.one(arm.named_children[-1]))
+            for arm in arms
+            if arm.named_children
+        ]
         return ir.Block(line, [ir.Assign(line, held, self.one(subject)), ir.If(line, tests, ir.Jump(line, "raise"))])
 
     def on_assignment_expression(self, node: Syntax) -> ir.Node:
         line, target, value = line_of(node), self.field(node, "left"), self.field(node, "right")
         operator = self.name(node, "operator")[:-1]
         is_declaration = type(target) is ir.Sequence
-        return ir.Assign(line, target, ir.Binary(line, operator, target, value) if operator else value, "declare" if is_declaration else "update")
+        return ir.Assign(
+            line,
+            target,
+            ir.Binary(line, operator, target, value) if operator else value,
+            "declare" if is_declaration else "update",
+        )
 
     def on_invocation_expression(self, node: Syntax) -> ir.Node:
         callee = self.field(node, "function")
@@ -191,7 +202,9 @@ class Expressions(Lowering):
         """What an initialiser sets is set after the constructor has run."""
         line, parts = line_of(node), {child.type: child for child in node.named_children}
         kind = self.type_of(node.child_by_field_name("type") or declared)
-        made = self.call(node, kind.name or ir.Name(line, kind.text.partition("<")[0] or "object"), parts.get("argument_list"))
+        made = self.call(
+            node, kind.name or ir.Name(line, kind.text.partition("<")[0] or "object"), parts.get("argument_list")
+        )
         entries = self.children(parts.get("initializer_expression"))
         if not entries:
             return made
@@ -244,7 +257,14 @@ class Expressions(Lowering):
             line, given = line_of(one), one.children[-1] if any(child.type == "=" for child in one.children) else None
             value = self.initial(given, declared)
             kept = "const" in modifiers or ("readonly" in modifiers and given is not None)
-            steps.append(ir.Assign(line, self.one(one.children[0]), ir.Typed(line, value, self.type_of(declared)), "constant" if kept else "declare"))
+            steps.append(
+                ir.Assign(
+                    line,
+                    self.one(one.children[0]),
+                    ir.Typed(line, value, self.type_of(declared)),
+                    "constant" if kept else "declare",
+                )
+            )
         return ir.Block(line_of(node), steps)
 
     def initial(self, value: Syntax | None, declared: Syntax | None) -> ir.Node | None:
@@ -256,7 +276,9 @@ class Expressions(Lowering):
         return self.block(node)
 
     on_local_declaration_statement = on_using_statement = on_lock_statement = on_field_declaration = on_block
-    on_checked_statement = on_unsafe_statement = on_labeled_statement = on_finally_clause = on_declaration_list = on_block
+    on_checked_statement = on_unsafe_statement = on_labeled_statement = on_finally_clause = on_declaration_list = (
+        on_block
+    )
 
     def on_preproc_if(self, node: Syntax) -> ir.Node:
         """Any branch may be the one that is compiled. Declarations count as they stand."""
@@ -290,7 +312,10 @@ class Expressions(Lowering):
 
     def on_for_statement(self, node: Syntax) -> ir.Node:
         line, first = line_of(node), self.all(one for one in node.children_by_field_name("initializer") if one.is_named)
-        body = ir.Block(line, [self.field(node, "body"), *self.all(one for one in node.children_by_field_name("update") if one.is_named)])
+        body = ir.Block(
+            line,
+            [self.field(node, "body"), *self.all(one for one in node.children_by_field_name("update") if one.is_named)],
+        )
         return ir.Block(line, [*first, ir.Loop(line, body, test=self.maybe(node, "condition"))])
 
     on_while_statement = on_do_statement = on_for_statement
@@ -300,7 +325,10 @@ class Expressions(Lowering):
         for section in (node.child_by_field_name("body") or node).named_children:
             if section.type == "switch_section":
                 labels = [one for one in section.named_children if one.type.endswith(("pattern", "when_clause"))]
-                values = [self.one(one.named_children[0]) if one.type == "constant_pattern" else ir.Opaque(line_of(one)) for one in labels]
+                values = [
+                    self.one(one.named_children[0]) if one.type == "constant_pattern" else ir.Opaque(line_of(one))
+                    for one in labels
+                ]
                 cases.append((values or None, self.all(one for one in section.named_children if one not in labels)))
         return switch(line_of(node), self.field(node, "value"), falling_through(cases))
 

@@ -33,7 +33,9 @@ def page_as_csharp(path: str, text: str) -> str:
         code.append("\n" * text.count("\n", position, start) + piece.replace("\n", " "))
         position = start
     name = re.sub(r"\W", "_", f"View_{path}")
-    usings, fields = ("".join(one for one in members if one.startswith("using") == is_using) for is_using in (True, False))
+    usings, fields = (
+        "".join(one for one in members if one.startswith("using") == is_using) for is_using in (True, False)
+    )
     return f"{usings}class {name} : System.Page {{ {fields} void Render() {{ {''.join(code)}\n}} }}"
 
 
@@ -58,7 +60,9 @@ def _razor(text: str, members: list[str]) -> Iterator[tuple[int, str]]:
         if found[0] == "@*":
             commented_until = text.find("*@", start) % (len(text) + 1)
         elif found["directive"]:
-            members.append({"model": "{} Model;", "inject": "{};", "using": "using {};"}[found["directive"]].format(found["rest"]))
+            members.append(
+                {"model": "{} Model;", "inject": "{};", "using": "using {};"}[found["directive"]].format(found["rest"])
+            )
         elif (inside := _bracketed(text, found.end())) is None:
             continue
         elif found[0].endswith("{"):

@@ -9,7 +9,7 @@ import tree_sitter_rust
 from tree_sitter import Node as Syntax
 
 from workers.flow import ir
-from workers.flow.languages.syntax import Lowering, end_line_of, line_of
+from workers.flow.languages.syntax import Lowering, end_line_of, line_of, returning
 
 GRAMMAR = tree_sitter.Language(tree_sitter_rust.language())
 
@@ -232,7 +232,7 @@ class Expressions(Lowering, abc.ABC):
 
     def on_return_expression(self, node: Syntax) -> ir.Node:
         values = self.children(node)
-        return returning(values[0]) if values else ir.Jump(line_of(node), "return")
+        return returned(values[0]) if values else ir.Jump(line_of(node), "return")
 
     def on_macro_invocation(self, node: Syntax) -> ir.Node:
         line, name = line_of(node), self.name(node, "macro").rpartition(":")[2]
@@ -284,13 +284,7 @@ def _formatted(line: int, arguments: Sequence[ir.Node]) -> ir.Node:
     return ir.Text(line, [*parts, ir.Constant(line, template[end:])])
 
 
-def returning(node: ir.Node) -> ir.Node:
-    """The last expression of a body is its result. Each branch returns its own, which keeps what it has proved."""
-    if type(node) is ir.Block and node.body:
-        return ir.Block(node.line, [*node.body[:-1], returning(node.body[-1])])
-    if type(node) is ir.If and node.otherwise:
-        return ir.If(node.line, [(test, returning(arm)) for test, arm in node.arms], returning(node.otherwise))
-    if isinstance(node, ir.Jump | ir.Loop | ir.If | ir.Assign | ir.Block):
-        return node
-    is_error = type(node) is ir.Call and type(node.callee) is ir.Name and node.callee.name == "Err"
-    return ir.Jump(node.line, "raise" if is_error else "return", node)
+def returned(node: ir.Node) -> ir.Node:
+    return returning(
+        node, lambda last: type(last) is ir.Call and type(last.callee) is ir.Name and last.callee.name == "Err"
+    )

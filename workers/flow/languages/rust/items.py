@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node as Syntax
 
 from workers.flow import ir
-from workers.flow.languages.rust.expressions import Expressions, returning
+from workers.flow.languages.rust.expressions import Expressions, returned
 from workers.flow.languages.syntax import end_line_of, line_of
 from workers.flow.summary import ROOT
 
@@ -127,7 +127,8 @@ class RustLowering(Expressions):
         attributes, self._attributes = self._attributes, []
         declared = (node.child_by_field_name("parameters") or node).named_children
         receiver = "self" if any(one.type == "self_parameter" for one in declared) else ""
-        parameters, steps = [], []
+        parameters: list[ir.Parameter] = []
+        steps = []
         for one in declared:
             if one.type not in {"self_parameter", *self.ignored}:
                 line, target = (
@@ -140,7 +141,7 @@ class RustLowering(Expressions):
                 steps += [] if type(target) is ir.Name else [ir.Assign(line, target, ir.Name(line, name))]
         body, result = self.maybe(node, "body"), node.child_by_field_name("return_type")
         if body and (result or node.type == "closure_expression"):
-            body = returning(body)
+            body = returned(body)
         function = ir.Function(
             *(line_of(node), self.name(node), parameters, body and ir.Block(body.line, [*steps, body]), receiver),
             returns=self.type_of(result) if result else None,
