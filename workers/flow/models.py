@@ -60,6 +60,8 @@ class Sink(NamedTuple):
     """Labels of which one must reach it or the receiver, such as that of a parser with unsafe defaults."""
     not_beside: Sequence[str] = ()
     """Labels of which none may, such as one that a safe setting puts into that parser."""
+    as_given: bool = False
+    """A library's parameter counts even if nothing is built from it, because its caller does not expect this effect."""
     untraced: str = ""
     clears: Sequence[str] = ()
     id: str = ""

@@ -179,7 +179,8 @@ class _Judge:
     def _is_shaped(self, trace: Trace, sink: Sink) -> bool:
         """To run the command that it is given is a library's job; to build one from its parameter is a fault."""
         origin = self._catalogue.tables["origin"].get(str(trace.start), {})
-        needed = self._catalogue.marks(sink.needs) | (FORMATTED if sink.rule in origin.get("only_built", ()) else 0)
+        is_by_design = sink.rule in origin.get("only_built", ()) and not sink.as_given
+        needed = self._catalogue.marks(sink.needs) | (FORMATTED if is_by_design else 0)
         is_part = origin.get("only_whole") and trace.marks & self._catalogue.part == self._catalogue.part
         is_far = trace.calls + trace.fields + trace.guesses > origin.get("most_hops", inf)
         return trace.marks & needed == needed and not (is_part or is_far)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from workers.flow.hit import Step
 from workers.flow.linker.checks import Checks
 from workers.flow.linker.exposure import Exposure
-from workers.flow.linker.project import File, Project, Routine, is_own, origins_given, parameter_for
+from workers.flow.linker.project import File, Project, Routine, origins_given, parameter_for
 from workers.flow.linker.routes import Routes
 from workers.flow.names import as_written, last_part
 from workers.flow.summary import ANY_KEY, DOUBTED, FIELD, PARAMETER, RESULT, ROOT, Call, Origin, combined, origins_at
@@ -202,7 +202,7 @@ class Tracer:
         return entity == ROOT and self._project.language.includes_scripts
 
     def _stored(self, entity: str, name: str, key: str, reader: File) -> Iterator[Trace]:
-        is_instance = is_own(entity) and entity.endswith("()")
+        is_instance = entity.removesuffix("()") in self._project.classes
         is_typed = is_instance and self._project.language.enforces_types
         marks = self._catalogue.numeric if is_typed and self._project.is_scalar(reader, f"{entity}.{name}") else 0
         for file, store in self._project.stores(entity, name):

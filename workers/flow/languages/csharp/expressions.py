@@ -26,6 +26,10 @@ class Expressions(Lowering):
     transparent = Lowering.transparent | set(_WRAPPERS.split())
     ignored = Lowering.ignored | {"attribute_list", "modifier", "preproc_region", "preproc_endregion", "preproc_pragma"}
 
+    def __init__(self, source: bytes) -> None:
+        super().__init__(source)
+        self._accessed: list[ir.Node] = []
+
     def on_identifier(self, node: Syntax) -> ir.Node:
         return ir.Name(line_of(node), self.text(node).lstrip("@") or "_")
 
@@ -53,10 +57,18 @@ class Expressions(Lowering):
     on_qualified_name = on_member_access_expression
 
     def on_conditional_access_expression(self, node: Syntax) -> ir.Node:
-        line, owner, last = line_of(node), self.field(node, "condition"), node.named_children[-1]
-        if last.type == "member_binding_expression":
-            return ir.Attribute(line, owner, self._simple(last.child_by_field_name("name")))
-        return ir.Index(line, owner, next(iter(self.children(last)), None))
+        """What follows `?` begins with a binding, which is a member or an element of what came before."""
+        self._accessed.append(self.field(node, "condition"))
+        return self.one(node.named_children[-1])
+
+    def on_member_binding_expression(self, node: Syntax) -> ir.Node:
+        owner = self._accessed.pop() if self._accessed else ir.Opaque(line_of(node))
+        return ir.Attribute(line_of(node), owner, self._simple(node.child_by_field_name("name")))
+
+    def on_element_binding_expression(self, node: Syntax) -> ir.Node:
+        if not self._accessed:
+            return self.block(node)
+        return ir.Index(line_of(node), self._accessed.pop(), next(iter(self.children(node)), None))
 
     def on_element_access_expression(self, node: Syntax) -> ir.Node:
         keys = self.children(node.child_by_field_name("subscript"))
@@ -230,7 +242,7 @@ class Expressions(Lowering):
         return self.one(node.named_children[-1])
 
     on_implicit_array_creation_expression = on_collection_element = on_array_creation_expression
-    on_expression_element = on_element_binding_expression = on_array_creation_expression
+    on_expression_element = on_array_creation_expression
 
     def on_anonymous_object_creation_expression(self, node: Syntax) -> ir.Node:
         values = [one for one in node.named_children if not (one.next_sibling and one.next_sibling.type == "=")]
