@@ -202,7 +202,9 @@ class Tracer:
         return entity == ROOT and self._project.language.includes_scripts
 
     def _stored(self, entity: str, name: str, key: str, reader: File) -> Iterator[Trace]:
+        # An object that lives for one request, as a Rails controller does, cannot keep a value for a later one.
         is_instance = entity.removesuffix("()") in self._project.classes
+        is_instance = is_instance and "per_request" not in self._catalogue.roles.find(entity)
         is_typed = is_instance and self._project.language.enforces_types
         marks = self._catalogue.numeric if is_typed and self._project.is_scalar(reader, f"{entity}.{name}") else 0
         for file, store in self._project.stores(entity, name):

@@ -233,7 +233,8 @@ class Expressions(Lowering):
             return ir.Unary(line, "not", test) if _TRUTH_TESTS[name] else test
         if name in {"try", "try!"} and arguments and type(first := arguments[0]) is ir.Constant:
             name, arguments = str(first.value), arguments[1:]
-        is_called_itself = name == "new" or (name == "call" and type(receiver) is ir.Name and receiver.name.islower())
+        owner = self.name(node, "receiver").rpartition("::")[2]
+        is_called_itself = (name == "new" and owner[:1].isupper()) or (name == "call" and owner in self.locals)
         return ir.Call(
             line,
             receiver if is_called_itself else ir.Attribute(line, receiver, name),
@@ -245,10 +246,14 @@ class Expressions(Lowering):
     def _arguments(self, node: Syntax) -> tuple[list[ir.Node], list[tuple[str, ir.Node]]]:
         """A block is the keyword `<block>`."""
         listed = node.child_by_field_name("arguments")
-        arguments, pairs = [], []
+        arguments: list[ir.Node] = []
+        pairs = []
         for one in (child for child in listed.named_children if child.type not in self.ignored) if listed else ():
             if one.type in {"pair", "hash_splat_argument"}:
                 pairs.append(self._pair(one))
+            elif one.type == "float":
+                # As an argument it is most often a version, which models want to read.
+                arguments.append(ir.Constant(line_of(one), self.text(one)))
             elif one.type != "block_argument":
                 arguments.append(self.one(one))
         keywords = [(str(key.value) if type(key) is ir.Constant else "**", value) for key, value in pairs]

@@ -34,8 +34,6 @@ def view_as_ruby(path: str, text: str) -> str:
 def _indented_line(line: str, *, is_markup: bool) -> str:
     """Blocks end where their indentation does, so each line is read by itself, without its branch."""
     if not (found := _INDENTED_CODE.fullmatch(line)) or line.rstrip().endswith((",", "\\")):
-        line.rstrip().endswith((",", "|", "\\")) and " do " not in line
-    ):
         return ""
     code = _BLOCK_HEAD.sub(
         lambda head: f" {{ {head[1] or ''} }}",
