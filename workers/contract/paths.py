@@ -15,7 +15,7 @@ _TEST_OR_EXAMPLE = re.compile(
     # Deep in a project, `example` is as often the name of a feature.
     r"|^(?:[^/]+/){0,2}(?i:example)/"
     r"|(?:^|/)(?:dummy|fake|mock|test)[_-]?(?:servers?|certs)/"
-    r"|(?:^|/)(?:docs_src|testing|test_?(?:util|helper)s?|t/(?:unit|integration|smoke)|bench|benchmarks)/"
+    r"|(?:^|/)(?:docs_src|testing|step_definitions|test_?(?:util|helper)s?|t/(?:unit|integration|smoke)|bench|benchmarks)/"
     r"|(?:^|/)(?:test_[^/]*\.py|tests?\.py|conftest\.py|[^/]*_(?:test|spec)\.\w+|[^/]*\.(?:test|spec)\.\w+"
     r"|[^/]*Tests?\.(?:java|kt|cs)|[^/]*\.(?:example|sample))$"
 )

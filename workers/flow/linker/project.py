@@ -245,6 +245,8 @@ class Project:
             classes = [
                 kind for owner in sorted(self._definers.get(name, ())) if (kind := f"{owner}.{name}") in self.classes
             ]
+            if not classes and name[:1].isupper() and self.catalogue.knows(name):
+                return [name]
             return classes if len(classes) <= _MOST_NAMESAKES else []
         return found
 
