@@ -83,7 +83,8 @@ class Declarations(Statements):
                 components = [Field(one.line, one.name, one.type) for one in self._parameters(node)]
             owner.fields.update(one.name for one in components)
             owner.methods.update(one.name for one in components)
-            fields, functions, rest = list(components), [], [one.declaration for one in components]
+            fields, rest = list(components), [one.declaration for one in components]
+            functions: list[ir.Node] = []
             for member in members:
                 if member.type in _FIELDS:
                     declared = self._fields(member)
