@@ -236,7 +236,8 @@ def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
         return True
     steps, others = candidate.hit.steps, other.hit.steps
     entered = next((place for place, step in enumerate(steps) if step.file == candidate.hit.file), 0)
-    if entered > 1 and steps[:entered] == others[:entered] and steps[entered - 1].what.startswith("passed"):
+    is_alike = steps[:entered] == others[:entered] and candidate.hit.confidence == other.hit.confidence
+    if entered > 1 and is_alike and steps[entered - 1].what.startswith("passed"):
         # One value that one call hands to this file, and that is used in several places.
         return True
     is_near = distance <= candidate.sink.merge_within or (candidate.hit.untraced and other.hit.untraced)
