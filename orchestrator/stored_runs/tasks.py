@@ -87,9 +87,9 @@ async def next_tasks(store: Store, run: RunFolder, count: int = 1, lease: float 
     """Up to `count` tasks that nobody was given in the last `lease` seconds. With none left, the run moves on first."""
     with storing(run.path):
         if await anyio.to_thread.run_sync(_was_edited, run):
-            await _move_on(store, run)
+            await move_on(store, run)
         if not (tasks := _lease(run, count, lease)):
-            await _move_on(store, run)
+            await move_on(store, run)
             tasks = _lease(run, count, lease)
     # Asked first: a process that holds the run may finish at any moment, and leave new tasks.
     is_live, state = run.is_live, run.load()
@@ -115,7 +115,7 @@ async def submit(store: Store, task_id: str, reply: str) -> Receipt:
             return Receipt(id=task.id, run_id=run.run_id, accepted=False, detail=detail)
         # An UGLY finding must stop the run at once, and not after every other review has been paid for.
         if "UGLY" in reply or not any(each.is_open for each in waiting):
-            await _move_on(store, run)
+            await move_on(store, run)
     return Receipt(id=task.id, run_id=run.run_id, accepted=True)
 
 
@@ -168,7 +168,7 @@ def _described(task: TaskFolder) -> Task:
     )
 
 
-async def _move_on(store: Store, run: RunFolder) -> None:
+async def move_on(store: Store, run: RunFolder) -> None:
     """Make an attempt, if it would have something new to work with."""
     async with _turn(run):
         if run.is_live or not _may_go_on(state := run.load()):
