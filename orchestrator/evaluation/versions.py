@@ -1,4 +1,4 @@
-"""Gets the files of one version of a case: from a clone, a registry or a folder. Nothing in them is installed or run."""
+"""Gets one version of a case from a clone, a registry or a folder. Nothing in it is installed or run."""
 
 import re
 import tarfile

@@ -98,7 +98,7 @@ def test_a_panel_on_a_fix_commit_keeps_to_one_budget_and_goes_on_with_a_larger(t
     agent = tmp_path / "agent.py"
     agent.write_text(
         "import json\n"
-        "finding = {'title': 'Any user can load any invoice', 'severity': 'NON_BLOCKING', 'file': 'billing.py', 'line': 2}\n"
+        "finding = {'title': 'Anybody gets any invoice', 'severity': 'NON_BLOCKING', 'file': 'billing.py', 'line': 2}\n"
         "findings = [] if 'require' in open('billing.py').read() else [finding]\n"
         "print(json.dumps({'verdict': 'YES', 'findings': findings, 'usage': {'input_tokens': 9, 'cost_usd': 1}}))\n"
     )
