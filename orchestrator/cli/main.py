@@ -25,6 +25,7 @@ COMMANDS = {
     "task": "Let your own coding agent do the reviews of a run or panel.",
     "batch": "Audit many targets with one pool and one budget.",
     "merge": "Reduce SARIF and findings files to one ledger.",
+    "eval": "Measure a reviewer on known faults and their fixes.",
     "runs": "List the stored runs.",
     "status": "Show how far a run has come.",
     "report": "Write a stored run's report, in any format.",
