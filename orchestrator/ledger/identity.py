@@ -20,12 +20,19 @@ _WORD = re.compile(r"\w+")
 
 def fingerprint(finding: Finding) -> str:
     """The weakness and the code. Without a source tree the title stands in, since a quote changes with the layout."""
-    weakness = family_of(finding.cwe) if finding.cwe else finding.claim_class
-    return f"{weakness or bare_title(finding)}\n{finding.anchor or bare_title(finding)}"
+    return f"{weakness_of(finding)}\n{finding.anchor or bare_title(finding)}"
+
+
+def weakness_of(finding: Finding) -> str:
+    return (family_of(finding.cwe) if finding.cwe else finding.claim_class) or bare_title(finding)
 
 
 def quoted_words(finding: Finding) -> frozenset[str]:
-    return frozenset(_WORD.findall(finding.quote or ""))
+    return words_in(finding.quote or "")
+
+
+def words_in(code: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(code))
 
 
 def bare_title(finding: Finding) -> str:

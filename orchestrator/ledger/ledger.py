@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from attrs import evolve, frozen
 
-from orchestrator.ledger.baseline import Baseline, LookedAt, baseline_state, vanished
+from orchestrator.ledger.baseline import Baseline, LookedAt, compared, has_lost_trace, vanished
 from orchestrator.ledger.consensus import issue_of, ledger_order
 from orchestrator.ledger.identity import assign_ids
 from orchestrator.ledger.inputs import findings_of, read_document
@@ -54,8 +54,10 @@ def build_ledger(
         findings = [_ruled(finding, rulings.get(finding.key)) for finding in findings]
     unnamed = [issue_of(group) for group in reduce_findings(findings, links)]
     earlier = pair_up(unnamed, baseline, looked_at) if baseline else {}
-    gone = vanished(baseline, earlier.values(), looked_at) if baseline else []
-    inherited = {position: old.id for position, old in earlier.items()}
+    found_again = {position: old for position, old in earlier.items() if not has_lost_trace(unnamed[position], old)}
+    lost = [old.id for position, old in earlier.items() if position not in found_again]
+    gone = vanished(baseline, found_again.values(), looked_at, lost) if baseline else []
+    inherited = {position: old.id for position, old in found_again.items()}
     named = assign_ids(unnamed, inherited=inherited, retired=[old.id for old in baseline.issues] if baseline else ())
     named = keep_suppressed_ids(named, suppressions, newcomers, settled=inherited)
 
@@ -65,10 +67,7 @@ def build_ledger(
     if fixes:
         issues = [_with_fix(issue, fixes) for issue in issues]
     if baseline:
-        issues = [
-            evolve(issue, baseline=baseline_state(issue, earlier.get(position)))
-            for position, issue in enumerate(issues)
-        ]
+        issues = [compared(issue, earlier.get(position), baseline) for position, issue in enumerate(issues)]
     return Ledger(
         issues=tuple(sorted(issues, key=ledger_order)),
         vanished=tuple(sorted(gone, key=ledger_order)),

@@ -3,22 +3,27 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from itertools import islice
+from typing import Any
 
 from attrs import evolve
 
 from orchestrator.ledger.baseline import Baseline, LookedAt, was_rechecked
-from orchestrator.ledger.identity import bare_title, fingerprint, in_file_order, quoted_words
+from orchestrator.ledger.identity import bare_title, fingerprint, in_file_order, quoted_words, weakness_of, words_in
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.reducer import reduce_findings
 from sandbox.redaction import MASK
+from workers.citations.anchors import scope_of, statement_of
 from workers.citations.secrecy import holds_secret
 from workers.contract.finding import Finding
 
 _MOST_TRIES = 20
 """How many old issues with its key a new one is compared with, which keeps a long run of twins linear."""
 
-_Key = Callable[[Finding], Hashable | None]
-"""What two findings must share. None means that this finding cannot be paired in this way."""
+_WORDS_KEPT_BY_AN_EDIT = 0.8
+"""A statement that has kept more than this share of its words was edited, and not replaced."""
+
+_Key = Callable[[Finding], Hashable | list[Hashable] | None]
+"""What two findings must share; of a list, any one. None means that this finding cannot be paired in this way."""
 
 
 def pair_up(issues: Sequence[Issue], baseline: Baseline, looked_at: LookedAt) -> dict[int, Issue]:
@@ -31,6 +36,7 @@ def pair_up(issues: Sequence[Issue], baseline: Baseline, looked_at: LookedAt) ->
     pairing.by(lambda finding: (_same_claim(finding), finding.line))
     pairing.by(_same_claim)
     pairing.by(lambda finding: (finding.file, fingerprint(finding)))
+    pairing.by(lambda finding: (finding.file, weakness_of(finding), finding.shape) if finding.shape else None)
     # One side may have been made without the source tree, and so without anchors.
     pairing.by(_same_check, unless=_cite_other_code)
     pairing.by_rewording()
@@ -39,7 +45,49 @@ def pair_up(issues: Sequence[Issue], baseline: Baseline, looked_at: LookedAt) ->
     pairing.by(lambda finding: fingerprint(finding) if finding.anchor else None, unless=_may_be_another_secret)
     renamed = _perhaps_renamed(issues, baseline, looked_at)
     pairing.by(lambda finding: fingerprint(finding) if finding.file in renamed else None, unless=_may_be_another_secret)
+    _pair_refactored(pairing)
     return {new: baseline.issues[old] for new, old in pairing.pairs.items()}
+
+
+def _pair_refactored(pairing: "_Pairing") -> None:
+    # The name of a secret has changed.
+    pairing.by(lambda finding: (finding.file, finding.value_hash) if finding.value_hash else None)
+    # The function has been renamed, or the statement has moved to another.
+    pairing.by(lambda finding: [(finding.file, *each) for each in _statements(finding)])
+    # The fault is now reported at another of its places.
+    pairing.by(lambda finding: [(finding.claim_class, site.file, site.shape) for site in finding.sites if site.shape])
+    pairing.by(_check_in_function, unless=_is_rewritten)
+    # The value now passes through a helper, which may hold the sink.
+    pairing.by(lambda finding: (finding.trace and (finding.claim_class, _origin(finding))) or None, unless=_is_rewritten)
+    pairing.by(_statements)
+
+
+def _statements(finding: Finding) -> list[Any]:
+    names = (finding.anchor, finding.shape) if finding.shape else ()
+    return [(weakness_of(finding), statement_of(name)) for name in names]
+
+
+def _check_in_function(finding: Finding) -> Hashable:
+    return (_same_check(finding), scope_of(finding.shape)) if finding.shape else None
+
+
+def _origin(finding: Finding) -> Hashable:
+    return finding.trace[0].file, finding.trace[0].message
+
+
+def _is_rewritten(new: Finding, old: Finding) -> bool:
+    if new.trace and old.trace and _origin(new) != _origin(old):
+        return True
+    before = words_in(_cited_code(old))
+    now = words_in(" ".join([_cited_code(new), *(step.code or "" for step in new.trace)]))
+    return len(before & now) <= _WORDS_KEPT_BY_AN_EDIT * len(before)
+
+
+def _cited_code(finding: Finding) -> str:
+    if not (finding.excerpt and finding.excerpt_line and finding.line):
+        return ""
+    first, last = finding.line - finding.excerpt_line, (finding.end_line or finding.line) - finding.excerpt_line
+    return " ".join(finding.excerpt.split("\n")[first : last + 1])
 
 
 def _perhaps_renamed(issues: Sequence[Issue], baseline: Baseline, looked_at: LookedAt) -> set[str | None]:
@@ -148,6 +196,7 @@ def _index(issues: dict[int, Issue], key: _Key) -> dict[Hashable, dict[int, Find
     index: dict[Hashable, dict[int, Finding]] = defaultdict(dict)
     for position, issue in issues.items():
         for member in issue.findings:
-            if (shared := key(member)) is not None:
+            keys = key(member)
+            for shared in keys if isinstance(keys, list) else [] if keys is None else [keys]:
                 index[shared].setdefault(position, member)
     return index

@@ -9,7 +9,7 @@ from attrs import evolve
 from orchestrator.ledger.consensus import issue_of
 from orchestrator.ledger.issue import BaselineState, Issue
 from workers.contract.attachments import ExaminedBy
-from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
+from workers.contract.finding import Finding, Judgement, Ruling, Severity, Site, State
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_finding
@@ -17,9 +17,9 @@ from workers.formats.loose import parse_finding
 REPORT_SCHEMA = "orchestrate.report/1"
 
 # The fields that `parse_finding` never reads, since a reviewer must not set them, and so leaves in `extra`.
-_TEXT_FIELDS = ("anchor", "value_hash", "excerpt", "doubt", "suppression")
+_TEXT_FIELDS = ("anchor", "shape", "value_hash", "excerpt", "doubt", "suppression")
 _NUMBER_FIELDS = ("excerpt_line", "allowed_at")
-_SAVED_KEYS = frozenset({*_TEXT_FIELDS, *_NUMBER_FIELDS, "notes", "state", "ruling", "extra", "open"})
+_SAVED_KEYS = frozenset({*_TEXT_FIELDS, *_NUMBER_FIELDS, "notes", "sites", "state", "ruling", "extra", "open"})
 
 
 def is_report(document: Any) -> bool:
@@ -112,6 +112,10 @@ def _issue(entry: Node) -> Issue:
     return issue_of(members, entry["id"].text)
 
 
+def _site(entry: Node) -> Site:
+    return Site(file=entry["file"].text, line=entry["line"].number or 1, shape=entry["shape"].text or None)
+
+
 def _restored(finding: Finding) -> Finding:
     """Move the fields that only a saved finding has out of `extra` and into their places."""
     if _SAVED_KEYS.isdisjoint(finding.extra):
@@ -121,6 +125,8 @@ def _restored(finding: Finding) -> Finding:
     fields |= {name: saved[name].number for name in _NUMBER_FIELDS if saved[name].number}
     if isinstance(saved["notes"].value, list):
         fields["notes"] = (*(note.text for note in saved["notes"]), *finding.notes)
+    if saved["sites"].is_array_of_objects and all(site["file"].text for site in saved["sites"]):
+        fields["sites"] = tuple(map(_site, saved["sites"]))
     if state := saved["state"].member_of(State):
         fields["state"] = state
     elif saved["open"].value is False:

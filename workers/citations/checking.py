@@ -16,6 +16,7 @@ from sandbox.redaction import MASK, mask_values, redact, redact_settings
 from workers.citations.allow_comments import covering_comment, describe_comment
 from workers.citations.anchors import anchor_at
 from workers.citations.secrecy import holds_secret, secret_lines, secret_values, value_hash, without_secrets
+from workers.citations.shapes import shape_at
 from workers.contract.finding import Finding
 from workers.formats.loose import relative_to
 
@@ -65,6 +66,7 @@ def ground(
             for position, finding in zip(positions, cited, strict=True):
                 grounded[position] = source.annotated(finding, hidden)
         code |= {(file, line): source.code_at(line, hidden) for line in stepped_on[file] if line <= len(source.lines)}
+    grounded = _with_shaped_sites(grounded, root)
     return without_secrets([_with_code(finding, code, verify=verify) for finding in grounded], known)
 
 
@@ -77,6 +79,20 @@ def redacted_lines(root: Path, file: str, numbers: Iterable[int], hidden: set[in
         span = [number for _, number in group]
         lines |= dict(zip(span, source.excerpt(span[0], span[-1], hidden).split("\n"), strict=False))
     return lines
+
+
+def _with_shaped_sites(findings: list[Finding], root: Path) -> list[Finding]:
+    places = sorted({(site.file, site.line) for each in findings if not holds_secret(each) for site in each.sites})
+    shapes = {}
+    for file, own in itertools.groupby(places, key=lambda place: place[0]):
+        source = _Source(root, file)
+        shapes |= {(file, line): source.shape_at(line) for _, line in own if line <= len(source.lines)}
+
+    def shaped(finding: Finding) -> Finding:
+        sites = (evolve(site, shape=shapes.get((site.file, site.line))) for site in finding.sites)
+        return evolve(finding, sites=() if holds_secret(finding) else tuple(sites))
+
+    return [shaped(finding) if finding.sites else finding for finding in findings]
 
 
 def _with_code(finding: Finding, code: Mapping[tuple[str, int], str], *, verify: bool) -> Finding:
@@ -125,12 +141,16 @@ class _Source:
         return evolve(
             finding,
             anchor=anchor_at(self.lines, line, python=self.file.endswith(".py"), secret=holds_secret(finding)),
+            shape=None if holds_secret(finding) else self.shape_at(line),
             value_hash=value_hash(finding, self.lines),
             excerpt=self.excerpt(first, last, hidden),
             excerpt_line=first,
             allowed_at=comment,
             suppression=describe_comment(self.file, comment) if comment else finding.suppression,
         )
+
+    def shape_at(self, line: int) -> str:
+        return shape_at(self.lines, line, python=self.file.endswith(".py"))
 
     def code_at(self, line: int, hidden: set[int]) -> str:
         return self.excerpt(line, line, hidden).strip()

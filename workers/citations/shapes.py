@@ -6,6 +6,7 @@ So renaming it changes nothing, while using another variable in its place does.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from sandbox.redaction import redact
 from workers.citations.anchors import WIDTH, bare, indent_of, scoped, statement_at
@@ -18,7 +19,9 @@ _TOKEN = re.compile(
 )
 _INTERPOLATION_OR_WORD = re.compile(r"\{([^{}]*)\}|\$(\w+)|(\w+)")
 _ASSIGNMENT = re.compile(r"((?:[\w\s,:$<>?*&{}]|\[\]|(?<![\w\]])[(\[]|[)\]])+?)(?<![<>*&])[:+.]?=(?![=>~])")
-_OTHER_BINDING = re.compile(r"\bfor\b([\w\s,($]+?\)?)\s*(?:\b(?:in|of)\b|:)|\bas\s+([\w$\s=>]+)|\|([\w\s,]+)\|\s*$")
+_OTHER_BINDING = re.compile(
+    r"^\W*(?:async )?for\b([\w\s,($]+?\)?) ?(?:\b(?:in|of)\b|:)|\bas ([\w$ =>]+)|\|([\w ,]+)\|$"
+)
 _NAMED_HEADER = re.compile(
     r"\s*(?:[\w<>\[\],.?]+\s+)*(?:func\s*\([^()]*\)\s*)?"
     r"(?!(?:if|elif|for|foreach|while|switch|with|try|catch|except|using|function|func|async)\b)"
@@ -34,13 +37,14 @@ def shape_at(lines: Sequence[str], line: int, *, python: bool) -> str:
     first, last = statement_at(lines, line, python=python)
     code = redact("\n".join(text[:WIDTH] for text in lines[first : last + 1]))
     bindings = _bindings_above(lines, first, python=python)
-    assigned = set(_assigned(bare(lines[first])))
+    _, assigned = _code_and_names(lines[first][:WIDTH])
 
     def meaning(name: str) -> str:
         if name not in bindings:
             return "_" if name in assigned else name
         position, statement = bindings[name]
-        return f"({position} {' '.join(_words(statement, lambda each: '_' if each in bindings else each))})"
+        words = _words(redact(statement), lambda each: "_" if each in bindings else each)
+        return f"({position} {' '.join(words)})"
 
     return scoped(lines, first, " ".join(_words(code, meaning)))
 
@@ -64,7 +68,8 @@ def _bindings_above(lines: Sequence[str], index: int, *, python: bool) -> dict[s
     bindings: dict[str, tuple[int, str]] = {}
     indent = indent_of(lines[index])
     for above in range(index - 1, max(index - _REACH, -1), -1):
-        if not (code := bare(lines[above])).strip():
+        code, names = _code_and_names(lines[above][:WIDTH])
+        if not code:
             continue
         encloses = indent_of(code) < indent and code.lstrip()[0] not in ")]{"
         indent = indent_of(code) if encloses else indent
@@ -75,7 +80,7 @@ def _bindings_above(lines: Sequence[str], index: int, *, python: bool) -> dict[s
                 bindings.setdefault(name, (position, ""))
             if header:
                 break
-        for position, name in enumerate(_assigned(code)):
+        for position, name in enumerate(names):
             bindings.setdefault(name, (position, code))
     return bindings
 
@@ -86,7 +91,10 @@ def _parameters(code: str, named: re.Match[str] | None) -> Iterator[tuple[int, s
     return ((position, name) for position, each in enumerate(listed.split(",")) for name in _WORD.findall(each))
 
 
-def _assigned(code: str) -> list[str]:
+@lru_cache(maxsize=2 * _REACH)
+def _code_and_names(text: str) -> tuple[str, Sequence[str]]:
+    """A line's code, and the names that it binds. The findings of a file ask about the same lines."""
+    code = bare(text)
     assignment, other = _ASSIGNMENT.match(code), _OTHER_BINDING.search(code)
     targets = [assignment[1] if assignment else "", *(other.groups("") if other else ())]
-    return _WORD.findall(" ".join(targets))
+    return code, _WORD.findall(" ".join(targets))

@@ -95,6 +95,16 @@ class TraceStep:
 
 
 @frozen(kw_only=True)
+class Site:
+    """A place that brings a fault about: the first call that hands an outside value on, or else the faulty line."""
+
+    file: str
+    line: int
+    shape: str | None = None
+    """As a finding's. It is worked out when the finding is grounded."""
+
+
+@frozen(kw_only=True)
 class Finding:
     title: str
     severity: Severity
@@ -114,11 +124,15 @@ class Finding:
     confidence: Confidence | None = None
     trace: tuple[TraceStep, ...] = ()
     """The source first, the sink last."""
+    sites: tuple[Site, ...] = ()
+    """All of them, if its source knows. The trace shows only one."""
 
     report: str | None = None
     """Which report of the source listed it (an epoch, an input file). Two findings of one report probably differ."""
     anchor: str | None = None
     """A hash of the code at the place, which survives moved lines, reformatting and renames."""
+    shape: str | None = None
+    """Like `anchor`, but it also survives renaming a local variable. A secret has none."""
     value_hash: str | None = None
     """Tells one secret from another. Only a value that is too random to be guessed from its hash has one."""
     excerpt: str | None = None
@@ -154,8 +168,10 @@ class Finding:
         return bool(self.ruling and self.ruling.duplicate_of)
 
     def with_paths(self, rename: Callable[[str], str]) -> "Finding":
-        """The finding with its own file, and that of each step of its trace, renamed."""
+        """The finding with its own file, and that of each site and each step of its trace, renamed."""
         file = self.file and rename(self.file)
-        if file == self.file and not self.trace:
+        if file == self.file and not (self.trace or self.sites):
             return self
-        return evolve(self, file=file, trace=tuple(evolve(step, file=rename(step.file)) for step in self.trace))
+        trace = tuple(evolve(step, file=rename(step.file)) for step in self.trace)
+        sites = tuple(evolve(site, file=rename(site.file)) for site in self.sites)
+        return evolve(self, file=file, trace=trace, sites=sites)
