@@ -58,7 +58,7 @@ def _pair_refactored(pairing: "_Pairing") -> None:
     pairing.by(lambda finding: [(finding.claim_class, site.file, site.shape) for site in finding.sites if site.shape])
     pairing.by(_check_in_function, unless=_is_rewritten)
     # The value now passes through a helper, which may hold the sink.
-    pairing.by(lambda finding: (finding.trace and (finding.claim_class, _origin(finding))) or None, unless=_is_rewritten)
+    pairing.by(_origin, unless=_is_rewritten)
     pairing.by(_statements)
 
 
@@ -72,7 +72,7 @@ def _check_in_function(finding: Finding) -> Hashable:
 
 
 def _origin(finding: Finding) -> Hashable:
-    return finding.trace[0].file, finding.trace[0].message
+    return (finding.claim_class, finding.trace[0].file, finding.trace[0].message) if finding.trace else None
 
 
 def _is_rewritten(new: Finding, old: Finding) -> bool:

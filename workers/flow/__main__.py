@@ -2,8 +2,9 @@
 
 `summarise` is given each file's front end, its name in the target and the path to read it from. It prints a summary for
 each, or an object that says why there is none. `link` is given the files that hold those summaries, and whether the
-project is a released package. It prints each hit with its rule, so that the supervisor need not read the rules, and
-the map without callers, which costs little once the project is linked. `map` prints the map alone.
+project is a released package. It prints each hit with its rule, so that the supervisor need not read the rules; the
+sinks whose values it could not trace; and the map without callers, which costs little once the project is linked.
+`map` prints the map alone.
 """
 
 import gc
@@ -70,11 +71,13 @@ def _projects(catalogues: _Catalogues, paths: list[str]) -> Iterator["Project"]:
 
 
 def _link(catalogues: _Catalogues, paths: list[str], *, is_package: bool) -> Iterator[object]:
-    from workers.flow.linker.hits import hits_in
+    from workers.flow.linker.hits import hits_and_untraced
     from workers.flow.linker.mapping import map_of
 
     for project in _projects(catalogues, paths):
-        for hit in hits_in(project, is_package=is_package):
+        hits, untraced = hits_and_untraced(project, is_package=is_package)
+        yield {"untraced": untraced}
+        for hit in hits:
             rule = project.catalogue.rules[hit.weakness]
             yield {"hit": hit, "rule": {key: getattr(rule, key) for key in _RULE_KEYS} | {"id": hit.rule}}
         yield from map_of(project, with_callers=False)

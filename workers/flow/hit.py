@@ -28,3 +28,5 @@ class Hit(NamedTuple):
     """Other lines of the file with the same fault."""
     lowered: bool = False
     """It would rank higher if the project were not a released package."""
+    sites: Sequence[tuple[str, int]] = ()
+    """Each place that brings it about: the first call that hands an outside value on, or else its own line."""

@@ -9,7 +9,7 @@ import anyio.to_thread
 from attrs import evolve, frozen
 
 from workers.contract.code_map import ARTIFACT as MAP
-from workers.contract.finding import Confidence, Finding, Severity, TraceStep
+from workers.contract.finding import Confidence, Finding, Severity, Site, TraceStep
 from workers.contract.outcome import Omission, Outcome
 from workers.contract.records import converter, digest
 from workers.contract.released import WHY_LOWERED
@@ -80,7 +80,7 @@ class Flows(Scanner):
         else:
             request = {"paths": list(map(str, scan.inputs)), "is_package": scan.target.is_package}
             lines = await _run_pass(scan, "link", request, readable=scan.inputs)
-        # Each line is a hit, as a JSON object, or a file of the map, as an array.
+        # Each line is a hit or the untraced sinks, as a JSON object, or a file of the map, as an array.
         hits = [line for line in lines if line.startswith(b"{")]
         scan.workspace.keep(_HITS, b"\n".join(hits))
         scan.workspace.keep(MAP, b"\n".join(line for line in lines if line.startswith(b"[")))
@@ -156,7 +156,14 @@ async def _run_pass(scan: Scan, name: str, request: object, readable: Iterable[P
 
 
 def _findings(lines: Iterable[bytes]) -> tuple[Finding, ...]:
-    return tuple(_finding(Hit(*one["hit"]), converter.structure(one["rule"], Rule)) for one in map(json.loads, lines))
+    records = (record for record in map(json.loads, lines) if "hit" in record)
+    return tuple(_finding(Hit(*one["hit"]), converter.structure(one["rule"], Rule)) for one in records)
+
+
+def untraced_sinks(artifacts: Iterable[Path]) -> list[tuple[str, str, int]]:
+    """From what `Flows` kept: the rule, file and line of each sink whose value it could neither trace nor clear."""
+    lines = (line for file in artifacts if file.name == _HITS for line in file.read_bytes().splitlines())
+    return [(rule, path, line) for each in lines for rule, path, line in json.loads(each).get("untraced", ())]
 
 
 def _finding(hit: Hit, rule: Rule) -> Finding:
@@ -171,4 +178,5 @@ def _finding(hit: Hit, rule: Rule) -> Finding:
         hit.file, hit.line, end_line=hit.end_line, evidence="\n".join(evidence), severity=Severity(hit.severity)
     )
     trace = tuple(TraceStep(file=file, line=line, message=what) for file, line, what in hit.steps)
-    return evolve(finding, trace=trace, confidence=Confidence(hit.confidence) if hit.confidence else None)
+    sites = tuple(Site(file=file, line=line) for file, line in hit.sites)
+    return evolve(finding, trace=trace, sites=sites, confidence=Confidence(hit.confidence) if hit.confidence else None)

@@ -11,7 +11,7 @@ from workers.flow.linker.exposure import Exposure
 from workers.flow.linker.project import File, Project, Routine, given
 from workers.flow.linker.renamed import renamed_sinks
 from workers.flow.linker.routes import Routes
-from workers.flow.linker.tracing import Trace, Tracer
+from workers.flow.linker.tracing import NOT_HANDED_ON, Trace, Tracer
 from workers.flow.models import Sink
 from workers.flow.names import fits_any
 from workers.flow.summary import DOUBTED, FORMATTED, MADE, PARAMETER, Occurrence, Origin, origins_at
@@ -30,8 +30,15 @@ class _Candidate(NamedTuple):
 
 
 def hits_in(project: Project, *, is_package: bool = False) -> list[Hit]:
-    candidates = _Judge(project).candidates()
-    return _without_repeats(map(_in_package, candidates) if is_package else candidates)
+    return hits_and_untraced(project, is_package=is_package)[0]
+
+
+def hits_and_untraced(project: Project, *, is_package: bool) -> tuple[list[Hit], list[tuple[str, str, int]]]:
+    """Also the rule, file and line of each sink whose value could be neither traced to a source nor cleared."""
+    judge = _Judge(project)
+    candidates = judge.candidates()
+    hits = _without_repeats(map(_in_package, candidates) if is_package else candidates)
+    return hits, sorted(judge.untraced)
 
 
 def _in_package(candidate: _Candidate) -> _Candidate:
@@ -47,6 +54,7 @@ class _Judge:
     def __init__(self, project: Project) -> None:
         self._catalogue = project.catalogue
         self._project = project
+        self.untraced: set[tuple[str, str, int]] = set()
         self._routes = routes = Routes(project)
         checks, exposure = Checks(project), Exposure(project, routes)
         self._slow_matches = checks.regexes.faults(exposure)
@@ -80,7 +88,7 @@ class _Judge:
     def _hit(self, sink: Sink, file: File, line: int, end_line: int) -> Hit:
         rule, language = self._catalogue.rules[sink.rule], self._project.language
         name = sink.id or rule.ids.get(language.name) or f"{language.prefix}-{rule.id}"
-        return Hit(name, rule.id, sink.severity, file.path, line, end_line, ())
+        return Hit(name, rule.id, sink.severity, file.path, line, end_line, (), sites=[(file.path, line)])
 
     def _is_sink(self, file: File, occurrence: Occurrence, sink: Sink) -> bool:
         """Whether the callee is what the sink means, now that every name can be resolved."""
@@ -148,6 +156,8 @@ class _Judge:
         known = [trace for trace in reaching if trace.start in sink.sources and self._is_shaped(trace, sink)]
         traces = [trace for trace in known if not catalogue.completed(trace.marks) & harmless]
         here = self._hit(sink, file, occurrence.line, occurrence.end_line)
+        if not known and any(not catalogue.completed(Origin(*each).marks) & harmless for each in occurrence.origins):
+            self.untraced.add((here.rule, file.path, occurrence.line))
         if sink.report_at == "maker":
             here = self._at_maker(here, file, occurrence, sink) if traces else here
         routine = Routine(file, occurrence.function)
@@ -156,8 +166,8 @@ class _Judge:
                 _Candidate(_at_source(self._ranked(here, trace, sink, tail, routine)), sink, None) for trace in traces
             )
         elif traces:
-            hits = (self._ranked(here, trace, sink, tail, routine) for trace in traces)
-            yield _Candidate(max(hits, key=_gravity), sink, occurrence.function)
+            hits = [self._ranked(here, trace, sink, tail, routine) for trace in traces]
+            yield _Candidate(_with_sites_of(hits, max(hits, key=_gravity)), sink, occurrence.function)
         elif sink.untraced and not known:
             hit = here._replace(severity=sink.untraced, confidence="low", untraced=True)
             yield _Candidate(hit, sink, occurrence.function)
@@ -200,7 +210,13 @@ class _Judge:
         severity = _SEVERITIES[min(level, _SEVERITIES.index(sink.severity))]
         if (sink.most_calls and trace.calls > sink.most_calls) or (was_kept and sink.same_request):
             severity = "NOTE"
-        return hit._replace(steps=[*trace.steps, *tail], severity=severity, confidence=_CONFIDENCES[level])
+        sites = [(hit.file, hit.line) if site == NOT_HANDED_ON else site for site in trace.sites]
+        return hit._replace(steps=[*trace.steps, *tail], severity=severity, confidence=_CONFIDENCES[level], sites=sites)
+
+
+def _with_sites_of(others: Iterable[Hit], hit: Hit) -> Hit:
+    sites = {site for each in (hit, *others) if each.severity == hit.severity for site in each.sites}
+    return hit._replace(sites=sorted(sites))
 
 
 def _gravity(hit: Hit) -> tuple[int, int]:
@@ -209,23 +225,23 @@ def _gravity(hit: Hit) -> tuple[int, int]:
 
 def _at_source(hit: Hit) -> Hit:
     file, line, _ = hit.steps[0]
-    return hit._replace(file=file, line=line, end_line=line)
+    return hit._replace(file=file, line=line, end_line=line, sites=[(file, line)])
 
 
 def _without_repeats(candidates: Iterable[_Candidate]) -> list[Hit]:
     """One hit for each fault: the gravest, and then the first, of those of one kind that belong together."""
-    kept: dict[tuple[str, str], list[tuple[_Candidate, set[int]]]] = {}
+    kept: dict[tuple[str, str], list[tuple[_Candidate, list[Hit]]]] = {}
     for candidate in sorted(candidates, key=lambda one: (-_gravity(one.hit)[0], one.hit.line, one.hit.untraced)):
         group = kept.setdefault((candidate.hit.file, candidate.sink.hazard or candidate.hit.rule), [])
-        lines = next((lines for other, lines in group[-_MOST_COMPARED:] if _repeats(candidate, other)), None)
-        if lines is None:
-            group.append((candidate, set()))
+        same = next((same for other, same in group[-_MOST_COMPARED:] if _repeats(candidate, other)), None)
+        if same is None:
+            group.append((candidate, []))
         else:
-            lines.add(candidate.hit.line)
+            same.append(candidate.hit)
     hits = (
-        first.hit._replace(also_at=sorted(lines - {first.hit.line}))
+        _with_sites_of(same, first.hit)._replace(also_at=sorted({each.line for each in same} - {first.hit.line}))
         for group in kept.values()
-        for first, lines in group
+        for first, same in group
     )
     return sorted(hits, key=lambda hit: (hit.file, hit.line, hit.rule))
 

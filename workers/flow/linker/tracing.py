@@ -19,6 +19,10 @@ _NO_ENTRY = "itself"
 """The key of a parameter that was found not to be a mapping, and so holds none of the entries that callers give."""
 
 
+NOT_HANDED_ON = ("", 0)
+"""Stands among a trace's sites for a value that is still in the function that took it in."""
+
+
 class _Limits(NamedTuple):
     steps: int
     fields: int
@@ -51,14 +55,21 @@ class Trace(NamedTuple):
     """How many of those functions were taken by their name alone."""
     until_stored: tuple[Step, ...] = ()
     """Its steps as far as the last field of an instance, which may or may not be the instance that is read."""
+    sites: frozenset[tuple[str, int]] = frozenset({NOT_HANDED_ON})
+    """Where it was first passed or stored, and where the like traces were that it stands for."""
 
     def then(
         self, steps: Iterable[Step] = (), marks: int = 0, fields: int = 0, calls: int = 0, guesses: int = 0
     ) -> "Trace":
         return Trace(
             *(self.start, combined(self.marks, marks), (*self.steps, *steps)),
-            *(self.fields + fields, self.calls + calls, self.guesses + guesses, self.until_stored),
+            *(self.fields + fields, self.calls + calls, self.guesses + guesses, self.until_stored, self.sites),
         )
+
+    def handed_on(self, file: str, line: int) -> "Trace":
+        if NOT_HANDED_ON not in self.sites:
+            return self
+        return self._replace(sites=self.sites - {NOT_HANDED_ON} | {(file, line)})
 
     def continued(self, rest: "Trace") -> "Trace":
         """`rest` starts at the parameter that this trace is passed as."""
@@ -215,7 +226,7 @@ class Tracer:
                 # A global variable that a function sets is most often a setting, saved by one request for the others.
                 is_setting = self._is_script_scope(entity) and store.owner != ROOT
                 for trace in self.sources(file, *origins_at(store.value, key)):
-                    kept = trace.then(step, marks | DOUBTED * is_setting, fields=1)
+                    kept = trace.handed_on(file.path, store.line).then(step, marks | DOUBTED * is_setting, fields=1)
                     yield kept._replace(until_stored=kept.steps) if is_instance or is_setting else kept
         for owner in self._project.owners(entity):
             for getter in self._project.routines.get(f"{owner}.{name}", ()):
@@ -247,7 +258,12 @@ class Tracer:
                 if origins and (traces := self.sources(file, origins, rest)):
                     step = [Step(file.path, call.line, f"passed to {routine.title}" + f" as {name}" * (name[0] != "<"))]
                     guesses = int(self._project.is_guessed(file, call.callee))
-                    yield from (trace.then(step, calls=1, guesses=guesses) for trace in traces)
+                    for trace in traces:
+                        yield trace.handed_on(file.path, call.line).then(step, calls=1, guesses=guesses)
+
+
+def _standing_for(sites: set[tuple[str, int]], trace: Trace) -> Trace:
+    return trace if len(sites) == len(trace.sites) else trace._replace(sites=frozenset(sites))
 
 
 def _distinct(traces: Iterable[Trace], limits: _Limits) -> list[Trace]:
@@ -261,7 +277,10 @@ def _distinct(traces: Iterable[Trace], limits: _Limits) -> list[Trace]:
         alike = kinds.setdefault((trace.start, trace.marks), {})
         if len(alike) < limits.alike:
             alike.setdefault(trace.steps[:1] if isinstance(trace.start, str) else None, trace)
-    groups = [alike.values() for alike in kinds.values()]
+    sites: dict[Hashable, set[tuple[str, int]]] = {}
+    for trace in likely:
+        sites.setdefault((trace.start, trace.marks), set()).update(trace.sites)
+    groups = [[_standing_for(sites[kind], each) for each in alike.values()] for kind, alike in kinds.items()]
     if len(groups) > _MOST_TRACES:
         groups.sort(key=lambda group: next(iter(group)).marks.bit_count())
     return list(islice(filter(None, chain.from_iterable(zip_longest(*groups))), _MOST_TRACES))
