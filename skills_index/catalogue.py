@@ -190,6 +190,8 @@ PHASES: tuple[Phase, ...] = (
     ),
     Phase(71, "second-opinion", "verdict", _MODEL, role=PhaseRole.JUDGE, needs=(65, 69), briefed_by=(9, 66, 67, 68)),
 )
+SWEEP = next(phase for phase in PHASES if phase.skill == "find-bugs")
+"""The phase in which every source file is put before a reviewer."""
 
 
 def ordinals_with(*roles: PhaseRole) -> tuple[int, ...]:

@@ -15,7 +15,7 @@ from orchestrator.audit.plan import plan_audit
 from orchestrator.audit.report import audit_report
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.selection import selected_ordinals, skills_for, with_environment_roots
-from orchestrator.audit.step_ids import CLOSING, LATE_CHECK, all_steps, part_of
+from orchestrator.audit.step_ids import CLOSING, LATE_CHECK, all_steps, part_of, step_id
 from orchestrator.audit.target_summary import record_target_summary, summarise, target_summary_of
 from orchestrator.audit.trust import trusted_comments, with_trusted_file
 from orchestrator.engine import events
@@ -36,6 +36,7 @@ from orchestrator.settings.table import Settings
 from orchestrator.target.inventory import Inventory, exclusion
 from orchestrator.target.outputs import note_outputs, outputs_of
 from orchestrator.target.tree_watch import TREE_CHANGE, change_of, unverified, watching
+from skills_index.catalogue import SWEEP
 from workers.contract.outcome import Outcome
 
 if TYPE_CHECKING:
@@ -98,7 +99,10 @@ async def advance(session: Session, run: Run, checkout: Path | None = None, shar
         if ugly := breaker.standing(run.state):
             run.stop(Stop.UGLY, ugly.title)
             return
-        steps = plan_audit(context, run.folder, imported=run.state.note(_IMPORTED, Outcome) or Outcome())
+        imported = run.state.note(_IMPORTED, Outcome) or Outcome()
+        # The first release made one call for the whole of this phase.
+        is_swept = kept.stands(step_id(SWEEP.ordinal, CLOSING), run.state)
+        steps = plan_audit(context, run.folder, imported=imported, with_sweep=not is_swept)
         async with watching(engine, context.inventory) as watched:
             await watched.execute(kept.in_steps(steps, root), breaker)
             run.note(NEWCOMERS, await find_newcomers(run.state, context.inventory, engine.pool) or None)

@@ -1,13 +1,15 @@
 """What every guided phase is told of the target and of the phases before it."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.signals import LatestDiff, files_showing
 from orchestrator.audit.step_ids import CLOSING, LATE_CHECK, ordinal_of, part_of, steps_before, steps_of
 from orchestrator.engine.state import RunState
 from orchestrator.review import prompts
-from skills_index.catalogue import PHASES, Phase, PhaseRole, ordinals_with
+from skills_index.catalogue import PHASES, SWEEP, Phase, PhaseRole, ordinals_with
 from workers.contract.outcome import Outcome
 
 _SUMMARY_CHARACTERS = 6000
@@ -17,25 +19,52 @@ _DIFF_CHARACTERS = 200_000
 _FILES_SHOWN = 200
 
 
-def briefing(context: AuditContext, phase: Phase, state: RunState, background: str) -> str:
-    learnt = prompts.joined(background, _summaries(phase, state, phase.briefed_by))
+class MapText(NamedTuple):
+    text: str
+    gist: str
+    """A hash of its files and entry points, which an edit inside a function leaves as it is."""
+    file: Path | None = None
+    """Where it is, if it is too large for a prompt."""
+
+
+def ground_rules(context: AuditContext) -> str:
+    left_out = prompts.section("Paths that the user left out of scope", _fenced(context.settings.exclude))
+    return prompts.joined(prompts.GROUND_RULES, left_out)
+
+
+def opening(context: AuditContext, phase: Phase, state: RunState, code_map: MapText | None = None) -> str:
+    """What many phases have in common, the most widely shared first."""
+    return prompts.joined(
+        ground_rules(context),
+        prompts.section("The map of the code", code_map.text if code_map else ""),
+        _scoping(phase, state, _SUMMARY_CHARACTERS),
+    )
+
+
+def sweep_opening(context: AuditContext, state: RunState, method: str, room: int) -> tuple[str, str]:
+    """With and without what the scoping phases learnt, which may take `room` characters."""
+    essentials = prompts.joined(ground_rules(context), method)
+    return prompts.joined(essentials, _scoping(SWEEP, state, room // len(SWEEP.needs))), essentials
+
+
+def briefing(context: AuditContext, phase: Phase, state: RunState) -> str:
+    """What follows the phase's skill."""
     own = state.outcomes(
         step for step in steps_of(state, [phase.ordinal]) if part_of(step) not in (CLOSING, LATE_CHECK)
     )
     return prompts.joined(
         f"# Your task: phase {phase.ordinal} of {len(PHASES)}, {phase.skill}",
-        "Apply your instructions to this repository. Other phases cover other subjects, so keep to yours.",
-        prompts.GROUND_RULES,
-        prompts.section("Paths that the user left out of scope", _fenced(context.settings.exclude)),
-        prompts.section("What earlier phases learnt", prompts.untrusted(learnt)),
+        "Apply your instructions to this repository. Spend your effort on their subject, since other phases cover "
+        "others, but report any fault that you come across.",
+        prompts.section("What the phases that you build on learnt", _summaries(phase, state, phase.briefed_by)),
         prompts.section("What was computed for this phase", prompts.untrusted(_computed(list(own)))),
         prompts.section("Start with these files", _fenced(_signal_files(context, phase))),
         _diff(context.change) if context.change and phase.role is PhaseRole.DIFF_REVIEW else "",
     )
 
 
-def scoping(phase: Phase, state: RunState) -> str:
-    return _summaries(phase, state, ordinals_with(PhaseRole.SCOPING))
+def _scoping(phase: Phase, state: RunState, each: int) -> str:
+    return prompts.section("What earlier phases learnt", _summaries(phase, state, ordinals_with(PhaseRole.SCOPING), each))
 
 
 def _fenced(lines: Sequence[str]) -> str:
@@ -46,16 +75,17 @@ def _signal_files(context: AuditContext, phase: Phase) -> list[str]:
     return [f"{path} ({how})" for path, how in files_showing(context.inventory, phase.signal or "")]
 
 
-def _summaries(phase: Phase, state: RunState, wanted: Sequence[int]) -> str:
-    return prompts.joined(
+def _summaries(phase: Phase, state: RunState, wanted: Sequence[int], each: int = _SUMMARY_CHARACTERS) -> str:
+    learnt = prompts.joined(
         *(
-            f"[{PHASES[ordinal_of(step) - 1].skill}]\n{prompts.clipped(outcome.summary, _SUMMARY_CHARACTERS)}"
+            f"[{PHASES[ordinal_of(step) - 1].skill}]\n{prompts.clipped(outcome.summary, each)}"
             for step in steps_before(state, phase)
             if ordinal_of(step) in wanted
             for outcome in state.outcomes([step])
             if outcome.summary
         )
     )
+    return prompts.untrusted(learnt)
 
 
 def _computed(outcomes: Sequence[Outcome]) -> str:

@@ -1,13 +1,14 @@
 """What the planning of an audit's steps can draw on."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from attrs import evolve, field, frozen
 
 from orchestrator.audit.scanners import scanners_for
-from orchestrator.audit.selection import skills_for
+from orchestrator.audit.selection import selected_ordinals, skills_for
 from orchestrator.audit.signals import LatestDiff, latest_change, signal_results
 from orchestrator.audit.step_ids import steps_before
 from orchestrator.audit.target_rules import notices_of, target_rules
@@ -20,7 +21,7 @@ from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
 from orchestrator.target.inventory import Inventory, take_inventory
-from skills_index.catalogue import Phase
+from skills_index.catalogue import SWEEP, Phase
 from skills_index.lookup import Skill
 from workers.contract.job import StagedSkill
 from workers.scanners.contract import Scanner
@@ -42,6 +43,15 @@ class AuditContext:
     reviewer: "Reviewer | None"
     tool_cache: Path
     _ledgers: dict[tuple[str, ...], tuple[Issue, ...]] = field(factory=dict, init=False)
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        return {file.path: file.digest for file in self.inventory.target.files}
+
+    @property
+    def sweeps_everything(self) -> bool:
+        is_selected = SWEEP.ordinal in selected_ordinals(self.settings) and SWEEP.skill in self.skills
+        return is_selected and not self.settings.sweep_only
 
     def issues_before(self, state: RunState, phase: Phase) -> tuple[Issue, ...]:
         return self.issues_in(state, steps_before(state, phase))

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from orchestrator.audit.phase_results import Part
-from orchestrator.audit.step_ids import IMPORTS_STEP, part_of
+from orchestrator.audit.phase_results import Assignments, Part
+from orchestrator.audit.step_ids import IMPORTS_STEP, UNITS, part_of
 from orchestrator.audit.target_summary import TargetSummary
 from orchestrator.audit.unread import Parts, SourceAccount
 from orchestrator.ledger.baseline import Baseline, looked_at_by_tools
 from orchestrator.reports.model import Coverage
-from skills_index.catalogue import PHASES, Plane
+from skills_index.catalogue import PHASES, SWEEP, Plane
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
 
 _REVIEWS = frozenset(phase.skill for phase in PHASES if phase.plane is Plane.MODEL)
@@ -22,8 +22,10 @@ def coverage_of(parts_by_phase: Parts, target: TargetSummary) -> Coverage:
     source = SourceAccount(parts_by_phase, target, listed)
     omitted = dict.fromkeys([*listed, *source.vendored])
     examined = {file for part in parts if part.source != part_of(IMPORTS_STEP) for file in part.outcome.examined}
+    # What a scanner opened is no less opened because the sweep passed it over.
+    lost = {each.file for each in omitted if each.costs_file and each.source not in _REVIEWS}
     return Coverage(
-        files=tuple(sorted(examined - {omission.file for omission in omitted if omission.costs_file})),
+        files=tuple(sorted(examined - lost)),
         omitted=tuple(sorted(omitted, key=lambda omission: (omission.file, omission.source or ""))),
         unread=source.unread(),
         languages=source.languages(),
@@ -38,6 +40,7 @@ class BaselineCoverage:
         self._imported_before = baseline.imported()
         self._outcomes: dict[str | None, list[Outcome]] = defaultdict(list)
         self._looked_at_by_tool = looked_at_by_tools(part.outcome for part in parts)
+        self._is_partly_swept = any(part.outcome.attached(Assignments).is_partial for part in parts if part.source == UNITS)
         for part in parts:
             self._outcomes[part.source].append(part.outcome)
 
@@ -46,6 +49,9 @@ class BaselineCoverage:
             # Our own scanner of that name runs other rules, so its silence proves nothing.
             return self._looked_at_by_tool(source, file)
         outcomes = self._outcomes.get(source, ())
+        if source == SWEEP.skill and any(each.file == file for outcome in outcomes for each in outcome.omitted):
+            # A large file is in several units.
+            return False
         if any(file in outcome.examined for outcome in outcomes):
             return True
         if not outcomes or any(outcome.status not in (Status.COMPLETED, Status.NOT_APPLICABLE) for outcome in outcomes):
@@ -54,6 +60,8 @@ class BaselineCoverage:
             return True
         if any(_hides(omission, file) for omission in self._coverage.omitted):
             return False
+        if source == SWEEP.skill and self._is_partly_swept:
+            return False
         sees_whole_tree = all(outcome.status is Status.COMPLETED and not outcome.examined for outcome in outcomes)
         # A scanner that ran to its end has seen every file of its kind, so one that nobody lists is gone.
         return source in _REVIEWS or sees_whole_tree or file not in self._coverage.files
@@ -61,4 +69,4 @@ class BaselineCoverage:
 
 def _hides(omission: Omission, file: str) -> bool:
     within = omission.file.endswith("/") and file.startswith(omission.file)
-    return omission.reason is not OmissionReason.DELETED and (within or file == omission.file)
+    return omission.reason not in (OmissionReason.DELETED, OmissionReason.GENERATED) and (within or file == omission.file)

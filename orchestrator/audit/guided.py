@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from orchestrator.audit.briefing import briefing, scoping
+from orchestrator.audit.briefing import MapText, briefing, ground_rules, opening
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import NO_FINDINGS
 from orchestrator.audit.signals import CONFIRMED_FINDING, files_showing
@@ -15,19 +15,24 @@ from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.review import prompts
 from orchestrator.review.clustering import clustering_jobs
-from orchestrator.review.reviewer import ISSUES_PER_CALL, Reviewer, batches
+from orchestrator.review.reuse import reusable
+from orchestrator.review.reviewer import ISSUES_PER_CALL, Reviewer, batches, keyed_by
+from orchestrator.review.unreviewed import degraded_if_partial, failed_if_blind
 from skills_index.catalogue import PHASES, Phase, PhaseRole
 from workers.agents.contract import Request, Role
 from workers.contract.finding import Severity
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Reason, Status
+from workers.contract.records import digest
 
 _KNOWN_SHOWN = 60
 _LEDGER_SHOWN = 400
+_SHOWN_THEIR_SUBJECT = (PhaseRole.DIFF_REVIEW, PhaseRole.REMEDIATION, PhaseRole.JUDGE)
 
 
-def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: RunState) -> Sequence[Job] | Outcome:
+def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: RunState, code_map: MapText | None) -> Sequence[Job] | Outcome:
     issues = context.issues_before(state, phase)
+    known = _nearby(context, phase, issues)[:_KNOWN_SHOWN]
     if phase.role is PhaseRole.REMEDIATION:
         title = "Give a fix for each of these issues"
         assignments = [
@@ -40,24 +45,32 @@ def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: 
             return Outcome.signal_absent(CONFIRMED_FINDING)
         assignments = [(told, ())]
 
-    def job(number: int, task: str, batch: Sequence[Issue]) -> Job:
-        return reviewer.job(
+    skill = context.staged_skill(phase)
+    if skill and code_map and code_map.file:
+        skill = evolve(skill, documents=(code_map.file,))
+
+    def job(number: int, batch: Sequence[Issue], shared: str, *own: str, by: Reviewer = reviewer) -> Job:
+        body = context.skills[phase.skill].body
+        return by.job(
             step_id(phase.ordinal, f"review.{number}"),
-            Request(Role.PHASE, phase.skill, context.skills[phase.skill].body, task),
-            skill=context.staged_skill(phase),
+            Request(Role.PHASE, phase.skill, body, prompts.joined(shared, *own), shared=shared),
+            skill=skill,
             issues=prompts.keys_by_id(batch),
             report=str(number) if number else None,
         )
 
-    in_full = briefing(context, phase, state, scoping(phase, state))
-    # The key leaves out what is only background. Otherwise a `resume` that makes up for one failed scoping phase or
-    # scanner would pay for every later review again.
-    essentials = briefing(context, phase, state, background="")
+    shared, rules, task = opening(context, phase, state, code_map), ground_rules(context), briefing(context, phase, state)
     jobs = []
     for number, (assignment, batch) in enumerate(assignments):
-        whole = job(number, prompts.joined(in_full, assignment), batch)
-        bare = job(number, prompts.joined(essentials, assignment if _is_about_issues(phase) else ""), batch)
-        jobs.append(evolve(whole, key=bare.key, cache_salt=whole.cache_key))
+        # The key leaves out what is only background. Otherwise a `resume` that makes up for one failed scoping phase
+        # or scanner would pay for every later review again, and so would any edit, as no summary is worded alike twice.
+        subject = assignment if _is_about_issues(phase) else ""
+        whole = keyed_by(job(number, batch, shared, task, assignment), job(number, batch, rules, task, subject))
+        question = job(number, batch, rules, task, subject, by=reviewer.of_any_tree).cache_key
+        told = digest(question, code_map and code_map.gist, sorted(issue.id for issue in known))
+        if phase.role not in _SHOWN_THEIR_SUBJECT:
+            whole = whole.amended(failed_if_blind)
+        jobs.append(reusable(whole.amended(degraded_if_partial), told, context.hashes, may_read_nothing=context.sweeps_everything))
     return jobs or NO_FINDINGS
 
 
@@ -92,11 +105,14 @@ def _known_issues(context: AuditContext, phase: Phase, state: RunState, issues: 
     if phase.role is PhaseRole.VARIANT_SEARCH:
         solid = [issue for issue in serious if any(not member.doubt for member in issue.findings)]
         return prompts.section("Find variants of these", prompts.issue_lines(solid, limit=_KNOWN_SHOWN, in_full=True))
-    area = {path for path, _ in files_showing(context.inventory, phase.signal or "")}
-    # With no signal its area is the whole tree, where NOTEs would crowd the rest out.
-    nearby = [issue for issue in issues if issue.is_open and issue.file in area] if area else serious
     title = "Issues already known in this area; report one again only to add evidence or raise its severity"
-    return prompts.section(title, prompts.issue_lines(nearby, limit=_KNOWN_SHOWN))
+    return prompts.section(title, prompts.issue_lines(_nearby(context, phase, issues), limit=_KNOWN_SHOWN))
+
+
+def _nearby(context: AuditContext, phase: Phase, issues: Sequence[Issue]) -> list[Issue]:
+    """With no signal its area is the whole tree, where NOTEs would crowd the rest out."""
+    area = {path for path, _ in files_showing(context.inventory, phase.signal or "")}
+    return [each for each in issues if each.is_open and (each.file in area if area else each.severity > Severity.NOTE)]
 
 
 def _not_done(state: RunState, phase: Phase) -> str:

@@ -1,22 +1,25 @@
 """Each phase's one status and reason, from the outcomes of its scanners and its review."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from attrs import evolve, field, frozen
+
 from orchestrator.audit.gates import settings_gate
 from orchestrator.audit.selection import selected_ordinals
-from orchestrator.audit.step_ids import CLOSING, ordinal_of, part_of, step_id
+from orchestrator.audit.step_ids import CLOSING, PREPARATION, UNITS, ordinal_of, part_of, step_id
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import PhaseResult
+from orchestrator.reports.scope import describe_reason
 from orchestrator.runs.notes import settings_of
 from orchestrator.runs.report_fields import pending_reason
 from sandbox.base.text import counted
-from skills_index.catalogue import PHASES, Phase, PhaseRole, Plane
+from skills_index.catalogue import PHASES, SWEEP, Phase, PhaseRole, Plane
 from workers.contract.attachments import AbsentSignal
-from workers.contract.outcome import Outcome, Reason, Status
+from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
 
 UNFINISHED = (Status.FAILED, Status.PENDING)
 _PRECEDENCE = (*UNFINISHED, Status.COMPLETED, Status.DEGRADED, Status.SKIPPED_OFFLINE)
@@ -29,23 +32,45 @@ class Part(NamedTuple):
     outcome: Outcome
 
 
+@frozen
+class Assignments:
+    """The files of each of the sweep's jobs, by its id."""
+
+    assigned: Mapping[str, tuple[str, ...]] = field(factory=dict)
+    is_partial: bool = False
+    """Whether the user asked for some units only."""
+
+
 def parts_by_phase(state: RunState) -> dict[int, list[Part]]:
     """A job that has not finished, or a phase that was never planned, is pending, unless the settings rule it out."""
     settings = settings_of(state)
     selected = selected_ordinals(settings)
     pending = Outcome(status=Status.PENDING, reason=pending_reason(state))
     parts: dict[int, list[Part]] = defaultdict(list)
+    units = next(state.outcomes([step_id(SWEEP.ordinal, UNITS)]), Outcome()).attached(Assignments).assigned
     for step, plan in sorted(state.steps.items()):
+        if part_of(step).startswith(PREPARATION):
+            continue
         own = parts[ordinal_of(step)]
         if plan.outcome:
             own.append(Part(part_of(step), plan.outcome))
         for job in plan.jobs:
             result = state.result_of(job)
-            own.append(Part(job.source, result.outcome if result else pending))
+            own.append(Part(job.source, _with_unreviewed(result.outcome if result else pending, units.get(job.id, ()))))
+    if units and step_id(SWEEP.ordinal, CLOSING) not in state.steps:
+        parts[SWEEP.ordinal] += [Part(SWEEP.skill, _with_unreviewed(pending, files)) for files in units.values()]
     for phase in PHASES:
         if step_id(phase.ordinal, CLOSING) not in state.steps or not parts[phase.ordinal]:
             parts[phase.ordinal].append(Part(CLOSING, settings_gate(phase, settings, selected) or pending))
     return parts
+
+
+def _with_unreviewed(outcome: Outcome, assigned: Sequence[str]) -> Outcome:
+    if not assigned or outcome.status not in UNFINISHED:
+        return outcome
+    why = describe_reason(outcome.reason)
+    omitted = (Omission(file=path, reason=OmissionReason.UNREVIEWED, source=SWEEP.skill, detail=why) for path in assigned)
+    return evolve(outcome, omitted=tuple(omitted))
 
 
 def phase_result(phase: Phase, parts: Sequence[Part], issues: Sequence[Issue]) -> PhaseResult:
@@ -76,7 +101,7 @@ def _rank(phase: Phase, part: Part) -> tuple[int, bool]:
     status = part.outcome.status
     if phase.plane is Plane.MODEL and status not in UNFINISHED:
         # A guided phase is not complete because its static half is.
-        return len(UNFINISHED), not _is_review(phase, part)
+        return len(UNFINISHED) + (not _is_review(phase, part)), status is Status.COMPLETED
     precedence = _PRECEDENCE.index(status) if status in _PRECEDENCE else len(_PRECEDENCE)
     return precedence, part.outcome.reason is Reason.TOOL_ABSENT
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import findings_gate, settings_gate, target_gate
@@ -11,48 +12,89 @@ from orchestrator.engine.plan import Step
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.runs.scanning import plan_scan
-from skills_index.catalogue import PHASES, Phase, PhaseRole, Plane
+from skills_index.catalogue import PHASES, SWEEP, Phase, PhaseRole, Plane
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Reason, Status
 from workers.scanners.contract import Scanner
 
+if TYPE_CHECKING:
+    from orchestrator.audit.mapping import MapSteps
+
+_ENTRY_POINTS = 5
 _CHECKS = (PhaseRole.FALSE_POSITIVE_CHECK, PhaseRole.REACHABILITY_TRIAGE, PhaseRole.RETEST)
 _UNGUIDED = Outcome(status=Status.DEGRADED, reason=Reason.MODEL_PLANE_UNAVAILABLE)
 
 
-def plan_audit(context: AuditContext, folder: RunFolder, *, imported: Outcome) -> list[Step]:
-    selected = selected_ordinals(context.settings)
-    signals = [signal.name for signal in context.signals if signal.evidence]
-    steps = [Step(id=IMPORTS_STEP, plan=lambda _: imported)]
-    last_steps: dict[int, str] = {}
-    checkers: list[Phase] = []
-    gates = [
-        settings_gate(phase, context.settings, selected) or target_gate(phase, signals, context.skills)
-        for phase in PHASES
-    ]
-    scanners = [scanner for scanner in context.scanners if _passes(scanner, gates[scanner.phase - 1])]
+def plan_audit(context: AuditContext, folder: RunFolder, *, imported: Outcome, with_sweep: bool = True) -> list[Step]:
+    plan = _Plan(context, folder, imported, with_sweep=with_sweep)
+    for phase in PHASES:
+        plan.add(phase)
+    return plan.steps
 
-    def add_scan(scanner: Scanner) -> str:
-        """What it builds on is brought forward from a later phase, unless one slot must keep the strict sequence."""
+
+class _Plan:
+    def __init__(self, context: AuditContext, folder: RunFolder, imported: Outcome, *, with_sweep: bool) -> None:
+        self._context, self._folder = context, folder
+        selected = selected_ordinals(context.settings)
+        signals = [signal.name for signal in context.signals if signal.evidence]
+        self._gates = {
+            phase.ordinal: settings_gate(phase, context.settings, selected) or target_gate(phase, signals, context.skills)
+            for phase in PHASES
+        }
+        self._scanners = [scanner for scanner in context.scanners if _passes(scanner, self._gates[scanner.phase])]
+        self._sweeps = with_sweep and not self._gates[SWEEP.ordinal]
+        self._last_steps: dict[int, str] = {}
+        self._checkers: list[Phase] = []
+        self._mapped: MapSteps | None = None
+        self.steps = [Step(id=IMPORTS_STEP, plan=lambda _: imported)]
+
+    def add(self, phase: Phase) -> None:
+        context, gate = self._context, self._gates[phase.ordinal]
+        scans = [self._add_scan(scanner) for scanner in self._scanners if scanner.phase == phase.ordinal]
+        mapped = self._add_map(phase) if context.reviewer and not gate and _reads_the_map(phase) else None
+        needs = (IMPORTS_STEP, *(self._last_steps[ordinal] for ordinal in phase.needs), *scans)
+        plan = partial(_plan_closing, context, phase, gate, mapped, has_scanners=bool(scans))
+        closing = Step(id=step_id(phase.ordinal, CLOSING), needs=(*needs, mapped.map_step) if mapped else needs, plan=plan)
+        if phase is SWEEP and self._sweeps and context.reviewer and mapped:
+            from orchestrator.audit.sweep import Sweep
+
+            self.steps += Sweep(context, context.reviewer, mapped).in_place_of(closing)
+        else:
+            self.steps.append(closing)
+        if phase.role in _CHECKS and not gate:
+            self._checkers.append(phase)
+        if self._checkers and (phase is PHASES[-1] or (phase.role is PhaseRole.CONSOLIDATION and not gate)):
+            self.steps += _late_check(context, self._checkers[0], phase, self.steps)
+        self._last_steps[phase.ordinal] = self.steps[-1].id
+
+    def _add_scan(self, scanner: Scanner) -> str:
         step = step_id(scanner.phase, scanner.name)
-        if all(each.id != step for each in steps):
-            for feeder in scanners[: scanners.index(scanner)] if context.settings.jobs != 1 else ():
-                if feeder.name == scanner.after:
-                    add_scan(feeder)
-            steps.append(_scan_step(context, folder, scanner, steps))
+        if all(each.id != step for each in self.steps):
+            if any(feeder.name == scanner.after for feeder in self._scanners[: self._scanners.index(scanner)]):
+                self._bring_forward(scanner.after)
+            self.steps.append(_scan_step(self._context, self._folder, scanner, self.steps))
         return step
 
-    for phase, gate in zip(PHASES, gates, strict=True):
-        scans = [add_scan(scanner) for scanner in scanners if scanner.phase == phase.ordinal]
-        earlier = (last_steps[ordinal] for ordinal in phase.needs)
-        plan = partial(_plan_closing, context, phase, gate, has_scanners=bool(scans))
-        steps.append(Step(id=step_id(phase.ordinal, CLOSING), needs=(IMPORTS_STEP, *earlier, *scans), plan=plan))
-        if phase.role in _CHECKS and not gate:
-            checkers.append(phase)
-        if checkers and (phase is PHASES[-1] or (phase.role is PhaseRole.CONSOLIDATION and not gate)):
-            steps += _late_check(context, checkers[0], phase, steps)
-        last_steps[phase.ordinal] = steps[-1].id
-    return steps
+    def _bring_forward(self, name: str | None) -> str | None:
+        """The step of a later phase's scanner, unless that does not run or one slot must keep the strict sequence."""
+        scanner = next((each for each in self._scanners if each.name == name), None)
+        return self._add_scan(scanner) if scanner and self._context.settings.jobs != 1 else None
+
+    def _add_map(self, phase: Phase) -> "MapSteps":
+        from orchestrator.audit.mapping import plan_map
+
+        if self._mapped is None:
+            self._mapped, steps = plan_map(
+                self._context, self._folder, phase.ordinal, self._bring_forward, with_flows=self._sweeps
+            )
+            self.steps += steps
+        return self._mapped
+
+
+def _reads_the_map(phase: Phase) -> bool:
+    """The phases before that of the entry points need not wait for it, and those that work on issues have no use for it."""
+    is_about_issues = phase.role in (*_CHECKS, PhaseRole.REMEDIATION, PhaseRole.JUDGE)
+    return phase.plane is Plane.MODEL and phase.ordinal >= _ENTRY_POINTS and not is_about_issues
 
 
 def _late_check(context: AuditContext, checker: Phase, phase: Phase, earlier: Sequence[Step]) -> list[Step]:
@@ -92,7 +134,7 @@ def _scan_step(context: AuditContext, folder: RunFolder, scanner: Scanner, earli
 
 
 def _plan_closing(
-    context: AuditContext, phase: Phase, gate: Outcome | None, state: RunState, *, has_scanners: bool
+    context: AuditContext, phase: Phase, gate: Outcome | None, mapped: "MapSteps | None", state: RunState, *, has_scanners: bool
 ) -> Sequence[Job] | Outcome:
     """With neither jobs nor an outcome, the phase's scanners speak for it."""
     if closed := gate or findings_gate(phase, state.outcomes(steps_before(state, phase))):
@@ -103,8 +145,9 @@ def _plan_closing(
 
         if phase.role in _CHECKS:
             return plan_check(context, context.reviewer, phase, state)
-        plan = plan_review if phase.plane is Plane.MODEL else plan_consolidation
-        return plan(context, context.reviewer, phase, state)
+        if phase.plane is Plane.MODEL:
+            return plan_review(context, context.reviewer, phase, state, mapped.text(state) if mapped else None)
+        return plan_consolidation(context, context.reviewer, phase, state)
     if phase.plane is Plane.MODEL:
         return _UNGUIDED
     if phase.role in (PhaseRole.SARIF_PARSING, PhaseRole.CONSOLIDATION):

@@ -7,7 +7,7 @@ from orchestrator.audit.coverage import BaselineCoverage, coverage_of
 from orchestrator.audit.phase_results import UNFINISHED, Part, parts_by_phase, phase_result
 from orchestrator.audit.step_ids import IMPORTS_STEP, all_steps
 from orchestrator.audit.target_summary import TargetSummary, target_summary_of
-from orchestrator.audit.unread import unread_gaps
+from orchestrator.audit.unread import unread_gaps, unreviewed_gaps
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.baseline import Baseline
@@ -39,7 +39,7 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
     phases = tuple(phase_result(phase, parts[phase.ordinal], ledger.issues) for phase in PHASES)
     gaps = [*change.gaps(), *_failures(state, phases), *_outstanding(state, phases)]
     resumable = bool(change.count) or not _is_final(state) or any(phase.status in UNFINISHED for phase in phases)
-    gaps += [*_nothing_in_scope(target), *unread_gaps(coverage, parts, settings)]
+    gaps += [*_nothing_in_scope(target), *unreviewed_gaps(coverage, parts), *unread_gaps(coverage, parts, settings)]
     if settings.strict:
         gaps += _strict_gaps(phases, coverage)
     notices = [*target.notices, *change.notices(), *_objections(parts, ledger.issues)]

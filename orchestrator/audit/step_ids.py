@@ -9,6 +9,10 @@ CLOSING = "~"
 """The last part of each phase: its review, or whatever stands for it."""
 LATE_CHECK = "adjudication"
 """A part that follows the closing one, and rules on the issues that no checking phase has seen."""
+UNITS = "units"
+"""The part of the sweep that divides the source."""
+PREPARATION = "map-"
+"""Begins a part that only works for the reviewers. Its findings are not in the ledger, nor its status in its phase's."""
 _BEFORE_THE_FIRST_PHASE = 0
 
 
@@ -30,7 +34,8 @@ def part_of(step: str) -> str:
 
 def all_steps(state: RunState) -> list[str]:
     """By phase, and in each the scanners before the closing step. Of two rulings on a finding, the later stands."""
-    return sorted(state.steps, key=lambda step: (ordinal_of(step), part_of(step) == CLOSING, part_of(step)))
+    steps = (step for step in state.steps if not part_of(step).startswith(PREPARATION))
+    return sorted(steps, key=lambda step: (ordinal_of(step), part_of(step) == CLOSING, part_of(step)))
 
 
 def steps_of(state: RunState, ordinals: Iterable[int]) -> list[str]:

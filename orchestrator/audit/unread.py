@@ -3,15 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from orchestrator.audit.phase_results import UNFINISHED, Part
+from orchestrator.audit.phase_results import UNFINISHED, Assignments, Part
 from orchestrator.audit.selection import selected_ordinals
+from orchestrator.audit.step_ids import UNITS
 from orchestrator.audit.target_summary import TargetSummary
 from orchestrator.reports.model import NO_CODE_RULES, NOT_SCANNED, Coverage, LanguageCoverage, UnreadFile
 from orchestrator.reports.scope import describe_unread
 from orchestrator.settings.table import Settings
 from orchestrator.target.inventory import SourceFile
 from sandbox.base.text import counted, some
-from skills_index.catalogue import PHASES, PhaseRole, Plane, ordinals_with
+from skills_index.catalogue import PHASES, SWEEP, PhaseRole, Plane, ordinals_with
+from workers.contract.attachments import FilesRead
 from workers.contract.languages import language_of
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
 from workers.patterns.foreign import is_third_party
@@ -35,6 +37,7 @@ class SourceAccount:
         self._knows_lines = target.source is not None
         self._is_scanned = _is_scanned(parts)
         known = {omission.file for omission in omitted if omission.reason is OmissionReason.VENDORED}
+        known |= {each.file for each in omitted if each.reason is OmissionReason.GENERATED} - self._analysed
         copied = {file.path for file in source if is_third_party(file.path)} - known
         self._own = [file for file in source if file.path not in known and file.path not in copied]
         self._reviewed = _reviewed(parts, {file.path for file in source} - {each.file for each in target.omitted})
@@ -77,11 +80,15 @@ def unread_gaps(coverage: Coverage, parts: Parts, settings: Settings) -> Iterato
     phases = _phases_that_read_code(parts, settings)
     if not phases or any(part.outcome.status in UNFINISHED for ordinal in phases for part in parts[ordinal]):
         return
+    if settings.sweep_only and any(part.source == UNITS for part in parts[SWEEP.ordinal]):
+        return
     unread, total = sum(file.lines for file in coverage.unread), coverage.source_lines
     unit = "source line" if total else "source file"
     if not total:
         unread, total = len(coverage.unread), sum(row.files for row in coverage.languages)
-    is_most = unread * 2 > total
+    # Searches are not recorded, so a reviewer that chooses its own files may have seen more than it opened.
+    chose = not _has_units(parts) and any(role is PhaseRole.CODE_REVIEW for role, _ in _reviews(parts))
+    is_most = unread * 2 > total and not chose
     if is_most or (settings.strict and coverage.unread):
         share = f"{unread:,} of {counted(total, unit)}"
         yield (
@@ -89,6 +96,14 @@ def unread_gaps(coverage: Coverage, parts: Parts, settings: Settings) -> Iterato
             "review the code (--agent claude), add a scanner (`orchestrate tools`, or a [[tool]]), leave files out "
             "(--exclude), or ask for less (--only 23 looks for secrets alone)."
         )
+
+
+def unreviewed_gaps(coverage: Coverage, parts: Parts) -> Iterator[str]:
+    left = sorted({omission.file for omission in coverage.omitted if omission.reason is OmissionReason.UNREVIEWED})
+    if left:
+        can_resume = any(part.outcome.status in UNFINISHED for part in parts[SWEEP.ordinal])
+        fix = "" if can_resume else " Run again to ask for those reviews alone, or leave the files out with --exclude."
+        yield f"{counted(len(left), 'file')} went unreviewed: {some(left)}.{fix}"
 
 
 def _by_cause(unread: Iterable[UnreadFile]) -> str:
@@ -140,17 +155,37 @@ def _analysed(parts: Parts, source: Sequence[SourceFile], analysers: _Analysers)
 
 
 def _reviewed(parts: Parts, readable: set[str]) -> set[str]:
-    """Where reviews list their files, only those count. Otherwise a review of all the code counts for all of it."""
-    reviews = [
-        (phase.role, part.outcome)
+    """What the sweep showed, and what reviewers were seen to read whole.
+
+    Without a sweep, a review of all the code by an agent that cannot tell what it read counts for all of it.
+    """
+    reviews = _reviews(parts)
+    opened = {path for _, outcome in reviews for path in outcome.attached(FilesRead).files_read or ()}
+    disowned = {omission.file for _, outcome in reviews for omission in outcome.omitted}
+    if _has_units(parts):
+        sweep = [part.outcome for part in parts[SWEEP.ordinal]]
+        shown = {path for outcome in sweep for path in outcome.examined}
+        return (shown | opened - disowned) - {omission.file for outcome in sweep for omission in outcome.omitted}
+    whole = [outcome for role, outcome in reviews if role is PhaseRole.CODE_REVIEW and not _is_vague(outcome, readable)]
+    return (readable if any(each.attached(FilesRead).files_read is None for each in whole) else opened) - disowned
+
+
+def _reviews(parts: Parts) -> list[tuple[PhaseRole | None, Outcome]]:
+    return [
+        (phase.role, outcome)
         for phase in PHASES
-        for part in parts[phase.ordinal]
-        if phase.plane is Plane.MODEL and part.source == phase.skill and part.outcome.status is Status.COMPLETED
+        for source, outcome in parts[phase.ordinal]
+        if phase.plane is Plane.MODEL and source == phase.skill and outcome.status not in UNFINISHED
     ]
-    if any(outcome.examined for _, outcome in reviews):
-        return {path for _, outcome in reviews for path in _read_whole(outcome)}
-    whole = [outcome for role, outcome in reviews if role is PhaseRole.CODE_REVIEW]
-    return readable - {omission.file for outcome in whole for omission in outcome.omitted} if whole else set()
+
+
+def _has_units(parts: Parts) -> bool:
+    return any(part.outcome.attached(Assignments).assigned for part in parts[SWEEP.ordinal] if part.source == UNITS)
+
+
+def _is_vague(outcome: Outcome, readable: set[str]) -> bool:
+    """Whether it left something out, and which files is not known."""
+    return any(omission.file not in readable for omission in outcome.omitted)
 
 
 def _read_whole(outcome: Outcome) -> set[str]:

@@ -9,18 +9,20 @@ from functools import partial
 
 from attrs import evolve, frozen
 
-from orchestrator.audit.briefing import briefing, scoping
+from orchestrator.audit.briefing import briefing, opening
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import NO_FINDINGS
 from orchestrator.audit.step_ids import LATE_CHECK, step_id, steps_before
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.review import prompts, verification
+from orchestrator.review.reuse import reusable
 from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches, keyed_by
 from skills_index.catalogue import Phase, PhaseRole
 from workers.agents.contract import Request, Role
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Status
+from workers.contract.records import digest
 
 
 @frozen
@@ -64,7 +66,7 @@ class _Check:
         if not groups:
             return []
         others = verification.other_issues(issues, groups)
-        told = briefing(self.context, self.phase, state, scoping(self.phase, state))
+        told = prompts.joined(opening(self.context, self.phase, state), briefing(self.context, self.phase, state))
         shared = prompts.joined(told, verification.index(others))
         return [self._job(number, shared, batch, others) for number, batch in enumerate(groups)]
 
@@ -78,16 +80,20 @@ class _Check:
     def _job(self, number: int, shared: str, batch: Sequence[Issue], others: Sequence[Issue]) -> Job:
         claims = verification.claims(self.reviewer.target, batch, "Rule on each of these issues")
         job = partial(
-            self.reviewer.job,
-            f"{self.name}.{number}",
+            Reviewer.job,
+            job_id=f"{self.name}.{number}",
             skill=self.context.staged_skill(self.phase),
             issues=prompts.keys_by_id(batch),
             report=str(number) if number else None,
         )
         request = evolve(self.request, task=prompts.joined(shared, claims), shared=shared)
-        whole = job(request, other_issues=prompts.keys_by_id(others))
-        bare = job(evolve(self.request, task=claims))
+        whole = job(self.reviewer, request=request, other_issues=prompts.keys_by_id(others))
+        question = evolve(self.request, task=claims)
+        bare, told = job(self.reviewer, request=question), job(self.reviewer.of_any_tree, request=question).cache_key
         asked = _Asked(tuple(member.key for issue in batch for member in issue.findings))
-        return keyed_by(whole, bare).amended(
+        check = keyed_by(whole, bare).amended(
             lambda outcome: outcome.attach(asked) if outcome.status is Status.COMPLETED else outcome
         )
+        cited = {place.file for issue in batch for each in issue.findings for place in (each, *each.trace) if place.file}
+        told = digest(told, sorted((path, self.context.hashes.get(path)) for path in cited))
+        return reusable(check, told, self.context.hashes, may_read_nothing=bool(cited))

@@ -7,6 +7,7 @@ from typing import Any
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports import wording
 from sandbox.base.text import printable
+from workers.contract.code_map import EntryPoint
 from workers.contract.finding import TraceStep
 from workers.contract.records import text_digest
 
@@ -65,6 +66,10 @@ def numbered(lines: Mapping[int, str]) -> str:
 
 def numbered_line(number: int | None, line: str) -> str:
     return f"{number or '':>4}|{line}"
+
+
+def entry_point(entry: EntryPoint) -> str:
+    return " ".join(filter(None, (",".join(entry.methods), entry.url, f"({entry.function})")))
 
 
 def trace_of(issue: Issue) -> tuple[TraceStep, ...]:

@@ -38,6 +38,11 @@ class Reviewer:
     tools: ToolGrants = field(factory=ToolGrants)
     """The adjudicator's. Every other request brings its own."""
 
+    @property
+    def of_any_tree(self) -> "Reviewer":
+        """The keys of its jobs name the question alone."""
+        return evolve(self, content_key="")
+
     def job(
         self,
         job_id: str,

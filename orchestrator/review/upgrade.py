@@ -38,6 +38,12 @@ class KeptReviews:
             evolve(step, plan=partial(self._plan, step, target)) if step.id in self.jobs else step for step in steps
         ]
 
+    def stands(self, step: str, state: RunState) -> bool:
+        return bool(self._standing(step, state))
+
+    def _standing(self, step: str, state: RunState) -> list[PlannedJob]:
+        return [job for job in self.jobs.get(step, ()) if _is_done(state, job) and not job.questioned]
+
     def in_breaker(self, breaker: Breaker) -> Breaker:
         if breaker.second_look is None:
             return breaker
@@ -46,9 +52,7 @@ class KeptReviews:
     def _plan(self, step: Step, target: Path, state: RunState) -> Sequence[Job] | Outcome:
         """A kept job takes the place of the new one with its id, and stays even if the new plan has no such job."""
         planned = step.plan(state)
-        kept = {
-            job.id: _finished(job, target) for job in self.jobs[step.id] if _is_done(state, job) and not job.questioned
-        }
+        kept = {job.id: _finished(job, target) for job in self._standing(step.id, state)}
         if not kept:
             return planned
         new = {} if isinstance(planned, Outcome) else {job.id: job for job in planned}

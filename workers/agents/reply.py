@@ -10,6 +10,7 @@ from workers.agents.untrusted_json import as_list, as_object, as_text, objects_i
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
 _TELLTALE_KEYS = ("verdict", "findings", "severity", "title")
 _TELLTALE_KEY = re.compile(rf"""["'](?:{"|".join(_TELLTALE_KEYS)})["']\s*:""")
+_NOTHING, _ANYTHING = ("", "none", "nothing", "n/a", "null", "[]"), "(unnamed)"
 
 
 @frozen(kw_only=True)
@@ -22,6 +23,7 @@ class Reply:
     rulings: tuple[Any, ...] = ()
     fixes: tuple[Any, ...] = ()
     groups: tuple[Any, ...] = ()
+    not_reviewed: tuple[str, ...] = ()
 
 
 def parse_reply(text: str) -> Reply | None:
@@ -41,6 +43,7 @@ def parse_reply(text: str) -> Reply | None:
         rulings=tuple(item for value in replies for item in _by_id(value.get("rulings"), "ruling")),
         fixes=tuple(item for value in replies for item in _by_id(value.get("fixes"), "fix")),
         groups=tuple(as_list(replies[-1].get("groups"))),
+        not_reviewed=tuple(name for value in replies for name in _names(value.get("not_reviewed"))),
     )
     is_clean = reply.approved and not reply.findings
     return None if is_clean and _has_error_or_fragments(objects, around) else reply
@@ -75,6 +78,16 @@ def _is_reply(value: dict[str, Any]) -> bool:
 
 def _summary(raw: object) -> str:
     return "\n".join(map(as_text, raw if isinstance(raw, list) else [raw])).strip()
+
+
+def _names(raw: object) -> list[str]:
+    """A list of paths, which models also write as one path, as objects with a reason, or as a word for nothing."""
+    if isinstance(raw, dict) and not raw.keys() & {"file", "path"}:
+        raw = list(raw)
+    items = raw if isinstance(raw, list) else [raw]
+    paths = ((item.get("file") or item.get("path") or _ANYTHING) if isinstance(item, dict) else item for item in items)
+    names = ((as_text(path).strip() if isinstance(path, str) else _ANYTHING) for path in paths if path)
+    return [name for name in names if name.lower().rstrip(".") not in _NOTHING]
 
 
 def _by_id(raw: object, key: str) -> list[Any]:

@@ -37,6 +37,8 @@ It stops the whole run, so use it only when you have traced the path.
   - `confidence`: high if you followed the fault through the code, medium if a step is assumed, low for a suspicion.
   - `trace`, where a value travels to the fault: its steps from source to sink, each with `file`, `line` and `message`.
 - `summary`: a few sentences for the next reviewer: what you examined, what you learned, what you could not check.
+- `not_reviewed`: the paths of files that you were given to review, or without which your task is not done, and that \
+you did not read. Any entry marks the run as incomplete, so list none that you had no need of.
 """
 _ISSUES = """\
 - `rulings`: if you were asked to judge listed issues, an object for each, with its `id`, a `ruling` and a `reason` \
@@ -116,4 +118,5 @@ def reply_schema(role: Role, *, strict: bool) -> dict[str, Any]:
         reply["groups"] = {"type": "array", "items": {"type": "array", "items": text}}
     else:
         reply |= {"summary": text, "rulings": array_of(ruling), "fixes": array_of({"id": text, "fix": text})}
+        reply["not_reviewed"] = {"type": "array", "items": text}
     return record(reply, "verdict", "findings")
