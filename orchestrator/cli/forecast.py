@@ -1,5 +1,6 @@
 """Prints what --dry-run foresees: the plan, the agent's argv and an estimate of the spend."""
 
+import math
 import shlex
 from collections.abc import Awaitable, Callable
 
@@ -10,6 +11,8 @@ from orchestrator.cli.output import Destination
 from orchestrator.cli.tables import aligned, show_json, show_text
 from orchestrator.review.forecast import Forecast
 from sandbox.base.text import counted, dollars, printable
+
+_NO_PRICE = "no price is known; give --input-price and --output-price"
 
 
 def show_forecast(make: Callable[[], Awaitable[Forecast]], destination: Destination) -> int:
@@ -31,12 +34,20 @@ def _summary(forecast: Forecast) -> list[str]:
     lines.append(f"Isolation: {forecast.isolation}")
     if forecast.agent is None:
         return [*lines, "Estimate: 0 tokens, since no agent was asked for."]
-    cost = f" ({dollars(forecast.estimate.cost_usd)})" if forecast.estimate.cost_usd else ""
+    low, high = forecast.spend.low, forecast.spend.high
+    cost = f"{dollars(low.cost_usd)} to {dollars(high.cost_usd)}" if high.cost_usd else _NO_PRICE
     return [
         *lines,
         f"Agent argv: {shlex.join(forecast.argv) or forecast.agent}",
         *([f"Endpoint: {forecast.endpoint}"] if forecast.endpoint else []),
-        f"Estimate: {counted(forecast.calls, 'call')}, at least {forecast.estimate.tokens:,} tokens{cost}.",
-        "That is the prompts alone; what the agent reads and writes comes on top.",
-        f"Budget: {forecast.budget}",
+        f"Estimate: at least {counted(forecast.calls, 'call')}; {low.tokens:,} to {high.tokens:,} tokens ({cost}).",
+        f"The prompts are {forecast.estimate.tokens:,} tokens; the rest depends on how much the agent reads.",
+        f"Budget: {forecast.budget}{_covered(forecast)}",
     ]
+
+
+def _covered(forecast: Forecast) -> str:
+    if "$" in forecast.budget and not forecast.spend.high.cost_usd:
+        return "; how far that goes depends on the price."
+    low, high = (f"{math.floor(share * 100)}%" for share in attrs.astuple(forecast.budget_covers))
+    return f", which covers {low if low == high else f'{low} to {high}'} of that."

@@ -6,6 +6,7 @@ from orchestrator.engine.state import RunState
 from orchestrator.panel.notes import Epoch, setup_of
 from orchestrator.panel.steps import review_step
 from orchestrator.reports.model import Coverage, ReviewerResult
+from orchestrator.review.unreviewed import left_out
 from orchestrator.runs.report_fields import pending_reason
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
 
@@ -44,8 +45,8 @@ def coverage_of(state: RunState, epoch: Epoch) -> Coverage:
     unreviewed: set[str] = set()
     names = [persona.name for persona in setup_of(state).personas]
     for files, outcomes in zip(epoch.shards, _outcomes_by_persona(state, epoch), strict=True):
-        if not any(name in outcomes and outcomes[name].status is Status.COMPLETED for name in names):
-            unreviewed.update(files)
+        done = [outcomes[name] for name in names if name in outcomes and outcomes[name].status is Status.COMPLETED]
+        unreviewed.update(set(files).intersection(*(left_out(outcome, files, epoch.files) for outcome in done)))
     omitted = [*epoch.omitted, *(Omission(file=file, reason=OmissionReason.UNREVIEWED) for file in unreviewed)]
     return Coverage(
         files=tuple(sorted(epoch.files - unreviewed)),

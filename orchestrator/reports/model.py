@@ -102,6 +102,9 @@ class JobTrace:
     usage: Usage = field(factory=Usage)
     artifacts: tuple[str, ...] = ()
     """Paths of the files that it kept."""
+    files_read: tuple[str, ...] | None = None
+    """Those that a reviewer opened and read whole. None for a scanner, or an agent that cannot tell."""
+    files_read_in_part: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)

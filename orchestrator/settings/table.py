@@ -146,6 +146,9 @@ class Settings:
         (), Topic.AUDIT, _WORDS, "PHASES", "Run only these: ordinals, ranges, names or groups."
     )
     skip: tuple[str, ...] = _setting((), Topic.AUDIT, _WORDS, "PHASES", "Leave these phases out.")
+    sweep_only: tuple[str, ...] = _setting(
+        (), Topic.AUDIT, several(values.text), "PATH", "Sweep only the units that hold this file or folder. Repeatable."
+    )
     imports: tuple[str, ...] = _setting(
         (), Topic.AUDIT, _PATHS, "FILE", "Add the findings of a SARIF or findings file. Repeatable.", flag="import"
     )

@@ -17,7 +17,7 @@ from workers.citations.checking import ground
 from workers.citations.secrecy import holds_secret, secret_values, without_secrets
 from workers.contract.attachments import DuplicateGroups, Links
 from workers.contract.finding import Finding
-from workers.contract.outcome import Outcome
+from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.formats.loose import parse_finding, relative_to
 
 _LONGEST_TEXT = 20_000
@@ -59,10 +59,15 @@ class Reader:
             findings=without_secrets(findings, self.secrets) if self.secrets else findings,
             approved=reply.approved,
             summary=clean(reply.summary),
+            omitted=tuple(self._unreviewed(clean(name)) for name in dict.fromkeys(reply.not_reviewed)),
             rulings={key: ruling for name, ruling in rulings.items() for key in self.issues[name]},
             fixes={key: clean(fix) for key, fix in self._fixes(reply.fixes).items()},
             notices=tuple(map(clean, notices)),
         ).attach(DuplicateGroups(groups), Links(links_of(rulings, listed)))
+
+    def _unreviewed(self, name: str) -> Omission:
+        path = name.removeprefix(f"{self.working_tree}/").removeprefix("./")[:_QUOTED_CHARACTERS]
+        return Omission(file=path, reason=OmissionReason.UNREVIEWED, source=self.worker, detail="its reviewer says so")
 
     def _claims(self, items: Iterable[Any]) -> tuple[list[Finding], list[str]]:
         """The findings without exact repeats, and notices about those that were malformed."""

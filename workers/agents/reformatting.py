@@ -10,7 +10,7 @@ import re
 from attrs import evolve
 
 from workers.agents.contract import Request, Role
-from workers.agents.reply import Reply
+from workers.agents.reply import ANY_FILE, Reply
 from workers.agents.reply_format import reply_instructions
 from workers.agents.untrusted_json import as_object, as_text
 
@@ -43,6 +43,7 @@ _APPROVAL = re.compile(
 )
 _NEGATION_IN_CLAUSE = re.compile(r"(?i)(?:\b(?:not|never|nothing|whether|if|unless)|n.t)\b[^.,;:!?\n]*\Z")
 _OBJECTION = re.compile(r"(?i)\bverdict\W{1,8}(?:is\W+)?no\b|\b(?-i:BLOCKER|UGLY)\b")
+_LEFT_SOMETHING = re.compile(r"""not_reviewed["']?\s*:\s*\[\s*[^\s\]]""")
 _CLOSING_WORDS = {
     "refuted": re.compile(r"(?i)\b(?:refuted?|false (?:positive|alarm)s?|not (?:a )?real|does not exist)\b"),
     "resolved": re.compile(r"(?i)\b(?:resolved|fixed|repaired)\b"),
@@ -67,6 +68,8 @@ def supported_part(reformatted: Reply, original: str) -> Reply | None:
         reply = Reply(approved=False, findings=reformatted.findings, summary=reformatted.summary)
     else:
         reply = evolve(reformatted, rulings=tuple(item for item in reformatted.rulings if _is_backed(item, original)))
+    if _LEFT_SOMETHING.search(original) and not reply.not_reviewed:
+        reply = evolve(reply, not_reviewed=(ANY_FILE,))
     if reply.approved:
         dropped_an_objection = not reply.findings and _OBJECTION.search(original)
         if _approves(original) and not dropped_an_objection:

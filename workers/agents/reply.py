@@ -10,7 +10,9 @@ from workers.agents.untrusted_json import as_list, as_object, as_text, objects_i
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.DOTALL)
 _TELLTALE_KEYS = ("verdict", "findings", "severity", "title")
 _TELLTALE_KEY = re.compile(rf"""["'](?:{"|".join(_TELLTALE_KEYS)})["']\s*:""")
-_NOTHING, _ANYTHING = ("", "none", "nothing", "n/a", "null", "[]"), "(unnamed)"
+_NOTHING = ("", "none", "nothing", "n/a", "null", "[]")
+ANY_FILE = "(unnamed)"
+"""In `not_reviewed`, for something that was left out and has no path."""
 
 
 @frozen(kw_only=True)
@@ -85,8 +87,8 @@ def _names(raw: object) -> list[str]:
     if isinstance(raw, dict) and not raw.keys() & {"file", "path"}:
         raw = list(raw)
     items = raw if isinstance(raw, list) else [raw]
-    paths = ((item.get("file") or item.get("path") or _ANYTHING) if isinstance(item, dict) else item for item in items)
-    names = ((as_text(path).strip() if isinstance(path, str) else _ANYTHING) for path in paths if path)
+    paths = ((item.get("file") or item.get("path") or ANY_FILE) if isinstance(item, dict) else item for item in items)
+    names = ((as_text(path).strip() if isinstance(path, str) else ANY_FILE) for path in paths if path)
     return [name for name in names if name.lower().rstrip(".") not in _NOTHING]
 
 
