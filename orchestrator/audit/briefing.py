@@ -64,7 +64,9 @@ def briefing(context: AuditContext, phase: Phase, state: RunState) -> str:
 
 
 def _scoping(phase: Phase, state: RunState, each: int) -> str:
-    return prompts.section("What earlier phases learnt", _summaries(phase, state, ordinals_with(PhaseRole.SCOPING), each))
+    return prompts.section(
+        "What earlier phases learnt", _summaries(phase, state, ordinals_with(PhaseRole.SCOPING), each)
+    )
 
 
 def _fenced(lines: Sequence[str]) -> str:

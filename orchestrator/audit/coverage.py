@@ -40,7 +40,9 @@ class BaselineCoverage:
         self._imported_before = baseline.imported()
         self._outcomes: dict[str | None, list[Outcome]] = defaultdict(list)
         self._looked_at_by_tool = looked_at_by_tools(part.outcome for part in parts)
-        self._is_partly_swept = any(part.outcome.attached(Assignments).is_partial for part in parts if part.source == UNITS)
+        self._is_partly_swept = any(
+            part.outcome.attached(Assignments).is_partial for part in parts if part.source == UNITS
+        )
         for part in parts:
             self._outcomes[part.source].append(part.outcome)
 
@@ -69,4 +71,6 @@ class BaselineCoverage:
 
 def _hides(omission: Omission, file: str) -> bool:
     within = omission.file.endswith("/") and file.startswith(omission.file)
-    return omission.reason not in (OmissionReason.DELETED, OmissionReason.GENERATED) and (within or file == omission.file)
+    return omission.reason not in (OmissionReason.DELETED, OmissionReason.GENERATED) and (
+        within or file == omission.file
+    )

@@ -30,7 +30,9 @@ _LEDGER_SHOWN = 400
 _SHOWN_THEIR_SUBJECT = (PhaseRole.DIFF_REVIEW, PhaseRole.REMEDIATION, PhaseRole.JUDGE)
 
 
-def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: RunState, code_map: MapText | None) -> Sequence[Job] | Outcome:
+def plan_review(
+    context: AuditContext, reviewer: Reviewer, phase: Phase, state: RunState, code_map: MapText | None
+) -> Sequence[Job] | Outcome:
     issues = context.issues_before(state, phase)
     known = _nearby(context, phase, issues)[:_KNOWN_SHOWN]
     if phase.role is PhaseRole.REMEDIATION:
@@ -59,7 +61,11 @@ def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: 
             report=str(number) if number else None,
         )
 
-    shared, rules, task = opening(context, phase, state, code_map), ground_rules(context), briefing(context, phase, state)
+    shared, rules, task = (
+        opening(context, phase, state, code_map),
+        ground_rules(context),
+        briefing(context, phase, state),
+    )
     jobs = []
     for number, (assignment, batch) in enumerate(assignments):
         # The key leaves out what is only background. Otherwise a `resume` that makes up for one failed scoping phase
@@ -70,7 +76,11 @@ def plan_review(context: AuditContext, reviewer: Reviewer, phase: Phase, state: 
         told = digest(question, code_map and code_map.gist, sorted(issue.id for issue in known))
         if phase.role not in _SHOWN_THEIR_SUBJECT:
             whole = whole.amended(failed_if_blind)
-        jobs.append(reusable(whole.amended(degraded_if_partial), told, context.hashes, may_read_nothing=context.sweeps_everything))
+        jobs.append(
+            reusable(
+                whole.amended(degraded_if_partial), told, context.hashes, may_read_nothing=context.sweeps_everything
+            )
+        )
     return jobs or NO_FINDINGS
 
 

@@ -23,7 +23,6 @@ from workers.contract.records import digest
 from workers.scanners.contract import Scanner
 from workers.scanners.flows import FlowMap, Flows, FlowSummaries
 
-
 _LARGEST_IN_A_PROMPT = 4000
 _FILE = "map.txt"
 

@@ -69,7 +69,9 @@ def _with_unreviewed(outcome: Outcome, assigned: Sequence[str]) -> Outcome:
     if not assigned or outcome.status not in UNFINISHED:
         return outcome
     why = describe_reason(outcome.reason)
-    omitted = (Omission(file=path, reason=OmissionReason.UNREVIEWED, source=SWEEP.skill, detail=why) for path in assigned)
+    omitted = (
+        Omission(file=path, reason=OmissionReason.UNREVIEWED, source=SWEEP.skill, detail=why) for path in assigned
+    )
     return evolve(outcome, omitted=tuple(omitted))
 
 

@@ -38,7 +38,8 @@ class _Plan:
         selected = selected_ordinals(context.settings)
         signals = [signal.name for signal in context.signals if signal.evidence]
         self._gates = {
-            phase.ordinal: settings_gate(phase, context.settings, selected) or target_gate(phase, signals, context.skills)
+            phase.ordinal: settings_gate(phase, context.settings, selected)
+            or target_gate(phase, signals, context.skills)
             for phase in PHASES
         }
         self._scanners = [scanner for scanner in context.scanners if _passes(scanner, self._gates[scanner.phase])]
@@ -54,7 +55,9 @@ class _Plan:
         mapped = self._add_map(phase) if context.reviewer and not gate and _reads_the_map(phase) else None
         needs = (IMPORTS_STEP, *(self._last_steps[ordinal] for ordinal in phase.needs), *scans)
         plan = partial(_plan_closing, context, phase, gate, mapped, has_scanners=bool(scans))
-        closing = Step(id=step_id(phase.ordinal, CLOSING), needs=(*needs, mapped.map_step) if mapped else needs, plan=plan)
+        closing = Step(
+            id=step_id(phase.ordinal, CLOSING), needs=(*needs, mapped.map_step) if mapped else needs, plan=plan
+        )
         if phase is SWEEP and self._sweeps and context.reviewer and mapped:
             from orchestrator.audit.sweep import Sweep
 
@@ -92,7 +95,7 @@ class _Plan:
 
 
 def _reads_the_map(phase: Phase) -> bool:
-    """The phases before that of the entry points need not wait for it, and those that work on issues have no use for it."""
+    """The first phases need not wait for it, and those that work on issues have no use for it."""
     is_about_issues = phase.role in (*_CHECKS, PhaseRole.REMEDIATION, PhaseRole.JUDGE)
     return phase.plane is Plane.MODEL and phase.ordinal >= _ENTRY_POINTS and not is_about_issues
 
@@ -134,7 +137,13 @@ def _scan_step(context: AuditContext, folder: RunFolder, scanner: Scanner, earli
 
 
 def _plan_closing(
-    context: AuditContext, phase: Phase, gate: Outcome | None, mapped: "MapSteps | None", state: RunState, *, has_scanners: bool
+    context: AuditContext,
+    phase: Phase,
+    gate: Outcome | None,
+    mapped: "MapSteps | None",
+    state: RunState,
+    *,
+    has_scanners: bool,
 ) -> Sequence[Job] | Outcome:
     """With neither jobs nor an outcome, the phase's scanners speak for it."""
     if closed := gate or findings_gate(phase, state.outcomes(steps_before(state, phase))):

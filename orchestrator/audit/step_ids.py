@@ -12,7 +12,7 @@ LATE_CHECK = "adjudication"
 UNITS = "units"
 """The part of the sweep that divides the source."""
 PREPARATION = "map-"
-"""Begins a part that only works for the reviewers. Its findings are not in the ledger, nor its status in its phase's."""
+"""Begins a part that only works for the reviewers. The ledger and the phase's status leave it out."""
 _BEFORE_THE_FIRST_PHASE = 0
 
 

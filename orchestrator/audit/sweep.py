@@ -24,7 +24,7 @@ from sandbox.base.text import counted, some
 from skills_index.catalogue import SWEEP
 from workers.agents.contract import Request, Role
 from workers.contract.job import Job
-from workers.contract.outcome import OmissionReason, Outcome, Reason, Status
+from workers.contract.outcome import Outcome, Status
 from workers.contract.records import digest
 
 _UNIT_BYTES = 48_000
@@ -77,7 +77,9 @@ class Sweep:
             notices.append("Flow analysis failed, so the sweep's reviewers may lack callers and traces.")
         listed = (each for each in omitted if not wanted or is_among(each.file, wanted))
         outcome = Outcome(omitted=tuple(evolve(each, source=SWEEP.skill) for each in listed), notices=tuple(notices))
-        return outcome.attach(Assignments({job: unit.files for job, (unit, _) in self._units.items()}, is_partial=bool(wanted)))
+        return outcome.attach(
+            Assignments({job: unit.files for job, (unit, _) in self._units.items()}, is_partial=bool(wanted))
+        )
 
     def _reviews(self, closing: Step, state: RunState) -> Sequence[Job] | Outcome:
         """A target without source, such as one of configuration alone, gets one review like that of any other phase."""
@@ -91,7 +93,9 @@ class Sweep:
         skill = SWEEP.skill
 
         def job(reviewer: Reviewer, opening: str, own: str) -> Job:
-            request = Request(Role.PHASE, skill, self.context.skills[skill].body, prompts.joined(opening, own), shared=opening)
+            request = Request(
+                Role.PHASE, skill, self.context.skills[skill].body, prompts.joined(opening, own), shared=opening
+            )
             return reviewer.job(name, request, skill=self.context.staged_skill(SWEEP), report=digest(unit.name)[:12])
 
         whole = keyed_by(job(self.reviewer, shared, brief.text), job(self.reviewer, essentials, brief.code))

@@ -94,6 +94,8 @@ class _Check:
         check = keyed_by(whole, bare).amended(
             lambda outcome: outcome.attach(asked) if outcome.status is Status.COMPLETED else outcome
         )
-        cited = {place.file for issue in batch for each in issue.findings for place in (each, *each.trace) if place.file}
+        cited = {
+            place.file for issue in batch for each in issue.findings for place in (each, *each.trace) if place.file
+        }
         told = digest(told, sorted((path, self.context.hashes.get(path)) for path in cited))
         return reusable(check, told, self.context.hashes, may_read_nothing=bool(cited))

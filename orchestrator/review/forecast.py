@@ -42,7 +42,9 @@ def call_spend(prompt: int, prices: "Prices", *, is_shown_its_code: bool, source
 
 def total(certain: Iterable[Spend], possible: Iterable[Spend] = ()) -> Spend:
     certain = list(certain)
-    return Spend(sum((each.low for each in certain), Usage()), sum((each.high for each in (*certain, *possible)), Usage()))
+    return Spend(
+        sum((each.low for each in certain), Usage()), sum((each.high for each in (*certain, *possible)), Usage())
+    )
 
 
 def share_covered(limits: Limits, spend: Spend) -> Share:

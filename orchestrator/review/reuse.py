@@ -15,7 +15,9 @@ class _Basis:
     """The files that it opened or cited. None if it may have read anything."""
 
 
-def reusable(job: Job, told: str, hashes: Mapping[str, str], *, may_read_nothing: bool, is_shown_its_code: bool = False) -> Job:
+def reusable(
+    job: Job, told: str, hashes: Mapping[str, str], *, may_read_nothing: bool, is_shown_its_code: bool = False
+) -> Job:
     """`told` is a hash of the question that leaves the tree out. `hashes` are those of the tree's files.
 
     A review that is shown its code stands even if its agent cannot tell what else it read. One that chooses its code

@@ -36,10 +36,12 @@ class SourceText:
 
 def read_source(target: Target, source: Iterable[str]) -> tuple[dict[str, SourceText], list[Omission]]:
     """`source` also names the files that are too large or unreadable. Templates that hold code are added to it."""
-    texts, omitted = {}, []
-    for path in sorted(set(source) - {file.path for file in target.files}):
-        if not is_third_party(path):
-            omitted.append(Omission(file=path, reason=OmissionReason.UNREVIEWED, detail="too large or unreadable"))
+    texts = {}
+    omitted = [
+        Omission(file=path, reason=OmissionReason.UNREVIEWED, detail="too large or unreadable")
+        for path in sorted(set(source) - {file.path for file in target.files})
+        if not is_third_party(path)
+    ]
     for file in target.files:
         if isinstance(read := _read(target, file), Omission):
             omitted.append(read)

@@ -1,5 +1,6 @@
 """What the reviewer of one unit is told, and how risky the unit is."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -98,7 +99,9 @@ class Briefer:
         )
         gist = prompts.joined(described(lenses), *(fact.gist for each in facts.values() for fact in each), code)
         serious = sum(finding.severity > Severity.NOTE for finding in suspicions)
-        return Brief(text, gist, code, (not is_test_or_example(unit.files[0]), _risk(lenses, len(entry_points), serious)))
+        return Brief(
+            text, gist, code, (not is_test_or_example(unit.files[0]), _risk(lenses, len(entry_points), serious))
+        )
 
     def _shown(self, piece: Piece) -> str:
         last = next(reversed(self._texts[piece.path].lines.keys()))
@@ -144,7 +147,7 @@ def _suspicion(finding: Finding) -> _Fact:
 
 
 def _within(facts: Sequence[_Fact], room: int) -> str:
-    fitting = sum((room := room - len(fact.text) - 1) >= 0 for fact in facts)  # noqa: F841
+    fitting = sum(used <= room for used in itertools.accumulate(len(fact.text) + 1 for fact in facts))
     return prompts.untrusted(prompts.listed((fact.text for fact in facts), fitting))
 
 

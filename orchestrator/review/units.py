@@ -1,6 +1,6 @@
 """Divides code into units, each small enough for one prompt. No I/O.
 
-Files are joined along their strongest ties first, for as long as they fit: what imports what, then what shares a folder.
+Files are joined along their strongest ties first, while they fit: what imports what, then what shares a folder.
 The order of the ties depends on names alone, so an edit seldom moves any file to another unit.
 """
 
@@ -21,7 +21,7 @@ from workers.contract.records import digest
 _HEADING_CHARACTERS = 40
 
 
-@frozen
+@frozen(order=True)
 class Piece:
     """A file, or a run of the lines of one that is too large for a unit."""
 
@@ -37,7 +37,7 @@ class Piece:
         return len(self.code) + len(self.path) + _HEADING_CHARACTERS
 
 
-@frozen
+@frozen(order=True)
 class Unit:
     pieces: tuple[Piece, ...]
 
@@ -54,7 +54,9 @@ class Unit:
         return sum(piece.size for piece in self.pieces)
 
     def holds(self, path: str | None, line: int | None) -> bool:
-        return any(each.path == path and (each.is_whole or each.first <= (line or 1) <= each.last) for each in self.pieces)
+        return any(
+            each.path == path and (each.is_whole or each.first <= (line or 1) <= each.last) for each in self.pieces
+        )
 
 
 def pieces_of(path: str, lines: Mapping[int, str], functions: Sequence[Function], limit: int) -> list[Piece]:
@@ -94,11 +96,7 @@ def units_of(pieces: Collection[Piece], code_map: CodeMap, limit: int) -> list[U
         own = _joined(own, _neighbours(own, range(len(own))), limit)
         small = [index for index, unit in enumerate(own) if unit.size * 2 <= limit]
         units += _joined(own, _neighbours(own, small), limit)
-    return sorted(units, key=_place)
-
-
-def _place(unit: Unit) -> tuple[str, int]:
-    return unit.pieces[0].path, unit.pieces[0].first
+    return sorted(units)
 
 
 def _joined(units: Sequence[Unit], ties: Iterable[tuple[int, int]], limit: int) -> list[Unit]:
@@ -111,8 +109,9 @@ def _joined(units: Sequence[Unit], ties: Iterable[tuple[int, int]], limit: int) 
             group += joining
             for index in joining:
                 groups[index] = group
-    pieces = ([piece for member in group for piece in units[member].pieces] for at, group in enumerate(groups) if group[0] == at)
-    return sorted((Unit(tuple(sorted(each, key=lambda piece: (piece.path, piece.first)))) for each in pieces), key=_place)
+    distinct = (group for index, group in enumerate(groups) if group[0] == index)
+    pieces = (sorted(piece for member in group for piece in units[member].pieces) for group in distinct)
+    return sorted(Unit(tuple(each)) for each in pieces)
 
 
 def _uses(units: Sequence[Unit], code_map: CodeMap) -> list[tuple[int, int]]:

@@ -14,7 +14,7 @@ _END = r"(?: at all| here| in (?:this|the) \w+)?(?: *(?:[.;:,!]|$)| (?:and|so|be
 # Narrow, since a match costs the review: "I opened no file under docs/" is an ordinary remark.
 _OPENED_NOTHING = re.compile(
     rf"(?im)\b(?:(?:opened|read|examined|reviewed|looked at) {_NO_FILE}"
-    rf"|(?:not|n't|never|unable to) (?:open(?:ed)?|read|examined?|review(?:ed)?|access(?:ed)?|look(?:ed)? at) {_ANY_FILE}"
+    rf"|(?:not|n.t|never|unable to) (?:(?:open|review|access)(?:ed)?|read|examined?|look(?:ed)? at) {_ANY_FILE}"
     rf"|{_NO_FILE} (?:was|were|could be) (?:opened|read|examined|reviewed)){_END}"
 )
 

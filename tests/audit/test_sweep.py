@@ -193,12 +193,16 @@ async def test_a_subject_phase_gets_the_whole_map_as_a_file_if_it_is_large(tmp_p
 
 
 def test_the_forecast_grows_with_the_source_and_says_what_the_budget_covers(tmp_path):
-    flags = ["--dry-run", "--only=7,8", "--agent=command", "--agent-command=true", "--input-price=3", "--cost-budget=1"]
+    flags = ["--dry-run", "--only=7,8", "--agent=command", "--agent-command=true", "--cost-budget=1"]
+    flags += ["--input-price=3", "--output-price=15"]
     few, many = (
-        write_files(tmp_path / str(count), {f"m{number}.pl": filler("m") for number in range(count)}) for count in (2, 400)
+        write_files(tmp_path / str(count), {f"m{number}.pl": filler("m") for number in range(count)})
+        for count in (2, 400)
     )
     (_, small), (_, large) = (run_json("run", target, *flags) for target in (few, many))
-    assert 0 < small["spend"]["low"]["cost_usd"] < small["spend"]["high"]["cost_usd"] < large["spend"]["low"]["cost_usd"]
+    assert (
+        0 < small["spend"]["low"]["cost_usd"] < small["spend"]["high"]["cost_usd"] < large["spend"]["low"]["cost_usd"]
+    )
     assert small["budget_covers"] == {"low": 1, "high": 1}
     assert large["budget_covers"]["low"] == pytest.approx(1 / large["spend"]["high"]["cost_usd"])
     assert re.search(r"Budget: \$1, which covers \d+% to \d+% of that", orchestrate("run", many, *flags).stdout)
