@@ -30,6 +30,7 @@ BENCHMARKS = {
     "audit": Benchmark("audit_speed", ["tree", "bandit"]),
     "large-tree": Benchmark("audit_speed", ["tree"], "scale_figures"),
     "guided": Benchmark("guided"),
+    "sweep": Benchmark("sweep"),
     "panel": Benchmark("panel", ["kuang"]),
     "batch": Benchmark("batch", ["repositories"]),
     "merge": Benchmark("ledger_scale"),

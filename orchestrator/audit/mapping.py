@@ -81,8 +81,15 @@ def plan_map(
 
     def own(scanner: Scanner, *feeders: str) -> str:
         step = step_id(ordinal, f"{PREPARATION}{scanner.name}")
-        where = {"folder": folder, "tool_cache": context.tool_cache}
-        plan = partial(plan_scan, scanner=scanner, target=target, step=step, feeders=feeders, **where)
+        plan = partial(
+            plan_scan,
+            scanner=scanner,
+            target=target,
+            step=step,
+            feeders=feeders,
+            folder=folder,
+            tool_cache=context.tool_cache,
+        )
         steps.append(Step(id=step, needs=feeders, plan=plan))
         return step
 

@@ -16,7 +16,7 @@ from orchestrator.audit.step_ids import LATE_CHECK, step_id, steps_before
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
 from orchestrator.review import prompts, verification
-from orchestrator.review.reuse import reusable
+from orchestrator.review.reuse import cited_files, reusable
 from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches, keyed_by
 from skills_index.catalogue import Phase, PhaseRole
 from workers.agents.contract import Request, Role
@@ -94,8 +94,6 @@ class _Check:
         check = keyed_by(whole, bare).amended(
             lambda outcome: outcome.attach(asked) if outcome.status is Status.COMPLETED else outcome
         )
-        cited = {
-            place.file for issue in batch for each in issue.findings for place in (each, *each.trace) if place.file
-        }
+        cited = cited_files(each for issue in batch for each in issue.findings)
         told = digest(told, sorted((path, self.context.hashes.get(path)) for path in cited))
         return reusable(check, told, self.context.hashes, may_read_nothing=bool(cited))

@@ -186,7 +186,11 @@ class _Scheduler:
         return whole and outcome.status is not Status.FAILED
 
     def _cached(self, job: Job) -> Outcome | None:
-        return self._engine.cache.get(job.cache_key, self._job_folder(job))
+        cache, folder = self._engine.cache, self._job_folder(job)
+        if (hit := cache.get(job.cache_key, folder)) or job.reuse is None:
+            return hit
+        earlier = cache.get(job.reuse.key, folder)
+        return earlier if earlier and job.reuse.stands(earlier) else None
 
     def _launch(self, tasks: anyio.abc.TaskGroup) -> None:
         lanes = self._pool.lanes_with_room()
@@ -290,6 +294,8 @@ class _Scheduler:
             self._budget.learn([usage])
             if job.cacheable and verified and not outcome.files_over_limit:
                 self._engine.cache.put(evolve(result, key=job.cache_key), self._job_folder(job), job.incremental)
+                if job.reuse and job.reuse.stands(outcome):
+                    self._engine.cache.put(evolve(result, key=job.reuse.key), self._job_folder(job))
         if self._breaker:
             # Not only once it is settled: another job could start while the journal is being synced.
             certain, _ = self._breaker.split(self._run.state, outcome)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from orchestrator.reports.model import NO_CODE_RULES, NOT_SCANNED, Coverage, LanguageCoverage, PhaseResult, ReportData
 from orchestrator.reports.wording import Fact
 from sandbox.base.text import counted, some
-from skills_index.catalogue import PHASES, Plane
+from skills_index.catalogue import PHASES, SWEEP, Plane
 from workers.contract.outcome import OmissionReason, Reason, Status
 
 _DEPENDENCY_SCAN = "dependency-vuln-scan"
@@ -36,6 +36,7 @@ _REASONS: dict[str, str] = {
     Reason.INVALID_REPLY: "the reply was no review",
     Reason.REFUSED: "the model refused",
     Reason.CONTEXT_OVERFLOW: "the review did not fit in the model's context",
+    Reason.NOT_REVIEWED: "the reviewer left files unread",
     Reason.RATE_LIMITED: "the provider's rate limit was reached",
     Reason.AGENT_UNAVAILABLE: "the agent was unavailable",
     Reason.BUDGET_EXHAUSTED: "a budget ran out",
@@ -156,6 +157,7 @@ def file_facts(report: ReportData) -> Iterator[Fact]:
     coverage = report.coverage
     yield "Source", some([_language(row) for row in coverage.languages], 6)
     yield "Files", _files(report)
+    yield "Reviewers", _reads(report)
     unread = defaultdict(list)
     for file in sorted(coverage.unread, key=lambda file: -file.lines):
         unread[file.reason].append(file)
@@ -177,7 +179,18 @@ def _files(report: ReportData) -> str:
     if report.kind != "audit":
         return f"{count:,} looked at" if count or report.kind == "panel" else ""
     scanned = f"{count:,} opened by a scanner, if only for secrets" if count else "no scanner read any"
+    if any(job.source == SWEEP.skill for job in report.jobs):
+        return f"{count:,} shown to a reviewer or opened by a scanner, if only for secrets"
     return f"{scanned}; the agent chooses what it reads of the files that it is given" if report.agent else scanned
+
+
+def _reads(report: ReportData) -> str:
+    if not (jobs := [job for job in report.jobs if job.files_read is not None]):
+        return ""
+    whole = {path for job in jobs for path in job.files_read or ()}
+    in_part = {path for job in jobs for path in job.files_read_in_part} - whole
+    opened = f"opened {counted(len(whole), 'file')} whole and {len(in_part):,} in part, beside what their prompts held"
+    return f"{opened}: {some(sorted(whole | in_part))}" if whole or in_part else opened
 
 
 def _omissions(coverage: Coverage) -> Iterator[Fact]:

@@ -1,10 +1,11 @@
 """When a review of an earlier tree stands for this one: it was told the same, and what it read has not changed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from attrs import evolve, frozen
 
 from workers.contract.attachments import FilesRead
+from workers.contract.finding import Finding
 from workers.contract.job import Job, Reuse
 from workers.contract.outcome import Outcome
 
@@ -13,6 +14,10 @@ from workers.contract.outcome import Outcome
 class _Basis:
     read_hashes: Mapping[str, str] | None = None
     """The files that it opened or cited. None if it may have read anything."""
+
+
+def cited_files(findings: Iterable[Finding]) -> set[str]:
+    return {path for each in findings for path in (each.file, *(step.file for step in each.trace)) if path}
 
 
 def reusable(
@@ -28,8 +33,7 @@ def reusable(
         reads = outcome.attached(FilesRead)
         if reads.files_read is None and not is_shown_its_code:
             return outcome
-        cited = (place.file for finding in outcome.findings for place in (finding, *finding.trace))
-        paths = {*(reads.files_read or ()), *reads.files_read_in_part, *filter(None, cited)}
+        paths = {*(reads.files_read or ()), *reads.files_read_in_part, *cited_files(outcome.findings)}
         return outcome.attach(_Basis({path: hashes.get(path, "") for path in sorted(paths)}))
 
     def stands(outcome: Outcome) -> bool:

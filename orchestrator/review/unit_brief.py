@@ -104,7 +104,7 @@ class Briefer:
         )
 
     def _shown(self, piece: Piece) -> str:
-        last = next(reversed(self._texts[piece.path].lines.keys()))
+        last = max(self._texts[piece.path].lines)
         part = "" if piece.is_whole else f" (lines {piece.first}-{piece.last} of {last}; others review the rest)"
         return f"=== {printable(piece.path)}{part} ===\n{piece.code}"
 

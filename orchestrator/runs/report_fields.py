@@ -9,6 +9,7 @@ from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.ledger import Ledger
 from orchestrator.reports.model import HaltReason, JobTrace
 from orchestrator.runs.notes import settings_of
+from workers.contract.attachments import FilesRead
 from workers.contract.outcome import Reason, Status
 
 _HALTS = {None: None, Stop.WAITING: None, Stop.UGLY: HaltReason.ESCALATE_UGLY, Stop.BUDGET: HaltReason.BUDGET}
@@ -54,6 +55,7 @@ def _traces(folder: RunFolder, state: RunState) -> Iterable[JobTrace]:
         if (result := state.result_of(job)) is None:
             yield trace(status=Status.PENDING, reason=pending_reason(state))
             continue
+        reads = result.outcome.attached(FilesRead)
         yield trace(
             status=result.outcome.status,
             reason=result.outcome.reason,
@@ -63,6 +65,8 @@ def _traces(folder: RunFolder, state: RunState) -> Iterable[JobTrace]:
             cached=result.cached,
             usage=result.usage,
             artifacts=tuple(str(folder.job_folder(job.id) / name) for name in result.outcome.artifacts),
+            files_read=reads.files_read,
+            files_read_in_part=reads.files_read_in_part,
         )
 
 

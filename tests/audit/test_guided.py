@@ -96,7 +96,7 @@ async def test_a_users_skill_wins_and_brings_its_files_and_a_missing_one_is_neve
             target, only=[7, 8], skill_root=root, no_bundled_skills=True, **agent.keywords
         )
     assert (ending(report, 7), ending(report, 8)[0]) == (("missing_skill", "skill_body_absent"), "completed")
-    assert (agent.calls[0].prompt.startswith("Our own way."), staged) == (True, ["SKILL.md", "list.md"])
+    assert ("\n\nOur own way.\n\n" in agent.calls[0].prompt, staged) == (True, ["SKILL.md", "list.md"])
     _, rows = run_json("pipeline", env={"PHASES_SKILL_ROOTS": str(root)})
     assert (rows[6]["skill_origin"], rows[7]["skill_origin"]) == ("bundled", "root")
 

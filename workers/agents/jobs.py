@@ -67,6 +67,7 @@ def review_job(
         issues=shown,
         other_issues=other_issues,
         has_supporting_files=bool(supporting),
+        documents=skill.documents if skill else (),
     )
     return Job(
         id=id,
@@ -87,12 +88,18 @@ def _handout(request: Request, skill: StagedSkill | None) -> Handout:
     """No stage exists while a task is out, so its reviewer reads a skill's files where they are installed."""
     if skill and skill.file and skill.supporting_files:
         request = _with_skill_folder(request, skill.file.parent)
+    request = _with_documents(request, skill.documents if skill else ())
     return Handout(role=request.role, prompt=request.prompt, model=request.model)
 
 
 def _with_skill_folder(request: Request, folder: Path) -> Request:
     where = f"The files that these instructions refer to are in {folder}."
     return evolve(request, instructions=f"{request.instructions}\n\n{where}")
+
+
+def _with_documents(request: Request, documents: Sequence[Path]) -> Request:
+    places = (f"\n\nThe file `{document.name}` is {document}." for document in documents)
+    return evolve(request, instructions=request.instructions + "".join(places))
 
 
 @frozen(kw_only=True)
@@ -103,6 +110,7 @@ class _Review:
     issues: Mapping[str, Sequence[str]]
     other_issues: Mapping[str, Sequence[str]]
     has_supporting_files: bool
+    documents: Sequence[Path]
 
     async def perform(self, workspace: Workspace) -> Outcome:
         # Citations are checked against this tree, even if the reviewer is about to get a copy that it can change.
@@ -129,9 +137,11 @@ class _Review:
 
     def _staged_request(self, workspace: Workspace) -> Request:
         """The stage's path is added only now, to keep it out of the job's key."""
-        if not (self.has_supporting_files and workspace.skill_file):
+        if workspace.skill_file is None:
             return self.request
-        return _with_skill_folder(self.request, workspace.skill_file.parent)
+        folder = workspace.skill_file.parent
+        request = _with_documents(self.request, [folder / document.name for document in self.documents])
+        return _with_skill_folder(request, folder) if self.has_supporting_files else request
 
     async def _outcome_of(self, text: str, reader: Reader, workspace: Workspace) -> Outcome:
         if reply := parse_reply(text):

@@ -29,11 +29,15 @@ class StagedSkill:
     """Its SKILL.md. Without one, `text` is written in its place."""
     text: str = ""
     supporting_files: tuple[Path, ...] = ()
+    documents: tuple[Path, ...] = ()
+    """Files of the run that the prompt refers to by name. They are put beside SKILL.md."""
 
     def install(self, stage: Stage) -> Path:
         """Returns the path of SKILL.md in the stage. The name may be a persona's, and so come from the target."""
         folder = stage.home / "skills" / self.name.replace("/", "-")[:64].lstrip(".")
         folder.mkdir(parents=True)
+        for document in self.documents:
+            shutil.copyfile(document, folder / document.name)
         if self.file is None:
             (folder / "SKILL.md").write_text(self.text, encoding="utf-8", errors="replace")
             return folder / "SKILL.md"
@@ -64,6 +68,15 @@ class Handout:
 
 
 @frozen(kw_only=True)
+class Reuse:
+    """What lets the result of the same job on another tree stand for this one's."""
+
+    key: str
+    """The same for all such jobs."""
+    stands: Callable[[Outcome], bool]
+
+
+@frozen(kw_only=True)
 class Job:
     id: str
     """Unique within a run, and the same when the run is resumed."""
@@ -88,6 +101,7 @@ class Job:
     """With one, the job waits until a reply is submitted, and `work` finds that in its workspace."""
     cacheable: bool = True
     incremental: IncrementalInput | None = None
+    reuse: Reuse | None = None
     timeout: float | None = None
     """Overrides the run's limit for each worker."""
     on_failure: Callable[[Outcome], Outcome] | None = None
