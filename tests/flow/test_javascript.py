@@ -1,8 +1,14 @@
 """JavaScript and TypeScript as projects write them. The BLOCKERs are the lines that end in `// found`."""
 
+import contextlib
+
 import pytest
 
 from tests.flow.projects import hits_in, traced_and_marked
+from workers.flow.catalogue import load_catalogue
+from workers.flow.ir import UnparsableError
+from workers.flow.languages.javascript import LANGUAGE
+from workers.flow.summarise import summarise
 
 SHELL = 'import { exec } from "child_process";\n'
 ROUTE = 'app.get("/", (req, res) => {{ {} }});'
@@ -159,6 +165,10 @@ PAGES = {
     "page.html": """<!-- <script>eval(location.hash)</script> --><script>const size = {{ size }};
         document.write(decodeURI(location.hash)) // found
         </script><script type="text/template"><b>not code</b></script>""",
+    "search.component.ts": """import { ActivatedRoute } from "@angular/router";
+        export class Search { private route = inject(ActivatedRoute);
+          ngOnInit() { this.route.queryParams.subscribe(({ q }) => {
+            this.html = this.sanitizer.bypassSecurityTrustHtml(q) }) } } // found""",
     "State.jsx": """function View() { const [text, setText] = useState("");
         useEffect(() => { setText(decodeURI(location.hash)) });
         return <Raw text={text} title={text} /> }
@@ -203,6 +213,28 @@ def test_only_what_a_package_offers_takes_values_from_outside():
         run(command) {{ exec(command) }} }}"""
     hits = hits_in({"package.json": '{"name": "git", "main": "dist/index.js"}', "src/index.ts": code}, "javascript")
     assert [(hit.line, hit.severity) for hit in hits if hit.severity != "NOTE"] == [(3, "NON_BLOCKING")]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "path.reduce((at, key, n) => (n ? (at[key] = value) : at[key]), root)",
+        "let at = root; path.forEach((key) => { at[key] = at[key] || value; at = at[key] })",
+        "for (const key in arguments[1]) arguments[0][key] = put(arguments[0][key], arguments[1][key])",
+    ],
+)
+def test_a_path_of_keys_pollutes_however_it_is_walked(body):
+    assert severities(f"export function put(root, path, value) {{ {body} }}") == [
+        ("prototype-pollution", "NON_BLOCKING")
+    ]
+
+
+def test_a_file_that_is_cut_short_is_read_or_refused():
+    sources = [(path, code) for files in PROJECTS.values() for path, code in files.items() if len(code) < 2000]
+    for path, code in sources:
+        for end in range(7, len(code), 53):
+            with contextlib.suppress(UnparsableError):
+                assert summarise(path, code[:end].encode(), LANGUAGE, load_catalogue("javascript")).path == path
 
 
 def test_what_the_grammar_lacks_costs_only_its_statement():

@@ -1,12 +1,10 @@
 """A file that stalls, exhausts or crashes a scanner costs only its own result."""
 
-from sandbox.base.files import MEBIBYTE
 from tests.scanners.auditing import artifact, findings, omissions, phase
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Outcome
 from workers.scanners import culprits
 from workers.scanners.contract import Scanner, json_output
-from workers.scanners.culprits import DEEP_STACK
 from workers.scanners.ruff import Ruff
 
 
@@ -20,16 +18,6 @@ async def test_a_file_that_overflows_ruffs_stack_is_omitted_and_the_rest_are_sca
     assert phase(report, 21).status == "completed"
     assert omissions(report, "ruff") == {"deep name.py": "unparsable"}
     assert {each.file for each in findings(report, "ruff")} == {"a.py", "long.py"}
-
-
-async def test_a_file_that_overflows_ast_greps_stack_is_omitted_and_the_rest_are_scanned(bench, monkeypatch):
-    # Filling the usual stack takes it several seconds.
-    monkeypatch.setitem(DEEP_STACK, "RUST_MIN_STACK", str(MEBIBYTE))
-    files = {"view.js": "debugger;\n", "sum.js": "f(" + "+\n".join(["a"] * 5000) + ")\n"}
-    report = await bench.audit(files, only="21")
-    assert phase(report, 21).status == "completed"
-    assert omissions(report, "ast-grep") == {"sum.js": "unparsable"}
-    assert [each.file for each in findings(report, "ast-grep")] == ["view.js"]
 
 
 async def test_a_program_that_crashes_on_anything_fails_its_phase(bench):

@@ -16,8 +16,9 @@ from workers.contract.rule_file import RuleFile, RuleKind
 from workers.contract.target import Target, TargetFile
 from workers.formats.notebook import is_notebook
 from workers.patterns.compiler import documents
-from workers.patterns.copies import PAGES, Copy, copy_of, suffix_of, without_ignore_comments
+from workers.patterns.copies import Copy, copy_of, suffix_of, without_ignore_comments
 from workers.patterns.packs import Pack
+from workers.patterns.pages import PAGES
 from workers.patterns.text import text_rules
 from workers.patterns.user_packs import GRAMMARS, packs_of
 from workers.scanners.astgrep import AstGrep

@@ -20,6 +20,7 @@ class Routes:
         self._project = project
         self._catalogue = catalogue = project.catalogue
         self._contagious = frozenset(catalogue.lists["contagious_traits"])
+        self.screening = frozenset(catalogue.lists["screening_traits"])
         self._patterns: dict[Routine, str] = {}
         self._registered: dict[Routine, set[str]] = defaultdict(set)
         """The traits that a function has by the way it was made a route."""
@@ -52,13 +53,9 @@ class Routes:
     def is_web(self, file: File) -> bool:
         return "web" in self._project_traits[file.is_test]
 
-    def is_screened(self, file: File, line: int) -> bool:
-        """Whether something that we cannot follow, such as a middleware, checks what enters at this place."""
-        traits = self._catalogue.lists["screening_traits"]
-        routine = file.routine_at(line) if traits else None
-        return routine is not None and any(
-            trait in routine.function.traits or trait in self._registered.get(routine, ()) for trait in traits
-        )
+    def screens(self, routine: Routine) -> bool:
+        """Whether it checks its values in a way that we cannot follow, as by a middleware."""
+        return not self.screening.isdisjoint((*routine.function.traits, *self._registered.get(routine, ())))
 
     def is_route(self, routine: Routine) -> bool:
         """Views can be named where we cannot see, as in an OpenAPI file, so one that nothing calls counts too."""

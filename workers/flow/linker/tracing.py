@@ -11,7 +11,19 @@ from workers.flow.linker.exposure import Exposure
 from workers.flow.linker.project import File, Project, Routine, origins_given, parameter_for
 from workers.flow.linker.routes import Routes
 from workers.flow.names import as_written, last_part
-from workers.flow.summary import ANY_KEY, DOUBTED, FIELD, PARAMETER, RESULT, ROOT, Call, Origin, combined, origins_at
+from workers.flow.summary import (
+    ANY_KEY,
+    DOUBTED,
+    FIELD,
+    PARAMETER,
+    RESULT,
+    ROOT,
+    SELECTED,
+    Call,
+    Origin,
+    combined,
+    origins_at,
+)
 
 _MOST_TRACES = 40
 _DEEPEST = 60
@@ -90,21 +102,40 @@ class Tracer:
         self._checks = checks
         self._exposure = exposure
         self._known: dict[Hashable, list[Trace]] = {}
+        self._unsettled: set[Hashable] = set()
+        """What is being worked out, and what has used such a thing."""
+        self._stale: set[Hashable] = set()
+        self._cycles = 0
         self._depth = 0
 
     def sources(self, file: File, origins: Iterable[Sequence[Any]], key: str = "") -> list[Trace]:
         return _distinct(self._closed(self._open(file, origins, key)), self._limits)
 
-    def _remembered(self, key: Hashable, work: Callable[[], Iterable[Trace]]) -> list[Trace]:
-        """A cycle finds nothing the second time round."""
-        if key not in self._known:
-            if self._depth > _DEEPEST:
-                return []
-            self._known[key] = []
-            self._depth += 1
-            self._known[key] = _distinct(work(), self._limits)
-            self._depth -= 1
+    def _remembered(
+        self, key: Hashable, work: Callable[[], Iterable[Trace]], known: Sequence[Trace] = ()
+    ) -> list[Trace]:
+        """A cycle finds only what was `known` beforehand. Whatever met one is then worked out once more."""
+        if key in self._known and key not in self._stale:
+            self._cycles += key in self._unsettled
+            return self._known[key]
+        if self._depth > _DEEPEST:
+            return []
+        self._work_out(key, work, known)
+        if not self._depth and self._unsettled:
+            self._stale, self._unsettled = self._unsettled, set()
+            self._work_out(key, work, known)
+            self._stale, self._unsettled = set(), set()
         return self._known[key]
+
+    def _work_out(self, key: Hashable, work: Callable[[], Iterable[Trace]], known: Sequence[Trace]) -> None:
+        known, cycles = self._known.setdefault(key, list(known)), self._cycles
+        self._stale.discard(key)
+        self._unsettled.add(key)
+        self._depth += 1
+        self._known[key] = _distinct(chain(known, work()), self._limits)
+        self._depth -= 1
+        if self._cycles == cycles:
+            self._unsettled.remove(key)
 
     def _open(self, file: File, origins: Iterable[Sequence[Any]], wanted: str = "") -> Iterator[Trace]:
         """The traces that lead to a source, or as far as a parameter of the function that the origins are in.
@@ -113,6 +144,8 @@ class Tracer:
         """
         for array in origins:
             origin = Origin(*array)
+            if wanted and origin.marks & SELECTED:
+                continue
             key = _NO_ENTRY if origin.marks & self._no_mapping else origin.key or wanted
             if wanted and origin.kind == PARAMETER and key == origin.key and key.isdigit():
                 key = f"{key}.{last_part(wanted)}"
@@ -143,7 +176,7 @@ class Tracer:
     def _source(self, file: File, label: str, line: int, name: str, marks: int = 0) -> list[Trace]:
         if label not in self._labels or (label in self._web_labels and not self._routes.is_web(file)):
             return []
-        if self._routes.is_screened(file, line):
+        if self._routes.screening and self._routes.screens(file.routine_at(line)):
             marks |= DOUBTED
         return [Trace(label, marks, (Step(file.path, line, f"comes from {name}"),))]
 
@@ -174,13 +207,16 @@ class Tracer:
             back = [Step(file.path, call.line, f"{'filled' if written else 'returned'} by {target.title}")]
             # A helper that is named like a sanitiser may well be one, in a way that we cannot follow.
             doubt = DOUBTED if call.marks and "loops" in target.function.traits else 0
+            screened = DOUBTED if self._routes.screens(target) else 0
             for trace in self._returned(target, key, written and parameter_for(target.function, written)):
                 if isinstance(trace.start, Unbound) and trace.start.routine == target:
                     for origins, rest in origins_given(target.function, call, trace.start.name, trace.start.key):
                         outers = self._open(file, origins, rest)
-                        yield from (outer.continued(trace).then(back, doubt, 0, 1, guesses) for outer in outers)
+                        yield from (
+                            outer.continued(trace).then(back, doubt | screened, 0, 1, guesses) for outer in outers
+                        )
                 else:
-                    yield trace.then(back, calls=1, guesses=guesses)
+                    yield trace.then(back, screened, calls=1, guesses=guesses)
 
     def _from_outside(self, file: File, call: Call) -> Iterator[Trace]:
         names = self._project.externals(file, call.callee)
@@ -190,7 +226,8 @@ class Tracer:
         is_step = any(not (step.into or step.when) for name in names for step in self._catalogue.steps.find(name))
         marks = combined(self._catalogue.part | call.marks, self._checks.sanitised(names))
         for key in call.arguments if is_step and not call.carried else call.carried:
-            yield from (trace.then(marks=marks) for trace in self._open(file, origins_at(call.arguments[key], "")[0]))
+            traces = self._open(file, origins_at(call.arguments[key], "")[0])
+            yield from (trace.then(marks=marks) for trace in traces if not trace.marks & SELECTED)
 
     def _returned(self, routine: Routine, key: str, parameter: str = "") -> list[Trace]:
         """What the function returns, or only the entry `key` of that; or what it writes to a parameter."""
@@ -242,9 +279,12 @@ class Tracer:
                 yield trace
 
     def _bound(self, parameter: Unbound) -> list[Trace]:
-        return self._remembered((PARAMETER, parameter), lambda: self._arguments(*parameter))
+        key = (PARAMETER, parameter)
+        entering = [] if key in self._known else list(self._entering(*parameter))
+        return self._remembered(key, lambda: self._arguments(*parameter), entering)
 
-    def _arguments(self, routine: Routine, name: str, key: str) -> Iterator[Trace]:
+    def _entering(self, routine: Routine, name: str, key: str) -> Iterator[Trace]:
+        """What a framework, or another program, gives the parameter."""
         function, path = routine.function, routine.file.path
         marks = self._routes.client_marks(routine, name)
         if marks is not None:
@@ -252,6 +292,9 @@ class Tracer:
         elif "api" in self._labels and name != "self" and self._exposure.is_api(routine):
             what = key if name[0] == "<" and key else name.strip("<>")
             yield Trace("api", 0, (Step(path, function.line, f"comes from whoever calls {routine.title}, as {what}"),))
+
+    def _arguments(self, routine: Routine, name: str, key: str) -> Iterator[Trace]:
+        function = routine.function
         for file, number in self._project.callers(routine):
             call = file.call(number)
             for origins, rest in origins_given(function, call, name, key):

@@ -1,7 +1,7 @@
 """Gives a value to a variable, an attribute, an entry or a pattern, and puts values into containers."""
 
 from workers.flow import ir
-from workers.flow.summary import RESULT, SELECTED, pattern_ids
+from workers.flow.summary import RESULT, pattern_ids
 from workers.flow.walker.body import Body, key_of
 from workers.flow.walker.scope import as_written_to
 from workers.flow.walker.values import (
@@ -13,6 +13,7 @@ from workers.flow.walker.values import (
     element_of,
     origins_of,
     shallow,
+    unselected,
 )
 
 _SPLITS = ("split()", "partition()", "explode()")
@@ -130,8 +131,7 @@ def _unpacked(body: Body, value: Value, position: str) -> Value:
 
 def put(body: Body, place: ir.Node, held: Value, added: Value, *, key: str | None) -> None:
     """Put something into the container at `place`: at a key, or with None after its last element."""
-    # A key has not chosen the container that its choice is put into.
-    added = added.with_origins(tuple([origin for origin in added.origins if not origin.marks & SELECTED]))
+    added = added.with_origins(unselected(added.origins))
     if not (added.origins or held.items is not None):
         return
     grown = Value(held.name, held.reference, origins_of((held, added)), is_mapping=held.is_mapping)

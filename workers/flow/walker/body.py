@@ -13,7 +13,6 @@ from workers.flow.summary import (
     FORMATTED,
     PARAMETER,
     ROOT,
-    SELECTED,
     SOURCE,
     THIS_MODULE,
     VALUE,
@@ -39,6 +38,7 @@ from workers.flow.walker.values import (
     element_of,
     mark,
     united,
+    unselected,
 )
 
 TEXT_IN_WORDS = 12
@@ -251,8 +251,7 @@ class Body:
         elif "mixed" not in roles:
             # A form field's `data` is the field's whole content. Any other attribute of a secret is not the secret.
             marks = (0 if name in {"data", "value"} else self.catalogue.part) | ("identifier" in roles and self.numeric)
-            # A key that chose an object has not chosen its members.
-            inherited = [origin.at_key(name, marks) for origin in owner.origins if not origin.marks & SELECTED]
+            inherited = [origin.at_key(name, marks) for origin in unselected(owner.origins)]
             origins = self.typed_by(tuple(inherited), owner, name)
             if is_linkable:
                 origins = (*origins[-_MOST_INHERITED:], Origin(FIELD, owner.reference, name, line))

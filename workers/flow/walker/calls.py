@@ -10,6 +10,7 @@ from workers.flow.summary import (
     MADE,
     PARAMETER,
     RESULT,
+    SELECTED,
     SOURCE,
     THIS_MODULE,
     Call,
@@ -40,6 +41,9 @@ from workers.flow.walker.values import (
 
 _CONSTRUCT = Value("<construct>")
 _MOST_FORWARDED = 6
+_SO_FAR = "=<result>|1"
+"""What the last round of a `reduce` gave, or else the value that it starts with."""
+_DEEPEST_REPEATED = 3
 _RESOLVE = "<resolve>"
 _ANY_CALLBACK = Callback((), parameters=["=self[]"])
 
@@ -276,14 +280,26 @@ def _call_back(body: Body, call: Invocation, *, is_promise: bool) -> list[Value]
             if key in written and type(function) is ir.Function:
                 written.remove(key)
                 given = [Value(_RESOLVE)] if is_promise else _given(body, call, model)
-                earlier = len(body.resolved)
+                earlier, mark = len(body.resolved), body.scope.mark()
                 arguments[key], result = walk_inline(body, function, given, _route(call, model, key))
+                if "=self[]" in model.parameters and _descends(body, mark, result, model):
+                    given = [
+                        result if one == _SO_FAR else value for one, value in zip(model.parameters, given, strict=False)
+                    ]
+                    _, result = walk_inline(body, function, given, _route(call, model, key))
                 results += body.resolved[earlier:] if is_promise else [result]
             elif model is not _ANY_CALLBACK and (result := _call_named(body, call, model, key)) is not UNKNOWN:
                 results.append(result)
     if "1" in arguments and not models:
         _follow_unknown(body, call)
     return results
+
+
+def _descends(body: Body, mark: int, result: Value, model: Callback) -> bool:
+    """Whether a round over a list leaves the next one with something that a key has chosen, as `at = at[key]` does."""
+    kept = [body.scope.current[name] for name in body.scope.replaced(mark)]
+    kept += [result] if _SO_FAR in model.parameters else []
+    return len(body.enclosing) < _DEEPEST_REPEATED and any(o.marks & SELECTED for one in kept for o in one.origins)
 
 
 def _given(body: Body, call: Invocation, model: Callback) -> list[Value]:

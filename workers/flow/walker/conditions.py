@@ -5,7 +5,7 @@ from typing import Protocol
 
 from workers.flow.catalogue import Catalogue
 from workers.flow.models import Conditions
-from workers.flow.summary import PARAMETER, SOURCE
+from workers.flow.summary import FIELD, PARAMETER, SOURCE
 from workers.flow.walker.values import Value
 
 Arguments = Mapping[str, Value]
@@ -13,6 +13,7 @@ Arguments = Mapping[str, Value]
 
 PREDICATES: dict[str, Callable[[Value], bool]] = {
     "@constant": lambda value: bool(value.literal) or (value.items is not None and not value.origins),
+    "@given": lambda value: any(origin.kind != FIELD for origin in value.origins),
     "@parameter": lambda value: all(origin.kind == PARAMETER and not origin.key for origin in value.origins),
     "@trusted": lambda value: all(origin.kind != SOURCE for origin in value.origins),
 }

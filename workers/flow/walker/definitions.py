@@ -1,6 +1,7 @@
 """Defines functions and classes, and walks their bodies."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -41,7 +42,9 @@ def define_function(body: Body, node: ir.Function, label: str = "", owner: Owner
         owner = owner or (body.owner if is_member else None)
         frame = _new_frame(body, node, label)
         decorators = [decorator_of(body, decorator) for decorator in node.decorators]
-        signature = _Signature(classify(body, frame, node, decorators, owner), _defaults(body, node))
+        signature = _Signature(
+            classify(body, frame, replace(node, name=node.name or label), decorators, owner), _defaults(body, node)
+        )
         outer = body
         while outer.outer and outer.namespace:
             outer = outer.outer

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from workers.flow.summary import EVENTS, SOURCE, Case, Origin, pattern_ids, pattern_reference
+from workers.flow.summary import EVENTS, SELECTED, SOURCE, Case, Origin, pattern_ids, pattern_reference
 
 HOLE = "\0"
 """Stands in a text for a part that is only known at run time."""
@@ -121,7 +121,7 @@ def constant(value: object, line: int) -> Value:
 
 def container(items: dict[str, Value], *, is_mapping: bool = False) -> Value:
     items = {key: shallow(item) if item.items else item for key, item in items.items()}
-    return Value(origins=origins_of(items.values()), items=items, is_mapping=is_mapping)
+    return Value(origins=unselected(origins_of(items.values())), items=items, is_mapping=is_mapping)
 
 
 def shallow(value: Value, depth: int = 2) -> Value:
@@ -150,7 +150,12 @@ def mark(origins: Iterable[Origin], marks: int) -> tuple[Origin, ...]:
 
 
 def computed(origins: Iterable[Origin], how: str, marks: int = 0) -> tuple[Origin, ...]:
-    return tuple([origin.computed(how, marks) for origin in origins])
+    return tuple([origin.computed(how, marks) for origin in origins if how == "[]" or not origin.marks & SELECTED])
+
+
+def unselected(origins: Iterable[Origin]) -> tuple[Origin, ...]:
+    """A key that chose an object has not chosen its members, what is made from it, or what it is put into."""
+    return tuple([origin for origin in origins if not origin.marks & SELECTED])
 
 
 def origins_of(values: Iterable[Value]) -> tuple[Origin, ...]:

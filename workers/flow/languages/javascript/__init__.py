@@ -11,14 +11,14 @@ import tree_sitter_typescript
 from sandbox.base.text import decode, with_unix_line_ends
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
-from workers.flow.languages.javascript.components import RAW_HTML, Component, Markup, declared_in
+from workers.flow.languages.javascript.components import Component, Markup, declared_in, directives_of
 from workers.flow.languages.javascript.definitions import DECLARED_SCALAR
 from workers.flow.languages.javascript.expressions import HAS, INSTANCEOF, MARKUP, TYPEOF
 from workers.flow.languages.javascript.layout import NodeLayout, read_manifest
 from workers.flow.languages.javascript.modules import Modules
-from workers.flow.languages.javascript.pages import COMPONENTS, PAGES, directives_of, scripts_of
 from workers.flow.languages.language import Language, module_of
 from workers.flow.languages.syntax import parse
+from workers.patterns.pages import COMPONENTS, PAGES, scripts_of, without_tags
 
 _GLOBALS = """Array Boolean Buffer Date Error Function JSON Map Math Number Object Promise Reflect RegExp Set String
     Symbol URL URLSearchParams WeakMap atob btoa console decodeURI decodeURIComponent document encodeURI
@@ -50,19 +50,23 @@ class JavaScript(Language):
         is_idle = lowered.endswith((".d.ts", ".d.mts", ".d.cts"))
         if is_idle or (is_test_or_example(path) and not any(map(text.__contains__, worth_reading))):
             return ir.Module(name, (), exports=())
-        code, is_templated = scripts_of(path, text) if lowered.endswith(PAGES) else (text, False)
-        source = code.encode(errors="replace")
+        is_component = lowered.endswith(COMPONENTS)
+        is_page = lowered.endswith(PAGES) and not is_component
+        code = scripts_of(path, text) if is_page or is_component else text
+        source = (without_tags(code) if is_page else code).encode(errors="replace")
         try:
             root, skipped = _parsed(lowered, source)
         except ir.UnparsableError:
-            if not is_templated:
+            if not is_page:
                 raise
-            return ir.Module(name, (), exports=())
-        lowering = (Component if lowered.endswith(COMPONENTS) else Modules)(source, path)
+            # A page's scripts may be made valid only by a template, and are not all that there is to it.
+            lines = [number for number, line in enumerate(code.split("\n"), 1) if line.strip(" \t;")]
+            return ir.Module(name, (), exports=(), skipped=lines)
+        lowering = (Component if is_component else Modules)(source, path)
         body = lowering.program(root)
-        if lowered.endswith(COMPONENTS):
+        if is_component:
             body.append(_markup(path, text, declared_in(list(body))))
-        return ir.Module(name, body, lowering.star_imports, list(lowering.exports), () if is_templated else skipped)
+        return ir.Module(name, body, lowering.star_imports, list(lowering.exports), skipped)
 
     def read_manifest(self, path: str, data: bytes) -> Any:
         return read_manifest(path, decode(data))
@@ -92,7 +96,7 @@ def _parsed(path: str, source: bytes) -> tuple[tree_sitter.Node, list[int]]:
 
 def _markup(path: str, page: str, declared: set[str]) -> ir.Node:
     """A function, since the markup is shown when the scripts have run."""
-    source = directives_of(page, RAW_HTML).encode(errors="replace")
+    source = "".join(directives_of(page)).encode(errors="replace")
     root = tree_sitter.Parser(_grammar("typescript")).parse(source).root_node
     return ir.Function(1, "", (), Markup(source, path, declared).block(root))
 

@@ -1,5 +1,6 @@
 """Lowers what a Vue, Svelte or Astro component adds to its scripts."""
 
+import re
 from collections.abc import Iterator
 
 from tree_sitter import Node as Syntax
@@ -9,7 +10,16 @@ from workers.flow.languages.javascript.expressions import FUNCTIONS, MARKUP, cal
 from workers.flow.languages.javascript.modules import Modules, this_module
 from workers.flow.languages.syntax import line_of
 
-RAW_HTML = "__raw_html"
+_RAW_HTML = "__raw_html"
+_BRACED = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+"
+_DIRECTIVE = re.compile(
+    r"(?s)<!--.*?(?:-->|\Z)|<script\b.*?(?:</script|\Z)"
+    r"""|\s(?:v-html|:inner-?html(?:\.prop)?)\s*=\s*(?P<quote>["'])(?P<html>.*?)(?P=quote)"""
+    rf"|(?:\{{@html\s|\sset:html=\{{)(?P<braced>{_BRACED})\}}"
+    r"""|\sv-for\s*=\s*"\(?\s*(?P<item>\w+|\{[^{}"]*+\})[^"]{0,80}?\s(?:in|of)\s(?P<items>[^"]*+)\""""
+    r"|\{#each\s(?P<list>[^{}]{0,200}?)\sas\s+(?P<element>\w+|\{[^{}]*+\})",
+    re.IGNORECASE,
+)
 
 
 class Component(Modules):
@@ -65,7 +75,7 @@ class Markup(Component):
         return ir.Attribute(line, this_module(line), name)
 
     def on_call_expression(self, node: Syntax) -> ir.Node:
-        if self.name(node, "function") != RAW_HTML:
+        if self.name(node, "function") != _RAW_HTML:
             return super().on_call_expression(node)
         return call(line_of(node), f"{MARKUP}.innerHTML", *self.children(node.child_by_field_name("arguments")))
 
@@ -84,3 +94,15 @@ def declared_in(nodes: list[ir.Node]) -> set[str]:
         elif isinstance(node, ir.Mapping):
             nodes += [value for _, value in node.entries]
     return names
+
+
+def directives_of(page: str) -> Iterator[str]:
+    """What a component's markup shows unescaped, and the variables of its loops, as code on the same lines."""
+    position = 0
+    for found in _DIRECTIVE.finditer(page):
+        group = next((name for name in ("html", "braced", "items", "list") if found[name]), None)
+        if group:
+            yield "\n" * page.count("\n", position, found.start(group))
+            position = found.end(group)
+            variable = (found["item"] or found["element"] or "").replace("\n", " ")
+            yield f"var [{variable}] = [...{found[group]}];" if variable else f"{_RAW_HTML}({found[group]});"

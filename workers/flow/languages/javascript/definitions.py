@@ -23,6 +23,8 @@ _LISTS = frozenset({"Array", "ReadonlyArray", "Set", "Iterable", "AsyncIterable"
 _MEMBER = re.compile(r"([\w$]+)(\.prototype)?(?:\.([\w$]+))?")
 _EXTENDS = re.compile(r"(?:[\w$]+\.)?_*(?:inherits(?:Loose)?|extends?|setPrototypeOf)")
 _ADDS_METHODS = re.compile(r"(?:[\w$]+\.)?_*(?:assign|extend|mixin|createClass)")
+_INJECTS = re.compile(r"inject|(?:this\.)?(?:[cC]ontainer|injector|moduleRef)\.(?:get|resolve)")
+"""Each gives an instance of the class that it is called with."""
 _LONGEST_NAME = 80
 
 
@@ -262,20 +264,23 @@ class Definitions(Expressions):
 
     def _state(self, target: ir.Sequence, initial: Sequence[ir.Node]) -> ir.Node:
         """React's `[value, setValue]` is a variable, and a way to assign it."""
-        line, (variable, setter, *_) = target.line, [*target.items, None, None]
-        if type(setter) is ir.Name and variable:
+        line = target.line
+        variable, setter, *_ = [*target.items, ir.Opaque(line), ir.Opaque(line)]
+        if type(setter) is ir.Name:
             self._setters[setter.name] = variable
         first = initial[0] if initial else ir.Constant(line, None)
         value = ir.Call(line, first) if type(first) is ir.Function else first
         # It is shown again with every later value, so no branch may be dropped for its first.
-        return ir.Assign(line, variable or target, ir.Opaque(line) if type(value) is ir.Constant else value)
+        return ir.Assign(line, variable, ir.Opaque(line) if type(value) is ir.Constant else value)
 
     def on_call_expression(self, node: Syntax) -> ir.Node:
         lowered = super().on_call_expression(node)
-        variable = self._setters.get(self.short(part(node, "function"))) if self._setters else None
-        if variable and type(lowered) is ir.Call and lowered.arguments:
-            return ir.Assign(lowered.line, variable, lowered.arguments[0], "update")
-        return lowered
+        if type(lowered) is not ir.Call or len(lowered.arguments) != 1:
+            return lowered
+        callee, given = self.short(part(node, "function")), lowered.arguments[0]
+        if variable := self._setters.get(callee):
+            return ir.Assign(lowered.line, variable, given, "update")
+        return ir.Call(lowered.line, given) if _INJECTS.fullmatch(callee) and type(given) is ir.Name else lowered
 
     def assigned_to(self, target: Syntax, value: ir.Node) -> ir.Node:
         return ir.Assign(line_of(target), self.one(target), value, "update")

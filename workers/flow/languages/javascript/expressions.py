@@ -57,7 +57,9 @@ class Expressions(Lowering):
     transparent = frozenset({"expression_statement", "else_clause", "computed_property_name", "jsx_expression"})
 
     def one(self, node: Syntax) -> ir.Node:
-        return super().one(bare(node))
+        node = bare(node)
+        # The grammar makes up an empty name where one is missing.
+        return super().one(node) if node.end_byte > node.start_byte else ir.Opaque(line_of(node))
 
     def on_identifier(self, node: Syntax) -> ir.Node:
         return ir.Name(line_of(node), self.text(node))

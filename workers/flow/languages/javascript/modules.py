@@ -19,6 +19,8 @@ _INTEROP = re.compile(
 )
 _HELPER = re.compile(r"(?:[\w$]+\.)?_+(awaiter|async|generator|export(?:Star)?|reExport|assign|extends|objectSpread2?)")
 _WHOLE = frozenset({"module.exports", "exports", "exports.default", "module.exports.default"})
+_PLUGINS = frozenset({"$.fn", "jQuery.fn", "root", "global"})
+"""What a script for the browser puts its API on."""
 _SERVER = "use server"
 _SENT = "<sent>"
 
@@ -159,6 +161,8 @@ class Modules(Definitions):
         owner, _, name = written.rpartition(".")
         if owner in _WHOLE and name.isidentifier():
             return self._export(line, name, value)
+        if owner in _PLUGINS and type(value) in {ir.Function, ir.Name, ir.Class}:
+            value = self._export(line, name, value)
         return super().assigned_to(target, value)
 
     def on_call_expression(self, node: Syntax) -> ir.Node:
