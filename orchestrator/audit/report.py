@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from attrs import evolve
+
 from orchestrator.audit.coverage import BaselineCoverage, coverage_of
 from orchestrator.audit.phase_results import UNFINISHED, Part, parts_by_phase, phase_result
 from orchestrator.audit.step_ids import IMPORTS_STEP, all_steps
@@ -11,6 +13,7 @@ from orchestrator.audit.unread import unread_gaps, unreviewed_gaps
 from orchestrator.engine.state import RunState, Stop
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.baseline import Baseline
+from orchestrator.ledger.folding import folded
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import Coverage, PhaseResult
 from orchestrator.reports.report import Report
@@ -44,7 +47,7 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
         gaps += _strict_gaps(phases, coverage)
     notices = [*target.notices, *change.notices(), *_objections(parts, ledger.issues)]
     return Report(
-        **common_fields(folder, state, ledger, notices),
+        **common_fields(folder, state, evolve(ledger, issues=folded(ledger.issues)), notices),
         verdict=decide(ledger.issues, fail_on=settings.fail_on, incomplete=bool(gaps)),
         halt_reason=halt_reason(state),
         resumable=resumable,

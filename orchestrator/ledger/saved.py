@@ -7,6 +7,7 @@ from typing import Any
 from attrs import evolve
 
 from orchestrator.ledger.consensus import issue_of
+from orchestrator.ledger.folding import is_folded, places_of
 from orchestrator.ledger.issue import BaselineState, Issue
 from workers.contract.attachments import ExaminedBy
 from workers.contract.finding import Finding, Judgement, Ruling, Severity, Site, State
@@ -56,7 +57,7 @@ def parse_issues(entries: object) -> list[Issue]:
     issues = []
     for number, entry in enumerate(Node(entries), 1):
         try:
-            issues.append(_issue(entry))
+            issues += _issues(entry)
         except ValueError as error:
             raise ValueError(f"issue {number}, {error}") from error
     return issues
@@ -101,7 +102,7 @@ def _omission(entry: Node) -> Omission | None:
     return Omission(file=entry["file"].text, reason=reason, source=source, detail=entry["detail"].text)
 
 
-def _issue(entry: Node) -> Issue:
+def _issues(entry: Node) -> list[Issue]:
     """Whoever edits a report closes the issue, not each of its members."""
     members = parse_findings([member.value for member in entry["findings"]] or [entry.value])
     state = entry["state"].member_of(State)
@@ -109,7 +110,10 @@ def _issue(entry: Node) -> Issue:
         members = tuple(evolve(member, state=state) for member in members)
     if entry["fix"].text and not any(member.fix for member in members):
         members = (evolve(members[0], fix=entry["fix"].text), *members[1:])
-    return issue_of(members, entry["id"].text)
+    issue = issue_of(members, entry["id"].text)
+    # The speaker of a folded issue is its first finding, whichever would be chosen among them all.
+    as_saved = evolve(issue, title=members[0].title, findings=members)
+    return places_of(as_saved) if is_folded(as_saved) else [issue]
 
 
 def _site(entry: Node) -> Site:

@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import frozen
 
+from orchestrator.ledger.folding import folded_id
 from orchestrator.ledger.issue import Issue
 from sandbox.base.errors import UsageError
 from sandbox.base.globs import gitignore
@@ -43,7 +44,7 @@ class Suppression:
 
     def matches(self, finding: Finding, issue: Issue) -> bool:
         return (
-            self.id in (None, issue.id)
+            (self.id in (None, issue.id) or self.id == folded_id(issue))
             and (self.cwe is None or self.cwe in (finding.cwe, issue.cwe))
             and (self.rule is None or self.rule.casefold() in rule_names(finding))
             and (self.source is None or self.source.casefold() in source_names(finding))

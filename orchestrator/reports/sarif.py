@@ -10,6 +10,7 @@ from urllib.parse import quote
 from attrs import evolve
 
 from orchestrator import __version__
+from orchestrator.ledger.folding import places_of
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.reports import markup, summary, wording
 from orchestrator.reports.json_report import encode
@@ -77,6 +78,8 @@ def _fitted_run(report: ReportData, *, in_batch: bool = False) -> str:
     """One run as JSON text, with as many of the worst issues as code scanning accepts."""
     # Code scanning tells the runs of one tool apart by this id.
     automation = {"automationDetails": {"id": f"orchestrate/{printable(report.target or '').strip('/')}/"}}
+    # Each place is an alert of its own.
+    report = evolve(report, issues=tuple(place for issue in report.issues for place in places_of(issue)))
     issues = wording.worst_first(report.issues)[:MOST_RESULTS]
     while True:
         run = _run(report, issues)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from orchestrator.ledger.folding import is_folded, places_of
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.ledger.suppressor import SuppressionResult
 from sandbox.base.text import counted, some
@@ -10,6 +11,7 @@ from workers.contract.finding import Confidence, Finding, Ruling, Severity, Trac
 Fact = tuple[str, str]
 """A label, and the text that stands beside it."""
 
+_MOST_PLACES = 200
 _MOST_SOURCES = 12
 
 
@@ -111,7 +113,9 @@ def change_of_severity(issue: Issue) -> str:
 
 
 def other_places(issue: Issue) -> str:
-    """Those of the findings that were ruled duplicates of it, or that lie in another file."""
+    """Those of the findings that were ruled duplicates of it, or that lie in another file; or all, if it is folded."""
+    if is_folded(issue):
+        return some(list(dict.fromkeys(map(place, issue.findings)))[1:], _MOST_PLACES)
     apart = (finding for finding in issue.findings if finding.is_duplicate or finding.file != issue.file)
     return some([each for each in dict.fromkeys(map(place, apart)) if each not in ("", place(issue))], _MOST_SOURCES)
 
@@ -121,6 +125,7 @@ def labels(issue: Issue) -> list[str]:
     marks = (
         issue.cwe,
         issue.baseline,
+        f"{len(places_of(issue))} places" if is_folded(issue) else None,
         None if issue.is_open else issue.state,
         "doubtful citation" if doubt(issue) else None,
     )

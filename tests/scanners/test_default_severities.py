@@ -98,3 +98,15 @@ async def test_a_jwt_that_is_only_shown_is_a_note(bench):
     report = await bench.audit(files, only="23")
     is_note = {each.file: each.severity.value == "NOTE" for each in findings(report, "kingfisher")}
     assert is_note == {"used.py": False, "comment.py": True, "api.yaml": True}
+
+
+async def test_what_only_looks_dangerous_is_not_reported_above_a_note(bench):
+    frame = '"-----{} PRIVATE KEY-----\\n"'
+    encoded = 'new String(Base64.getEncoder().encode(pair.getPrivate().getEncoded()), Charset.forName("UTF-8"))'
+    files = {
+        "Pem.java": f"class P {{ String s = {frame.format('BEGIN')}\n+ {encoded}\n+ {frame.format('END')}; }}",
+        ".github/workflows/a.yml": workflow("push", "echo ${{ github.ref_type }} ${{ github.actor }}"),
+        "Dockerfile.db": "FROM postgres:16\nUSER postgres\n",
+    }
+    report = await bench.audit(files)
+    assert [issue.title for issue in report.issues if issue.severity != "NOTE" or issue.file == "Dockerfile.db"] == []

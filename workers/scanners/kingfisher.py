@@ -17,7 +17,7 @@ from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Outcome
 from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.leaks import illustrating_lines, secret_finding
+from workers.scanners.leaks import holds_key, illustrating_lines, secret_finding
 from workers.scanners.mirror import Mirror, make_mirror
 
 _FLAGS = ("--no-validate", "--no-update-check", "--git-history", "none", "--no-dedup", "--no-ignore", "--redact", "-q")
@@ -77,12 +77,18 @@ def _findings(matches: list[dict[str, Any]], mirror: Mirror) -> tuple[Finding, .
     """A JWT that a comment or an API description shows is there to be read, and is only a NOTE."""
 
     @lru_cache(maxsize=1)
+    def text_of(name: str) -> str:
+        return read_regular(mirror.folder / name, _LARGEST_COPY).decode(errors="replace")
+
+    @lru_cache(maxsize=1)
     def illustrations_in(name: str) -> Container[int]:
-        return illustrating_lines(read_regular(mirror.folder / name, _LARGEST_COPY).decode(errors="replace"))
+        return illustrating_lines(text_of(name))
 
     findings = []
     for match in matches:
         finding, name = _finding(match, mirror.originals), Path(match["finding"]["path"]).name
+        if match["rule"]["id"].endswith(".private-key") and not holds_key(text_of(name), finding.line or 1):
+            continue
         is_shown = "jwt" in match["rule"]["id"] and finding.line in illustrations_in(name)
         findings.append(evolve(finding, severity=Severity.NOTE) if is_shown else finding)
     return tuple(findings)

@@ -10,6 +10,8 @@ from workers.formats.loose import parse_confidence
 _BY_SHAPE = re.compile(r"generic|jwt|curl|uri|url|connection|private-key")
 _API_DESCRIPTION = re.compile(r"""(?m)^\{? {0,4}["']?(?:openapi|swagger)["']? ?:""")
 _COMMENT_OR_EXAMPLE = re.compile(r"(?i)^\s*(?:#|//|/?\*|<!--|>>>)|\bexamples?\W{0,2}[:=]")
+_KEY_MATERIAL = re.compile(r"(?=[A-Za-z+/]{0,31}\d)[A-Za-z0-9+/]{32}")
+_LONGEST_KEY = 1_000_000
 _FIX = "Revoke it at its provider, since history keeps it; then read it from the environment or a secret store."
 
 
@@ -39,6 +41,12 @@ def secret_severity(rule: str, confidence: str, file: str) -> Severity:
             return Severity.NOTE
         return Severity.BLOCKER if confidence == "high" else Severity.NON_BLOCKING
     return Severity.NON_BLOCKING if confidence == "low" else Severity.BLOCKER
+
+
+def holds_key(text: str, line: int) -> bool:
+    """Whether a key follows the header on this line. Code that writes or strips a key's frame holds the header too."""
+    rest = text.split("\n", line - 1)[-1][:_LONGEST_KEY]
+    return _KEY_MATERIAL.search(rest.partition("BEGIN")[2].partition("-----END")[0]) is not None
 
 
 def illustrating_lines(text: str) -> set[int]:

@@ -18,6 +18,11 @@ _COMPLETED = re.compile(r"completed (\S+)$", re.MULTILINE)
 _NO_INPUTS = 3
 # Only somebody who may push, release or start a workflow sets these, and they can run code in it anyway.
 _SET_BY_MAINTAINERS = re.compile(r"github\.(?:ref|ref_name|base_ref|event\.(?:release|inputs)\.[\w.-]+)")
+# GitHub makes these itself, or admits only letters, digits, dots and dashes in them.
+_HOLDS_NO_CODE = re.compile(
+    r"github\.(?:ref_type|ref_protected|actor(?:_id)?|triggering_actor|event_name|job|sha|run_\w+|repository\w*|\w+_url"
+    r"|workflow(?:_ref|_sha)?|event\.[\w.]*(?:login|number|id|sha))|runner\.\w+"
+)
 _INPUT_VALUE = re.compile(r"inputs\.[\w-]+")
 # The ways in which a privileged workflow gets hold of a pull request's code.
 _CONTRIBUTED_CODE = re.compile(r"\.head\.|\bhead_(?:ref|sha|branch)|merge_commit_sha|pull/|pr checkout")
@@ -138,7 +143,7 @@ def _is_ordinary(audit: str, place: dict[str, Any], workflow: str) -> bool:
     if _INPUT_VALUE.fullmatch(expression):
         # A reusable workflow, like an action, may be handed anything by its caller.
         return "workflow_dispatch" in workflow and "workflow_call" not in workflow
-    return _SET_BY_MAINTAINERS.fullmatch(expression) is not None
+    return bool(_SET_BY_MAINTAINERS.fullmatch(expression) or _HOLDS_NO_CODE.fullmatch(expression))
 
 
 def _ceiling(result: dict[str, Any]) -> Severity:

@@ -18,7 +18,7 @@ _COMMUNITY_FILES = {
 }
 _PRIVATE_FILE = re.compile(
     r"\.env(?:\.(?:local|prod\w*))?|id_(?:rsa|dsa|ecdsa|ed25519)|\.(?:htpasswd|netrc|pgpass|\w+_history)"
-    r"|.+\.(?:key|p12|pfx|jks|keystore|kdbx|tfstate|sqlite3?|db)"
+    r"|(?!(?i:docker|container|make|jenkins|proc)file\.).+\.(?:key|p12|pfx|jks|keystore|kdbx|tfstate|sqlite3?|db)"
 )
 _VERSIONED = ("pyproject.toml", "setup.cfg", "setup.py", "package.json", "Cargo.toml")
 _VERSION = re.compile(r"""(?m)^[ \t]{0,4}"?version"?[ \t]{0,4}[:=][ \t]{0,4}["']?(\d[\w.+-]{0,40})""")

@@ -140,7 +140,10 @@ class Regexes:
         if not use or use.is_literal or not (attack := worst_attack(use.pattern, use.dialect, use.mode)):
             return None
         sink = self._catalogue.sinks[occurrence.sink]._replace(**self._catalogue.tables["backtracking"][attack.rank])
-        if attack.rank == "quadratic" and self._project.layout.is_library(file.path):
+        if not self._project.layout.is_library(file.path):
+            # An application's texts are its own or a request's, whose size its server limits.
+            sink = sink._replace(**self._catalogue.tables["backtracking_in_applications"].get(attack.rank, {}))
+        elif attack.rank == "quadratic":
             # A library's texts are its callers'. Most unanchored patterns are quadratic, but few are so in one place.
             own = attack if use.mode in {"whole", "start"} else worst_attack(use.pattern, use.dialect, "start")
             sink = sink._replace(untraced=sink.severity) if own and own.rank == "quadratic" else sink
