@@ -3,6 +3,7 @@
 import json
 
 import orchestrator
+from orchestrator.reports.formats import render
 from tests.support.repos import write_files
 
 FILES = {f"sums{number}.go": f"package sums\nvar sum = md5.Sum(part{number})\n" for number in range(12)}
@@ -17,10 +18,10 @@ async def test_many_notes_of_one_rule_are_one_issue_with_places(tmp_path):
     root, saved = write_files(tmp_path / "shop", FILES), tmp_path / "baseline.json"
     report, (issue,) = await weak_hashes(root)
     assert {finding.file for finding in issue.findings} == set(FILES)
-    assert all(name in report.render("markdown") + report.render("html") for name in FILES)
-    assert len(json.loads(report.render("sarif"))["runs"][0]["results"]) == len(FILES)
+    assert all(name in render(report, "markdown") + render(report, "html") for name in FILES)
+    assert len(json.loads(render(report, "sarif"))["runs"][0]["results"]) == len(FILES)
 
-    saved.write_text(report.render("json"))
+    saved.write_text(render(report, "json"))
     one_place = f'[[suppress]]\nid = "{issue.findings[0].ref}"\nreason = "A checksum."\n'
     write_files(root, {"sums_new.go": "package sums\nvar h = md5.New()\n", "orchestrate.toml": one_place})
     report, issues = await weak_hashes(root, baseline=saved)

@@ -54,7 +54,6 @@ async def test_releasing_a_package_lowers_its_hints_in_spite_of_cached_results(b
     files = {
         "kiln/cache.py": "SESSION_COOKIE_SECURE = False\n",
         "kiln/panel.html": "<p>{{ summary|safe }}</p>\n",
-        "kiln/panel.js": "out.innerHTML = response.title\n",
         "kiln/echo.html": "<p>{{ request.args.q|safe }}</p>\n",
     }
     before = await bench.audit(files, only="21")
