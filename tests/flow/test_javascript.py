@@ -115,6 +115,12 @@ FLOWS = {
         app.get("/", (req, res) => { const { a, b } = req.query; if (!isSafe(a) || !isWord(b)) return;
           exec("a " + b);
           exec("a " + a) }) // found""",
+    "a variable that hides another": """app.get("/", (req, res) => { const line = "ls", id = Number(req.query.id);
+          for (const id of req.body) { const line = "a " + id;
+            exec(line) } // found
+          exec(line + id) })""",
+    "what is fetched is not what was asked for": """import { lookUp } from "directory"; import db from "database";
+        app.get("/", async (req, res) => { exec(lookUp(req.query.a).line); exec(db.query("a", [req.query.a])[0]) })""",
     "a dead branch": 'const DEBUG = false; app.get("/", (req, res) => { if (DEBUG) exec(req.query.a) })',
     "a schema": """import { z } from "zod"; const id = z.string().uuid();
         const Job = z.object({ id, size: z.coerce.number(), name: z.string().min(1) }).strict();

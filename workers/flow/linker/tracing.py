@@ -225,6 +225,7 @@ class Tracer:
             return
         is_step = any(not (step.into or step.when) for name in names for step in self._catalogue.steps.find(name))
         marks = combined(self._catalogue.part | call.marks, self._checks.sanitised(names))
+        marks |= 0 if is_step else self._catalogue.marks(self._catalogue.lists["unknown_call_marks"])
         for key in call.arguments if is_step and not call.carried else call.carried:
             traces = self._open(file, origins_at(call.arguments[key], "")[0])
             yield from (trace.then(marks=marks) for trace in traces if not trace.marks & SELECTED)

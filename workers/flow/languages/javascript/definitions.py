@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node as Syntax
@@ -16,6 +16,8 @@ DECLARED_SCALAR = "<declared scalar>"
 DECLARATIONS = frozenset({"function_declaration", "generator_function_declaration"})
 VARIABLES = frozenset({"lexical_declaration", "variable_declaration", "using_declaration"})
 
+_HAVE_BODIES = FUNCTIONS | DECLARATIONS | {"method_definition"}
+_WORD = re.compile(r"[\w$]+")
 _THIS, _REST = "this", "<arguments>"
 _SCALAR = re.compile(r"""(?:(?:number|boolean|bigint|Date|null|undefined|'[^']*'|"[^"]*"|\d+)(?:\[\])?|[\s|])+""")
 _SAME_AS_ARGUMENT = frozenset({"Promise", "Readonly", "Partial", "Required", "NonNullable", "Awaited"})
@@ -42,6 +44,7 @@ class Definitions(Expressions):
         self._parameters: list[list[ir.Parameter]] = []
         """Of each open function that has `arguments` of its own."""
         self._prototypes: dict[str, _Prototype] = {}
+        self._scopes: list[set[str]] = []
         self._setters: dict[str, ir.Node] = {}
         self._moved: set[int] = set()
         """The functions that have become methods of a class, and are passed over where they stand."""
@@ -51,7 +54,30 @@ class Definitions(Expressions):
         return self.text(node) if node and node.end_byte - node.start_byte < _LONGEST_NAME else ""
 
     def on_statement_block(self, node: Syntax) -> ir.Node:
-        return ir.Block(line_of(node), self.statements(parts_of(node)))
+        nodes = parts_of(node)
+        names = self._declared_by(one for one in nodes if one.type == "lexical_declaration")
+        # The variables of a function's own block end with the function.
+        is_inner = node.parent is not None and node.parent.type not in _HAVE_BODIES
+        return self._scoped(node, names, lambda: self.statements(nodes), is_inner=is_inner)
+
+    def on_for_in_statement(self, node: Syntax) -> ir.Node:
+        lower, is_lexical = super().on_for_in_statement, self.name(node, "kind") in {"let", "const"}
+        names = set(_WORD.findall(self.name(node, "left"))) if is_lexical else set()
+        return self._scoped(node, names, lambda: [lower(node)], is_inner=True)
+
+    def _declared_by(self, declarations: Iterable[Syntax]) -> set[str]:
+        return {name for node in declarations for one in parts_of(node) for name in _WORD.findall(self.name(one))}
+
+    def _scoped(self, node: Syntax, names: set[str], lower: Callable[[], list[ir.Node]], *, is_inner: bool) -> ir.Node:
+        """A variable that hides another borrows its name, and gives the outer value back at the end of its block."""
+        line = line_of(node)
+        hidden = sorted(name for name in names if is_inner and any(name in outer for outer in self._scopes))
+        pairs = [(ir.Name(line, f"<{name} {node.start_byte}>"), ir.Name(line, name)) for name in hidden]
+        self._scopes.append(names)
+        body = lower()
+        self._scopes.pop()
+        saved, restored = [ir.Assign(line, a, b) for a, b in pairs], [ir.Assign(line, b, a) for a, b in pairs]
+        return ir.Block(line, [*saved, *body, *restored])
 
     def statements(self, nodes: Sequence[Syntax]) -> list[ir.Node]:
         """A function can be called above its declaration."""
@@ -163,7 +189,9 @@ class Definitions(Expressions):
         start: list[ir.Node] = []
         parameters = [self._parameter(one, start) for one in self.parameters_of(node)]
         self._parameters += [] if is_arrow else [parameters]
+        self._scopes.append({name for parameter in parameters for name in _WORD.findall(parameter.name)})
         body = self.body_of(node)
+        self._scopes.pop()
         if not is_arrow:
             self._parameters.pop()
         modifiers = {self.text(child) for child in node.children if child.type in {"get", "accessibility_modifier"}}
