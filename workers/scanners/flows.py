@@ -17,7 +17,7 @@ from workers.contract.rule import Rule
 from workers.contract.rule_file import RuleKind
 from workers.contract.target import Target, TargetFile
 from workers.flow.hit import Hit
-from workers.flow.languages import front_ends_for, is_manifest
+from workers.flow.languages import FRONT_ENDS, front_ends_for, is_manifest
 from workers.flow.summary import FORMAT
 from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, ScanError, Scanner, own_file
 
@@ -49,6 +49,10 @@ class FlowSummaries(Scanner):
 
     def identity(self, target: Target) -> object:
         return models_of(target)
+
+    def analyses(self, language: str) -> bool:
+        """Of a page in another language, only the browser's scripts are read."""
+        return any(language in front_end.languages.split() for front_end in FRONT_ENDS.values())
 
     async def scan(self, scan: Scan) -> Outcome:
         lines = await _summarise(scan, zip(scan.files, scan.paths, strict=True))

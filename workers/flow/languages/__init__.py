@@ -13,14 +13,14 @@ class FrontEnd(NamedTuple):
     manifests: str = "$^"
     """A regular expression for the paths of the files that tell its layout."""
     pages: str = "$^"
-    """The same for files that it lowers although they have no language, such as templates."""
+    """The same for files that it lowers although they are not in its language, such as templates."""
 
 
 FRONT_ENDS = {
     "javascript": FrontEnd(
         "javascript typescript vue svelte astro",
         r"(?:^|/)(?:package|[jt]sconfig(?:\.[\w.-]+)?)\.json$",
-        r"\.(?:html?|jinja2?|j2|njk|hbs)$",
+        r"\.(?:html?|jinja2?|j2|njk|hbs|ejs|jsp)$",
     ),
     "php": FrontEnd("php", r"(?:^|/)composer\.json$", r"\.twig$"),
     "python": FrontEnd("python", r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$"),
@@ -37,7 +37,7 @@ def front_ends_for(path: str, language: str | None) -> list[str]:
     return [
         name
         for name, (languages, manifests, pages) in FRONT_ENDS.items()
-        if (language in languages.split() if language else re.search(f"{manifests}|{pages}", path))
+        if language in languages.split() or re.search(pages if language else f"{manifests}|{pages}", path)
     ]
 
 
