@@ -12,6 +12,7 @@ from orchestrator.evaluation.lines import Place, moved
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.report import Report
 from sandbox.base.text import decode
+from skills_index.catalogue import SWEEP
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Usage
 from workers.contract.weaknesses import are_related
@@ -90,6 +91,9 @@ def _score(case: Case, trial: Trial, matches: Sequence[Issue], result: Result) -
     if not (report := trial.report):
         return Score(result=trial.state or Result.NOT_RUN, detail=trial.detail)
     unread = [each for each in report.coverage.omitted if each.file in case.files and each.costs_file]
+    if report.agent:
+        # A model can read what a scanner cannot parse.
+        unread = [each for each in unread if each.source in (None, SWEEP.skill)]
     detail = trial.detail
     if unread and not matches and not trial.state:
         detail = f"{unread[0].file} was not read: {unread[0].detail or unread[0].reason}"

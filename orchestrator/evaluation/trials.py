@@ -30,6 +30,7 @@ from orchestrator.settings.table import CHANGEABLE, SPECS, Settings
 from orchestrator.stored_runs import kinds, resuming, tasks
 from sandbox.base.errors import UsageError
 from sandbox.base.text import some
+from skills_index.catalogue import SWEEP
 from workers.contract.outcome import Usage
 from workers.contract.records import digest
 
@@ -191,4 +192,4 @@ class _Runner:
             return {"paths": paths, "no_input": True, "max_epochs": self.settings.max_epochs or 1}
         if self.method.whole or not self.settings.agent:
             return {}
-        return {"sweep_only": files, "only": self.settings.only or ("find-bugs",)}
+        return {"sweep_only": files, "only": self.settings.only or (SWEEP.skill,)}

@@ -62,7 +62,7 @@ def test_each_side_is_reviewed_blind_and_then_scored(tmp_path):
     assert "--repos" in waiting["cases"][1]["vulnerable"]["detail"]
     [first], [second] = answer(waiting, "vulnerable", reviewer()), answer(waiting, "fixed", reviewer())
 
-    assert ("require" in first["prompt"], "require" in second["prompt"]) == (False, True)
+    assert ("user.require" in first["prompt"], "user.require" in second["prompt"]) == (False, True)
     for task in (first, second):
         tree = "".join(f"{path.name}{path.read_text()}" for path in Path(task["folder"]).iterdir())
         paths = json.dumps(task | {"prompt": ""})
