@@ -181,7 +181,7 @@ class Settings:
     no_bundled_skills: bool = _switch(Topic.SKILLS, "Use none of our skills.")
     prefer_installed_skills: bool = _switch(Topic.SKILLS, "Let skills under ~/.claude replace ours.")
 
-    agent: str | None = _setting(None, Topic.AGENT, values.text, "NAME", "claude, codex, api or command.")
+    agent: str | None = _setting(None, Topic.AGENT, values.text, "NAME", "claude, codex, api, command or host.")
     agent_command: str | None = _setting(None, Topic.AGENT, values.command, "CMD", "The program of --agent command.")
     model: str | None = _setting(None, Topic.AGENT, values.text, "NAME", "The agent's model.")
     base_url: str | None = _setting(None, Topic.AGENT, values.text, "URL", "The endpoint of --agent api.")
