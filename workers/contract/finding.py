@@ -9,6 +9,8 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
+from workers.contract.dependency import Dependency
+
 
 class Severity(enum.StrEnum):
     """Equal to its name, and ordered by rank instead of by the alphabet."""
@@ -126,6 +128,8 @@ class Finding:
     """The source first, the sink last."""
     sites: tuple[Site, ...] = ()
     """All of them, if its source knows. The trace shows only one."""
+    dependency: Dependency | None = None
+    """The package, if the finding is an advisory."""
 
     report: str | None = None
     """Which report of the source listed it (an epoch, an input file). Two findings of one report probably differ."""

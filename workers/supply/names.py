@@ -8,6 +8,8 @@ from workers.contract.target import TargetFile
 from workers.supply.model import Package
 
 REQUIREMENTS = "requirements.txt"
+GO_STANDARD_LIBRARY = "stdlib"
+"""What advisories call it."""
 
 _READ_BY_US = {
     "pypi": "requirements.txt pyproject.toml setup.py setup.cfg Pipfile Pipfile.lock poetry.lock pdm.lock uv.lock "
