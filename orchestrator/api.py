@@ -37,7 +37,9 @@ async def run_audit(
     on_event: Listener | None = None,
     **options: Any,
 ) -> Report:
-    """Audit the folder `path`. The keywords in `options` mirror the flags of `orchestrate run`.
+    """Audit the folder or file `path`. The keywords in `options` mirror the flags of `orchestrate run`.
+
+    With `base`, a ref, or `staged`, only what the change brings can fail it. A `Path` as `base` is a folder.
 
     Bad input raises `UsageError`. Cancelling the call ends every child and leaves a run that `resume` can finish.
     """

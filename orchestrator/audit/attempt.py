@@ -8,16 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
+from orchestrator.audit.base_scan import scan_base
 from orchestrator.audit.context import ALONE, AuditContext, Shared, gather_context
+from orchestrator.audit.former_anchors import find_former_anchors
 from orchestrator.audit.imports import read_imports
+from orchestrator.audit.lost_traces import lost_traces
 from orchestrator.audit.newcomers import find_newcomers
+from orchestrator.audit.opening import folder_of, open_audit
 from orchestrator.audit.plan import plan_audit
 from orchestrator.audit.report import audit_report
 from orchestrator.audit.scanners import scanners_for
+from orchestrator.audit.scope import SCOPE, WHOLE, scope_of
 from orchestrator.audit.selection import selected_ordinals, skills_for, with_environment_roots
 from orchestrator.audit.step_ids import CLOSING, LATE_CHECK, all_steps, part_of, step_id
 from orchestrator.audit.target_summary import record_target_summary, summarise, target_summary_of
-from orchestrator.audit.trust import trusted_comments, with_trusted_file
+from orchestrator.audit.trust import comments_kept, trusted_comments
 from orchestrator.engine import events
 from orchestrator.engine.plan import Breaker
 from orchestrator.engine.run import Run
@@ -29,9 +34,17 @@ from orchestrator.reports.report import Report
 from orchestrator.review.setup import agent_for, budget_limits, ready_agent
 from orchestrator.review.upgrade import kept_reviews, note_finished_reviews
 from orchestrator.runs.ledger import is_live_ugly
-from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, NEWCOMERS, SETTINGS, TRUSTED_COMMENTS, settings_of
-from orchestrator.runs.session import Extensions, Notes, Session, existing_folder, open_session
-from orchestrator.settings.layers import load_settings
+from orchestrator.runs.notes import (
+    ALLOW_COMMENTS,
+    BASELINE,
+    FORMER_ANCHORS,
+    NEWCOMERS,
+    SETTINGS,
+    TRUSTED_COMMENTS,
+    UNTRACED,
+    settings_of,
+)
+from orchestrator.runs.session import Extensions, Notes, Session
 from orchestrator.settings.table import Settings
 from orchestrator.target.inventory import Inventory, exclusion
 from orchestrator.target.outputs import note_outputs, outputs_of
@@ -48,10 +61,9 @@ _IMPORTED = "imported"
 async def start_audit(
     path: str | os.PathLike[str], store: Store, flags: Mapping[str, Any], extensions: Extensions, notes: Notes
 ) -> Report:
-    root = existing_folder(path)
-    settings = load_settings(flags, root)
-    async with open_session(store, settings, root, extensions) as session:
-        return await new_audit(session, root, await with_trusted_file(settings, root, session.pool), notes)
+    async with open_audit(path, store, flags, extensions) as opening:
+        scoped = notes if opening.scope == WHOLE else {**notes, SCOPE: opening.scope}
+        return await new_audit(opening.session, opening.target, opening.settings, scoped)
 
 
 async def new_audit(session: Session, root: Path, settings: Settings, notes: Notes) -> Report:
@@ -82,7 +94,8 @@ def _check_options(settings: Settings, extensions: Extensions) -> None:
 
 async def advance(session: Session, run: Run, checkout: Path | None = None, shared: Shared = ALONE) -> None:
     """`checkout` is where the files are, if not under the target's name: a clone, or a copy on another machine."""
-    root, settings = existing_folder(checkout or run.state.start.target), settings_of(run.state)
+    root = folder_of(checkout or Path(run.state.start.target), scope_of(run.state), session.pool)
+    settings = settings_of(run.state)
     agent = agent_for(settings, session.extensions)
     was_cut_short = not run.state.ended
     with session.attempt(run, settings, budget_limits(settings, agent), shared.budget) as engine:
@@ -104,7 +117,9 @@ async def advance(session: Session, run: Run, checkout: Path | None = None, shar
         is_swept = kept.stands(step_id(SWEEP.ordinal, CLOSING), run.state)
         steps = plan_audit(context, run.folder, imported=imported, with_sweep=not is_swept)
         async with watching(engine, context.inventory) as watched:
-            await watched.execute(kept.in_steps(steps, root), breaker)
+            await watched.execute(kept.in_steps(steps, context.inventory.target.root), breaker)
+            run.note(UNTRACED, lost_traces(run, context) or None)
+            run.note(FORMER_ANCHORS, await find_former_anchors(session, run.state, context.inventory))
             run.note(NEWCOMERS, await find_newcomers(run.state, context.inventory, engine.pool) or None)
 
 
@@ -113,16 +128,22 @@ async def _take_stock(
 ) -> AuditContext:
     """Look at the target as it is now, and journal what a report must know of it."""
     run, settings = engine.run, settings_of(engine.run.state)
-    context = await gather_context(session, root, settings, agent, shared, earlier_outputs=outputs_of(run.state))
+    context = await gather_context(
+        session, root, settings, agent, shared, scope=scope_of(run.state), earlier_outputs=outputs_of(run.state)
+    )
     inventory = context.inventory
     note_outputs(run, root, inventory.destinations)
     if settings.trusted_ref:
         run.note(TRUSTED_COMMENTS, await trusted_comments(inventory, settings.trusted_ref, engine.pool))
+    elif context.since_base:
+        run.note(TRUSTED_COMMENTS, comments_kept(inventory, context.since_base.base.target.read))
     if agent:
         reviews = [step for step in run.state.steps if part_of(step) in (CLOSING, LATE_CHECK)]
         note_finished_reviews(run, reviews, target_summary_of(run.state).digest)
     record_target_summary(run, summarise(context))
     run.note(ALLOW_COMMENTS, [list(place) for place in inventory.allow_comments])
+    if context.since_base:
+        run.note(BASELINE, await scan_base(session, run, context, context.since_base))
     return context
 
 

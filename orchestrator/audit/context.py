@@ -1,13 +1,15 @@
 """What the planning of an audit's steps can draw on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from attrs import evolve, field, frozen
 
+from orchestrator.audit.change import Change, Span, find_change
 from orchestrator.audit.scanners import scanners_for
+from orchestrator.audit.scope import WHOLE, Scope
 from orchestrator.audit.selection import selected_ordinals, skills_for
 from orchestrator.audit.signals import LatestDiff, latest_change, signal_results
 from orchestrator.audit.step_ids import steps_before
@@ -15,16 +17,18 @@ from orchestrator.audit.target_rules import notices_of, target_rules
 from orchestrator.audit.trust import ranks_as_package
 from orchestrator.engine.budget import Budget
 from orchestrator.engine.state import RunState
-from orchestrator.ledger.issue import Issue
+from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.reports.model import SignalResult
 from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.session import Session
 from orchestrator.settings.table import Settings
-from orchestrator.target.inventory import Inventory, take_inventory
+from orchestrator.target.inventory import Inventory, exclusion, take_inventory
+from orchestrator.target.snapshot import take_snapshot
 from skills_index.catalogue import SWEEP, Phase
 from skills_index.lookup import Skill
 from workers.contract.job import StagedSkill
 from workers.scanners.contract import Scanner
+from workers.scanners.sbom import Sbom
 from workers.scanners.user_patterns import pattern_scanners
 
 if TYPE_CHECKING:
@@ -42,6 +46,8 @@ class AuditContext:
     scanners: Sequence[Scanner]
     reviewer: "Reviewer | None"
     tool_cache: Path
+    scope: Scope = WHOLE
+    since_base: Change | None = None
     _ledgers: dict[tuple[str, ...], tuple[Issue, ...]] = field(factory=dict, init=False)
 
     @cached_property
@@ -49,18 +55,37 @@ class AuditContext:
         return {file.path: file.digest for file in self.inventory.target.files}
 
     @property
+    def files_in_scope(self) -> Collection[str] | None:
+        """None if the audit answers for all of them."""
+        changed = self.since_base.files if self.since_base else None
+        if file := self.scope.file:
+            return [file] if changed is None or file in changed else []
+        return changed
+
+    def touches(self, path: str, lines: Span) -> bool:
+        if (files := self.files_in_scope) is None:
+            return True
+        spans = self.since_base.touched.get(path, ()) if self.since_base else [lines]
+        return path in files and any(first <= lines[1] and lines[0] <= last for first, last in spans)
+
+    @property
     def sweeps_everything(self) -> bool:
         is_selected = SWEEP.ordinal in selected_ordinals(self.settings) and SWEEP.skill in self.skills
-        return is_selected and not self.settings.sweep_only
+        return is_selected and not self.settings.sweep_only and self.scope == WHOLE
 
     def issues_before(self, state: RunState, phase: Phase) -> tuple[Issue, ...]:
         return self.issues_in(state, steps_before(state, phase))
 
     def issues_in(self, state: RunState, steps: Sequence[str]) -> tuple[Issue, ...]:
-        """Dozens of phases need the same ones, and those are done by now, so each ledger is built once."""
+        """Dozens of phases need the same ones, and those are done by now, so each ledger is built once.
+
+        No model is asked about an issue that the audit does not answer for.
+        """
         steps = tuple(steps)
         if steps not in self._ledgers:
-            self._ledgers[steps] = ledger_of(state, steps).issues
+            issues = filter(self.scope.includes, ledger_of(state, steps).issues)
+            old = [BaselineState.PERSISTING] if self.since_base else []
+            self._ledgers[steps] = tuple(issue for issue in issues if issue.baseline not in old)
         return self._ledgers[steps]
 
     def staged_skill(self, phase: Phase) -> StagedSkill | None:
@@ -88,31 +113,45 @@ async def gather_context(
     agent: "Agent | None",
     shared: Shared = ALONE,
     *,
+    scope: Scope = WHOLE,
     earlier_outputs: Sequence[Path] = (),
 ) -> AuditContext:
     pool = session.pool
     outputs = [*session.extensions.outputs, *earlier_outputs]
-    inventory = await take_inventory(
+    inventory = folder = await take_inventory(
         root, pool, memo_folder=session.store.cache.folder, exclude=settings.exclude, outputs=outputs
     )
-    is_package = await ranks_as_package(inventory.target, settings, pool)
-    rule_files = (*settings.rule_files, *await target_rules(root, settings, pool))
+    if scope.staged:
+        inventory = await take_snapshot(pool, folder, None, exclusion(settings.exclude))
+        await inventory.write_out(None)
+    believed = folder.target
+    if scope.base_folder:
+        believed = evolve(believed, root=Path(scope.base_folder))
+        inventory = evolve(inventory, copy_of=believed.root)
+    is_package = await ranks_as_package(believed, settings, pool)
+    rule_files = (*settings.rule_files, *await target_rules(believed.root, settings, pool))
     target = evolve(inventory.target, is_package=is_package, rule_files=rule_files)
     inventory = evolve(inventory, target=target, notices=(*inventory.notices, *notices_of(rule_files)))
-    change = await latest_change(inventory, pool)
+    since_base = await find_change(session, scope, settings, folder, inventory) if scope.is_change else None
+    change = await latest_change(inventory, pool) if scope == WHOLE else None
+    if since_base and not scope.file and (since_base.files or since_base.removed):
+        change = LatestDiff("what differs from the base", since_base.diff() if agent else "")
     reviewer = None
     if agent:
         from orchestrator.review.reviewer import Reviewer
 
-        reviewer = Reviewer(agent=agent, target=root, content_key=inventory.target.digest)
+        reviewer = Reviewer(agent=agent, target=target.root, content_key=inventory.target.digest)
     scanners = scanners_for(settings, [*pattern_scanners(rule_files), *session.extensions.scanners])
+    stand_ins = {**shared.scanners, Sbom: Sbom(believed.root)} if scope.is_change else shared.scanners
     return AuditContext(
         settings=settings,
         inventory=inventory,
         change=change,
         signals=signal_results(inventory, change),
         skills=skills_for(settings),
-        scanners=[shared.scanners.get(type(scanner), scanner) for scanner in scanners],
+        scanners=[stand_ins.get(type(scanner), scanner) for scanner in scanners],
         reviewer=reviewer,
         tool_cache=pool.tool_cache,
+        scope=scope,
+        since_base=since_base,
     )

@@ -9,18 +9,16 @@ from typing import TYPE_CHECKING, Any
 from orchestrator import __version__
 from orchestrator.audit.attempt import opening_notes
 from orchestrator.audit.context import AuditContext, gather_context
+from orchestrator.audit.opening import folder_of, open_audit
 from orchestrator.audit.phase_results import Assignments, reason_of
 from orchestrator.audit.plan import plan_audit
 from orchestrator.audit.signals import FROM_FINDINGS
 from orchestrator.audit.step_ids import CLOSING, PREPARATION, UNITS, ordinal_of, part_of, step_id
-from orchestrator.audit.trust import with_trusted_file
 from orchestrator.engine import events
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import Store
 from orchestrator.review.forecast import Forecast, Spend, call_spend, share_covered, total
 from orchestrator.review.setup import agent_for, budget_limits
-from orchestrator.runs.session import existing_folder, open_session
-from orchestrator.settings.layers import load_settings
 from sandbox.base.errors import UsageError
 from sandbox.base.text import counted
 from skills_index.catalogue import PHASES, SWEEP, Phase, Plane
@@ -39,18 +37,17 @@ _Plans = Mapping[str, Sequence[Job] | Outcome]
 
 
 async def forecast_audit(path: str, store: Store, flags: Mapping[str, Any]) -> Forecast:
-    root = existing_folder(path)
-    settings = load_settings(flags, root)
-    async with open_session(store, settings, root) as session:
-        settings = await with_trusted_file(settings, root, session.pool)
+    now = datetime.now(UTC).isoformat()
+    blank = RunState(events.RunStarted(run_id="", kind="audit", target=path, started_at=now, version=__version__))
+    async with open_audit(path, store, flags) as opening:
+        session, root, settings, scope = opening.session, opening.target, opening.settings, opening.scope
         # For its errors, which a dry run must give as a real one would.
         opening_notes(root, settings, session.extensions)
         agent = agent_for(settings, session.extensions)
-        context = await gather_context(session, root, settings, agent)
-    now = datetime.now(UTC).isoformat()
-    blank = RunState(events.RunStarted(run_id="", kind="audit", target=path, started_at=now, version=__version__))
-    steps = plan_audit(context, store.new_run(), imported=Outcome())
-    plans = {step.id: step.plan(blank) for step in steps if not part_of(step.id).startswith(PREPARATION)}
+        context = await gather_context(session, folder_of(root, scope, session.pool), settings, agent, scope=scope)
+        # What is written out of git goes with the session.
+        steps = plan_audit(context, store.new_run(), imported=Outcome())
+        plans = {step.id: step.plan(blank) for step in steps if not part_of(step.id).startswith(PREPARATION)}
     spend, limits = _spend(context, agent, plans) if agent else Spend(), budget_limits(settings, agent)
     estimates = [job.estimate for job in _jobs(plans) if job.estimate]
     empty = [] if context.inventory.target.files else ["The target has no text file in scope."]

@@ -59,7 +59,7 @@ class _History:
         touched = {file for file in files if (self.target.root / file).stat().st_mtime > written}
         added, secrets = self._copies(touched, of=files - touched), []
         if git := self.git:
-            if commit := await _commit_that_wrote(git, config, str(entry.id)):
+            if commit := await commit_that_wrote(git, config, str(entry.id)):
                 touched = files
             else:
                 commit = await _commit_before(git, written)
@@ -87,7 +87,7 @@ class _History:
         return done.exit_code == _NO_MATCH and not done.problem
 
 
-async def _commit_that_wrote(git: Git, config: Path, issue_id: str) -> str:
+async def commit_that_wrote(git: Git, config: Path, issue_id: str) -> str:
     if not config.is_relative_to(git.location.work_tree):
         return ""
     found = await git.output("log", "-1", "--format=%H", "--follow", f"-S{issue_id}", "--", f":(literal){config}")

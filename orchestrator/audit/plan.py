@@ -125,6 +125,7 @@ def _scan_step(context: AuditContext, folder: RunFolder, scanner: Scanner, earli
         plan_scan,
         scanner=scanner,
         target=context.inventory.target,
+        copy_of=context.inventory.copy_of,
         step=step,
         feeders=feeders,
         folder=folder,

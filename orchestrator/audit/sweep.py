@@ -53,6 +53,7 @@ class Sweep:
 
     def _assign(self, state: RunState) -> Outcome:
         inventory, wanted = self.context.inventory, self.context.settings.sweep_only
+        in_scope = self.context.files_in_scope
         # If this raises, the review of the units must not pass for that of a target without source.
         self._without_units = _NOTHING_IN_SCOPE
         known = [*self.context.hashes, *(omission.file for omission in inventory.target.omitted)]
@@ -64,6 +65,7 @@ class Sweep:
             piece
             for path, text in texts.items()
             for piece in pieces_of(path, text.lines, code_map[path].functions if path in code_map else (), limit)
+            if self.context.touches(path, (piece.first, piece.last))
         ]
         units, briefer = units_of(pieces, code_map, limit), Briefer(texts, code_map, self.mapped.suspicions(state))
         self._units = {
@@ -71,11 +73,12 @@ class Sweep:
             for number, unit in enumerate(units)
             if not wanted or any(is_among(path, wanted) for path in unit.files)
         }
-        self._without_units = _NOTHING_IN_SCOPE if wanted else None
+        self._without_units = None if in_scope is None and not wanted else _NOTHING_IN_SCOPE
         notices = [f"The sweep was held to {len(self._units):,} of {counted(len(units), 'unit')}."] if wanted else []
         if any(outcome.status is Status.FAILED for outcome in state.outcomes(self.mapped.ids)):
             notices.append("Flow analysis failed, so the sweep's reviewers may lack callers and traces.")
         listed = (each for each in omitted if not wanted or is_among(each.file, wanted))
+        listed = (each for each in listed if in_scope is None or each.file in in_scope)
         outcome = Outcome(omitted=tuple(evolve(each, source=SWEEP.skill) for each in listed), notices=tuple(notices))
         return outcome.attach(
             Assignments({job: unit.files for job, (unit, _) in self._units.items()}, is_partial=bool(wanted))

@@ -23,7 +23,8 @@ class TargetSummary:
     signals: tuple[SignalResult, ...] = ()
     notices: tuple[str, ...] = ()
     source: tuple[SourceFile, ...] | None = None
-    """None in a journal of the first release."""
+    """Of a change or a file, only its own. None in a journal of the first release."""
+    changed_files: int | None = None
     analysers: Mapping[str, tuple[str, ...]] = field(factory=dict)
     """Each scanner that analyses code, with those of the target's languages in which it does."""
 
@@ -34,14 +35,17 @@ class TargetSummary:
 
 def summarise(context: AuditContext) -> TargetSummary:
     inventory = context.inventory
-    languages = sorted({file.language for file in inventory.source})
+    in_scope = context.files_in_scope
+    source = tuple(file for file in inventory.source if in_scope is None or file.path in in_scope)
+    languages = sorted({file.language for file in source})
     analysers = {scanner.name: tuple(filter(scanner.analyses, languages)) for scanner in context.scanners}
     return TargetSummary(
         digest=inventory.target.digest,
         omitted=inventory.target.omitted,
         signals=tuple(context.signals),
         notices=inventory.notices,
-        source=inventory.source,
+        source=source,
+        changed_files=len(context.since_base.files) + len(context.since_base.removed) if context.since_base else None,
         analysers={name: known for name, known in analysers.items() if known},
     )
 

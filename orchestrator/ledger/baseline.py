@@ -1,7 +1,7 @@
 """An earlier report, and what became of its issues."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 
 from attrs import evolve, frozen
 
@@ -20,8 +20,6 @@ LookedAt = Callable[[str | None, str | None], bool]
 @frozen(kw_only=True)
 class Baseline:
     issues: tuple[Issue, ...] = ()
-    untraced: tuple[str, ...] = ()
-    """The ids of its flows whose sinks are now given a value that could be neither traced nor cleared."""
     touched: Mapping[str, tuple[tuple[int, int], ...]] | None = None
     """If it is the base of a change: by file, the first and last line of each function or stretch that has changed."""
     scanners: tuple[str, ...] = ()
@@ -92,12 +90,12 @@ def has_lost_trace(issue: Issue, earlier: Issue) -> bool:
     return earlier.is_open and was_traced and is_untraced and issue.severity < earlier.severity
 
 
-def vanished(baseline: Baseline, paired: Iterable[Issue], looked_at: LookedAt, lost: Iterable[str]) -> list[Issue]:
+def vanished(baseline: Baseline, paired: Iterable[Issue], looked_at: LookedAt, lost: Container[str]) -> list[Issue]:
     """The baseline's open issues that were not found again: resolved if there is proof, or else unknown."""
-    found_again, unproved = {issue.id for issue in paired}, {*baseline.untraced, *lost}
+    found_again = {issue.id for issue in paired}
     return [
         evolve(issue, state=State.RESOLVED, baseline=BaselineState.RESOLVED)
-        if was_rechecked(issue, looked_at) and issue.id not in unproved
+        if was_rechecked(issue, looked_at) and issue.id not in lost
         else evolve(issue, baseline=BaselineState.UNKNOWN)
         for issue in baseline.issues
         if issue.is_open and issue.id not in found_again

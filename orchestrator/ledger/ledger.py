@@ -43,11 +43,13 @@ def build_ledger(
     allow_comments: Iterable[tuple[str, int]] = (),
     baseline: Baseline | None = None,
     looked_at: LookedAt = lambda source, file: False,
+    untraced: Iterable[str] = (),
     today: date | None = None,
 ) -> Ledger:
     """`rulings`, `fixes` and `links` (pairs known to be the same) name findings by `Finding.key`.
 
     `allow_comments` has the file and line of each one in the target, so that those which cover nothing are reported.
+    `untraced` has the ids of the baseline's flows whose absence proves nothing.
     """
     findings = without_neighbouring_secrets(list(findings))
     if rulings:
@@ -55,7 +57,7 @@ def build_ledger(
     unnamed = [issue_of(group) for group in reduce_findings(findings, links)]
     earlier = pair_up(unnamed, baseline, looked_at) if baseline else {}
     found_again = {position: old for position, old in earlier.items() if not has_lost_trace(unnamed[position], old)}
-    lost = [old.id for position, old in earlier.items() if position not in found_again]
+    lost = {*untraced, *(old.id for position, old in earlier.items() if position not in found_again)}
     gone = vanished(baseline, found_again.values(), looked_at, lost) if baseline else []
     inherited = {position: old.id for position, old in found_again.items()}
     named = assign_ids(unnamed, inherited=inherited, retired=[old.id for old in baseline.issues] if baseline else ())

@@ -8,7 +8,15 @@ from attrs import evolve
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.baseline import Baseline, LookedAt
 from orchestrator.ledger.ledger import Ledger, build_ledger
-from orchestrator.runs.notes import ALLOW_COMMENTS, BASELINE, NEWCOMERS, TRUSTED_COMMENTS, settings_of
+from orchestrator.runs.notes import (
+    ALLOW_COMMENTS,
+    BASELINE,
+    FORMER_ANCHORS,
+    NEWCOMERS,
+    TRUSTED_COMMENTS,
+    UNTRACED,
+    settings_of,
+)
 from workers.citations.allow_comments import without_allow_comment
 from workers.contract.attachments import Links
 from workers.contract.finding import Finding, Ruling, Severity, State
@@ -21,7 +29,9 @@ def ledger_of(state: RunState, steps: Sequence[str], looked_at: LookedAt | None 
     settings = settings_of(state)
     findings = [_acknowledged(state, finding) for outcome in outcomes for finding in outcome.findings]
     comments = [] if settings.no_target_config else state.notes.get(ALLOW_COMMENTS) or []
-    if settings.trusted_ref and state.start.kind == "audit":
+    if former := state.notes.get(FORMER_ANCHORS):
+        findings = [evolve(each, anchor=former[each.key]) if each.key in former else each for each in findings]
+    if TRUSTED_COMMENTS in state.notes or (settings.trusted_ref and state.start.kind == "audit"):
         trusted = {(file, line) for file, line in state.notes.get(TRUSTED_COMMENTS) or []}
         comments = [place for place in comments if tuple(place) in trusted]
         findings = [f if (f.file, f.allowed_at) in trusted else without_allow_comment(f) for f in findings]
@@ -34,6 +44,7 @@ def ledger_of(state: RunState, steps: Sequence[str], looked_at: LookedAt | None 
         newcomers=state.notes.get(NEWCOMERS) or {},
         allow_comments=[(file, line) for file, line in comments],
         baseline=state.note(BASELINE, Baseline),
+        untraced=state.notes.get(UNTRACED) or (),
         looked_at=looked_at or (lambda source, file: False),
         # A stored run's report must not change on the day that a suppression expires.
         today=date.fromisoformat(state.start.started_at[:10]),

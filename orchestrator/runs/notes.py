@@ -11,8 +11,12 @@ ALLOW_COMMENTS = "allow_comments"
 """The file and line of each one in the target."""
 NEWCOMERS = "newcomers"
 """For each suppressed id, the findings that are newer than its suppression."""
+FORMER_ANCHORS = "former_anchors"
+"""By key, the anchor that a finding had when its id was suppressed, if a local variable has been renamed since."""
+UNTRACED = "untraced"
+"""The ids of the baseline's flows that may only have been lost sight of."""
 TRUSTED_COMMENTS = "trusted_comments"
-"""Those of them that `--trusted-ref` already had."""
+"""The allow-comments that `--trusted-ref` or the base already had."""
 
 # Release 0.1.0 left out of the journal whatever had its default, so these must not follow the settings table.
 _UNSET = """jobs time_budget token_budget cost_budget memory_limit baseline isolation trusted_ref test_env agent

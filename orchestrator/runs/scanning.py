@@ -24,6 +24,7 @@ def plan_scan(
     folder: RunFolder,
     tool_cache: Path,
     skill: StagedSkill | None = None,
+    copy_of: Path | None = None,
 ) -> Sequence[Job] | Outcome:
     """`feeders` are the steps whose artifacts the scanner reads, as the licence audit reads the SBOM."""
     if any(outcome.status is Status.FAILED for outcome in state.outcomes(feeders)):
@@ -38,6 +39,7 @@ def plan_scan(
         tool_cache=tool_cache,
         timeout=settings_of(state).timeout,
         skill=skill,
+        copy_of=copy_of,
         inputs=[folder.job_folder(result.job) / name for result in results for name in result.outcome.artifacts],
         inputs_key=digest([(result.key, result.outcome.files_over_limit) for result in results], unverified),
     )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +23,13 @@ _TARGET_MAY_SET = ("exclude", "suppress", "rules")
 _MAX_WILDCARDS = 4
 
 
-def from_user_file(path: Path) -> Layer:
+def read_settings(path: Path) -> str:
+    return read_user_text(path, limit=MAX_FILE_BYTES)
+
+
+def from_user_file(path: Path, read: Callable[[Path], str] = read_settings) -> Layer:
     """A relative path in the file is relative to the file, so that it means the same from any working folder."""
-    table = _our_table(read_user_text(path, limit=MAX_FILE_BYTES), path) or {}
+    table = _our_table(read(path), path) or {}
     anchored = {key: _anchored(setting_name(key), value, path.parent) for key, value in table.items()}
     return parse_layer(
         anchored, origin=str(path), label=lambda name: f"{path}: {flag_of(name).removeprefix('--')}", folder=path.parent

@@ -9,7 +9,7 @@ from typing import Any
 import platformdirs
 from attrs import evolve
 
-from orchestrator.settings.files import MAX_FILE_BYTES, PYPROJECT, from_target_file, from_user_file
+from orchestrator.settings.files import MAX_FILE_BYTES, PYPROJECT, from_target_file, from_user_file, read_settings
 from orchestrator.settings.parsing import Layer, parse_layer
 from orchestrator.settings.rule_files import load_rules
 from orchestrator.settings.table import SPECS, Settings, Topic, flag_of
@@ -25,11 +25,24 @@ _ADDITIVE = ("exclude", "suppress", "tool", "notices")
 _LISTED_LIKE_PATH = ("skill_root", "imports", "semgrep_rules", "rules")
 
 
-def load_settings(flags: Mapping[str, Any], target: Path | TargetReader | None = None) -> Settings:
-    """Flags first, then the environment, `config`, the target's file and the user's. None means not given."""
+def config_of(flags: Mapping[str, Any]) -> Path | None:
     config = flags.get("config") or os.environ.get("ORCHESTRATE_CONFIG")
-    user = _from_default_file()
-    above_target = [from_user_file(Path(config)) if config else {}, _from_phases_environment(), _from_environment()]
+    return Path(config) if config else None
+
+
+def load_settings(
+    flags: Mapping[str, Any],
+    target: Path | TargetReader | None = None,
+    *,
+    read_config: Callable[[Path], str] = read_settings,
+) -> Settings:
+    """Flags first, then the environment, `config`, the target's file and the user's. None means not given."""
+    config, user = config_of(flags), _from_default_file()
+    above_target = [
+        from_user_file(config, read_config) if config else {},
+        _from_phases_environment(),
+        _from_environment(),
+    ]
     flagged = from_flags({name: value for name, value in flags.items() if name != "config"})
     settings = _merged([user, *above_target, flagged])
     # With a trusted ref, the caller reads the target's file from that commit instead of the folder.

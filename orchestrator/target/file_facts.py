@@ -1,6 +1,7 @@
 """What is learnt from reading one file, and a memo that spares reading it again while it has not changed."""
 
 import contextlib
+import hashlib
 import json
 import time
 import zlib
@@ -38,15 +39,19 @@ class FileFacts(NamedTuple):
     utf8: bool = False
     allow_comments: Sequence[int] = ()
     language: str | None = None
+    size: int = 0
+    blob: str = ""
+    """Git's name for the content, by which a commit's copy of the file is recognised without being read."""
 
 
 def read_facts(root: Path, path: str, size: int) -> FileFacts:
     """Raises OSError for a file that cannot be read."""
     if size > MAX_FILE_BYTES:
-        return _facts_of_large_file(root, path)
+        return _facts_of_large_file(root, path)._replace(size=size)
     content = read_regular(f"{root}/{path}", MAX_FILE_BYTES)
+    blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
     if is_binary(path, content):
-        return FileFacts(binary=True, clues=clues_in(path, ""))
+        return FileFacts(binary=True, clues=clues_in(path, ""), size=size, blob=blob)
     text = decode(content)
     language, lines = language_and_lines(text) if is_notebook(path) else (language_of(path, text), _lines(text))
     return FileFacts(
@@ -57,6 +62,8 @@ def read_facts(root: Path, path: str, size: int) -> FileFacts:
         utf8=text.encode() == content,
         allow_comments=allow_comment_lines(text),
         language=language,
+        size=size,
+        blob=blob,
     )
 
 

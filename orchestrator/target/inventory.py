@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import anyio.from_thread
 import anyio.to_thread
-from attrs import frozen
+from attrs import evolve, frozen
 
 from orchestrator.engine.cache import ResultCache
 from orchestrator.target.file_facts import FactMemo, FileFacts
@@ -30,6 +30,7 @@ _ALL_MAY_READ, _ALL_MAY_LIST = 0o444, 0o555
 _FILES_BETWEEN_CHECKPOINTS = 200
 _USUAL_LINE_BYTES = 40
 """The lines of a file that cannot be opened are estimated from its size."""
+_NO_FINGERPRINT = Fingerprint({}, frozenset(), frozenset(), {})
 
 
 class SourceFile(NamedTuple):
@@ -38,21 +39,31 @@ class SourceFile(NamedTuple):
     lines: int
 
 
+async def _all_on_disk(_: Collection[str] | None) -> None:
+    return
+
+
 @frozen(kw_only=True)
 class Inventory:
     target: Target
     source: tuple[SourceFile, ...]
     """Every source file in scope, also one that is too large or cannot be read, and so is not in `target.files`."""
-    fingerprint: Fingerprint
+    found: Mapping[str, FileFacts | Omission]
     clues: Mapping[str, Sequence[tuple[str, str]]]
     """For each signal that is present, the files that show it and how."""
     allow_comments: tuple[tuple[str, int], ...]
     notices: tuple[str, ...]
     marks: Mapping[str, Mark]
     """What each of the target's files had before it was read."""
-    destinations: frozenset[str]
+    fingerprint: Fingerprint = _NO_FINGERPRINT
+    destinations: frozenset[str] = frozenset()
     """The paths that this command writes to. They are no part of the target."""
-    take_again: Callable[[], Awaitable["Inventory"]]
+    take_again: Callable[[], Awaitable["Inventory"]] | None = None
+    """None for a commit or an index, which cannot change."""
+    copy_of: Path | None = None
+    """The user's own folder, if this is another version of it."""
+    write_out: Callable[[Collection[str] | None], Awaitable[None]] = _all_on_disk
+    """A commit's files are on disk only once they have been asked for. None asks for all of them."""
 
 
 async def take_inventory(
@@ -86,46 +97,53 @@ def _read_all(
 ) -> Inventory:
     marks, reports = {}, ResultCache(memo_folder).report_hashes()
     memo, closed = FactMemo(memo_folder, root), tuple(_closed_to_workers(root, fingerprint))
-    files, omitted, allow_comments = [], list(listing.omitted), list[tuple[str, int]]()
-    source = []
-    clues: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    found: dict[str, FileFacts | Omission] = {}
     for number, path in enumerate(sorted(listing.paths)):
         if number % _FILES_BETWEEN_CHECKPOINTS == 0:
             anyio.from_thread.check_cancelled()
-        mark = fingerprint.marks.get(path) or _mark_unwatched(root, path)
+        if mark := fingerprint.marks.get(path) or _mark_unwatched(root, path):
+            marks[path] = mark
         if is_excluded(path):
-            omitted.append(Omission(file=path, reason=OmissionReason.EXCLUDED))
-            continue
-        facts = as_output(path) if path in ours else _read(memo, path, mark, closed)
-        if isinstance(facts, FileFacts) and facts.digest in reports:
-            facts = as_output(path)
+            found[path] = Omission(file=path, reason=OmissionReason.EXCLUDED)
+        else:
+            facts = as_output(path) if path in ours else _read(memo, path, mark, closed)
+            found[path] = as_output(path) if isinstance(facts, FileFacts) and facts.digest in reports else facts
+    memo.save()
+    inventory = inventory_of(root, found, listing, marks)
+    return evolve(inventory, fingerprint=fingerprint, destinations=ours, take_again=take_again)
+
+
+def inventory_of(
+    root: Path, found: Mapping[str, FileFacts | Omission], listing: Listing, marks: Mapping[str, Mark]
+) -> Inventory:
+    files, omitted, allow_comments = [], list(listing.omitted), list[tuple[str, int]]()
+    source = []
+    clues: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for path, facts in sorted(found.items()):
         if isinstance(facts, Omission):
             omitted.append(facts)
             if facts.reason.is_gap and (language := language_of(path)):
-                source.append(SourceFile(path, language, 1 + (mark.size if mark else 0) // _USUAL_LINE_BYTES))
+                size = marks[path].size if path in marks else 0
+                source.append(SourceFile(path, language, 1 + size // _USUAL_LINE_BYTES))
             continue
         if facts.language:
             source.append(SourceFile(path, facts.language, facts.lines))
         for signal, evidence in facts.clues:
             clues[signal].append((path, evidence))
-        if facts.digest and mark:
-            marks[path] = mark
-            files.append(TargetFile(path, facts.digest, mark.size, facts.lines, facts.utf8, facts.language))
+        if facts.digest:
+            files.append(TargetFile(path, facts.digest, facts.size, facts.lines, facts.utf8, facts.language))
             allow_comments += [(path, line) for line in facts.allow_comments]
         else:
             omitted.append(_not_text(path, facts))
-    memo.save()
     omitted = sorted(set(omitted), key=lambda omission: (omission.file, omission.reason))
     return Inventory(
         target=Target(root=root, files=tuple(files), omitted=tuple(omitted), head=listing.head),
         source=tuple(source),
-        fingerprint=fingerprint,
+        found=found,
         clues=dict(clues),
         allow_comments=tuple(allow_comments),
         notices=tuple(listing.notices),
-        marks=marks,
-        destinations=ours,
-        take_again=take_again,
+        marks={file.path: marks[file.path] for file in files if file.path in marks},
     )
 
 

@@ -1,4 +1,4 @@
-"""Refs, commits and raw blobs, for panels and `--trusted-ref`. Nothing passes through a filter, attribute or hook."""
+"""Refs, commits and raw blobs, for panels and audits of a change. No filter, attribute or hook is obeyed."""
 
 import contextlib
 import os
@@ -77,6 +77,26 @@ async def commit_of(git: Git, flag: str, ref: str) -> str:
     else:
         fix = "check the name with `git branch -a`, or fetch it"
     raise UsageError(f"{flag} {ref} is no commit of {git.location.work_tree}; {fix}")
+
+
+async def head_or_empty_tree(git: Git) -> str:
+    """What uncommitted changes are compared with, even in a repository that has no commit yet."""
+    return await find_commit(git, "HEAD") or await answer(git, "hash-object", "-t", "tree", "--stdin")
+
+
+async def merge_base(git: Git, base: str, head: str, names: str) -> str:
+    if found := await answer(git, "merge-base", base, head):
+        return found
+    fix = HOW_TO_DEEPEN if git.location.is_shallow else "name a base that the change branched from"
+    raise UsageError(f"{names} have no merge base; {fix}")
+
+
+async def old_names(git: Git, *commits: str) -> dict[str, str]:
+    """For each file that has been renamed since the first commit, its name there."""
+    asked = ("diff", "-z", "--name-status", "--find-renames", "--diff-filter=R", "--relative", *commits, "--")
+    # Three fields for each rename: the status, the old name and the new one.
+    renames = fields(await git.output(*asked))
+    return dict(zip(renames[2::3], renames[1::3], strict=True))
 
 
 async def files_at(git: Git, revision: str, names: Sequence[str]) -> dict[str, bytes | None]:

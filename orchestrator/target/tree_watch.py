@@ -106,7 +106,8 @@ class TreeWatch:
         """What the report must say of the folder, now that the jobs have ended."""
         before = self._inventory
         now = await anyio.to_thread.run_sync(take_fingerprint, self._root)
-        if not self._disturbed and before.destinations.issuperset(before.fingerprint.differences(now)):
+        is_untouched = not self._disturbed and before.destinations.issuperset(before.fingerprint.differences(now))
+        if is_untouched or before.take_again is None:
             return None
         after = await before.take_again()
         is_ignored = ignored_by([*before.target.omitted, *after.target.omitted])
@@ -145,6 +146,9 @@ async def watching(engine: Engine, inventory: Inventory | None) -> AsyncIterator
     if inventory is None:
         yield engine
         return
+    if inventory.take_again is None:
+        yield evolve(engine, watch=partial(_write_out, inventory))
+        return
     watch = TreeWatch(inventory)
     try:
         yield evolve(engine, watch=watch.begin)
@@ -153,6 +157,17 @@ async def watching(engine: Engine, inventory: Inventory | None) -> AsyncIterator
             # What a worker may have done stays on record.
             if change_of(engine.run.state).excused:
                 engine.run.note(TREE_CHANGE, await watch.change(engine.pool.isolation))
+
+
+async def _write_out(inventory: Inventory, job: Job) -> Verify:
+    """A commit cannot change, but only what a job reads is put on disk. Most jobs come from the cache."""
+
+    async def holds() -> bool:
+        return True
+
+    # Only a scanner that takes its files one by one is sure to open no others.
+    await inventory.write_out(job.reads if job.incremental else None)
+    return holds
 
 
 def unverified(

@@ -38,8 +38,12 @@ def scanner_jobs(
     skill: StagedSkill | None = None,
     inputs: Sequence[Path] = (),
     inputs_key: str = "",
+    copy_of: Path | None = None,
 ) -> list[Job] | Outcome:
-    """The scanner's jobs on this target, or the outcome that says why there are none."""
+    """The scanner's jobs on this target, or the outcome that says why there are none.
+
+    A target that is a `copy_of` a folder builds on that folder's earlier results.
+    """
     if not (files := scanner.select(target)) and scanner.needs_files:
         return NO_SUPPORTED_FILES
     if (program := program_of(scanner, target.root)) is None:
@@ -69,7 +73,7 @@ def scanner_jobs(
             skill=skill,
             cacheable=cacheable,
             timeout=limits.for_job if scanner.is_separable and timeout < math.inf else None,
-            incremental=_incremental_input(shard, version, str(target.root), number, len(shards))
+            incremental=_incremental_input(shard, version, str(copy_of or target.root), number, len(shards))
             if scanner.incremental
             else None,
         )

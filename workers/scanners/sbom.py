@@ -35,6 +35,10 @@ class Sbom(Scanner):
     shard_files = None
     separable = True
 
+    def __init__(self, checkout: Path | None = None) -> None:
+        """A commit that is written out has no installed packages, so those of the user's `checkout` stand in."""
+        self._checkout = checkout
+
     def select(self, target: Target) -> Sequence[TargetFile]:
         return manifests_among(target.files)
 
@@ -42,12 +46,13 @@ class Sbom(Scanner):
         return target.root.name
 
     def outside_files(self, target: Target, tool_cache: Path) -> Sequence[Path]:
+        target = evolve(target, root=self._checkout or target.root)
         folders = install_folders(target, (file.path for file in manifests_among(target.files)))
         syft = find_syft(target)
         return [*(target.root / folder for folder in folders), *([syft] if syft else [])]
 
     async def scan(self, scan: Scan) -> Outcome:
-        document = await make_sbom(scan, syft=find_syft(scan.target))
+        document = await make_sbom(scan, syft=find_syft(scan.target), checkout=self._checkout)
         scan.workspace.keep(_ARTIFACT, json.dumps(document, indent=2).encode() + b"\n")
         bill, components = from_cyclonedx(document), document["components"]
         ranges = sum("version" not in component for component in components)
@@ -60,17 +65,20 @@ def find_syft(target: Target) -> Path | None:
     return find_program(SYFT, avoid=target.root)
 
 
-async def make_sbom(scan: Scan, *, syft: Path | None = None) -> Any:
+async def make_sbom(scan: Scan, *, syft: Path | None = None, checkout: Path | None = None) -> Any:
     """The CycloneDX document for the manifests among the job's files."""
     manifests = manifests_among(scan.files)
     paths = tuple(file.path for file in manifests)
+    installed = install_folders(evolve(scan.target, root=checkout or scan.target.root), paths)
     request = Request(
         paths=paths,
         left_out=scan.left_out,
-        installed=tuple(install_folders(scan.target, paths)),
+        installed=tuple(installed),
+        checkout=str(checkout or ""),
         from_syft=await _ask_syft(scan, syft, manifests) if syft else None,
     )
-    return json_output(await scan.workspace.run_python("workers.supply.worker", stdin=to_json(request).encode()))
+    stdin, readable = to_json(request).encode(), [checkout] if checkout and installed else []
+    return json_output(await scan.workspace.run_python("workers.supply.worker", stdin=stdin, readable=readable))
 
 
 async def _ask_syft(scan: Scan, syft: Path, manifests: Sequence[TargetFile]) -> tuple[Package, ...]:

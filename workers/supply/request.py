@@ -17,6 +17,8 @@ class Request:
     paths: tuple[str, ...]
     installed: tuple[str, ...]
     """Folders of the target that hold installed packages."""
+    checkout: str = ""
+    """Where those folders are, if not in the working folder."""
     left_out: tuple[Omission, ...] = ()
     from_syft: tuple[Package, ...] | None = None
 

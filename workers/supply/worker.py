@@ -23,7 +23,8 @@ def main() -> None:
     if request.installed:
         from workers.supply.installed import with_installed_licences
 
-        bill = evolve(bill, packages=tuple(with_installed_licences(bill.packages, root, request.installed)))
+        packages = with_installed_licences(bill.packages, root / request.checkout, request.installed)
+        bill = evolve(bill, packages=tuple(packages))
     tools = ["orchestrate"] if request.from_syft is None else ["orchestrate", "syft"]
     print(json.dumps(to_cyclonedx(bill, tools)))
 

@@ -1,20 +1,17 @@
 """Which files of a commit or of the index differ from the base, and what each held before and after."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from orchestrator.panel.surface.versions import (
-    ABSENT,
-    GITLINK,
     FileChange,
-    TreeEntry,
     Version,
     from_content,
     without_content,
 )
 from orchestrator.target.revisions import read_blobs
+from orchestrator.target.trees import ABSENT, GITLINK, TreeEntry, index_variable
 from sandbox.base.errors import UsageError
 from workers.git.command import fields
 from workers.git.repository import Git
@@ -28,13 +25,6 @@ class Difference(NamedTuple):
     unmerged: bool = False
 
 
-class IndexEntry(NamedTuple):
-    path: str
-    entry: TreeEntry
-    tag: str
-    """As `git ls-files -v` prints it."""
-
-
 async def between_commits(git: Git, base: str, head: str) -> list[FileChange]:
     return await load_changes(git, parse_raw(await git.output("diff-tree", *RAW_FORMAT, base, head)))
 
@@ -46,22 +36,6 @@ async def in_index(git: Git, base: str) -> list[FileChange]:
         if difference.unmerged:
             raise UsageError(f"{path} has a merge conflict; resolve it and `git add` it")
     return await load_changes(git, differences)
-
-
-def index_variable(git: Git) -> dict[str, str]:
-    """In a pre-commit hook, `git commit -a` has staged the change in an index of its own."""
-    index = (git.location.work_tree / os.environ.get("GIT_INDEX_FILE", "")).resolve()
-    return {"GIT_INDEX_FILE": os.fspath(index)} if index.parent == git.location.git_dir and index.is_file() else {}
-
-
-async def index_entries(git: Git, env: Mapping[str, str] | None = None) -> Iterator[IndexEntry]:
-    return map(_index_entry, fields(await git.output("ls-files", "-z", "-v", "--stage", env=env)))
-
-
-def _index_entry(line: str) -> IndexEntry:
-    summary, _, path = line.partition("\t")
-    tag, mode, blob, _stage = summary.split()
-    return IndexEntry(path, TreeEntry(mode, blob), tag)
 
 
 def parse_raw(output: bytes) -> dict[str, Difference]:

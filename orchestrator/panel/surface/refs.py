@@ -6,8 +6,7 @@ from pathlib import Path
 from attrs import evolve
 
 from orchestrator.panel.subject import Mode, Subject
-from orchestrator.target.revisions import HOW_TO_DEEPEN, answer, commit_of, find_commit, repository
-from sandbox.base.errors import UsageError
+from orchestrator.target.revisions import answer, commit_of, head_or_empty_tree, merge_base, repository
 from workers.contract.pool import Pool
 from workers.git.repository import Git
 
@@ -38,20 +37,12 @@ async def commit_range(git: Git, subject: Subject) -> tuple[str, str]:
     """The merge base and the head, as they are now."""
     head = await commit_of(git, "--head", subject.head)
     base = await commit_of(git, "--base", subject.base)
-    if merge_base := await answer(git, "merge-base", base, head):
-        return merge_base, head
-    fix = HOW_TO_DEEPEN if git.location.is_shallow else "name a base that the change branched from"
-    raise UsageError(f"{short(subject.base)} and {short(subject.head)} have no merge base; {fix}")
+    return await merge_base(git, base, head, f"{short(subject.base)} and {short(subject.head)}"), head
 
 
 def short(ref: str) -> str:
     """`main` for `refs/heads/main`, and the beginning of a commit id."""
     return ref.split("/", 2)[-1] if ref.startswith("refs/") else ref[:_SHORT_ID]
-
-
-async def head_or_empty_tree(git: Git) -> str:
-    """What uncommitted changes are compared with, even in a repository that has no commit yet."""
-    return await find_commit(git, "HEAD") or await answer(git, "hash-object", "-t", "tree", "--stdin")
 
 
 async def _full_name(git: Git, ref: str) -> str:

@@ -4,34 +4,20 @@ import hashlib
 import os
 import stat
 from pathlib import Path
-from typing import NamedTuple
 
 from attrs import evolve, frozen
 
 from orchestrator.target.file_facts import is_binary
+from orchestrator.target.trees import EXECUTABLE, GITLINK, PLAIN, SYMLINK, TreeEntry
 from sandbox.base.files import MEBIBYTE, read_regular
 from sandbox.base.text import decode, with_unix_line_ends
 from workers.contract.outcome import OmissionReason
 from workers.contract.target import MAX_FILE_BYTES
 
-# Git's file modes. A gitlink is a submodule.
-ABSENT = "000000"
-PLAIN = "100644"
-EXECUTABLE = "100755"
-SYMLINK = "120000"
-GITLINK = "160000"
-
 _LINK_BYTES_SHOWN = 1000
 _SNIFF_BYTES = 8000
 _MOST_NOISE_IN_TEXT = 1 / 50
 """The share of NULs and undecodable bytes."""
-
-
-class TreeEntry(NamedTuple):
-    """A file as a tree or the index lists it."""
-
-    mode: str = ABSENT
-    blob: str = ""
 
 
 @frozen(kw_only=True)

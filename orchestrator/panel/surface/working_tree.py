@@ -10,18 +10,12 @@ from attrs import evolve
 from orchestrator.panel.surface.changes import (
     RAW_FORMAT,
     Difference,
-    IndexEntry,
-    index_entries,
     load_changes,
     parse_raw,
 )
-from orchestrator.panel.surface.refs import head_or_empty_tree, reviewed_repository
+from orchestrator.panel.surface.refs import reviewed_repository
 from orchestrator.panel.surface.versions import (
-    ABSENT,
-    GITLINK,
-    PLAIN,
     FileChange,
-    TreeEntry,
     Version,
     from_disk,
     without_content,
@@ -29,7 +23,8 @@ from orchestrator.panel.surface.versions import (
 from orchestrator.target.inventory import Inventory
 from orchestrator.target.listing import ignore_options, stalling_file
 from orchestrator.target.outputs import is_output
-from orchestrator.target.revisions import answer, stalling_error
+from orchestrator.target.revisions import answer, head_or_empty_tree, stalling_error
+from orchestrator.target.trees import ABSENT, GITLINK, PLAIN, IndexEntry, TreeEntry, index_entries
 from sandbox.base.files import real_path
 from workers.contract.outcome import OmissionReason
 from workers.contract.pool import Pool
