@@ -72,6 +72,14 @@ class Change:
                 yield max(1, first - _AROUND_AN_EDIT), last + _AROUND_AN_EDIT
 
 
+def _content(found: FileFacts | Omission | None) -> object:
+    return (found.blob, found.size) if isinstance(found, FileFacts) else found and found.reason
+
+
+def _files_of(inventory: Inventory) -> set[str]:
+    return {path for path, found in inventory.found.items() if isinstance(found, FileFacts)}
+
+
 def _lines(inventory: Inventory, path: str) -> list[str]:
     if isinstance(facts := inventory.found.get(path), FileFacts) and facts.digest:
         # A file that goes during the run is for the watch on the tree to report.
@@ -88,15 +96,15 @@ async def find_change(session: Session, scope: Scope, settings: Settings, folder
         base = await take_inventory(root, pool, memo_folder=session.store.cache.folder, exclude=settings.exclude)
     else:
         base = await take_snapshot(pool, folder, scope.base, exclusion(settings.exclude))
-    removed = sorted(base.found.keys() - {path for path, found in head.found.items() if isinstance(found, FileFacts)})
-    removed = [path for path in removed if isinstance(base.found[path], FileFacts)]
+    removed = _files_of(base) - _files_of(head)
     if removed and scope.base and not stalling_file(folder.fingerprint):
         with repository(pool, head.target.root, otherwise="it has been removed") as git:
             renamed = await old_names(git, scope.base)
     files = {
         path: renamed.get(path, path)
         for path, found in head.found.items()
-        if found != base.found.get(path) and not (isinstance(found, Omission) and not found.reason.is_gap)
+        if _content(found) != _content(base.found.get(path))
+        and not (isinstance(found, Omission) and not found.reason.is_gap)
     }
     await base.write_out([*files.values(), *removed])
-    return Change(base, head, files, sorted(set(removed) - set(files.values())))
+    return Change(base, head, files, sorted(removed - set(files.values())))

@@ -54,10 +54,10 @@ async def find_former_anchors(session: Session, state: RunState, inventory: Inve
     if entries and not stalling_file(inventory.fingerprint):
         scratch = session.pool.scratch.root
         # Where the history cannot be read, the issue is open again, and the suppression is listed as unused.
-        with open_git(session.pool.supervisor, inventory.target.root, scratch) as git:
-            with contextlib.suppress(OSError, GitError, UsageError):
-                if git:
-                    await _add_from_history(former, git, inventory, entries.values(), shaped)
+        unreadable = contextlib.suppress(OSError, GitError, UsageError)
+        with unreadable, open_git(session.pool.supervisor, inventory.target.root, scratch) as git:
+            if git:
+                await _add_from_history(former, git, inventory, entries.values(), shaped)
     return {
         finding.key: anchor
         for finding in shaped

@@ -19,10 +19,14 @@ from workers.scanners.flows import Flows, untraced_sinks
 def lost_traces(run: Run, context: AuditContext) -> list[str]:
     """The baseline's flows for which a sink of their rule is left, with a value that is not known to be harmless.
 
-    It is in the function that had the flow, or is the same statement, or was written by the change.
+    It is in the function that had the flow, or is the same statement, or is one that the change has added.
     """
     baseline = run.state.note(BASELINE, Baseline) or Baseline()
-    if not (flows := [(issue.id, each) for issue in baseline.issues for each in issue.findings if each.sites]):
+    flows: dict[str | None, list[tuple[str, Finding]]] = defaultdict(list)
+    for issue in baseline.issues:
+        for member in (member for member in issue.findings if member.source == Flows.name):
+            flows[member.claim_class].append((issue.id, member))
+    if not flows:
         return []
     results = [each for step in run.state.steps if part_of(step) == Flows.name for each in run.state.finished(step)]
     artifacts = (run.folder.job_folder(each.job) / name for each in results for name in each.outcome.artifacts)
@@ -41,12 +45,17 @@ def lost_traces(run: Run, context: AuditContext) -> list[str]:
     def shape(file: str, line: int) -> str | None:
         return shape_at(lines_of(file), line, python=file.endswith(".py")) if line <= len(lines_of(file)) else None
 
-    def may_be(flow: Finding, file: str, line: int) -> bool:
-        if change and file in change.files and any(first <= line <= last for first, last in change.edits[file]):
-            return True
+    def is_in_place_of(flow: Finding, file: str, line: int) -> bool:
         if flow.file != (change.files.get(file, file) if change else file):
             return False
         now = shape(file, line)
-        return scope_of(now) == scope_of(flow.shape) or statement_of(now) == statement_of(flow.shape)
+        return scope_of(now) == scope_of(flow.anchor) or statement_of(now) == statement_of(flow.shape)
 
-    return sorted({name for name, flow in flows if any(may_be(flow, *place) for place in sinks[flow.claim_class])})
+    lost = set()
+    for rule, own in flows.items():
+        for file, line in sinks[rule]:
+            replaced = [name for name, flow in own if is_in_place_of(flow, file, line)]
+            edits = change.edits[file] if change and file in change.files else ()
+            is_added = not replaced and any(first <= line <= last for first, last in edits)
+            lost.update([name for name, _ in own] if is_added else replaced)
+    return sorted(lost)

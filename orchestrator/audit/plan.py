@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import findings_gate, settings_gate, target_gate
+from orchestrator.audit.scope import WHOLE
 from orchestrator.audit.selection import selected_ordinals
 from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, LATE_CHECK, all_steps, part_of, step_id, steps_before
 from orchestrator.engine.plan import Step
@@ -100,6 +101,12 @@ def _reads_the_map(phase: Phase) -> bool:
     return phase.plane is Plane.MODEL and phase.ordinal >= _ENTRY_POINTS and not is_about_issues
 
 
+def _is_beyond_scope(context: AuditContext, phase: Phase) -> bool:
+    """A change or a file gets the sweep, the review of the diff and the work on issues, unless --only asks for more."""
+    is_narrow = phase is SWEEP or phase.role in (*_CHECKS, PhaseRole.DIFF_REVIEW, PhaseRole.REMEDIATION)
+    return context.scope != WHOLE and phase.plane is Plane.MODEL and not (is_narrow or context.settings.only)
+
+
 def _late_check(context: AuditContext, checker: Phase, phase: Phase, earlier: Sequence[Step]) -> list[Step]:
     if not (reviewer := context.reviewer):
         return []
@@ -149,6 +156,8 @@ def _plan_closing(
     """With neither jobs nor an outcome, the phase's scanners speak for it."""
     if closed := gate or findings_gate(phase, state.outcomes(steps_before(state, phase))):
         return () if has_scanners and phase.plane is Plane.EXECUTION else closed
+    if context.reviewer and _is_beyond_scope(context, phase):
+        return Outcome(status=Status.NOT_APPLICABLE, reason=Reason.WHOLE_TARGET_ONLY)
     if context.reviewer and (phase.plane is Plane.MODEL or phase.role is PhaseRole.CONSOLIDATION):
         from orchestrator.audit.guided import plan_consolidation, plan_review
         from orchestrator.audit.verification import plan_check

@@ -7,6 +7,7 @@ from attrs import evolve
 
 from orchestrator.audit.coverage import BaselineCoverage, coverage_of
 from orchestrator.audit.phase_results import UNFINISHED, Part, parts_by_phase, phase_result
+from orchestrator.audit.scope import Scope, scope_of
 from orchestrator.audit.step_ids import IMPORTS_STEP, all_steps
 from orchestrator.audit.target_summary import TargetSummary, target_summary_of
 from orchestrator.audit.unread import unread_gaps, unreviewed_gaps
@@ -17,7 +18,7 @@ from orchestrator.ledger.folding import folded
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import Coverage, PhaseResult
 from orchestrator.reports.report import Report
-from orchestrator.reports.scope import describe_reason
+from orchestrator.reports.scope import describe_reason, describe_unread
 from orchestrator.reports.verdict import decide
 from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import BASELINE, settings_of
@@ -39,16 +40,23 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
     coverage = coverage_of(parts, target)
     by_source = BaselineCoverage(every_part, coverage, state.note(BASELINE, Baseline) or Baseline())
     ledger = ledger_of(state, all_steps(state), looked_at=by_source.looked_at)
+    scope = scope_of(state)
+    issues, gone = (tuple(filter(scope.includes, each)) for each in (ledger.issues, ledger.vanished))
+    ledger = evolve(ledger, issues=issues, vanished=gone)
     phases = tuple(phase_result(phase, parts[phase.ordinal], ledger.issues) for phase in PHASES)
     gaps = [*change.gaps(), *_failures(state, phases), *_outstanding(state, phases)]
     resumable = bool(change.count) or not _is_final(state) or any(phase.status in UNFINISHED for phase in phases)
     gaps += [*_nothing_in_scope(target), *unreviewed_gaps(coverage, parts), *unread_gaps(coverage, parts, settings)]
+    if scope.file and not gaps:
+        gaps += _file_not_read(scope.file, coverage)
     if settings.strict:
         gaps += _strict_gaps(phases, coverage)
-    notices = [*target.notices, *change.notices(), *_objections(parts, ledger.issues)]
+    notices = [*_compared_with(scope, target), *target.notices, *change.notices(), *_objections(parts, ledger.issues)]
     return Report(
         **common_fields(folder, state, evolve(ledger, issues=folded(ledger.issues)), notices),
         verdict=decide(ledger.issues, fail_on=settings.fail_on, incomplete=bool(gaps)),
+        base=scope.base or scope.base_folder or None,
+        file=scope.file or None,
         halt_reason=halt_reason(state),
         resumable=resumable,
         incomplete=tuple(gaps),
@@ -86,6 +94,19 @@ def _nothing_in_scope(target: TargetSummary) -> Iterator[str]:
         is_excluded = any(omission.reason is OmissionReason.EXCLUDED for omission in target.omitted)
         fix = "exclude less" if is_excluded else "check the path"
         yield f"The target has no text file in scope, so nothing was looked at; {fix}."
+
+
+def _file_not_read(file: str, coverage: Coverage) -> Iterator[str]:
+    if file not in coverage.files:
+        about = (each for each in coverage.omitted if f"{file}/".startswith(f"{each.file.rstrip('/')}/"))
+        why = next((describe_unread(each.reason) for each in about), "no selected phase reads such a file")
+        yield f"{file} was not looked at ({why}); check the path, the excludes, .gitignore and --only."
+
+
+def _compared_with(scope: Scope, target: TargetSummary) -> Iterator[str]:
+    if target.changed_files is not None:
+        what, base = "What is staged" if scope.staged else "The target", scope.base_folder or scope.base[:12]
+        yield f"{what} differs from {base} in {counted(target.changed_files, 'file')}."
 
 
 def _strict_gaps(phases: Sequence[PhaseResult], coverage: Coverage) -> Iterator[str]:

@@ -12,7 +12,7 @@ class BaselineState(enum.StrEnum):
     PERSISTING = "persisting"
     RESOLVED = "resolved"
     UNKNOWN = "unknown"
-    """It is gone, but the source that found it did not look at that file again."""
+    """It is gone, but the source that found it did not look at that file again, or only lost its trace."""
 
 
 @frozen(kw_only=True)

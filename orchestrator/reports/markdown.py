@@ -32,7 +32,7 @@ _Item = TypeVar("_Item")
 
 def render(report: ReportData, listed: Sequence[Issue] | None = None) -> str:
     """`listed` are the open issues to print, if not all. The counts are always the whole report's."""
-    issues = wording.worst_first(report.issues)
+    issues = wording.worst_first(report.listed)
     suppressions = sorted(report.suppressions, key=lambda result: not result.needs_attention)
     opening = [
         f"## orchestrate {inline(report.kind)}: {report.verdict}",

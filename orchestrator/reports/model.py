@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from attrs import field, frozen
 
-from orchestrator.ledger.issue import Issue
+from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.ledger.suppressor import SuppressionResult
 from workers.contract.finding import Severity
 from workers.contract.outcome import Omission, Status, Usage
@@ -145,6 +145,10 @@ class ReportData:
     verdict: Verdict
     halt_reason: HaltReason | None = None
     target: str | None = None
+    base: str | None = None
+    """For the audit of a change: the commit, or the folder, that it was compared with."""
+    file: str | None = None
+    """For the audit of one file: that file, relative to the target."""
     started_at: str | None = None
     seconds: float = 0.0
     resumable: bool = False
@@ -169,6 +173,15 @@ class ReportData:
     targets: tuple[TargetResult, ...] = ()
     """A batch's. Its issues and phases are in `target_reports`."""
     target_reports: "Sequence[ReportData]" = field(default=(), eq=False, repr=False)
+
+    @property
+    def listed(self) -> tuple[Issue, ...]:
+        """The issues to print. Those that a change found already there are only counted, unless they stop it."""
+        return tuple(
+            issue
+            for issue in self.issues
+            if not self.base or issue.baseline is not BaselineState.PERSISTING or issue.severity is Severity.UGLY
+        )
 
     @property
     def exit_code(self) -> int:

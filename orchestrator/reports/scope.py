@@ -22,6 +22,7 @@ _STATUSES: dict[str, str] = {
 }
 _REASONS: dict[str, str] = {
     Reason.DESELECTED: "not selected",
+    Reason.WHOLE_TARGET_ONLY: "would review the whole target",
     Reason.SIGNAL_ABSENT: "not relevant to this target",
     Reason.POLICY_STATIC_ONLY: "would run the target's code",
     Reason.LICENSE_NOT_CONFIRMED: "its licence has not been accepted",
@@ -88,21 +89,22 @@ def extent(report: ReportData) -> list[str]:
     clauses = (
         "with model review" if is_guided else "scanners only",
         f"{selected} of {len(report.phases)} phases selected" if selected < len(report.phases) else "",
-        _source_read(report.coverage),
+        _source_read(report.coverage, is_change=bool(report.base)),
         _dependencies(report),
     )
     return [clause for clause in clauses if clause]
 
 
-def _source_read(coverage: Coverage) -> str:
+def _source_read(coverage: Coverage, *, is_change: bool) -> str:
     if not coverage.languages:
-        return "no source code analysed"
+        return "no source code changed" if is_change else "no source code analysed"
     if not (total := coverage.source_lines):
         files = sum(row.files for row in coverage.languages)
         return f"{files - len(coverage.unread):,} of {counted(files, 'source file')} analysed"
     analysed = sum(row.analysed_lines for row in coverage.languages)
     reviewed = sum(row.reviewed_lines for row in coverage.languages)
-    share = f"{percent(analysed, total)} of {counted(total, 'source line')} analysed"
+    where = " in changed files" if is_change else ""
+    share = f"{percent(analysed, total)} of {counted(total, 'source line')}{where} analysed"
     return f"{share} by scanners, {percent(reviewed, total)} given to the model" if reviewed else share
 
 

@@ -40,7 +40,7 @@ def _cause(report: ReportData) -> str:
         by_verdict = breakdown(Counter(target.verdict for target in report.targets), reversed(Verdict))
         return f"{counted(len(report.targets), 'target')}: {by_verdict}"
     count = len(failing(report.issues, report.fail_on))
-    noun = "new issue" if any(issue.baseline for issue in report.issues) else "open issue"
+    noun = "new issue" if report.base or any(issue.baseline for issue in report.issues) else "open issue"
     found = f"{counted(count, noun)} at or above {report.fail_on}"
     match report.verdict:
         case Verdict.UGLY:
@@ -172,7 +172,8 @@ def _lowered(report: ReportData) -> Iterator[Fact]:
 
 def _baseline(report: ReportData) -> str:
     states = Counter(issue.baseline for issue in (*report.issues, *report.vanished) if issue.baseline)
-    return ", ".join(f"{states[state]:,} {state}" for state in BaselineState) if states else ""
+    counts = ", ".join(f"{states[state]:,} {state}" for state in BaselineState) if states else ""
+    return f"{counts}; the persisting ones are in --format json" if len(report.listed) < len(report.issues) else counts
 
 
 def _batch_scope(report: ReportData) -> Iterator[Fact]:

@@ -66,7 +66,7 @@ _PLAIN = Screen()
 
 
 def render(report: ReportData, screen: Screen = _PLAIN) -> str:
-    issues = wording.worst_first(report.issues)
+    issues = wording.worst_first(report.listed)
     stale_suppressions = [result for result in report.suppressions if result.needs_attention]
     blocks = [
         _heading(report, screen),
@@ -84,7 +84,8 @@ def render(report: ReportData, screen: Screen = _PLAIN) -> str:
 
 
 def _heading(report: ReportData, screen: Screen) -> Iterator[str]:
-    target = f" of {report.target}" if report.target else ""
+    file = f" {report.file} in" if report.file else ""
+    target = f" of{file} {report.target}" if report.target else ""
     yield screen.paint(printable(f"{report.kind.capitalize()}{target} ({report.run_id})"), _BOLD)
     if halt := summary.halt(report):
         yield f"Halted with {halt}"

@@ -155,6 +155,8 @@ def closure(issue: Issue) -> str:
 def fate(vanished: Issue) -> str:
     if vanished.baseline is BaselineState.RESOLVED:
         return "its source looked again and did not find it"
+    if any(member.trace and member.sites for member in vanished.findings):
+        return "it was not traced again, but nothing shows that it is fixed"
     return "its source did not look there again"
 
 

@@ -28,6 +28,8 @@ class Status(enum.StrEnum):
 class Reason(enum.StrEnum):
     SELECTED = "selected"
     DESELECTED = "deselected"
+    WHOLE_TARGET_ONLY = "whole_target_only"
+    """Its review is of the whole target, and the audit is of a change or a file."""
     SIGNAL_ABSENT = "signal_absent"
     """Reported as `signal_absent:<name>`."""
     POLICY_STATIC_ONLY = "policy_static_only"
