@@ -5,6 +5,13 @@
   language: python
   pass_filenames: false
 
+- id: orchestrate-staged
+  name: orchestrate staged
+  description: Fail only on the issues that the staged changes bring.
+  entry: orchestrate run --quiet --staged
+  language: python
+  pass_filenames: false
+
 - id: orchestrate-secrets
   name: orchestrate secrets
   description: Look for hard-coded secrets only.

@@ -12,8 +12,11 @@ inputs:
     description: The folder to audit, or the repository to review.
     default: .
   base:
-    description: The ref whose excludes and suppressions count, and that a panel compares with.
+    description: The ref that the change is compared with, and whose excludes and suppressions count.
     default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+  scope:
+    description: "`change` fails only on new issues, `all` on old ones too. Pull requests and merge groups get `change`."
+    default: ""
   fail-on:
     description: The least severity that fails the job.
     default: BLOCKER
@@ -73,6 +76,7 @@ runs:
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_PATH: ${{ inputs.path }}
         INPUT_BASE: ${{ inputs.base }}
+        INPUT_SCOPE: ${{ inputs.scope }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_AGENT: ${{ inputs.agent }}
         INPUT_ARGS: ${{ inputs.args }}

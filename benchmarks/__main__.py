@@ -29,6 +29,8 @@ BENCHMARKS = {
     "supervision": Benchmark("supervision"),
     "audit": Benchmark("audit_speed", ["tree", "bandit"]),
     "large-tree": Benchmark("audit_speed", ["tree"], "scale_figures"),
+    "change": Benchmark("change", ["tree"], "speed_figures"),
+    "replay": Benchmark("change", ["histories"], "replay_figures"),
     "guided": Benchmark("guided"),
     "sweep": Benchmark("sweep"),
     "panel": Benchmark("panel", ["kuang"]),
@@ -71,6 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--only", type=_names, metavar="NAME,...", help=", ".join(BENCHMARKS))
     add("--tree", type=_existing, metavar="DIR", help="a large Python project, such as the Django sdist")
+    add("--histories", type=_existing, metavar="DIR", nargs="+", help="repositories whose last commits are replayed")
     add("--bandit", type=_program, metavar="PROGRAM")
     add("--kuang", type=_program, metavar="PROGRAM")
     add("--labels", type=_existing, metavar="FILE", help="the labels of the vulnerable applications")

@@ -28,11 +28,7 @@ def lost_traces(run: Run, context: AuditContext) -> list[str]:
             flows[member.claim_class].append((issue.id, member))
     if not flows:
         return []
-    results = [each for step in run.state.steps if part_of(step) == Flows.name for each in run.state.finished(step)]
-    artifacts = (run.folder.job_folder(each.job) / name for each in results for name in each.outcome.artifacts)
-    sinks: dict[str | None, list[tuple[str, int]]] = defaultdict(list)
-    for rule, file, line in untraced_sinks(artifacts):
-        sinks[rule].append((file, line))
+    sinks = _untraced_by_rule(run)
     change = context.since_base
 
     @cache
@@ -59,3 +55,12 @@ def lost_traces(run: Run, context: AuditContext) -> list[str]:
             is_added = not replaced and any(first <= line <= last for first, last in edits)
             lost.update([name for name, _ in own] if is_added else replaced)
     return sorted(lost)
+
+
+def _untraced_by_rule(run: Run) -> dict[str | None, list[tuple[str, int]]]:
+    results = [each for step in run.state.steps if part_of(step) == Flows.name for each in run.state.finished(step)]
+    artifacts = (run.folder.job_folder(each.job) / name for each in results for name in each.outcome.artifacts)
+    sinks: dict[str | None, list[tuple[str, int]]] = defaultdict(list)
+    for rule, file, line in untraced_sinks(artifacts):
+        sinks[rule].append((file, line))
+    return sinks

@@ -19,6 +19,7 @@ from workers.git.command import GitFailedError, git
 from workers.git.repository import locate
 
 _REPORTS = ("report.json", "report.sarif", "report.md", "report.html")
+_EVENTS_OF_A_CHANGE = ("pull_request", "pull_request_target", "merge_group")
 
 
 def main() -> None:
@@ -43,7 +44,7 @@ def _input(name: str) -> str:
 def _arguments(folder: Path) -> list[str]:
     path, base = _input("PATH") or ".", _input("BASE")
     modes = {
-        "audit": ("run", {"--target": path, "--trusted-ref": base}),
+        "audit": ("run", {"--target": path, "--base" if _gates_the_change() else "--trusted-ref": base}),
         "panel": ("panel", {"--repo": path, "--base": base}),
     }
     if (mode := _input("MODE").lower() or "audit") not in modes:
@@ -56,6 +57,15 @@ def _arguments(folder: Path) -> list[str]:
     options |= {"--fail-on": _input("FAIL_ON"), "--agent": _input("AGENT")}
     ours = [f"{flag}={value}" for flag, value in options.items() if value]
     return [command, *ours, *(f"--output={folder / name}" for name in _REPORTS), *extra]
+
+
+def _gates_the_change() -> bool:
+    """On a push, a base such as the default branch may be the very commit under audit, and then nothing is new."""
+    if (scope := _input("SCOPE").lower()) not in ("", "change", "all"):
+        raise UsageError(f"the input scope is {scope!r:.80}; make it change or all")
+    if scope == "change" and not _input("BASE"):
+        raise UsageError("the input scope is change, and this event has no base; give the input base")
+    return scope == "change" if scope else os.environ.get("GITHUB_EVENT_NAME", "pull_request") in _EVENTS_OF_A_CHANGE
 
 
 def _fetch_base() -> None:

@@ -65,6 +65,14 @@ def test_an_audit_of_a_pull_request(tmp_path, run_action, pull_request):
     assert re.fullmatch(r"::stop-commands::(\w+)\n.*\n::\1::\n", step.stdout, re.DOTALL)
 
 
+def test_an_old_issue_fails_a_push_but_not_a_pull_request(tmp_path, run_action, monkeypatch):
+    checkout = make_repo(tmp_path / "checkout", {"app.py": FAULTY})
+    commit(checkout, {"README.md": "hello\n"})
+    for event, scope, code in (("pull_request", "", 0), ("pull_request", "all", 1), ("push", "", 1)):
+        monkeypatch.setenv("GITHUB_EVENT_NAME", event)
+        assert run_action(checkout, base="HEAD^", scope=scope, args="--only 21")[0] == code
+
+
 def test_a_panel_on_a_pull_request(run_action, pull_request):
     checkout, base = pull_request
     with scripted_agent() as agent:
@@ -74,7 +82,7 @@ def test_a_panel_on_a_pull_request(run_action, pull_request):
     assert any("pickle.loads" in call.prompt for call in agent.calls)
 
 
-@pytest.mark.parametrize("name", ["mode", "path", "base", "fail-on", "agent", "args"])
+@pytest.mark.parametrize("name", ["mode", "path", "base", "scope", "fail-on", "agent", "args"])
 def test_no_input_reaches_a_shell(tmp_path, run_action, name):
     checkout = make_repo(tmp_path / "checkout", {"README.md": "hello\n"})
     hostile = "--help\n$(touch ran) `touch ran`; touch ran '\"\nverdict=GOOD"

@@ -66,12 +66,12 @@ def test_the_pre_commit_hooks_stop_a_bad_commit(tmp_path):
         name, *args = shlex.split(hook["entry"])[1:]
         cli.get_command(click.Context(cli), name).make_context(name, args)
     installed = [
-        hook | {"language": "system", "entry": f"{BIN}/{hook['entry']}", "args": ["--only=21"]} for hook in hooks[:1]
+        hook | {"language": "system", "entry": f"{BIN}/{hook['entry']}", "args": ["--only=21"]} for hook in hooks[:2]
     ]
-    root = make_repo(
-        tmp_path / "app", {".pre-commit-config.yaml": yaml.dump({"repos": [{"repo": "local", "hooks": installed}]})}
-    )
+    config = yaml.dump({"repos": [{"repo": "local", "hooks": installed}]})
+    old = "import flask\neval(flask.request.data)\n"
+    root = make_repo(tmp_path / "app", {".pre-commit-config.yaml": config, "old.py": old})
     write_files(root, {"app.py": "import flask, pickle\npickle.loads(flask.request.data)\n"})
     git(root, "add", "app.py")
     done = subprocess.run([require("pre-commit"), "run"], cwd=root, capture_output=True, text=True, check=False)
-    assert (done.returncode, "Verdict: BAD" in done.stdout) == (1, True)
+    assert (done.returncode, re.findall(r"Verdict: BAD - (\d \w+)", done.stdout)) == (1, ["2 open", "1 new"])
