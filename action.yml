@@ -29,8 +29,11 @@ inputs:
   upload-sarif:
     description: "Whether to send the issues to code scanning, which needs `security-events: write`."
     default: "true"
+  comment:
+    description: "Whether to comment on a pull request's new issues. Without `pull-requests: write` they are annotations."
+    default: "true"
   category:
-    description: Tells this analysis from others of the same commit in code scanning.
+    description: Tells this analysis from others of the same commit, in code scanning and in comments.
     default: orchestrate
   python-version:
     description: The Python that orchestrate runs on.
@@ -81,6 +84,19 @@ runs:
         INPUT_AGENT: ${{ inputs.agent }}
         INPUT_ARGS: ${{ inputs.args }}
       run: '"$BIN/python" -I -m orchestrator.cli.github_action'
+
+    # Only this step has the token, so no worker can see it.
+    - id: comment
+      name: Comment on the pull request
+      if: inputs.comment == 'true' && github.event.pull_request && steps.run.outputs.verdict != 'ERROR'
+      continue-on-error: true
+      shell: bash
+      env:
+        BIN: ${{ steps.install.outputs.bin }}
+        REPORTS: ${{ steps.run.outputs.report-dir }}
+        CATEGORY: ${{ inputs.category }}-${{ inputs.mode }}
+        GITHUB_TOKEN: ${{ github.token }}
+      run: '"$BIN/python" -I -m orchestrator publish github --report="$REPORTS/report.json" --category="$CATEGORY"'
 
     - name: Upload to code scanning
       if: inputs.upload-sarif == 'true' && steps.run.outputs.verdict != 'ERROR'

@@ -90,4 +90,4 @@ async def _with_trusted_config(
     if used == os.fspath(config):
         return load_settings(flags)
     settings = load_settings(flags, read_config=lambda _: read_settings(Path(used)) if used else "")
-    return evolve(settings, notices=(*settings.notices, notice_of("--config", os.fspath(config), used, commit)))
+    return evolve(settings, notices=(*settings.notices, notice_of("--config", os.fspath(config), used)))

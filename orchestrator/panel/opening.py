@@ -23,6 +23,7 @@ from orchestrator.panel.surface.refs import pinned, reviewed_repository
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.notes import BASELINE, SETTINGS
 from orchestrator.runs.session import Extensions, Session, existing_folder, open_session
+from orchestrator.runs.trusted_files import with_trusted_paths
 from orchestrator.settings.layers import TARGET_FILES, load_settings
 from orchestrator.settings.table import Settings
 from orchestrator.target.revisions import files_at
@@ -72,7 +73,6 @@ async def open_panel(
     settings = _with_panel_defaults(load_settings(options))
     _refuse_bad_options(settings, extensions)
     prior = read_prior(settings.prior_findings, store, root)
-    baseline = load_baseline(Path(settings.baseline)) if settings.baseline else None
     notices = list(prior.notices)
     async with open_session(store, settings, root, extensions) as session:
         if subject.mode is Mode.PATHS:
@@ -80,6 +80,10 @@ async def open_panel(
         else:
             subject, files = await _pinned_with_base_files(session, root, subject, notices.append)
         settings = _with_panel_defaults(load_settings(options, files.get))
+        if subject.mode is not Mode.PATHS:
+            with reviewed_repository(session.pool, root) as git:
+                settings = await with_trusted_paths(settings, git, subject.base, store)
+        baseline = load_baseline(Path(settings.baseline)) if settings.baseline else None
         personas = tuple(select_personas(files, settings, notices.append))
         setup = PanelSetup(subject=subject, personas=personas, plain_shards=False)
         surface = await read_surface(session, root, setup, settings)

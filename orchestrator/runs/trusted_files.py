@@ -23,7 +23,7 @@ async def with_trusted_paths(settings: Settings, git: Git, commit: str, store: S
 
     async def trusted(name: str, paths: tuple[str, ...]) -> tuple[str, ...]:
         found = {path: await trusted_path(path, git, commit, store) for path in paths}
-        notices.extend(notice_of(flag_of(name), path, used, commit) for path, used in found.items() if used != path)
+        notices.extend(notice_of(flag_of(name), path, used) for path, used in found.items() if used != path)
         return tuple(filter(None, found.values()))
 
     baseline = await trusted("baseline", (settings.baseline,) if settings.baseline else ())
@@ -39,9 +39,9 @@ async def with_trusted_paths(settings: Settings, git: Git, commit: str, store: S
     )
 
 
-def notice_of(flag: str, path: str, used: str | None, commit: str) -> str:
+def notice_of(flag: str, path: str, used: str | None) -> str:
     if used:
-        return f"The change edits {flag} {path}, so it was read as {commit[:12]} has it."
+        return f"The change edits {flag} {path}, so it was read as the base has it."
     return f"The change adds {flag} {path}, so it was ignored."
 
 
