@@ -118,7 +118,9 @@ class TaskFolder:
             workspace.submitted_reply = self._reply.read_text(encoding="utf-8", errors="replace")
             return await job.work(workspace)
 
-        return evolve(job, work=work)
+        assert job.handout
+        taken = next(file for file in (self._lease, self.prompt, self._reply) if file.exists())
+        return evolve(job, work=work, handout=evolve(job.handout, taken_at=taken.stat().st_mtime_ns))
 
     def close(self) -> None:
         with self._locked():

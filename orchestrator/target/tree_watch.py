@@ -77,6 +77,11 @@ class TreeWatch:
         # batch it may have done its reading before its job began.
         if job.estimate:
             marks = self._latest = await anyio.to_thread.run_sync(self._with_restored_files, self._latest)
+        if job.handout and (taken_at := job.handout.taken_at):
+            # Its reviewer read before this attempt began. A file without a mark counts as disturbed.
+            known = {path: mark for path, mark in marks.items() if mark.changed <= taken_at}
+            paths = marks if job.reads is None else job.reads
+            return partial(anyio.to_thread.run_sync, self._is_undisturbed, paths, known)
         return partial(anyio.to_thread.run_sync, self._is_undisturbed, marks if job.reads is None else job.reads, marks)
 
     def _is_undisturbed(self, paths: Collection[str], marks: Mapping[str, Mark]) -> bool:

@@ -1,6 +1,7 @@
 import json
 import re
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -136,6 +137,19 @@ def test_an_approval_of_code_that_has_since_changed_does_not_count(repo):
     fresh = take("--count", "9")["tasks"]
     assert ["total / 0" in task["prompt"] for task in fresh] == [True] * 3
     assert report()["verdict"] == "INCOMPLETE"
+
+
+def test_a_review_of_a_file_that_was_changed_and_restored_meanwhile_is_asked_again(repo):
+    panel(repo, "--paths", "pay.py")
+    task = approve_all_but_one()
+    wait_until(lambda: time.time() > Path(task["prompt_file"]).with_name("lease").stat().st_mtime + 0.05)
+    (repo / "pay.py").write_text(SOUND)
+    (repo / "pay.py").write_text(FAULTY)
+    submit(task, CLEAN)
+    assert report()["verdict"] == "INCOMPLETE"
+
+    call("resume")
+    assert task["id"] in [each["id"] for each in take("--count", "9")["tasks"]]
 
 
 def test_an_ugly_stops_the_run_at_once_unless_it_awaits_a_second_look(repo):

@@ -65,6 +65,8 @@ class Handout:
     role: str
     prompt: str
     model: str | None = None
+    taken_at: int | None = None
+    """Once it is answered: the file time, in nanoseconds, from which its reviewer could read the target."""
 
 
 @frozen(kw_only=True)
