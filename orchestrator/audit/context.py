@@ -33,6 +33,7 @@ from workers.scanners.user_patterns import pattern_scanners
 
 if TYPE_CHECKING:
     from orchestrator.review.reviewer import Reviewer
+    from orchestrator.review.source import Source
     from workers.agents.contract import Agent
 
 
@@ -45,6 +46,8 @@ class AuditContext:
     skills: Mapping[str, Skill]
     scanners: Sequence[Scanner]
     reviewer: "Reviewer | None"
+    source: "Source | None"
+    """Read only for a sweep."""
     tool_cache: Path
     scope: Scope = WHOLE
     since_base: Change | None = None
@@ -70,8 +73,12 @@ class AuditContext:
 
     @property
     def sweeps_everything(self) -> bool:
-        is_selected = SWEEP.ordinal in selected_ordinals(self.settings) and SWEEP.skill in self.skills
-        return is_selected and not self.settings.sweep_only and self.scope == WHOLE
+        return (
+            self.source is not None
+            and SWEEP.skill in self.skills
+            and not self.settings.sweep_only
+            and self.scope == WHOLE
+        )
 
     def issues_before(self, state: RunState, phase: Phase) -> tuple[Issue, ...]:
         return self.issues_in(state, steps_before(state, phase))
@@ -136,10 +143,13 @@ async def gather_context(
     change = await latest_change(inventory, pool) if scope == WHOLE else None
     if since_base and not scope.file and (since_base.files or since_base.removed):
         change = LatestDiff("what differs from the base", since_base.diff() if agent else "")
-    reviewer = None
+    reviewer = source = None
     if agent:
         from orchestrator.review.reviewer import Reviewer
+        from orchestrator.review.source import read_source
 
+        if SWEEP.ordinal in selected_ordinals(settings):
+            source = await read_source(inventory)
         reviewer = Reviewer(agent=agent, target=target.root, content_key=inventory.target.digest)
     scanners = scanners_for(settings, [*pattern_scanners(rule_files), *session.extensions.scanners])
     stand_ins = {**shared.scanners, Sbom: Sbom(believed.root)} if scope.is_change else shared.scanners
@@ -151,6 +161,7 @@ async def gather_context(
         skills=skills_for(settings),
         scanners=[stand_ins.get(type(scanner), scanner) for scanner in scanners],
         reviewer=reviewer,
+        source=source,
         tool_cache=pool.tool_cache,
         scope=scope,
         since_base=since_base,

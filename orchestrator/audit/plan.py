@@ -59,10 +59,10 @@ class _Plan:
         closing = Step(
             id=step_id(phase.ordinal, CLOSING), needs=(*needs, mapped.map_step) if mapped else needs, plan=plan
         )
-        if phase is SWEEP and self._sweeps and context.reviewer and mapped:
+        if phase is SWEEP and self._sweeps and context.reviewer and context.source and mapped:
             from orchestrator.audit.sweep import Sweep
 
-            self.steps += Sweep(context, context.reviewer, mapped).in_place_of(closing)
+            self.steps += Sweep(context, context.reviewer, context.source, mapped).in_place_of(closing)
         else:
             self.steps.append(closing)
         if phase.role in _CHECKS and not gate:

@@ -16,7 +16,7 @@ from orchestrator.review import prompts
 from orchestrator.review.reuse import reusable
 from orchestrator.review.reviewer import Reviewer, keyed_by
 from orchestrator.review.setup import code_bytes
-from orchestrator.review.source import read_source
+from orchestrator.review.source import Source
 from orchestrator.review.unit_brief import METHOD, Brief, Briefer
 from orchestrator.review.units import Unit, pieces_of, units_of
 from orchestrator.review.unreviewed import degraded_if_partial, is_among, left_out
@@ -38,6 +38,7 @@ _NOTHING_IN_SCOPE = Outcome.signal_absent("source")
 class Sweep:
     context: AuditContext
     reviewer: Reviewer
+    source: Source
     mapped: MapSteps
     _units: dict[str, tuple[Unit, Brief]] = field(factory=dict, init=False)
     _without_units: Outcome | None = field(default=None, init=False)
@@ -59,7 +60,7 @@ class Sweep:
         known = [*self.context.hashes, *(omission.file for omission in inventory.target.omitted)]
         if absent := [path for path in wanted if not any(is_among(each, [path]) for each in known)]:
             return Outcome.failed(f"--sweep-only names {some(absent)}, which the target lacks; give paths from its top")
-        texts, omitted = read_source(inventory.target, (file.path for file in inventory.source))
+        texts, omitted = self.source.texts, self.source.omitted
         code_map, limit = self.mapped.code_map(state), int(self._room * _CODE_SHARE)
         pieces = [
             piece

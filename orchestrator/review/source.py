@@ -1,16 +1,20 @@
 """The text that a sweep must show to its reviewers, and the files that it only lists."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from attrs import frozen
+import anyio.from_thread
+import anyio.to_thread
+from attrs import field, frozen
 
 from orchestrator.review.lenses import signals_in
-from sandbox.base.text import source_lines
+from orchestrator.target.inventory import Inventory
+from sandbox.base.files import read_within
+from sandbox.base.text import decode, decode_python, source_lines
 from sandbox.redaction import redact
 from workers.contract.outcome import Omission, OmissionReason
 from workers.contract.paths import is_test_or_example
-from workers.contract.target import Target, TargetFile
+from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile, content_hash
 from workers.formats.notebook import NotebookError, is_notebook, python_source
 from workers.patterns.foreign import is_third_party, why_foreign
 
@@ -34,8 +38,18 @@ class SourceText:
     signals: frozenset[str]
 
 
-def read_source(target: Target, source: Iterable[str]) -> tuple[dict[str, SourceText], list[Omission]]:
-    """`source` also names the files that are too large or unreadable. Templates that hold code are added to it."""
+@frozen
+class Source:
+    texts: Mapping[str, SourceText] = field(factory=dict)
+    omitted: Sequence[Omission] = ()
+
+
+async def read_source(inventory: Inventory) -> Source:
+    """Templates that hold code are among it."""
+    return await anyio.to_thread.run_sync(_read_all, inventory.target, [file.path for file in inventory.source])
+
+
+def _read_all(target: Target, source: Iterable[str]) -> Source:
     texts = {}
     omitted = [
         Omission(file=path, reason=OmissionReason.UNREVIEWED, detail="too large or unreadable")
@@ -43,11 +57,12 @@ def read_source(target: Target, source: Iterable[str]) -> tuple[dict[str, Source
         if not is_third_party(path)
     ]
     for file in target.files:
+        anyio.from_thread.check_cancelled()
         if isinstance(read := _read(target, file), Omission):
             omitted.append(read)
         elif read:
             texts[file.path] = read
-    return texts, omitted
+    return Source(texts, omitted)
 
 
 def _read(target: Target, file: TargetFile) -> SourceText | Omission | None:
@@ -57,9 +72,12 @@ def _read(target: Target, file: TargetFile) -> SourceText | Omission | None:
     if not file.language and (not _TEMPLATE.search(path) or is_test_or_example(path)):
         return None
     try:
-        text = target.read(path)
+        data = read_within(target.root, path, MAX_FILE_BYTES)
     except OSError as error:
         return Omission(file=path, reason=OmissionReason.UNREVIEWED, detail=error.strerror or "unreadable")
+    if content_hash(data) != file.digest:
+        return Omission(file=path, reason=OmissionReason.UNREVIEWED, detail="it changed as the run began")
+    text = decode_python(data) if file.language == "python" else decode(data)
     if not text.strip() or not (file.language or _TEMPLATE_CODE.search(text)):
         return None
     if _GENERATED.search(text, 0, _HEADER_CHARACTERS):

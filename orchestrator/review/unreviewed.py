@@ -26,7 +26,7 @@ def is_among(path: str, places: Sequence[str]) -> bool:
 
 def left_out(outcome: Outcome, assigned: Sequence[str], known: Collection[str]) -> dict[str, Omission]:
     """Those of its `assigned` files that a reply owns up to. Words that name no `known` file may mean any of them."""
-    left = {}
+    left: dict[str, Omission] = {}
     for omission in outcome.omitted:
         if (name := omission.file) in known:
             meant = [name] if name in assigned else []
