@@ -78,9 +78,14 @@ def replay(repository: Path, scratch: Path) -> Figure:
         for issue, is_doubtful in _judged(report, _git(root, "diff", "-U0", "-M", "HEAD^", "HEAD")):
             doubtful += is_doubtful
             words = (commit[:8], "?" * is_doubtful, issue.baseline, issue.severity, wording.place(issue), issue.title)
-            print(*words, "|", wording.quote(issue)[:120], file=sys.stderr, flush=True)
+            print(*words, "|", _code(issue), file=sys.stderr, flush=True)
     basis = ", ".join(f"{marks[mark]:,} {mark}" for mark in ("new", "resolved", "unknown", "persisting"))
     return Figure(f"Doubtful marks in {_COMMITS} commits of {repository.name}", doubtful, basis=basis, at_most=0)
+
+
+def _code(issue: Issue) -> str:
+    first = issue.findings[0]
+    return (first.excerpt or "").split("\n")[(first.line or 0) - (first.excerpt_line or first.line or 0)].strip()[:120]
 
 
 def _judged(report: Report, diff: str) -> Iterator[tuple[Issue, bool]]:

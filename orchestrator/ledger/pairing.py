@@ -14,13 +14,15 @@ from orchestrator.ledger.reducer import reduce_findings
 from sandbox.redaction import MASK
 from workers.citations.anchors import scope_of, statement_of
 from workers.citations.secrecy import holds_secret
+from workers.citations.shapes import DECLARATIONS
 from workers.contract.finding import Finding
 
 _MOST_TRIES = 20
 """How many old issues with its key a new one is compared with, which keeps a long run of twins linear."""
 
-_WORDS_KEPT_BY_AN_EDIT = 0.8
-"""A statement that has kept more than this share of its words was edited, and not replaced."""
+_WORDS_KEPT, _WORDS_KEPT_IN_PLACE, _WORDS_KEPT_BY_A_FLOW = 0.8, 0.7, 0.5
+"""A statement that has kept more than this share of its words was edited, and not replaced. Fewer will do if the lines
+above it are the same, or if the same outside value still reaches it."""
 
 _Key = Callable[[Finding], Hashable | list[Hashable] | None]
 """What two findings must share; of a list, any one. None means that this finding cannot be paired in this way."""
@@ -56,7 +58,10 @@ def _pair_refactored(pairing: "_Pairing") -> None:
     pairing.by(lambda finding: [(finding.file, *each) for each in _statements(finding)])
     # The fault is now reported at another of its places.
     pairing.by(lambda finding: [(finding.claim_class, site.file, site.shape) for site in finding.sites if site.shape])
+    # An edit may have undone the reason for a suppression, so what follows inherits none.
+    pairing.leave_out_closed()
     pairing.by(_check_in_function, unless=_is_rewritten)
+    pairing.by(_secret_in_place)
     # The value now passes through a helper, which may hold the sink.
     pairing.by(_origin, unless=_is_rewritten)
     pairing.by(_statements)
@@ -68,7 +73,16 @@ def _statements(finding: Finding) -> list[Any]:
 
 
 def _check_in_function(finding: Finding) -> Hashable:
-    return (_same_check(finding), scope_of(finding.shape)) if finding.shape else None
+    return (_same_check(finding), scope_of(finding.anchor)) if finding.anchor else None
+
+
+def _secret_in_place(finding: Finding) -> Hashable:
+    """A password has no hash, so once its name has changed only the lines above it are left to go by."""
+    return (_same_check(finding), above) if holds_secret(finding) and (above := _code_above(finding)) else None
+
+
+def _code_above(finding: Finding) -> str:
+    return " ".join((finding.excerpt or "").split("\n")[: (finding.line or 0) - (finding.excerpt_line or 0)]).strip()
 
 
 def _origin(finding: Finding) -> Hashable:
@@ -76,11 +90,15 @@ def _origin(finding: Finding) -> Hashable:
 
 
 def _is_rewritten(new: Finding, old: Finding) -> bool:
-    if new.trace and old.trace and _origin(new) != _origin(old):
+    are_flows = bool(new.trace and old.trace)
+    if are_flows and _origin(new) != _origin(old):
         return True
-    before = words_in(_cited_code(old))
+    in_place = _code_above(new) == _code_above(old)
+    # A number is most often a version, and a newer version of an unpinned action is as unpinned as before.
+    before = {word for word in words_in(_cited_code(old)) - DECLARATIONS if not word.lstrip("v").isdigit()}
     now = words_in(" ".join([_cited_code(new), *(step.code or "" for step in new.trace)]))
-    return len(before & now) <= _WORDS_KEPT_BY_AN_EDIT * len(before)
+    needed = _WORDS_KEPT_BY_A_FLOW if are_flows else _WORDS_KEPT_IN_PLACE if in_place else _WORDS_KEPT
+    return len(before & now) <= needed * len(before)
 
 
 def _cited_code(finding: Finding) -> str:
@@ -185,6 +203,9 @@ class _Pairing:
                     or _hold_other_secrets(self._new[ours], self._old[theirs])
                 ):
                     self._pair(ours, theirs)
+
+    def leave_out_closed(self) -> None:
+        self._old = {position: issue for position, issue in self._old.items() if issue.is_open}
 
     def _pair(self, new: int, old: int) -> None:
         self.pairs[new] = old

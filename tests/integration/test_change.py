@@ -112,19 +112,22 @@ async def test_an_allow_comment_outlives_a_renamed_variable(tmp_path):
 
 async def test_a_change_cannot_approve_itself(repo, monkeypatch):
     monkeypatch.chdir(repo)
-    models = '[[sanitiser]]\ncall = ["acme.quoted"]\nhazards = ["sql"]\n'
-    commit(repo, {"ci/known.json": (await audit(repo)).to_json(), "ci/settings.toml": "", "ci/rules/a.toml": models})
+    language, models = 'language = "python"\n', '[[sanitiser]]\ncall = ["acme.quoted"]\nhazards = ["sql"]\n'
+    commit(
+        repo,
+        {"ci/known.json": (await audit(repo)).to_json(), "ci/settings.toml": "", "ci/rules/a.toml": language + models},
+    )
     git(repo, "branch", "-f", "trunk")
     commit(repo, {"new.py": FAULT["new.py"].replace("data)", "data)  # orchestrate: allow")})
     regenerated = (await audit(repo, no_target_config=True)).to_json()
     everything = 'exclude = ["new.py"]\n'
-    own = {"orchestrate.toml": everything, "ci/settings.toml": everything, "ci/rules/a.toml": models * 2}
+    own = {"orchestrate.toml": everything, "ci/settings.toml": everything, "ci/rules/a.toml": language + models * 2}
     commit(repo, own | {"ci/known.json": regenerated, "added.json": regenerated})
     named = {"config": "ci/settings.toml", "rules": "ci/rules"}
     for options in ({"base": "trunk"}, {"trusted_ref": "trunk", "baseline": "ci/known.json"}):
         report = await audit(repo, **options, **named)
         assert (report.verdict, marked(report, "new")) == ("BAD", ["new.py"])
-        assert "The change edits --rules ci/rules" in report.to_text()
+        assert any(notice.startswith("The change edits --rules") for notice in report.notices)
     assert (await audit(repo, trusted_ref="trunk", baseline="added.json")).verdict == "BAD"
     write_files(repo, {"downloaded.json": regenerated})
     assert (await audit(repo, trusted_ref="trunk", baseline="downloaded.json")).verdict == "GOOD"

@@ -83,7 +83,7 @@ def redacted_lines(root: Path, file: str, numbers: Iterable[int], hidden: set[in
 
 def _with_shaped_sites(findings: list[Finding], root: Path) -> list[Finding]:
     places = sorted({(site.file, site.line) for each in findings if not holds_secret(each) for site in each.sites})
-    shapes = {}
+    shapes: dict[tuple[str, int], str] = {}
     for file, own in itertools.groupby(places, key=lambda place: place[0]):
         source = _Source(root, file)
         shapes |= {(file, line): source.shape_at(line) for _, line in own if line <= len(source.lines)}

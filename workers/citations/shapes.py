@@ -30,6 +30,8 @@ _NAMED_HEADER = re.compile(
 _CALLBACK_HEADER = re.compile(r"(?:\(([^()]*)\)|(\w+))\s*(?:[=-]>)?\s*\{?\s*$")
 _CONTROL = re.compile(r"\W*(?:else\s+)?(?:if|elif|for|foreach|while|switch|with|try|else|match|return)\b")
 _WORD = re.compile(r"\w+")
+DECLARATIONS = frozenset({"var", "let", "const", "final", "val", "mut", "my", "local"})
+"""Exchanging one of these for another changes no fault."""
 
 
 def shape_at(lines: Sequence[str], line: int, *, python: bool) -> str:
@@ -58,7 +60,7 @@ def _words(code: str, meaning: Callable[[str], str]) -> Iterator[str]:
                     yield from _words(braced or variable, meaning)
                 elif word and " " in literal:
                     yield word
-        elif word := token["word"]:
+        elif (word := token["word"]) and word not in DECLARATIONS:
             is_keyword_argument = token["label"] and code[: token.start()].rstrip().endswith(("(", ","))
             yield word if token["member"] or is_keyword_argument else meaning(word)
 
@@ -97,4 +99,4 @@ def _code_and_names(text: str) -> tuple[str, Sequence[str]]:
     code = bare(text)
     assignment, other = _ASSIGNMENT.match(code), _OTHER_BINDING.search(code)
     targets = [assignment[1] if assignment else "", *(other.groups("") if other else ())]
-    return code, _WORD.findall(" ".join(targets))
+    return code, [name for name in _WORD.findall(" ".join(targets)) if name not in DECLARATIONS]
