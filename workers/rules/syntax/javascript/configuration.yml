@@ -2,7 +2,7 @@ utils:
   secret-literal:
     kind: string
     regex: '^.\S{4,}.$'
-    not: {regex: '(?i)passw(or)?d["'']$|^.(password|secret|token|required|optional|string).$|[<{$*]|x{4}|example|your|^.[/#.]|://|^.[a-z]+([_.:-][a-z]+)*[_.:-](key|token|secret).$|(?-i)^.[A-Z_]+.$'}
+    not: {regex: '(?i)passw(or)?d["'']$|^.(password|secret|token|required|optional|string).$|[<{$*]|x{4}|example|your|^.[/#.]|://|^.[a-z]+([_.:-][a-z]+)*[_.:-](key|token|secret|auth).$|(?-i)^.[A-Z_]+.$'}
   secret-name:
     regex: '(?i)(passw(or)?d|secret|(secret|api|private|access|crypto|encryption|signing)_?key|(auth|access|api)_?token)["'']?$'
     any: [{kind: identifier}, {kind: property_identifier}, {kind: member_expression}, {kind: string}]
@@ -36,6 +36,7 @@ rules:
       - const RESET_PASSWORD = "RESET_PASSWORD"
       - 'const rules = { password: "required" }'
       - const apiKey = process.env.API_KEY
+      - const AUTH_TOKEN = "shop.auth"
 
   - id: js-weak-hash
     title: MD5 or SHA-1 in use
