@@ -3,28 +3,47 @@
 import base64
 import hashlib
 import json
+import re
+import shlex
 from collections import Counter
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from orchestrator import __version__
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports import scope, summary, text, wording
-from orchestrator.reports.model import ReportData, Verdict
+from orchestrator.reports.model import Coverage, LanguageCoverage, ReportData, Verdict
 from orchestrator.reports.wording import Fact
-from sandbox.base.text import one_line, printable
-from workers.contract.finding import Finding, Severity, TraceStep
+from sandbox.base.text import counted, one_line, printable
+from workers.contract.finding import Finding, Severity, State, TraceStep
 from workers.contract.outcome import Status, Usage
+
+_SCRIPTS = ("search.js", "issue.js", "report.js")
+_WARNINGS = ("Incomplete", "Not analysed", "Not read", "Re-rated")
+"""The facts that stand beside the verdict, since they qualify it."""
+_MOST_LANGUAGES = 6
+
+
+class _Bar(NamedTuple):
+    """A language's stretch of the picture of what was analysed, in percent."""
+
+    name: str
+    caption: str
+    start: float
+    width: float
+    read: float
 
 
 def render(report: ReportData) -> str:
     environment = jinja2.Environment(
         autoescape=True, finalize=_finalized, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    style, script = _asset("report.css"), _asset("report.js")
+    environment.filters["prose"] = _prose
+    style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
+    facts = summary.facts(report)
     jobs = sorted((job for job in report.jobs if job.seconds or job.cached), key=lambda job: job.started)
     statuses = Counter(phase.status for phase in report.phases)
     return environment.from_string(_asset("report.html")).render(
@@ -38,6 +57,9 @@ def render(report: ReportData) -> str:
         policy=_content_security_policy(style=style, script=script),
         issues=_json_for_script([_issue(issue) for issue in wording.worst_first(report.issues)]),
         without_script=text.render(report),
+        facts=facts,
+        warnings=[(label, line) for label, line in facts if label in _WARNINGS],
+        languages=_languages(report.coverage),
         tiles=_tiles(report),
         statuses={status: statuses[status] for status in Status if statuses[status]},
         reviewed=report.coverage.files if report.kind == "panel" else (),
@@ -46,6 +68,26 @@ def render(report: ReportData) -> str:
         spenders=_spenders(report),
         span=max((job.started + job.seconds for job in jobs), default=0) or 1,
     )
+
+
+def _languages(coverage: Coverage) -> list[_Bar]:
+    rows = [row for row in coverage.languages if row.lines]
+    if len(rows) > _MOST_LANGUAGES:
+        rest = rows[_MOST_LANGUAGES - 1 :]
+        sums = {
+            name: sum(getattr(row, name) for row in rest)
+            for name in ("files", "lines", "analysed_lines", "reviewed_lines")
+        }
+        rows[_MOST_LANGUAGES - 1 :] = [LanguageCoverage(language=f"{len(rest)} others", **sums)]
+    bars, start = [], 0.0
+    for row in rows:
+        caption = f"{counted(row.lines, 'line')}, {scope.percent(row.analysed_lines, row.lines)} analysed"
+        if row.reviewed_lines:
+            caption += f", {scope.percent(row.reviewed_lines, row.lines)} given to the model"
+        width, read = 100 * row.lines / coverage.source_lines, max(row.analysed_lines, row.reviewed_lines)
+        bars.append(_Bar(row.language, caption, round(start, 2), round(width, 2), round(100 * read / row.lines, 2)))
+        start += width
+    return bars
 
 
 def _spenders(report: ReportData) -> list[tuple[str, Usage]]:
@@ -80,6 +122,11 @@ def _finalized(value: object) -> object:
     return _safe_text(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def _prose(text: str) -> Markup:
+    """Escaped text, with what stands between backticks as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(_safe_text(text)))))
+
+
 def _safe_text(text: str) -> str:
     return printable(text.replace("\r\n", "\n"), multiline=True)
 
@@ -98,16 +145,38 @@ def _issue(issue: Issue) -> dict[str, Any]:
         "state": issue.state,
         "baseline": issue.baseline,
         "place": printable(wording.place(issue)),
+        "file": printable(issue.file or ""),
         "line": issue.line,
+        "rule": printable(wording.rule(issue)),
+        "ruling": issue.ruling.ruling if issue.ruling else None,
         "sources": [printable(source) for source in issue.sources],
         "labels": [printable(label) for label in wording.labels(issue)],
         "excerpt": _safe_text(excerpt),
         "excerptLine": first_line,
         "trace": [_step(step) for step in wording.trace(issue)],
         "confidence": wording.confidence(issue),
-        "details": [(label, _safe_text(text)) for label, text in wording.details(issue)],
+        "details": _details(issue),
         "members": [_member(finding) for finding in issue.findings],
+        "patch": _safe_text(issue.patch.diff) if issue.patch else None,
+        "commands": _commands(issue),
     }
+
+
+def _details(issue: Issue) -> list[Fact]:
+    """Evidence may spell out the trace, which the page draws above it."""
+    steps = {f"{step.file}:{step.line}: {step.message}" for step in wording.trace(issue)}
+    return [
+        (label, _safe_text("\n".join(line for line in text.split("\n") if line not in steps) or text))
+        for label, text in wording.details(issue)
+    ]
+
+
+def _commands(issue: Issue) -> list[str]:
+    """An imported id may be any text, and these go to a shell."""
+    name = shlex.quote(printable(issue.id))
+    if not issue.is_open:
+        return [f'orchestrate triage {name} --as open --reason ""'] if issue.state is State.SUPPRESSED else []
+    return [f'orchestrate triage {name} --as false-positive --reason ""', f"orchestrate fix {name}"]
 
 
 def _step(step: TraceStep) -> list[str]:

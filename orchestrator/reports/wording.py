@@ -138,6 +138,7 @@ def details(issue: Issue) -> list[Fact]:
         ("Why", evidence(issue)),
         ("Doubt", doubt(issue)),
         ("Fix", fix(issue)),
+        ("Patch", _patch(issue)),
         ("Also at", other_places(issue)),
         ("Ruling", f"confirmed; {change}" if (change := change_of_severity(issue)) else ruled(issue.ruling)),
         ("Allowed", "" if issue.is_open else suppression(issue)),
@@ -145,6 +146,10 @@ def details(issue: Issue) -> list[Fact]:
         ("From", raised_by(issue)),
     )
     return [(label, text) for label, text in lines if text]
+
+
+def _patch(issue: Issue) -> str:
+    return f"verified: {'; '.join(issue.patch.checks) or 'no check is named'}" if issue.patch else ""
 
 
 def closure(issue: Issue) -> str:

@@ -1,115 +1,131 @@
-"use strict";
-// Issue text is untrusted. It enters the page only as text nodes, through `element`.
+// The list of issues. The address is its only state: `#ID?severity=BLOCKER` holds the open issue and the filters.
 
 const PAGE_SIZE = 100;
 const byId = (id) => document.getElementById(id);
-const number = (value) => value.toLocaleString("en");
+const all = (selector) => [...document.querySelectorAll(selector)];
 const issues = JSON.parse(byId("data").textContent);
 const facets = {
   severity: (issue) => [issue.severity],
   state: (issue) => [issue.state],
+  ruling: (issue) => [issue.ruling ?? "no ruling"],
+  folder: (issue) => [...issue.file.matchAll(/\//g)].map((slash) => issue.file.slice(0, slash.index + 1)),
   source: (issue) => issue.sources,
   baseline: (issue) => (issue.baseline ? [issue.baseline] : []),
 };
-let matching = issues;
+const groupings = new Map([["rule", (issue) => issue.rule], ["file", (issue) => issue.file || "No file"]]);
+const controls = ["search", ...Object.keys(facets), "group"];
+let matching = [];
+let groups = new Map();
+let rows = [];
+let isTyping = false;
 
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children);
-  return node;
+function readAddress() {
+  const [, at, query] = location.hash.match(/^#?([^?]*)\??(.*)$/);
+  const given = new URLSearchParams(`${query}&at=${at}`);
+  return Object.fromEntries(["at", ...controls].map((name) => [name, given.get(name) ?? ""]));
 }
 
-function badge(word) {
-  const node = element("span", "badge", word);
-  node.dataset.tone = word;
-  return node;
+function writeAddress(changes, { replace = false } = {}) {
+  const { at, ...chosen } = { ...readAddress(), ...changes };
+  const query = String(new URLSearchParams(Object.entries(chosen).filter(([, value]) => value)));
+  const hash = `#${encodeURIComponent(at)}${query && "?"}${query}`;
+  if (hash !== (location.hash || "#")) history[replace ? "replaceState" : "pushState"](null, "", hash);
 }
 
-function facts(lines) {
-  const list = element("dl", "facts");
-  for (const [label, text] of lines) {
-    const term = element("dt", "", label);
-    term.dataset.label = label;
-    list.append(term, element("dd", "", text));
-  }
-  return list;
+function tally(values) {
+  const counts = new Map();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return counts;
 }
 
-function excerpt(issue) {
-  const block = element("pre", "excerpt");
-  issue.excerpt.replace(/\n$/, "").split("\n").forEach((text, index) => {
-    const line = issue.excerptLine ? issue.excerptLine + index : null;
-    const row = element("span", line && line === issue.line ? "cited" : "", text);
-    if (line) row.dataset.line = line;
-    block.append(row);
-  });
-  return block;
-}
-
-function trace(issue) {
-  const steps = issue.trace.map(([place, message, code]) => {
-    const step = element("li", "", element("code", "muted", place), " ", message);
-    if (code) step.append(element("pre", "excerpt", element("span", "", code)));
-    return step;
-  });
-  const list = element("ol", "trace", ...steps);
-  list.ariaLabel = "Trace, from source to sink";
-  return list;
-}
-
-function body(issue) {
-  const count = issue.members.length;
-  const members = element("details", "members", element("summary", "", `${number(count)} finding${count === 1 ? "" : "s"}`));
-  for (const member of issue.members) members.append(facts(member));
-  const code = issue.excerpt ? [excerpt(issue)] : [];
-  if (issue.trace.length) code.push(trace(issue));
-  const confidence = issue.confidence ? [["Confidence", issue.confidence]] : [];
-  return element("div", "body", ...code, facts([...issue.details, ...confidence, ["Id", issue.id]]), members);
-}
-
-function row(issue) {
-  const meta = element("span", "meta", ...issue.labels.map(badge), issue.sources.join(", "));
-  if (issue.place) meta.prepend(element("code", "", issue.place));
-  const head = element("summary", "", badge(issue.severity), element("span", "title", issue.title), meta);
-  const node = element("details", "issue", head);
-  node.dataset.state = issue.state;
-  node.addEventListener("toggle", () => node.append(body(issue)), { once: true });
-  return node;
-}
-
-function showMore(limit = PAGE_SIZE) {
-  const list = byId("list");
-  for (const issue of matching.slice(list.childElementCount, list.childElementCount + limit)) list.append(row(issue));
-  const shown = list.childElementCount;
-  const total = `${number(issues.length)} issue${issues.length === 1 ? "" : "s"}`;
-  const matched = matching.length === issues.length ? total : `${number(matching.length)} of ${total}`;
-  byId("count").textContent = shown < matching.length ? `${matched}; the first ${number(shown)} are shown` : matched;
-  byId("more").hidden = shown === matching.length;
-}
-
-function searchable(issue) {
-  const lines = [...issue.details, ...issue.members.flat()].map(([, text]) => text);
-  return [issue.id, issue.title, issue.place, issue.excerpt, issue.trace, issue.labels, issue.sources, lines].join("\n").toLowerCase();
+function fillFacet(name, chosen, candidates) {
+  const counts = tally(candidates.flatMap(facets[name]));
+  const known = [...new Set(issues.flatMap(facets[name]))];
+  if (name === "folder") known.sort();
+  const values = new Set([...known, chosen].filter(Boolean));
+  const options = [...values].map((value) => new Option(`${value} (${number(counts.get(value) ?? 0)})`, value));
+  byId(name).replaceChildren(new Option("All", ""), ...options);
+  byId(name).parentElement.hidden = [...values].every((value) => value === "no ruling") && !chosen;
 }
 
 function filter() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const chosen = Object.entries(facets).map(([name, values]) => [byId(name).value, values]).filter(([value]) => value);
-  matching = issues.filter(
-    (issue) =>
-      chosen.every(([value, values]) => values(issue).includes(value)) &&
-      words.every((word) => (issue.searchable ??= searchable(issue)).includes(word)),
-  );
+  const state = readAddress();
+  const found = issues.filter(searchMatcher(state.search));
+  const chosen = Object.keys(facets).filter((name) => state[name]);
+  const passing = (names) => found.filter((issue) => names.every((name) => facets[name](issue).includes(state[name])));
+  for (const name of Object.keys(facets)) fillFacet(name, state[name], passing(chosen.filter((other) => other !== name)));
+  for (const name of controls) if (byId(name).value !== state[name]) byId(name).value = state[name];
+  for (const tile of all(".tiles button")) tile.ariaPressed = String(tile.value === state.severity);
+  byId("clear").hidden = !chosen.length && !state.search;
+  byId("choose").textContent = chosen.length ? `Filters (${chosen.length})` : "Filters";
+  matching = passing(chosen);
+  groups = new Map();
+  if (groupings.has(state.group)) {
+    const grouped = Map.groupBy(matching, groupings.get(state.group));
+    matching = [...grouped.values()].flat();
+    groups = new Map([...grouped].map(([name, members]) => [members[0], [name, members.length]]));
+  }
+  rows = [];
   byId("list").replaceChildren();
-  showMore();
+  showUpTo(PAGE_SIZE);
 }
 
-function fillFacet(name, values) {
-  const counts = new Map();
-  for (const value of issues.flatMap(values)) counts.set(value, (counts.get(value) ?? 0) + 1);
-  for (const [value, count] of counts) byId(name).append(new Option(`${value} (${number(count)})`, value));
-  byId(name).parentElement.hidden = counts.size === 0;
+function showUpTo(count) {
+  for (const issue of matching.slice(rows.length, count)) {
+    if (groups.has(issue)) {
+      const [name, size] = groups.get(issue);
+      byId("list").append(element("h3", "group", element("code", "", name), " ", element("span", "muted", counted(size, "issue"))));
+    }
+    rows.push(byId("list").appendChild(row(issue)));
+  }
+  const total = counted(issues.length, "issue");
+  const matched = matching.length === issues.length ? total : `${number(matching.length)} of ${total}`;
+  byId("count").textContent = rows.length < matching.length ? `${matched}; the first ${number(rows.length)} are shown` : matched;
+  byId("more").hidden = rows.length === matching.length;
+}
+
+function choose(changes, options) {
+  writeAddress({ at: "", ...changes }, options);
+  byId("missing").hidden = true;
+  filter();
+}
+
+const noFilters = () => Object.fromEntries(["search", ...Object.keys(facets)].map((name) => [name, ""]));
+
+function followAddress() {
+  isTyping = false;
+  filter();
+  const { at } = readAddress();
+  const section = all("main > section").find((each) => each.id === at);
+  const named = at && !section ? issues.filter((issue) => issue.id.startsWith(at)) : [];
+  byId("missing").hidden = Boolean(!at || section || named.length === 1);
+  byId("missing").textContent = `${named.length ? "Several issues" : "No issue"} of this report ${named.length ? "have" : "has"} the id ${at}.`;
+  section?.scrollIntoView();
+  if (named.length !== 1) return;
+  if (!matching.includes(named[0])) choose({ at, ...noFilters() }, { replace: true });
+  const index = matching.indexOf(named[0]);
+  showUpTo((Math.floor(index / PAGE_SIZE) + 1) * PAGE_SIZE);
+  setOpen(rows[index], true);
+  rows[index].firstChild.focus({ preventScroll: true });
+  rows[index].scrollIntoView();
+}
+
+function toggleIssue(event) {
+  const node = event.target.closest(".issue > summary")?.parentElement;
+  if (!node) return;
+  event.preventDefault();
+  setOpen(node, !node.open);
+  if (node.open || node.issue.id.startsWith(readAddress().at)) {
+    writeAddress({ at: node.open ? node.issue.id : "" }, { replace: true });
+  }
+}
+
+function openForPrinting() {
+  showUpTo(matching.length);
+  const closed = [...rows, ...all("details.fold")].filter((node) => !node.open);
+  const setAll = (open) => closed.forEach((node) => (node.issue ? setOpen(node, open) : (node.open = open)));
+  setAll(true);
+  addEventListener("afterprint", () => setAll(false), { once: true });
 }
 
 function switchTheme() {
@@ -118,13 +134,41 @@ function switchTheme() {
   root.theme = dark ? "light" : "dark";
 }
 
-for (const [name, values] of Object.entries(facets)) fillFacet(name, values);
+// On a narrow screen a table's rows are stacked, and each cell names its column.
+for (const table of all("table")) {
+  const columns = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+  for (const cell of table.querySelectorAll("td")) cell.dataset.column = columns[cell.cellIndex];
+}
 byId("filters").hidden = issues.length === 0;
-byId("filters").addEventListener("input", filter);
+byId("filters").addEventListener("input", ({ target }) => {
+  // A search is one step of the history, not one for each letter.
+  choose({ [target.id]: target.value }, { replace: isTyping && target.id === "search" });
+  isTyping = target.id === "search";
+});
+byId("clear").addEventListener("click", () => {
+  choose(noFilters());
+  byId("search").focus({ preventScroll: true });
+});
+byId("choose").addEventListener("click", ({ target }) => {
+  target.ariaExpanded = String(target.ariaExpanded !== "true");
+});
+for (const tile of all(".tiles button")) {
+  tile.addEventListener("click", () => {
+    choose({ ...noFilters(), ...(tile.ariaPressed === "true" ? {} : { severity: tile.value, state: "open" }) });
+  });
+}
+for (const link of all("a[href^='#']")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    writeAddress({ at: link.hash.slice(1) });
+    byId(link.hash.slice(1)).scrollIntoView();
+  });
+}
+byId("list").addEventListener("click", toggleIssue);
 byId("more").addEventListener("click", () => {
-  const firstNew = byId("list").childElementCount;
-  showMore(Math.max(PAGE_SIZE, firstNew));
-  byId("list").children[firstNew].firstChild.focus();
+  const firstNew = rows.length;
+  showUpTo(2 * firstNew);
+  rows[firstNew].firstChild.focus();
 });
 byId("theme").hidden = false;
 byId("theme").addEventListener("click", switchTheme);
@@ -134,5 +178,6 @@ document.addEventListener("keydown", (event) => {
     byId("search").focus();
   }
 });
-addEventListener("beforeprint", () => showMore(matching.length));
-filter();
+addEventListener("beforeprint", openForPrinting);
+addEventListener("popstate", followAddress);
+followAddress();

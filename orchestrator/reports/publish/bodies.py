@@ -64,9 +64,8 @@ def summary_body(marker: Marker, report: ReportData, rest: Sequence[Issue], rema
 
 
 def _patch(patch: Patch, suggestion: str) -> list[str]:
-    checks = f" It passed these checks: {inline('; '.join(patch.checks))}." if patch.checks else ""
     diff = markdown.folded("The whole patch", fenced(patch.diff, _LONGEST_PATCH, language="diff"))
-    return [f"**There is a patch.**{checks}", suggestion, diff]
+    return [suggestion, diff]
 
 
 def _word(quoted: str) -> str:
