@@ -328,7 +328,7 @@ def test_an_audit_and_a_panel_from_the_fault_to_its_fix(tmp_path):
         panel = ["panel", "--base", base, "--agent", "command", "--agent-command", agent.command, "--max-epochs", "1"]
 
         def run_and_publish():
-            for args in (["run", "--only", "21"], panel):
+            for args in (["run", "--only", "21", "--base", base], panel):
                 assert orchestrate(*args, cwd=repo, env=server.environment()).returncode in (0, 1)
                 done = orchestrate("publish", "github", cwd=repo, env=server.environment())
                 assert done.returncode == 0, done.stderr
