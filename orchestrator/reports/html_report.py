@@ -55,7 +55,7 @@ def render(report: ReportData) -> str:
         style=Markup(style),
         script=Markup(script),
         policy=_content_security_policy(style=style, script=script),
-        issues=_json_for_script([_issue(issue) for issue in wording.worst_first(report.issues)]),
+        issues=_json_for_script([_issue(issue) for issue in _in_order(report)]),
         without_script=text.render(report),
         facts=facts,
         warnings=[(label, line) for label, line in facts if label in _WARNINGS],
@@ -68,6 +68,12 @@ def render(report: ReportData) -> str:
         spenders=_spenders(report),
         span=max((job.started + job.seconds for job in jobs), default=0) or 1,
     )
+
+
+def _in_order(report: ReportData) -> list[Issue]:
+    """In the audit of a change, what it brings comes before any old issue."""
+    listed = {issue.id for issue in report.listed}
+    return sorted(wording.worst_first(report.issues), key=lambda issue: (not issue.is_open, issue.id not in listed))
 
 
 def _languages(coverage: Coverage) -> list[_Bar]:

@@ -59,6 +59,11 @@ def test_the_page_starts_with_verdict_and_issues_and_has_every_part(show):
     assert short["width"] < long["width"] / 3
 
 
+def test_the_audit_of_a_change_puts_old_issues_after_new_ones(show):
+    shown = titles(show(evolve(samples.audit(), base="abc123")))
+    assert shown.index("Debug mode is on") < shown.index("Weak hash")
+
+
 def test_filters_combine(show):
     page = show(samples.audit())
     page.select_option("#severity", "BLOCKER")

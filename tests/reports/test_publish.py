@@ -137,6 +137,7 @@ def test_a_thread_stays_open_unless_its_file_was_looked_at_again(server, publish
     omitted = (Omission(file="app.py", reason=OmissionReason.UNPARSABLE, source="ruff"),)
     for fields in (
         {"jobs": ()},
+        {"file": "b.py"},
         {"incomplete": ("a budget ran out",)},
         {"coverage": Coverage(files=FILES, omitted=omitted)},
         {"coverage": Coverage(files=FILES[1:])},

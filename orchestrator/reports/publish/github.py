@@ -46,7 +46,9 @@ class GitHub(PullRequest):
         return "suggestion"
 
     def head(self) -> str:
-        return str(self._client.call("GET", self._url("pulls"))["head"]["sha"])
+        if head := Node(self._client.call("GET", self._url("pulls")))["head"]["sha"].text:
+            return head
+        raise ServerError(f"{self._url('pulls')} is no pull request; check --api-url, --repo and --number")
 
     def files(self) -> Iterator[FileDiff]:
         for file in self._client.pages(self._url("pulls", "/files")):
@@ -94,7 +96,8 @@ class GitHub(PullRequest):
     def _threads(self) -> dict[str | None, str]:
         """The id of each thread, by that of its first comment. Only the GraphQL API knows threads."""
         owner, _, name = self._repo.partition("/")
-        threads, after = {}, None
+        threads: dict[str | None, str] = {}
+        after = None
         while True:
             data = self._graphql(_THREADS, owner=owner, name=name, number=self._number, after=after)
             page = data["repository"]["pullRequest"]["reviewThreads"]

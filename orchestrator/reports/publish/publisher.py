@@ -141,6 +141,8 @@ class Publisher:
             if issue.id == marker.subject:
                 return issue.baseline is BaselineState.RESOLVED
         file, sources = "".join(marker.details[:1]), marker.details[2:]
+        if report.file not in (None, file):
+            return False
         statuses = defaultdict(set)
         for job in report.jobs:
             statuses[job.source].add(job.status)
