@@ -1,6 +1,7 @@
 """What every guided phase is told of the target and of the phases before it."""
 
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from orchestrator.audit.signals import LatestDiff, files_showing
 from orchestrator.audit.step_ids import CLOSING, LATE_CHECK, ordinal_of, part_of, steps_before, steps_of
 from orchestrator.engine.state import RunState
 from orchestrator.review import prompts
+from orchestrator.review.decisions import false_positives
 from skills_index.catalogue import PHASES, SWEEP, Phase, PhaseRole, ordinals_with
 from workers.contract.outcome import Outcome
 
@@ -36,15 +38,17 @@ def opening(context: AuditContext, phase: Phase, state: RunState, code_map: MapT
     """What many phases have in common, the most widely shared first."""
     return prompts.joined(
         ground_rules(context),
+        false_positives(context.settings.suppress, _day_of(state)),
         prompts.section("The map of the code", code_map.text if code_map else ""),
         _scoping(phase, state, _SUMMARY_CHARACTERS),
     )
 
 
 def sweep_opening(context: AuditContext, state: RunState, method: str, room: int) -> tuple[str, str]:
-    """With and without what the scoping phases learnt, which may take `room` characters."""
+    """With and without what the scoping phases learnt and the false positives, each within `room` characters."""
     essentials = prompts.joined(ground_rules(context), method)
-    return prompts.joined(essentials, _scoping(SWEEP, state, room // len(SWEEP.needs))), essentials
+    decided = false_positives(context.settings.suppress, _day_of(state), room)
+    return prompts.joined(essentials, decided, _scoping(SWEEP, state, room // len(SWEEP.needs))), essentials
 
 
 def briefing(context: AuditContext, phase: Phase, state: RunState) -> str:
@@ -61,6 +65,10 @@ def briefing(context: AuditContext, phase: Phase, state: RunState) -> str:
         prompts.section("Start with these files", _fenced(_signal_files(context, phase))),
         _diff(context.change) if context.change and phase.role is PhaseRole.DIFF_REVIEW else "",
     )
+
+
+def _day_of(state: RunState) -> date:
+    return date.fromisoformat(state.start.started_at[:10])
 
 
 def _scoping(phase: Phase, state: RunState, each: int) -> str:

@@ -1,15 +1,22 @@
-"""`orchestrate explain`: why a rule exists, and what to do about its findings."""
+"""`orchestrate explain`: one issue whole; or why a rule exists, and what to do about its findings."""
 
 import difflib
+import json
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
+from orchestrator.cli.named_issues import find_listing, issue_source_options
 from orchestrator.cli.options import config_option, rules_option, table_format_option
+from orchestrator.cli.output import stdout_screen
 from orchestrator.cli.tables import show_json, show_text
+from orchestrator.reports import issue_text, json_report
 from orchestrator.settings.layers import load_settings
+from orchestrator.stored_runs.issues import Listing
 from sandbox.base.errors import UsageError
 from sandbox.base.text import printable
 from workers.contract.records import converter
@@ -18,6 +25,7 @@ from workers.user_rules.index import Description, described
 
 _EXAMPLES = """\b
 Examples:
+  orchestrate explain 3fa9                      the issue whose id begins so
   orchestrate explain py-sql-injection
   orchestrate explain sql-injection --language python
   orchestrate explain acme-raw-query --rules security/rules
@@ -26,14 +34,31 @@ _WIDTH = 100
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("name", metavar="RULE")
+@click.argument("name", metavar="RULE | ISSUE_ID")
 @click.option("--language", metavar="NAME", help="Show the examples in this language.")
 @rules_option
 @table_format_option
 @config_option
-def command(name: str, language: str | None, output_format: str, **flags: Any) -> int:
-    """Say why a rule exists and how to fix its findings, with a faulty and a sound example."""
-    rules = list(described([*bundled_files(), *load_settings(flags).rule_files]))
+@issue_source_options
+def command(
+    name: str,
+    language: str | None,
+    output_format: str,
+    run_id: str | None,
+    report: Path | None,
+    state_dir: Path | None,
+    **flags: Any,
+) -> int:
+    """Show an issue with its code, its trace and all that was said of it.
+
+    Or say why a rule exists and how to fix its findings, with a faulty and a sound example.
+    """
+    users = load_settings(flags).rule_files
+    may_be_id = re.fullmatch("[0-9a-f]+", name.strip().lower()) or run_id or report
+    if may_be_id and find_rule(name, list(described(users))) is None:
+        _show_issue(find_listing([name], run_id, report, state_dir), name, output_format)
+        return 0
+    rules = list(described([*bundled_files(), *users]))
     if (rule := find_rule(name, rules)) is None:
         close = difflib.get_close_matches(name.lower(), [known for one in rules for known in one.names], n=1)
         fix = f"did you mean {close[0]!r}?" if close else "see `orchestrate rules list`, and name yours with --rules"
@@ -46,6 +71,16 @@ def command(name: str, language: str | None, output_format: str, **flags: Any) -
         named = (one for one, finding_id in rule.finding_ids if finding_id == name.lower() and one in rule.examples)
         show_text(printable("\n\n".join(explanation(rule, language or next(named, None))), multiline=True) + "\n")
     return 0
+
+
+def _show_issue(listing: Listing, name: str, output_format: str) -> None:
+    [issue] = listing.named([name])
+    if output_format == "json":
+        show_json(json.loads(json_report.encode(issue)) | {"run_id": listing.report.run_id})
+        return
+    source = printable(f"In {listing.root} ({listing.report.run_id}).")
+    hint = f" To decide on it: orchestrate triage {issue.id}" if issue.is_open else ""
+    show_text(f"{issue_text.render(issue, stdout_screen())}\n{source}{hint}\n")
 
 
 def find_rule(name: str, rules: Sequence[Description]) -> Description | None:

@@ -43,6 +43,15 @@ def complete_run_id(ctx: click.Context, _: click.Parameter, incomplete: str) -> 
     return [run.run_id for run in Store.at(ctx.params.get("state_dir")).runs() if run.run_id.startswith(incomplete)]
 
 
+run_option = click.option(
+    "--run",
+    "run_id",
+    metavar="RUN_ID",
+    shell_complete=complete_run_id,
+    help="The run that has the issues.  [default: the latest of this folder, or else of any]",
+)
+
+
 def setting_options(*topics: Topic, without: tuple[str, ...] = ()) -> Callable[[_Command], _Command]:
     """One flag for each setting of these topics. Values arrive unparsed, and as None or () when not given."""
 

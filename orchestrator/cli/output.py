@@ -16,6 +16,7 @@ from sandbox.base.text import json_without_runner_commands
 
 if TYPE_CHECKING:
     from orchestrator.reports.report import Report
+    from orchestrator.reports.text import Screen
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _WIDEST_TEXT = 120
@@ -138,10 +139,16 @@ def write_stdout(text: str, encoding: str = "utf-8") -> None:
 def _text_for_stdout(report: "Report") -> str:
     from orchestrator.reports import text
 
+    return text.render(report, stdout_screen())
+
+
+def stdout_screen() -> "Screen":
+    from orchestrator.reports.text import Screen
+
     if not sys.stdout.isatty():
-        return text.render(report)
+        return Screen()
     colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return text.render(report, text.Screen(colour=colour, width=min(shutil.get_terminal_size().columns, _WIDEST_TEXT)))
+    return Screen(colour=colour, width=min(shutil.get_terminal_size().columns, _WIDEST_TEXT))
 
 
 def _format_for(path: Path, output_format: str | None, *, alone: bool) -> str:

@@ -7,13 +7,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import click
-from cattrs import BaseValidationError
 
 from orchestrator.cli.options import complete_run_id, state_dir_option
 from orchestrator.cli.output import Destination
+from orchestrator.cli.saved_report import read_report
 from orchestrator.cli.stderr import complain, say
 from orchestrator.engine.store import Store
-from orchestrator.ledger.saved import REPORT_SCHEMA, is_report
 from orchestrator.reports.publish.client import Client, ForbiddenError
 from orchestrator.reports.publish.github import GitHub
 from orchestrator.reports.publish.gitlab import GitLab
@@ -22,9 +21,6 @@ from orchestrator.reports.publish.publisher import Publisher
 from orchestrator.reports.report import Report
 from orchestrator.stored_runs import kinds
 from sandbox.base.errors import UsageError
-from sandbox.base.files import MEBIBYTE, file_or_stdin
-from sandbox.base.json_files import errors_naming, read_json
-from workers.contract.records import converter
 from workers.git.command import GitFailedError, git
 
 EXAMPLES = """\b
@@ -37,7 +33,6 @@ The token is read from GITHUB_TOKEN (or GH_TOKEN), or from GITLAB_TOKEN. In CI t
 """
 
 _SERVICES: dict[str, type[PullRequest]] = {"github": GitHub, "gitlab": GitLab}
-_LARGEST_REPORT = 1024 * MEBIBYTE
 
 
 @click.command(epilog=EXAMPLES)
@@ -97,23 +92,11 @@ def _report(run_id: str | None, file: Path | None, state_dir: Path | None) -> Re
     if file and run_id:
         raise UsageError("both a run and --report are given; leave one out")
     if file:
-        return _saved_report(file_or_stdin(file))
+        return read_report(file)
     report = kinds.report_of(Store.at(state_dir).find(run_id))
     if report.kind == "batch":
         raise UsageError(f"{report.run_id} is a batch; publish one of its targets, such as {report.run_id}-1")
     return report
-
-
-def _saved_report(path: Path) -> Report:
-    expected = "give a report written with --format json"
-    with errors_naming(path):
-        document = read_json(path, expected, limit=_LARGEST_REPORT)
-        if not is_report(document) or document.get("schema") != REPORT_SCHEMA:
-            raise ValueError(f"it is no report of orchestrate; {expected}")
-        try:
-            return converter.structure(document, Report)
-        except BaseValidationError as error:
-            raise ValueError(f"it lacks a part of a report, or has a wrong value; {expected}") from error
 
 
 def _token(host: type[PullRequest]) -> str:

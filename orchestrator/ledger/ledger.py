@@ -17,7 +17,7 @@ from orchestrator.ledger.reducer import reduce_findings
 from orchestrator.ledger.saved import is_report, known_issues
 from orchestrator.ledger.suppressions import Suppression
 from orchestrator.ledger.suppressor import SuppressionResult, Suppressor
-from orchestrator.ledger.twins import Newcomers, keep_suppressed_ids
+from orchestrator.ledger.twins import Newcomers, follow_renamed, keep_suppressed_ids
 from sandbox.base.json_files import errors_naming
 from workers.citations.secrecy import without_neighbouring_secrets
 from workers.contract.finding import Finding, Judgement, Ruling, State
@@ -60,8 +60,10 @@ def build_ledger(
     lost = {*untraced, *(old.id for position, old in earlier.items() if position not in found_again)}
     gone = vanished(baseline, found_again.values(), looked_at, lost) if baseline else []
     inherited = {position: old.id for position, old in found_again.items()}
-    named = assign_ids(unnamed, inherited=inherited, retired=[old.id for old in baseline.issues] if baseline else ())
+    retired = [old.id for old in baseline.issues] if baseline else []
+    named = assign_ids(unnamed, inherited=inherited, retired=retired)
     named = keep_suppressed_ids(named, suppressions, newcomers, settled=inherited)
+    named = follow_renamed(named, suppressions, reserved=retired)
 
     # Suppressions come after ids, since one may select by id, and before the baseline, which reads the state.
     suppressor = Suppressor(suppressions, allow_comments, today or datetime.now(UTC).date())

@@ -1,6 +1,7 @@
 """The `[[suppress]]` tables of a configuration file, and the findings that each of them selects."""
 
 import contextlib
+import enum
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from functools import cache
@@ -17,8 +18,14 @@ from workers.contract.former_rules import rule_names, source_names
 from workers.formats.loose import parse_cwe
 
 _SELECTORS = ("id", "rule", "cwe", "path", "source")
-_KEYS = (*_SELECTORS, "reason", "expires")
+_KEYS = (*_SELECTORS, "reason", "expires", "as", "owner", "ticket", "title", "at", "shape")
 _SPELLINGS = {"file": "path", "expiry": "expires", "until": "expires"}
+
+
+class Decision(enum.StrEnum):
+    FALSE_POSITIVE = "false-positive"
+    ACCEPTED = "accepted"
+    LATER = "later"
 
 
 @frozen(kw_only=True)
@@ -34,13 +41,36 @@ class Suppression:
     source: str | None = None
     expires: date | None = None
     """The last day on which it holds."""
+    decision: Decision | None = None
+    """Its key is `as`."""
+    owner: str | None = None
+    ticket: str | None = None
+    title: str | None = None
+    """With `at`, what the issue was and where, for people and reviewers. Neither selects anything."""
+    at: str | None = None
+    shape: str | None = None
+    """Finds the issue again when renaming a variable has changed its id."""
     origin: str = ""
     """The file that it is written in."""
     from_target: bool = False
 
     def __str__(self) -> str:
-        selectors = ", ".join(f"{name} {value}" for name in _SELECTORS if (value := getattr(self, name)))
-        return f"{self.origin}: {selectors}" if self.origin else selectors
+        return f"{self.origin}: {self.selectors}" if self.origin else self.selectors
+
+    @property
+    def selectors(self) -> str:
+        return ", ".join(f"{name} {value}" for name in _SELECTORS if (value := getattr(self, name)))
+
+    @property
+    def grounds(self) -> str:
+        """The reason, after what a triage recorded beside it."""
+        until = self.expires if self.decision else None
+        terms = {"": self.decision, "owner ": self.owner, "ticket ": self.ticket, "until ": until}
+        stated = ", ".join(f"{label}{value}" for label, value in terms.items() if value)
+        return f"{stated}: {self.reason}" if stated else self.reason
+
+    def holds_on(self, day: date) -> bool:
+        return self.expires is None or day <= self.expires
 
     def matches(self, finding: Finding, issue: Issue) -> bool:
         return (
@@ -67,8 +97,13 @@ def parse_suppressions(raw_tables: object, *, origin: str, from_target: bool) ->
     return tuple(parsed)
 
 
+def key_name(key: str) -> str:
+    """The name that a key of an entry stands for, however it is spelled."""
+    return _SPELLINGS.get(key.lower(), key.lower())
+
+
 def _fields(table: Mapping[str, Any]) -> dict[str, Any]:
-    fields = {_SPELLINGS.get(key.lower(), key.lower()): value for key, value in table.items()}
+    fields = {key_name(key): value for key, value in table.items()}
     for key, value in fields.items():
         if key not in _KEYS:
             raise ValueError(f"has the unknown key {key!r}; use {', '.join(_KEYS)}")
@@ -77,7 +112,15 @@ def _fields(table: Mapping[str, Any]) -> dict[str, Any]:
         raise ValueError('has no reason; add reason = "why this is safe"')
     if not fields.keys() & set(_SELECTORS):
         raise ValueError(f"does not say what to suppress; add one of {', '.join(_SELECTORS)}")
+    if "as" in fields:
+        fields["decision"] = _parse_decision(fields.pop("as"))
     return fields
+
+
+def _parse_decision(text: str) -> Decision:
+    with contextlib.suppress(ValueError):
+        return Decision("-".join(text.lower().replace("_", " ").split()))
+    raise ValueError(f"has as = {text!r}; use one of {', '.join(Decision)}")
 
 
 def _parse_text(key: str, value: object) -> str:
@@ -85,6 +128,8 @@ def _parse_text(key: str, value: object) -> str:
         if cwe := parse_cwe(value):
             return cwe
         raise ValueError(f'has the cwe {value!r}; write it as "CWE-89"')
+    if key == "ticket" and type(value) is int:
+        return str(value)
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"has {key} = {value!r}; give one text in quotes")
     return _parse_path(value) if key == "path" else value.strip()

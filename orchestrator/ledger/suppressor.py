@@ -57,7 +57,7 @@ class _Match(NamedTuple):
 class Suppressor:
     def __init__(self, entries: Sequence[Suppression], comments: Iterable[tuple[str, int]], today: date) -> None:
         self._entries = list(dict.fromkeys(entries))
-        self._live = [entry for entry in self._entries if entry.expires is None or today <= entry.expires]
+        self._live = [entry for entry in self._entries if entry.holds_on(today)]
         # In documentation the marker is usually an example, so there it is listed only if it covers a finding.
         self._comments = {_Comment(file, line) for file, line in comments if not is_prose(file)}
         self._used: Counter[Suppression | _Comment] = Counter()
@@ -95,13 +95,13 @@ class Suppressor:
     def _entry_matches(self, issue: Issue) -> Iterator[_Match]:
         for entry in self._live:
             if matched := [member for member in issue.findings if entry.matches(member, issue)]:
-                yield _Match(entry, from_target=entry.from_target, reason=f"{entry.reason} ({entry})", members=matched)
+                yield _Match(entry, from_target=entry.from_target, reason=f"{entry.grounds} ({entry})", members=matched)
 
     def _entry_result(self, entry: Suppression) -> SuppressionResult:
         if entry in self._live:
-            return self._result(entry, entry.reason)
-        rule = f"{entry} (until {entry.expires})"
-        return SuppressionResult(rule=rule, reason=entry.reason, status=SuppressionStatus.EXPIRED)
+            return self._result(entry, entry.grounds)
+        rule = str(entry) if entry.decision else f"{entry} (until {entry.expires})"
+        return SuppressionResult(rule=rule, reason=entry.grounds, status=SuppressionStatus.EXPIRED)
 
     def _result(self, suppression: Suppression | _Comment, reason: str) -> SuppressionResult:
         if self._used[suppression]:

@@ -10,9 +10,12 @@ from itertools import islice
 
 from attrs import evolve
 
-from orchestrator.ledger.identity import fingerprint, ids_for, in_file_order, naming_member
+from orchestrator.ledger.identity import fingerprint, ids_for, in_file_order, naming_member, weakness_of
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressions import Suppression
+from workers.contract.records import text_digest
+
+_SHAPE_LENGTH = 12
 
 Newcomers = Mapping[str, Collection[str]]
 """For a suppressed id, the keys of the findings that came about after its suppression was written."""
@@ -39,6 +42,29 @@ def keep_suppressed_ids(
             twins = [issues[position] for position in positions]
             for position, issue_id in zip(positions, _dealt(twins, entries, newcomers, taken), strict=True):
                 result[position] = evolve(issues[position], id=issue_id)
+    return result
+
+
+def shape_of(issue: Issue) -> str | None:
+    """Like its id, but tied to the file, and not to the names of local variables."""
+    member = naming_member(issue)
+    return member.shape and text_digest(f"{issue.file}\n{weakness_of(member)}\n{member.shape}", _SHAPE_LENGTH)
+
+
+def follow_renamed(
+    issues: Sequence[Issue], suppressions: Sequence[Suppression], reserved: Iterable[str]
+) -> list[Issue]:
+    """A suppressed id that no issue has any more goes to the only issue of its shape. A baseline's are `reserved`."""
+    result, taken = list(issues), {*reserved, *(issue.id for issue in issues)}
+    lost = {entry.shape: entry.id for entry in suppressions if entry.shape and entry.id and entry.id not in taken}
+    by_shape = defaultdict(list)
+    for position, issue in enumerate(issues if lost else ()):
+        by_shape[shape_of(issue)].append(position)
+    suppressed = {entry.id for entry in suppressions}
+    for shape, issue_id in lost.items():
+        if len(alike := by_shape[shape]) == 1 and issues[alike[0]].id not in suppressed and issue_id not in taken:
+            result[alike[0]] = evolve(issues[alike[0]], id=issue_id)
+            taken.add(issue_id)
     return result
 
 

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cached_property, partial
 
 from attrs import evolve, field, frozen
@@ -30,6 +31,7 @@ from orchestrator.panel.subject import Mode
 from orchestrator.panel.surface.reading import Surface
 from orchestrator.review import prompts
 from orchestrator.review.clustering import clustering_jobs
+from orchestrator.review.decisions import false_positives
 from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches, keyed_by
 from orchestrator.review.verification import least_verified, other_issues
 from orchestrator.runs.ledger import is_live_ugly, ledger_of
@@ -146,7 +148,8 @@ class EpochPlan:
         if not in_full:
             return prompts.joined(self._opening, shown)
         before, after = context.background(self.surface), context.surroundings(self.surface, shard)
-        return prompts.joined(self._opening, before, shown, after)
+        decided = false_positives(self.settings.suppress, datetime.now(UTC).date())
+        return prompts.joined(self._opening, decided, before, shown, after)
 
     def _plan_reviews(self, shard: int, _: RunState) -> list[Job]:
         return self.reviews(shard)

@@ -103,7 +103,7 @@ def _open_issues(issues: list[Issue], fail_on: Severity, screen: Screen) -> Iter
     yield _counted([issue for issue in rest if issue.severity < fail_on], screen)
 
 
-def _in_full(issue: Issue, screen: Screen) -> Iterator[str]:
+def headline(issue: Issue, screen: Screen) -> str:
     marks = ", ".join([*wording.labels(issue), f"id {issue.id}"])
     parts = (
         screen.paint(str(issue.severity), _SEVERITY_STYLES[issue.severity]),
@@ -111,7 +111,11 @@ def _in_full(issue: Issue, screen: Screen) -> Iterator[str]:
         screen.paint(one_line(issue.title, limit=300), _BOLD),
         screen.paint(f"[{one_line(marks, limit=200)}]", _DIM),
     )
-    yield "  ".join(filter(None, parts))
+    return "  ".join(filter(None, parts))
+
+
+def _in_full(issue: Issue, screen: Screen) -> Iterator[str]:
+    yield headline(issue, screen)
     if code := wording.quote(issue):
         yield screen.labelled("  Code", code, column=_DETAIL_COLUMN, limit=200)
     for label, text in wording.details(issue):
