@@ -15,7 +15,7 @@ _PIECES = re.compile(
 _LINKED = re.compile(
     r"(?i)@"  # a mention or an e-mail address
     r"|#\d|(?<![a-z])gh-\d|\b[0-9a-f]{7,40}\b"  # an issue or a commit
-    r"|[!&^]\d|(?<!\w)%|^/\w"  # on GitLab: a merge request, an epic, an alert, a milestone or a quick action
+    r"|[!&^]\d|(?<!\w)%|^/\w+$"  # on GitLab: a merge request, an epic, an alert, a milestone or a quick action
     r"|//|www\.|\w\.[a-z]{2}"  # a web address
     r"|:[\w+-]+:|\$"  # an emoji or a formula
 )
