@@ -6,6 +6,7 @@ demand and remembered, because few of a project's calls lie on a path to a sink.
 made of them until a record is needed.
 """
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
@@ -100,6 +101,7 @@ class Project:
         self._children: dict[str, list[str]] = defaultdict(list)
         self._stores: dict[str, dict[str, list[tuple[File, Store]]]] = {}
         self._callers: dict[_CallKey, dict[Routine, list[tuple[File, int]]]] = {}
+        self._called_as: dict[Routine, set[_CallKey]] = defaultdict(set)
         self._targets: dict[tuple[File, str], tuple[list[Routine], bool]] = {}
         self._depth = 0
         for file in self.files:
@@ -439,12 +441,34 @@ class Project:
         if name == CONSTRUCTOR:
             kind = routine.file.absolute(routine.function.name.rpartition(".")[0])
             names += [owner, *map(last_part, self._children.get(kind, ()))]
-        names.append(_DYNAMIC)
-        for _ in range(2):
-            names += sorted({other for known in names for other in self.renames.get(known, ())} - set(names))
+        own, dynamic = self._with_renames(names), self._dynamic_names
         sides = (False, True) if routine.file.is_test else (False,)
-        keys = [(name, in_tests) for name in dict.fromkeys(names) for in_tests in sides]
-        return [call for key in keys for call in self._callers_by_name(key).get(routine, ())]
+        # Any function may be called by a dynamic name, and there are thousands, so each is gone through only once.
+        for in_tests in sides:
+            for name in itertools.chain(names, self._unindexed[in_tests], own):
+                self._callers_by_name((name, in_tests))
+        ranked = (
+            (min(ranks[name] for ranks in (own, dynamic) if name in ranks), name, in_tests)
+            for name, in_tests in self._called_as[routine]
+            if in_tests in sides and (name in own or name in dynamic)
+        )
+        return [call for _, name, in_tests in sorted(ranked) for call in self._callers[name, in_tests][routine]]
+
+    def _with_renames(self, names: Sequence[str], first: int = -1) -> dict[str, int]:
+        """Each with its rank: the nearer to one of the names, the lower."""
+        ranks = {name: first - place for place, name in enumerate(reversed(names))}
+        for step in (1, 2):
+            ranks = {other: step for known in ranks for other in self.renames.get(known, ())} | ranks
+        return ranks
+
+    @cached_property
+    def _dynamic_names(self) -> dict[str, int]:
+        return self._with_renames([_DYNAMIC], first=0)
+
+    @cached_property
+    def _unindexed(self) -> dict[bool, Iterator[str]]:
+        names = sorted(self._dynamic_names, key=lambda name: (self._dynamic_names[name], name))
+        return {False: iter(names), True: iter(names)}
 
     def may_call(self, places: Iterable[tuple[str, int]], routine: Routine) -> bool:
         """Whether the function around one of the places, each a path and a line, leads to this one by calls."""
@@ -471,6 +495,7 @@ class Project:
                 call = file.call(number)
                 for routine in self.targets(file, call.callee, call):
                     callers[routine].append((file, number))
+                    self._called_as[routine].add(key)
         return self._callers[key]
 
 
