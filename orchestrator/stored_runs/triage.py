@@ -21,6 +21,7 @@ from orchestrator.runs.notes import SETTINGS, settings_of
 from orchestrator.settings.editing import Changes, Entry, with_entries
 from orchestrator.settings.files import MAX_FILE_BYTES, PYPROJECT, from_target_file, from_user_file
 from orchestrator.settings.layers import TARGET_FILES
+from orchestrator.settings.parsing import Layer
 from orchestrator.stored_runs.issues import Listing, RunListing, full_id
 from sandbox.base.errors import UsageError
 from sandbox.base.files import exists, is_folder, read_regular, read_within, real_path, write_atomically
@@ -77,7 +78,7 @@ class Triage:
             raise UsageError(f"the target {root} is no folder on this machine; audit a checkout, or give --config")
         first, pyproject = (root / name for name in TARGET_FILES)
         with contextlib.suppress(OSError):
-            if not exists(first) and from_target_file(PYPROJECT, read_within(root, PYPROJECT, MAX_FILE_BYTES)):
+            if not exists(first) and _layer(PYPROJECT, read_within(root, PYPROJECT, MAX_FILE_BYTES)):
                 first = pyproject
         # The repository is untrusted, and a link of its making must not choose what is overwritten.
         if not (real_path(first).is_relative_to(real_path(root)) and real_path(first).suffix == ".toml"):
@@ -88,7 +89,7 @@ class Triage:
         """As the file has them now, which may differ from when the run began."""
         if not exists(file := self.file):
             return ()
-        layer = from_user_file(file) if self.config else from_target_file(file.name, _read(file))
+        layer = from_user_file(file) if self.config else _layer(file.name, _read(file))
         return tuple((layer or {}).get("suppress", ()))
 
     def undecided(self) -> list[Issue]:
@@ -203,7 +204,7 @@ class Triage:
         if len(content) > MAX_FILE_BYTES:
             raise UsageError(f"{file} would grow too large to be read; replace some entries with one by rule or path")
         if not self.config:
-            from_target_file(file.name, content)
+            _layer(file.name, content)
         return content
 
     def _held_run(self) -> contextlib.AbstractContextManager[Run | None]:
@@ -211,7 +212,7 @@ class Triage:
         return hold_run(self.listing.run) if isinstance(self.listing, RunListing) else contextlib.nullcontext()
 
     def _tell(self, run: Run, before: Sequence[Suppression], changes: Changes) -> None:
-        """Have the stored report show the decision, if the same run would count it when made anew."""
+        """Have the stored report show the decision, unless the run distrusts the file that it is in."""
         settings = settings_of(run.state)
         is_counted = self.config or not (settings.trusted_ref or settings.no_target_config)
         if is_counted and run.state.start.kind == "audit" and not run.folder.batch:
@@ -219,6 +220,14 @@ class Triage:
             origins = {entry.origin for entry in (*before, *now)}
             kept = (entry for entry in settings.suppress if not (entry.id in changes and entry.origin in origins))
             run.note(SETTINGS, evolve(settings, suppress=(*kept, *(entry for entry in now if entry.id in changes))))
+
+
+def _layer(name: str, content: bytes) -> Layer | None:
+    try:
+        return from_target_file(name, content)
+    except UsageError as error:
+        # Without the advice to ignore the file, which is no way out here.
+        raise UsageError(str(error.__cause__ or error)) from error
 
 
 def _read(file: Path) -> bytes:
