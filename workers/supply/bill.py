@@ -13,11 +13,11 @@ from sandbox.base.files import read_within
 from sandbox.base.text import decode, with_unix_line_ends
 from workers.contract.outcome import Omission, OmissionReason
 from workers.contract.target import MAX_FILE_BYTES
-from workers.supply import cargo, golang, npm, python_locks, python_manifests
-from workers.supply.model import Bill, Package, ParsedManifest, ProjectMetadata
+from workers.supply import bundler, cargo, composer, golang, gradle, maven, npm, nuget, python_locks, python_manifests
+from workers.supply.graph import linked
+from workers.supply.model import LONGEST_NAME, Bill, Package, ParsedManifest, ProjectMetadata, checked
 from workers.supply.names import REQUIREMENTS, ecosystem_of, format_of, is_read_by_us, unlisted
 
-_LONGEST_NAME = 250
 _LONGEST_DETAIL = 200
 
 READERS: Mapping[str | None, Callable[[str], ParsedManifest]] = {
@@ -35,12 +35,24 @@ READERS: Mapping[str | None, Callable[[str], ParsedManifest]] = {
     "go.mod": golang.read_go_mod,
     "Cargo.toml": cargo.read_cargo_toml,
     "Cargo.lock": cargo.read_cargo_lock,
+    "pom.xml": maven.read_pom,
+    **dict.fromkeys(("build.gradle", "build.gradle.kts"), gradle.read_build_script),
+    "gradle.lockfile": gradle.read_lockfile,
+    "libs.versions.toml": gradle.read_catalogue,
+    "Gemfile": bundler.read_gemfile,
+    "Gemfile.lock": bundler.read_gemfile_lock,
+    "composer.json": composer.read_composer_json,
+    "composer.lock": composer.read_composer_lock,
+    **dict.fromkeys((".csproj", "packages.config", "Directory.Packages.props"), nuget.read_project),
+    "packages.lock.json": nuget.read_packages_lock,
 }
 
 
 def read_bill(root: Path, paths: Sequence[str], from_syft: Sequence[Package] | None = None) -> Bill:
     results = {path: _read(root, path) for path in paths if is_read_by_us(path)}
     readings = {path: result for path, result in results.items() if isinstance(result, ParsedManifest)}
+    maven.resolve(readings)
+    _link(readings)
     packages = list(_settled(readings))
     # syft also lists the project itself, and knows no lines.
     known = {(package.ecosystem, package.name.lower()) for package in packages} | _own_names(readings)
@@ -54,7 +66,12 @@ def read_bill(root: Path, paths: Sequence[str], from_syft: Sequence[Package] | N
             for path in unlisted(paths, from_syft or ())
         ),
     ]
-    return Bill(project=_project(readings), packages=tuple(packages), omitted=tuple(omitted))
+    toolchains = tuple(_placed(each.toolchain, path) for path, each in readings.items() if each.toolchain)
+    return Bill(project=_project(readings), packages=tuple(packages), omitted=tuple(omitted), toolchains=toolchains)
+
+
+def _placed(package: Package, path: str) -> Package:
+    return evolve(package, file=path, declared_at=(path, package.line or 1))
 
 
 def _own_names(readings: Mapping[str, ParsedManifest]) -> set[tuple[str, str]]:
@@ -66,7 +83,7 @@ def _read(root: Path, path: str) -> ParsedManifest | Omission:
         text = with_unix_line_ends(decode(read_within(root, path, MAX_FILE_BYTES)))
         reading = READERS[format_of(path)](text)
         dev = format_of(path) == REQUIREMENTS and python_manifests.is_for_development("/".join(path.split("/")[-2:]))
-        reading.packages = [_checked(evolve(found, file=path, dev=found.dev or dev)) for found in reading.packages]
+        reading.packages = [checked(evolve(found, file=path, dev=found.dev or dev)) for found in reading.packages]
     except OSError as error:
         return Omission(file=path, reason=OmissionReason.UNREADABLE, detail=error.strerror or "")
     except (json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
@@ -79,13 +96,6 @@ def _read(root: Path, path: str) -> ParsedManifest | Omission:
     except (LookupError, TypeError, AttributeError, RecursionError):
         return Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=f"not laid out as a {format_of(path)} is")
     return reading
-
-
-def _checked(package: Package) -> Package:
-    for value in (package.name.strip("/@ "), package.version or "0"):
-        if not (value.isprintable() and value.strip()) or len(value) > _LONGEST_NAME:
-            raise ValueError(f"line {package.line or '?'} has no usable package name or version")
-    return package
 
 
 def _gaps(readings: Mapping[str, ParsedManifest]) -> Iterator[Omission]:
@@ -103,27 +113,65 @@ def _project(readings: Mapping[str, ParsedManifest]) -> ProjectMetadata:
     stated.sort(key=lambda project: (project.name is None, project.version is None, project.licence is None))
     licence = next((project.licence for project in stated if project.licence), None)
     return (
-        evolve(stated[0], licence=licence, version=(stated[0].version or "")[:_LONGEST_NAME] or None)
+        evolve(stated[0], licence=licence, version=(stated[0].version or "")[:LONGEST_NAME] or None)
         if stated
         else ProjectMetadata()
     )
 
 
+def _link(readings: Mapping[str, ParsedManifest]) -> None:
+    """Tell each package where the project asks for it, or which direct dependency brings it in."""
+    workspaces = _workspaces(readings)
+    declared: dict[tuple[str, PurePosixPath], list[Package]] = defaultdict(list)
+    for path, reading in readings.items():
+        if not reading.is_lock or format_of(path) == "go.mod":
+            reading.packages = [
+                evolve(
+                    package,
+                    direct=package.direct or not reading.is_lock,
+                    declared_at=(package.declared_at[0] or path, package.declared_at[1])
+                    if package.declared_at
+                    else (path, package.line or 1),
+                )
+                for package in reading.packages
+            ]
+            for home in _homes(path, workspaces):
+                declared[ecosystem_of(path), home] += reading.packages
+    for path, reading in readings.items():
+        if reading.is_lock and format_of(path) != "go.mod":
+            asked = list(declared[ecosystem_of(path), _home(path)])
+            for home in _homes(path, workspaces)[1:]:
+                # A catalogue above may hold the version that a project leaves out.
+                asked += [each for each in declared[ecosystem_of(path), home] if _home(each.file) == home]
+            reading.packages = linked(reading, asked)
+
+
+def _workspaces(readings: Mapping[str, ParsedManifest]) -> set[tuple[str, PurePosixPath]]:
+    return {(ecosystem_of(path), _home(path)) for path, reading in readings.items() if reading.is_workspace}
+
+
+def _homes(path: str, workspaces: set[tuple[str, PurePosixPath]]) -> list[PurePosixPath]:
+    home = _home(path)
+    return [home, *(folder for folder in home.parents if (ecosystem_of(path), folder) in workspaces)]
+
+
 def _settled(readings: Mapping[str, ParsedManifest]) -> Iterator[Package]:
     """Every package, less the project's own and those mentions that a lock file or a pin makes exact."""
     own = _own_names(readings)
-    workspaces = {(ecosystem_of(path), _home(path)) for path, reading in readings.items() if reading.is_workspace}
+    workspaces = _workspaces(readings)
     pinned: dict[tuple[str, str, PurePosixPath], list[tuple[str, bool]]] = defaultdict(list)
     for path, reading in readings.items():
+        for name in reading.provided:
+            pinned[ecosystem_of(path), name.lower(), _home(path)].append(("", True))
         for package in reading.packages:
             if package.version:
-                pinned[package.ecosystem, package.name, _home(path)].append((package.version, reading.is_lock))
+                pinned[package.ecosystem, package.name.lower(), _home(path)].append((package.version, reading.is_lock))
     for path, reading in readings.items():
-        home = _home(path)
-        homes = [home, *(folder for folder in home.parents if (ecosystem_of(path), folder) in workspaces)]
+        homes = _homes(path, workspaces)
         for package in reading.packages:
-            pins = [pin for folder in homes for pin in pinned.get((package.ecosystem, package.name, folder), ())]
-            is_settled = (package.version, True) in pins if package.version else bool(pins)
+            pins = [pin for folder in homes for pin in pinned.get((package.ecosystem, package.name.lower(), folder), ())]
+            locked = {version.removeprefix("v") for version, is_locked in pins if is_locked}
+            is_settled = package.version.removeprefix("v") in locked if package.version else bool(pins)
             is_own = not package.version and (package.ecosystem, package.name.lower()) in own
             if reading.is_lock or not (is_settled or is_own):
                 yield package
@@ -132,4 +180,7 @@ def _settled(readings: Mapping[str, ParsedManifest]) -> Iterator[Package]:
 def _home(path: str) -> PurePosixPath:
     """The folder of the project that a file belongs to."""
     folder = PurePosixPath(path).parent
-    return folder.parent if folder.name == "requirements" else folder
+    if folder.name == "dependency-locks":
+        folder = folder.parent
+    is_inside = folder.name == "gradle" and format_of(path) in ("libs.versions.toml", "gradle.lockfile")
+    return folder.parent if is_inside or folder.name == "requirements" else folder

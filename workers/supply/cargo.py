@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sandbox.base.nesting import parse_toml
-from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, text_or_none
+from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, git_url_in, text_or_none
 
 _SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies")
 # A bare version is a range to Cargo.
@@ -43,16 +43,25 @@ def _declared(table: Mapping[str, Any], lines: LineFinder, *, dev: bool) -> Iter
 
 
 def read_cargo_lock(text: str) -> ParsedManifest:
-    lines = LineFinder(text)
+    lines, entries = LineFinder(text), parse_toml(text).get("package", [])
+    # The workspace's own crates have no source.
+    direct = {need for entry in entries if "source" not in entry for need in _needs(entry)}
     packages = [
         Package(
             ecosystem="cargo",
             name=entry["name"],
             version=entry["version"],
             line=lines.find(f'name = "{entry["name"]}"'),
+            git_url=git_url_in(entry["source"]),
+            needs=_needs(entry),
+            direct=not direct.isdisjoint((entry["name"], f"{entry['name']} {entry['version']}")),
         )
-        for entry in parse_toml(text).get("package", [])
-        # The workspace's own crates have no source.
+        for entry in entries
         if "source" in entry
     ]
     return ParsedManifest(packages=packages, is_lock=True)
+
+
+def _needs(entry: Mapping[str, Any]) -> tuple[str, ...]:
+    """Cargo adds the version, and then the source, only where the name is not enough."""
+    return tuple(need.partition(" (")[0] for need in entry.get("dependencies", ()))

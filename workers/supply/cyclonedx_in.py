@@ -38,8 +38,7 @@ def _mentions(component: _Node) -> Iterator[Package]:
     for place in component.get("evidence", {}).get("occurrences", by_syft):
         yield Package(
             ecosystem=ecosystem,
-            # A package URL folds the case of npm's names, which advisories do not.
-            name=component["name"] if ecosystem == "npm" else unquote(path.partition("@")[0]),
+            name=_name(ecosystem, unquote(path.partition("@")[0]), component),
             version=None if version in ("", "UNKNOWN") else version,
             wanted=properties.get(WANTED, ""),
             licence=_licence(component),
@@ -47,6 +46,13 @@ def _mentions(component: _Node) -> Iterator[Package]:
             file=place["location"],
             line=place.get("line"),
         )
+
+
+def _name(ecosystem: str, in_purl: str, component: _Node) -> str:
+    # A package URL folds the case of npm's names, which advisories do not.
+    if ecosystem == "npm":
+        return str(component["name"])
+    return in_purl.replace("/", ":") if ecosystem == "maven" else in_purl
 
 
 def _licence(component: _Node) -> str | None:

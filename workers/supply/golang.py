@@ -1,8 +1,14 @@
 """`go.mod`, which since Go 1.17 lists every module of the build. `go.sum` also holds versions that are not used."""
 
+import re
 from collections.abc import Iterator
 
+from attrs import evolve
+
 from workers.supply.model import Package, ParsedManifest, ProjectMetadata
+from workers.supply.names import GO_STANDARD_LIBRARY
+
+_GO_VERSION = re.compile(r"(?:go)?(\d+\.\d+)(\.\d+)?(?:(rc|beta)(\d+))?(?:-.*)?")
 
 
 def read_go_mod(text: str) -> ParsedManifest:
@@ -12,6 +18,8 @@ def read_go_mod(text: str) -> ParsedManifest:
     for number, verb, words in _directives(text):
         if verb == "module":
             reading.project = ProjectMetadata(name=words[0])
+        elif verb == "toolchain" or (verb == "go" and reading.toolchain is None):
+            reading.toolchain = _standard_library(words, number, is_minimum=verb == "go") or reading.toolchain
         elif verb == "require" and len(words) == 2:
             required.append((number, words))
         elif verb == "replace" and "=>" in words:
@@ -19,14 +27,26 @@ def read_go_mod(text: str) -> ParsedManifest:
             replaced[tuple(words[:arrow])] = (number, words[arrow + 1 :])
         elif verb in ("require", "replace") or not verb.isalpha():
             reading.gap = reading.gap or f"line {number} does not name a module and its version"
+    lines = text.split("\n")
     for number, words in required:
         line, module = replaced.get(tuple(words)) or replaced.get((words[0],)) or (number, words)
         # A replacement without a version is a folder.
         if len(module) == 2:
-            reading.packages.append(Package(ecosystem="golang", name=module[0], version=module[1], line=line))
+            direct = re.search(r"//\s*indirect", lines[number - 1]) is None
+            package = Package(ecosystem="golang", name=module[0], version=module[1], line=line, direct=direct)
+            # The code imports a replacement under the name that it replaces.
+            reading.packages.append(package if module[0] == words[0] else evolve(package, direct=False, via=(words[0],)))
     if reading.project.name is None and not required:
         reading.gap = "it has no module line"
     return reading
+
+
+def _standard_library(words: list[str], line: int, *, is_minimum: bool) -> Package | None:
+    if not (parts := _GO_VERSION.fullmatch("".join(words))):
+        return None
+    version = parts[1] + (parts[2] or ".0") + (f"-{parts[3]}.{parts[4]}" if parts[3] else "")
+    wanted = f">={version}" if is_minimum else ""
+    return Package(ecosystem="golang", name=GO_STANDARD_LIBRARY, version=version, wanted=wanted, line=line, direct=True)
 
 
 def _directives(text: str) -> Iterator[tuple[int, str, list[str]]]:

@@ -1,9 +1,14 @@
 """What manifests and lock files say."""
 
+import re
+
 from attrs import define, evolve, field, frozen
 
 from sandbox.base.text import counted
 from workers.contract.outcome import Omission, Outcome, Reason, Status
+
+LONGEST_NAME = 250
+_FROM_GIT = re.compile(r"^(?:git[+@:]|github:|gitlab:|bitbucket:|https://codeload\.)|\.git(?:#|$)")
 
 
 @frozen(kw_only=True)
@@ -21,6 +26,17 @@ class Package:
     """Known to be needed for development only."""
     file: str = ""
     line: int | None = None
+    git_url: str = ""
+    """Where it comes from, if not from the registry."""
+    needs: tuple[str, ...] | None = None
+    """The packages of its file that it depends on, as `str` spells them; a reader may give names alone. None if the
+    file does not say."""
+    direct: bool = False
+    """Known to be asked for by the project itself."""
+    via: tuple[str, ...] = ()
+    """The direct dependencies that bring it in."""
+    declared_at: tuple[str, int] | None = None
+    """The file and line on which the project asks for a version of it."""
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}" if self.version else self.name
@@ -42,6 +58,11 @@ class ParsedManifest:
     is_lock: bool = False
     is_workspace: bool = False
     """Whether the lock file of this folder also serves the projects below it."""
+    resolutions: dict[str, str] = field(factory=dict)
+    """For `name@range`, the package that a lock file chose."""
+    provided: set[str] = field(factory=set)
+    """Names that a lock file satisfies with other packages."""
+    toolchain: Package | None = None
     includes: list[str] = field(factory=list)
     gap: str = ""
     """Why the file may have more dependencies than were read."""
@@ -52,6 +73,8 @@ class Bill:
     project: ProjectMetadata
     packages: tuple[Package, ...]
     omitted: tuple[Omission, ...]
+    toolchains: tuple[Package, ...] = ()
+    """Standard libraries. They have advisories, but are no components. One that has `wanted` is only a minimum."""
 
 
 class LineFinder:
@@ -74,8 +97,24 @@ class LineFinder:
         return None
 
 
+def checked(package: Package) -> Package:
+    for value in (package.name.strip("/@: "), package.version or "0"):
+        if not (value.isprintable() and value.strip()) or len(value) > LONGEST_NAME:
+            raise ValueError(f"line {package.line or '?'} has no usable package name or version")
+    return package
+
+
 def text_or_none(value: object) -> str | None:
     return (value.strip() or None) if isinstance(value, str) else None
+
+
+def git_url_in(source: object) -> str:
+    """The repository and revision that a lock file's source names, without what could be a credential."""
+    if not (isinstance(source, str) and _FROM_GIT.search(source)):
+        return ""
+    address, mark, revision = source.partition("#")
+    address = re.sub(r"//.*@(?=[^/]*[/:])", "//", address.partition("?")[0])
+    return address + (mark + revision if re.fullmatch(r"[\w.=/-]+", revision) else "")
 
 
 def without_usable_manifest(outcome: Outcome, detail: str) -> Outcome:

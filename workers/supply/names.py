@@ -17,13 +17,13 @@ _READ_BY_US = {
     "npm": "package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml",
     "golang": "go.mod",
     "cargo": "Cargo.toml Cargo.lock",
+    "maven": "pom.xml build.gradle build.gradle.kts gradle.lockfile libs.versions.toml",
+    "gem": "Gemfile Gemfile.lock",
+    "composer": "composer.json composer.lock",
+    "nuget": ".csproj packages.config packages.lock.json Directory.Packages.props",
 }
 _READ_BY_OTHERS = {
     "npm": "bun.lock",
-    "maven": "pom.xml build.gradle build.gradle.kts gradle.lockfile",
-    "gem": "Gemfile Gemfile.lock",
-    "composer": "composer.json composer.lock",
-    "nuget": ".csproj packages.config packages.lock.json",
     "hex": "mix.exs mix.lock",
     "pub": "pubspec.yaml pubspec.lock",
     "swift": "Package.swift Package.resolved",
@@ -36,7 +36,7 @@ _ECOSYSTEM_OF = {
     for ecosystem, names in table.items()
     for name in names.split()
 }
-_ENDINGS = (".txt", ".in", ".pip", ".toml", *_ECOSYSTEM_OF)
+_ENDINGS = (".txt", ".in", ".pip", ".toml", ".lockfile", ".fsproj", ".vbproj", *_ECOSYSTEM_OF)
 _OURS = frozenset(" ".join(_READ_BY_US.values()).split())
 _REQUIREMENTS = re.compile(r"(?i)(?:^|/)(?:requirements/[^/]*|[^/]*requirements[^/]*)\.(?:txt|in|pip)$")
 _INSTALLED = re.compile(r"(?:^|/)(?:node_modules|bower_components|site-packages|vendor)/")
@@ -52,7 +52,11 @@ def format_of(path: str) -> str | None:
         return REQUIREMENTS
     if name.startswith("pylock.") and name.endswith(".toml"):
         return "pylock.toml"
-    return ".csproj" if name.endswith(".csproj") else None
+    if name.endswith(".versions.toml"):
+        return "libs.versions.toml"
+    if name.endswith("-gradle.lockfile") or (name.endswith(".lockfile") and "dependency-locks/" in path):
+        return "gradle.lockfile"
+    return ".csproj" if name.endswith((".csproj", ".fsproj", ".vbproj")) else None
 
 
 def ecosystem_of(path: str) -> str:

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, text_or_none
+from attrs import evolve
+
+from workers.supply.graph import reachable
+from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, git_url_in, text_or_none
 
 _SECTIONS = ("dependencies", "optionalDependencies", "peerDependencies", "devDependencies")
 _EXACT = re.compile(r"[=v]?(\d+\.\d+\.\d+(?:[-+][\w.+-]+)?)")
@@ -13,7 +16,7 @@ _LOCAL = ("file:", "link:", "workspace:", "portal:", "./", "../")
 _NAME = r"((?:@[^/@\s]+/)?[^/@\s]+)"
 _ALIAS = re.compile(rf"npm:{_NAME}@(.*)")
 _YARN_HEADING = re.compile(rf'"?{_NAME}@([^",]*).*:')
-_YARN_VERSION = re.compile(r'[ \t]+"?version"?:? +"?([^"\s]+)')
+_YARN_FIELD = re.compile(r'([ \t]+)"?([^"\s:]+)"?:?(?: +"?([^"]*))?')
 _PNPM_KEY = re.compile(rf"/?{_NAME}[@/]([^(_]+)")
 
 
@@ -52,45 +55,88 @@ def read_package_json(text: str) -> ParsedManifest:
 
 def read_package_lock(text: str) -> ParsedManifest:
     document, lines = json.loads(text), LineFinder(text)
-    entries = document["packages"].items() if "packages" in document else _nested(document)
-    packages = [
-        _package(
-            entry.get("name") or key.rpartition("node_modules/")[2],
-            entry.get("version", ""),
-            lines.find(f'"{key}": {{', f'"{key}"'),
-            dev=entry.get("dev") is True,
-            licence=licence_in(entry),
+    is_flat = "packages" in document
+    entries = document["packages"] if is_flat else dict(_nested(document, ""))
+    packages = {}
+    for key, entry in entries.items():
+        if "node_modules/" in key and not entry.get("link") and not entry.get("version", "").startswith(_LOCAL):
+            folder = key.rpartition("node_modules/")[2]
+            spelled = key if is_flat else folder
+            packages[key] = _package(
+                entry.get("name") or folder,
+                entry.get("version", ""),
+                lines.find(f'"{spelled}": {{', f'"{spelled}"'),
+                dev=entry.get("dev") is True,
+                licence=licence_in(entry),
+            )
+
+    def needs(key: str) -> list[str]:
+        names = (name for section in (_SECTIONS if is_flat else ["requires"]) for name in entries[key].get(section, ()))
+        return [found for name in names if (found := _installed_for(key, name, entries)) in packages]
+
+    direct = {found for key in entries if "node_modules/" not in key for found in needs(key)}
+    linked = [
+        evolve(
+            package,
+            needs=tuple(str(packages[found]) for found in needs(key)),
+            direct=key in direct,
+            git_url=git_url_in(entries[key].get("resolved") or entries[key].get("version")),
         )
-        for key, entry in entries
-        if "node_modules/" in key or "packages" not in document
-        if not entry.get("link") and not entry.get("version", "").startswith(_LOCAL)
+        for key, package in packages.items()
     ]
-    return ParsedManifest(packages=packages, is_lock=True)
+    return ParsedManifest(packages=linked, is_lock=True)
 
 
-def _nested(entry: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """The tree of a version 1 lock file."""
+def _installed_for(key: str, name: str, entries: Mapping[str, Any]) -> str:
+    """Node looks in the nearest `node_modules` first."""
+    while key and f"{key}/node_modules/{name}" not in entries:
+        key = key.rpartition("/")[0]
+    return f"{key}/node_modules/{name}".lstrip("/")
+
+
+def _nested(entry: Mapping[str, Any], key: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """The tree of a version 1 lock file, with the keys that later versions use."""
     for name, child in entry.get("dependencies", {}).items():
-        yield name, child
-        yield from _nested(child)
+        yield f"{key}node_modules/{name}", child
+        yield from _nested(child, f"{key}node_modules/{name}/")
 
 
 def read_yarn_lock(text: str) -> ParsedManifest:
     reading = ParsedManifest(is_lock=True)
-    # The entry whose version has not been seen yet.
-    name, start = "", 0
+    entries: list[tuple[int, re.Match[str], list[re.Match[str]]]] = []
     for number, line in enumerate(text.split("\n"), 1):
-        if heading := _YARN_HEADING.fullmatch(line.rstrip()):
-            alias = _ALIAS.fullmatch(heading[2])
-            name, start = alias[1] if alias else heading[1], number
-            if heading[2].startswith(_LOCAL):
-                name = ""
-        elif name and (version := _YARN_VERSION.match(line)):
-            reading.packages.append(_package(name, version[1], start))
-            name = ""
+        if heading := _YARN_HEADING.fullmatch(line.rstrip().removeprefix("? ") + ":" * line.startswith("? ")):
+            entries.append((number, heading, []))
+        elif entries and (field := _YARN_FIELD.match(line.rstrip().replace(": ", "  ", line.startswith(": ")))):
+            entries[-1][2].append(field)
         elif line.strip() and not line.startswith((" ", "\t", "#", "__metadata", "? ", ": ", "---")):
             reading.gap = reading.gap or f"line {number} does not name a package"
+    for number, heading, fields in entries:
+        if not heading[2].startswith(_LOCAL) and (package := _yarn_package(number, heading, fields)):
+            reading.packages.append(package)
+            for selector in heading[0].removesuffix(":").split(","):
+                reading.resolutions[selector.strip(' "').replace("@npm:", "@")] = str(package)
+    reading.packages = [
+        evolve(package, needs=tuple(filter(None, map(reading.resolutions.get, package.needs or ()))))
+        for package in reading.packages
+    ]
     return reading
+
+
+def _yarn_package(line: int, heading: re.Match[str], fields: list[re.Match[str]]) -> Package | None:
+    """Its `needs` are still ranges."""
+    own, needs, section = {}, [], ""
+    for indent, key, value in (field.groups("") for field in fields):
+        if len(indent) <= len(fields[0][1]):
+            own[key], section = value, key
+        elif section in ("dependencies", "optionalDependencies"):
+            needs.append(f"{key}@{value.removeprefix('npm:')}")
+    if "version" not in own:
+        return None
+    alias = _ALIAS.fullmatch(heading[2])
+    source = own.get("resolved") or own.get("resolution", "").removeprefix(f"{heading[1]}@")
+    package = _package(alias[1] if alias else heading[1], own["version"], line)
+    return evolve(package, needs=tuple(needs), git_url=git_url_in(source))
 
 
 def read_pnpm_lock(text: str) -> ParsedManifest:
@@ -102,9 +148,49 @@ def read_pnpm_lock(text: str) -> ParsedManifest:
         documents = list(yaml.load_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except yaml.YAMLError as error:
         raise ValueError("it is not valid YAML") from error
-    for key, entry in (item for document in documents for item in (document.get("packages") or {}).items()):
-        parts = _PNPM_KEY.match(key)
-        name, version = entry.get("name") or (parts and parts[1]), entry.get("version") or (parts and parts[2])
-        if name and not key.startswith(_LOCAL) and not (parts and parts[2].startswith(_LOCAL)):
-            reading.packages.append(_package(name, str(version), lines.find(key), dev=entry.get("dev") is True))
+    for document in documents:
+        reading.packages += _pnpm_packages(document, lines)
     return reading
+
+
+def _pnpm_packages(document: Mapping[str, Any], lines: LineFinder) -> Iterator[Package]:
+    entries = document.get("packages") or {}
+    packages = {key: package for key, entry in entries.items() if (package := _pnpm_package(key, entry, lines))}
+    # From version 9 on, the graph is apart, with one snapshot of a package for each set of peers.
+    snapshots = document.get("snapshots") or entries
+    names = {
+        key: str(package)
+        for key in snapshots
+        if (package := packages.get(key) or packages.get(key.partition("(")[0]))
+    }
+
+    def needs(entry: Mapping[str, Any], sections: tuple[str, ...]) -> Iterator[str]:
+        for name, pin in (item for section in sections for item in (entry.get(section) or {}).items()):
+            version = pin["version"] if isinstance(pin, dict) else pin
+            spellings = (f"{name}@{version}", f"/{name}@{version}", f"/{name}/{version}", version)
+            yield from [key for key in spellings if key in snapshots][:1]
+
+    edges = {key: list(needs(entry, _SECTIONS[:2])) for key, entry in snapshots.items()}
+    importers = (document.get("importers") or {".": document}).values()
+    shipped, tools = (
+        {key for importer in importers for key in needs(importer, sections)}
+        for sections in (_SECTIONS[:2], _SECTIONS[3:])
+    )
+    direct = {names.get(key) for key in shipped | tools}
+    dev = set(map(names.get, reachable(tools, edges))) - set(map(names.get, reachable(shipped, edges)))
+    needed: dict[str, list[str]] = {}
+    for key, name in names.items():
+        needed.setdefault(name, []).extend(names[other] for other in edges[key] if other in names)
+    for package in packages.values():
+        name = str(package)
+        yield evolve(package, needs=tuple(needed.get(name, ())), direct=name in direct, dev=package.dev or name in dev)
+
+
+def _pnpm_package(key: str, entry: Mapping[str, Any], lines: LineFinder) -> Package | None:
+    parts = _PNPM_KEY.match(key)
+    name, version = entry.get("name") or (parts and parts[1]), entry.get("version") or (parts and parts[2])
+    if not name or key.startswith(_LOCAL) or (parts and parts[2].startswith(_LOCAL)):
+        return None
+    source = entry.get("resolution") or {}
+    url = f"git+{source['repo']}#{source.get('commit', '')}" if "repo" in source else source.get("tarball")
+    return evolve(_package(name, str(version), lines.find(key), dev=entry.get("dev") is True), git_url=git_url_in(url))
