@@ -15,12 +15,12 @@ from orchestrator.settings.layers import load_settings
 from sandbox.base.errors import UsageError
 from sandbox.programs import find_program
 from workers.scanners.contract import Scanner
-from workers.scanners.databases import OSV_NAMES
 from workers.scanners.grype import Grype
 from workers.scanners.jobs import program_of
 from workers.scanners.osv import OsvScanner
 from workers.scanners.sbom import SYFT, SYFT_INSTALL, Sbom
 from workers.scanners.user_tool import UserTool
+from workers.supply.names import OSV_NAMES
 
 _EXAMPLES = """\b
 Examples:
@@ -60,7 +60,7 @@ def _row(scanner: Scanner, tool_cache: Path) -> Row:
         return _described(scanner.name, scanner.phase, scanner.command_line.program(), scanner.install)
     row = _described(scanner.name, scanner.phase, program_of(scanner), scanner.install)
     if not scanner.program:
-        return {**row, "where": "built in", "path": None, "install": None}
+        row = {**row, "where": "built in", "path": None, "install": None}
     if row["found"] and (obstacle := scanner.unavailable(tool_cache)):
         return {**row, "ready": False, "where": f"{row['where']} ({obstacle.detail})"}
     return row
@@ -91,14 +91,14 @@ def _described(name: str, phase: int, program: Path | None, install: str) -> Row
 @click.option(
     "--scanner",
     type=click.Choice([OsvScanner.name, Grype.name]),
-    help="Whose database.  [default: osv-scanner's, unless only grype is installed]",
+    help="Whose database.  osv-scanner's is also ours.  [default: that, unless only grype is installed]",
 )
 @table_format_option
 @state_dir_option
 def update_db(
     source: str | None, ecosystems: Sequence[str], scanner: str | None, output_format: str, state_dir: Path | None
 ) -> int:
-    """Download the advisory database of phase 55. An audit never does."""
+    """Download the advisory database of phase 55. An audit does so only with --fetch-advisories."""
     if source is not None and not source.strip():
         raise UsageError("--from is empty; name a folder or a URL, or leave it out")
     tool_cache, grype = Store.at(state_dir).tool_cache(), program_of(Grype())

@@ -43,8 +43,10 @@ def issue_of(members: Sequence[Finding], issue_id: str = "") -> Issue:
 
 
 def ledger_order(issue: Issue) -> tuple[object, ...]:
-    """A sort key: open before closed, then the worst first, then by place."""
-    return (*_urgency(issue.state, issue.severity), issue.file is None, issue.file or "", issue.line or 0, issue.id)
+    """A sort key: open before closed, then the worst first, then packages by their use, then by place."""
+    package = issue.findings[0].dependency
+    place = (issue.file is None, issue.file or "", issue.line or 0)
+    return (*_urgency(issue.state, issue.severity), package.use.rank if package else 0, *place, issue.id)
 
 
 def _urgency(state: State, severity: Severity) -> tuple[int, int]:

@@ -14,13 +14,16 @@ from workers.contract.records import text_digest
 from workers.contract.weaknesses import family_of
 
 _ID_LENGTH = 12
+_RELEASED_WITHOUT_LINES = ("maven", "gem", "composer", "nuget")
+"""The first release gave their advisories no line, and so no anchor. Those ids must hold."""
 _LINE_REFERENCE = re.compile(r"(?i)\b(?:lines?|col(?:umn)?) ?\d+(?: ?- ?\d+)?|:\d+\b")
 _WORD = re.compile(r"\w+")
 
 
 def fingerprint(finding: Finding) -> str:
     """The weakness and the code. Without a source tree the title stands in, since a quote changes with the layout."""
-    return f"{weakness_of(finding)}\n{finding.anchor or bare_title(finding)}"
+    is_named_by_title = finding.dependency and finding.dependency.ecosystem in _RELEASED_WITHOUT_LINES
+    return f"{weakness_of(finding)}\n{(not is_named_by_title and finding.anchor) or bare_title(finding)}"
 
 
 def weakness_of(finding: Finding) -> str:

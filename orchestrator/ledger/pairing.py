@@ -1,5 +1,6 @@
 """Which issue of the baseline each issue is. The matching is one to one, so a copy of an old fault is new."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from itertools import islice
@@ -143,6 +144,22 @@ def _may_be_another_secret(new: Finding, old: Finding) -> bool:
     return new.excerpt != old.excerpt or all("-----" in line for line in around)
 
 
+def _are_other_advisories(new: Issue, old: Issue) -> bool:
+    """All the advisories of a package cite one line, and the lines of a lock file look alike."""
+    known = [member.dependency for member in new.findings if member.dependency]
+    return bool(known) and not any(
+        member.claim_class in package.advisory_ids
+        or not set(package.advisory_ids).isdisjoint(re.findall(r"[\w-]+", f"{member.title} {member.evidence}"))
+        for package in known
+        for member in old.findings
+        if package.name.casefold() in member.title.casefold() or not member.dependency
+    )
+
+
+def _are_other_faults(new: Issue, old: Issue) -> bool:
+    return _hold_other_secrets(new, old) or _are_other_advisories(new, old)
+
+
 def _hold_other_secrets(new: Issue, old: Issue) -> bool:
     ours, theirs = ({member.value_hash for member in issue.findings if member.value_hash} for issue in (new, old))
     return bool(ours and theirs) and ours.isdisjoint(theirs)
@@ -176,7 +193,7 @@ class _Pairing:
                 fitting = (
                     old
                     for old in islice(waiting, _MOST_TRIES)
-                    if not (unless(member, old_members[old]) or _hold_other_secrets(self._new[new], self._old[old]))
+                    if not (unless(member, old_members[old]) or _are_other_faults(self._new[new], self._old[old]))
                 )
                 if new in self._new and (match := next(fitting, None)) is not None:
                     waiting.remove(match)
@@ -200,7 +217,7 @@ class _Pairing:
                 ours, theirs = int(str(new.ref)), int(str(old.ref))
                 if not (
                     (from_one_rule and _cite_other_code(new, old))
-                    or _hold_other_secrets(self._new[ours], self._old[theirs])
+                    or _are_other_faults(self._new[ours], self._old[theirs])
                 ):
                     self._pair(ours, theirs)
 

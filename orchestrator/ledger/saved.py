@@ -1,17 +1,21 @@
 """Findings and issues as a saved report holds them, with their states and rulings."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from attrs import evolve
+from cattrs import BaseValidationError
 
 from orchestrator.ledger.consensus import issue_of
 from orchestrator.ledger.folding import is_folded, places_of
 from orchestrator.ledger.issue import BaselineState, Issue
 from workers.contract.attachments import ExaminedBy
+from workers.contract.dependency import Dependency
 from workers.contract.finding import Finding, Judgement, Ruling, Severity, Site, State
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
+from workers.contract.records import converter
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_finding
 
@@ -20,7 +24,19 @@ REPORT_SCHEMA = "orchestrate.report/1"
 # The fields that `parse_finding` never reads, since a reviewer must not set them, and so leaves in `extra`.
 _TEXT_FIELDS = ("anchor", "shape", "value_hash", "excerpt", "doubt", "suppression")
 _NUMBER_FIELDS = ("excerpt_line", "allowed_at")
-_SAVED_KEYS = frozenset({*_TEXT_FIELDS, *_NUMBER_FIELDS, "notes", "sites", "state", "ruling", "extra", "open"})
+_SAVED_KEYS = frozenset(
+    {
+        *_TEXT_FIELDS,
+        *_NUMBER_FIELDS,
+        "notes",
+        "sites",
+        "dependency",
+        "state",
+        "ruling",
+        "extra",
+        "open",
+    }
+)
 
 
 def is_report(document: Any) -> bool:
@@ -131,6 +147,9 @@ def _restored(finding: Finding) -> Finding:
         fields["notes"] = (*(note.text for note in saved["notes"]), *finding.notes)
     if saved["sites"].is_array_of_objects and all(site["file"].text for site in saved["sites"]):
         fields["sites"] = tuple(map(_site, saved["sites"]))
+    # A caller's own key of this name stays in `extra`.
+    with contextlib.suppress(BaseValidationError, TypeError):
+        fields["dependency"] = converter.structure(saved["dependency"].value, Dependency | None)  # type: ignore[arg-type]
     if state := saved["state"].member_of(State):
         fields["state"] = state
     elif saved["open"].value is False:

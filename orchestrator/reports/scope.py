@@ -46,7 +46,7 @@ _REASONS: dict[str, str] = {
 }
 _REMEDIES: dict[str, str] = {
     Reason.TOOL_ABSENT: "; see `orchestrate tools`",
-    Reason.DATABASE_ABSENT: "; fetch one with `orchestrate tools update-db`",
+    Reason.DATABASE_ABSENT: "; add --fetch-advisories, or run `orchestrate tools update-db`",
     Reason.LICENSE_NOT_CONFIRMED: "; enable with --enable-codeql",
     Reason.TIMEOUT: "; raise --timeout",
 }
@@ -129,6 +129,8 @@ def phase_facts(report: ReportData) -> Iterator[Fact]:
     statuses = Counter(phase.status for phase in report.phases)
     counts = ", ".join(f"{statuses[status]} {describe_status(status)}" for status in Status if statuses[status])
     yield "Phases", f"{len(report.phases)}: {counts}"
+    completed = {phase.skill: phase.summary for phase in report.phases if phase.status is Status.COMPLETED}
+    yield "Advisories", completed.get(_DEPENDENCY_SCAN, "").partition("\n")[0]
     without_model = 0
     skills_by_cause = defaultdict(list)
     out_of_scope: Counter[str] = Counter()

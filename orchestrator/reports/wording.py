@@ -6,6 +6,7 @@ from orchestrator.ledger.folding import is_folded, places_of
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.ledger.suppressor import SuppressionResult
 from sandbox.base.text import counted, some
+from workers.contract.dependency import Use
 from workers.contract.finding import Confidence, Finding, Ruling, Severity, TraceStep
 
 Fact = tuple[str, str]
@@ -120,12 +121,21 @@ def other_places(issue: Issue) -> str:
     return some([each for each in dict.fromkeys(map(place, apart)) if each not in ("", place(issue))], _MOST_SOURCES)
 
 
+def advisories(issue: Issue) -> str:
+    """Those of a release that has several, one to a line and the most pressing first."""
+    if not (issue.findings[0].dependency and is_folded(issue)):
+        return ""
+    return "\n".join(f"{each.severity} {each.title.partition(' is affected by ')[2]}" for each in places_of(issue))
+
+
 def labels(issue: Issue) -> list[str]:
     """The short marks that follow a title."""
+    package = issue.findings[0].dependency
     marks = (
         issue.cwe,
         issue.baseline,
-        f"{len(places_of(issue))} places" if is_folded(issue) else None,
+        f"{len(places_of(issue))} places" if is_folded(issue) and not package else None,
+        package.use.replace("_", " ") if package and package.use is not Use.UNKNOWN else None,
         None if issue.is_open else issue.state,
         "doubtful citation" if doubt(issue) else None,
     )
@@ -136,6 +146,7 @@ def details(issue: Issue) -> list[Fact]:
     """What a reader needs in order to act on an issue, as labelled lines."""
     lines = (
         ("Why", evidence(issue)),
+        ("Has", advisories(issue)),
         ("Doubt", doubt(issue)),
         ("Fix", fix(issue)),
         ("Patch", _patch(issue)),

@@ -12,6 +12,7 @@ from tests.support.repos import write_files
 from workers.supply.bill import READERS, read_bill
 from workers.supply.cyclonedx_in import from_cyclonedx
 from workers.supply.cyclonedx_out import to_cyclonedx
+from workers.supply.names import format_of
 
 # For each file: its text, and each package as `name version line`, with a star if it is for development only.
 SAMPLES = {
@@ -117,6 +118,69 @@ SAMPLES = {
         '[[package]]\nname = "app"\nversion = "0.1.0"\n[[package]]\nname = "a"\nversion = "1.0.0"\nsource = "x"\n',
         "a 1.0.0 5",
     ),
+    "pom.xml": (
+        (
+            '<?xml version="1.0" encoding="UTF-8"?>\n<project xmlns="http://maven.apache.org/POM/4.0.0">\n'
+            "<properties><v>1.2</v><w>${v}.3</w></properties><dependencies>\n"
+            "<dependency><groupId>g</groupId><artifactId>a</artifactId><version>${w}</version></dependency>\n"
+            "<dependency><groupId>g</groupId><artifactId>b</artifactId><version>[1,2)</version></dependency>\n"
+            "<dependency><groupId>g</groupId><artifactId>c</artifactId><scope>test</scope></dependency>\n"
+            "</dependencies></project>"
+        ),
+        "g:a 1.2.3 4, g:b None 5, g:c None 6*",
+    ),
+    "build.gradle": (
+        (
+            "def v = '1.0'\ndependencies {\n  implementation \"g:a:$v\"\n  // api 'g:old:1'\n  api project(':own')\n"
+            "  testImplementation group: 'g', name: 'b', version: '2.0'\n  runtimeOnly 'g:c:1.+'\n}\n"
+        ),
+        "g:a 1.0 3, g:b 2.0 6*, g:c None 7",
+    ),
+    "build.gradle.kts": ('dependencies {\n  api(platform("g:a:1.0"))\n  implementation(libs.b)\n}\n', "g:a 1.0 2"),
+    "gradle.lockfile": (
+        "# generated\ng:a:1.0=runtimeClasspath,testRuntimeClasspath\ng:b:2.0=testCompileClasspath\nempty=x\n",
+        "g:a 1.0 2, g:b 2.0 3*",
+    ),
+    "gradle/libs.versions.toml": (
+        (
+            '[versions]\nv = "1.0"\n[libraries]\na = { module = "g:a", version.ref = "v" }\nb = "g:b:2.0"\n'
+            'c = { group = "g", name = "c" }\n'
+        ),
+        "g:a 1.0 4, g:b 2.0 5, g:c None 6",
+    ),
+    "Gemfile": (
+        "gem 'a', '1.0'\ngroup :development, :test do\n  gem 'b', '~> 2'\n\n  gem 'c'\nend\ngem 'd'\ngem 'e',path:''",
+        "a 1.0 1, b None 3*, c None 5*, d None 7",
+    ),
+    "Gemfile.lock": (
+        "PATH\n  specs:\n    own (1)\n\nGEM\n  specs:\n    a (1.0-x86_64-linux)\n      b (>= 1)\n    b (2.0.rc1)\n",
+        "a 1.0 7, b 2.0.rc1 9",
+    ),
+    "composer.json": (
+        '{"require": {"php": "^8",\n"v/a": "1.0.0"},\n"require-dev": {"v/b": "^2"}}',
+        "v/a 1.0.0 2, v/b None 3*",
+    ),
+    "composer.lock": (
+        '{"packages": [\n{"name": "v/a", "version": "v1.0.0"}],\n"packages-dev": [{"name": "v/b", "version": "2.0"}]}',
+        "v/a v1.0.0 2, v/b 2.0 3*",
+    ),
+    "App.csproj": (
+        (
+            "<Project><PropertyGroup><V>1.0</V></PropertyGroup><ItemGroup>\n"
+            '<PackageReference Include="A" Version="$(V)"/>\n'
+            '<PackageReference Include="B"><Version>2.*</Version></PackageReference></ItemGroup></Project>'
+        ),
+        "A 1.0 2, B None 3",
+    ),
+    "Directory.Packages.props": ('<Project>\n<PackageVersion Include="A" Version="1.0"/></Project>', "A 1.0 2"),
+    "packages.config": (
+        '<packages>\n<package id="A" version="1.0" developmentDependency="true"/></packages>',
+        "A 1.0 2*",
+    ),
+    "packages.lock.json": (
+        '{"dependencies": {"net8.0": {\n"A": {"type": "Direct", "resolved": "1.0"}, "own": {"type": "Project"}}}}',
+        "A 1.0 2",
+    ),
 }
 
 
@@ -199,4 +263,4 @@ def test_a_damaged_file_still_gives_a_document(tmp_path_factory, path, data):
 
 
 def test_every_reader_has_a_sample():
-    assert set(READERS) - {path.rpartition("/")[2] for path in SAMPLES} == {"pdm.lock"}
+    assert set(READERS) - set(map(format_of, SAMPLES)) == {"pdm.lock"}

@@ -24,7 +24,12 @@ def saved(release):
 
 def exceptions(release, report, **expected):
     """The release's issues that the report lacks under that id and in that file, or has otherwise than expected."""
-    now = {(issue["id"], issue["file"]): {key: issue[key] for key in expected} for issue in report["issues"]}
+    now = {
+        (name, issue["file"]): {key: issue[key] for key in expected}
+        for issue in report["issues"]
+        # The advisories of one release are one issue, in which each keeps its id as `ref`.
+        for name in (issue["id"], *(each["ref"] for each in issue["findings"] if each["dependency"]))
+    }
     return [
         f"{old['id']} {old['file']}:{old['line']} {old['title']}: {now.get(place, 'no issue has this id')}"
         for old in saved(release)["issues"]

@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from orchestrator.reports import text
 from tests.scanners.auditing import CRITICAL, NO_USABLE_MANIFEST, advisory, findings, omissions, phase, write_osv
 from tests.support.programs import orchestrate
 from tests.support.repos import write_files
@@ -20,8 +21,10 @@ PROJECT = {
 }
 
 
-async def test_without_a_program_or_a_database_the_phase_is_skipped(bench, database):
-    assert phase(await bench.audit(PROJECT, only="55"), 55).reason == "tool_absent"
+async def test_without_a_database_the_phase_is_skipped_with_one_hint(bench, database):
+    report = await bench.audit(PROJECT, only="55")
+    assert (report.verdict, phase(report, 55).reason, report.jobs) == ("GOOD", "database_absent", ())
+    assert text.render(report).count("--fetch-advisories") == 1
     bench.install("osv-scanner", "grype")
     result = phase(await bench.audit(only="55"), 55)
     assert (result.status, result.reason) == ("skipped_offline", "database_absent")
@@ -52,13 +55,14 @@ async def test_each_ecosystem_is_compared_or_listed_as_omitted(bench, database):
     assert str(stream.severity) == "NON_BLOCKING"
 
 
-async def test_advisories_for_one_release_stay_apart(bench, database):
+async def test_two_scanners_advisories_for_one_release_make_one_issue(bench, database):
     bench.install("osv-scanner")
     module = [advisory(f"GO-2099-000{n}", "Go", "x.invalid/A", "2.0.0") for n in (1, 2)]
     write_osv(database, *module, advisory("MAL-2099-1", "crates.io", "a", "2.0.0"))
     files = {"go.mod": "module m\nrequire x.invalid/A v1.0.0\n", "Cargo.toml": '[dev-dependencies]\na = "=1.0.0"'}
     report = await bench.audit(files, only="55")
-    assert [str(issue.severity) for issue in report.issues] == ["BLOCKER", "NON_BLOCKING", "NON_BLOCKING"]
+    assert [str(issue.severity) for issue in report.issues] == ["BLOCKER", "NON_BLOCKING"]
+    assert (len(report.issues[1].findings), len({each.ref for each in report.issues[1].findings})) == (4, 2)
 
 
 @pytest.mark.parametrize("content", [b"junk", b"PK\x05\x06" + bytes(18)], ids=["damaged", "empty"])
@@ -126,6 +130,7 @@ async def test_grype_imports_a_database_and_agrees_with_osv_scanner(bench, datab
     report = await bench.audit(PROJECT | {".grype.yaml": "ignore: [{vulnerability: CVE-2099-0001}]"}, only="55")
     [issue] = report.issues
     assert {(each.source, str(each.severity)) for each in issue.findings} == {
+        ("advisories", "BLOCKER"),
         ("grype", "BLOCKER"),
         ("osv-scanner", "BLOCKER"),
     }

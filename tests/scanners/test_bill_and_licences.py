@@ -47,11 +47,11 @@ async def test_the_bill_feeds_the_licence_audit_and_both_are_cached(bench):
         "package.json": '{"name": "app", "license": "MIT"}',
         "package-lock.json": lock(kind="ISC", viral="AGPL-3.0-only", vague=None),
         "setup.py": "open('ran', 'w')\nsetup(install_requires=['six==1.16.0'])",
-        "Gemfile.lock": GEMS,
+        "pubspec.lock": "packages: {}\n",
     }
     report = await bench.audit(files, only="57,58")
     assert purls(report) == ["pkg:npm/kind@1.0.0", "pkg:npm/vague@1.0.0", "pkg:npm/viral@1.0.0", "pkg:pypi/six@1.16.0"]
-    assert omissions(report, "sbom") == {"Gemfile.lock": "unreviewed"}
+    assert omissions(report, "sbom") == {"pubspec.lock": "unreviewed"}
     viral, unknown = findings(report, "licences")
     assert (str(viral.severity), viral.file, viral.line) == ("NON_BLOCKING", "package-lock.json", 7)
     assert "vague 1.0.0, six 1.16.0" in unknown.evidence

@@ -8,6 +8,7 @@ else, so a suppression of the second must not begin to hide what the first repor
 from workers.contract.finding import Confidence, Finding
 
 _SOURCE, _FORMER_SOURCE = "flows", "ast-grep"
+_ADVISORIES, _FORMER_ADVISORY_SOURCES = "advisories", ("osv-scanner", "grype")
 _LANGUAGES = ("js", "go", "java")
 
 # By today's id, without the prefix of its language.
@@ -37,6 +38,9 @@ _WHEN_INDIRECT = {
 def rule_names(finding: Finding) -> set[str]:
     """Its rule's id and the former ones, in lower case."""
     rule = (finding.claim_class or "").casefold()
+    if finding.dependency:
+        # An advisory that is given a CVE later keeps its other names.
+        return {rule, *map(str.casefold, finding.dependency.advisory_ids)}
     if not _has_moved(finding):
         return {rule}
     language, _, name = rule.partition("-")
@@ -47,6 +51,8 @@ def rule_names(finding: Finding) -> set[str]:
 
 
 def source_names(finding: Finding) -> set[str]:
+    if finding.source == _ADVISORIES:
+        return {_ADVISORIES, *_FORMER_ADVISORY_SOURCES}
     return {(finding.source or "").casefold(), *([_FORMER_SOURCE] if _has_moved(finding) else ())}
 
 

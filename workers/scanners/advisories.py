@@ -1,18 +1,29 @@
-"""What the scanners for known vulnerabilities share: the finding, and the list of what was not compared."""
+"""What the scanners for known vulnerabilities share: ranked findings, and the list of what was not compared."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from attrs import evolve, frozen
+import anyio.to_thread
+from attrs import evolve
 
-from sandbox.base.text import counted, one_line, some
-from workers.contract.finding import Finding, Severity
+from sandbox.base.text import counted, some
+from workers.contract.code_map import ARTIFACT as MAP
+from workers.contract.code_map import read_map
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
+from workers.contract.records import converter
+from workers.contract.target import Target, TargetFile
+from workers.scanners.contract import Scan, Scanner, json_output, own_file
+from workers.scanners.flows import Flows, draw_map
 from workers.supply.model import Bill, Package, without_usable_manifest
+from workers.supply.names import OSV_NAMES, manifests_among
+
+if TYPE_CHECKING:
+    from workers.supply.osv_records import Match
 
 UPDATE_ADVICE = "run `orchestrate tools update-db`"
 NO_DATABASE = Outcome(
@@ -21,45 +32,36 @@ NO_DATABASE = Outcome(
 _NAMES_SHOWN = 5
 
 
-@frozen(kw_only=True)
-class Advisory:
-    ids: Sequence[str]
-    summary: str
-    rating: str
-    """Low, medium, high or critical, or empty."""
-    fixed_in: Sequence[str]
+class AdvisoryScanner(Scanner):
+    phase = 55
+    shard_files = None
+    separable = True
+    after = Flows.name
+
+    def select(self, target: Target) -> Sequence[TargetFile]:
+        return manifests_among(target.files)
+
+    def identity(self, target: Target) -> object:
+        """The ranking reads the code, and the summary gives the database's age."""
+        return target.digest, [each.file for each in target.omitted], _today().isoformat()
 
 
-def advisory_finding(package: Package, advisory: Advisory) -> Finding:
-    ids = sorted(set(advisory.ids), key=lambda name: (not name.startswith("CVE-"), name))
-    malicious = any(name.startswith("MAL-") for name in ids)
-    title = f"{package} is affected by {ids[0]}"
-    if summary := one_line(advisory.summary, 160):
-        title += f": {summary}"
-    rated = f"Rated {advisory.rating.lower()}" if advisory.rating else "Not rated"
-    use = " It is needed for development only." if package.dev else ""
-    if malicious:
-        fix = "Remove it, and replace every credential that a machine which installed it could read."
-    elif advisory.fixed_in:
-        fix = f"Upgrade {package.name}; it is fixed in {', '.join(dict.fromkeys(advisory.fixed_in))}."
-    else:
-        fix = "No fixed version is recorded; avoid the affected feature, or replace the package."
-    return Finding(
-        title=title,
-        severity=Severity.BLOCKER if malicious else _severity(advisory.rating.lower(), package),
-        claim_class=ids[0],
-        cwe="CWE-506" if malicious else "CWE-1395",
-        file=package.file or None,
-        line=package.line,
-        evidence=f"{rated}; listed as {', '.join(ids)}.{use}",
-        fix=fix,
-    )
+async def read_packages(scan: Scan) -> Bill:
+    paths = json.dumps([file.path for file in scan.files]).encode()
+    done = await scan.workspace.run_python("workers.supply.bill_worker", stdin=paths)
+    return converter.structure(json_output(done), Bill)
 
 
-def _severity(rating: str, package: Package) -> Severity:
-    if rating in ("low", "negligible"):
-        return Severity.NOTE
-    return Severity.BLOCKER if rating in ("high", "critical") and not package.dev else Severity.NON_BLOCKING
+def lacking_database(path: str, ecosystem: str) -> Omission:
+    advice = UPDATE_ADVICE if ecosystem in OSV_NAMES else "OSV has none"
+    detail = f"no usable advisory database for {OSV_NAMES.get(ecosystem, ecosystem)}; {advice}"
+    return Omission(file=path, reason=OmissionReason.NO_DATABASE, detail=detail)
+
+
+def partly_compared(packages: Iterable[Package]) -> Iterator[Omission]:
+    detail = f"part of the advisory database is damaged; {UPDATE_ADVICE}"
+    for file in sorted({package.file for package in packages}):
+        yield Omission(file=file, reason=OmissionReason.NO_DATABASE, detail=detail)
 
 
 class Release(NamedTuple):
@@ -82,10 +84,18 @@ def by_release(packages: Iterable[Package]) -> dict[Release, list[Package]]:
     return {key: list(found.values()) for key, found in mentions.items()}
 
 
-def comparison_outcome(
-    bill: Bill, *, compared: Sequence[Package], findings: Iterable[Finding], gaps: Sequence[Omission], database: Path
+async def comparison_outcome(
+    scan: Scan,
+    bill: Bill,
+    *,
+    compared: Sequence[Package],
+    matches: Sequence["Match"],
+    gaps: Sequence[Omission],
+    database: Path,
 ) -> Outcome:
     """The job's outcome. If nothing was compared and something was left out, it has not completed."""
+    from workers.supply.advisory_findings import findings_of
+
     omitted = (*gaps, *_unpinned(bill.packages))
     if omitted and not compared:
         lacking = [gap for gap in gaps if gap.reason is OmissionReason.NO_DATABASE]
@@ -95,9 +105,18 @@ def comparison_outcome(
         return (
             evolve(NO_DATABASE, detail=detail, omitted=omitted) if lacking else without_usable_manifest(outcome, detail)
         )
+    maps = scan.inputs
+    if not maps and any(match.advisories and not match.package.dev for match in matches):
+        maps = (own_file(scan, MAP, (await draw_map(scan, with_callers=False)).decode()),)
+    findings = await anyio.to_thread.run_sync(lambda: findings_of(matches, bill, scan.target, read_map(maps)))
     day = datetime.fromtimestamp(database.stat().st_mtime, UTC).date()
-    summary = f"{counted(len(by_release(compared)), 'release')} compared with advisories fetched on {day}."
-    return Outcome(findings=tuple(dict.fromkeys(findings)), omitted=omitted, summary=summary)
+    age = f"{counted(days, 'day')} ago" if (days := (_today() - day).days) > 0 else "today"
+    summary = f"{counted(len(by_release(compared)), 'release')} compared with advisories fetched on {day} ({age})."
+    return Outcome(findings=findings, omitted=omitted, summary=summary)
+
+
+def _today() -> date:
+    return datetime.now(UTC).date()
 
 
 def _unpinned(packages: Iterable[Package]) -> Iterator[Omission]:
@@ -106,5 +125,6 @@ def _unpinned(packages: Iterable[Package]) -> Iterator[Omission]:
         if not package.version:
             names[package.file].append(package.name)
     for file, found in names.items():
-        detail = f"no exact version to compare for {some(found, _NAMES_SHOWN)}; commit a lock file"
+        advice = "a POM outside the tree may set it" if file.endswith("pom.xml") else "commit a lock file"
+        detail = f"no exact version to compare for {some(found, _NAMES_SHOWN)}; {advice}"
         yield Omission(file=file, reason=OmissionReason.UNREVIEWED, detail=detail)

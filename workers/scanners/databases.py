@@ -1,29 +1,12 @@
-"""Where the local advisory databases of osv-scanner and grype are, and whether one is usable."""
+"""Where the local advisory databases are, and whether one is usable."""
 
-import contextlib
-import json
 import os
-import zlib
 from pathlib import Path
 
 import platformdirs
 
 from sandbox.base.files import is_file
-from workers.contract.records import digest
-
-OSV_NAMES = {
-    "pypi": "PyPI",
-    "npm": "npm",
-    "golang": "Go",
-    "cargo": "crates.io",
-    "maven": "Maven",
-    "gem": "RubyGems",
-    "composer": "Packagist",
-    "nuget": "NuGet",
-    "hex": "Hex",
-    "pub": "Pub",
-}
-"""What OSV calls each ecosystem, by its type in a package URL."""
+from workers.supply.names import OSV_NAMES
 
 # Releases of osv-scanner differ in which of these subfolders they read.
 OSV_LAYOUTS = ("osv-scanner", "osv-scalibr")
@@ -59,25 +42,8 @@ def holds_advisories(archive: Path) -> bool:
         return False
 
 
-def has_damaged_records(archive: Path, tool_cache: Path) -> bool:
-    """Reading every record takes seconds, so an archive that was found whole is remembered until it changes."""
-    import zipfile
-
-    try:
-        status = archive.stat()
-        stamp = tool_cache / "whole-archives" / digest(os.fspath(archive), status.st_size, status.st_ctime_ns)
-        if stamp.exists():
-            return False
-        with zipfile.ZipFile(archive) as opened:
-            records = (json.loads(opened.read(name)) for name in opened.namelist() if name.endswith(".json"))
-            if not all(isinstance(record, dict) and "id" in record for record in records):
-                return True
-    except (OSError, ValueError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        return True
-    with contextlib.suppress(OSError):
-        stamp.parent.mkdir(parents=True, exist_ok=True)
-        stamp.touch()
-    return False
+def is_named_by_user(archive: Path) -> bool:
+    return any(archive.is_relative_to(folder) for folder in _named_by(OSV_VARIABLE))
 
 
 def _named_by(variable: str) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Fetches advisory databases. Nothing else in the scanners reaches the network, and an audit never calls this."""
+"""Fetches advisory databases. Nothing else in the scanners reaches the network, and no job calls this."""
 
 import http.client
 import os
@@ -6,23 +6,61 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 import urllib.error
 import urllib.request
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote, urlsplit
+
+from filelock import FileLock
 
 from sandbox.base.errors import UsageError
 from sandbox.base.files import user_path
 from sandbox.redaction import redact
-from workers.scanners.databases import GRYPE_VARIABLE, OSV_LAYOUTS, grype_database, holds_advisories
+from workers.scanners.databases import (
+    GRYPE_VARIABLE,
+    OSV_LAYOUTS,
+    grype_database,
+    holds_advisories,
+    is_named_by_user,
+    osv_databases,
+)
+from workers.supply.names import OSV_NAMES
 
 OSV_HOME = "https://osv-vulnerabilities.storage.googleapis.com"
 _STALLED_SECONDS = 60
+_FRESH_SECONDS = 24 * 60 * 60
 _URL = re.compile(r"(?i)[a-z][a-z0-9+.-]*://")
 _URL_PUNCTUATION = "%/:@[]?#!$&'(),;=*+"
 _URL_WITH_USER = re.compile(r"\w+://[^/]*@")
+
+
+def refresh_osv(source: str | None, ecosystems: Iterable[str], tool_cache: Path) -> list[str]:
+    """Fetch those that are absent or stale, and return what went wrong. Of several runs at once, one fetches."""
+    problems = []
+    for ecosystem in sorted(OSV_NAMES.keys() & ecosystems):
+        name = OSV_NAMES[ecosystem]
+        if _is_current(ecosystem, tool_cache):
+            continue
+        try:
+            with FileLock(tool_cache / OSV_LAYOUTS[0] / f"{name}.lock"):
+                if not (_is_current(ecosystem, tool_cache) or fetch_osv(source or OSV_HOME, name, tool_cache)):
+                    problems.append(f"The advisories for {name} were not fetched: the source has no {name}/all.zip.")
+        except (UsageError, OSError) as error:
+            cause = str(error).replace("--from", "--advisory-source")
+            problems.append(f"The advisories for {name} were not fetched: {cause}.")
+    return problems
+
+
+def _is_current(ecosystem: str, tool_cache: Path) -> bool:
+    """One that the user has named would be used whatever we fetched."""
+    if (archive := osv_databases(tool_cache).get(ecosystem)) is None:
+        return False
+    is_fresh = time.time() - archive.stat().st_mtime < _FRESH_SECONDS
+    return is_named_by_user(archive) or (is_fresh and zipfile.is_zipfile(archive))
 
 
 def fetch_osv(source: str, ecosystem: str, tool_cache: Path) -> Path | None:

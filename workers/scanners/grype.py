@@ -5,28 +5,29 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 import anyio.to_thread
 
-from workers.contract.finding import Finding
 from workers.contract.outcome import Omission, OmissionReason, Outcome
-from workers.contract.target import Target, TargetFile
+from workers.contract.target import Target
 from workers.scanners.advisories import (
     NO_DATABASE,
     UPDATE_ADVICE,
-    Advisory,
-    advisory_finding,
+    AdvisoryScanner,
     by_release,
     comparison_outcome,
     release_of,
 )
-from workers.scanners.contract import Scan, ScanError, Scanner, json_output, own_file
+from workers.scanners.contract import Scan, ScanError, json_output, own_file
 from workers.scanners.databases import grype_database
 from workers.scanners.sbom import find_syft, make_sbom
 from workers.supply.cyclonedx_in import from_cyclonedx
 from workers.supply.model import Package
-from workers.supply.names import manifests_among
+
+if TYPE_CHECKING:
+    from workers.supply.osv_records import Match
 
 # What its database calls each ecosystem: the type of package, or in older builds the language.
 _NAMES = {
@@ -44,17 +45,11 @@ _NAMES = {
 }
 
 
-class Grype(Scanner):
+class Grype(AdvisoryScanner):
     name = "grype"
-    phase = 55
     program = "grype"
     optional = True
     install = "`brew install grype`, or `conda install -c conda-forge grype`; then " + UPDATE_ADVICE
-    shard_files = None
-    separable = True
-
-    def select(self, target: Target) -> Sequence[TargetFile]:
-        return manifests_among(target.files)
 
     def outside_files(self, target: Target, tool_cache: Path) -> Sequence[Path]:
         return list(filter(None, (grype_database(tool_cache), find_syft(target))))
@@ -74,9 +69,9 @@ class Grype(Scanner):
             Omission(file=file, reason=OmissionReason.NO_DATABASE, detail=f"grype's database has nothing on {name}")
             for file, name in lacking.items()
         ]
-        findings = _findings(await _run(scan, document, database), compared) if compared else ()
-        return comparison_outcome(
-            bill, compared=compared, findings=findings, gaps=[*gaps, *bill.omitted], database=database
+        matches = list(_matches(await _run(scan, document, database), compared)) if compared else []
+        return await comparison_outcome(
+            scan, bill, compared=compared, matches=matches, gaps=[*gaps, *bill.omitted], database=database
         )
 
 
@@ -101,7 +96,9 @@ async def _run(scan: Scan, document: Mapping[str, Any], database: Path) -> Any:
     return json_output(await scan.workspace.run(argv, cwd=sbom.parent, readable=[database.parent]))["matches"]
 
 
-def _findings(matches: Any, compared: Sequence[Package]) -> Iterator[Finding]:
+def _matches(matches: Any, compared: Sequence[Package]) -> Iterator["Match"]:
+    from workers.supply.osv_records import Advisory, Match
+
     mentions = by_release(compared)
     for match in matches:
         record, artifact = match["vulnerability"], match["artifact"]
@@ -111,6 +108,7 @@ def _findings(matches: Any, compared: Sequence[Package]) -> Iterator[Finding]:
             rating=record.get("severity", "").replace("Unknown", ""),
             fixed_in=record["fix"].get("versions") or (),
         )
-        ecosystem = artifact["purl"].removeprefix("pkg:").partition("/")[0]
-        for package in mentions[release_of(ecosystem, artifact["name"], artifact["version"])]:
-            yield advisory_finding(package, advisory)
+        ecosystem, _, path = unquote(artifact["purl"].partition("@")[0]).removeprefix("pkg:").partition("/")
+        name = path if ecosystem == "maven" else artifact["name"]
+        for package in mentions[release_of(ecosystem, name, artifact["version"])]:
+            yield Match(package=package, advisories=[advisory])

@@ -5,59 +5,47 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
 from attrs import frozen
 
-from workers.contract.finding import Finding
 from workers.contract.outcome import Omission, OmissionReason, Outcome
-from workers.contract.target import Target, TargetFile
+from workers.contract.target import Target
 from workers.scanners.advisories import (
     NO_DATABASE,
     UPDATE_ADVICE,
-    Advisory,
-    advisory_finding,
+    AdvisoryScanner,
     by_release,
     comparison_outcome,
+    lacking_database,
+    partly_compared,
+    read_packages,
     release_of,
 )
-from workers.scanners.contract import Scan, Scanner, json_output, own_file
-from workers.scanners.databases import (
-    OSV_LAYOUTS,
-    OSV_NAMES,
-    OSV_VARIABLE,
-    has_damaged_records,
-    holds_advisories,
-    osv_databases,
-)
+from workers.scanners.contract import Scan, json_output, own_file
+from workers.scanners.databases import OSV_LAYOUTS, OSV_VARIABLE, holds_advisories, osv_databases
 from workers.scanners.mirror import Mirror, make_mirror
-from workers.scanners.sbom import make_sbom
-from workers.supply.cyclonedx_in import from_cyclonedx
 from workers.supply.model import Bill, Package
-from workers.supply.names import ecosystem_of, is_read_by_us, manifests_among, unlisted
+from workers.supply.names import OSV_NAMES, ecosystem_of, is_read_by_us, unlisted
+
+if TYPE_CHECKING:
+    from workers.supply.osv_records import Match
 
 _ECOSYSTEMS = {name: ecosystem for ecosystem, name in OSV_NAMES.items()}
 _FLAGS = ("--offline", "--no-resolve", "--no-ignore", "--all-packages", "--format", "json")
 _NOT_LOADED = re.compile(r"could not load db for (\S+) ecosystem")
 _DAMAGED_RECORD = re.compile(r"(?m)^Could not (?:open|read) \S+\.json|\.json is not a valid JSON file")
-_LOWEST_SCORES = {"critical": 9.0, "high": 7.0, "medium": 4.0}
 _NO_PACKAGES = 128
 # It exits with this when a database would not load and the others had no match.
 _ERROR = 127
 
 
-class OsvScanner(Scanner):
+class OsvScanner(AdvisoryScanner):
     name = "osv-scanner"
-    phase = 55
     program = "osv-scanner"
     optional = True
     install = "`brew install osv-scanner`, or `conda install -c conda-forge osv-scanner`; then " + UPDATE_ADVICE
-    shard_files = None
-    separable = True
-
-    def select(self, target: Target) -> Sequence[TargetFile]:
-        return manifests_among(target.files)
 
     def outside_files(self, target: Target, tool_cache: Path) -> Sequence[Path]:
         return sorted(osv_databases(tool_cache).values())
@@ -66,10 +54,12 @@ class OsvScanner(Scanner):
         return None if osv_databases(tool_cache) else NO_DATABASE
 
     async def scan(self, scan: Scan) -> Outcome:
+        from workers.scanners.advisory_index import look_up
+
         every = osv_databases(scan.workspace.tool_cache)
         needed = {ecosystem_of(file.path) for file in scan.files}
         databases = {name: path for name, path in every.items() if name in needed and holds_advisories(path)}
-        bill = from_cyclonedx(await make_sbom(scan))
+        bill = await read_packages(scan)
         pinned = [package for package in bill.packages if package.version and package.ecosystem in databases]
         others = [file for file in scan.files if not is_read_by_us(file.path) and ecosystem_of(file.path) in databases]
         mirror = await make_mirror(scan, files=others)
@@ -82,14 +72,15 @@ class OsvScanner(Scanner):
         ]
         compared = [package for package, _ in entries]
         # From 2.5 on, osv-scanner passes over a damaged record without a word.
-        used = (databases[name] for name in {package.ecosystem for package in compared})
-        checks = (has_damaged_records(archive, scan.workspace.tool_cache) for archive in used)
+        used = {package.ecosystem for package in compared}
+        checks = (look_up(databases[name], name, (), scan.workspace.tool_cache).damaged for name in used)
         damaged = report.damaged or await anyio.to_thread.run_sync(any, checks, abandon_on_cancel=True)
-        return comparison_outcome(
+        return await comparison_outcome(
+            scan,
             bill,
             compared=compared,
-            findings=(finding for package, entry in entries for finding in _findings(package, entry)),
-            gaps=[*_gaps(scan, bill, compared, loaded), *(_partly_compared(compared) if damaged else ())],
+            matches=[_match(package, entry) for package, entry in entries],
+            gaps=[*_gaps(scan, bill, compared, loaded), *(partly_compared(compared) if damaged else ())],
             database=min((databases or every).values(), key=os.path.getmtime),
         )
 
@@ -160,46 +151,21 @@ def _entries(results: Sequence[Any], pinned: Sequence[Package], mirror: Mirror) 
                 yield Package(ecosystem=ecosystem, name=name, version=version, file=file), entry
 
 
-def _findings(package: Package, entry: Mapping[str, Any]) -> Iterator[Finding]:
-    for group in entry.get("groups") or ():
-        records = [record for record in entry["vulnerabilities"] if record["id"] in group["ids"]]
-        advisory = Advisory(
-            ids=[*group["ids"], *(group.get("aliases") or ())],
-            summary=next((record["summary"] for record in records if record.get("summary")), ""),
-            rating=_rating(group.get("max_severity"), records),
-            fixed_in=[version for record in records for version in _fixes(record, package)],
-        )
-        yield advisory_finding(package, advisory)
+def _match(package: Package, entry: Mapping[str, Any]) -> "Match":
+    from workers.supply.osv_records import Affected, Match, advisory_of
 
-
-def _rating(score: str | None, records: Sequence[Mapping[str, Any]]) -> str:
-    if score:
-        return next((rating for rating, lowest in _LOWEST_SCORES.items() if float(score) >= lowest), "low")
-    stated = ((record.get("database_specific") or {}).get("severity") for record in records)
-    return next((rating for rating in stated if isinstance(rating, str)), "")
-
-
-def _fixes(record: Mapping[str, Any], package: Package) -> Iterator[str]:
-    for affected in record.get("affected", ()):
-        name = affected.get("package", {}).get("name", "")
-        if release_of(package.ecosystem, name, None) == release_of(package.ecosystem, package.name, None):
-            ranges = (each for each in affected.get("ranges", ()) if each["type"] != "GIT")
-            yield from (event["fixed"] for each in ranges for event in each["events"] if "fixed" in event)
+    advisories = [
+        advisory_of(Affected(record, package) for record in entry["vulnerabilities"] if record["id"] in group["ids"])
+        for group in entry.get("groups") or ()
+    ]
+    return Match(package=package, advisories=advisories)
 
 
 def _gaps(scan: Scan, bill: Bill, compared: Sequence[Package], loaded: set[str]) -> Iterator[Omission]:
     empty = set(unlisted((file.path for file in scan.files), compared))
     for path in sorted(empty | {package.file for package in bill.packages}):
         if (ecosystem := ecosystem_of(path)) not in loaded:
-            advice = UPDATE_ADVICE if ecosystem in OSV_NAMES else "osv-scanner has none"
-            detail = f"no usable advisory database for {OSV_NAMES.get(ecosystem, ecosystem)}; {advice}"
-            yield Omission(file=path, reason=OmissionReason.NO_DATABASE, detail=detail)
+            yield lacking_database(path, ecosystem)
         elif path in empty:
             yield Omission(file=path, reason=OmissionReason.UNREVIEWED, detail="osv-scanner found no version in it")
     yield from (omission for omission in bill.omitted if is_read_by_us(omission.file))
-
-
-def _partly_compared(compared: Sequence[Package]) -> Iterator[Omission]:
-    detail = f"part of the advisory database is damaged; {UPDATE_ADVICE}"
-    for file in sorted({package.file for package in compared}):
-        yield Omission(file=file, reason=OmissionReason.NO_DATABASE, detail=detail)

@@ -10,6 +10,7 @@ from workers.scanners.gitleaks import Gitleaks
 from workers.scanners.grype import Grype
 from workers.scanners.kingfisher import Kingfisher
 from workers.scanners.licences import Licences
+from workers.scanners.matcher import Advisories
 from workers.scanners.osv import OsvScanner
 from workers.scanners.ruff import Ruff
 from workers.scanners.sbom import Sbom
@@ -27,6 +28,7 @@ SCANNERS: tuple[Scanner, ...] = (
     TextRules(),
     Kingfisher(),
     Zizmor(),
+    Advisories(),
     Sbom(),
     Licences(),
     Bandit(),

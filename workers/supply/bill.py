@@ -169,10 +169,11 @@ def _settled(readings: Mapping[str, ParsedManifest]) -> Iterator[Package]:
     for path, reading in readings.items():
         homes = _homes(path, workspaces)
         for package in reading.packages:
-            pins = [pin for folder in homes for pin in pinned.get((package.ecosystem, package.name.lower(), folder), ())]
+            name = package.name.lower()
+            pins = [pin for folder in homes for pin in pinned.get((package.ecosystem, name, folder), ())]
             locked = {version.removeprefix("v") for version, is_locked in pins if is_locked}
             is_settled = package.version.removeprefix("v") in locked if package.version else bool(pins)
-            is_own = not package.version and (package.ecosystem, package.name.lower()) in own
+            is_own = not package.version and (package.ecosystem, name) in own
             if reading.is_lock or not (is_settled or is_own):
                 yield package
 

@@ -66,5 +66,7 @@ def read_gemfile_lock(text: str) -> ParsedManifest:
             needs = []
             package = Package(ecosystem="gem", name=entry[2], version=entry[3], line=number, git_url=git_url_in(remote))
             specs.append((package, needs))
+    if not re.search(r"(?m)^(?:  specs:|DEPENDENCIES)", text):
+        reading.gap = reading.gap or "it lists no gems"
     reading.packages = [evolve(spec, needs=tuple(needs), direct=spec.name in direct) for spec, needs in specs]
     return reading

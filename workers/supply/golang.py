@@ -34,8 +34,8 @@ def read_go_mod(text: str) -> ParsedManifest:
         if len(module) == 2:
             direct = re.search(r"//\s*indirect", lines[number - 1]) is None
             package = Package(ecosystem="golang", name=module[0], version=module[1], line=line, direct=direct)
-            # The code imports a replacement under the name that it replaces.
-            reading.packages.append(package if module[0] == words[0] else evolve(package, direct=False, via=(words[0],)))
+            # The code imports a replacement under another name, so its use cannot be judged.
+            reading.packages.append(package if module[0] == words[0] else evolve(package, direct=False))
     if reading.project.name is None and not required:
         reading.gap = "it has no module line"
     return reading

@@ -16,7 +16,9 @@ _DECLARATION = re.compile(rf"(?:^|[{{;])\s*+{_CONFIGURATION}(?:\s*+\(\s*+|\s++)(
 _COORDINATES = re.compile(r"""(?:\w*[pP]latform[ (]+)?["']([\w.-]+):([\w.-]+)(?::([^"':@]*))?[^"']*["'](\s*\+)?""")
 _NAMED = re.compile(r"""\b(group|name|version)\s*[:=]\s*["']([^"']*)""")
 _VARIABLE = re.compile(r"""\s*+(?:(?:def|val|var)\s++|ext\.)?(\w++)\s*+=\s*+["']([\w.+-]++)["']""")
-_ELSEWHERE = re.compile(r"(?:\w*[pP]latform[ (]+|testFixtures\()?(?:project|files?\b|fileTree|\w*[lL]ibs\.|gradle|local)")
+_ELSEWHERE = re.compile(
+    r"(?:\w*[pP]latform[ (]+|testFixtures\()?(?:project|files?\b|fileTree|\w*[lL]ibs\.|gradle|local)"
+)
 _COMMENT = re.compile(r"(?ms)^[ \t]*+/\*.*?(?:\*/|\Z)")
 
 

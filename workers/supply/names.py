@@ -10,6 +10,19 @@ from workers.supply.model import Package
 REQUIREMENTS = "requirements.txt"
 GO_STANDARD_LIBRARY = "stdlib"
 """What advisories call it."""
+OSV_NAMES = {
+    "pypi": "PyPI",
+    "npm": "npm",
+    "golang": "Go",
+    "cargo": "crates.io",
+    "maven": "Maven",
+    "gem": "RubyGems",
+    "composer": "Packagist",
+    "nuget": "NuGet",
+    "hex": "Hex",
+    "pub": "Pub",
+}
+"""What OSV calls each ecosystem, by its type in a package URL."""
 
 _READ_BY_US = {
     "pypi": "requirements.txt pyproject.toml setup.py setup.cfg Pipfile Pipfile.lock poetry.lock pdm.lock uv.lock "

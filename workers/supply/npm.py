@@ -159,9 +159,7 @@ def _pnpm_packages(document: Mapping[str, Any], lines: LineFinder) -> Iterator[P
     # From version 9 on, the graph is apart, with one snapshot of a package for each set of peers.
     snapshots = document.get("snapshots") or entries
     names = {
-        key: str(package)
-        for key in snapshots
-        if (package := packages.get(key) or packages.get(key.partition("(")[0]))
+        key: str(package) for key in snapshots if (package := packages.get(key) or packages.get(key.partition("(")[0]))
     }
 
     def needs(entry: Mapping[str, Any], sections: tuple[str, ...]) -> Iterator[str]:

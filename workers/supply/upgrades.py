@@ -107,7 +107,9 @@ def _edits(package: Dependency) -> list[tuple[str, Callable[[str, str], str]]]:
     name = rf"(?<![\w./@-]){re.escape(package.name)}(?![\w./-])"
     if package.ecosystem == "pypi":
         name = rf"(?<![\w.-]){'[-_.]+'.join(map(re.escape, package.name.split('-')))}(?![\w.-])"
-    key = rf"""{name}["']?(?:[ \t]*=[ \t]*|[ \t]*=[ \t]*\{{[^}}]*?\bversion\s*=\s*|\][^\[]*?\bversion\s*=\s*)"""
+    # The version of a TOML key is its value, or stands in its inline table, or in a table of its own.
+    inside = r"(?:[ \t]*=[ \t]*\{[^}]*?|\](?:(?!\n\[)[\s\S])*?)\bversion"
+    key = rf"""(?:dependencies\.{re.escape(package.name)}|{name})["']?(?:{inside})?[ \t]*=[ \t]*"""
     in_toml = (rf"""{key}["'](?P<old>[^"'\n]*)["']""", _constraint)
     literal = (rf"(?<![\w.])(?P<old>{re.escape(package.version)})(?![\w.-])", _exactly)
     match package.ecosystem:
