@@ -19,8 +19,10 @@ from orchestrator.runs.notes import FORMER_ANCHORS, SETTINGS
 from orchestrator.runs.session import Session
 from orchestrator.target.tree_watch import watching
 from sandbox.base.text import some
-from skills_index.catalogue import PHASES
+from skills_index.catalogue import PHASES, PhaseRole
 from workers.contract.outcome import Outcome, Status
+
+_DIFF_REVIEWS = tuple(phase.skill for phase in PHASES if phase.role is PhaseRole.DIFF_REVIEW)
 
 
 async def scan_base(session: Session, run: Run, context: AuditContext, change: Change) -> Baseline:
@@ -46,7 +48,8 @@ async def scan_base(session: Session, run: Run, context: AuditContext, change: C
     return Baseline(
         issues=ledger_of(inner.state, steps).issues,
         touched=change.touched if has_others else None,
-        scanners=tuple(scanner.name for scanner in context.scanners),
+        # The review of the diff speaks of the change, even where it cites code that a removed guard has left open.
+        scanners=(*(scanner.name for scanner in context.scanners), *_DIFF_REVIEWS),
     )
 
 

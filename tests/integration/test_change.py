@@ -183,10 +183,12 @@ def test_a_model_reviews_only_what_is_touched(tmp_path):
         {"title": title, "severity": "BLOCKER", "file": "jobs.py", "line": line}
         for title, line in (("The count is always one", 2), ("Work is done for strangers", 21))
     ]
-    with scripted_agent(lambda role, worker, prompt: CLEAN | {"findings": findings * (worker == "find-bugs")}) as agent:
+    exposed = {"title": "Anyone may now read the notes", "severity": "BLOCKER", "file": "README.md", "line": 1}
+    replies = {"find-bugs": findings, "differential-review": [exposed]}
+    with scripted_agent(lambda role, worker, prompt: CLEAN | {"findings": replies.get(worker, [])}) as agent:
         done = orchestrate("run", root, "--staged", "--agent-command", agent.command, "--format=json")
     report = json.loads(done.stdout)
-    assert [each["line"] for each in report["issues"] if each["baseline"] == "new"] == [21], done.stderr
+    assert [each["line"] for each in report["issues"] if each["baseline"] == "new"] == [1, 21], done.stderr
     assert report["verdict"] == "BAD"
     assert [call.worker for call in agent.calls].count("find-bugs") == 1
     assert len(agent.calls) <= 6
