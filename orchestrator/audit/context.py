@@ -152,7 +152,9 @@ async def gather_context(
             source = await read_source(inventory)
         reviewer = Reviewer(agent=agent, target=target.root, content_key=inventory.target.digest)
     scanners = scanners_for(settings, [*pattern_scanners(rule_files), *session.extensions.scanners])
-    stand_ins = {**shared.scanners, Sbom: Sbom(believed.root)} if scope.is_change else shared.scanners
+    stand_ins = dict(shared.scanners)
+    if scope.is_change:
+        stand_ins[Sbom] = Sbom(believed.root)
     return AuditContext(
         settings=settings,
         inventory=inventory,

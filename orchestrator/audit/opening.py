@@ -49,10 +49,10 @@ async def open_audit(
     async with open_session(store, settings, target, extensions) as session:
         scope, settings = await _with_base(scope, settings, target, session.pool)
         settings = await with_trusted_file(settings, target, session.pool)
-        if settings.trusted_ref:
+        if commit := settings.trusted_ref:
             settings = evolve(settings, skill_root=with_environment_roots(settings.skill_root))
             with trusted_repository(session.pool, target) as git:
-                settings = await with_trusted_paths(settings, git, settings.trusted_ref, store)
+                settings = await with_trusted_paths(settings, git, commit, store)
         yield Opening(session, target, settings, scope)
 
 

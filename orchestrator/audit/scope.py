@@ -43,8 +43,10 @@ class Scope:
 
     def includes(self, issue: Issue) -> bool:
         """A file answers for the faults in it, and for those that its values lead to."""
-        places = (place for member in issue.findings for place in (member, *member.trace, *member.sites))
-        return not self.file or any(place.file == self.file for place in places)
+        return not self.file or any(
+            self.file in (member.file, *(step.file for step in member.trace), *(site.file for site in member.sites))
+            for member in issue.findings
+        )
 
 
 WHOLE = Scope()

@@ -24,6 +24,7 @@ GITLINK = "160000"
 _FORBIDDEN_NAMES = frozenset({"", ".", "..", ".git"})
 _IMPOSSIBLE_PATH = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.ELOOP)
 _LINK_BYTES_LIMIT = 1024
+_UNMERGED = "M"
 
 
 class TreeEntry(NamedTuple):
@@ -38,7 +39,6 @@ class IndexEntry(NamedTuple):
     entry: TreeEntry
     tag: str
     """As `git ls-files -v` prints it."""
-    unmerged: bool
 
 
 async def commit_entries(git: Git, commit: str, *paths: str) -> dict[str, TreeEntry]:
@@ -53,7 +53,7 @@ async def commit_entries(git: Git, commit: str, *paths: str) -> dict[str, TreeEn
 
 async def staged_entries(git: Git) -> dict[str, TreeEntry]:
     index = list(await index_entries(git, index_variable(git)))
-    if conflict := next((each.path for each in index if each.unmerged), None):
+    if conflict := next((each.path for each in index if each.tag.upper() == _UNMERGED), None):
         raise UsageError(f"{conflict} has a merge conflict; resolve it and `git add` it")
     return {each.path: each.entry for each in index}
 
@@ -70,8 +70,8 @@ async def index_entries(git: Git, env: Mapping[str, str] | None = None) -> Itera
 
 def _index_entry(line: str) -> IndexEntry:
     summary, _, path = line.partition("\t")
-    tag, mode, blob, stage = summary.split()
-    return IndexEntry(path, TreeEntry(mode, blob), tag, unmerged=stage != "0")
+    tag, mode, blob, _stage = summary.split()
+    return IndexEntry(path, TreeEntry(mode, blob), tag)
 
 
 async def write_tree(git: Git, entries: Mapping[str, TreeEntry], folder: Path) -> None:

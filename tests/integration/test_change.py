@@ -142,6 +142,15 @@ async def test_staged_reads_the_index_and_not_the_folder(repo):
     assert (report.verdict, marked(report, "new"), report.target) == ("BAD", ["new.py"], str(repo))
 
 
+async def test_a_conflict_must_be_resolved_first(repo):
+    commit(repo, {"README.md": "ours\n"})
+    git(repo, "checkout", "-q", "trunk")
+    commit(repo, {"README.md": "theirs\n"})
+    git(repo, "read-tree", "-m", "HEAD^", "HEAD", "@{-1}")
+    with pytest.raises(orchestrator.UsageError, match=r"README\.md has a merge conflict"):
+        await audit(repo, staged=True)
+
+
 async def test_the_first_commit_and_a_target_that_the_base_lacks(tmp_path, repo):
     git(tmp_path, "init", "-q", "fresh")
     git(write_files(tmp_path / "fresh", FAULT), "add", ".")

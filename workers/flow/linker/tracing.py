@@ -74,8 +74,14 @@ class Trace(NamedTuple):
         self, steps: Iterable[Step] = (), marks: int = 0, fields: int = 0, calls: int = 0, guesses: int = 0
     ) -> "Trace":
         return Trace(
-            *(self.start, combined(self.marks, marks), (*self.steps, *steps)),
-            *(self.fields + fields, self.calls + calls, self.guesses + guesses, self.until_stored, self.sites),
+            self.start,
+            combined(self.marks, marks),
+            (*self.steps, *steps),
+            self.fields + fields,
+            self.calls + calls,
+            self.guesses + guesses,
+            self.until_stored,
+            self.sites,
         )
 
     def handed_on(self, file: str, line: int) -> "Trace":
