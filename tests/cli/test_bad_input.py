@@ -16,7 +16,7 @@ PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     [
         (["nowhere"], "No such file"),
         ([""], "the target is empty"),
-        (["app/add.py"], "is a file"),
+        (["app", "--base", "main", "--staged"], "exclude each other"),
         (["app", "--output", "no/such/r.json"], "create its folder"),
         (["app", "--state-dir", "app/state"], "inside the target"),
         (["app", "--state-dir", "file/state"], "cannot write to the state folder"),
