@@ -35,6 +35,9 @@ inputs:
   category:
     description: Tells this analysis from others of the same commit, in code scanning and in comments.
     default: orchestrate
+  fetch-advisories:
+    description: Whether an audit fetches the advisories for the project's dependencies, and caches them for a day.
+    default: "true"
   python-version:
     description: The Python that orchestrate runs on.
     default: "3.11"
@@ -71,6 +74,17 @@ runs:
         "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
         echo "bin=$venv/bin" >> "$GITHUB_OUTPUT"
 
+    - id: advisories
+      name: Restore the advisories
+      if: inputs.fetch-advisories != 'false' && inputs.mode != 'panel'
+      uses: actions/cache/restore@9255dc7a253b0ccc959486e2bca901246202afeb # v5.0.1
+      with:
+        path: |
+          ~/.cache/orchestrate/osv-scanner
+          ~/Library/Caches/orchestrate/osv-scanner
+        key: orchestrate-advisories-1
+        restore-keys: orchestrate-advisories-1-
+
     - id: run
       name: Run orchestrate
       shell: bash
@@ -82,6 +96,7 @@ runs:
         INPUT_SCOPE: ${{ inputs.scope }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_AGENT: ${{ inputs.agent }}
+        INPUT_FETCH_ADVISORIES: ${{ inputs.fetch-advisories }}
         INPUT_ARGS: ${{ inputs.args }}
       run: '"$BIN/python" -I -m orchestrator.cli.github_action'
 
@@ -97,6 +112,18 @@ runs:
         CATEGORY: ${{ inputs.category }}-${{ inputs.mode }}
         GITHUB_TOKEN: ${{ github.token }}
       run: '"$BIN/python" -I -m orchestrator publish github --report="$REPORTS/report.json" --category="$CATEGORY"'
+
+    # A step of its own, since the cache action saves nothing in a job that fails.
+    - name: Save the advisories
+      if: >-
+        steps.advisories.outcome == 'success' && steps.run.outputs.advisories-key != ''
+        && steps.run.outputs.advisories-key != steps.advisories.outputs.cache-matched-key
+      uses: actions/cache/save@9255dc7a253b0ccc959486e2bca901246202afeb # v5.0.1
+      with:
+        path: |
+          ~/.cache/orchestrate/osv-scanner
+          ~/Library/Caches/orchestrate/osv-scanner
+        key: ${{ steps.run.outputs.advisories-key }}
 
     - name: Upload to code scanning
       if: inputs.upload-sarif == 'true' && steps.run.outputs.verdict != 'ERROR'

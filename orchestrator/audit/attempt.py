@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
+from orchestrator.audit.advisories import fetch_advisories
 from orchestrator.audit.base_scan import scan_base
 from orchestrator.audit.context import ALONE, AuditContext, Shared, gather_context
 from orchestrator.audit.former_anchors import find_former_anchors
@@ -133,6 +134,9 @@ async def _take_stock(
     )
     inventory = context.inventory
     note_outputs(run, root, inventory.destinations)
+    if settings.fetch_advisories:
+        for problem in await fetch_advisories(context):
+            run.tell(problem)
     if settings.trusted_ref:
         run.note(TRUSTED_COMMENTS, await trusted_comments(inventory, settings.trusted_ref, engine.pool))
     elif context.since_base:

@@ -14,9 +14,12 @@ from typing import Any
 from urllib.parse import quote
 
 from orchestrator.cli.stderr import complain
+from orchestrator.engine.store import Store
 from sandbox.base.errors import UsageError
+from workers.contract.records import digest
 from workers.git.command import GitFailedError, git
 from workers.git.repository import locate
+from workers.scanners.databases import osv_databases
 
 _REPORTS = ("report.json", "report.sarif", "report.md", "report.html")
 _EVENTS_OF_A_CHANGE = ("pull_request", "pull_request_target", "merge_group")
@@ -34,7 +37,15 @@ def main() -> None:
             complain(error)
             code = 2
     verdict = _publish(folder) if all((folder / name).exists() for name in _REPORTS) else "ERROR"
+    _append("GITHUB_OUTPUT", f"advisories-key={_advisories_key()}\n")
     _append("GITHUB_OUTPUT", f"verdict={verdict}\nexit-code={code}\nreport-dir={folder}\n")
+
+
+def _advisories_key() -> str:
+    """Names the databases as they are now, so that the cache is saved only after a fetch. Empty if there is none."""
+    archives = sorted(osv_databases(Store.at(None).tool_cache()).items())
+    stamps = [(ecosystem, int(archive.stat().st_mtime)) for ecosystem, archive in archives]
+    return f"orchestrate-advisories-1-{digest(stamps)}" if stamps else ""
 
 
 def _input(name: str) -> str:
@@ -56,6 +67,8 @@ def _arguments(folder: Path) -> list[str]:
     command, options = modes[mode]
     options |= {"--fail-on": _input("FAIL_ON"), "--agent": _input("AGENT")}
     ours = [f"{flag}={value}" for flag, value in options.items() if value]
+    if mode == "audit" and _input("FETCH_ADVISORIES").lower() != "false":
+        ours.append("--fetch-advisories")
     return [command, *ours, *(f"--output={folder / name}" for name in _REPORTS), *extra]
 
 

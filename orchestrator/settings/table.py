@@ -163,6 +163,12 @@ class Settings:
         "Run semgrep with this local file or folder. Repeatable.",
     )
     tool: tuple[ToolSpec, ...] = _tables("Programs that write SARIF, each for one phase.")
+    fetch_advisories: bool = _switch(
+        Topic.AUDIT, "First fetch the advisories that the target needs, if absent or stale."
+    )
+    advisory_source: str | None = _setting(
+        None, Topic.AUDIT, values.text, "URL|DIR", "A mirror for --fetch-advisories.  [default: the OSV project]"
+    )
     enable_codeql: bool = _switch(Topic.AUDIT, "Run CodeQL; you confirm that its licence covers this use.")
     allow_local_test_execution: bool = _switch(
         Topic.AUDIT, "Run the target's tests, in a throwaway copy with no network."

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.scanners.auditing import advisory, write_osv
 from tests.support.programs import BIN, ROOT, require
 from tests.support.repos import commit, git, make_repo, write_files
 from tests.support.scripted_agent import scripted_agent
@@ -26,6 +27,7 @@ def run_action(tmp_path):
         env = {key: values[expression.strip("${} ")] for key, expression in STEPS[name]["env"].items()}
         env |= {
             "RUNNER_TEMP": tmp_path,
+            "ORCHESTRATE_ADVISORY_SOURCE": tmp_path / "mirror",
             "GITHUB_OUTPUT": tmp_path / "output",
             "GITHUB_STEP_SUMMARY": tmp_path / "summary",
         }
@@ -89,6 +91,17 @@ def test_no_input_reaches_a_shell(tmp_path, run_action, name):
     code, outputs, step = run_action(checkout, **{name: hostile})
     assert (code, outputs["verdict"], (checkout / "ran").exists()) == (2, "ERROR", False)
     assert len(step.stderr.splitlines()) == 1
+
+
+def test_advisories_are_fetched_unless_that_is_turned_off(tmp_path, run_action, monkeypatch):
+    monkeypatch.setenv("ORCHESTRATE_TOOL_CACHE", str(tmp_path / "cache"))
+    write_osv(tmp_path / "mirror", advisory("MAL-2099-1", "PyPI", "flask", "2.0"))
+    checkout = make_repo(tmp_path / "repo", {"requirements.txt": "flask==1.0\n"})
+    _, outputs, _ = run_action(checkout, args="--only 55", **{"fetch-advisories": "false"})
+    assert (outputs["verdict"], outputs["advisories-key"]) == ("GOOD", "")
+    _, outputs, _ = run_action(checkout, args="--only 55")
+    assert outputs["verdict"] == "BAD"
+    assert outputs["advisories-key"].startswith(STEPS["advisories"]["with"]["restore-keys"])
 
 
 def test_no_script_holds_an_expression():

@@ -3,7 +3,9 @@
 import functools
 import http.server
 import json
+import os
 import threading
+import time
 
 import pytest
 
@@ -70,3 +72,27 @@ def test_grypes_own_error_is_passed_on_as_plain_text(bench, database):
     bench.install("grype")
     done = orchestrate("tools", "update-db", "--from", bench.folder / "absent.db")
     assert (done.returncode, "no such file" in done.stderr, "x1b" in done.stderr) == (2, True, False)
+
+
+async def test_an_audit_fetches_what_its_target_needs_when_that_is_absent_or_stale(bench, database, mirror):
+    folder, url = mirror
+    write_osv(folder, advisory("GHSA-npm", "npm", "a", "2.0.0"))
+
+    async def audit(**options):
+        report = await bench.audit({"requirements.txt": "flask==1.0\n"}, only="55", advisory_source=url, **options)
+        return report, sum(len(issue.findings) for issue in report.issues)
+
+    assert (await audit())[1] == 0
+    assert (await audit(fetch_advisories=True))[1] == 1
+    assert [path.parent.name for path in database.glob("*/all.zip")] == ["PyPI"]
+    write_osv(folder, advisory("GHSA-bbbb", "PyPI", "flask", "2.0"))
+    assert (await audit(fetch_advisories=True))[1] == 1
+
+    whole = (folder / "PyPI/all.zip").read_bytes()
+    write_files(folder, {"PyPI/all.zip": whole[:-30]})
+    os.utime(database / "PyPI/all.zip", (0, time.time() - 3 * 24 * 3600))
+    report, found = await audit(fetch_advisories=True)
+    assert (found, "(3 days ago)" in report.phases[54].summary) == (1, True)
+    assert any("PyPI were not fetched" in notice for notice in report.notices)
+    write_files(folder, {"PyPI/all.zip": whole})
+    assert (await audit(fetch_advisories=True))[1] == 2

@@ -91,7 +91,7 @@ def _compare(bill: Bill, databases: Mapping[str, Path], tool_cache: Path) -> _Co
         result.matches += [compare(package, found.records[name_key(ecosystem, package.name)]) for package in pinned]
         if found.damaged:
             result.gaps += partly_compared(pinned)
-    undecided = defaultdict(list)
+    undecided: dict[str, list[str]] = defaultdict(list)
     for match in result.matches:
         undecided[match.package.file] += [f"{match.package} with {some(match.undecided, 2)}"] if match.undecided else []
     result.gaps += [

@@ -48,6 +48,7 @@ def read_catalogue(text: str) -> ParsedManifest:
     lines.find("[libraries]")
     for key, entry in document.get("libraries", {}).items():
         line = lines.find(f"\n{key} ", f"\n{key}=", key)
+        version: Any
         if isinstance(entry, str):
             group, artifact, *rest = entry.split(":")
             name, version = f"{group}:{artifact}", next(iter(rest), "")

@@ -137,7 +137,7 @@ class _Tree:
     def _managed(self, path: str) -> dict[str, _Dependency]:
         """What a POM or its parents state wins over what they import, and an earlier import over a later."""
         managed: dict[str, _Dependency] = {}
-        waiting, seen = [path], set()
+        waiting, seen = [path], set[str]()
         while waiting and len(seen) < _MOST_IMPORTS:
             if (current := waiting.pop(0)) in seen:
                 continue

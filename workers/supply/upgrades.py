@@ -60,7 +60,7 @@ class Upgrade:
 def manifest_to_change(findings: Iterable[Finding]) -> str | None:
     """The file whose text `upgraded` needs. None if these are not the findings of a vulnerable package."""
     finding = _speaker(findings)
-    return finding and finding.dependency and (finding.dependency.manifest or finding.file)
+    return (finding.dependency.manifest or finding.file) if finding and finding.dependency else None
 
 
 def upgraded(findings: Iterable[Finding], text: str) -> Upgrade:
