@@ -26,6 +26,8 @@ def match(version, *records, ecosystem="pypi"):
         ("pypi", "introduced:2.0 last_affected:2.0", "2", "1.9 2.1"),
         ("pypi", "fixed:4 introduced:3 fixed:2 introduced:1", "1.5 3.5", "0.5 2 2.5 4"),
         ("pypi", "introduced:1 fixed:2 introduced:2 fixed:3", "2", "3"),
+        ("pypi", "introduced:2 fixed:3 introduced:1 fixed:2", "1 2", "3"),
+        ("cargo", "introduced:0.0.0-0 fixed:1.0.2 introduced:1.2.0 fixed:1.2.0", "1.0.1", "1.2.0 1.3.0"),
         ("npm", "introduced:1.0.0 fixed:2.0.0-rc.10", "2.0.0-rc.9 2.0.0-beta 1.0.0+x", "1.0.0-rc.1 2.0.0-rc.10 2.0.0"),
         ("golang", "introduced:0 fixed:0.0.0-20210101000000-ab", "v0.0.0-20200101000000-ff", "v0.1.0"),
         ("golang", "introduced:0 fixed:3.0.0+incompatible", "v2.9.0+incompatible", "v3.0.0+incompatible v3.0.0"),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from attrs import frozen
@@ -96,6 +97,11 @@ class Affected:
         ranges = []
         for events in self._events:
             bounds = [(parse_version(self._ecosystem, at), kind) for kind, at in events if at != "0"]
+            # RustSec writes a range that is fixed where it starts. Sorted with the others, it would never end.
+            for start, end in pairwise(list(bounds)):
+                if (start[1], end[1]) == ("introduced", "fixed") and start[0] is not None and start[0] == end[0]:
+                    bounds.remove(start)
+                    bounds.remove(end)
             if all(version is not None for version, _ in bounds):
                 bounds.sort(key=lambda bound: _EVENT_ORDER.index(bound[1]))
                 bounds.sort(key=lambda bound: bound[0])
