@@ -121,7 +121,8 @@ async def advance(session: Session, run: Run, checkout: Path | None = None, shar
             await watched.execute(kept.in_steps(steps, context.inventory.target.root), breaker)
             run.note(UNTRACED, lost_traces(run, context) or None)
             run.note(FORMER_ANCHORS, await find_former_anchors(session, run.state, context.inventory))
-            run.note(NEWCOMERS, await find_newcomers(run.state, context.inventory, engine.pool) or None)
+            newcomers = await find_newcomers(run.state, context.inventory, engine.pool, session.store.cache.folder)
+            run.note(NEWCOMERS, newcomers or None)
 
 
 async def _take_stock(

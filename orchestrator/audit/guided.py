@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from attrs import evolve
 
@@ -75,7 +76,8 @@ def plan_review(
         question = job(number, batch, rules, task, subject, by=reviewer.of_any_tree).cache_key
         told = digest(question, code_map and code_map.gist, sorted(issue.id for issue in known))
         if phase.role not in _SHOWN_THEIR_SUBJECT:
-            whole = whole.amended(failed_if_blind)
+            must_open = phase.role is PhaseRole.CODE_REVIEW and not context.sweeps_everything
+            whole = whole.amended(partial(failed_if_blind, must_open=must_open))
         jobs.append(
             reusable(
                 whole.amended(degraded_if_partial), told, context.hashes, may_read_nothing=context.sweeps_everything

@@ -9,6 +9,7 @@ from orchestrator.audit.step_ids import UNITS
 from orchestrator.audit.target_summary import TargetSummary
 from orchestrator.reports.model import NO_CODE_RULES, NOT_SCANNED, Coverage, LanguageCoverage, UnreadFile
 from orchestrator.reports.scope import describe_unread
+from orchestrator.review.unreviewed import opened_nothing
 from orchestrator.settings.table import Settings
 from orchestrator.target.inventory import SourceFile
 from sandbox.base.text import counted, some
@@ -20,6 +21,7 @@ from workers.patterns.foreign import is_third_party
 from workers.scanners.contract import CODE_PHASES
 
 _SWITCHED_OFF = (Reason.MODEL_PLANE_UNAVAILABLE, Reason.LICENSE_NOT_CONFIRMED)
+_ANSWERED = (Status.COMPLETED, Status.DEGRADED)
 _GAVE_UP = (OmissionReason.TOO_LARGE, OmissionReason.OVER_LIMIT)
 _RELEASED_ANALYSERS = ("python-summaries", "ruff", "ast-grep", "bandit", "shellcheck", "semgrep", "codeql")
 
@@ -87,7 +89,9 @@ def unread_gaps(coverage: Coverage, parts: Parts, settings: Settings) -> Iterato
     if not total:
         unread, total = len(coverage.unread), sum(row.files for row in coverage.languages)
     # Searches are not recorded, so a reviewer that chooses its own files may have seen more than it opened.
-    chose = not _has_units(parts) and any(role is PhaseRole.CODE_REVIEW for role, _ in _reviews(parts))
+    chose = not _has_units(parts) and any(
+        role is PhaseRole.CODE_REVIEW and not opened_nothing(outcome) for role, outcome in _reviews(parts)
+    )
     is_most = unread * 2 > total and not chose
     if is_most or (settings.strict and coverage.unread):
         share = f"{unread:,} of {counted(total, unit)}"
@@ -104,6 +108,15 @@ def unreviewed_gaps(coverage: Coverage, parts: Parts) -> Iterator[str]:
         can_resume = any(part.outcome.status in UNFINISHED for part in parts[SWEEP.ordinal])
         fix = "" if can_resume else " Run again to ask for those reviews alone, or leave the files out with --exclude."
         yield f"{counted(len(left), 'file')} went unreviewed: {some(left)}.{fix}"
+    # One review of a subject may rightly find by a search that there is nothing to open, but not every one of them.
+    reviews = [(role, outcome) for role, outcome in _reviews(parts) if outcome.status in _ANSWERED]
+    own_choice = [outcome for role, outcome in reviews if role not in (PhaseRole.REMEDIATION, PhaseRole.JUDGE)]
+    was_shown_code = _has_units(parts) or any(role is PhaseRole.DIFF_REVIEW for role, _ in reviews)
+    if own_choice and not was_shown_code and all(map(opened_nothing, own_choice)):
+        yield (
+            "No reviewer opened a file. Check that the agent can read the target and run again with --no-cache, "
+            f"or add phase {SWEEP.ordinal}, which shows it all the source."
+        )
 
 
 def _by_cause(unread: Iterable[UnreadFile]) -> str:

@@ -18,7 +18,7 @@ from workers.contract.former_rules import rule_names, source_names
 from workers.formats.loose import parse_cwe
 
 _SELECTORS = ("id", "rule", "cwe", "path", "source")
-_KEYS = (*_SELECTORS, "reason", "expires", "as", "owner", "ticket", "title", "at", "shape")
+_KEYS = (*_SELECTORS, "reason", "expires", "as", "owner", "ticket", "title", "at", "shape", "value_hash")
 _SPELLINGS = {"file": "path", "expiry": "expires", "until": "expires"}
 
 
@@ -50,6 +50,8 @@ class Suppression:
     at: str | None = None
     shape: str | None = None
     """Finds the issue again when renaming a variable has changed its id."""
+    value_hash: str | None = None
+    """That of the secret which it was written for. Every private key has the same id but for its number."""
     origin: str = ""
     """The file that it is written in."""
     from_target: bool = False
@@ -79,7 +81,12 @@ class Suppression:
             and (self.rule is None or self.rule.casefold() in rule_names(finding))
             and (self.source is None or self.source.casefold() in source_names(finding))
             and self.covers(issue.file)
+            and not self.is_for_another_secret(issue)
         )
+
+    def is_for_another_secret(self, issue: Issue) -> bool:
+        hashes = {member.value_hash for member in issue.findings if member.value_hash}
+        return bool(self.value_hash and hashes) and self.value_hash not in hashes
 
     def covers(self, file: str | None) -> bool:
         return self.path is None or (file is not None and _pattern(self.path)(file))

@@ -84,6 +84,8 @@ def _dealt(
         return ids
 
     def came_after(twin: int, issue_id: str) -> bool:
+        if issue_id in entries and entries[issue_id].is_for_another_secret(twins[twin]):
+            return True
         return any(member.key in newcomers.get(issue_id, ()) for member in twins[twin].findings)
 
     suppressed = [issue_id for issue_id in ids if issue_id in entries]

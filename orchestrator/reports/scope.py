@@ -151,6 +151,8 @@ def phase_facts(report: ReportData) -> Iterator[Fact]:
 
 def _remedy(phase: PhaseResult) -> str:
     """The cause of a failure has a line of its own. `orchestrate tools` knows nothing of what tests need."""
+    if phase.status is Status.FAILED and phase.reason == Reason.TOOL_ABSENT and phase.ordinal in _RUN_TARGET_CODE:
+        return ""
     has_general_remedy = phase.reason in _REMEDIES and phase.ordinal not in _RUN_TARGET_CODE
     if phase.detail and phase.status is not Status.FAILED and not has_general_remedy:
         return f"; {phase.detail}"

@@ -42,12 +42,17 @@ def degraded_if_partial(outcome: Outcome) -> Outcome:
     return evolve(outcome, status=Status.DEGRADED, reason=Reason.NOT_REVIEWED) if is_partial else outcome
 
 
-def failed_if_blind(outcome: Outcome) -> Outcome:
-    """For a review whose prompt holds no code."""
+def opened_nothing(outcome: Outcome) -> bool:
+    """False if its agent cannot tell, or if a finding cites a file, which a search may have shown it."""
+    return outcome.attached(FilesRead) == FilesRead(files_read=()) and not any(each.file for each in outcome.findings)
+
+
+def failed_if_blind(outcome: Outcome, *, must_open: bool) -> Outcome:
+    """For a review whose prompt holds no code. Unless it `must_open` a file, it may go by searches alone."""
     reads = outcome.attached(FilesRead)
     if outcome.status is Status.FAILED or outcome.findings or reads.files_read or reads.files_read_in_part:
         return outcome
-    if not _OPENED_NOTHING.search(outcome.summary):
+    if not (must_open and opened_nothing(outcome)) and not _OPENED_NOTHING.search(outcome.summary):
         return outcome
-    detail = "the reviewer says that it opened no file; check that the agent can read the target, then resume"
+    detail = "the reviewer opened no file; check that the agent can read the target, then resume"
     return evolve(outcome, status=Status.FAILED, reason=Reason.NOT_REVIEWED, detail=detail, approved=None)

@@ -175,6 +175,7 @@ class Triage:
         if issue.file and (has_twins or may_lack_twins):
             keys["path"] = "/" + _NOT_PLAIN_IN_A_PATTERN.sub("?", issue.file)
         keys["shape"] = None if any(shape_of(each) == shape for each in others if each.file == issue.file) else shape
+        keys["value_hash"] = naming_member(issue).value_hash
         return keys
 
     def _change(self, changes: Changes) -> None:

@@ -145,7 +145,7 @@ async def test_a_reviewer_can_own_up_and_is_then_asked_again(tmp_path, said, unr
         ({"summary": "I could not read any of the files, so this is a guess."}, None, False, "INCOMPLETE"),
         ({"summary": "I opened no file under docs/."}, None, True, "GOOD"),
         ({"not_reviewed": ["a.pl"]}, None, False, "INCOMPLETE"),
-        ({}, {}, True, "INCOMPLETE"),
+        ({}, {}, False, "INCOMPLETE"),
         ({}, {"code-review": ["a.pl"]}, True, "GOOD"),
     ],
 )
@@ -153,6 +153,18 @@ async def test_a_subject_phase_that_read_nothing_does_not_pass(tmp_path, reply, 
     target = write_files(tmp_path / "app", {"a.pl": "1;\n"})
     agent = Recorder(lambda _: YES | reply, reads)
     assert (await orchestrator.run_audit(target, only=[7], strict=strict, agent=agent)).verdict == verdict
+
+
+async def test_without_a_sweep_some_reviewer_must_be_seen_to_open_a_file(tmp_path):
+    target = write_files(tmp_path / "app", {"a.pl": "1;\n"})
+
+    async def audit(only, reads):
+        return await orchestrator.run_audit(target, only=only, agent=Recorder(lambda _: YES, reads))
+
+    assert "No reviewer opened a file" in (await audit([2], {})).to_text()
+    assert (await audit([2, 7], {})).verdict == "INCOMPLETE"
+    # The blind review of phase 7 was not cached, and that of phase 2 does no harm beside one that read.
+    assert (await audit([2, 7], {"code-review": ["a.pl"]})).verdict == "GOOD"
 
 
 @pytest.mark.parametrize("are_reads_visible", [False, True])

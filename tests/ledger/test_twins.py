@@ -88,6 +88,14 @@ def test_an_id_with_a_path_stays_in_that_file(scan):
     assert len({issue.id for issue in ledger.issues}) == 3
 
 
+def test_a_suppression_with_a_hash_needs_no_history(leaks):
+    [old] = leaks({"old": private_key(1)}).issues
+    entry = Suppression(id=old.id, value_hash=old.findings[0].value_hash, reason="a test key")
+    assert open_files(leaks({"a": private_key(2), "old": private_key(1)}, suppressions=[entry])) == ["a"]
+    [other] = leaks({"old": private_key(2)}, suppressions=[entry]).issues
+    assert (other.is_open, other.id != old.id) == (True, True)
+
+
 @pytest.mark.parametrize("kept", ["committed", "uncommitted", "outside git"])
 async def test_a_copy_never_takes_a_suppression(tmp_path, kept):
     files = {"m.js": SCRIPT, "z.js": SCRIPT}
@@ -103,6 +111,17 @@ async def test_a_copy_never_takes_a_suppression(tmp_path, kept):
     report = await orchestrator.run_audit(root, only=[21], jobs=1)
     assert open_files(report) == ["aaa.js", "m.js"]
     assert {(issue.file, issue.id) for issue in first.issues} < {(issue.file, issue.id) for issue in report.issues}
+
+
+async def test_outside_git_an_earlier_audit_tells_which_key_was_meant(tmp_path):
+    async def audit(files):
+        return await orchestrator.run_audit(write_files(tmp_path / "app", files), only=[23], jobs=1)
+
+    [old] = (await audit({"a.pem": private_key(1)})).issues
+    assert open_files(await audit({"orchestrate.toml": suppressing(old.id)})) == []
+    [other] = (await audit({"a.pem": private_key(2)})).issues
+    assert other.is_open
+    assert open_files(await audit({"orchestrate.toml": suppressing(old.id, other.id)})) == []
 
 
 async def test_a_suppression_follows_its_key_and_no_other(tmp_path):
