@@ -21,7 +21,8 @@ from sandbox.base.text import counted, printable
 _DECISIONS = {"f": Decision.FALSE_POSITIVE, "a": Decision.ACCEPTED, "l": Decision.LATER}
 _PLACES_SHOWN = 10
 _STDIN = 0
-_ESCAPE, _END_OF_INPUT = "\x1b", ("", "\x04")
+_ESCAPE, _END_OF_INPUT = "\x1b", ("", "\x04", "\0")
+"""On Linux, a Ctrl-D that was pressed before the prompt is read as a NUL."""
 
 
 @define
