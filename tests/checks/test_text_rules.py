@@ -77,3 +77,33 @@ def test_a_reported_credential_is_not_repeated(tmp_path):
 
         assert {finding.file for finding in findings} == files.keys()
         assert [finding.excerpt for finding in findings if value in to_json(finding)] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "severity"),
+    [
+        ("a.html", "<p>{{ post.title|safe }}</p>", "NON_BLOCKING"),
+        ("a.html", "<p>{{ search_term | trim | safe }}</p>", "NON_BLOCKING"),
+        ("a.html", "<p>{% raw query %}</p>", "NON_BLOCKING"),
+        ("a.html", "<p>{{ chart|safe }} {{ comment.text|safe }}</p>", "NON_BLOCKING"),
+        ("a.html", "<p>{{ user.avatar_tag|safe }}</p>", "NOTE"),
+        ("a.html", "<main>{{ content|safe }}</main>", "NOTE"),
+        ("a.html.erb", "<%= raw @user.bio %>", "NON_BLOCKING"),
+        ("a.html.erb", "<%= raw @user.rendered_bio %>", "NOTE"),
+        ("a.text.erb", "<%= raw @user.bio %>", None),
+        ("a.ejs", "<%- row['firstName'] %>", "NON_BLOCKING"),
+        ("a.pug", "p!= user.bio", "NON_BLOCKING"),
+        ("compose.yml", "POSTGRES_PASSWORD: shop", "NOTE"),
+        ("compose.yml", "POSTGRES_PASSWORD: k3Jq8vLw2", "NON_BLOCKING"),
+        ("compose.yml", "SECRET_KEY: shop", "NON_BLOCKING"),
+        ("compose.yml", "URL: postgres://shop:shop@db:5432/shop", "NOTE"),
+        ("compose.yml", "URL: postgres://shop:shop@db.shop.net/shop", "NON_BLOCKING"),
+        ("a.properties", "spring.datasource.password=${DB_PASS:shop}", "NOTE"),
+        ("a.properties", "jwt.secret=${JWT_SECRET:shop}", "NON_BLOCKING"),
+        (".env", "MAIL_PASSWORD=ChangeMeFirst", "NOTE"),
+    ],
+)
+def test_a_match_ranks_by_what_its_value_is_likely_to_be(path, text, severity):
+    findings = main_pack().search(path, f"{text}\n")
+
+    assert [finding.severity.value for finding in findings] == ([severity] if severity else [])

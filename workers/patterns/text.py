@@ -29,23 +29,24 @@ class TextRule(Rule):
     """The finding is placed at the group `at`, if there is one."""
     unless: str | None = None
     """Drops a match when it is found in the group `value`, or in the whole match if there is no such group."""
+    minor: str | None = None
+    """Makes a match a NOTE when it is found anywhere in that."""
     comments: str | None = None
     words: tuple[str, ...] = ()
     """If any are given, a file without one of them in lower case is not searched."""
     once: bool = False
     """Report only the first match in a file."""
 
-    def severity_in(self, path: str) -> Severity:
-        return Severity.NOTE if self.minor_paths and re.search(self.minor_paths, path.lower()) else self.severity
-
-    def lines_in(self, code: str) -> Iterator[int]:
+    def lines_in(self, code: str, path: str = "") -> Iterator[tuple[int, Severity]]:
         line, position = 1, 0
+        is_minor_path = self.minor_paths and re.search(self.minor_paths, path.lower())
         for match in re.finditer(self.pattern, code):
             groups = match.groupdict()
             if not (self.unless and re.search(self.unless, groups.get("value") or match[0])):
                 start = match.start("at") if groups.get("at") else match.start()
                 line, position = line + code.count("\n", position, start), start
-                yield line
+                is_minor = is_minor_path or (self.minor and re.search(self.minor, match[0]))
+                yield line, Severity.NOTE if is_minor else self.severity
 
 
 def text_rules(documents: Iterable[Mapping[str, Any]]) -> list[TextRule]:
@@ -68,12 +69,14 @@ class TextPack:
         present = {word for word in {word for rule in rules for word in rule.words} if word in lowered}
         rules = [rule for rule in rules if not rule.words or present.intersection(rule.words)]
         code = {comments: _without(comments, text) for comments in {rule.comments for rule in rules}}
-        strongest = {
-            (line, rule.cwe): rule
-            for rule in sorted(rules, key=lambda rule: rule.severity)
-            for line in itertools.islice(rule.lines_in(code[rule.comments]), 1 if rule.once else None)
-        }
-        return [rule.finding(path, line, severity=rule.severity_in(path)) for (line, _), rule in strongest.items()]
+        matches = [
+            (severity, line, rule)
+            for rule in rules
+            for line, severity in itertools.islice(rule.lines_in(code[rule.comments], path), 1 if rule.once else None)
+        ]
+        matches.sort(key=lambda match: (match[0], match[2].severity))
+        strongest = {(line, rule.cwe): (rule, severity) for severity, line, rule in matches}
+        return [rule.finding(path, line, severity=severity) for (line, _), (rule, severity) in strongest.items()]
 
     def rules_for(self, path: str) -> list[TextRule]:
         path = path.lower()

@@ -32,7 +32,7 @@ _FORMS = {
 }
 _HAZARD_KEYS = ("hazards", "restores", "clears", "safe_for", "needs", "of")
 _MODEL_PATTERNS = ("binding", "signature", "path", "before")
-_TEXT_PATTERNS = ("files", "except_paths", "minor_paths", "pattern", "unless", "comments")
+_TEXT_PATTERNS = ("files", "except_paths", "minor_paths", "pattern", "unless", "minor", "comments")
 _PATTERN_TABLES = ("vocabulary", "traits", "key_labels", "parameter_labels")
 _NEEDS_ONE_OF = {
     "sink": ("call", "binding", "route"),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from workers.contract.paths import is_development_aid
+from workers.contract.paths import is_development_aid, is_site_asset
 from workers.flow.ir import CONSTRUCTOR
 from workers.flow.linker.project import File, Project, Routine, is_own
 from workers.flow.linker.routes import Routes
@@ -23,7 +23,7 @@ class Exposure:
         file, project = routine.file, self._project
         if file.is_test or is_development_aid(file.path) or self._routes.is_route(routine):
             return False
-        if not project.layout.is_library(file.path) and self._routes.has_routes:
+        if self.is_in_web_application(file):
             return False
         if routine in self._offered:
             return True
@@ -32,6 +32,12 @@ class Exposure:
             is_reachable = "public_name" in routine.function.traits and owner in {THIS_MODULE, *file.summary.classes}
             return is_reachable and not project.callers(routine)
         return routine in self._exported_by(file) and all(caller is file for caller, _ in project.callers(routine))
+
+    def is_in_web_application(self, file: File) -> bool:
+        layout = self._project.layout
+        if is_site_asset(file.path) and not layout.is_entry(file.path):
+            return True
+        return self._routes.has_routes and not layout.is_library(file.path)
 
     @cached_property
     def _offered(self) -> set[Routine]:

@@ -20,6 +20,7 @@ _SEVERITIES = ("NOTE", "NON_BLOCKING", "BLOCKER")
 _CONFIDENCES = ("low", "medium", "high")
 _MOST_WRAPPERS = 3
 _MOST_COMPARED = 200
+_MOST_SURE_CALLS = 6
 
 
 class _Candidate(NamedTuple):
@@ -204,6 +205,8 @@ class _Judge:
         was_kept = bool(places) and trace.start != "api" and not self._project.may_call(places, routine)
         # Where types are declared, a callee that had to be guessed is more often somebody else's.
         is_unsure = trace.fields + trace.guesses * (1 + self._project.language.enforces_types) > 1
+        # On a long way, some condition that is not followed has most often turned the value aside.
+        is_unsure = is_unsure or (level == _CONFIDENCES.index("high") and trace.calls > _MOST_SURE_CALLS)
         # The table `doubts` has, for a hazard, the marks that make it unlikely without clearing it.
         doubts = DOUBTED | self._catalogue.marks(self._catalogue.tables["doubts"].get(sink.hazard, ()))
         level = max(0, level - bool(self._catalogue.completed(trace.marks) & doubts or is_unsure) - was_kept)
@@ -256,5 +259,13 @@ def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
     if entered > 1 and is_alike and steps[entered - 1].what.startswith("passed"):
         # One value that one call hands to this file, and that is used in several places.
         return True
+    if is_alike and (shared := _as_far_as_stored(candidate.hit)) and shared == _as_far_as_stored(other.hit):
+        # One value that may be left in one variable, and that is read from there in many places.
+        return True
     is_near = distance <= candidate.sink.merge_within or (candidate.hit.untraced and other.hit.untraced)
     return is_near and candidate.subject == other.subject
+
+
+def _as_far_as_stored(hit: Hit) -> Sequence[Step]:
+    places = (place for place, step in enumerate(hit.steps, 1) if step.what.startswith("stored in"))
+    return hit.steps[: next(places, 0)] if hit.confidence != "high" else ()

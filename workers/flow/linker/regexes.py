@@ -111,7 +111,7 @@ class Regexes:
                         else self._catalogue.regexes[number]
                     )
                     used.add(found.id)
-                    if not is_harmless and (slow := self._slow(file, occurrence, model, found)):
+                    if not is_harmless and (slow := self._slow(file, occurrence, model, found, exposure)):
                         yield slow
         yield from self._unused((found for found in self._all.values() if found.id not in used), exposure)
 
@@ -121,7 +121,7 @@ class Regexes:
         model = Regex((), mode=self._catalogue.tables["regexes"].get("usual_mode", "start"))
         for found in (found for found in patterns if sinks and found.pattern.is_compiled and not found.pattern.base):
             line = found.pattern.line
-            if slow := self._slow(found.file, Occurrence(sinks[0], line, line, 0, "", ()), model, found):
+            if slow := self._slow(found.file, Occurrence(sinks[0], line, line, 0, "", ()), model, found, exposure):
                 sink = slow.fault.sink
                 if slow.degree and "api" in sink.sources and self._is_offered(found, exposure):
                     slow = slow._replace(fault=slow.fault._replace(sink=sink._replace(untraced="NON_BLOCKING")))
@@ -135,13 +135,17 @@ class Regexes:
         is_module = any(found.id in pattern_ids(entity) for entity in self._project.members(file.module, DEFAULT))
         return any(map(exposure.is_api, returned)) or (is_module and layout.is_entry(file.path))
 
-    def _slow(self, file: File, occurrence: Occurrence, model: Regex, found: _Found) -> _Slow | None:
+    def _slow(
+        self, file: File, occurrence: Occurrence, model: Regex, found: _Found, exposure: Exposure
+    ) -> _Slow | None:
         use = self._use(model, found.pattern)
         if not use or use.is_literal or not (attack := worst_attack(use.pattern, use.dialect, use.mode)):
             return None
         sink = self._catalogue.sinks[occurrence.sink]._replace(**self._catalogue.tables["backtracking"][attack.rank])
-        if not self._project.layout.is_library(file.path):
-            # An application's texts are its own or a request's, whose size its server limits.
+        if attack.degree == 2 and exposure.is_in_web_application(file):
+            # Its texts are its own or a request's, whose size its server limits.
+            sink = sink._replace(severity="NOTE")
+        elif not self._project.layout.is_library(file.path):
             sink = sink._replace(**self._catalogue.tables["backtracking_in_applications"].get(attack.rank, {}))
         elif attack.rank == "quadratic":
             # A library's texts are its callers'. Most unanchored patterns are quadratic, but few are so in one place.

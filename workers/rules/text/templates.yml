@@ -8,6 +8,14 @@ rules:
       cwe: CWE-79
       severity: NON_BLOCKING
       in_packages: NOTE
+      # Most such values are markup that the program made. One ranks higher if it is named like text that users write.
+      minor: >-
+        (?isx)\A(?!.*(?<![a-z_])(?:
+        (?:(?:user|from|first|last|full|nick|display|file|author|customer|search|error|flash|post|comment|raw)_?)?
+        (?:user|name|author|email|subject|message|msg|text|comment|bio|about|description|note|review|feedback
+        |q|query|search|term|keyword|input|param|error)s?
+        |(?<=\w\.)(?:title|body|content|value|label|url|website)
+        )[\]'"]{0,2}\s{0,9}(?:\|(?!\|)|["}]|-?%[>}]|\.html_safe|\Z))
       explanation: If a user can influence the value, markup in it runs as script in the visitor's session.
       fix: Let the template escape it, or sanitise the HTML just before it is marked as safe.
     id: template-safe-filter
@@ -31,6 +39,7 @@ rules:
     id: template-request-unescaped
     title: Template writes request data without escaping it
     severity: BLOCKER
+    minor: '$^'
     explanation: Markup in a link's parameters runs as script in the session of whoever follows the link.
     pattern: '\{\{[^{}]{0,100}\brequest\.(?:args|values|form|cookies|headers|GET|POST|COOKIES|META|url|path|query\w*)\b[^{}]{0,200}\|\s*(?:safe|raw)\b[^{}]{0,200}\}\}|<%[=-]\s*request\.getParameter\([^%]{0,200}%>|<%-\s*req\.(?:query|body|params)\b[^%]{0,200}%>'
     unless: '\|\s*(?:tojson|e|escape|urlencode|int)\b'
@@ -42,6 +51,7 @@ rules:
     fix: Remove the block, and sanitise the single values that must hold HTML.
     files: '\.(html?|jinja2?|j2|njk|twig)$'
     except_paths: 'mail|subject|te?xt'
+    minor: '(?i)\{\{[^{}]{0,200}(?:html|form|widget|render|escape|json)[^{}]{0,200}\}\}\Z'
     pattern: '(?s)\{%-?\s*autoescape\s+(?i:off|false)\s*-?%\}(?:(?!endautoescape).){0,3000}?(?P<at>\{\{[^{}]{1,200}\}\})'
     must_match: ["{% autoescape off %}\n<p>{{ bio }}</p>{% endautoescape %}"]
     must_not_match: ['{% autoescape off %}<hr>{% endautoescape %}{{ bio }}']
@@ -82,11 +92,12 @@ rules:
     must_not_match: ['p= user.bio', 'if role != "admin"']
   - <<: *unescaped
     id: template-raw-binding
+    except_paths: '\.(?:te?xt|md|csv)\.erb$'
     fix: Bind the value as text, or sanitise the HTML first.
     pattern: '\b(?:v-html|x-html|th:utext)\s*=\s*"[^"]{1,200}"|\{@html\s[^{}]{1,200}\}|\bescapeXml\s*=\s*"false"|<%=\s*raw\b[^%]{1,200}%>|\.html_safe\s*-?%>'
-    unless: '(?i)sanit|purif|escape\(|(?-i:[a-z]H(?:TML|tml))|icon|svg|\$t\(|"#\{'
+    unless: '(?i)^<%=\s*raw[ (]"[^"#]*"|sanit|purif|escape\(|(?-i:[a-z]H(?:TML|tml))|icon|svg|\$t\(|"#\{'
     must_match: ['<p v-html="bio"></p>', '<p th:utext="${bio}"></p>']
-    must_not_match: ['<p v-html="sanitize(bio)"></p>']
+    must_not_match: ['<p v-html="sanitize(bio)"></p>', '<%= raw "<hr>" if last %>']
 
   - &in-script
     id: template-value-in-script

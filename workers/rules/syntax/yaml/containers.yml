@@ -108,6 +108,8 @@ rules:
         - kind: block_mapping_pair
           regex: '^(data|stringData):\s*[\w.-]+:\s*["'']?[^\s"''$<_{]{4,}'
           inside: {has: {regex: '^kind:\s*Secret$'}}
+          # `config-credential` reports this, at the line that holds it.
+          not: {regex: '(?im)^\s*\w*password:\s*["'']?[a-z\d]{4,}["'']?$'}
     must_match:
       - "apiVersion: v1\nspec:\n  env:\n    - name: DB_PASSWORD\n      value: tulip-42"
       - "apiVersion: v1\nkind: Secret\ndata:\n  db: dHVsaXA="
