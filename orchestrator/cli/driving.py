@@ -27,7 +27,7 @@ Start = Callable[[Store, Mapping[str, Any], Extensions, Mapping[str, object]], A
 _DELIVERY = "delivery"
 
 
-def _delivery_note(destination: Destination) -> dict[str, object]:
+def delivery_note(destination: Destination) -> dict[str, object]:
     """Where the report goes is one of the options that `resume` remembers."""
     files = [[str(output.path.absolute()), output.format] for output in destination.files]
     return {_DELIVERY: {"stdout": destination.stdout_format, "files": files}}
@@ -62,7 +62,7 @@ def launch(
 
     def call(listener: Listener) -> Awaitable[Report]:
         extensions = Extensions(on_event=listener, gate=gate_for(listener), outputs=destination.paths)
-        return start(store, flags, extensions, _delivery_note(destination))
+        return start(store, flags, extensions, delivery_note(destination))
 
     return drive(call, store, destination, progress)
 

@@ -21,7 +21,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 COMMANDS = {
     "run": "Audit a repository in 71 phases.",
     "panel": "Convene adversarial reviewers on a diff or on paths.",
-    "resume": "Continue an audit, a panel or a batch that stopped.",
+    "resume": "Continue an audit, a panel, a fix or a batch that stopped.",
     "task": "Let your own coding agent do the reviews of a run or panel.",
     "batch": "Audit many targets with one pool and one budget.",
     "merge": "Reduce SARIF and findings files to one ledger.",
@@ -30,6 +30,7 @@ COMMANDS = {
     "status": "Show how far a run has come.",
     "report": "Write a stored run's report, in any format.",
     "triage": "Record decisions about issues, in the repository's own file.",
+    "fix": "Have patches written for issues, and verify them.",
     "publish": "Post a run's new issues on a pull or merge request.",
     "prune": "Delete old runs, cached results and leftover stages.",
     "pipeline": "Show the 71 phases and where each skill comes from.",

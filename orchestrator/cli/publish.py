@@ -13,6 +13,7 @@ from orchestrator.cli.output import Destination
 from orchestrator.cli.saved_report import read_report
 from orchestrator.cli.stderr import complain, say
 from orchestrator.engine.store import Store
+from orchestrator.fix.notes import order_of
 from orchestrator.reports.publish.client import Client, ForbiddenError
 from orchestrator.reports.publish.github import GitHub
 from orchestrator.reports.publish.gitlab import GitLab
@@ -92,8 +93,14 @@ def _report(run_id: str | None, file: Path | None, state_dir: Path | None) -> Re
     if file and run_id:
         raise UsageError("both a run and --report are given; leave one out")
     if file:
-        return read_report(file)
-    report = kinds.report_of(Store.at(state_dir).find(run_id))
+        if (report := read_report(file)).kind == "fix":
+            raise UsageError(f"{file} is a fix's report; publish the audit's, which `orchestrate report RUN_ID` writes")
+        return report
+    store = Store.at(state_dir)
+    if (state := (folder := store.find(run_id)).load()).start.kind == "fix":
+        # Its patches are in the report of the run that found the issues.
+        folder = store.find(order_of(state).source)
+    report = kinds.report_of(folder)
     if report.kind == "batch":
         raise UsageError(f"{report.run_id} is a batch; publish one of its targets, such as {report.run_id}-1")
     return report

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from attrs import field, frozen
 
-from orchestrator.ledger.issue import BaselineState, Issue
+from orchestrator.ledger.issue import BaselineState, Issue, Patch
 from orchestrator.ledger.suppressor import SuppressionResult
 from workers.contract.finding import Severity
 from workers.contract.outcome import Omission, Status, Usage
@@ -135,13 +135,36 @@ class TargetResult:
     usage: Usage = field(factory=Usage)
 
 
+class FixStatus(enum.StrEnum):
+    VERIFIED = "verified"
+    UNVERIFIED = "unverified"
+    """An upgrade that can be proved only once the user has refreshed the lock file, or installed it."""
+    REJECTED = "rejected"
+    PENDING = "pending"
+
+
+@frozen(kw_only=True)
+class FixResult:
+    issue: str
+    status: FixStatus
+    detail: str = ""
+    """Why there is no patch, or what is left for the user to do."""
+    diff: str = ""
+    checks: tuple[str, ...] = ()
+    applied: bool = False
+
+    @property
+    def patch(self) -> Patch | None:
+        return Patch(diff=self.diff, checks=self.checks) if self.status is FixStatus.VERIFIED else None
+
+
 @frozen(kw_only=True)
 class ReportData:
     """What the formats render."""
 
     run_id: str
     kind: str
-    """audit, panel, merge or batch."""
+    """audit, panel, merge, batch or fix."""
     verdict: Verdict
     halt_reason: HaltReason | None = None
     target: str | None = None
@@ -170,6 +193,8 @@ class ReportData:
     """Issues of the baseline that this run did not report, each marked resolved or unknown."""
     suppressions: tuple[SuppressionResult, ...] = ()
     jobs: tuple[JobTrace, ...] = ()
+    fixes: tuple[FixResult, ...] = ()
+    """A fix's, one for each of its issues."""
     targets: tuple[TargetResult, ...] = ()
     """A batch's. Its issues and phases are in `target_reports`."""
     target_reports: "Sequence[ReportData]" = field(default=(), eq=False, repr=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from orchestrator.ledger.issue import BaselineState
-from orchestrator.reports import scope
+from orchestrator.reports import fix_text, scope
 from orchestrator.reports.model import HaltReason, ReportData, ReviewerResult, Verdict
 from orchestrator.reports.verdict import failing
 from orchestrator.reports.wording import Fact, change_of_severity, place
@@ -36,6 +36,8 @@ def headline(report: ReportData) -> str:
 
 
 def _cause(report: ReportData) -> str:
+    if report.fixes:
+        return fix_text.tally(report)
     if report.targets:
         by_verdict = breakdown(Counter(target.verdict for target in report.targets), reversed(Verdict))
         return f"{counted(len(report.targets), 'target')}: {by_verdict}"

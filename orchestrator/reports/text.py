@@ -9,7 +9,7 @@ from attrs import frozen
 
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressor import SuppressionResult
-from orchestrator.reports import summary, wording
+from orchestrator.reports import fix_text, summary, wording
 from orchestrator.reports.model import ReportData, Verdict
 from orchestrator.reports.wording import Fact
 from sandbox.base.text import clipped, counted, one_line, printable, without_runner_commands
@@ -66,10 +66,11 @@ _PLAIN = Screen()
 
 
 def render(report: ReportData, screen: Screen = _PLAIN) -> str:
-    issues = wording.worst_first(report.listed)
+    issues = [] if report.fixes else wording.worst_first(report.listed)
     stale_suppressions = [result for result in report.suppressions if result.needs_attention]
     blocks = [
         _heading(report, screen),
+        *_fixes(report, screen),
         *_open_issues([issue for issue in issues if issue.is_open], report.fail_on, screen),
         _listed("Not open", [issue for issue in issues if not issue.is_open], _closed, screen),
         _listed("Gone since the baseline", report.vanished, _vanished, screen),
@@ -89,6 +90,11 @@ def _heading(report: ReportData, screen: Screen) -> Iterator[str]:
     yield screen.paint(printable(f"{report.kind.capitalize()}{target} ({report.run_id})"), _BOLD)
     if halt := summary.halt(report):
         yield f"Halted with {halt}"
+
+
+def _fixes(report: ReportData, screen: Screen) -> Iterator[list[str]]:
+    issues = {issue.id: issue for issue in report.issues}
+    return ([headline(issues[fix.issue], screen), *fix_text.lines(fix)] for fix in report.fixes)
 
 
 def _open_issues(issues: list[Issue], fail_on: Severity, screen: Screen) -> Iterator[Iterable[str]]:

@@ -48,11 +48,11 @@ def index(issues: Iterable[Issue]) -> str:
 def claims(root: Path, issues: Sequence[Issue], title: str = "The claims") -> str:
     return prompts.joined(
         prompts.section(title, f"{_RATE_AND_JOIN}\n\n{prompts.issue_lines(issues, in_full=True)}"),
-        prompts.section("The code that they cite, with secrets masked", prompts.untrusted(_code(root, issues))),
+        prompts.section("The code that they cite, with secrets masked", prompts.untrusted(cited_code(root, issues))),
     )
 
 
-def _code(root: Path, issues: Sequence[Issue]) -> str:
+def cited_code(root: Path, issues: Sequence[Issue]) -> str:
     wanted: dict[str, set[int]] = defaultdict(set)
     for issue in issues:
         for file, line, reach in _places(issue):

@@ -1,9 +1,13 @@
 """The kinds of run that a journal can hold. Only the one in use is imported, since each takes a while."""
 
+from attrs import evolve
+
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
+from orchestrator.ledger.issue import Patch
 from orchestrator.reports.report import Report
+from orchestrator.runs.notes import PATCHES
 from orchestrator.runs.session import Session
 from sandbox.base.errors import UsageError
 
@@ -23,6 +27,10 @@ async def advance(session: Session, run: Run, only_part: RunFolder | None) -> No
             from orchestrator.batch import attempt as batch
 
             await batch.advance(session, run, only_part)
+        case "fix":
+            from orchestrator.fix import attempt as fix
+
+            await fix.advance(session, run)
         case _:
             raise _unknown_kind(run.state)
 
@@ -33,16 +41,26 @@ def report_of(folder: RunFolder, state: RunState | None = None) -> Report:
         case "audit":
             from orchestrator.audit.report import audit_report
 
-            return audit_report(folder, state)
+            return _with_patches(audit_report(folder, state), state)
         case "panel":
             from orchestrator.panel.report import panel_report
 
-            return panel_report(folder, state)
+            return _with_patches(panel_report(folder, state), state)
         case "batch":
             from orchestrator.batch.report import batch_report
 
             return batch_report(folder, state)
+        case "fix":
+            from orchestrator.fix.report import fix_report
+
+            return fix_report(folder, state)
     raise _unknown_kind(state)
+
+
+def _with_patches(report: Report, state: RunState) -> Report:
+    if not (patches := state.note(PATCHES, dict[str, Patch])):
+        return report
+    return evolve(report, issues=tuple(evolve(issue, patch=patches.get(issue.id)) for issue in report.issues))
 
 
 def has_work_left(folder: RunFolder) -> bool:
