@@ -138,6 +138,8 @@ async def gather_context(
     is_package = await ranks_as_package(believed, settings, pool)
     rule_files = (*settings.rule_files, *await target_rules(believed.root, settings, pool))
     target = evolve(inventory.target, is_package=is_package, rule_files=rule_files)
+    if scope.copy_of:
+        target = evolve(target, copy_of=Path(scope.copy_of))
     inventory = evolve(inventory, target=target, notices=(*inventory.notices, *notices_of(rule_files)))
     since_base = await find_change(session, scope, settings, folder, inventory) if scope.is_change else None
     change = await latest_change(inventory, pool) if scope == WHOLE else None

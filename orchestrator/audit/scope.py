@@ -36,6 +36,8 @@ class Scope:
     staged: bool = False
     file: str = ""
     """Relative to the target."""
+    copy_of: str = ""
+    """The user's folder, if the target is a patched copy of it."""
 
     @property
     def is_change(self) -> bool:

@@ -1,7 +1,7 @@
 """Writes a patch into the user's folder, whole or not at all.
 
 No call renames several files at once. So the old files and a list of them are first made durable in the run's folder,
-and every new file is written beside its place. While that list exists the patch does not count, and `undo` takes it back.
+and every new file is written beside its place. Until `commit`, the patch can be taken back with `undo`.
 """
 
 import contextlib

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from attrs import evolve
-
 from orchestrator.engine.run import Run, hold_run
 from orchestrator.fix import apply
 from orchestrator.fix.checks import Checker, CheckFailedError, open_checker
@@ -86,7 +84,7 @@ async def _apply(run: Run, checker: Checker, due: list[Decision]) -> None:
     changes = combined(decision.changes for decision in due)
     if len(due) > 1 or due[0].tree != checker.base.name:
         if all(decision.result.status is FixStatus.UNVERIFIED for decision in due):
-            checker = evolve(checker, settings=evolve(checker.settings, allow_local_test_execution=False))
+            checker = checker.without_tests
         await checker.check(changes, [name for decision in due for name in decision.gone])
     await run.journal.sync()
     apply.apply(checker.root, changes, _backup(run))

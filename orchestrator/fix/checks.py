@@ -26,7 +26,7 @@ from orchestrator.settings.table import Settings
 from orchestrator.target.inventory import take_inventory
 from sandbox.base.errors import UsageError
 from sandbox.base.text import one_line, some
-from sandbox.tree_copy import copy_tree, is_python_environment
+from sandbox.tree_copy import copy_tree
 from workers.contract.finding import Severity
 from workers.contract.outcome import OmissionReason, Reason, Status
 from workers.contract.paths import is_test_or_example
@@ -48,6 +48,10 @@ class Checker:
     """The user's folder."""
     base: Path
     """A copy of it, named after its content. It is what agents read, and what patched copies are compared with."""
+
+    @property
+    def without_tests(self) -> "Checker":
+        return evolve(self, settings=evolve(self.settings, allow_local_test_execution=False))
 
     async def issues(self) -> list[Issue]:
         """What the scanners find before any patch."""
@@ -97,10 +101,8 @@ class Checker:
 
     async def _test_failures(self, tree: Path) -> dict[str, str]:
         """By title. A suite that cannot start has failed, unless its runner is missing."""
-        own = (str(folder) for folder in sorted(self.root.iterdir()) if is_python_environment(folder))
-        environment = self.settings.test_env or next(own, None)
-        settings = evolve(self.settings, only=tuple(map(str, _SUITES)), skip=(), test_env=environment)
-        report = await self._audit(tree, Scope(base_folder=str(self.root)), settings, with_tests=True)
+        settings = evolve(self.settings, only=tuple(map(str, _SUITES)), skip=())
+        report = await self._audit(tree, Scope(copy_of=str(self.root)), settings, with_tests=True)
         suites = [phase for phase in report.phases if phase.ordinal in _SUITES]
         broken = [phase for phase in suites if phase.status is Status.FAILED]
         has_run = broken or any(phase.status in (Status.COMPLETED, Status.DEGRADED) for phase in suites)
@@ -126,7 +128,7 @@ async def open_checker(session: Session, settings: Settings, root: Path) -> Chec
     """Both sides of a comparison are copies, so that nothing seems fixed only because a copy lacks git's history."""
     parent = Path(tempfile.mkdtemp(dir=session.pool.scratch.root))
     await _copy(root, draft := parent / "draft")
-    inventory = await take_inventory(draft, session.pool, memo_folder=parent, outputs=())
+    inventory = await take_inventory(draft, session.pool, memo_folder=parent)
     base = Path(shutil.move(draft, parent / inventory.target.digest))
     return Checker(session=session, settings=settings, root=root, base=base)
 

@@ -132,8 +132,10 @@ def shown_diff(root: Path, changes: Changes, secret_lines: Iterable[tuple[str | 
 
 
 def _masked(text: str, redacted: str, secret_lines: set[str]) -> list[str]:
-    pairs = zip(lines_of(text), lines_of(redacted), strict=True)
-    return [f"{MASK}\n" if line in secret_lines and MASK not in shown else shown for line, shown in pairs]
+    return [
+        (MASK if line in secret_lines and MASK not in shown else shown) + "\n" * line.endswith("\n")
+        for line, shown in zip(lines_of(text), redacted.split("\n"), strict=False)
+    ]
 
 
 def _hunks(matcher: "difflib.SequenceMatcher[str]", before: Sequence[str], after: Sequence[str]) -> Iterator[str]:

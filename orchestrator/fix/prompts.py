@@ -19,10 +19,10 @@ _REGRESSION_TEST = """\
 The project's tests will be run, with no network, and must pass. Add a regression test in a test file, written like the
 others, that fails without your fix and passes with it."""
 _RULE = """\
-Somebody else has patched the code in your working folder to remove the issue below. Decide whether they have. Follow the
-path of the fault through the code as it now stands, and look for a way round the patch. Rule `resolved` only if the
-fault is gone and the code still does its job, `confirmed` if it remains in any form, and `unsure` if you cannot tell.
-Give a reason that a person can check. Raise as findings only the faults that the patch itself brings."""
+Somebody else has patched the code in your working folder to remove the issue below. Decide whether they have. Follow
+the path of the fault through the code as it now stands, and look for a way round the patch. Rule `resolved` only if
+the fault is gone and the code still does its job, `confirmed` if it remains in any form, and `unsure` if you cannot
+tell. Give a reason that a person can check. Raise as findings only the faults that the patch itself brings."""
 
 
 def patch_request(base: Path, issue: Issue, *, wants_test: bool, rejected: str = "", reason: str = "") -> Request:

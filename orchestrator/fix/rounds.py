@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from attrs import define, evolve, frozen
+from attrs import define, frozen
 
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.engine.plan import Step
@@ -14,6 +14,7 @@ from orchestrator.fix.notes import Decision, decision_topic
 from orchestrator.fix.patch import Changes, PatchError, change_to, read, shown_diff, text_of
 from orchestrator.fix.prompts import patch_request, ruling_request
 from orchestrator.ledger.issue import Issue
+from orchestrator.ledger.report_labels import is_imported
 from orchestrator.reports.model import FixResult, FixStatus
 from orchestrator.review.prompts import keys_by_id
 from orchestrator.review.reviewer import Reviewer
@@ -76,10 +77,9 @@ class Rounds:
         """Nothing is paid for an issue that the code has lost since the audit."""
         wanted = set(map(_identity, issue.findings))
         twins = [each for each in scanned if each.id == issue.id or wanted & set(map(_identity, each.findings))]
-        scanners = {scanner.name for scanner in scanners_for(evolve(self.checker.settings, tool=()))}
+        scanners = {scanner.name for scanner in scanners_for(self.checker.without_tests.settings)}
         others = set(issue.sources) - {source for twin in twins for source in twin.sources}
-        was_seen = twins or others - scanners or not others
-        if not was_seen:
+        if not twins and all(each.source in scanners and not is_imported(each) for each in issue.findings):
             self._record(issue, FixStatus.REJECTED, "A scan of the files as they are now does not find it; audit again")
             return None
         gone = tuple(twin.id for twin in twins if twin.is_open)
@@ -98,8 +98,7 @@ class Rounds:
             case.changes = (change_to(base, manifest, upgrade.text),)
             case.gone = case.gone if issue.file == manifest else ()
             # The installed version is the old one, so the tests would say nothing about the new.
-            scans = evolve(self.checker, settings=evolve(self.checker.settings, allow_local_test_execution=False))
-            case.passed = await scans.check(case.changes, case.gone)
+            case.passed = await self.checker.without_tests.check(case.changes, case.gone)
         except (NoUpgradeError, PatchError) as error:
             self._record(issue, FixStatus.REJECTED, f"No upgrade was written: {error}")
         except CheckFailedError as error:

@@ -1,9 +1,10 @@
 """`orchestrate fix` with real scanners, tests and commands. The host agent's replies are scripted."""
 
 import json
-import re
 import shlex
 import sys
+import sysconfig
+import venv
 
 import pytest
 
@@ -146,17 +147,23 @@ def test_a_reviewers_issue_needs_the_ruling_of_another(repo):
 def test_the_tests_must_pass_and_a_regression_test_must_fail_before(repo):
     """The project is installed in its own environment as editable, so a careless copy would test the original."""
     site = f".venv/lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
-    venv = pytest.importorskip("venv")
     venv.create(repo / ".venv", symlinks=True)
-    ours = re.sub(r"/pytest/__init__\.py$", "", pytest.__file__)
-    write_files(repo, {f"{site}/shop.pth": f"{repo}/src\n{ours}\n", "tests/test_old.py": till_test("old", "total(2, 2) == 4")})
+    ours = sysconfig.get_path("purelib")
+    write_files(
+        repo, {f"{site}/shop.pth": f"{repo}/src\n{ours}\n", "tests/test_old.py": till_test("old", "total(2, 2) == 4")}
+    )
     issue = reviewers_issue(repo)
     fix(issue, "--agent", "host", "--allow-local-test-execution")
-    idle, telling = (block("tests/test_new.py", "", till_test("new", each)) for each in ("total(0, 0) == 0", "total(2, 3) == 6"))
+    idle, telling = (
+        block("tests/test_new.py", "", till_test("new", each)) for each in ("total(0, 0) == 0", "total(2, 3) == 6")
+    )
     served, _ = serve(replying(issue, MULTIPLIED + idle, MULTIPLIED + telling, rulings=["resolved"]))
     assert "Add a regression test" in served[0]["prompt"]
     assert "passes without the fix too" in served[1]["prompt"]
-    assert report()["fixes"][0]["checks"][-2:] == ["the tests pass", "its regression test fails before and passes after"]
+    assert report()["fixes"][0]["checks"][-2:] == [
+        "the tests pass",
+        "its regression test fails before and passes after",
+    ]
 
     fix(issue, "--agent", "host", "--allow-local-test-execution", "--model", "another")
     submit(take()["tasks"][0], {**CLEAN, "fixes": [{"id": issue, "fix": MULTIPLIED.replace("*", "-")}]})

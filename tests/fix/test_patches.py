@@ -121,7 +121,9 @@ def test_a_patch_may_neither_silence_a_tool_nor_lose_a_test(tmp_path, path, old,
 def test_patches_combine_unless_they_change_the_same_lines(tmp_path):
     write_files(tmp_path, {"a.py": "top\na\nb\nc\n"})
     shared = block("a.py", "top\n", "import x\ntop\n")
-    one, two, rival = (changes_from(shared + block("a.py", f"{a}\n", f"{b}\n"), tmp_path) for a, b in ("aA", "cC", "aZ"))
+    one, two, rival = (
+        changes_from(shared + block("a.py", f"{a}\n", f"{b}\n"), tmp_path) for a, b in ("aA", "cC", "aZ")
+    )
     assert combined([one, two])[0].texts(tmp_path)[1] == "import x\ntop\nA\nb\nC\n"
     with pytest.raises(PatchError, match="same lines"):
         combined([one, rival])

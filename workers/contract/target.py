@@ -55,6 +55,8 @@ class Target:
     """Whether to rank weak findings as those of a released package, and not of an application."""
     rule_files: tuple[RuleFile, ...] = ()
     """The rules and models that the user and the target add to ours."""
+    copy_of: Path | None = None
+    """If this is a patched copy: the folder whose installed dependencies serve its tests."""
 
     @cached_property
     def digest(self) -> str:

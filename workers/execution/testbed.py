@@ -190,10 +190,10 @@ async def open_testbed(scan: Scan, named_environment: Path | None) -> Testbed:
 
 
 def _prepare(scan: Scan, named_environment: Path | None) -> Testbed:
-    workspace, original = scan.workspace, scan.target.root
+    workspace, original = scan.workspace, scan.target.copy_of or scan.target.root
     parent = workspace.stage.work.resolve() / "copy"
     root = parent / (original.name or "target")
-    uncopied = copy_tree(original, root, anyio.from_thread.check_cancelled)
+    uncopied = copy_tree(scan.target.root, root, anyio.from_thread.check_cancelled)
     # pytest climbs until it finds settings, and must not find those of whoever owns the state folder.
     (parent / "pytest.ini").write_text("[pytest]\n")
     mounts = (*workspace.grants.readable, *workspace.grants.writable)
@@ -218,6 +218,7 @@ def _prepare(scan: Scan, named_environment: Path | None) -> Testbed:
             *CERTIFICATES,
             *(footprint(node) if node else ()),
             *_outside_modules(original, parent),
+            *filter(None, [scan.target.copy_of]),
         ],
         notices=notices,
     )
