@@ -3,9 +3,11 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Self
 
+import anyio.to_thread
 from attrs import define, field, frozen
 
 from sandbox.base.files import MEBIBYTE, read_within, write_atomically
@@ -28,6 +30,16 @@ _LAUNCHER = os.fspath(Path(__file__).with_name("launch.py"))
 def python_argv(module: str) -> list[str]:
     """Runs one of our own modules, in a sandbox that has `python_footprint`."""
     return [sys.executable, "-I", "-S", "-B", "-X", "utf8", _LAUNCHER, *library_folders(), "--", module]
+
+
+@cache
+def _compile(module: str) -> None:
+    """A worker cannot write bytecode, so what only workers import would be compiled again by each of them."""
+    import compileall
+
+    package = Path(__file__).parents[1] / module.split(".")[1]
+    if os.access(package, os.W_OK) and not sys.dont_write_bytecode:
+        compileall.compile_dir(package, quiet=2)
 
 
 @frozen(kw_only=True)
@@ -142,6 +154,7 @@ class Workspace:
         stdout: Capture | None = None,
     ) -> Completed:
         """Run one of our own modules as `__main__`. Nothing in the target is importable."""
+        await anyio.to_thread.run_sync(_compile, module)
         argv = [*python_argv(module), *args]
         readable = (*python_footprint(), *readable)
         return await self.run(argv, stdin=stdin, env=env, readable=readable, network=network, stdout=stdout)

@@ -139,7 +139,7 @@ class Project:
                 self._methods_named[name].append(file.absolute(function.name))
         for number, call in enumerate(summary.calls):
             name = call[0].rpartition(".")[2]
-            is_named = (name.isidentifier() or name[-1] in "?!>") and call[0] not in file.imports
+            is_named = (name.isidentifier() or name.endswith(("?", "!", ">"))) and call[0] not in file.imports
             self.calls_named[name if is_named and name[0] != "$" else _DYNAMIC, file.is_test].append((file, number))
         for store in summary.stores:
             _, name, _, (reference, origins, entries) = store

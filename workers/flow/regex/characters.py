@@ -21,11 +21,13 @@ def union(ranges: Iterable[tuple[int, int]]) -> Ranges:
     return tuple(merged)
 
 
+@cache
 def complement(ranges: Ranges) -> Ranges:
     gaps = zip((-1, *(last for _, last in ranges)), (*(first for first, _ in ranges), LAST + 1), strict=True)
     return tuple((before + 1, after - 1) for before, after in gaps if after - before > 1)
 
 
+@cache
 def without(ranges: Ranges, others: Ranges) -> Ranges:
     return complement(union(complement(ranges) + others))
 

@@ -177,7 +177,7 @@ class Body:
         if meant != name:
             return Value(meant, meant, self.sources(meant, line), is_namespace=meant[-1] != ")" and "." in meant)
         origins = self.sources(name, line)
-        return Value(name, reference or name, origins, is_namespace=not origins and name[-1] != ")")
+        return Value(name, reference or name, origins, is_namespace=not (origins or name.endswith(")")))
 
     def instance(self, owner: Owner) -> Value:
         return Value(owner.instance, owner.reference + "()")

@@ -48,6 +48,8 @@ def entries_for(
     catalogue, signature = body.catalogue, ""
     open_to: list[Decorator | None] = [*decorators, None]
     for entry, decorator_names, base_names in catalogue.entries:
+        if (entry.decorator and not decorators) or (entry.base and not owner):
+            continue
         if entry.decorator:
             named = (one for one in open_to if one and decorator_names.find(one.name))
             if not (fitting := next((one for one in named if holds(catalogue, entry, one.arguments)), None)):

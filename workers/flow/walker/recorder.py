@@ -200,8 +200,19 @@ class Recorder:
             if "" in paths
         ]
         return Function(
-            *(frame.name, frame.line, frame.parameters, frame.required, sorted(traits), frame.route),
-            *(frame.returns, sorted(proves), frame.writes, frame.around, frame.end_line, frame.types, frame.loaded),
+            frame.name,
+            frame.line,
+            frame.parameters,
+            frame.required,
+            sorted(traits),
+            frame.route,
+            frame.returns,
+            sorted(proves),
+            frame.writes,
+            frame.around,
+            frame.end_line,
+            frame.types,
+            frame.loaded,
         )
 
 

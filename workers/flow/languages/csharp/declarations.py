@@ -119,8 +119,11 @@ class Declarations(Expressions):
             )
         name, result = node.child_by_field_name("name"), node.child_by_field_name("returns")
         return ir.Function(
-            *(line_of(name or node), ir.CONSTRUCTOR if node.type == "constructor_declaration" else self.text(name)),
-            *(parameters, body, receiver),
+            line_of(name or node),
+            ir.CONSTRUCTOR if node.type == "constructor_declaration" else self.text(name),
+            parameters,
+            body,
+            receiver,
             returns=self.type_of(result) if result else None,
             decorators=self._attributes(node),
             is_public="public" in self._modifiers(node),

@@ -52,7 +52,8 @@ def _declarations(code: str, offset: int) -> Iterator[tuple[int, str]]:
 
 
 def _razor(text: str, members: list[str]) -> Iterator[tuple[int, str]]:
-    pieces, commented_until = [], 0
+    pieces: list[tuple[int, str]] = []
+    commented_until = 0
     for found in _RAZOR.finditer(text):
         start = found.start()
         if start < commented_until:

@@ -160,7 +160,7 @@ class GoLowering(Lowering):
         if kind and kind.type in _LISTS and not elements:
             return self._zero(line, kind)
         entries: list[tuple[ir.Node | None, ir.Node]] = []
-        for element in elements:
+        for element in (one for one in elements if one.type == "keyed_element"):
             key, *_, value = (self._element(part, inner) for part in element.named_children if part.type != "comment")
             entries.append((ir.Constant(key.line, key.name) if type(key) is ir.Name and not inner else key, value))
         return ir.Mapping(line, entries, self._type(kind) if kind and not inner else None)

@@ -293,7 +293,8 @@ class Definitions(Expressions):
     def _state(self, target: ir.Sequence, initial: Sequence[ir.Node]) -> ir.Node:
         """React's `[value, setValue]` is a variable, and a way to assign it."""
         line = target.line
-        variable, setter, *_ = [*target.items, ir.Opaque(line), ir.Opaque(line)]
+        padded: list[ir.Node] = [*target.items, ir.Opaque(line), ir.Opaque(line)]
+        variable, setter, *_ = padded
         if type(setter) is ir.Name:
             self._setters[setter.name] = variable
         first = initial[0] if initial else ir.Constant(line, None)

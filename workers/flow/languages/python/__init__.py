@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
-from sandbox.base.text import decode
+from sandbox.base.text import decode, decode_python
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.language import Language, Layout, module_of
@@ -64,7 +64,7 @@ class Python(Language):
         package = _package_of(path)
         name = package.removesuffix("__init__").rstrip(".")
         is_test = "test" in path and is_test_or_example(path)
-        if is_test and not any(map(decode(data).__contains__, worth_reading)):
+        if is_test and not any(map(decode_python(data).__contains__, worth_reading)):
             return ir.Module(name, ())
         try:
             tree, lines, skipped = parse(python_source(decode(data)).encode() if is_notebook(path) else data)
