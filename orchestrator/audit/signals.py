@@ -5,6 +5,7 @@ from typing import NamedTuple
 from orchestrator.reports.model import SignalResult
 from orchestrator.target.inventory import Inventory
 from orchestrator.target.outputs import is_output
+from sandbox.base.text import decode
 from skills_index.catalogue import PHASES
 from workers.contract.paths import is_test_or_example
 from workers.contract.pool import Pool
@@ -33,7 +34,7 @@ async def latest_change(inventory: Inventory, pool: Pool) -> LatestDiff | None:
         for name, revisions in (("uncommitted changes", ["HEAD"]), ("the last commit", ["HEAD^", "HEAD"])):
             done = await git.attempt(*_DIFF, *revisions, "--", *ours)
             if done.ok and done.stdout:
-                return LatestDiff(name, done.stdout.decode(errors="replace"))
+                return LatestDiff(name, decode(done.stdout))
     return None
 
 

@@ -50,10 +50,10 @@ def _survey(root: str) -> Strays:
     from pathlib import Path
 
     from orchestrator.workflow import journal, store
-    from orchestrator.workflow.project import Project
+    from orchestrator.workflow.project import ProjectState
 
     phase = store.load_open(Path(root))
-    project = Project(Path(root), phase)
+    project = ProjectState(Path(root), phase)
     paths = project.stray_changes()
     # Undoing a file that was dirty at `init` would throw the user's own work away with it.
     dirty = journal.baseline(Path(root), phase)

@@ -6,7 +6,7 @@ from pathlib import Path
 from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.paths import is_allowed
 from orchestrator.workflow.progress import listed, unmet_on_disk
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.proof import run_proof
 from orchestrator.workflow.record import Phase, now
 from orchestrator.workflow.repository import Repository, resolve_commit, tree_of
@@ -33,7 +33,7 @@ async def close(root: Path, lesson: str, revision: str | None, timeout: float) -
         )
 
 
-def _resolve(project: Project, revision: str) -> str:
+def _resolve(project: ProjectState, revision: str) -> str:
     if not project.repository:
         raise UsageError(f"{project.root} is not tracked by git; close without --commit-sha")
     if not (commit := resolve_commit(project.root, revision)):
@@ -41,7 +41,7 @@ def _resolve(project: Project, revision: str) -> str:
     return commit
 
 
-def _check(project: Project, commit: str | None) -> None:
+def _check(project: ProjectState, commit: str | None) -> None:
     """Scope comes first: a stray file also voids the proof, but proving again would not help."""
     if unmet := unmet_on_disk(project, commit):
         raise RefusedError(f"close refused: {unmet[0]}")
@@ -55,7 +55,7 @@ def _check(project: Project, commit: str | None) -> None:
         _refuse_differences(project, project.head, committed.intersection(differing(at_head, project.snapshot.files)))
 
 
-def _refuse_differences(project: Project, commit: str, differences: Iterable[str]) -> None:
+def _refuse_differences(project: ProjectState, commit: str, differences: Iterable[str]) -> None:
     if changed := sorted(path for path in differences if is_allowed(path, project.phase.files_allowed)):
         raise RefusedError(
             f"close refused: commit {commit[:12]} differs from the content that was proved and approved, in "
@@ -63,7 +63,7 @@ def _refuse_differences(project: Project, commit: str, differences: Iterable[str
         )
 
 
-async def _verify(project: Project, repository: Repository, commit: str, timeout: float) -> None:
+async def _verify(project: ProjectState, repository: Repository, commit: str, timeout: float) -> None:
     with checked_out(project.root, repository, commit) as worktree:
         command = aimed_at_copy(project.phase.proof_command, project.root, worktree.folder)
         run = await run_proof(command, worktree.folder, timeout, worktree.env)

@@ -10,7 +10,7 @@ from orchestrator.workflow import journal, store
 from orchestrator.workflow.analysis import analysis_problem
 from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.paths import PENDING_APPROVAL, PROJECT_ID_FILE
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.record import BINDING_VERSION, LEVELS, Phase, new_id, now
 from orchestrator.workflow.repository import find_repository, keep_out_of_git, resolve_commit
 from sandbox.base.errors import UsageError
@@ -85,7 +85,7 @@ def _open(root: Path, phase: Phase) -> Phase:
         keep_out_of_git(repository)
     base_commit = resolve_commit(root, "HEAD") if repository else None
     phase = phase._replace(project_id=_project_id(root), base_commit=base_commit)
-    store.save(root, journal.INITIALIZED, phase, baseline=Project(root, phase).since_base)
+    store.save(root, journal.INITIALIZED, phase, baseline=ProjectState(root, phase).since_base)
     if phase.analysis:
         journal.append(root, journal.ANALYSED, phase)
     return phase

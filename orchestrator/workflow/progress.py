@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from orchestrator.workflow import store
 from orchestrator.workflow.machine import Gate, Unmet, unmet_gates
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.record import Phase
 from sandbox.base.text import some
 
@@ -28,13 +28,13 @@ def status(root: str | Path) -> Status:
     phase = store.load(root)
     if phase is None or not phase.active:
         return Status(phase, (), "rebuild" if store.is_lost(root) else _INIT)
-    project = Project(root, phase)
+    project = ProjectState(root, phase)
     unmet = [*unmet_gates(project.phase, project.content), *unmet_on_disk(project)]
     close = "close --lesson TEXT" + (" --commit-sha HEAD" if project.repository else "")
     return Status(project.phase, unmet, unmet[0].step if unmet else close)
 
 
-def unmet_on_disk(project: Project, commit: str | None = None) -> list[Unmet]:
+def unmet_on_disk(project: ProjectState, commit: str | None = None) -> list[Unmet]:
     """The scope and analysis gates. `commit` is a tip whose history must keep to the scope, as that of HEAD must."""
     unmet = []
     if strays := project.stray_commits(commit):

@@ -13,7 +13,7 @@ from orchestrator.workflow.repository import find_repository, resolve_commit, to
 from orchestrator.workflow.snapshot import differing, is_output, take_snapshot
 
 
-class Project:
+class ProjectState:
     """Looks at the disk once. Make a new one to look again."""
 
     def __init__(self, root: Path, phase: Phase) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple, TextIO
 
 from orchestrator.workflow.paths import is_allowed
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.record import Phase, now
 from orchestrator.workflow.snapshot import differing, is_output
 from orchestrator.workflow.transaction import check_allowed, locked_project, relocked_project, save_transition
@@ -91,11 +91,11 @@ def _shell_exit_code(done: Completed) -> int:
     return done.exit_code
 
 
-def _hashed_files(project: Project, phase: Phase) -> dict[str, str]:
+def _hashed_files(project: ProjectState, phase: Phase) -> dict[str, str]:
     return project.snapshot.without_outputs(phase).files | project.snapshot.outside_git
 
 
-def _outputs(before: Project, after: Project) -> list[str]:
+def _outputs(before: ProjectState, after: ProjectState) -> list[str]:
     """A coverage file or a build folder is the proof's doing, and neither a stray change nor content to be proved."""
     phase = after.phase
     written = set(differing(before.snapshot.files, after.snapshot.files)) & after.snapshot.untracked

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.paths import REVIEWS_FOLDER
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.record import ACTIVE, Phase, now
 from orchestrator.workflow.transaction import check_allowed, locked_project, save_transition
 from orchestrator.workflow.verdicts import PASSING, Verdict, parse_verdict, strictest
@@ -111,7 +111,7 @@ def _stored_name(root: Path, report: Path) -> str:
     return os.fspath(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
-def _refuse_misplaced(project: Project, reports: Iterable[Path]) -> None:
+def _refuse_misplaced(project: ProjectState, reports: Iterable[Path]) -> None:
     """A report that is written among the project's files voids the proof. Name that cause, which is easy to miss."""
     if not project.phase.proof_passed or project.phase.proof_hash == project.content:
         return

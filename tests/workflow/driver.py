@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from orchestrator.cli.phase import command
 from orchestrator.workflow import store
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from sandbox.base.errors import UsageError
 from tests.support.programs import ROOT
 from tests.support.repos import commit, write_files
@@ -84,7 +84,7 @@ class Driver:
         return [unmet["gate"] for unmet in self.status()["unmet"]]
 
     def strays(self):
-        return Project(self.root, store.load_open(self.root)).stray_changes()
+        return ProjectState(self.root, store.load_open(self.root)).stray_changes()
 
     def events(self):
         return [json.loads(line) for line in (self.root / ".claude/phase-log.jsonl").read_text().splitlines()]

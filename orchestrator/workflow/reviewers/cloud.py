@@ -11,7 +11,7 @@ from orchestrator.review.prompts import joined
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.session import Extensions, open_session
 from orchestrator.settings.table import Settings
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.reviewers.contract import Review, Reviewer
 from orchestrator.workflow.reviewers.exchange import (
     MANDATE,
@@ -55,7 +55,7 @@ class CloudReviewer(Reviewer):
         super().__init__(**options)
         self._sender = sender
 
-    async def examine(self, project: Project) -> Review:
+    async def examine(self, project: ProjectState) -> Review:
         settings = self.settings()
         agent = self._agent(settings)
         gate = DataGate(settings.allow_host, tuple(inherited(settings.pass_env).values()))
@@ -82,7 +82,7 @@ class CloudReviewer(Reviewer):
 
     @in_own_task
     async def _ask_within_budget(
-        self, agent: Agent, request: Request, project: Project, settings: Settings, gate: DataGate
+        self, agent: Agent, request: Request, project: ProjectState, settings: Settings, gate: DataGate
     ) -> Review:
         # Not in the outcome, since a reply may hold a secret until it has been read, and outcomes are journalled.
         reviews: list[Review] = []

@@ -12,7 +12,7 @@ from orchestrator.engine.store import Store
 from orchestrator.ledger.issue import Issue
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Settings
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.store import load_open
 from orchestrator.workflow.verdicts import PASSING, Verdict
 from sandbox.base.errors import UsageError
@@ -67,9 +67,9 @@ class Reviewer(abc.ABC):
     async def review(self, root: str | Path = ".") -> Review:
         """Review the phase that is open in `root`, without recording anything."""
         folder = Path(root).resolve()
-        return await self.review_project(await anyio.to_thread.run_sync(Project, folder, load_open(folder)))
+        return await self.review_project(await anyio.to_thread.run_sync(ProjectState, folder, load_open(folder)))
 
-    async def review_project(self, project: Project) -> Review:
+    async def review_project(self, project: ProjectState) -> Review:
         if not project.own_files() and not project.own_changes():
             return Review.unavailable("no file of files_allowed exists, so there is nothing to review")
         try:
@@ -78,5 +78,5 @@ class Reviewer(abc.ABC):
             return Review.unavailable(str(error))
 
     @abc.abstractmethod
-    async def examine(self, project: Project) -> Review:
+    async def examine(self, project: ProjectState) -> Review:
         """Raise `UsageError` for whatever keeps the review from happening."""

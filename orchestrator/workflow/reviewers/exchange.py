@@ -6,7 +6,7 @@ from attrs import evolve
 
 from orchestrator.ledger.ledger import build_ledger
 from orchestrator.review.prompts import joined, section, untrusted
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.record import Phase
 from orchestrator.workflow.reviewers.contract import Review
 from orchestrator.workflow.verdicts import Verdict, parse_verdict, strictest, verdict_lines
@@ -59,7 +59,7 @@ def _quoted(text: str) -> str:
     return untrusted("\n".join(_MARGIN + line for line in text.splitlines()))
 
 
-def read_reply(text: str, project: Project, secrets: tuple[str, ...]) -> Review:
+def read_reply(text: str, project: ProjectState, secrets: tuple[str, ...]) -> Review:
     """The stricter of what the model says and what its findings mean."""
     reply = parse_reply(text)
     findings = [{"severity": severity, "title": title} for severity, title in _FAULT.findall(text)]

@@ -12,7 +12,7 @@ from orchestrator.ledger.ledger import build_ledger
 from orchestrator.reports.report import Report
 from orchestrator.runs.session import open_session
 from orchestrator.settings.table import SPECS, Settings, Topic
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.reviewers.contract import Review, Reviewer
 from workers.citations.checking import ground
 from workers.citations.secrecy import holds_secret
@@ -37,7 +37,7 @@ _LEAST_SEVERITY = {
 class LocalReviewer(Reviewer):
     name = "local"
 
-    async def examine(self, project: Project) -> Review:
+    async def examine(self, project: ProjectState) -> Review:
         files, strict = set(project.own_files()), project.phase.level.is_strict
         if not files:
             return Review.of_issues((), strict=strict)
@@ -49,7 +49,7 @@ class LocalReviewer(Reviewer):
         ledger = build_ledger([*findings, *map(_finding_for_gap, gaps)])
         return Review.of_issues(ledger.issues, strict=strict, gaps=report.incomplete)
 
-    async def _audit(self, project: Project) -> Report:
+    async def _audit(self, project: ProjectState) -> Report:
         """Of the user's settings only the limits and the sandbox apply: an agent, exclude or baseline does not."""
         theirs = self.settings()
         kept = {name: getattr(theirs, name) for name, spec in SPECS.items() if spec.topic in _KEPT_TOPICS}

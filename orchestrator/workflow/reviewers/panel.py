@@ -10,7 +10,7 @@ from orchestrator.panel.attempt import start_panel
 from orchestrator.reports.model import HaltReason
 from orchestrator.runs import keywords
 from orchestrator.settings.table import PANEL_TOPICS
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.reviewers.contract import Review, Reviewer
 from orchestrator.workflow.reviewers.work import shareable_files, work_commit
 from orchestrator.workflow.verdicts import Verdict
@@ -19,7 +19,7 @@ from orchestrator.workflow.verdicts import Verdict
 class PanelReviewer(Reviewer):
     name = "panel"
 
-    async def examine(self, project: Project) -> Review:
+    async def examine(self, project: ProjectState) -> Review:
         phase = project.phase
         commit = await anyio.to_thread.run_sync(work_commit, project)
         surface: dict[str, Any]

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from orchestrator.target.file_facts import is_binary
-from orchestrator.workflow.project import Project
+from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.repository import update_index
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE, read_within
@@ -17,7 +17,7 @@ _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--relative", "--
 _LARGEST_FILE = 16 * MEBIBYTE
 
 
-def work_commit(project: Project) -> str | None:
+def work_commit(project: ProjectState) -> str | None:
     """A commit on no branch: the base, plus all that changed within the scope. None if there is no such diff."""
     root, base, changed = project.root, project.phase.base_commit, project.own_changes()
     if not (project.repository and base and changed):
@@ -32,12 +32,12 @@ def work_commit(project: Project) -> str | None:
         return git(root, "commit-tree", "--no-gpg-sign", "-p", base, "-m", "Work of the phase", tree, env=env).strip()
 
 
-def shareable_files(project: Project) -> list[str]:
+def shareable_files(project: ProjectState) -> list[str]:
     """What git ignores, such as `.env`, is shown to no model."""
     return [path for path in project.own_files() if path not in project.snapshot.outside_git]
 
 
-def work_text(project: Project) -> str:
+def work_text(project: ProjectState) -> str:
     """The phase's diff or, where there is none, its files whole."""
     root, base = project.root, project.phase.base_commit
     if not (base and (commit := work_commit(project))):

@@ -10,6 +10,7 @@ from tree_sitter import Node as Syntax
 from workers.flow import ir
 
 _SUBJECT = "<subject>"
+_OPERATORS = {"&&": "and", "||": "or"}
 
 
 class Lowering:
@@ -47,6 +48,17 @@ class Lowering:
 
     def block(self, node: Syntax) -> ir.Node:
         return ir.Block(line_of(node), self.children(node))
+
+    def binary(self, node: Syntax) -> ir.Node:
+        # A long sum nests to the left, deeper than Python may recurse.
+        chain = [node]
+        while (left := chain[-1].child_by_field_name("left")) and left.type == node.type:
+            chain.append(left)
+        result = self.field(chain[-1], "left")
+        for link in reversed(chain):
+            operator = self.name(link, "operator")
+            result = ir.Binary(line_of(link), _OPERATORS.get(operator, operator), result, self.field(link, "right"))
+        return result
 
     def maybe(self, node: Syntax, field: str) -> ir.Node | None:
         child = node.child_by_field_name(field)

@@ -14,7 +14,6 @@ _FRAMEWORK_NAMESPACE = re.compile(
     r"|Binary|Generic|Http|IO|Compression|Linq|Mvc|Net|RegularExpressions|Runtime|Security|Serialization|SqlClient"
     r"|Sqlite|Text|UI|Web|Xml|XPath|DirectoryServices|Reflection|Json))*"
 )
-_OPERATORS = {"&&": "and", "||": "or"}
 _HOLDS_ONE = frozenset({"Task", "ValueTask", "Nullable", "ActionResult", "Lazy", "IOptions"})
 _LISTS = re.compile(r"I?(?:ReadOnly)?(?:List|Enumerable|Collection|Queryable|Set)|HashSet|DbSet")
 _ESCAPE = re.compile(r"\\(.)")
@@ -113,16 +112,7 @@ class Expressions(Lowering):
 
     on_null_literal = on_boolean_literal
 
-    def on_binary_expression(self, node: Syntax) -> ir.Node:
-        # A long sum nests to the left, deeper than Python may recurse.
-        chain = [node]
-        while (left := chain[-1].child_by_field_name("left")) and left.type == "binary_expression":
-            chain.append(left)
-        result = self.field(chain[-1], "left")
-        for link in reversed(chain):
-            operator = self.name(link, "operator")
-            result = ir.Binary(line_of(link), _OPERATORS.get(operator, operator), result, self.field(link, "right"))
-        return result
+    on_binary_expression = Lowering.binary
 
     def on_prefix_unary_expression(self, node: Syntax) -> ir.Node:
         line, operand = line_of(node), self.children(node)[0]

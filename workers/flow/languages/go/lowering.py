@@ -12,7 +12,6 @@ from workers.flow import ir
 from workers.flow.languages.go.packages import BY_NAME, name_of, unversioned
 from workers.flow.languages.syntax import Lowering, end_line_of, line_of, switch
 
-_OPERATORS = {"&&": "and", "||": "or"}
 _NUMBERS = ("int", "uint", "float", "bool")
 _VERDICT = re.compile(r"ok|(?:is|has)[A-Z]\w*|match(?:ed|es)?|valid|allowed|safe")
 _LISTS = frozenset({"slice_type", "array_type", "implicit_length_array_type"})
@@ -136,16 +135,7 @@ class GoLowering(Lowering):
             return ir.Unary(line, "&", operand)
         return ir.Unary(line, "not" if operator == "!" else "-", operand) if operator in "!-" else operand
 
-    def on_binary_expression(self, node: Syntax) -> ir.Node:
-        # A long sum nests to the left, deeper than Python may recurse.
-        chain = [node]
-        while (left := chain[-1].child_by_field_name("left")) and left.type == "binary_expression":
-            chain.append(left)
-        result = self.field(chain[-1], "left")
-        for link in reversed(chain):
-            operator = self.name(link, "operator")
-            result = ir.Binary(line_of(link), _OPERATORS.get(operator, operator), result, self.field(link, "right"))
-        return result
+    on_binary_expression = Lowering.binary
 
     def on_composite_literal(self, node: Syntax) -> ir.Node:
         return self._literal(node.child_by_field_name("body") or node, node.child_by_field_name("type"))

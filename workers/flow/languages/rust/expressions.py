@@ -13,7 +13,6 @@ from workers.flow.languages.syntax import Lowering, end_line_of, line_of, return
 
 GRAMMAR = tree_sitter.Language(tree_sitter_rust.language())
 
-_OPERATORS = {"&&": "and", "||": "or"}
 _WRAPPERS = frozenset({"Some", "Ok", "Box.new", "Arc.new", "Rc.new", "Cow.Owned", "Cow.Borrowed", "String.from"})
 # These change how a value is held, and not what it is.
 _CONVERSIONS = """as_bytes as_deref as_mut as_path as_ref as_slice as_str borrow clone cloned collect context copied
@@ -91,11 +90,7 @@ class Expressions(Lowering, abc.ABC):
         operator, operand = self.text(node.children[0]), self.children(node)[0]
         return operand if operator == "*" else ir.Unary(line_of(node), "not" if operator == "!" else "-", operand)
 
-    def on_binary_expression(self, node: Syntax) -> ir.Node:
-        operator = self.name(node, "operator")
-        return ir.Binary(
-            line_of(node), _OPERATORS.get(operator, operator), self.field(node, "left"), self.field(node, "right")
-        )
+    on_binary_expression = Lowering.binary
 
     def on_type_cast_expression(self, node: Syntax) -> ir.Node:
         return ir.Typed(line_of(node), self.field(node, "value"), self.type_of(node.child_by_field_name("type")))
