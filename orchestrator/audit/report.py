@@ -38,7 +38,8 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
     parts = parts_by_phase(state)
     every_part = [part for ordinal in sorted(parts) for part in parts[ordinal]]
     coverage = coverage_of(parts, target)
-    by_source = BaselineCoverage(every_part, coverage, state.note(BASELINE, Baseline) or Baseline())
+    baseline = state.note(BASELINE, Baseline) or Baseline()
+    by_source = BaselineCoverage(every_part, coverage, baseline)
     ledger = ledger_of(state, all_steps(state), looked_at=by_source.looked_at)
     scope = scope_of(state)
     issues, gone = (tuple(filter(scope.includes, each)) for each in (ledger.issues, ledger.vanished))
@@ -63,6 +64,7 @@ def audit_report(folder: RunFolder, state: RunState) -> Report:
         phases=phases,
         signals=target.signals,
         coverage=coverage,
+        first_seen={old.id: day for old in (*issues, *gone) if (day := baseline.first_seen.get(old.id))},
     )
 
 

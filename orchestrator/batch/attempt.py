@@ -13,6 +13,7 @@ from attrs import evolve
 
 from orchestrator.audit.context import Shared
 from orchestrator.batch.auditors import Auditor, check_cluster, open_auditor
+from orchestrator.batch.baselines import baseline_topic
 from orchestrator.batch.opening import check_batch_options, opening_notes
 from orchestrator.batch.report import batch_report, result_of, summarised, targets_of, write_target_reports
 from orchestrator.batch.target_audit import Assignment, target_settings
@@ -21,9 +22,10 @@ from orchestrator.engine import events
 from orchestrator.engine.run import Run, create_run, hold_run
 from orchestrator.engine.scheduler import Engine
 from orchestrator.engine.store import RunFolder, Store
+from orchestrator.ledger.baseline import Baseline
 from orchestrator.reports.report import Report
 from orchestrator.review.setup import agent_for, budget_limits
-from orchestrator.runs.notes import SETTINGS, settings_of
+from orchestrator.runs.notes import BASELINE, SETTINGS, settings_of
 from orchestrator.runs.session import Extensions, Notes, Session, open_session
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Settings
@@ -52,7 +54,7 @@ async def advance(session: Session, run: Run, only_part: RunFolder | None = None
     settings = settings_of(run.state)
     check_batch_options(settings, session.extensions)
     agent = agent_for(settings, session.extensions)
-    async with open_auditor(session, settings) as auditor:
+    async with open_auditor(session, settings, run.tell) as auditor:
         try:
             with session.attempt(run, settings, budget_limits(settings, agent)) as engine:
                 if agent:
@@ -106,7 +108,7 @@ async def _audit_one(session: Session, batch: Run, auditor: Auditor, assignment:
     folder = batch.folder.part(assignment.number)
     if not folder.journal.exists():
         remove_tree(folder.path)
-        notes = {SETTINGS: assignment.settings}
+        notes = {SETTINGS: assignment.settings, BASELINE: batch.state.note(baseline_topic(assignment.number), Baseline)}
         create_run(session.store, kind="audit", target=name, notes=notes, folder=folder)
     batch.record(events.JobStarted(job=job, source=name))
 

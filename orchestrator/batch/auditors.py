@@ -29,7 +29,7 @@ class Auditor:
 
 
 @contextlib.asynccontextmanager
-async def open_auditor(session: Session, settings: Settings) -> AsyncIterator[Auditor]:
+async def open_auditor(session: Session, settings: Settings, tell: Callable[[str], None]) -> AsyncIterator[Auditor]:
     if session.extensions.client is None and (settings.scheduler or "none").lower() == "none":
         wanted = settings.jobs or 2 * cpu_count()
         yield Auditor(audit=audit_target, at_once=min(max(wanted, _MIN_OPEN), _MAX_OPEN))
@@ -38,12 +38,12 @@ async def open_auditor(session: Session, settings: Settings) -> AsyncIterator[Au
         from orchestrator.batch.cluster.coordinator import open_cluster
     except ModuleNotFoundError as error:
         raise UsageError("--scheduler needs Dask; install orchestrate-audit[dask]") from error
-    async with open_cluster(session.extensions, settings) as cluster:
+    async with open_cluster(session.extensions, settings, tell) as cluster:
         notice = "" if cluster.threads else "The Dask scheduler has no worker; the batch waits until one joins."
         yield Auditor(audit=cluster.audit, at_once=max(cluster.threads, _MIN_OPEN_ON_CLUSTER), notice=notice)
 
 
 async def check_cluster(session: Session, settings: Settings) -> None:
     """Connect once before a run exists, so that a mistyped address leaves nothing to resume."""
-    async with open_auditor(session, settings):
+    async with open_auditor(session, settings, tell=lambda _: None):
         pass

@@ -26,7 +26,7 @@ async def forecast_batch(parsed: ParsedTargets, store: Store, flags: Mapping[str
         row = {"target": str(target), "calls": 0, "prompt_tokens": 0, "note": "to be cloned; not estimated"}
         try:
             if target.is_folder:
-                own = await forecast_audit(target.place, store, flags)
+                own = await forecast_audit(target.place, store, {**flags, "baseline": None})
                 forecasts.append(own)
                 row |= {"calls": own.calls, "prompt_tokens": own.estimate.tokens, "note": ""}
         except UsageError as error:

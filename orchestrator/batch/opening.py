@@ -4,8 +4,11 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from attrs import evolve
+
 from orchestrator.audit import attempt as audit
-from orchestrator.batch.report import TARGETS
+from orchestrator.batch.baselines import baseline_topic, read_baselines
+from orchestrator.batch.report import NOTICES, TARGETS
 from orchestrator.batch.target_audit import target_settings
 from orchestrator.batch.targets import BatchTarget
 from orchestrator.engine.store import Store
@@ -19,23 +22,29 @@ from sandbox.base.errors import UsageError
 def opening_notes(
     store: Store, targets: Sequence[BatchTarget], settings: Settings, extensions: Extensions
 ) -> dict[str, object]:
-    audit_notes = check_audit_options(store, targets, settings, extensions)
+    notes = check_audit_options(store, targets, settings, extensions)
     check_batch_options(settings, extensions)
-    return {SETTINGS: audit_notes[SETTINGS], TARGETS: targets}
+    return {**notes, TARGETS: targets}
 
 
 def check_audit_options(
     store: Store, targets: Sequence[BatchTarget], settings: Settings, extensions: Extensions
 ) -> dict[str, object]:
-    """Returns the notes that a lone audit with these options would open with."""
-    if settings.baseline or settings.imports:
-        raise UsageError("--baseline and --import belong to one target; use them with `orchestrate run`")
+    """Returns the notes of the settings and of each target's baseline, so that `resume` needs no file again."""
+    if settings.imports:
+        raise UsageError("--import belongs to one target; use it with `orchestrate run`")
     for root in (Path(target.place) for target in targets if target.is_folder):
         # Both calls are made for their refusals: of a state folder, or a writable mount, inside a target.
         if store.root.is_relative_to(root):
             store.prepare(root)
         grants_for(settings, root)
-    return audit.opening_notes(Path(), settings, extensions)
+    baselines, notices = read_baselines(settings.baseline, targets, store) if settings.baseline else ([], [])
+    checked = audit.opening_notes(Path(), evolve(settings, baseline=None), extensions)[SETTINGS]
+    return {
+        SETTINGS: checked,
+        NOTICES: notices or None,
+        **{baseline_topic(number): baseline for number, baseline in enumerate(baselines, 1)},
+    }
 
 
 def check_batch_options(settings: Settings, extensions: Extensions) -> None:

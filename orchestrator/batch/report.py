@@ -7,6 +7,7 @@ from typing import overload
 from attrs import evolve, frozen
 
 from orchestrator.audit.report import audit_report
+from orchestrator.batch.figures import figures_of, recurring
 from orchestrator.batch.targets import COMMIT, BatchTarget
 from orchestrator.engine import events
 from orchestrator.engine.cache import ResultCache
@@ -14,11 +15,12 @@ from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.ledger import Ledger
 from orchestrator.reports.formats import FORMATS, render
-from orchestrator.reports.model import TargetResult, Verdict
+from orchestrator.reports.model import TargetFigures, TargetResult, Verdict
 from orchestrator.reports.report import Report
 from orchestrator.reports.scope import extent
 from orchestrator.reports.summary import headline
 from orchestrator.reports.verdict import worst
+from orchestrator.runs.notes import BASELINE, settings_of
 from orchestrator.runs.report_fields import common_fields, halt_reason, why_stopped
 from sandbox.base.errors import UsageError
 from sandbox.base.files import write_atomically
@@ -26,6 +28,8 @@ from sandbox.base.text import counted, one_line, some
 
 TARGETS = "targets"
 """The topic of the note that lists a batch's targets."""
+NOTICES = "notices"
+"""The topic of the note with what is said of the whole batch, and not in each target's report."""
 
 _DETAIL_LENGTH = 600
 
@@ -36,16 +40,34 @@ def targets_of(state: RunState) -> tuple[BatchTarget, ...]:
 
 def batch_report(folder: RunFolder, state: RunState) -> Report:
     targets = targets_of(state)
-    results = tuple(result_of(folder, state, number, target) for number, target in enumerate(targets, 1))
+    results = tuple(
+        evolve(result_of(folder, state, number, target), page=page)
+        for number, (target, page) in enumerate(zip(targets, _pages(state, targets), strict=True), 1)
+    )
+    figures = [result.figures for result in results if result.figures]
     return Report(
-        **common_fields(folder, state, Ledger(issues=())),
+        **common_fields(folder, state, Ledger(issues=()), state.notes.get(NOTICES) or ()),
         verdict=worst(result.verdict for result in results),
         halt_reason=halt_reason(state),
         resumable=not state.ended or any(result.resumable for result in results),
         incomplete=tuple(_gaps(state, results)),
         targets=results,
+        recurring_rules=recurring(each.rules for each in figures),
+        recurring_packages=recurring(each.packages for each in figures),
         target_reports=_TargetReports(folder, state.start, targets),
     )
+
+
+def _pages(state: RunState, targets: Sequence[BatchTarget]) -> list[str | None]:
+    settings = settings_of(state)
+    if not settings.report_dir or "html" not in settings.report_format:
+        return [None] * len(targets)
+    return [f"{settings.report_dir}/{stem}.html" for stem in _file_stems(targets)]
+
+
+def _file_stems(targets: Sequence[BatchTarget]) -> list[str]:
+    digits = len(str(len(targets)))
+    return [f"{number:0{digits}}-{target.short_name}" for number, target in enumerate(targets, 1)]
 
 
 def result_of(folder: RunFolder, state: RunState, number: int, target: BatchTarget) -> TargetResult:
@@ -56,8 +78,14 @@ def result_of(folder: RunFolder, state: RunState, number: int, target: BatchTarg
             target=str(target), run_id=part.run_id, verdict=Verdict.INCOMPLETE, resumable=True, detail="not begun"
         )
     if job in state.results and job not in state.running:
-        return state.results[job].outcome.attached(TargetResult)
+        result = state.results[job].outcome.attached(TargetResult)
+        # The first release stored no figures.
+        return result if result.figures else evolve(result, figures=_figures(part, state.start, target))
     return summarised(part, _state_of(part, state.start, target))
+
+
+def _figures(part: RunFolder, batch: events.RunStarted, target: BatchTarget) -> TargetFigures | None:
+    return summarised(part, _state_of(part, batch, target)).figures
 
 
 def summarised(folder: RunFolder, state: RunState) -> TargetResult:
@@ -72,6 +100,7 @@ def summarised(folder: RunFolder, state: RunState) -> TargetResult:
         open_issues=sum(issue.is_open for issue in report.issues),
         detail=_why(report, state),
         usage=report.usage,
+        figures=figures_of(report, has_baseline=state.notes.get(BASELINE) is not None),
     )
 
 
@@ -79,10 +108,9 @@ def write_target_reports(
     batch: RunFolder, state: RunState, folder: Path, formats: Sequence[str], cache: ResultCache
 ) -> None:
     targets = targets_of(state)
-    reports, digits = _TargetReports(batch, state.start, targets), len(str(len(targets)))
-    for number, (target, report) in enumerate(zip(targets, reports, strict=True), 1):
+    for stem, report in zip(_file_stems(targets), _TargetReports(batch, state.start, targets), strict=True):
         for name in formats:
-            path = folder / f"{number:0{digits}}-{target.short_name}{FORMATS[name].extensions[0]}"
+            path = folder / f"{stem}{FORMATS[name].extensions[0]}"
             content = render(report, name).encode()
             cache.remember_report(content)
             _write_report(path, content, report.run_id)

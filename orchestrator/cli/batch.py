@@ -19,6 +19,7 @@ from orchestrator.settings.table import AUDIT_TOPICS, Topic
 EXAMPLES = """\b
 Examples:
   orchestrate batch ../api ../web --report-dir reports --report-format html,sarif
+  orchestrate batch --from repos.txt --baseline reports --report-dir reports -o summary.html
   orchestrate batch https://example.org/team/app.git#v2.1
   orchestrate batch --from repos.csv --agent claude --cost-budget 200 --target-cost-budget 10
   orchestrate batch --from repos.txt --scheduler tcp://127.0.0.1:8786
@@ -38,14 +39,15 @@ Examples:
 @output_options
 @click.option("--dry-run", is_flag=True, help="Start nothing; print the targets and an estimate.")
 @setting_options(Topic.BATCH)
-@setting_options(*AUDIT_TOPICS, without=("baseline", "imports"))
+@setting_options(*AUDIT_TOPICS, without=("imports",))
 @config_option
 @state_dir_option
 @progress_options
 def command(targets: tuple[str, ...], lists: tuple[Path, ...], **options: Any) -> int:
     """Audit each TARGET, a folder or a git URL with an optional #REF, with one pool and one budget.
 
-    It prints one summary, and exits with the worst target's code.
+    It prints one summary, and exits with the worst target's code. --baseline takes an earlier batch: its
+    --report-dir, its run id or its JSON summary.
     """
     given = [*targets, *(target for path in lists for target in read_target_list(path))]
     if not given:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 import click
 
 from orchestrator.cli.output_files import check_writable, is_special, is_stdout, remember, stdout_is_file, write_file
+from orchestrator.cli.target_pages import with_pages
 from orchestrator.reports.formats import FORMATS, format_of, render
 from sandbox.base.errors import UsageError
 from sandbox.base.text import json_without_runner_commands
@@ -90,10 +91,11 @@ class Destination(NamedTuple):
 
     def _written(self, report: "Report", state_dir: Path | None) -> list[str]:
         """Returns what went wrong."""
-        failures = []
+        failures: list[str] = []
         for path, name in self.files:
             try:
-                content = render(report, name).encode()
+                linked = with_pages(report, path, state_dir, failures) if name == "html" else report
+                content = render(linked, name).encode()
                 remember(content, state_dir)
                 write_file(path, content)
             except BrokenPipeError:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.ledger.report_labels import is_imported
@@ -24,6 +24,8 @@ class Baseline:
     """If it is the base of a change: by file, the first and last line of each function or stretch that has changed."""
     scanners: tuple[str, ...] = ()
     """With `touched`: the sources that it speaks for. No model read the base, so other findings go by place."""
+    first_seen: Mapping[str, str] = field(factory=dict)
+    """By id, the day of the earliest report that had the issue, through any chain of baselines."""
 
     def is_beside_change(self, finding: Finding) -> bool:
         """Whether a reviewer or an imported file has reported it in code that the change left alone."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 from attrs import evolve, frozen
 
@@ -14,7 +15,7 @@ from orchestrator.ledger.inputs import findings_of, read_document
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.pairing import pair_up
 from orchestrator.ledger.reducer import reduce_findings
-from orchestrator.ledger.saved import is_report, known_issues
+from orchestrator.ledger.saved import first_seen, is_report, known_issues
 from orchestrator.ledger.suppressions import Suppression
 from orchestrator.ledger.suppressor import SuppressionResult, Suppressor
 from orchestrator.ledger.twins import Newcomers, follow_renamed, keep_suppressed_ids
@@ -82,13 +83,18 @@ def build_ledger(
 def load_baseline(path: Path) -> Baseline:
     """From a JSON report of ours, or any other file of findings."""
     with errors_naming(path):
-        document = read_document(path)
-        if not is_report(document):
-            return Baseline(issues=build_ledger(findings_of(document, root=Path.cwd()).findings).issues)
-        issues = known_issues(document)
+        return baseline_of(read_document(path))
+
+
+def baseline_of(document: Any) -> Baseline:
+    """Like `load_baseline`, for parsed JSON. What it cannot read raises ValueError."""
+    if not is_report(document):
+        return Baseline(issues=build_ledger(findings_of(document, root=Path.cwd()).findings).issues)
+    issues = known_issues(document)
     ids = {issue.id for issue in issues if issue.id}
     # A report that was written or edited by hand may lack ids, or repeat one.
-    return Baseline(issues=tuple(issues if len(ids) == len(issues) else assign_ids(issues)))
+    named = issues if len(ids) == len(issues) else assign_ids(issues)
+    return Baseline(issues=tuple(named), first_seen=first_seen(document, named))
 
 
 def _ruled(finding: Finding, ruling: Ruling | None) -> Finding:

@@ -3,6 +3,7 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from attrs import evolve
@@ -83,6 +84,17 @@ def known_issues(document: dict[str, Any]) -> list[Issue]:
     """The report's issues, and those of its own baseline that vanished without proof of a fix."""
     unproved = [entry.value for entry in Node(document)["vanished"] if entry["baseline"].word == BaselineState.UNKNOWN]
     return parse_issues(document.get("issues")) + parse_issues(unproved)
+
+
+def first_seen(document: dict[str, Any], issues: Sequence[Issue]) -> dict[str, str]:
+    """By id, the day that the report gives, or else its own. An issue that was fixed starts again if it comes back."""
+    report, days = Node(document), {}
+    for issue in issues:
+        if issue.state is not State.RESOLVED:
+            with contextlib.suppress(ValueError):
+                day = report["first_seen"][issue.id].text or report["started_at"].text[:10]
+                days[issue.id] = date.fromisoformat(day).isoformat()
+    return days
 
 
 def outcome_of_report(document: dict[str, Any], issues: Sequence[Issue]) -> Outcome:

@@ -1,7 +1,9 @@
 """Workflow commands, which GitHub Actions shows as annotations on a pull request's lines. They need no token."""
 
+from collections.abc import Iterator
+
 from orchestrator.ledger.issue import Issue
-from orchestrator.reports import changes, summary, wording
+from orchestrator.reports import batch_summary, changes, summary, wording
 from orchestrator.reports.model import ReportData, Verdict
 from orchestrator.reports.verdict import failing
 from sandbox.base.text import counted, one_line, printable, without_runner_commands
@@ -23,7 +25,17 @@ def render(report: ReportData) -> str:
     verdict = f"Verdict: {report.verdict} - {one_line(summary.headline(report), 1000)}"
     if len(issues) > _SHOWN_OF_A_LEVEL:
         verdict += f". GitHub shows ten annotations of each level; this log has all {counted(len(issues), 'issue')}"
+    lines += map(without_runner_commands, _batch_summary(report))
     return "\n".join([*lines, without_runner_commands(verdict)]) + "\n"
+
+
+def _batch_summary(report: ReportData) -> Iterator[str]:
+    """Plain lines of the log."""
+    for row in batch_summary.rows(report):
+        parts = (row.result.target, row.result.detail, batch_summary.in_words(row))
+        yield f"{row.result.verdict} {one_line(' - '.join(filter(None, parts)), 1500)}"
+    for heading, entries in batch_summary.recurring(report).items():
+        yield f"{heading}: " + "; ".join(f"{one_line(e.name, 200)}, {batch_summary.spread(e)}" for e in entries)
 
 
 def _annotation(issue: Issue, prefix: str, fail_on: Severity) -> str:

@@ -3,25 +3,28 @@
 import base64
 import hashlib
 import json
+import os
 import re
 import shlex
 from collections import Counter
 from importlib import resources
+from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup, escape
 
 from orchestrator import __version__
 from orchestrator.ledger.issue import Issue
-from orchestrator.reports import scope, summary, text, wording
+from orchestrator.reports import batch_summary, scope, summary, text, wording
 from orchestrator.reports.model import Coverage, LanguageCoverage, ReportData, Verdict
 from orchestrator.reports.wording import Fact
 from sandbox.base.text import counted, one_line, printable
 from workers.contract.finding import Finding, Severity, State, TraceStep
 from workers.contract.outcome import Status, Usage
 
-_SCRIPTS = ("search.js", "issue.js", "report.js")
+_SCRIPTS = ("search.js", "issue.js", "targets.js", "report.js")
 _WARNINGS = ("Incomplete", "Not analysed", "Not read", "Re-rated")
 """The facts that stand beside the verdict, since they qualify it."""
 _MOST_LANGUAGES = 6
@@ -42,6 +45,7 @@ def render(report: ReportData) -> str:
         autoescape=True, finalize=_finalized, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["prose"] = _prose
+    environment.filters["link"] = _link
     style, script = _asset("report.css"), "\n".join(map(_asset, _SCRIPTS))
     facts = summary.facts(report)
     jobs = sorted((job for job in report.jobs if job.seconds or job.cached), key=lambda job: job.started)
@@ -49,6 +53,7 @@ def render(report: ReportData) -> str:
     return environment.from_string(_asset("report.html")).render(
         report=report,
         version=__version__,
+        batch=batch_summary,
         scope=scope,
         summary=summary,
         wording=wording,
@@ -131,6 +136,11 @@ def _finalized(value: object) -> object:
 def _prose(text: str) -> Markup:
     """Escaped text, with what stands between backticks as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(_safe_text(text)))))
+
+
+def _link(path: str) -> str:
+    """Quoting the colon too, so that no file's name can be taken for a scheme."""
+    return Path(path).as_uri() if Path(path).is_absolute() else quote(os.fsencode(path))
 
 
 def _safe_text(text: str) -> str:

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressor import SuppressionResult
-from orchestrator.reports import summary, wording
+from orchestrator.reports import batch_summary, summary, wording
 from orchestrator.reports.markup import code, fenced, inline
-from orchestrator.reports.model import ReportData, ReviewerResult, TargetResult, Verdict
+from orchestrator.reports.model import Recurrence, ReportData, ReviewerResult
 from orchestrator.reports.wording import Fact
 from sandbox.base.text import clipped, counted
 from workers.contract.finding import Severity
@@ -41,6 +41,7 @@ def render(report: ReportData, listed: Sequence[Issue] | None = None) -> str:
         _bullets(summary.facts(report), _fact, "line", _BYTES_OF_FACTS),
     ]
     closing = [
+        *(_section(name, entries, _recurrence, "name") for name, entries in batch_summary.recurring(report).items()),
         _section("Reviewers", summary.reviewers_to_show(report), _reviewer, "review"),
         _section("Not open", [issue for issue in issues if not issue.is_open], _closed, "issue"),
         _section("Gone since the baseline", report.vanished, _vanished, "issue"),
@@ -50,7 +51,7 @@ def render(report: ReportData, listed: Sequence[Issue] | None = None) -> str:
     room = _MOST_BYTES - _BYTES_OF_FRAMING - _size([*opening, *closing])
     body = _open_issues([issue for issue in (issues if listed is None else listed) if issue.is_open], room)
     if report.targets:
-        body.append(_targets(report.targets, room))
+        body.append(_targets(report, room))
     return "\n\n".join(block for block in (*opening, *body, *closing) if block) + "\n"
 
 
@@ -69,14 +70,20 @@ def _open_issues(issues: list[Issue], room: int) -> list[str]:
     return blocks
 
 
-def _targets(targets: Sequence[TargetResult], room: int) -> str:
-    def line(result: TargetResult) -> str:
-        return (
-            f"- **{result.verdict}** {code(result.target)} — {inline(result.detail, limit=300)} ({code(result.run_id)})"
-        )
+def _targets(report: ReportData, room: int) -> str:
+    columns = batch_summary.columns(report)
 
-    worst_first = sorted(targets, key=lambda result: -list(Verdict).index(result.verdict))
-    return "### Targets\n\n" + _bullets(worst_first, line, "target", room)
+    def line(row: batch_summary.Row) -> str:
+        result, figures = row.result, " | ".join(row.cells[name].text for name in columns)
+        because = f"{inline(result.detail, limit=300)} ({code(result.run_id)})"
+        return f"| **{result.verdict}** | {code(result.target)} | {figures} | {because} |"
+
+    head = f"| Verdict | Target | {' | '.join(columns)} | Because |\n|---|---|{'--:|' * len(columns)}---|\n"
+    return f"### Targets\n\n{head}" + _bullets(batch_summary.rows(report), line, "target", room)
+
+
+def _recurrence(entry: Recurrence) -> str:
+    return f"- {code(entry.name)}: {batch_summary.spread(entry)}"
 
 
 def in_full(issue: Issue) -> str:

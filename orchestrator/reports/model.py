@@ -1,7 +1,7 @@
 """The records that a report is made of."""
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from attrs import field, frozen
 
@@ -120,6 +120,31 @@ class ReviewerResult:
 
 
 @frozen(kw_only=True)
+class TargetFigures:
+    """About the open issues of one target of a batch."""
+
+    by_severity: Mapping[str, int] = field(factory=dict, hash=False)
+    new: int | None = None
+    """Like `fixed`, None without a baseline."""
+    fixed: int | None = None
+    oldest_seen: str | None = None
+    """The day on which the oldest was first reported."""
+    source_lines: int = 0
+    analysed_lines: int = 0
+    rules: Mapping[str, int] = field(factory=dict, hash=False)
+    packages: Mapping[str, int] = field(factory=dict, hash=False)
+
+
+@frozen(kw_only=True)
+class Recurrence:
+    """A rule or a package with open issues in several targets of a batch."""
+
+    name: str
+    targets: int
+    issues: int
+
+
+@frozen(kw_only=True)
 class TargetResult:
     """One line of a batch's summary."""
 
@@ -133,6 +158,10 @@ class TargetResult:
     open_issues: int = 0
     detail: str = ""
     usage: Usage = field(factory=Usage)
+    figures: TargetFigures | None = None
+    """None if it was not begun."""
+    page: str | None = None
+    """The path of its HTML report, if one was written."""
 
 
 class FixStatus(enum.StrEnum):
@@ -197,6 +226,12 @@ class ReportData:
     """A fix's, one for each of its issues."""
     targets: tuple[TargetResult, ...] = ()
     """A batch's. Its issues and phases are in `target_reports`."""
+    recurring_rules: tuple[Recurrence, ...] = ()
+    recurring_packages: tuple[Recurrence, ...] = ()
+    repositories: tuple[str, ...] = ()
+    """Those that a merge kept apart."""
+    first_seen: Mapping[str, str] = field(factory=dict, hash=False)
+    """By id, the day on which an issue of an audit's baseline was first reported."""
     target_reports: "Sequence[ReportData]" = field(default=(), eq=False, repr=False)
 
     @property

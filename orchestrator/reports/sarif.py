@@ -12,6 +12,7 @@ from attrs import evolve
 from orchestrator import __version__
 from orchestrator.ledger.folding import places_of
 from orchestrator.ledger.issue import BaselineState, Issue
+from orchestrator.ledger.repositories import Repository
 from orchestrator.reports import markup, summary, wording
 from orchestrator.reports.json_report import encode
 from orchestrator.reports.model import ReportData, Verdict
@@ -49,29 +50,28 @@ def render(report: ReportData) -> str:
     if len(parts) > MOST_RUNS:
         parts[MOST_RUNS - 1 :] = [_joined(report, parts[MOST_RUNS - 1 :])]
     runs = [_fitted_run(part, in_batch=True) for part in parts] or [_fitted_run(report)]
-    return f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{", ".join(runs)}]}}\n'
+    batch = {name: getattr(report, name) for name in ("targets", "recurring_rules", "recurring_packages")}
+    properties = f', "properties": {_without_lone_surrogates(encode(batch))}' if report.targets else ""
+    return f'{{"$schema": "{_SCHEMA}", "version": "2.1.0", "runs": [{", ".join(runs)}]{properties}}}\n'
 
 
 def _joined(batch: ReportData, parts: Sequence[ReportData]) -> ReportData:
-    """The targets for which no run is left, as one. Each path begins with its target, to keep their files apart."""
+    """The targets for which no run is left, as one. Their paths and ids are marked, to keep their issues apart."""
     return ReportData(
         run_id=batch.run_id,
         kind=batch.kind,
         target="other-targets",
         verdict=worst(part.verdict for part in parts),
         fail_on=batch.fail_on,
-        issues=tuple(_under(part.target or part.run_id, issue) for part in parts for issue in part.issues),
+        issues=tuple(
+            Repository(part.target or part.run_id).marked(place)
+            for part in parts
+            for issue in part.issues
+            for place in places_of(issue)
+        ),
         incomplete=tuple(f"{part.target}: {gap}" for part in parts for gap in part.incomplete),
         notices=tuple(f"this run holds {part.target}: {part.verdict}, {summary.headline(part)}" for part in parts),
     )
-
-
-def _under(target: str, issue: Issue) -> Issue:
-    def renamed(file: str) -> str:
-        return f"{target.strip('/')}/{file}"
-
-    findings = tuple(finding.with_paths(renamed) for finding in issue.findings)
-    return evolve(issue, file=issue.file and renamed(issue.file), findings=findings)
 
 
 def _fitted_run(report: ReportData, *, in_batch: bool = False) -> str:
@@ -145,6 +145,7 @@ def _run_properties(report: ReportData) -> _Json:
     return {
         "run_id": report.run_id,
         "kind": report.kind,
+        "target": report.target,
         "verdict": report.verdict,
         "headline": summary.headline(report),
         "languages": report.coverage.languages,

@@ -152,7 +152,9 @@ def _last_epoch(report: ReportData) -> int:
 def _issues(report: ReportData) -> str:
     if report.targets:
         total = sum(target.open_issues for target in report.targets)
-        return f"{total:,} open; `orchestrate report {report.run_id}-N` shows those of target N"
+        counts = sum((Counter(each.figures.by_severity) for each in report.targets if each.figures), Counter[str]())
+        split = f" ({breakdown(counts, (severity.value for severity in reversed(Severity)))})" if counts else ""
+        return f"{total:,} open{split}; `orchestrate report {report.run_id}-N` shows those of target N"
     severities = open_by_severity(report)
     opened = f"{severities.total():,} open ({breakdown(severities, reversed(Severity))})"
     closed = breakdown(Counter(issue.state for issue in report.issues if not issue.is_open), State)
@@ -173,6 +175,8 @@ def _lowered(report: ReportData) -> Iterator[Fact]:
 
 
 def _baseline(report: ReportData) -> str:
+    if compared := [each.figures for each in report.targets if each.figures and each.figures.new is not None]:
+        return f"{sum(each.new or 0 for each in compared):,} new, {sum(each.fixed or 0 for each in compared):,} fixed"
     states = Counter(issue.baseline for issue in (*report.issues, *report.vanished) if issue.baseline)
     counts = ", ".join(f"{states[state]:,} {state}" for state in BaselineState) if states else ""
     return f"{counts}; the persisting ones are in --format json" if len(report.listed) < len(report.issues) else counts

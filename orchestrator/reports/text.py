@@ -9,7 +9,7 @@ from attrs import frozen
 
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressor import SuppressionResult
-from orchestrator.reports import fix_text, summary, wording
+from orchestrator.reports import batch_summary, fix_text, summary, wording
 from orchestrator.reports.model import ReportData, Verdict
 from orchestrator.reports.wording import Fact
 from sandbox.base.text import clipped, counted, one_line, printable, without_runner_commands
@@ -77,6 +77,7 @@ def render(report: ReportData, screen: Screen = _PLAIN) -> str:
         _listed("Suppressions to look at", stale_suppressions, _suppression, screen),
         _reviewers(report, screen),
         _targets(report, screen),
+        *_recurring(report, screen),
         _verdict(report, screen),
     ]
     paragraphs = ("\n".join(lines) for lines in blocks)
@@ -183,9 +184,18 @@ def _reviewers(report: ReportData, screen: Screen) -> Iterator[str]:
 
 def _targets(report: ReportData, screen: Screen) -> Iterator[str]:
     digits = len(str(len(report.targets)))
-    for number, result in enumerate(report.targets, 1):
-        label, text = f"{number:>{digits}} {result.verdict}", f"{result.target} - {result.detail}"
-        yield screen.labelled(label, text, column=digits + _LIST_COLUMN, style=_VERDICT_STYLES[result.verdict])
+    for row in batch_summary.rows(report):
+        result, column = row.result, digits + _LIST_COLUMN
+        label, text = f"{row.number:>{digits}} {result.verdict}", f"{result.target} - {result.detail}"
+        yield screen.labelled(label, text, column=column, style=_VERDICT_STYLES[result.verdict])
+        if figures := batch_summary.in_words(row):
+            yield screen.labelled("", figures, column=column)
+
+
+def _recurring(report: ReportData, screen: Screen) -> Iterator[list[str]]:
+    for heading, entries in batch_summary.recurring(report).items():
+        lines = (f"  {one_line(entry.name, limit=200)}: {batch_summary.spread(entry)}" for entry in entries)
+        yield [screen.paint(heading, _BOLD), *lines]
 
 
 def _verdict(report: ReportData, screen: Screen) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -65,11 +65,19 @@ def full_id(name: str, ids: Sequence[str], where: str) -> str:
 def find_issues(store: Store, names: Sequence[str], run_id: str | None = None) -> tuple[RunListing, list[Issue]]:
     """In the newest run that has them all. If none has, the error is about the first that was searched."""
     unknown = []
-    for listing in _listings(store, run_id):
-        try:
-            return listing, listing.named(names)
-        except UnknownIssueError as error:
-            unknown.append(error)
+    for batch, listings in groupby(_listings(store, run_id), key=lambda each: each.run.batch or each.run):
+        found = []
+        for listing in listings:
+            try:
+                found.append((listing, listing.named(names)))
+            except UnknownIssueError as error:
+                unknown.append(error)
+        # The same fault has the same id in every repository.
+        if found[1:]:
+            runs = some([f"--run {each.run.run_id} for {each.report.target}" for each, _ in found], 5)
+            raise UsageError(f"several targets of {batch.run_id} have such an issue; choose one: {runs}")
+        if found:
+            return found[0]
     raise unknown[0]
 
 

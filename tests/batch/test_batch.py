@@ -157,7 +157,8 @@ def test_plain_resume_finishes_a_batch_that_was_stopped(tmp_path, agent, number)
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"baseline": "old.json"}, "belong to one target"),
+        ({"baseline": "old.json"}, "is no file, and no run"),
+        ({"baseline": "a"}, "holds no JSON report"),
         ({"only": "nonsense"}, "nonsense"),
         ({"report_format": "html"}, "add --report-dir"),
         ({"report_dir": "a/app.py"}, "cannot write to --report-dir"),

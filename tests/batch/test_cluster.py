@@ -19,9 +19,10 @@ from orchestrator.batch.cluster.snapshot import pack_target, unpack
 from orchestrator.engine.store import Store
 from orchestrator.runs.session import open_session
 from orchestrator.settings.table import Settings
+from orchestrator.stored_runs.kinds import report_of
 from tests.batch.fleet import PAID, REVIEWS, repos, target_of
 from tests.support.processes import running, wait_until
-from tests.support.programs import orchestrate, require
+from tests.support.programs import BIN, orchestrate, require
 from tests.support.repos import git, make_repo, write_files
 from tests.support.scripted_agent import scripted_agent
 
@@ -36,7 +37,7 @@ class Cluster:
         self.hidden = root / "hidden"
         self.hidden.mkdir()
         self._file = root / "scheduler.json"
-        self._start("scheduler", [], "scheduler", "--port", "0", "--scheduler-file", self._file)
+        self.scheduler = self._start("scheduler", [], "scheduler", "--port", "0", "--scheduler-file", self._file)
         wait_until(lambda: self._file.exists() and self._file.read_text().endswith("}"))
         self.address = json.loads(self._file.read_text())["address"]
         self.client = stack.enter_context(Client(self.address, set_as_default=False))
@@ -130,6 +131,50 @@ def test_a_killed_workers_target_is_retried_and_counted_once(cluster, tmp_path):
     ]
     assert summary["usage"]["cost_usd"] == 9
     assert Counter(map(target_of, agent.calls)) == {"a": 4, "b": 3, "c": 3}
+
+
+async def test_a_worker_of_another_version_is_refused(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("orchestrator.batch.cluster.service.__version__", "99.0")
+    targets, runs = repos(tmp_path, "a"), Store.at().runs()
+    with pytest.raises(orchestrator.UsageError, match=r"worker tcp://127.* has orchestrate \d.*==99.0"):
+        await orchestrator.run_batch(targets, only=1, client=cluster.client)
+    assert Store.at().runs() == runs
+    # As if it had joined after the check.
+    monkeypatch.setattr("orchestrator.batch.cluster.coordinator._check_workers", lambda _: None)
+    [report] = await orchestrator.run_batch(targets, only=1, client=cluster.client)
+    assert (report.verdict, report.jobs, "==99.0" in report.incomplete[0]) == ("INCOMPLETE", (), True)
+
+
+async def test_a_target_is_tried_again_after_the_coordinator_pauses(cluster, tmp_path):
+    once = threading.Lock()
+
+    def be_patient_for(seconds):
+        cluster.client.run(exec, f"import orchestrator.batch.cluster.link as link; link._ANSWER_SECONDS = {seconds}")
+
+    def pause(event):
+        """Blocks the coordinator's loop, just after a paid call, until the worker has given up."""
+        if isinstance(event, orchestrator.events.Spent) and once.acquire(blocking=False):
+            wait_until(lambda: not any(cluster.client.processing().values()))
+            be_patient_for(20)
+
+    with scripted_agent(lambda *_: be_patient_for(2) or PAID) as agent:
+        options = {"only": "find-bugs", "client": cluster.client, "on_event": pause, **agent.keywords}
+        [report] = await orchestrator.run_batch(repos(tmp_path, "paused"), **options)
+    assert (report.verdict, report.usage.cost_usd, len(agent.calls)) == ("GOOD", 1, 1)
+    assert "did not answer in time" in report_of(Store.at().find(report.run_id).batch).notices[0]
+
+
+def test_a_lost_scheduler_is_one_line(tmp_path):
+    with contextlib.ExitStack() as stack:
+        empty = Cluster(tmp_path, stack)
+        empty.client.close()
+        argv = [BIN / "orchestrate", "batch", *repos(tmp_path, "a", "b"), "--scheduler", empty.address]
+        batch = stack.enter_context(subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+        stack.callback(batch.kill)
+        next(line for line in batch.stderr if "has no worker" in line)
+        empty.scheduler.kill()
+        said = batch.stderr.read()
+        assert (batch.wait(), said.count("scheduler was lost"), "Traceback" in said) == (4, 1, False), said
 
 
 async def test_an_unreachable_scheduler_leaves_no_run(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ A task sends `(sender, updates, question)` through its `link`, and its `service`
 and a question are each a name followed by arguments, in plain values that Dask's queues can carry.
 
     Question                    Answer
-    begin                       The budget in words. The run folder is now the archive.
+    begin VERSION               The budget in words. The run folder is now the archive.
     offer FOLDER_DIGEST         Whether the worker needs a copy of the target. If so, that is now the archive.
     read OFFSET                 The archive's next chunk; empty at its end.
     admit TICKET ESTIMATE       An `Admission`. With GO, the estimate is reserved under the ticket.

@@ -1,7 +1,9 @@
 """Hands each target to Dask as one task, and serves that task until it ends."""
 
 import contextlib
+import logging
 import math
+import pkgutil
 import uuid
 from collections.abc import AsyncIterator, Callable
 from functools import partial
@@ -9,11 +11,11 @@ from typing import Any, TypeVar
 
 import anyio
 import anyio.to_thread
-from attrs import field, frozen
+from attrs import define, field
 from distributed import Client, Future, KilledWorker, Queue
 
 from orchestrator.audit.context import Shared
-from orchestrator.batch.cluster.service import TargetService
+from orchestrator.batch.cluster.service import TargetService, check_version
 from orchestrator.batch.cluster.worker import audit_on_worker
 from orchestrator.batch.target_audit import Assignment, containing_failure, scratch_folder
 from orchestrator.engine.budget import Budget
@@ -27,14 +29,20 @@ from workers.contract.records import to_json
 
 _Result = TypeVar("_Result")
 
+_CLIENT_LOG = logging.getLogger("distributed.client")
 _CONNECT_SECONDS = 10
 _WIND_DOWN_SECONDS = 15
+_MOST_TRIES = 3
+_LOST = "the Dask scheduler was lost; start it again"
+_SILENCE = "its Dask worker stopped because this process, paused or cut off, did not answer in time"
 
 
-@frozen
+@define
 class Cluster:
     _client: Client
     threads: int
+    _tell: Callable[[str], None]
+    _is_lost: bool = field(default=False, init=False)
     _limiter: anyio.CapacityLimiter = field(factory=lambda: anyio.CapacityLimiter(math.inf), init=False)
     """Each open target blocks a thread on its queue, so anyio's default limit would starve all other threaded work."""
 
@@ -57,7 +65,7 @@ class Cluster:
 
         async def serve() -> None:
             with serving:
-                await self._serve(service)
+                await self._serve_until_done(service)
             served.set()
 
         try:
@@ -71,7 +79,17 @@ class Cluster:
         except ExceptionGroup as group:
             raise first_leaf(group) from group
 
-    async def _serve(self, service: TargetService) -> None:
+    async def _serve_until_done(self, service: TargetService) -> None:
+        tries = 1
+        while await self._serve(service) and not service.closing:
+            if tries == _MOST_TRIES:
+                raise UsageError(f"{_SILENCE}, {tries} times; check this machine's load and network")
+            tries += 1
+            service.holder = None
+            self._tell(f"{service.assignment.target} is tried again from its journal: {_SILENCE}.")
+
+    async def _serve(self, service: TargetService) -> bool:
+        """Returns whether the worker gave up waiting for an answer."""
         name = f"orchestrate-{uuid.uuid4().hex}"
         inbox, task = await self._call(self._submit, name, service.assignment)
         outboxes: dict[str, Queue] = {}
@@ -81,22 +99,28 @@ class Cluster:
                 if sender not in outboxes:
                     outboxes[sender] = await self._call(Queue, f"{name}-{sender}", self._client)
                 await self._call(outboxes[sender].put, await _answer(service, sender, updates, question))
-            await self._call(_raise_failure, task)
+            return await self._call(_result, task)
         finally:
             with anyio.move_on_after(_CONNECT_SECONDS, shield=True), contextlib.suppress(UsageError):
                 await self._call(_release, task, [inbox, *outboxes.values()])
 
-    def _submit(self, name: str, assignment: Assignment) -> "tuple[Queue, Future[None]]":
+    def _submit(self, name: str, assignment: Assignment) -> "tuple[Queue, Future[bool]]":
         inbox = Queue(name, self._client)
         task = self._client.submit(audit_on_worker, name, to_json(assignment), key=name, pure=False)
         task.add_done_callback(partial(_announce_end, inbox))
         return inbox, task
 
     async def _call(self, function: Callable[..., _Result], *args: Any) -> _Result:
+        """Once the scheduler is lost, no further target waits for a connection to it."""
+        if self._is_lost:
+            raise UsageError(_LOST)
         try:
             return await anyio.to_thread.run_sync(function, *args, abandon_on_cancel=True, limiter=self._limiter)
         except OSError as error:
-            raise UsageError(f"the Dask scheduler was lost ({described(error)}); start it again") from error
+            if not self._is_lost:
+                self._is_lost = True
+                self._tell(f"The Dask scheduler was lost ({described(error)}).")
+            raise UsageError(_LOST) from error
 
 
 async def _answer(service: TargetService, sender: str, updates: Any, question: Any) -> tuple[bool, Any]:
@@ -107,15 +131,15 @@ async def _answer(service: TargetService, sender: str, updates: Any, question: A
     return False, None
 
 
-def _announce_end(inbox: Queue, _: "Future[None]") -> None:
+def _announce_end(inbox: Queue, _: "Future[bool]") -> None:
     """An empty message ends the loop that serves the task."""
     with contextlib.suppress(Exception):
         inbox.put("")
 
 
-def _raise_failure(task: "Future[None]") -> None:
+def _result(task: "Future[bool]") -> bool:
     try:
-        task.result()
+        return bool(task.result())
     except KilledWorker as error:
         raise UsageError("every Dask worker that took this target up died; see their logs") from error
     except UsageError:
@@ -124,7 +148,7 @@ def _raise_failure(task: "Future[None]") -> None:
         raise UsageError(f"its Dask task raised {described(error)}; see the worker's log") from error
 
 
-def _release(task: "Future[None]", queues: list[Queue]) -> None:
+def _release(task: "Future[bool]", queues: list[Queue]) -> None:
     if not task.done():
         task.cancel()
     for queue in queues:
@@ -132,16 +156,35 @@ def _release(task: "Future[None]", queues: list[Queue]) -> None:
 
 
 @contextlib.asynccontextmanager
-async def open_cluster(extensions: Extensions, settings: Settings) -> AsyncIterator[Cluster]:
+async def open_cluster(
+    extensions: Extensions, settings: Settings, tell: Callable[[str], None]
+) -> AsyncIterator[Cluster]:
     if extensions.agent or extensions.scanners:
         raise UsageError("an agent or scanner object may hold a credential, so it is not sent; use an entry point")
     with anyio.CancelScope(shield=True):
         client, threads = await anyio.to_thread.run_sync(_connect, extensions.client, settings.scheduler)
+
+    def has_no_traceback(record: logging.LogRecord) -> bool:
+        """Dask logs its failed attempts to reconnect, which we report in one line."""
+        return not record.exc_info
+
+    _CLIENT_LOG.addFilter(has_no_traceback)
     try:
-        yield Cluster(client, threads)
+        await anyio.to_thread.run_sync(_check_workers, client, abandon_on_cancel=True)
+        yield Cluster(client, threads, tell)
     finally:
         with anyio.CancelScope(shield=True):
             await anyio.to_thread.run_sync(client.close)
+        _CLIENT_LOG.removeFilter(has_no_traceback)
+
+
+def _check_workers(client: Client) -> None:
+    """The function is the standard library's, so that any worker can run it. One out of reach is checked later."""
+    with contextlib.suppress(OSError):
+        versions = client.run(pkgutil.resolve_name, "orchestrator:__version__", on_error="return")
+        for address, version in versions.items():
+            if not isinstance(version, OSError):
+                check_version(f"the Dask worker {address}", version)
 
 
 def _connect(given: Client | None, address: str | None) -> tuple[Client, int]:

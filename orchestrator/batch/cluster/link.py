@@ -1,5 +1,6 @@
 """A worker's link to the coordinator, and the budget behind it. The package's docstring lists the messages."""
 
+import contextlib
 import itertools
 import time
 import uuid
@@ -27,6 +28,8 @@ class Link:
         self._outbox, self._inbox = Queue(name), Queue(f"{name}-{self._sender}")
         self._updates: list[tuple[Any, ...]] = []
         self._broken = False
+        self.timed_out = False
+        """Whether the coordinator did not answer in time. It may only have been paused."""
         self.work = anyio.CancelScope()
         """Cancelled once the coordinator says stop, or does not answer in time."""
 
@@ -36,18 +39,21 @@ class Link:
 
     def ask(self, *question: object) -> Any:
         """The coordinator's answer, or None once the work is cancelled."""
-        updates, self._updates = self._updates, []
         go_on, answer = False, None
         timeout = _PACKING_SECONDS if question[0] == "offer" else _ANSWER_SECONDS
         try:
             if not self._broken:
-                self._outbox.put((self._sender, updates, question))
+                self._put(question)
                 go_on, answer = self._inbox.get(timeout=timeout)
-        except OSError:
-            self._broken = True
+        except OSError as error:
+            self._broken, self.timed_out = True, isinstance(error, TimeoutError)
         if not go_on:
             self.work.cancel()
         return answer
+
+    def _put(self, question: tuple[object, ...]) -> None:
+        updates, self._updates = self._updates, []
+        self._outbox.put((self._sender, updates, question))
 
     async def download(self, archive: Path) -> None:
         with archive.open("wb") as file:
@@ -57,6 +63,10 @@ class Link:
 
     def close(self) -> None:
         self.ask("sync")
+        if self.timed_out:
+            # What was spent and finished since waits in the queue, in case the coordinator wakes.
+            with contextlib.suppress(OSError):
+                self._put(("sync",))
         self._inbox.close()
         self._outbox.close()
 

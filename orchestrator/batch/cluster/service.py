@@ -7,18 +7,27 @@ from typing import Any
 import anyio.to_thread
 from attrs import define, field
 
+from orchestrator import __version__
 from orchestrator.batch.cluster.snapshot import folder_digest, pack_folder, pack_target
 from orchestrator.batch.target_audit import Assignment
 from orchestrator.engine import journal
 from orchestrator.engine.budget import Admission, Budget
 from orchestrator.engine.run import Run
 from orchestrator.runs.session import existing_folder
+from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE, write_atomically
 from workers.contract.outcome import Usage
 from workers.contract.pool import Pool
 from workers.contract.records import converter
 
 _CHUNK_BYTES = 4 * MEBIBYTE
+
+
+def check_version(worker: str, version: object) -> None:
+    """Another version has other rules and messages, and its results would pass for this one's."""
+    if version != __version__:
+        has = f"orchestrate {version}" if isinstance(version, str) else "no orchestrate that it can import"
+        raise UsageError(f"{worker} has {has}; install orchestrate-audit[dask]=={__version__} on every worker")
 
 
 @define(kw_only=True)
@@ -37,6 +46,8 @@ class TargetService:
     async def answer(self, sender: str, updates: Sequence[Sequence[Any]], question: Sequence[Any]) -> tuple[bool, Any]:
         """Whether the sender may go on, and the answer to its question."""
         if question[0] == "begin":
+            # A worker may have joined since the cluster was checked. The first release names no version.
+            check_version("the Dask worker that took this target", question[1] if question[1:] else "0.1.0 or older")
             self._hand_over(sender)
         for kind, *details in updates:
             self._apply(sender, kind, details)

@@ -7,6 +7,7 @@ from pathlib import Path
 import anyio
 import anyio.to_thread
 
+from orchestrator import __version__
 from orchestrator.audit.context import Shared
 from orchestrator.batch.cluster.link import POLL_SECONDS, Link, RemoteBudget
 from orchestrator.batch.cluster.snapshot import folder_digest, unpack
@@ -21,14 +22,15 @@ from workers.contract.pool import Pool
 from workers.contract.records import converter
 
 
-def audit_on_worker(name: str, assignment: str) -> None:
+def audit_on_worker(name: str, assignment: str) -> bool:
+    """Returns whether it gave the target up because the coordinator did not answer."""
     try:
-        anyio.run(_work, name, converter.structure(json.loads(assignment), Assignment), backend="trio")
+        return anyio.run(_work, name, converter.structure(json.loads(assignment), Assignment), backend="trio")
     except ExceptionGroup as group:
         raise first_leaf(group) from group
 
 
-async def _work(name: str, assignment: Assignment) -> None:
+async def _work(name: str, assignment: Assignment) -> bool:
     link = Link(name)
     try:
         with link.work:
@@ -39,10 +41,11 @@ async def _work(name: str, assignment: Assignment) -> None:
                 await _audit(session, link, assignment, scratch)
     finally:
         link.close()
+    return link.timed_out
 
 
 async def _audit(session: Session, link: Link, assignment: Assignment, scratch: Path) -> None:
-    budget, folder = RemoteBudget(link, link.ask("begin")), RunFolder(scratch / "run")
+    budget, folder = RemoteBudget(link, link.ask("begin", __version__)), RunFolder(scratch / "run")
     await _fetch(link, folder.path)
     checkout = await _copy_unless_shared(link, assignment.target, scratch) if assignment.target.is_folder else None
     with hold_run(folder, partial(_send, link, folder)) as run:
