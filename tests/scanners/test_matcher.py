@@ -21,6 +21,7 @@ async def test_go_advisories_are_ranked_by_use_and_lowered_only_on_evidence(benc
         in_go("GO-1", "x.invalid/kit", "x.invalid/kit/yaml", "Load"),
         in_go("GO-2", "x.invalid/kit", "x.invalid/kit/yaml", "Dump"),
         in_go("GO-3", "x.invalid/kit", "x.invalid/kit/ssh"),
+        in_go("GO-9", "x.invalid/kit", "x.invalid/kit/ssh") | {"severity": []},
         in_go("GO-4", "x.invalid/kit", "x.invalid/kit/driver"),
         in_go("GO-5", "x.invalid/deep", "x.invalid/deep"),
         in_go("GO-6", "stdlib", "net/http", fixed="1.24.4"),
@@ -41,7 +42,8 @@ async def test_go_advisories_are_ranked_by_use_and_lowered_only_on_evidence(benc
     expected = {
         "GO-1": "called BLOCKER",
         "GO-2": "imported BLOCKER",
-        "GO-3": "not_imported NON_BLOCKING",
+        "GO-3": "not_imported BLOCKER",
+        "GO-9": "not_imported NOTE",
         "GO-4": "imported BLOCKER",
         "GO-5": "unknown BLOCKER",
         "GO-7": "unknown BLOCKER",
@@ -49,7 +51,7 @@ async def test_go_advisories_are_ranked_by_use_and_lowered_only_on_evidence(benc
     assert ranks(report) == expected
     first = report.issues[0]
     assert (first.title, first.fix, first.findings[0].claim_class) == (
-        "x.invalid/kit v1.0.0 is affected by 4 advisories",
+        "x.invalid/kit v1.0.0 is affected by 5 advisories",
         "Upgrade x.invalid/kit to v2.0.0, which clears them all.",
         "GO-1",
     )
@@ -57,7 +59,7 @@ async def test_go_advisories_are_ranked_by_use_and_lowered_only_on_evidence(benc
     hidden = await bench.audit(
         {"tool/ssh.go": 'package tool\nimport "x.invalid/kit/ssh"\n'}, only="55", exclude=["tool"]
     )
-    assert ranks(hidden) == expected | {"GO-3": "unknown BLOCKER"}
+    assert ranks(hidden) == expected | {"GO-3": "unknown BLOCKER", "GO-9": "unknown NON_BLOCKING"}
 
 
 async def test_a_baseline_or_suppression_of_one_advisory_does_not_cover_the_next(bench, database):

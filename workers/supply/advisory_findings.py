@@ -79,10 +79,12 @@ def _severity(match: Match, rating: str, use: Use) -> Severity:
     if rating in ("low", "negligible") or _is_minimum(match):
         return Severity.NOTE
     is_grave = rating in ("high", "critical")
-    # Go links only what is imported. Elsewhere a package that no file imports may be a server, a plug-in or a driver.
-    if use is Use.NOT_IMPORTED and match.package.ecosystem == "golang":
-        return Severity.NON_BLOCKING if is_grave else Severity.NOTE
-    return Severity.BLOCKER if is_grave and use is not Use.DEVELOPMENT else Severity.NON_BLOCKING
+    if is_grave:
+        return Severity.NON_BLOCKING if use is Use.DEVELOPMENT else Severity.BLOCKER
+    # Go links only what is imported; elsewhere such a package may be a server, a plug-in or a driver. The code of other
+    # modules is not seen, though, so this is too little to lift a BLOCKER.
+    is_unlinked = use is Use.NOT_IMPORTED and match.package.ecosystem == "golang"
+    return Severity.NOTE if is_unlinked else Severity.NON_BLOCKING
 
 
 def _fix(match: Match, advisory: Advisory) -> str:

@@ -122,7 +122,8 @@ class ProjectUse:
         # An indirect module is there because other modules import it, and they all import the standard library.
         is_own_choice = package.direct and package.name != GO_STANDARD_LIBRARY
         if is_own_choice and self._is_whole and not self._may_wrap(package, modules):
-            return Usage(Use.NOT_IMPORTED, f"The fault is in {', '.join(sorted(set(modules)))}, which no file imports.")
+            named = ", ".join(sorted(set(modules)))
+            return Usage(Use.NOT_IMPORTED, f"It is in {named}, which no file imports; another module still may.")
         return Usage(Use.UNKNOWN)
 
     def _may_wrap(self, package: Package, modules: Iterable[str]) -> bool:
