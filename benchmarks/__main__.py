@@ -41,6 +41,8 @@ BENCHMARKS = {
     "noise": Benchmark("detection", ["mature"], "noise_figures"),
     "vulnerabilities": Benchmark("vulnerabilities", ["cases", "versions", "clones"], "case_figures"),
     "owasp": Benchmark("vulnerabilities", ["owasp"], "owasp_figures"),
+    "advisories": Benchmark("advisories", ["advisories", "osv_scanner", "projects"]),
+    "advisory-speed": Benchmark("advisories", ["advisories", "osv_scanner"], "speed_figures"),
     "duplicates": Benchmark("duplicates", ["duplicates"]),
     "ensemble": Benchmark("ensemble", ["labels", "scans"]),
     # Last, because it makes this process the parent of every orphan.
@@ -76,6 +78,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--histories", type=_existing, metavar="DIR", nargs="+", help="repositories whose last commits are replayed")
     add("--bandit", type=_program, metavar="PROGRAM")
     add("--kuang", type=_program, metavar="PROGRAM")
+    add("--osv-scanner", type=_program, metavar="PROGRAM")
+    add("--advisories", type=_existing, metavar="DIR", help="holds Go/all.zip, and any other ecosystem's")
+    add("--projects", type=_existing, metavar="DIR", nargs="+", help="projects with lock files")
     add("--labels", type=_existing, metavar="FILE", help="the labels of the vulnerable applications")
     add("--apps", type=_existing, metavar="DIR", help="one checkout for each application in the labels")
     add("--mature", type=_existing, metavar="DIR", nargs="+", help="projects in which little should be reported")
@@ -107,7 +112,13 @@ def main() -> int:
     lacking = {
         name: f"{name} needs {' and '.join(flags)}"
         for name in chosen
-        if (flags := [f"--{option}" for option in BENCHMARKS[name].options if getattr(options, option) is None])
+        if (
+            flags := [
+                f"--{option.replace('_', '-')}"
+                for option in BENCHMARKS[name].options
+                if getattr(options, option) is None
+            ]
+        )
     }
     if lacking and options.only:
         parser.error("; ".join(lacking.values()))
