@@ -1,12 +1,15 @@
 """`orchestrate policy`: classify tool calls and decide on them."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
 
 from orchestrator.cli.stderr import complain
 from orchestrator.hooks import policy_files, storage
+from orchestrator.hooks.policy_disk import analyse_here
 from orchestrator.policy import (
     Disposition,
     HookError,
@@ -22,6 +25,7 @@ from orchestrator.policy.documents import MAX_SIZE, canonical_json
 from orchestrator.policy.errors import UndeclaredToolError
 from orchestrator.policy.hook import EXIT_BAD_MANIFEST, EXIT_BAD_PAYLOAD, EXIT_CODES, decide, parse_payload
 from orchestrator.policy.posture import parse_posture
+from orchestrator.policy.shell import Footprint
 from sandbox.base.errors import UsageError
 from sandbox.base.text import counted, printable
 
@@ -75,7 +79,7 @@ def classify_call(tool: str | None, manifest: str, shell_command: str | None) ->
     """Print the effects of TOOL, of a shell command, or of the call on stdin, {"tool": NAME, "arguments": {...}}."""
     try:
         tools = policy_files.read_manifest(manifest)
-        decision = classify(_call_to_classify(tool, shell_command, tools), tools)
+        decision = classify(_call_to_classify(tool, shell_command, tools), tools, analyser=_analyser(tools))
     except PolicyError as error:
         return _fail(error)
     _print(decision.to_dict())
@@ -124,7 +128,8 @@ class _HookCommand(click.Command):
 @click.option(
     "--receipt-dir", metavar="DIR", envvar="ORCHESTRATE_RECEIPT_DIR", help="Keep the receipt as DIR/HASH.json."
 )
-def hook(manifest: str, posture_name: str | None, receipt_dir: str | None) -> int:
+@click.option("--log", metavar="FILE", envvar="ORCHESTRATE_POLICY_LOG", help="Add the decision and its time to FILE.")
+def hook(manifest: str, posture_name: str | None, receipt_dir: str | None, log: str | None) -> int:
     """Decide on the call on stdin, and print the decision and its receipt.
 
     Exit codes: 0 allow, 1 deny (an undeclared tool too), 2 escalate, 64 bad payload or option, 65 bad manifest.
@@ -133,7 +138,9 @@ def hook(manifest: str, posture_name: str | None, receipt_dir: str | None) -> in
     try:
         tools = policy_files.read_manifest(manifest)
         current = parse_posture(posture_name or policy_files.read_posture(policy_files.posture_root(".")))
-        receipt = decide(_call_on_stdin(), tools, current)
+        receipt = decide(_call_on_stdin(), tools, current, _analyser(tools))
+        if log:
+            policy_files.log_decision(log, receipt, receipt.disposition)
         if receipt_dir:
             storage.store_receipt(receipt_dir, receipt)
     except UndeclaredToolError as error:
@@ -143,13 +150,17 @@ def hook(manifest: str, posture_name: str | None, receipt_dir: str | None) -> in
     except PolicyError as error:
         return _refuse(error)
     except OSError as error:
-        return _refuse(HookError(f"cannot keep the receipt in {receipt_dir}: {error.strerror}; check --receipt-dir"))
+        return _refuse(HookError(f"cannot keep the receipt or the log: {error}; check --receipt-dir and --log"))
     fields = receipt.to_canonical_dict()
     decision = {
         key: fields[key] for key in ("tool", "disposition", "effects", "most_restrictive", "posture", "rationale")
     }
     _print({**decision, "receipt": fields, "receipt_hash": receipt.content_hash()})
     return EXIT_CODES[receipt.disposition]
+
+
+def _analyser(manifest: Manifest) -> Callable[[str], Footprint]:
+    return partial(analyse_here, manifest=manifest)
 
 
 def _call_to_classify(tool: str | None, shell_command: str | None, tools: Manifest) -> ToolCall:

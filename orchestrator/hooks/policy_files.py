@@ -11,13 +11,14 @@ from orchestrator.policy.posture import parse_posture
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from orchestrator.policy import Manifest
+    from orchestrator.policy import Disposition, Manifest, Receipt
 
 DEFAULT = "default"
 """Stands for the shipped manifest wherever a file is expected."""
 POSTURE_FILE = ".claude/policy/posture.json"
 
 _POSTURE_SCHEMA = "orchestrate.posture/1"
+_LOG_SCHEMA = "orchestrate.policy-log/1"
 _MAX_POSTURE_SIZE = 4096
 
 
@@ -25,12 +26,22 @@ def manifest_path(name: str) -> str:
     return os.path.join(orchestrator.policy.__path__[0], "claude-code.json") if name == DEFAULT else name
 
 
-def read_manifest(name: str) -> Manifest:
+def read_manifest(name: str, files: list[str] | None = None) -> Manifest:
+    """The path of each file that it is made of is added to `files`."""
+    files = [] if files is None else files
+
+    def read(path: str, kind: str) -> str:
+        files.append(path)
+        try:
+            with open(path, "rb") as file:
+                return _text(file.read(MAX_SIZE + 1))
+        except OSError as error:
+            raise ManifestError(f"cannot read the {kind}: {error.strerror}; check the path") from error
+
+    path = manifest_path(name)
     try:
-        with open(manifest_path(name), "rb") as file:
-            return parse_manifest(_text(file.read(MAX_SIZE + 1)))
-    except OSError as error:
-        raise ManifestError(f"cannot read the manifest {name}: {error.strerror}; check the path") from error
+        text = read(path, "manifest")
+        return parse_manifest(text, read=lambda pack: read(os.path.join(os.path.dirname(path), pack), "pack"))
     except ManifestError as error:
         raise ManifestError(f"{name}: {error}") from error
 
@@ -78,3 +89,15 @@ def store_posture(root: str, posture: Posture) -> None:
 
     document = canonical_json({"schema": _POSTURE_SCHEMA, "posture": posture})
     store_ignored(os.path.join(root, POSTURE_FILE), f"{document}\n")
+
+
+def log_decision(path: str, receipt: Receipt, answer: Disposition) -> None:
+    """One line in one write, so that hooks which run at once do not mix their lines."""
+    import time
+
+    entry = {key: getattr(receipt, key) for key in ("tool", "arguments", "posture", "rationale")}
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    entry |= {"schema": _LOG_SCHEMA, "time": now, "disposition": answer, "receipt_hash": receipt.content_hash()}
+    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    with open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
+        log.write(f"{canonical_json(entry)}\n".encode())

@@ -34,10 +34,13 @@ _CACHES = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache
 
 
 def footprint_of(command: str, payload: Payload, cwd: str = "") -> Footprint:
+    return analyse(command, cwd=cwd or payload.cwd, variables=known_variables(payload.project), disk=RealDisk())
+
+
+def known_variables(project: str) -> dict[str, str]:
     variables = {name: os.environ.get(name, "") for name in ("HOME", "TMPDIR", "USER")}
     # The host gives this one to hooks; whether the agent's shell has it is not known.
-    variables["CLAUDE_PROJECT_DIR"] = payload.project or UNKNOWN
-    return analyse(command, cwd=cwd or payload.cwd, variables=variables, disk=RealDisk())
+    return {**variables, "CLAUDE_PROJECT_DIR": project or UNKNOWN}
 
 
 def shell_objection(payload: Payload, command: str, phases: dict[str, State]) -> Objection | None:

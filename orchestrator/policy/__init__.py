@@ -1,4 +1,4 @@
-"""Decide on a tool call by its effects and the current posture. Pure: no I/O, no clock, no randomness.
+"""Decide on a tool call by its effects and the current posture. It reads its packs, and nothing else.
 
 The hooks import this package on a coding agent's tool calls, so it avoids dataclasses, typing and pathlib at run time.
 """

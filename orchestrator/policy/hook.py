@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from orchestrator.policy.decision import ToolCall, classify, rule_on
+from orchestrator.policy.decision import ToolCall, classify, explain, needs_confirmation, rule_on
 from orchestrator.policy.documents import canonical_json, load_json
 from orchestrator.policy.errors import ClassificationError, HookError
 from orchestrator.policy.posture import Disposition, Posture, parse_posture
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
+    from orchestrator.policy.decision import Analyser, Decision
     from orchestrator.policy.manifest import Manifest
 
 EXIT_CODES = {Disposition.ALLOW: 0, Disposition.DENY: 1, Disposition.ESCALATE: 2}
@@ -41,18 +42,23 @@ def parse_payload(payload: str | bytes | Mapping[str, Any]) -> ToolCall:
     return call
 
 
-def decide(call: ToolCall, manifest: Manifest, posture: Posture) -> Receipt:
+def decide(call: ToolCall, manifest: Manifest, posture: Posture, analyser: Analyser | None = None) -> Receipt:
+    return receipt_for(call, classify(call, manifest, analyser=analyser), manifest, posture)
+
+
+def receipt_for(call: ToolCall, decision: Decision, manifest: Manifest, posture: Posture) -> Receipt:
+    from orchestrator.policy.secrets import redact
+
     definition = manifest.get(call.tool)
-    decision = classify(call, manifest)
     disposition, rule = rule_on(posture, definition, decision)
     return Receipt(
         tool=call.tool,
-        arguments=call.arguments,
+        arguments=redact(call.arguments),
         effects=decision.effects,
         most_restrictive=decision.most_restrictive,
         posture=parse_posture(posture),
         disposition=disposition,
-        rationale=f"{decision.rationale}; {rule}",
-        require_confirmation=definition.needs_confirmation(decision.effects),
-        writes=decision.writes,
+        rationale=redact(explain(decision, disposition, rule)),
+        require_confirmation=needs_confirmation(definition, decision),
+        writes=redact(decision.writes),
     )

@@ -7,12 +7,13 @@ from types import MappingProxyType
 from orchestrator.policy.documents import as_text, load_json, load_toml
 from orchestrator.policy.effects import PRECEDENCE, Effect, in_precedence
 from orchestrator.policy.errors import ManifestError, UndeclaredToolError
+from orchestrator.policy.packs import shipped
 from orchestrator.policy.posture import Posture
 from orchestrator.policy.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Mapping
+    from collections.abc import Callable, Collection, Iterable, Mapping
     from typing import Any
 
 _TOOL_KEYS = ("name", "description", "effects", "permitted_postures", "require_confirmation", "metadata")
@@ -22,8 +23,9 @@ _SHELL_TOOLS = ("bash", "shell")
 class ToolDefinition(Record):
     """One tool, or all whose names match a pattern.
 
-    Two keys of `metadata` have a meaning: `shell` names the argument that holds a shell command (false for none), and
-    `confirm_effects` lists effects that need confirmation although the tool as a whole does not.
+    Three keys of `metadata` have a meaning: `shell` names the argument that holds a shell command (false for none),
+    `confirm_effects` lists effects that need confirmation although the tool as a whole does not, and
+    `confirm_credentials` asks before it reads a credential.
     """
 
     name: str
@@ -75,8 +77,25 @@ class ToolDefinition(Record):
 class Manifest(Record):
     tools: Mapping[str, ToolDefinition]
 
-    def __init__(self, tools: Mapping[str, ToolDefinition | Mapping[str, Any]] | None = None) -> None:
-        super().__init__(tools={name: _definition(name, entry) for name, entry in (tools or {}).items()})
+    commands: Mapping[str, tuple[str, ...]]
+    """Patterns of shell commands, under `allow`, `ask` and `deny`."""
+    packs: tuple[Mapping[str, Any], ...]
+
+    def __init__(
+        self,
+        tools: Mapping[str, ToolDefinition | Mapping[str, Any]] | None = None,
+        *,
+        commands: Mapping[str, Collection[str]] | None = None,
+        packs: Iterable[Mapping[str, Any]] = (),
+    ) -> None:
+        super().__init__(
+            tools={name: _definition(name, entry) for name, entry in (tools or {}).items()},
+            commands=_checked_commands({} if commands is None else commands),
+            packs=tuple(packs),
+        )
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.tools))
 
     def get(self, name: str) -> ToolDefinition:
         """The tool's own entry, or else the matching pattern that spells out most of its name."""
@@ -93,15 +112,46 @@ def _characters_spelled_out(pattern: str) -> int:
     return len(pattern) - pattern.count("*") - pattern.count("?")
 
 
-def parse_manifest(source: str | bytes | Mapping[str, Any]) -> Manifest:
-    """Build a manifest from JSON or TOML text, or from the same data already parsed."""
+def parse_manifest(source: str | bytes | Mapping[str, Any], *, read: Callable[[str], str] | None = None) -> Manifest:
+    """Build a manifest from JSON or TOML text, or from the same data already parsed.
+
+    `read` gives the text of a file that the manifest names under `packs`.
+    """
     document = _load(source) if isinstance(source, str | bytes) else source
     _expect_table(document, "the manifest")
-    _expect_known_keys(document, ("tools",), "")
-    if "tools" not in document:
+    _expect_known_keys(document, ("tools", "extends", "commands", "packs"), "")
+    if "tools" not in document and "extends" not in document:
         raise ManifestError("tools: the key is missing; declare each tool under it")
-    _expect_table(document["tools"], "tools")
-    return Manifest(document["tools"])
+    tools = document.get("tools", {})
+    _expect_table(tools, "tools")
+    if "extends" in document:
+        _expect(document["extends"] == "default", "extends", '"default"')
+        tools = {**shipped("../claude-code")["tools"], **tools}
+    _expect(isinstance(document.get("packs", []), list), "packs", "a list of file names or of packs")
+    packs = [_pack(entry, f"packs[{index}]", read) for index, entry in enumerate(document.get("packs", ()))]
+    return Manifest(tools, commands=document.get("commands"), packs=packs)
+
+
+def _pack(entry: Any, key: str, read: Callable[[str], str] | None) -> Mapping[str, Any]:
+    from orchestrator.policy.packs.checks import check_pack
+
+    if isinstance(entry, str) and read:
+        key = entry
+        try:
+            entry = _load(read(entry))
+        except ManifestError as error:
+            raise ManifestError(f"{key}: {error}") from error
+    check_pack(entry, key)
+    return dict(entry)
+
+
+def _checked_commands(commands: Mapping[str, Collection[str]]) -> dict[str, tuple[str, ...]]:
+    _expect_table(commands, "commands")
+    _expect_known_keys(commands, ("allow", "ask", "deny"), "commands.")
+    for key, patterns in commands.items():
+        is_list = isinstance(patterns, list | tuple) and all(isinstance(p, str) and p.strip() for p in patterns)
+        _expect(is_list, f"commands.{key}", 'a list of commands, such as ["make deploy"]')
+    return {key: tuple(patterns) for key, patterns in commands.items()}
 
 
 def _load(source: str | bytes) -> Any:
@@ -128,6 +178,7 @@ def _definition(name: str, entry: ToolDefinition | Mapping[str, Any]) -> ToolDef
 def _checked_metadata(metadata: Mapping[str, Any], key: str) -> dict[str, Any]:
     _expect_table(metadata, key)
     _expect(isinstance(metadata.get("shell", False), str | bool), f"{key}.shell", "an argument's name, true or false")
+    _expect(isinstance(metadata.get("confirm_credentials", False), bool), f"{key}.confirm_credentials", "true or false")
     if "confirm_effects" in metadata:
         _expect_members(metadata["confirm_effects"], PRECEDENCE, f"{key}.confirm_effects")
     return dict(metadata)

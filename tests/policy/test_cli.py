@@ -22,7 +22,7 @@ def call(command):
         (call("ls"), ["--posture", "relaxed"], 64, "deny"),
         (call("ls"), ["--no-such-option"], 64, "deny"),
         (call("ls"), ["--manifest", "missing.json"], 65, "deny"),
-        ('{"tool": "Teleport"}', [], 1, "deny"),
+        ('{"tool": "Teleport"}', [], 2, "escalate"),
     ],
 )
 def test_hook_answers_with_its_exit_code(tmp_path, payload, options, code, disposition):

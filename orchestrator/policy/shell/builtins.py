@@ -5,12 +5,12 @@ from __future__ import annotations
 import posixpath
 import re
 
+from orchestrator.policy.concern import LOSS
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
-from orchestrator.policy.shell.program import Program
+from orchestrator.policy.shell.program import run_row
 from orchestrator.policy.shell.state import SomeLines, fixed, nothing
-from orchestrator.policy.shell.utilities import prints_shell_setup
 from orchestrator.policy.shell.words import unescape
 
 TYPE_CHECKING = False
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 _LANGUAGES = {"pyenv": "python", "rbenv": "ruby", "nodenv": "node", "fnm": "node"}
 _SETUP_ACTIONS = ("init", "virtualenv-init", "env", "hook", "export", "activate")
-_SORT = Program(values="-k -t -S -T", outputs="-o --output", also={"--compress-program": Effect.EXECUTE})
+_SORT_VALUES = "-k -t -S -T -o --output"
+_SORT = {"values": _SORT_VALUES, "outputs": "-o --output", "also": {"--compress-program": "execute"}}
 _GREP_VALUES = "-e -f -m -A -B -C --regexp --file --include --exclude --exclude-dir"
 _RIPGREP_VALUES = f"{_GREP_VALUES} -g -t -T --glob --type"
 
@@ -99,7 +100,9 @@ def _date(call: Call) -> Stream | None:
     """A date cannot move a path to another folder, so its format stands in for it."""
     options = Options(call.arguments, "-d -r -f -s --date --set", attached="-I")
     sets_clock = options.has("-s --set") or options.operand(0)[:1].isdigit()
-    call.has_effect(Effect.DESTRUCTIVE if sets_clock else Effect.READ)
+    call.has_effect(Effect.READ)
+    if sets_clock:
+        call.shell.concern(LOSS, "the machine's time", "fake the time for one process")
     if options.operand(0).startswith(UNKNOWN):
         call.has_effect(Effect.EXECUTE)
     return fixed(options.operand(0)[1:]) if options.operand(0).startswith("+") else None
@@ -118,8 +121,8 @@ def _head_or_tail(call: Call) -> Stream | None:
 
 
 def _sort(call: Call) -> Stream:
-    _SORT(call)
-    return SomeLines(call.input_from(Options(call.arguments, _SORT.values).operands))
+    run_row(call, _SORT)
+    return SomeLines(call.input_from(Options(call.arguments, _SORT_VALUES).operands))
 
 
 def _ls(call: Call) -> Stream:
@@ -228,7 +231,7 @@ def _version_manager(call: Call) -> Stream | None:
         return call.runs(rest)
     if action == "local" and rest and call.name in _LANGUAGES:
         call.writes([f".{_LANGUAGES[call.name]}-version"])
-    return prints_shell_setup(call) if action in _SETUP_ACTIONS else None
+    return nothing if action in _SETUP_ACTIONS else None
 
 
 def _trap(call: Call) -> None:
@@ -240,7 +243,7 @@ def _trap(call: Call) -> None:
 def _source(call: Call) -> None:
     call.has_effect(Effect.EXECUTE)
     if call.arguments and call.arguments[0].startswith("/dev/"):
-        call.runs_inline(call.stdin())
+        call.runs_inline(call.script_input(call.arguments[0]))
 
 
 HANDLERS: dict[str, Handler] = {

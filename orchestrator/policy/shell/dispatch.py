@@ -1,16 +1,23 @@
-"""From a program's name to the code or the table row that knows it."""
+"""From a program's name to the code or the packs that know it."""
 
 from __future__ import annotations
 
 from itertools import pairwise
 
+from orchestrator.policy.concern import ASK, DENY
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell import builtins, editors, files, find, git, toolchains, utilities, wrappers
+from orchestrator.policy.packs import ANY_OTHER, packs_for, row_for
+from orchestrator.policy.patterns import is_exactly, like, match_ends
+from orchestrator.policy.shell import builtins, editors, files, find, wrappers
 from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
+from orchestrator.policy.shell.program import run_row
+from orchestrator.policy.shell.rules import apply_rule
 from orchestrator.policy.shell.state import Call, unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from orchestrator.policy.shell.state import Handler, Shell, Stream
 
 _SYSTEM_FOLDERS = ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
@@ -21,7 +28,7 @@ _SCAFFOLDING_VERBS = ("startapp", "startproject")
 
 _HANDLERS: dict[str, Handler] = {
     name: handler
-    for module in (utilities, toolchains, builtins, editors, files, find, git, wrappers)
+    for module in (builtins, editors, files, find, wrappers)
     for names, handler in module.HANDLERS.items()
     for name in names.split()
 }
@@ -33,11 +40,49 @@ def run_program(shell: Shell, words: list[str], stdin: Stream) -> Stream:
         # `./cat` may be anything, though `.venv/bin/black` still writes what black does.
         shell.footprint.effects.add(Effect.EXECUTE)
     call = Call(shell, name, words[1:], stdin)
-    # `python3.12` and `ruff@0.5` go by their plain names.
-    if handler := _HANDLERS.get(name) or _HANDLERS.get(name.partition("@")[0].rstrip("0123456789.-")):
-        return handler(call) or unknown
-    _unknown_program(call)
-    return unknown
+    before = len(shell.footprint.concerns)
+    output = _run(call)
+    if shell.manifest and shell.manifest.commands:
+        _apply_commands(call, shell.manifest.commands, before)
+    return output or unknown
+
+
+def _run(call: Call) -> Stream | None:
+    footprint, name = call.shell.footprint, call.name
+    if name not in _HANDLERS and not packs_for(name):
+        # `python3.12`, `ruff@0.5` and `mkfs.ext4` go by their plain names.
+        plain = "mkfs" if name.startswith("mkfs.") else name.partition("@")[0].rstrip("0123456789.-")
+        name = plain if plain in _HANDLERS or packs_for(plain) else name
+    packs = packs_for(name, call.shell.manifest.packs if call.shell.manifest else ())
+    row = next((row for pack in packs if (row := row_for(name, pack.get("programs", {}))) is not None), None)
+    rules = [rule for pack in packs for rule in pack.get("rules", ()) if name in rule["programs"].split()]
+    before, output = len(footprint.writes), None
+    if row is not None:
+        output = run_row(call, row)
+    elif name in _HANDLERS:
+        output = _HANDLERS[name](call)
+    else:
+        _unknown_program(call)
+        rules = rules or [
+            rule for pack in packs_for(ANY_OTHER) for rule in pack["rules"] if rule["programs"] == ANY_OTHER
+        ]
+    writes = footprint.writes[before:]
+    for rule in rules:
+        apply_rule(call, rule, writes)
+    return output
+
+
+def _apply_commands(call: Call, commands: Mapping[str, tuple[str, ...]], before: int) -> None:
+    """A manifest's own word on this command. `allow` lifts what the packs found in it, but never a `deny`."""
+    concerns = call.shell.footprint.concerns
+    is_allowed = any(is_exactly(pattern, [call.name, *call.arguments]) for pattern in commands.get("allow", ()))
+    if is_allowed:
+        concerns[before:] = [concern for concern in concerns[before:] if concern.kind == DENY]
+    for kind in (DENY,) if is_allowed else (DENY, ASK):
+        for pattern in commands.get(kind, ()):
+            program, _, rest = pattern.strip().partition(" ")
+            if like(call.name, program.rpartition("/")[2]) and match_ends(rest, call.arguments):
+                call.shell.concern(kind, f"`{pattern}` in the manifest's commands.{kind}", "leave it to the user")
 
 
 def _unknown_program(call: Call) -> None:

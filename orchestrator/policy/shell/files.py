@@ -7,10 +7,11 @@ import posixpath
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
+from orchestrator.policy.shell.state import download
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from orchestrator.policy.shell.state import Call, Handler
+    from orchestrator.policy.shell.state import Call, Handler, Stream
 
 _SUFFIXES = {"gzip": ".gz", "pigz": ".gz", "bzip2": ".bz2", "xz": ".xz", "lzma": ".lzma", "zstd": ".zst"}
 _UNPACKERS = {"gunzip": "gzip", "bunzip2": "bzip2", "unxz": "xz", "unzstd": "zstd"}
@@ -51,7 +52,9 @@ def _copy(call: Call) -> None:
 def move(call: Call) -> None:
     call.has_effect(Effect.WRITE)
     options = Options(call.arguments, "-t -S --target-directory --suffix")
-    call.writes(_sources(options) + _destinations(call, options), WriteKind.REPLACE)
+    destinations = _destinations(call, options)
+    call.writes(_sources(options) + destinations, WriteKind.REPLACE)
+    call.shell.arrivals.extend(map(call.shell.normalise, destinations))
 
 
 def _link(call: Call) -> None:
@@ -79,8 +82,6 @@ def _synchronise(call: Call) -> None:
     if len(options.operands) < 2 or options.has("-n --dry-run --list-only"):
         return
     *sources, target = options.operands
-    if any(name.startswith("--del") for name, _ in options.given):
-        call.has_effect(Effect.DESTRUCTIVE)
     if options.has("--remove-source-files"):
         call.writes(sources, WriteKind.REPLACE)
     if not remote[-1]:
@@ -154,7 +155,7 @@ def _unzip(call: Call) -> None:
         call.writes([options.value("-d", ".")], WriteKind.SOME)
 
 
-def _curl(call: Call) -> None:
+def _curl(call: Call) -> Stream:
     outputs = "-o -D -c --output --dump-header --cookie-jar --trace --trace-ascii --stderr"
     options = Options(call.arguments, f"{outputs} -X -H -d -u -A -e -F -T -m -w -x -b -K --output-dir --header --data")
     call.has_effect(Effect.NETWORK)
@@ -162,15 +163,17 @@ def _curl(call: Call) -> None:
     call.writes(options.values(outputs))
     if options.has("-O --remote-name --remote-name-all"):
         call.writes(_remote_names(options))
+    return download
 
 
-def _wget(call: Call) -> None:
+def _wget(call: Call) -> Stream:
     logs = "-o -a --output-file --append-output"
     options = Options(call.arguments, f"{logs} -O -P -T -t -U -i -e --output-document --directory-prefix --header")
     call.has_effect(Effect.NETWORK)
     call.writes(options.values(f"{logs} -O --output-document"))
     if not options.has("-O --output-document --spider --version --help"):
         call.within(options.value("-P --directory-prefix")).writes(_remote_names(options))
+    return download
 
 
 def _remote_names(options: Options) -> list[str]:

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.footprint import FILE, FOLDER, LINK, UNKNOWN
-from orchestrator.policy.shell.state import unknown
+from orchestrator.policy.shell.state import Found, unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ class _Expression:
         self.name_patterns: list[str] = []
         self.reports: list[str] = []
         self.depth_limits: list[Test] = []
+        self._only_empty = "-empty" in words and {"-o", "-or", "!", "-not"}.isdisjoint(words)
         self._pending = words[::-1]
         self.test = self._alternatives()
         self.is_understood = not self._pending and "," not in words
@@ -112,7 +113,7 @@ class _Expression:
         if word in _RUNNERS:
             return self._action(word, list(takewhile(lambda word: word not in (";", "+"), self._remaining())))
         if word == "-delete":
-            return self._action(word, ["rm", "--", "{}"])
+            return self._action(word, ["rmdir" if self._only_empty else "rm", "--", "{}"])
         if word in _REPORTS:
             self.reports.append(self._take())
         if word in (*_PRINTS, *_REPORTS, "-printf", "-ls"):
@@ -209,7 +210,7 @@ class _Search:
             if entry.is_pruned and entry.kind == FOLDER and self.expression.prunes:
                 pruned += (posixpath.join(entry.path, ""),)
 
-    def _outline(self, action: _Action) -> list[str]:
+    def outline(self, action: _Action) -> list[str]:
         """What can be said of the paths without a listing: where they are, and perhaps what they are called."""
         otherwise_named = _Entry(UNKNOWN, UNKNOWN, 1)
         self.expression.test(otherwise_named)
@@ -219,11 +220,11 @@ class _Search:
 
     def run(self, action: _Action, command: list[str]) -> None:
         def on_match(shell: Shell, path: str) -> None:
-            for match in self._outline(action) if path == UNKNOWN else [path]:
+            for match in self.outline(action) if path == UNKNOWN else [path]:
                 folder, name = posixpath.split(match) if action.name.endswith("dir") else ("", match)
                 shell.fork(folder).run_words([word.replace("{}", name) for word in command], unknown)
 
-        self.call.shell.for_each(lambda: self.selected([action]), on_match)
+        self.call.shell.for_each(lambda: self.selected([action]), on_match, [UNKNOWN])
 
     def output(self) -> str:
         actions = self.expression.actions
@@ -238,7 +239,7 @@ def _find(call: Call) -> Stream:
     for action in search.expression.actions:
         if action.command:
             search.run(action, action.command)
-    return search.output
+    return Found(search.output, search.outline(search.expression.actions[-1]))
 
 
 def _fd(call: Call) -> None:

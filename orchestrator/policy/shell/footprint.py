@@ -8,9 +8,17 @@ from enum import Enum
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.record import Record
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from orchestrator.policy.concern import Concern
+
 UNKNOWN = "\0"
 """Stands in a word for text that only running the command would tell. No real argument can hold it."""
+DOWNLOADED = f"{UNKNOWN}download{UNKNOWN}"
+"""Unknown text that came from the network."""
 
+CHANGED, UNTRACKED, IGNORED = "changed", "untracked", "ignored"
+"""The ways in which git may have no copy of a file."""
 
 FILE, FOLDER, LINK = "f", "d", "l"
 """The kinds of entry in a folder, spelled as `find -type` spells them."""
@@ -36,7 +44,7 @@ class Write(Record):
         path = posixpath.join(self.path, UNKNOWN) if self.change is WriteKind.SOME else self.path
         if UNKNOWN not in self.path:
             path = posixpath.normpath(path)
-        return path.replace(UNKNOWN, "…")
+        return path.replace(DOWNLOADED, UNKNOWN).replace(UNKNOWN, "…")
 
 
 class Doubt(Record):
@@ -58,6 +66,7 @@ class Footprint:
         self.discards: list[Write] = []
         """Those of the writes that only remove a file, or put back what git has."""
         self.doubts: list[Doubt] = []
+        self.concerns: list[Concern] = []
         self.unknown_commands: list[list[str]] = []
         """The words of each command whose program is not in the table, with wrappers taken off."""
 
@@ -73,6 +82,7 @@ class Footprint:
         self.writes += other.writes
         self.discards += other.discards
         self.doubts += other.doubts
+        self.concerns += other.concerns
         self.unknown_commands += other.unknown_commands
 
 
@@ -103,3 +113,7 @@ class Disk:
     def repository(self, folder: str) -> str:
         """The top of the git working tree that holds `folder`."""
         return folder
+
+    def unsaved(self, path: str) -> dict[str, str] | None:
+        """What git has no copy of at or beneath an existing path, from the top of its tree. None if it cannot say."""
+        return None

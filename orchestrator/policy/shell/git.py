@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import posixpath
 
+from orchestrator.policy.concern import LOSS
 from orchestrator.policy.effects import Effect
+from orchestrator.policy.packs import row_for, shipped
+from orchestrator.policy.patterns import match_ends
 from orchestrator.policy.shell.editors import apply_diff
 from orchestrator.policy.shell.files import move
 from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
-from orchestrator.policy.shell.program import ALL, FIRST, Program, row_for
+from orchestrator.policy.shell.program import run_row
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from orchestrator.policy.shell.state import Call, Handler, Stream
+    from orchestrator.policy.shell.state import Call, Stream
 
-READ, WRITE, NETWORK = Effect.READ, Effect.WRITE, Effect.NETWORK
-EXECUTE, DESTRUCTIVE = Effect.EXECUTE, Effect.DESTRUCTIVE
+READ, WRITE, NETWORK, EXECUTE = Effect.READ, Effect.WRITE, Effect.NETWORK, Effect.EXECUTE
 
 _HARMLESS_SETTINGS = ("user.", "color.", "advice.", "core.quotepath", "core.pager=cat", "safe.", "log.", "init.")
 
 
-def _git(call: Call) -> Stream | None:
+def git(call: Call) -> Stream | None:
     options = Options(call.arguments, "-C -c --git-dir --work-tree --namespace", leading=True)
     if options.has("--exec-path --config-env") or not all(
         setting.lower().startswith(_HARMLESS_SETTINGS) for setting in options.values("-c")
@@ -32,8 +34,8 @@ def _git(call: Call) -> Stream | None:
         call = call.within(folder, arguments)
     if UNKNOWN in name or any(setting.startswith("alias.") for setting in options.values("-c")):
         call.runs_inline(" ".join(call.arguments))
-    handler = row_for(name, _COMMANDS) or Program(EXECUTE)
-    return None if arguments in (["--help"], ["-h"]) else handler(call)
+    row = row_for(name, shipped("git")["programs"]["git"]["commands"])
+    return None if arguments in (["--help"], ["-h"]) else run_row(call, {"effects": "execute"} if row is None else row)
 
 
 def _top(call: Call) -> str:
@@ -65,20 +67,20 @@ def _before_wildcards(pathspec: str) -> str:
     return pathspec if start == pathspec else posixpath.dirname(start) or "."
 
 
-def _rev_parse(call: Call) -> Stream | None:
+def rev_parse(call: Call) -> Stream | None:
     call.has_effect(READ)
     return (lambda: _top(call)) if call.arguments == ["--show-toplevel"] else None
 
 
-def _list_files(call: Call) -> Stream | None:
+def list_files(call: Call) -> Stream | None:
     call.has_effect(READ)
     options = Options(call.arguments)
     return None if options.given else lambda: _files_matching(call, options.operands, with_links=True)
 
 
-def _grep(call: Call) -> Stream | None:
-    _GREP(call)
-    options = Options(call.arguments, _GREP.values)
+def grep(call: Call) -> Stream | None:
+    run_row(call, {"values": "-e -f", "also": {"-O --open-files-in-pager": "execute"}})
+    options = Options(call.arguments, "-e -f")
     # Before `--`, what follows the pattern may be a revision.
     paths = options.after_dashes
     return (lambda: _files_matching(call, paths, with_links=False)) if paths and options.has("-l --name-only") else None
@@ -99,21 +101,21 @@ def _files_matching(call: Call, pathspecs: list[str], *, with_links: bool) -> st
     return "\n".join(found)
 
 
-def _for_each_submodule(call: Call) -> None:
+def for_each_submodule(call: Call) -> None:
     call.shell.fork(f"./{UNKNOWN}").run_script(" ".join(Options(call.arguments, leading=True).operands))
 
 
-def _checkout(call: Call) -> None:
+def checkout(call: Call) -> None:
     """`checkout` and `switch`."""
     creates = "-b -B -c -C --orphan --create"
     options = Options(call.arguments, creates)
-    call.has_effect(DESTRUCTIVE if options.has("-f --force --discard-changes") else WRITE)
+    call.has_effect(WRITE)
     paths = options.after_dashes or options.operands[1:]
     if not options.after_dashes and options.operands and _is_path(call, options.operands[0]):
         paths = options.operands
     revisions = options.operands[: len(options.operands) - len(paths)]
     if paths:
-        call.has_effect(DESTRUCTIVE)
+        _loses_edits(call, paths)
         _writes_pathspecs(call, paths, undo=revisions in ([], ["HEAD"]))
     elif options.has("-f --force -p --patch --orphan") or not all(_is_checked_out(call, name) for name in revisions):
         _rewrites_tree(call)
@@ -126,62 +128,70 @@ def _is_checked_out(call: Call, name: str) -> bool:
 
 def _is_path(call: Call, word: str) -> bool:
     """Whether `git checkout WORD` names a path rather than a branch."""
-    return word == "." or call.shell.exists(word)
+    if word in (".", "..") or word.startswith((":", "./", "../")) or word.endswith("/") or "*" in word:
+        return True  # no branch may be called so
+    return call.shell.exists(word) or word.rpartition(".")[2] in shipped("git")["paths"]["extensions"].split()
 
 
-def _restore(call: Call) -> None:
+def _loses_edits(call: Call, paths: list[str]) -> None:
+    """Picking a side of a conflict loses nothing, and neither does restoring a file that has no edits."""
+    shell = call.shell
+    for path in [] if Options(call.arguments).has("--ours --theirs") else paths:
+        is_file = shell.is_folder(path) is False and not shell.was_written(path)
+        if not is_file or shell.disk.unsaved(shell.normalise(path)) != {}:
+            shell.concern(LOSS, f"the uncommitted edits in {path}", "`git stash push` sets them aside")
+
+
+def restore(call: Call) -> None:
     options = Options(call.arguments, "-s --source")
     call.has_effect(WRITE)
     if options.has("-W --worktree") or not options.has("-S --staged"):
-        call.has_effect(DESTRUCTIVE)
+        _loses_edits(call, options.operands or [":/"])
         _writes_pathspecs(call, options.operands or [":/"], undo=options.value("-s --source", "HEAD") == "HEAD")
 
 
-def _reset(call: Call) -> None:
-    options = Options(call.arguments)
-    call.has_effect(DESTRUCTIVE if options.has("--hard") else WRITE)
-    if options.has("--hard --merge --keep"):
+def reset(call: Call) -> None:
+    call.has_effect(WRITE)
+    if match_ends("--hard|--merge|--keep", call.arguments):
         _rewrites_tree(call)
 
 
-def _clean(call: Call) -> None:
+def clean(call: Call) -> None:
     options = Options(call.arguments, "-e --exclude")
     if options.has("-n --dry-run"):
         call.has_effect(READ)
         return
-    call.has_effect(DESTRUCTIVE)
     # With -x nothing untracked is spared, not even what is ignored.
     _writes_pathspecs(call, options.operands or ["."], WriteKind.REPLACE if options.has("-x -X") else WriteKind.SOME)
 
 
-def _remove(call: Call) -> None:
+def remove(call: Call) -> None:
     options = Options(call.arguments)
     if options.has("--cached -n --dry-run"):
         call.has_effect(WRITE)
         return
-    call.has_effect(DESTRUCTIVE)
     _writes_pathspecs(call, options.operands, WriteKind.REPLACE)
 
 
-def _move(call: Call) -> None:
+def move_tracked(call: Call) -> None:
     if Options(call.arguments).has("-n --dry-run"):
         call.has_effect(READ)
     else:
         move(call)
 
 
-def _stash(call: Call) -> None:
+def stash(call: Call) -> None:
     options = Options(call.arguments, "-m --message")
     names_action = len(options.operands) > len(options.after_dashes or [])
     action = options.operands.pop(0) if names_action else "push"
-    call.has_effect({"list": READ, "show": READ, "drop": DESTRUCTIVE, "clear": DESTRUCTIVE}.get(action, WRITE))
+    call.has_effect(READ if action in ("list", "show") else WRITE)
     if action == "push" and options.operands:
         _writes_pathspecs(call, options.operands)
     elif action not in ("list", "show", "drop", "clear", "create", "store"):
         _rewrites_tree(call)
 
 
-def _apply(call: Call) -> None:
+def apply(call: Call) -> None:
     options = Options(call.arguments, "-p --directory --exclude --include")
     if options.has("--check --stat --numstat --summary") and not options.has("--apply"):
         return
@@ -191,30 +201,22 @@ def _apply(call: Call) -> None:
         apply_diff(call.within(options.value("--directory")), patch, options.value("-p", "1"))
 
 
-def _push(call: Call) -> None:
-    options = Options(call.arguments, "-o --push-option")
-    call.has_effect(NETWORK, WRITE)
-    forced = options.has("-f -d --force --force-with-lease --delete --mirror --prune")
-    if (forced or any(word.startswith(("+", ":")) for word in options.operands)) and not options.has("-n --dry-run"):
-        call.has_effect(DESTRUCTIVE)
-
-
-def _clone(call: Call) -> None:
+def clone(call: Call) -> None:
     call.has_effect(NETWORK)
     operands = Options(call.arguments, "-b -o -c -j --branch --depth --origin --filter --reference").operands
     call.writes(operands[1:2] or [url.rstrip("/").rpartition("/")[2].removesuffix(".git") for url in operands])
 
 
-def _branch(call: Call) -> None:
+def branch(call: Call) -> None:
     """`branch` and `tag`, which list unless they are given a name."""
     options = Options(call.arguments, "--contains --no-contains --merged --no-merged --points-at --sort --format")
     names = options.operands and not options.has("-l --list")
     call.has_effect(WRITE if names or options.has("-u --set-upstream-to --unset-upstream --edit-description") else READ)
     if options.has("-d -D -M -f --delete --force"):
-        call.has_effect(DESTRUCTIVE)
+        call.has_effect(WRITE)
 
 
-def _config(call: Call) -> None:
+def config(call: Call) -> None:
     options = Options(call.arguments, "-f --file --type --default")
     asks = options.has("--get --get-all --get-regexp -l --list") or options.operands[:1] in (["get"], ["list"])
     changes = (
@@ -229,91 +231,12 @@ def _config(call: Call) -> None:
         call.has_effect(READ)
 
 
-def _format_patch(call: Call) -> None:
+def format_patch(call: Call) -> None:
     options = Options(call.arguments, "-o --output-directory")
     if not options.has("--stdout"):
         call.writes([options.value("-o --output-directory", ".")], WriteKind.SOME)
 
 
-def _tree_changer(*effects: Effect) -> Handler:
-    def handler(call: Call) -> None:
-        call.has_effect(*effects)
-        if not Options(call.arguments, "-m --message").has("--help --dry-run --show-current-patch"):
-            _rewrites_tree(call)
-
-    return handler
-
-
-_READS = Program()
-_BOOKKEEPING = Program(WRITE)
-_GREP = Program(values="-e -f", also={"-O --open-files-in-pager": EXECUTE})
-_COMMANDS: dict[str, Handler] = {
-    "status log show diff blame annotate shortlog describe ls-tree cat-file rev-list merge-base name-rev "
-    "for-each-ref show-ref show-branch diff-tree diff-index diff-files range-diff whatchanged cherry check-ignore "
-    "check-attr count-objects verify-commit verify-tag var version help": Program(
-        outputs="--output", also={"--ext-diff": EXECUTE}
-    ),
-    "grep": _grep,
-    "fsck": Program(also={"--lost-found": WRITE}),
-    "hash-object": Program(also={"-w": WRITE}),
-    "rev-parse": _rev_parse,
-    "ls-files": _list_files,
-    "add stage commit notes update-index symbolic-ref write-tree commit-tree pack-refs repack gc": _BOOKKEEPING,
-    "update-ref": Program(WRITE, also={"-d": DESTRUCTIVE}),
-    "prune": Program(DESTRUCTIVE),
-    "reflog": Program(commands={"expire delete drop": Program(DESTRUCTIVE)}),
-    "remote": Program(
-        commands={
-            "add remove rm rename set-url set-head set-branches": _BOOKKEEPING,
-            "show update prune": Program(NETWORK, WRITE),
-        }
-    ),
-    "branch tag": _branch,
-    "config": _config,
-    "init": Program(WRITE, values="-b --initial-branch", operands=FIRST),
-    "archive": Program(values="--format --prefix", outputs="-o --output", also={"--remote": NETWORK}),
-    "bundle": Program(WRITE, commands={"create": Program(operands=FIRST)}),
-    "format-patch": _format_patch,
-    "ls-remote": Program(NETWORK),
-    "fetch": Program(NETWORK, WRITE),
-    "push": _push,
-    "clone": _clone,
-    "pull": _tree_changer(NETWORK),
-    "merge rebase cherry-pick revert am checkout-index read-tree mergetool": _tree_changer(),
-    "sparse-checkout": Program(commands={"init set add reapply disable clean": _tree_changer()}),
-    "merge-file": Program(values="-L", operands=FIRST, unless="-p --stdout"),
-    "subtree": Program(EXECUTE, values="-P --prefix", commands={"add merge pull": _tree_changer(NETWORK)}),
-    "lfs": Program(
-        EXECUTE,
-        commands={"track untrack": Program(edits=".gitattributes"), "pull checkout": _tree_changer(NETWORK)},
-    ),
-    "filter-branch filter-repo": _tree_changer(DESTRUCTIVE),
-    "bisect": Program(commands={"start good bad old new skip reset run replay": _tree_changer(EXECUTE)}),
-    "submodule": Program(
-        EXECUTE,
-        commands={
-            "status summary": _READS,
-            "foreach": _for_each_submodule,
-            "add update deinit": _tree_changer(NETWORK),
-        },
-    ),
-    "worktree": Program(
-        WRITE,
-        commands={
-            "list": _READS,
-            "add": Program(values="-b -B", operands=FIRST),
-            "move": Program(operands=ALL, change=WriteKind.REPLACE),
-            "remove": Program(DESTRUCTIVE, operands=FIRST, change=WriteKind.REPLACE),
-        },
-    ),
-    "checkout switch": _checkout,
-    "restore": _restore,
-    "reset": _reset,
-    "clean": _clean,
-    "rm": _remove,
-    "mv": _move,
-    "stash": _stash,
-    "apply": _apply,
-}
-
-HANDLERS: dict[str, Handler] = {"git": _git}
+def change_tree(call: Call) -> None:
+    if not Options(call.arguments, "-m --message").has("--help --dry-run --show-current-patch"):
+        _rewrites_tree(call)

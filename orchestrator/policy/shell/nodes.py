@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from orchestrator.policy.concern import LOSS
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell.footprint import UNKNOWN
+from orchestrator.policy.shell.footprint import DOWNLOADED, UNKNOWN
 from orchestrator.policy.shell.state import fixed, unknown
 from orchestrator.policy.shell.syntax import text_of
 from orchestrator.policy.shell.words import expand, expand_quoted, expand_whole
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
     from orchestrator.policy.shell.state import Shell, Stream
 
+_PRINT_NOTHING = ("", ":", "true", "cat /dev/null", "echo -n")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution", "arithmetic_expansion")
 
 
@@ -37,10 +39,21 @@ def _file_redirect(shell: Shell, node: Node) -> Stream | None:
             if target.startswith(("/dev/tcp/", "/dev/udp/")):
                 shell.footprint.effects.add(Effect.NETWORK)
             elif operator == "<":
+                shell.reads(target)
                 return shell.contents(target)
             elif ">" in operator and not (operator == ">&" and _is_descriptor(target)):
                 shell.write(target)
+                if ">>" not in operator and not target.startswith("/dev/"):
+                    _truncates(shell, shell.locate(target))
     return None
+
+
+def _truncates(shell: Shell, path: str) -> None:
+    from orchestrator.policy.shell.losses import lost_by_overwriting, lost_by_removing
+
+    empties = shell.part.partition(">")[0].strip() in _PRINT_NOTHING
+    if harm := lost_by_removing(shell, path, recursive=False) if empties else lost_by_overwriting(shell, path):
+        shell.concern(LOSS, harm, "append with `>>`, or copy the file first")
 
 
 def _is_descriptor(target: str) -> bool:
@@ -80,7 +93,8 @@ def source_of(shell: Shell, word: Sequence[Node]) -> str:
 def _substitute(shell: Shell, node: Node) -> str:
     output = shell.run_subshell(node, unknown)
     if node.type == "process_substitution":
-        return f"/dev/fd/{UNKNOWN}"
+        is_download = Effect.NETWORK in shell.footprint.effects and output() == DOWNLOADED
+        return f"/dev/fd/{DOWNLOADED if is_download else UNKNOWN}"
     # The grammar counts blanks before `$(` in a string as part of the substitution.
     text = text_of(node)
     blanks = text[: len(text) - len(text.lstrip())]

@@ -1,113 +1,77 @@
-"""One row of the table of programs. The rows themselves are in `utilities`, `toolchains` and `git`."""
+"""Makes a handler of a row in a pack's `programs`. Sets of names are strings with spaces between the names."""
 
 from __future__ import annotations
 
+from importlib import import_module
+
 from orchestrator.policy.effects import Effect
+from orchestrator.policy.packs import row_for
+from orchestrator.policy.shell import wrappers
 from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from orchestrator.policy.packs import Table
     from orchestrator.policy.shell.state import Call, Handler, Stream
 
-# Which operands a program changes.
-NONE = slice(0)
-ALL = slice(None)
-FIRST = slice(1)
-SECOND = slice(1, 2)
-LAST = slice(-1, None)
-AFTER_FIRST = slice(1, None)
+OPERANDS = {
+    "none": slice(0),
+    "all": slice(None),
+    "first": slice(1),
+    "second": slice(1, 2),
+    "last": slice(-1, None),
+    "after_first": slice(1, None),
+    "after_second": slice(2, None),
+}
 
 
-class Program:
-    """What a program does, by its options and operands. Sets of names are strings with spaces between the names.
+def run_row(call: Call, row: Table) -> Stream | None:
+    if "code" not in row and "kind" not in row:
+        return _program(call, row)
+    call.has_effect(*map(Effect, row.get("effects", "").split()))
+    if "code" in row:
+        module, _, name = row["code"].partition(".")
+        handler: Handler = getattr(import_module(f"{__package__}.{module}"), name)
+        return handler(call)
+    if row["kind"] == "alias":
+        return call.runs([*row["command"].split(), *call.arguments])
+    return (wrappers.wrapper if row["kind"] == "wrapper" else wrappers.interpreter)(call, row)
 
-    effects    what it always does
-    values     options that take a value, beside those below
-    outputs    options that name a file it writes
-    folders    options that name a folder it writes into
-    chdir      options that name the folder it works in
-    also       further effects, by the options that bring them
-    operands   which operands it changes, and `change` how; `default` stands in when there are none
-    creates    files that it writes without being told to
-    edits      files that it writes only when it is given an operand, as `npm install NAME` does package.json
-    when       options that it needs in order to write `operands`, `creates` and `edits`
-    unless     options that keep it from writing them
-    clusters   false if `-abc` is one option, not three
-    forwards   true if what follows `--` are options too, for the tool that it starts
-    commands   rows for its subcommands; its own row serves for the others
-    """
 
-    def __init__(
-        self,
-        *effects: Effect,
-        values: str = "",
-        outputs: str = "",
-        folders: str = "",
-        chdir: str = "",
-        also: dict[str, Effect] | None = None,
-        operands: slice = NONE,
-        change: WriteKind = WriteKind.WRITE,
-        default: str = "",
-        creates: str = "",
-        edits: str = "",
-        when: str = "",
-        unless: str = "",
-        clusters: bool = True,
-        forwards: bool = False,
-        commands: dict[str, Handler] | None = None,
-    ) -> None:
-        self.effects = effects or (Effect.READ,)
-        self.values = f"{values} {outputs} {folders} {chdir}"
-        self.outputs = outputs
-        self.folders = folders
-        self.chdir = chdir
-        self.also = also or {}
-        self.operands = operands
-        self.change = change
-        self.default = default
-        self.creates = creates
-        self.edits = edits
-        self.when = when
-        self.unless = unless
-        self.clusters = clusters
-        self.forwards = forwards
-        self.commands = commands or {}
-
-    def __call__(self, call: Call) -> Stream | None:
-        if call.arguments in (["--help"], ["--version"]):
-            call.has_effect(Effect.READ)
-            return None
-        if self.commands:
-            leading = Options(call.arguments, self.values, leading=True)
-            if leading.operands and (handler := row_for(leading.operands[0], self.commands)):
-                self._note_option_effects(call, leading)
-                return handler(call.within(leading.value(self.chdir), leading.operands[1:]))
-        arguments = [word for word in call.arguments if word != "--" or not self.forwards]
-        options = Options(arguments, self.values, clusters=self.clusters)
-        call = call.within(options.value(self.chdir))
-        call.has_effect(*self.effects)
-        self._note_option_effects(call, options)
-        has_writing_form = self.outputs or self.when or self.also or self.operands == SECOND
-        if has_writing_form and any(word.startswith(UNKNOWN) for word in options.operands):
-            call.has_effect(Effect.EXECUTE)  # the word may turn out to ask for that form
-        if not options.has("--help"):
-            self._note_writes(call, options)
+def _program(call: Call, row: Table) -> Stream | None:
+    if call.arguments in (["--help"], ["--version"]):
+        call.has_effect(Effect.READ)
         return None
+    values = " ".join(row.get(key, "") for key in ("values", "outputs", "folders", "chdir"))
+    leading = Options(call.arguments, values, leading=True)
+    if leading.operands and (inner := row_for(leading.operands[0], row.get("commands", {}))) is not None:
+        _note_option_effects(call, row, leading)
+        return run_row(call.within(leading.value(row.get("chdir", "")), leading.operands[1:]), inner)
+    arguments = [word for word in call.arguments if word != "--" or not row.get("forwards")]
+    options = Options(arguments, values, clusters=row.get("clusters", True))
+    call = call.within(options.value(row.get("chdir", "")))
+    call.has_effect(*map(Effect, row.get("effects", "read").split()))
+    _note_option_effects(call, row, options)
+    has_writing_form = row.keys() & {"outputs", "when", "also"} or row.get("operands") == "second"
+    if has_writing_form and any(word.startswith(UNKNOWN) for word in options.operands):
+        call.has_effect(Effect.EXECUTE)  # the word may turn out to ask for that form
+    if not options.has("--help"):
+        _note_writes(call, row, options)
+    return None
 
-    def _note_option_effects(self, call: Call, options: Options) -> None:
-        call.has_effect(*(effect for names, effect in self.also.items() if options.has(names)))
 
-    def _note_writes(self, call: Call, options: Options) -> None:
-        call.writes(options.values(self.outputs))
-        call.writes(options.values(self.folders), WriteKind.SOME)
-        if options.has(self.unless) or (self.when and not options.has(self.when)):
-            return
-        call.writes(options.operands[self.operands] or self.default.split(), self.change)
-        call.writes(self.creates.split(), self.change)
-        if options.operands:
-            call.writes(self.edits.split())
+def _note_option_effects(call: Call, row: Table, options: Options) -> None:
+    call.has_effect(*(Effect(effect) for names, effect in row.get("also", {}).items() if options.has(names)))
 
 
-def row_for(name: str, table: dict[str, Handler]) -> Handler | None:
-    return next((handler for names, handler in table.items() if name in names.split()), None)
+def _note_writes(call: Call, row: Table, options: Options) -> None:
+    call.writes(options.values(row.get("outputs", "")))
+    call.writes(options.values(row.get("folders", "")), WriteKind.SOME)
+    if options.has(row.get("unless", "")) or ("when" in row and not options.has(row["when"])):
+        return
+    change = WriteKind[row.get("change", "write").upper()]
+    call.writes(options.operands[OPERANDS[row.get("operands", "none")]] or row.get("default", "").split(), change)
+    call.writes(row.get("creates", "").split(), change)
+    if options.operands:
+        call.writes(row.get("edits", "").split())

@@ -5,8 +5,10 @@ from __future__ import annotations
 import posixpath
 from abc import ABC, abstractmethod
 
+from orchestrator.policy.concern import CREDENTIAL, LOSS, Concern
 from orchestrator.policy.effects import Effect
-from orchestrator.policy.shell.footprint import FILE, LINK, UNKNOWN, Footprint, Write, WriteKind
+from orchestrator.policy.secrets import SAFER, is_credential
+from orchestrator.policy.shell.footprint import DOWNLOADED, FILE, LINK, UNKNOWN, Disk, Footprint, Write, WriteKind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
     from tree_sitter import Node
 
-    from orchestrator.policy.shell.footprint import Disk
+    from orchestrator.policy.manifest import Manifest
 
     Stream = Callable[[], str]
     """What a command prints. Lazy, because it seldom matters and may take a walk of the disk."""
@@ -27,7 +29,8 @@ UNSET_VARIABLE = "${_unknown}"
 """Shell source that expands to UNKNOWN, which the parser itself cannot be given."""
 
 _RECENT_WRITES = 100
-_HARMLESS_DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/zero")
+_HARMLESS_DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/zero", "/dev/stdin")
+_MAX_PART = 2000
 _HARMLESS_VARIABLES = ("LC_", "LANG", "TZ", "TERM", "COLUMNS", "NO_COLOR", "CLICOLOR", "FORCE_COLOR", "IFS")
 _NUMBERS = {"$": "$$", "RANDOM": "$RANDOM"}
 """A number cannot move a path to another folder, so its name stands in for it, as XXXXXX does for `mktemp`."""
@@ -39,6 +42,10 @@ def unknown() -> str:
 
 def nothing() -> str:
     return ""
+
+
+def download() -> str:
+    return DOWNLOADED
 
 
 def fixed(text: str) -> Stream:
@@ -53,6 +60,17 @@ class SomeLines:
 
     def __call__(self) -> str:
         return UNKNOWN
+
+
+class Found:
+    """The output of `find`. `outline` is what can be said of the paths without a listing."""
+
+    def __init__(self, listing: Stream, outline: list[str]) -> None:
+        self.listing = listing
+        self.outline = outline
+
+    def __call__(self) -> str:
+        return self.listing()
 
 
 def possible_lines(stream: Stream) -> list[str] | None:
@@ -70,8 +88,13 @@ class TooMuchWorkError(Exception):
 class Shell(ABC):
     """The folder, variables and functions at one point of a command. `walker` supplies the ways to run code."""
 
-    def __init__(self, cwd: str, variables: Mapping[str, str], disk: Disk) -> None:
+    def __init__(self, cwd: str, variables: Mapping[str, str], disk: Disk, manifest: Manifest | None) -> None:
         self.cwd = cwd
+        self.project = disk.repository(cwd)
+        self.home = variables.get("HOME", "")
+        self.manifest = manifest
+        self.part = ""
+        """The simple command being followed, as it was written."""
         self.cwd_if_failed: str | None = None
         """Where the shell still is, if the last `cd` named a missing folder or depended on a condition."""
         self.folder_stack: list[str] = []
@@ -83,6 +106,8 @@ class Shell(ABC):
         self.footprint = Footprint()
         self.earlier_writes: list[Write] = []
         """What the command has written so far. The disk does not show it yet."""
+        self.arrivals: list[str] = []
+        """Where the command has moved files to so far."""
         self.new_links: dict[str, str] = {}
         """Where each link that the command has made so far leads."""
         self._steps = iter(range(MAX_STEPS))  # an iterator, so that forks share one allowance
@@ -109,14 +134,45 @@ class Shell(ABC):
             child.cwd = self.locate(folder)
         return child
 
+    def aside(self, *, elsewhere: bool = False) -> Self:
+        """For a command that may run, or that runs on another machine: only its concerns count."""
+        child = self.fork()
+        child.footprint, child.earlier_writes = Footprint(), []
+        child.footprint.concerns = self.footprint.concerns
+        if elsewhere:
+            child.cwd = child.project = child.home = ""
+            child.variables, child.disk = {}, Disk()
+        return child
+
+    def concern(self, kind: str, harm: str, safer: str) -> None:
+        self.footprint.concerns.append(Concern(kind, self.part[:_MAX_PART], harm, safer))
+
+    def reads(self, path: str) -> None:
+        full = self.locate(path)
+        if is_credential(full) or (UNKNOWN not in full and is_credential(self.disk.real_path(full))):
+            self.concern(CREDENTIAL, f"the credentials in {path}", SAFER)
+
+    def check_origin(self, code: str) -> None:
+        if code.lstrip().startswith(DOWNLOADED):
+            self.concern(LOSS, "whatever the downloaded code chooses to change", "save it, read it, then run it")
+
     def capture(self, script: str) -> str:
         return self.fork().run_script(script)().rstrip("\n")
 
-    def for_each(self, values: Callable[[], list[str] | None], action: Callable[[Self, str], object]) -> None:
-        """Do `action` for each value. They are only worked out if the action writes, or runs what they hold."""
+    def for_each(
+        self,
+        values: Callable[[], list[str] | None],
+        action: Callable[[Self, str], object],
+        outline: list[str] | None = None,
+    ) -> None:
+        """Do `action` for each value. They are only worked out if the action writes, or runs what they hold.
+
+        An `outline` stands in for values that are not known. It is judged even if nothing matches it now.
+        """
         probe = self.fork()
         probe.footprint, probe.earlier_writes = Footprint(), list(self.earlier_writes)
-        action(probe, UNKNOWN)
+        for value in outline or [UNKNOWN]:
+            action(probe, value)
         only_reads = probe.footprint.effects <= {Effect.READ} and probe.cwd == self.cwd
         known = None if only_reads else values()
         if known is None:
@@ -125,6 +181,7 @@ class Shell(ABC):
             return
         if not known:
             self.footprint.effects |= probe.footprint.effects
+            self.footprint.concerns += probe.footprint.concerns if outline else []
         for value in known:
             action(self, value)
 
@@ -178,8 +235,9 @@ class Shell(ABC):
         if not path or path in _HARMLESS_DEVICES or path.startswith(("/dev/fd/", "/proc/self/fd/")):
             return
         self.step()
-        is_device = path.startswith("/dev/") and not path.startswith("/dev/shm/")
-        self.footprint.effects.add(Effect.DESTRUCTIVE if is_device else Effect.WRITE)
+        self.footprint.effects.add(Effect.WRITE)
+        if path.startswith("/dev/") and not path.startswith(("/dev/shm/", "/dev/pts/")):
+            self.concern(LOSS, f"all that the device {path} holds", "write to an image file")
         writes = [Write(self.locate(path), change)]
         full = self.normalise(path)
         for link, target in self.new_links.items():
@@ -235,10 +293,13 @@ class Call:
         self.name = name
         self.arguments = arguments
         self.stdin = stdin
+        self.inline_code: list[str] = []
 
     def within(self, folder: str, arguments: list[str] | None = None) -> Call:
         """The same call from another folder, or with other arguments."""
-        return Call(self.shell.fork(folder), self.name, self.arguments if arguments is None else arguments, self.stdin)
+        call = Call(self.shell.fork(folder), self.name, self.arguments if arguments is None else arguments, self.stdin)
+        call.inline_code = self.inline_code
+        return call
 
     def has_effect(self, *effects: Effect) -> None:
         self.shell.footprint.effects.update(effects)
@@ -251,6 +312,10 @@ class Call:
         """The named files one after another. `-`, or no name at all, is standard input."""
         sources = [self.stdin if name == "-" else self.shell.contents(name) for name in names or ["-"]]
         return sources[0] if len(sources) == 1 else lambda: "".join(source() for source in sources)
+
+    def script_input(self, name: str) -> str:
+        """The code on standard input, or in the `<(...)` that `name` stands for."""
+        return DOWNLOADED if name == f"/dev/fd/{DOWNLOADED}" else self.stdin()
 
     def runs(self, words: list[str]) -> Stream:
         """The program starts another, which inherits its standard input."""
@@ -270,4 +335,6 @@ class Call:
         footprint.discards += footprint.writes[before:]
 
     def runs_inline(self, code: str) -> None:
+        self.inline_code.append(code)
+        self.shell.check_origin(code)
         self.shell.footprint.doubt(f"`{self.name}` runs inline code", code)

@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import re
 
+from orchestrator.policy.concern import LOSS
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.dispatch import run_program
 from orchestrator.policy.shell.footprint import UNKNOWN, Disk, Footprint
 from orchestrator.policy.shell.nodes import adjacent, apply_redirects, expand_nodes, source_of
-from orchestrator.policy.shell.state import UNSET_VARIABLE, Shell, TooMuchWorkError, nothing, possible_lines, unknown
+from orchestrator.policy.shell.state import (
+    UNSET_VARIABLE,
+    Shell,
+    TooMuchWorkError,
+    download,
+    nothing,
+    possible_lines,
+    unknown,
+)
 from orchestrator.policy.shell.syntax import parse, text_of
 from orchestrator.policy.shell.words import expand_whole
 
@@ -18,24 +27,35 @@ if TYPE_CHECKING:
 
     from tree_sitter import Node
 
+    from orchestrator.policy.manifest import Manifest
     from orchestrator.policy.shell.state import Stream
 
 MAX_LENGTH = 1 << 20
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_FILTERS = ("tee", "gunzip", "gzip", "zcat", "xz", "base64", "sed", "tr ", "tac", "head", "tail", "grep")
 _CONDITIONS = ("[", "!", "test ", "grep ", "false")
 """How commands begin that are run to be tested. Any other command before `&&` is taken to succeed."""
 
 
 def analyse(
-    command: str, *, cwd: str = "", variables: Mapping[str, str] | None = None, disk: Disk | None = None
+    command: str,
+    *,
+    cwd: str = "",
+    variables: Mapping[str, str] | None = None,
+    disk: Disk | None = None,
+    manifest: Manifest | None = None,
 ) -> Footprint:
     """What `command` would do. What cannot be followed is a doubt and counts as `execute`; it never raises."""
-    shell = _Walker(cwd, variables or {}, disk or Disk())
+    shell = _Walker(cwd, variables or {}, disk or Disk(), manifest)
     try:
         shell.run_script(command)
     except (RecursionError, TooMuchWorkError):
         shell.footprint.doubt("the command is too long or too deeply nested to follow", command)
+        shell.part = command[:80]
+        shell.concern(LOSS, "whatever its unread part removes", "split it into shorter commands")
+    if any(concern.kind == LOSS for concern in shell.footprint.concerns):
+        shell.footprint.effects.add(Effect.DESTRUCTIVE)
     shell.footprint.effects = shell.footprint.effects or {Effect.READ}
     return shell.footprint
 
@@ -44,6 +64,7 @@ class _Walker(Shell):
     def run_script(self, script: str, stdin: Stream = unknown) -> Stream:
         if len(script) > MAX_LENGTH:
             raise TooMuchWorkError
+        self.check_origin(script)
         if UNKNOWN in script:
             self.footprint.doubt("part of the command is only known when it runs", script)
         root = parse(script.replace(UNKNOWN, UNSET_VARIABLE))
@@ -67,6 +88,8 @@ class _Walker(Shell):
         self.step()
         if node.type in _TAKE_REDIRECTS:
             return _TAKE_REDIRECTS[node.type](self, node, stdin, redirects)
+        if redirects or node.type == "file_redirect":
+            self.part = text_of(node)
         stdin = apply_redirects(self, redirects, stdin)
         return _COMPOUNDS.get(node.type, _Walker._sequence)(self, node, stdin) or unknown
 
@@ -188,7 +211,9 @@ class _Walker(Shell):
     def _pipeline(self, node: Node, stdin: Stream, redirects: Sequence[Node]) -> Stream:
         stages = [child for child in node.named_children if child.type != "comment"]
         for stage in stages:
-            stdin = self.fork().run(stage, stdin, redirects if stage == stages[-1] else ())
+            output = self.fork().run(stage, stdin, redirects if stage == stages[-1] else ())
+            # What a filter such as `tee` or `gunzip` makes of a download is still one.
+            stdin = download if stdin is download and text_of(stage).startswith(_FILTERS) else output
         return stdin
 
     def _redirected(self, node: Node, stdin: Stream, outer: Sequence[Node]) -> Stream:
@@ -200,6 +225,7 @@ class _Walker(Shell):
         if body := node.child_by_field_name("body"):
             output = self.run(body, stdin, redirects)
         else:
+            self.part = text_of(node)
             apply_redirects(self, redirects, stdin)
         for redirect in own:
             right = redirect.child_by_field_name("right")
@@ -219,6 +245,9 @@ class _Walker(Shell):
             late_words = adjacent(redirect.children_by_field_name("destination"))[1:]
             words += expand_nodes(self, [part for word in late_words for part in word])
             words += expand_nodes(self, redirect.children_by_field_name("argument"))
+        self.part = " ".join(
+            text_of(part).partition("\n")[0] if part in outer else text_of(part) for part in (node, *outer)
+        )
         stdin = apply_redirects(self, redirects, stdin)
         for part in parts:
             if part.type in ("subshell", "ERROR"):

@@ -7,10 +7,11 @@ import re
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.shell.footprint import UNKNOWN
 from orchestrator.policy.shell.options import Options
-from orchestrator.policy.shell.state import UNSET_VARIABLE, possible_lines, unknown
+from orchestrator.policy.shell.state import UNSET_VARIABLE, Found, possible_lines, unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from orchestrator.policy.packs import Table
     from orchestrator.policy.shell.state import Call, Handler, Shell, Stream
 
 _IN_THIS_SHELL = ("builtin", "command", "{")
@@ -23,78 +24,44 @@ _SQL_CHANGE = (
 _SQL_OUTPUT = r"(?m)^\s*\.(?:output|once|backup|save)[ \t]+['\"]?([^\s'\"]+)"
 
 
-class Wrapper:
-    """Runs what follows its options and `skip` operands. With an option in `inert`, it only reports.
-
-    `script` options hold a command line for a shell; the other columns are as in `Program`.
-    """
-
-    def __init__(
-        self,
-        *effects: Effect,
-        values: str = "",
-        skip: int = 0,
-        chdir: str = "",
-        outputs: str = "",
-        script: str = "",
-        inert: str = "",
-    ) -> None:
-        self.effects = effects
-        self.skip = skip
-        self.chdir = chdir
-        self.outputs = outputs
-        self.script = script
-        self.inert = inert
-        self.values = f"{values} {chdir} {outputs} {script}"
-
-    def __call__(self, call: Call) -> Stream | None:
-        options = Options(call.arguments, self.values, leading=True)
-        if options.has(self.inert):
-            return None
-        call.has_effect(*self.effects)
-        call.writes(options.values(self.outputs))
-        shell = call.shell if call.name in _IN_THIS_SHELL else call.shell.fork(options.value(self.chdir))
-        words = options.operands[self.skip :]
-        if words == ["-"]:
-            call.runs_inline(call.stdin())  # as `uv run -`
-        while words and (words[0] == "-" or "=" in words[0][1:]):  # as `env - NAME=value`
-            name, _, value = words.pop(0).partition("=")
-            shell.assign(name, value, exported=True)
-        if words[1:] and words[0] in self.script.split():
-            return shell.run_script(words[1], call.stdin)
-        if options.has(self.script):
-            return shell.run_script(" ".join([options.value(self.script), *words]), call.stdin)
-        return shell.run_words(words, call.stdin)
+def wrapper(call: Call, row: Table) -> Stream | None:
+    """Runs what follows its options and `skip` operands. With an option in `inert`, it only reports."""
+    chdir, outputs, script = (row.get(key, "") for key in ("chdir", "outputs", "script"))
+    options = Options(call.arguments, f"{row.get('values', '')} {chdir} {outputs} {script}", leading=True)
+    if options.has(row.get("inert", "")):
+        return None
+    call.writes(options.values(outputs))
+    shell = call.shell if call.name in _IN_THIS_SHELL else call.shell.fork(options.value(chdir))
+    words = options.operands[row.get("skip", 0) :]
+    if words == ["-"]:
+        call.runs_inline(call.stdin())  # as `uv run -`
+    while words and (words[0] in ("-", "--") or "=" in words[0][1:]):  # as `env - NAME=value`
+        name, _, value = words.pop(0).partition("=")
+        shell.assign(name, value, exported=True)
+    if words[1:] and words[0] in script.split():
+        return shell.run_script(words[1], call.stdin)
+    if options.has(script):
+        return shell.run_script(" ".join([options.value(script), *words]), call.stdin)
+    return shell.run_words(words, call.stdin)
 
 
-class Interpreter:
-    """Runs a script, or code given with one of the `inline` options or on standard input.
-
-    `module` is the option that names a module to run as a program. With an option in `inert`, it runs no input.
-    """
-
-    def __init__(self, inline: str, *, values: str = "", module: str = "", outputs: str = "", inert: str = "") -> None:
-        self.inline = inline
-        self.module = module
-        self.outputs = outputs
-        self.inert = f"--help --version -h {inert}"
-        self.values = f"{inline} {values} {outputs}"
-
-    def __call__(self, call: Call) -> None:
-        call.has_effect(Effect.EXECUTE)
-        options = Options(call.arguments, self.values, attached=self.module, leading=True)
-        call.writes(options.values(self.outputs))
-        if options.has(self.inline):
-            call.runs_inline("\n".join(options.values(self.inline)))
-        elif options.has(self.module):
-            # Whatever follows the module's name is the module's, options included.
-            name = options.value(self.module)
-            start = next(index for index, word in enumerate(call.arguments) if word.endswith(f"m{name}"))
-            call.runs([*name.split(), *call.arguments[start + 1 :]])
-        elif options.operands and options.operands[0] != "-" and not options.operands[0].startswith("/dev/"):
-            run_script_file(call, options.operands)
-        elif not options.has(self.inert):
-            call.runs_inline(call.stdin())
+def interpreter(call: Call, row: Table) -> None:
+    """Runs a script, a `module`, or code given with one of the `inline` options or on standard input."""
+    call.has_effect(Effect.EXECUTE)
+    inline, module, outputs = (row.get(key, "") for key in ("inline", "module", "outputs"))
+    options = Options(call.arguments, f"{inline} {row.get('values', '')} {outputs}", attached=module, leading=True)
+    call.writes(options.values(outputs))
+    if options.has(inline):
+        call.runs_inline("\n".join(options.values(inline)))
+    elif options.has(module):
+        # Whatever follows the module's name is the module's, options included.
+        name = options.value(module)
+        start = next(index for index, word in enumerate(call.arguments) if word.endswith(f"m{name}"))
+        call.runs([*name.split(), *call.arguments[start + 1 :]])
+    elif options.operands and options.operands[0] != "-" and not options.operands[0].startswith("/dev/"):
+        run_script_file(call, options.operands)
+    elif not options.has(f"--help --version -h {row.get('inert', '')}"):
+        call.runs_inline(call.script_input(options.operand(0)))
 
 
 def run_script_file(call: Call, words: list[str]) -> None:
@@ -115,7 +82,7 @@ def _shell(call: Call) -> Stream | None:
     if options.operands and not options.has("-s") and not options.operands[0].startswith(("-", "/dev/")):
         run_script_file(call, options.operands)
     else:
-        child.run_script(call.stdin())
+        child.run_script(call.script_input(options.operand(0)))
     return None
 
 
@@ -140,10 +107,11 @@ def _xargs(call: Call) -> None:
         words = [UNKNOWN, UNKNOWN] if batch == UNKNOWN else batch.split("\n")
         shell.fork().run_words([*command, *words], unknown)
 
+    outline = call.stdin.outline if isinstance(call.stdin, Found) else None
     if marker:
-        call.shell.for_each(items, run_on_item)
+        call.shell.for_each(items, run_on_item, outline)
     else:
-        call.shell.for_each(lambda: _batches(items(), options.value("-n --max-args")), run_on_batch)
+        call.shell.for_each(lambda: _batches(items(), options.value("-n --max-args")), run_on_batch, outline)
 
 
 def _batches(items: list[str] | None, limit: str) -> list[str] | None:
@@ -179,31 +147,10 @@ def _sqlite(call: Call) -> None:
         call.writes([database])
 
 
-NODE = Interpreter("-e -p --eval --print", values="-r --require", inert="-v --test")
-
 HANDLERS: dict[str, Handler] = {
-    "builtin exec { busybox chronic unbuffer": Wrapper(values="-a"),
-    "command": Wrapper(inert="-v -V"),
-    "env": Wrapper(values="-u --unset", chdir="-C --chdir", script="-S --split-string"),
-    "time": Wrapper(values="-f --format", outputs="-o --output"),
-    "timeout gtimeout": Wrapper(values="-k -s --kill-after --signal", skip=1),
-    "nice ionice stdbuf": Wrapper(values="-n -c -i -o -e --adjustment"),
-    "taskset": Wrapper(skip=1),
-    "flock": Wrapper(Effect.WRITE, values="-w -E --timeout", skip=1, script="-c --command"),
-    "strace ltrace": Wrapper(Effect.EXECUTE, values="-e -p -s", outputs="-o"),
-    "xvfb-run dotenv cross-env": Wrapper(Effect.EXECUTE, values="-s -e"),
-    "sudo doas": Wrapper(Effect.EXECUTE, values="-u -g -h -p -C -U --user --group", chdir="-D --chdir"),
-    "su": Wrapper(Effect.EXECUTE, values="-s", skip=1, script="-c --command"),
-    "nohup setsid coproc": Wrapper(Effect.SPAWN),
     "sh bash dash zsh ksh ash fish": _shell,
     "xargs": _xargs,
     "parallel": _parallel,
     "watch": _watch,
     "sqlite3": _sqlite,
-    "python pypy ipython": Interpreter("-c", values="-W -X", module="-m", inert="-V"),
-    "cProfile profile": Interpreter("", values="-s", module="-m", outputs="-o --outfile"),
-    "node nodejs tsx ts-node": NODE,
-    "php": Interpreter("-r", values="-d", inert="-v -i -m -S"),
-    "lua luajit Rscript julia osascript": Interpreter("-e", inert="-v"),
-    "pwsh powershell": Interpreter("-c -Command"),
 }
