@@ -34,11 +34,14 @@ def command() -> None:
 @click.option(
     "--receipt-dir", type=click.Path(file_okay=False, path_type=Path), help="Keep the policy's receipts here."
 )
-def install(project: Path, apply: bool, manifest: str | None, posture: str | None, receipt_dir: Path | None) -> None:
+@click.option("--log", type=click.Path(dir_okay=False, path_type=Path), help="Log the policy's decisions here.")
+def install(
+    project: Path, apply: bool, manifest: str | None, posture: str | None, receipt_dir: Path | None, log: Path | None
+) -> None:
     """Add the hooks to a project's settings, keeping everything else in them."""
     path = settings.settings_path(project)
     before = settings.read_settings(path)
-    _change(path, before, settings.with_ours(before, _policy_options(manifest, posture, receipt_dir)), apply=apply)
+    _change(path, before, settings.with_ours(before, _policy_options(manifest, posture, receipt_dir, log)), apply=apply)
     if not apply:
         click.echo("Nothing was written. Run it again with --apply.")
 
@@ -69,11 +72,11 @@ def check_hooks(project: Path) -> int:
     return 1 if any(problem for _, problem in results) else 0
 
 
-def _policy_options(manifest: str | None, posture: str | None, receipt_dir: Path | None) -> list[str]:
+def _policy_options(manifest: str | None, posture: str | None, receipt_dir: Path | None, log: Path | None) -> list[str]:
     if manifest is None:
-        if posture or receipt_dir:
+        if posture or receipt_dir or log:
             raise UsageError(
-                "--posture and --receipt-dir belong to a policy; add --manifest FILE or --manifest default"
+                "--posture, --receipt-dir and --log belong to a policy; add --manifest FILE or --manifest default"
             )
         return []
     try:
@@ -85,6 +88,8 @@ def _policy_options(manifest: str | None, posture: str | None, receipt_dir: Path
         options += ["--posture", posture]
     if receipt_dir:
         options += ["--receipt-dir", str(receipt_dir.resolve())]
+    if log:
+        options += ["--log", str(log.resolve())]
     return options
 
 

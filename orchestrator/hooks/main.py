@@ -19,6 +19,7 @@ _OPTIONS = {
     "--manifest": "ORCHESTRATE_MANIFEST",
     "--posture": "ORCHESTRATE_POSTURE",
     "--receipt-dir": "ORCHESTRATE_RECEIPT_DIR",
+    "--log": "ORCHESTRATE_POLICY_LOG",
 }
 _HELP = """\
 Usage: orchestrate-hook EVENT [OPTIONS]
@@ -36,6 +37,7 @@ Options, for pre-tool-use:
   --manifest FILE    apply this tool policy too, or `default`  [env ORCHESTRATE_MANIFEST]
   --posture NAME     instead of the project's stored posture   [env ORCHESTRATE_POSTURE]
   --receipt-dir DIR  keep a receipt of each policy decision    [env ORCHESTRATE_RECEIPT_DIR]
+  --log FILE         add each decision and its time to FILE    [env ORCHESTRATE_POLICY_LOG]
 
 Example:
   echo '{"tool_name": "Bash", "tool_input": {"command": "rm -r docs"}}' | orchestrate-hook pre-tool-use
