@@ -70,6 +70,8 @@ class Rounds:
                 cases.append(case)
         for number in range(1, _ROUNDS + 1):
             cases = await self._round(number, cases)
+            for case in cases:
+                self.engine.run.tell(f"Patch {number} for {case.issue.id} is rejected: {case.rejection}", lasting=False)
         for case in cases:
             self._record(case.issue, FixStatus.REJECTED, f"The second patch was rejected too: {case.rejection}")
 

@@ -100,9 +100,9 @@ def reviewers_to_show(report: ReportData) -> list[ReviewerResult]:
 def facts(report: ReportData) -> list[Fact]:
     """The lines under the verdict."""
     lines = [
-        ("Issues", _issues(report)),
+        ("Issues", "" if report.fixes else _issues(report)),
         *_lowered(report),
-        ("Baseline", _baseline(report)),
+        ("Baseline", "" if report.fixes else _baseline(report)),
         *(("Incomplete", gap) for gap in report.incomplete),
         *scope.phase_facts(report),
         *_batch_scope(report),

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from attrs import evolve
@@ -10,7 +9,7 @@ from attrs import evolve
 from orchestrator.engine.run import hold_run
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.fix import attempt
-from orchestrator.fix.notes import APPLY, ORDER, VERSION, Order
+from orchestrator.fix.notes import APPLY, ORDER, REFUSAL, VERSION, Order, order_of
 from orchestrator.fix.report import fix_report, results_of
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports.report import Report
@@ -45,7 +44,7 @@ async def start_fix(
     root, settings = existing_folder(listing.root), _settings(flags, listing.run)
     if closed := [issue for issue in issues if not issue.is_open]:
         raise UsageError(f"issue {closed[0].id} is {closed[0].state}, so there is nothing to fix; name an open one")
-    if apply and (shown := _shown_before(store, root, [issue.id for issue in issues], settings)):
+    if apply and (shown := _shown_before(store, listing, [issue.id for issue in issues], settings)):
         with hold_run(shown[0]) as run:
             run.note(APPLY, run.state.notes.get(APPLY) or shown[1])
         limits = {name: value for name, value in flags.items() if name in SPECS and SPECS[name].topic in CHANGEABLE}
@@ -81,19 +80,19 @@ def _chosen(listing: RunListing, named: list[Issue], *, has_agent: bool) -> list
 
 
 def _shown_before(
-    store: Store, root: Path, ids: Collection[str], settings: Settings
+    store: Store, listing: RunListing, ids: Collection[str], settings: Settings
 ) -> tuple[RunFolder, list[str]] | None:
     """The latest fix of these issues, if it has their patches. What is applied is then what the user has read."""
     for folder in store.runs()[:_RUNS_SEARCHED]:
         with contextlib.suppress(UsageError):
-            if (state := folder.load()).start.target != str(root):
+            state = folder.load()
+            if state.start.kind != "fix" or state.start.target != listing.report.target:
                 continue
-            results = results_of(state) if state.start.kind == "fix" else []
-            if ids and not set(ids) <= {result.issue for result in results}:
+            results = [each for each in results_of(state) if not ids or each.issue in ids]
+            if len(results) < len(ids) or not (ids or order_of(state).source == listing.run.run_id):
                 continue
-            ready = [
-                each.issue for each in results if each.diff and not each.applied and each.issue in (ids or [each.issue])
-            ]
-            is_as_strict = settings_of(state).allow_local_test_execution >= settings.allow_local_test_execution
-            return (folder, ready) if ready and len(ready) >= len(ids) and is_as_strict else None
+            ready = [each.issue for each in results if each.diff and not each.applied]
+            lacks_tests = settings.allow_local_test_execution and not settings_of(state).allow_local_test_execution
+            wants_another = settings.agent and state.notes.get(REFUSAL)
+            return (folder, ready) if len(ready) >= max(len(ids), 1) and not (lacks_tests or wants_another) else None
     return None

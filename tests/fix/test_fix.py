@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import signal
+import subprocess
 import sys
 import sysconfig
 import venv
@@ -115,6 +117,8 @@ def test_a_budget_stops_it_and_changed_code_is_never_overwritten(repo, tmp_path)
     assert (refused["exit_code"], refused["resumable"]) == (4, False)
     assert "app.py has changed" in refused["incomplete"][0]
     assert contents(repo) == before
+    assert fix(issue["id"], "--agent-command", f"sh {agent}/agent.sh", "--apply")["exit_code"] == 0
+    assert (repo / "app.py").read_text() == APP.replace(FAULT, SOUND) + "# mine\n"
 
 
 TOTAL = "def total(price, count):\n    return price + count\n"
@@ -170,7 +174,18 @@ def test_the_tests_must_pass_and_a_regression_test_must_fail_before(repo):
     assert "the tests fail with it" in take()["tasks"][0]["prompt"]
 
 
-def test_packages_are_upgraded_with_no_model(repo, tmp_path, monkeypatch):
+KILLED_BETWEEN_RENAMES = """
+import os, signal, sys
+from orchestrator.cli.main import main
+def hook(event, args):
+    if event == "os.rename" and str(args[1]).endswith("shop/requirements.txt"):
+        os.kill(os.getpid(), signal.SIGKILL)
+sys.addaudithook(hook)
+main()
+"""
+
+
+def test_packages_are_upgraded_with_no_model_even_across_a_kill(repo, tmp_path, monkeypatch):
     monkeypatch.setenv("ORCHESTRATE_TOOL_CACHE", str(tmp_path / "tools"))
     flaws = [("A-1", "PyPI", "alpha", "1.2"), ("A-2", "PyPI", "alpha", "1.5"), ("B-1", "npm", "beta", "2.0.1")]
     write_osv(tmp_path / "tools/osv-scanner", *(advisory(*flaw) for flaw in flaws))
@@ -179,7 +194,12 @@ def test_packages_are_upgraded_with_no_model(repo, tmp_path, monkeypatch):
     files = {"package.json": json.dumps(manifest, indent=2), "package-lock.json": json.dumps(lock, indent=2)}
     write_files(repo, {"requirements.txt": "alpha==1.0\r\n", **files})
     issues = audit("--skip", "1-54,56-71", "--jobs", "1")
-    done = fix(*(issue["id"] for issue in issues), "--apply")
+    assert len(fix(*(issue["id"] for issue in issues))["fixes"]) == 2
+    killed = subprocess.run([sys.executable, "-c", KILLED_BETWEEN_RENAMES, "fix", "--apply"], check=False)
+    assert killed.returncode == -signal.SIGKILL
+    assert "only some files" in report()["incomplete"][0]
+    done = json.loads(call("resume", "--format", "json"))
+    assert not list(repo.glob(".*.orchestrate"))
     results = {each["status"]: each for each in done["fixes"]}
     assert (done["exit_code"], sorted(results)) == (0, ["unverified", "verified"])
     assert "npm install --package-lock-only" in results["unverified"]["detail"]
