@@ -161,6 +161,7 @@ async def test_an_environment_without_the_tools_completes_nothing(tmp_path):
     assert {ending(report, phase) for phase in (12, 15)} == {NO_RUNNER}
     assert report.verdict == (await audit(root, 11)).verdict == "INCOMPLETE"
     assert "has no pytest" in report.phases[11].detail
+    assert "orchestrate tools" not in report.to_text()
     assert "[[tool]]" in report.phases[15].detail
 
 
