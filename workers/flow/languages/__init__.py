@@ -23,7 +23,11 @@ FRONT_ENDS = {
         r"\.(?:html?|jinja2?|j2|njk|hbs|ejs|jsp)$",
     ),
     "php": FrontEnd("php", r"(?:^|/)composer\.json$", r"\.twig$"),
-    "python": FrontEnd("python", r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$"),
+    "python": FrontEnd(
+        "python",
+        r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$",
+        r"(?:^|(?<!resources)/)templates/.*\.(?:html?|jinja2?|j2)$",
+    ),
     "rust": FrontEnd("rust", r"(?:^|/)Cargo\.toml$"),
     "csharp": FrontEnd("csharp razor asp", r"\.csproj$"),
     "ruby": FrontEnd("ruby erb haml slim", r"\.gemspec$"),

@@ -366,10 +366,11 @@ def _include(body: Body, _: Step, call: Invocation) -> None:
 
 
 def _render(body: Body, step: Step, call: Invocation) -> Value | None:
-    """Renders the template that `argument` names, with the entries of `other` as its variables."""
+    """Renders the template that `argument` names, with the entries of `other`, or its `keywords`, as its variables."""
     if not (name := call.one(step.argument or "0").string):
         return None
-    for variables in call.all(step.other):
+    keywords = {key: value for key, value in call.arguments.items() if key.isidentifier() and key != "self"}
+    for variables in [container(keywords, is_mapping=True)] if step.other == "keywords" else call.all(step.other):
         if passed := body.passed(variables):
             callee = f"{ROOT}.{template_function(name)}"
             body.recorder.calls.append(Call(callee, call.node.line, body.frame.index, {"0": passed}, -1, (), 0))

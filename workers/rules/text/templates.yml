@@ -13,7 +13,7 @@ rules:
         (?isx)\A(?!.*(?<![a-z_])(?:
         (?:(?:user|from|first|last|full|nick|display|file|author|customer|search|error|flash|post|comment|raw)_?)?
         (?:user|name|author|email|subject|message|msg|text|comment|bio|about|description|note|review|feedback
-        |q|query|search|term|keyword|input|param|error)s?
+        |q|query|search|term|keyword|input|param|error|reply|response)s?
         |(?<=\w\.)(?:title|body|content|value|label|url|website)
         )[\]'"]{0,2}\s{0,9}(?:\|(?!\|)|["}]|-?%[>}]|\.html_safe|\Z))
       explanation: If a user can influence the value, markup in it runs as script in the visitor's session.

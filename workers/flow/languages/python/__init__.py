@@ -12,6 +12,7 @@ from sandbox.base.text import decode, decode_python
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.language import Language, Layout, module_of
+from workers.flow.languages.python import templates
 from workers.flow.languages.python.lowering import Lowering
 from workers.flow.languages.python.parsing import parse
 from workers.flow.names import last_part
@@ -61,6 +62,9 @@ class Python(Language):
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
         """Tests can be most of a project and yield only notes, so only those that mention a danger are read."""
+        if path.endswith(templates.SUFFIXES):
+            function = ast.parse(templates.as_python(path, decode(data)))
+            return ir.Module("", Lowering("", lambda _: False).all(function.body))
         package = _package_of(path)
         name = package.removesuffix("__init__").rstrip(".")
         is_test = "test" in path and is_test_or_example(path)
