@@ -246,3 +246,9 @@ def test_a_setting_that_a_function_stores_ranks_by_whether_a_call_leads_to_its_u
         function fill() { global $folder; mkdir($folder); }"""
     hits = hits_in({"admin.php": save, "cache.php": uses}, "php")
     assert [(hit.severity, hit.line) for hit in hits] == [("NON_BLOCKING", 1), ("NOTE", 2)]
+
+
+def test_one_value_that_many_functions_read_from_one_variable_is_one_fault():
+    readers = "".join(f"function use{n}() {{ global $folder; rmdir($folder); }}" + "\n" * 9 for n in range(3))
+    code = f"<?php function save() {{ global $folder; $folder = $_POST['a']; use0(); use1(); use2(); }}\n{readers}"
+    assert [(hit.line, hit.also_at) for hit in hits_in(code, "php")] == [(2, [11, 20])]

@@ -148,3 +148,17 @@ def test_repeats_in_a_file_are_listed_with_the_first():
     view = "def {}():\n    logging.info(request.args['a'])\n"
     (hit,) = hits_in("import logging\nfrom flask import request\n" + view.format("a") + view.format("b"))
     assert (hit.line, hit.also_at) == (4, [6])
+
+
+def test_a_method_that_makes_its_own_class_is_judged_by_the_name_of_that():
+    code = """
+        from flask import request
+        class NAME:
+            @classmethod
+            def of(cls, fields):
+                return cls(**fields)
+        def view():
+            return NAME.of(request.json)
+    """
+    assert [hit.weakness for hit in hits_in(code.replace("NAME", "Account"))] == ["mass-assignment"]
+    assert hits_in(code.replace("NAME", "AccountSchema")) == []

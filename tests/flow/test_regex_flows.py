@@ -186,3 +186,16 @@ def test_in_a_library_a_pattern_that_is_quadratic_in_itself_needs_no_source(patt
     manifest = '{"name": "a", "version": "1.0.0", "main": "index.js"}'
     hits = hits_in({"package.json": manifest, "index.js": f"/{pattern}/.test(read())"}, "javascript")
     assert [hit.severity for hit in hits] == [severity]
+
+
+@pytest.mark.parametrize(("pattern", "severity"), [(r"\d+$", "NOTE"), (r"(\d+)+$", "BLOCKER")])
+def test_in_a_web_application_only_a_pattern_that_is_worse_than_quadratic_matters(pattern, severity):
+    view = f"""
+        import re
+        from flask import Flask, request
+        app = Flask(__name__)
+        @app.route("/")
+        def view():
+            re.search(r"{pattern}", request.args["n"])
+    """
+    assert [hit.severity for hit in hits_in({"shop/views.py": view})] == [severity]

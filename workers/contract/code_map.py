@@ -70,7 +70,11 @@ CodeMap = Mapping[str, MappedFile]
 def read_map(artifacts: Iterable[Path]) -> CodeMap:
     """Artifacts of any other kind or version are passed over."""
     lines = (line for path in artifacts if path.name == ARTIFACT for line in path.read_bytes().splitlines())
-    return {file.path: file for file in map(_file, lines)}
+    files: dict[str, MappedFile] = {}
+    for file in map(_file, lines):
+        # Two front ends may read one page, as a template and for its scripts.
+        files[file.path] = max(file, files.get(file.path, file), key=lambda one: len(one.functions))
+    return files
 
 
 def _file(line: bytes) -> MappedFile:
