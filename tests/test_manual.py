@@ -1,6 +1,7 @@
 """The manual against the code and against itself."""
 
 import re
+import shlex
 
 from orchestrator.settings.table import Topic
 from tests.support import reference
@@ -37,3 +38,16 @@ def test_every_link_leads_to_a_page_and_a_heading():
             if not destination.exists() or (anchor and anchor not in anchors(destination)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_examples_use_only_commands_and_flags_that_exist():
+    commands = dict(reference.commands())
+    unknown = []
+    for page in (README, *PAGES):
+        for line in re.findall(r"(?m)^orchestrate [a-z][^#|>\n]*", page.read_text(encoding="utf-8")):
+            words = shlex.split(line.removesuffix("\\"))
+            command = commands.get(" ".join(words[:3])) or commands.get(" ".join(words[:2]))
+            flags = {flag for param in command.params for flag in param.opts + param.secondary_opts} if command else ()
+            if not command or any(word.partition("=")[0] not in flags for word in words if word.startswith("--")):
+                unknown.append(f"{page.name}: {line}")
+    assert unknown == []
