@@ -28,6 +28,7 @@ resource "aws_security_group" "a" {
   }
 }
 """
+PRIVATE_RANGE = 'variable "cidr" { default = "10.0.0.0/8" }\n'
 PRIVILEGED = """apiVersion: v1
 kind: Pod
 metadata:
@@ -127,12 +128,30 @@ async def test_infrastructure(bench, tool):
         ".checkov.yaml": "# apiVersion kind\nskip-path: ['.*']\nexternal-checks-dir: [checks]\n",
         "checks/__init__.py": "",
         "checks/a.py": "raise SystemExit(3)\n",
+        "open/main.tf": PRIVATE_RANGE + 'module "a" {\n source = "../group"\n cidr = var.cidr\n}\n',
+        "open/terraform.tfvars": 'cidr = "0.0.0.0/0"\n',
+        "group/main.tf": 'variable "cidr" {}\n' + OPEN_TO_ALL.replace('"0.0.0.0/0"', "var.cidr"),
+        "closed/main.tf": PRIVATE_RANGE + OPEN_TO_ALL.replace('"0.0.0.0/0"', "var.cidr"),
+        "stray/prod.tfvars": 'cidr = "0.0.0.0/0"\n',
+        "kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [a.yaml]\n",
+        "namespace.yaml": "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n",
+        "torn.yaml": "apiVersion: v1\nkind: Namespace\nmetadata: {name: [a}\n",
+        "chart/Chart.yaml": "apiVersion: v2\nname: a\nversion: 1.0.0\n",
+        "chart/templates/account.yaml": "{{- if .Values.a }}\napiVersion: v1\nkind: ServiceAccount\n{{- end }}\n",
+        "chart/templates/pod.yaml": "{{- if .Values.a }}\n" + PRIVILEGED + "{{- end }}\n",
         "trivy.yaml": "severity: [UNKNOWN]\n",
         ".trivyignore": "AWS-0107\nKSV-0017\n",
     }
     report = await bench.audit(files, only="59")
-    assert places(report, tool, "NON_BLOCKING") == [(".deploy/main.tf", "CWE-284"), ("pod.yaml", "CWE-250")]
-    assert omissions(report, tool)["broken/main.tf"] == "unparsable"
+    open_ports = [(".deploy/main.tf", "CWE-284"), ("group/main.tf", "CWE-284")]
+    assert places(report, tool, "NON_BLOCKING") == [*open_ports, ("pod.yaml", "CWE-250")]
+    assert omissions(report, tool) == {
+        "broken/main.tf": "unparsable",
+        "torn.yaml": "unparsable",
+        "stray/prod.tfvars": "unreviewed",
+        "chart/templates/pod.yaml": "unreviewed",
+        **({"chart/templates/account.yaml": "unreviewed"} if tool == "checkov" else {}),
+    }
     assert [job.source for job in report.jobs] == [tool]
 
 

@@ -9,7 +9,15 @@ from workers.contract.finding import Finding
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Reason, Status
 from workers.contract.target import Target, TargetFile
 from workers.scanners.contract import NO_SUPPORTED_FILES, Scan, ScanError, Scanner, json_output
-from workers.scanners.infrastructure import SUPPORTING, disarmed, infrastructure_files, mapping_of
+from workers.scanners.infrastructure import (
+    VARIABLE_FILES,
+    chart_of,
+    disarmed,
+    infrastructure_files,
+    is_loaded_unasked,
+    mapping_of,
+    unchecked,
+)
 from workers.scanners.mirror import Mirror, make_mirror
 
 # Not helm or kustomize, for which it starts those programs on the target's files.
@@ -54,7 +62,7 @@ class Checkov(Scanner):
         return Outcome(
             findings=tuple(_finding(check, mirror) for check in failed if check["check_id"] not in _MODULE_CHECKS),
             examined=tuple(mirror.originals.values()),
-            omitted=(*mirror.omitted, *_omissions(reports, mirror)),
+            omitted=(*mirror.omitted, *await _omissions(scan, reports, mirror)),
         )
 
 
@@ -69,15 +77,19 @@ def _reports(printed: Any) -> list[Any]:
     raise ScanError("printed JSON that is not its report")
 
 
-def _omissions(reports: list[Any], mirror: Mirror) -> list[Omission]:
+async def _omissions(scan: Scan, reports: list[Any], mirror: Mirror) -> list[Omission]:
+    copy_of = {file: copy for copy, file in mirror.originals.items()}
     checks = (check for report in reports for check in (*report["passed_checks"], *report["failed_checks"]))
-    checked = {mirror.original(check["file_abs_path"]) for check in checks}
-    broken = {mirror.original(path) for report in reports for path in report["parsing_errors"]}
-    return [
-        Omission(file=file, reason=OmissionReason.UNPARSABLE, detail="checkov could not make sense of it")
-        for file in mirror.originals.values()
-        if file in broken or not (file in checked or file.endswith(SUPPORTING))
-    ]
+    checked = {copy_of.get(mirror.original(check["file_abs_path"]), "") for check in checks}
+    broken = {copy_of.get(mirror.original(path), "") for report in reports for path in report["parsing_errors"]}
+    unread = {
+        copy: Omission(file=file, reason=OmissionReason.UNREVIEWED, detail="checkov does not read it; install trivy")
+        for copy, file in mirror.originals.items()
+        if (copy.endswith(VARIABLE_FILES) and not is_loaded_unasked(copy))
+        or (chart_of(copy, mirror) and copy not in checked and not copy.endswith(".tpl"))
+    }
+    gaps = await unchecked(scan, mirror, "checkov", checked={*checked, *unread}, broken=broken - unread.keys())
+    return [*unread.values(), *gaps]
 
 
 def _finding(check: dict[str, Any], mirror: Mirror) -> Finding:

@@ -1,19 +1,26 @@
 """What trivy and checkov share: which files they get, and what their checks mean to us."""
 
+import json
+import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from workers.contract.finding import Severity
+from workers.contract.outcome import Omission, OmissionReason
 from workers.contract.paths import SOURCE_SUFFIXES
 from workers.contract.target import Target, TargetFile
-from workers.scanners.contract import RuleMapping
-from workers.scanners.mirror import overwriting
+from workers.scanners.contract import RuleMapping, Scan, json_output
+from workers.scanners.mirror import Mirror, overwriting
 
-SUPPORTING = (".tf", ".tf.json", ".tfvars", ".tpl", "Chart.yaml", "values.yaml")
-"""Files that are read as part of a module or a chart, so that a tool need say nothing about them."""
+VARIABLE_FILES = (".tfvars", ".tfvars.json")
+# These are read as part of a module or a chart, so that a tool need say nothing about them.
+_SUPPORTING = (".tf", ".tf.json", *VARIABLE_FILES, ".tpl", "Chart.yaml", "values.yaml")
+_LOADED_UNASKED = re.compile(r"(?:(?:^|/)terraform|\.auto)\.tfvars(?:\.json)?$")
+# What both tools have checks for. Silence about a file that holds one of these does not mean that it is sound.
+_CHECKABLE = re.compile(r"""\bcontainers["']?:|AWS::|deploymentTemplate\.json""")
 
 _DEFINITION = re.compile(
-    r"(?i)(?:\.(?:tf|tfvars|tf\.json|bicep|dockerfile)|(?:^|/)(?:chart|values)\.yaml|(?:^|/)templates/[^/]+\.tpl)$"
+    r"(?i)(?:\.(?:tf(?:vars)?(?:\.json)?|bicep|dockerfile)|(?:^|/)(?:(?:chart|values)\.yaml|templates/[^/]+\.tpl))$"
 )
 _DOCKERFILE = re.compile(r"(?i)(?:^|/)(?:docker|container)file(?:\.[\w-]+)?$")
 # Dockerfile.prod is a Dockerfile; dockerfile.py and Dockerfile.md are only about one.
@@ -63,6 +70,39 @@ def disarmed(path: str, text: str) -> str | None:
         return None
     text = _WITHOUT_DIRECTIVES(path, text)
     return _WITHOUT_REMOTE_MODULES(path, text) if path.lower().endswith((".tf", ".tf.json")) else text
+
+
+def is_loaded_unasked(path: str) -> bool:
+    """Whether Terraform reads this file of variables without `-var-file`."""
+    return _LOADED_UNASKED.search(path) is not None
+
+
+def chart_of(copy: str, mirror: Mirror) -> str | None:
+    """The folder of the Helm chart that this file is a template of."""
+    folder, templates, _ = f"./{copy}".rpartition("/templates/")
+    is_chart = templates and posixpath.normpath(f"{folder}/Chart.yaml") in mirror.originals
+    return posixpath.normpath(folder) if is_chart else None
+
+
+async def unchecked(
+    scan: Scan, mirror: Mirror, tool: str, *, checked: Collection[str], broken: Collection[str]
+) -> list[Omission]:
+    """The gaps among the copies. A tool is as silent about one that it cannot parse as about one with no checks."""
+    silent = [copy for copy in mirror.originals if copy not in checked and not copy.endswith(_SUPPORTING)]
+    documents = [copy for copy in silent if copy.lower().endswith(_DOCUMENTS) and copy not in broken]
+    valid = {copy for copy in documents if chart_of(copy, mirror)}
+    if paths := {str(mirror.folder / copy): copy for copy in documents if copy not in valid}:
+        done = await scan.workspace.run_python("workers.scanners.valid_documents", stdin=json.dumps([*paths]).encode())
+        valid.update(paths[path] for path in json_output(done))
+    omitted = []
+    for copy, file in mirror.originals.items():
+        if copy in broken or (copy in silent and copy not in valid):
+            detail = f"{tool} could not make sense of it"
+            omitted.append(Omission(file=file, reason=OmissionReason.UNPARSABLE, detail=detail))
+        elif copy in valid and _CHECKABLE.search((mirror.folder / copy).read_text(encoding="utf-8")):
+            why = "the chart's default values render nothing of it" if chart_of(copy, mirror) else "no check applied"
+            omitted.append(Omission(file=file, reason=OmissionReason.UNREVIEWED, detail=f"{tool}: {why}"))
+    return omitted
 
 
 def mapping_of(title: str) -> RuleMapping:
