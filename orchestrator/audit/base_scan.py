@@ -7,6 +7,7 @@ from attrs import evolve
 from orchestrator.audit.change import Change
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.former_anchors import find_former_anchors
+from orchestrator.audit.history import SecretHistory
 from orchestrator.audit.plan import plan_audit
 from orchestrator.audit.scope import WHOLE
 from orchestrator.audit.signals import signal_results
@@ -54,7 +55,7 @@ async def scan_base(session: Session, run: Run, context: AuditContext, change: C
 
 
 def _context_of_base(context: AuditContext, change: Change) -> AuditContext:
-    """The base's tests are not run, so a test that fails is always the change's."""
+    """The base's tests are not run, nor its history read, so what those find is always the change's."""
     ours = context.inventory.target
     target = evolve(change.base.target, is_package=ours.is_package, rule_files=ours.rule_files)
     return evolve(
@@ -62,7 +63,11 @@ def _context_of_base(context: AuditContext, change: Change) -> AuditContext:
         settings=evolve(context.settings, agent=None, trusted_ref=None, allow_local_test_execution=False),
         inventory=evolve(change.base, target=target),
         signals=signal_results(change.base, context.change),
-        scanners=[scanner for scanner in context.scanners if not PHASES[scanner.phase - 1].runs_target_code],
+        scanners=[
+            scanner
+            for scanner in context.scanners
+            if not (PHASES[scanner.phase - 1].runs_target_code or isinstance(scanner, SecretHistory))
+        ],
         reviewer=None,
         scope=WHOLE,
         since_base=None,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from attrs import evolve, field, frozen
 
 from orchestrator.audit.change import Change, Span, find_change
+from orchestrator.audit.history import SecretHistory
 from orchestrator.audit.scanners import scanners_for
 from orchestrator.audit.scope import WHOLE, Scope
 from orchestrator.audit.selection import selected_ordinals, skills_for
@@ -153,7 +154,14 @@ async def gather_context(
         if SWEEP.ordinal in selected_ordinals(settings):
             source = await read_source(inventory)
         reviewer = Reviewer(agent=agent, target=target.root, content_key=inventory.target.digest)
-    scanners = scanners_for(settings, [*pattern_scanners(rule_files), *session.extensions.scanners])
+    extra = [*pattern_scanners(rule_files), *session.extensions.scanners]
+    if settings.history and (scope.staged or scope.base_folder):
+        inventory = evolve(
+            inventory, notices=(*inventory.notices, "--history was not used: this change has no commits.")
+        )
+    elif settings.history:
+        extra.append(SecretHistory(scope.base, exclusion(settings.exclude)))
+    scanners = scanners_for(settings, extra)
     stand_ins = dict(shared.scanners)
     if scope.is_change:
         stand_ins[Sbom] = Sbom(believed.root)

@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 from orchestrator.audit.briefing import briefing, opening
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import NO_FINDINGS
+from orchestrator.audit.history import SecretHistory
 from orchestrator.audit.step_ids import LATE_CHECK, step_id, steps_before
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
@@ -73,6 +74,9 @@ class _Check:
     def _is_due(self, issue: Issue, checked: Collection[str]) -> bool:
         """A later finding reopens the question only if it revives a closed issue or rates it higher."""
         if not issue.is_open or issue.severity < verification.least_verified(self.context.settings.fail_on):
+            return False
+        if issue.sources == (SecretHistory.name,) and issue.line is None:
+            # A checker sees today's files, and would refute every secret that was deleted.
             return False
         standing = (each for each in issue.findings if each.state is issue.state and each.rating >= issue.severity)
         return self.request.worker not in issue.sources and not any(each.key in checked for each in standing)

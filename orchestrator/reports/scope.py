@@ -9,6 +9,7 @@ from sandbox.base.text import counted, some
 from skills_index.catalogue import PHASES, SWEEP, Plane
 from workers.contract.outcome import OmissionReason, Reason, Status
 
+_LEAK_SCAN = "secret-scanner"
 _DEPENDENCY_SCAN = "dependency-vuln-scan"
 _GUIDED = frozenset(phase.ordinal for phase in PHASES if phase.plane is Plane.MODEL)
 _RUN_TARGET_CODE = frozenset(phase.ordinal for phase in PHASES if phase.runs_target_code)
@@ -131,6 +132,8 @@ def phase_facts(report: ReportData) -> Iterator[Fact]:
     yield "Phases", f"{len(report.phases)}: {counts}"
     completed = {phase.skill: phase.summary for phase in report.phases if phase.status is Status.COMPLETED}
     yield "Advisories", completed.get(_DEPENDENCY_SCAN, "").partition("\n")[0]
+    if _LEAK_SCAN in completed and any(signal.name == "git" and signal.evidence for signal in report.signals):
+        yield "History", completed[_LEAK_SCAN].partition("\n")[0] or "not scanned for secrets; add --history"
     without_model = 0
     skills_by_cause = defaultdict(list)
     out_of_scope: Counter[str] = Counter()

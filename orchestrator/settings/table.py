@@ -163,6 +163,7 @@ class Settings:
         "Run semgrep with this local file or folder. Repeatable.",
     )
     tool: tuple[ToolSpec, ...] = _tables("Programs that write SARIF, each for one phase.")
+    history: bool = _switch(Topic.AUDIT, "Also look for secrets in every commit, or in those since --base.")
     fetch_advisories: bool = _switch(
         Topic.AUDIT, "First fetch the advisories that the target needs, if absent or stale."
     )

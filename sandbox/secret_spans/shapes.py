@@ -25,8 +25,12 @@ _PATTERNS = (
     ("</", r"(?i)<(?:password|passwd|secret|token|api_?key)>(?![$%{])(?P<value>[^<\n]{1,256})</"),
     # Connection strings and SQL.
     (";", rf"(?i)\w;(?:password|pwd)={_NO_HOLE}(?P<value>[^\s;\"']{{3,256}})"),
+    ("jdbc:", rf"(?i)[?&]password={_NO_HOLE}(?P<value>[^\s&;\"']{{3,256}})"),
     ("identified by", rf"(?i)identified by \\?['\"]{_NO_HOLE}(?P<value>[^\s\"'\\]{{3,256}})"),
     ("password '", rf"(?:(?i:with|encrypted|login) (?i:password)|PASSWORD) '{_NO_HOLE}(?P<value>[^\s\"']{{3,256}})'"),
+    # Lines of .netrc and .pgpass.
+    ("machine ", r"\bmachine \S{1,256}\s{1,40}login \S{1,256}\s{1,40}password[ \t]{1,40}(?P<value>\S{1,256})"),
+    *((port, rf"{re.escape(port)}(?:[\w*-]{{1,64}}:){{2}}(?P<value>\S{{1,256}})") for port in (":5432:", ":*:")),
     # Arguments that are secret by their position.
     ("auth", rf"(?:auth ?= ?|(?:Basic|Digest|Proxy)Auth)\({_ARGUMENT}{_LITERAL}"),
     ("login(", rf"\.login\({_ARGUMENT}{_LITERAL}"),

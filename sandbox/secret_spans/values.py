@@ -7,7 +7,7 @@ from sandbox.secret_spans import Span
 _STRING_LITERAL = re.compile(r"""(?P<quote>["'`])(?P<text>(?>(?:\\.|(?!(?P=quote))[^\\\n])*))(?:(?P=quote)|\\?$)""")
 _BARE_VALUE = re.compile(
     # After an operator, a Dockerfile's `ENV NAME` or a netrc's `password`,
-    r"(?:[:=][ \t]*+|^[ \t]*+(?:ENV|ARG)[ \t]++\w++[ \t]++|\bpassword[ ](?=\w))(?P<assigned>[^\s\"'`=>].*)"
+    r"(?:[:=][ \t]*+|^[ \t]*+(?:ENV|ARG)[ \t]++\w++[ \t]++|\bpassword[ \t]++(?![:=]))(?P<assigned>[^\s\"'`=>].*)"
     # or between XML tags.
     r"|>(?P<element>[^<>]++)</"
 )

@@ -22,11 +22,11 @@ async def test_targets_that_share_a_call_get_their_own_findings(tmp_path, monkey
     targets = [write_files(tmp_path / f"t{number}", files) for number, files in enumerate(layouts)]
     scan, sizes = Kingfisher.scan_copies, []
 
-    async def counted(self, given, mirror):
+    async def counted(self, given, mirror, *more):
         sizes.append(len(mirror.originals))
         if shared_call_fails and len(mirror.originals) > 1:
             raise ScanError("crashed")
-        return await scan(self, given, mirror)
+        return await scan(self, given, mirror, *more)
 
     monkeypatch.setattr(Kingfisher, "scan_copies", counted)
     reports = await orchestrator.run_batch(targets, only=[1, 23], jobs=1)

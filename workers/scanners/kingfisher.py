@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,8 @@ class Kingfisher(Scanner):
     async def scan(self, scan: Scan) -> Outcome:
         return await self.scan_copies(scan, await make_mirror(scan, naming=numbered))
 
-    async def scan_copies(self, scan: Scan, mirror: Mirror) -> Outcome:
+    async def scan_copies(self, scan: Scan, mirror: Mirror, path_of: Callable[[str], str] = str) -> Outcome:
+        """`path_of` gives the path to rank a finding by, if the mirror's names for the originals hold more."""
         rule_cache = scan.workspace.tool_cache / self.name
         rule_cache.mkdir(parents=True, exist_ok=True)
         done = await scan.workspace.run(
@@ -62,7 +63,7 @@ class Kingfisher(Scanner):
         if result["audit"]["summary"]["scan_succeeded"] != 1:
             raise ScanError(f"did not finish its scan ({done.explain()})")
         return Outcome(
-            findings=await anyio.to_thread.run_sync(_findings, result["findings"], mirror),
+            findings=await anyio.to_thread.run_sync(_findings, result["findings"], mirror, path_of),
             omitted=tuple(mirror.omitted),
         )
 
@@ -73,7 +74,7 @@ def numbered(number: int, path: str) -> str:
     return f"{number}{suffix[0]}" if suffix else f"{number}.txt"
 
 
-def _findings(matches: list[dict[str, Any]], mirror: Mirror) -> tuple[Finding, ...]:
+def _findings(matches: list[dict[str, Any]], mirror: Mirror, path_of: Callable[[str], str]) -> tuple[Finding, ...]:
     """A JWT that a comment or an API description shows is there to be read, and is only a NOTE."""
 
     @lru_cache(maxsize=1)
@@ -86,7 +87,8 @@ def _findings(matches: list[dict[str, Any]], mirror: Mirror) -> tuple[Finding, .
 
     findings = []
     for match in matches:
-        finding, name = _finding(match, mirror.originals), Path(match["finding"]["path"]).name
+        original = mirror.originals[name := Path(match["finding"]["path"]).name]
+        finding = evolve(_finding(match, path_of(original)), file=original)
         if match["rule"]["id"].endswith(".private-key") and not holds_key(text_of(name), finding.line or 1):
             continue
         is_shown = "jwt" in match["rule"]["id"] and finding.line in illustrations_in(name)
@@ -94,13 +96,13 @@ def _findings(matches: list[dict[str, Any]], mirror: Mirror) -> tuple[Finding, .
     return tuple(findings)
 
 
-def _finding(match: dict[str, Any], originals: dict[str, str]) -> Finding:
+def _finding(match: dict[str, Any], file: str) -> Finding:
     rule, place = match["rule"], match["finding"]
     return secret_finding(
         rule=rule["id"],
         name=rule["name"],
         confidence=place["confidence"],
-        file=originals[Path(place["path"]).name],
+        file=file,
         line=place["line"],
         description=rule.get("description"),
     )

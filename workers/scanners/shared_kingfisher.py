@@ -71,7 +71,7 @@ class SharedKingfisher(Kingfisher):
         try:
             with anyio.move_on_after(_SHARED_CALL_SECONDS), contextlib.suppress(ScanError):
                 mirror = await anyio.to_thread.run_sync(_copy_all, scan.workspace.stage.work / "shared", group)
-                _hand_out(await self.scan_copies(scan, mirror), group)
+                _hand_out(await self.scan_copies(scan, mirror, lambda name: name.partition("/")[2]), group)
         finally:
             for member in group:
                 member.call_ended.set()
