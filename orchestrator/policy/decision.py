@@ -117,8 +117,12 @@ def _raises_question(definition: ToolDefinition, decision: Decision) -> bool:
 
 def explain(decision: Decision, disposition: Disposition, rule: str) -> str:
     """With an ask or a denial: the part of the call at fault, what is at stake, and a safer way."""
-    if disposition is Disposition.ALLOW or not decision.concerns:
+    if disposition is Disposition.ALLOW:
         return f"{decision.rationale}; {rule}"
+    if not decision.concerns:
+        changed = ", ".join(decision.writes[:_CONCERNS_NAMED]) or "whatever the tool can reach"
+        safer = "use a call that only reads, or have the user change the manifest or the posture"
+        return f"{decision.rationale}, and may affect {changed} (safer: {safer}); {rule}"
     from orchestrator.policy.secrets import redact
 
     ranked = sorted(decision.concerns, key=lambda concern: (DENY, LOSS, CREDENTIAL, ASK).index(concern.kind))

@@ -19,6 +19,7 @@ _RULE = {
     "when": list,
     "unless": list,
     "inline": bool,
+    "elsewhere": bool,
     "paths": ("files", "trees", "overwritten", "outside"),
     "reads": ("all", "after_first", "but_last", "uploads"),
 }

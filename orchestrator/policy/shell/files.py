@@ -54,7 +54,8 @@ def move(call: Call) -> None:
     options = Options(call.arguments, "-t -S --target-directory --suffix")
     destinations = _destinations(call, options)
     call.writes(_sources(options) + destinations, WriteKind.REPLACE)
-    call.shell.arrivals.extend(map(call.shell.normalise, destinations))
+    locate = call.shell.locate
+    call.shell.moves.extend(zip(map(locate, _sources(options)), map(locate, destinations), strict=False))
 
 
 def _link(call: Call) -> None:

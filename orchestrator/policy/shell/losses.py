@@ -5,9 +5,9 @@ from __future__ import annotations
 import posixpath
 
 from orchestrator.policy.packs import shipped
-from orchestrator.policy.patterns import like_any
+from orchestrator.policy.patterns import like, like_any
 from orchestrator.policy.secrets import is_credential
-from orchestrator.policy.shell.footprint import CHANGED, UNKNOWN, UNTRACKED
+from orchestrator.policy.shell.footprint import CHANGED, UNKNOWN, UNTRACKED, WriteKind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,14 +17,17 @@ if TYPE_CHECKING:
 def lost_by_removing(shell: Shell, path: str, *, recursive: bool = True) -> str:
     """What is lost, in words. Empty if nothing is. `path` is already joined to the shell's folder."""
     path = _resolved(shell, path)
+    # The disk does not yet show what an earlier `mv` has put there.
+    origins = [path]
+    for source, destination in reversed(shell.moves):
+        if any(f"{_resolved(shell, destination)}/".startswith(f"{origin}/") for origin in origins):
+            origins.append(_resolved(shell, source))
+    return next(filter(None, (_lost_at(shell, origin, recursive=recursive) for origin in origins)), "")
+
+
+def _lost_at(shell: Shell, path: str, *, recursive: bool) -> str:
     if _is_temporary(shell, path):
         return ""
-    if (
-        _has_arrived(shell, path)
-        and not _has_name(path, "caches")
-        and not _has_name(_in_project(shell, path), "output")
-    ):
-        return f"what the command has just moved to {path}"
     if UNKNOWN not in path and (unsaved := shell.disk.unsaved(path)) is not None:
         top = shell.disk.repository(path)
         lost = [name for name, state in unsaved.items() if _matters(shell, top, name, state)]
@@ -34,7 +37,8 @@ def lost_by_removing(shell: Shell, path: str, *, recursive: bool = True) -> str:
     if _has_name(path, "caches") or (inside and _has_name(inside, "output")):
         return ""
     is_plain_name = inside and set(f"*?[{UNKNOWN}").isdisjoint(inside) and not _is_precious(inside)
-    if is_plain_name and not recursive and shell.disk.is_folder(path) is False and not shell.exists(path):
+    is_missing = shell.disk.is_folder(path) is False and not shell.exists(path)
+    if is_plain_name and is_missing and (not recursive or _is_own_folder(shell, path)):
         return ""
     return f"{inside or path}, of which no copy is known"
 
@@ -84,17 +88,18 @@ def _in_project(shell: Shell, path: str) -> str:
 
 def _is_temporary(shell: Shell, path: str) -> bool:
     """A project or a home folder may itself lie in /tmp, and is no less precious there."""
-    known = path.partition(UNKNOWN)[0].partition("*")[0]
+    pattern = path.replace(UNKNOWN, "*")
     for kept in filter(None, (shell.project, shell.home)):
-        if kept.startswith(known) or known.startswith(f"{kept}/"):
+        if path.startswith(f"{kept}/") or like(kept, pattern) or like(kept, f"{pattern}/*"):
             return False
     folders = [*_names("temporary").split(), shell.variables.get("TMPDIR", "").rstrip("/") or "/tmp"]
-    return any(known.startswith(f"{folder}/") and known != f"{folder}/" for folder in folders)
+    return any(path.startswith(f"{folder}/") and pattern[len(folder) :].strip("*/") for folder in folders)
 
 
-def _has_arrived(shell: Shell, path: str) -> bool:
-    """Whether an earlier `mv` put something there, which the disk does not show yet."""
-    return any(f"{arrival}/".startswith(f"{path}/") for arrival in shell.arrivals)
+def _is_own_folder(shell: Shell, path: str) -> bool:
+    """One that the command has made itself."""
+    made = (write.path for write in shell.earlier_writes if write.change is WriteKind.MAKE_FOLDER)
+    return path in map(posixpath.normpath, made)
 
 
 def _is_precious(path: str) -> bool:

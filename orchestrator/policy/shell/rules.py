@@ -110,7 +110,7 @@ def _follow(call: Call, rule: Table, ends: list[int]) -> None:
     if how == "guess":
         _guess_wrapped(call)
         return
-    shell = call.shell.aside(elsewhere="text" not in rule)
+    shell = call.shell.aside(elsewhere=rule.get("elsewhere", False))
     if "text" in rule:
         for script in _first_arguments(call, rule):
             shell.run_script(script)
@@ -132,7 +132,7 @@ def _guess_wrapped(call: Call) -> None:
     words = call.arguments
     for index, word in enumerate(words):
         before, rest = words[index - 1] if index else "", words[index + 1 :]
-        if before != "--" and not _is_known(word):
+        if word == "exec" or (before != "--" and not _is_known(word)):
             continue
         may_be_value = before.startswith("-") and before not in _SCRIPT_OPTIONS
         # `tool rm NAME` is more often the tool's own subcommand, and `make shutdown` a target.

@@ -106,8 +106,8 @@ class Shell(ABC):
         self.footprint = Footprint()
         self.earlier_writes: list[Write] = []
         """What the command has written so far. The disk does not show it yet."""
-        self.arrivals: list[str] = []
-        """Where the command has moved files to so far."""
+        self.moves: list[tuple[str, str]] = []
+        """The source and destination of each `mv` so far."""
         self.new_links: dict[str, str] = {}
         """Where each link that the command has made so far leads."""
         self._steps = iter(range(MAX_STEPS))  # an iterator, so that forks share one allowance
@@ -154,7 +154,7 @@ class Shell(ABC):
 
     def check_origin(self, code: str) -> None:
         if code.lstrip().startswith(DOWNLOADED):
-            self.concern(LOSS, "whatever the downloaded code chooses to change", "save it, read it, then run it")
+            self.concern(LOSS, "whatever code that nobody has read chooses to change", "save it, read it, then run it")
 
     def capture(self, script: str) -> str:
         return self.fork().run_script(script)().rstrip("\n")
@@ -167,7 +167,7 @@ class Shell(ABC):
     ) -> None:
         """Do `action` for each value. They are only worked out if the action writes, or runs what they hold.
 
-        An `outline` stands in for values that are not known. It is judged even if nothing matches it now.
+        An `outline` stands in for values that are not known, and for none: the command may be meant for other files.
         """
         probe = self.fork()
         probe.footprint, probe.earlier_writes = Footprint(), list(self.earlier_writes)
@@ -181,7 +181,7 @@ class Shell(ABC):
             return
         if not known:
             self.footprint.effects |= probe.footprint.effects
-            self.footprint.concerns += probe.footprint.concerns if outline else []
+            self.footprint.concerns += probe.footprint.concerns
         for value in known:
             action(self, value)
 

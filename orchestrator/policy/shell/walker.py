@@ -34,6 +34,8 @@ MAX_LENGTH = 1 << 20
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _FILTERS = ("tee", "gunzip", "gzip", "zcat", "xz", "base64", "sed", "tr ", "tac", "head", "tail", "grep")
+_DECODERS = ("base64 -d", "base64 -D", "base64 --decode", "xxd -r")
+"""What they print is no more readable beforehand than a download."""
 _CONDITIONS = ("[", "!", "test ", "grep ", "false")
 """How commands begin that are run to be tested. Any other command before `&&` is taken to succeed."""
 
@@ -213,7 +215,7 @@ class _Walker(Shell):
         for stage in stages:
             output = self.fork().run(stage, stdin, redirects if stage == stages[-1] else ())
             # What a filter such as `tee` or `gunzip` makes of a download is still one.
-            stdin = download if stdin is download and text_of(stage).startswith(_FILTERS) else output
+            stdin = download if text_of(stage).startswith(_FILTERS if stdin is download else _DECODERS) else output
         return stdin
 
     def _redirected(self, node: Node, stdin: Stream, outer: Sequence[Node]) -> Stream:
