@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from functools import cache
 from itertools import pairwise
 
 from orchestrator.policy.concern import ASK, DENY
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.packs import ANY_OTHER, packs_for, row_for
 from orchestrator.policy.patterns import is_exactly, like, match_ends
-from orchestrator.policy.shell import builtins, editors, files, find, wrappers
 from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
-from orchestrator.policy.shell.program import run_row
+from orchestrator.policy.shell.program import load, run_row
 from orchestrator.policy.shell.rules import apply_rule
 from orchestrator.policy.shell.state import Call, unknown
 
@@ -26,12 +26,18 @@ _FOLDER_SUFFIXES = ("-out-dir", "-outdir", "-output-dir", "_out")
 _REWRITING_OPTIONS = frozenset(("--fix", "--write", "--in-place", "--inplace", "--autofix"))
 _SCAFFOLDING_VERBS = ("startapp", "startproject")
 
-_HANDLERS: dict[str, Handler] = {
-    name: handler
-    for module in (builtins, editors, files, find, wrappers)
-    for names, handler in module.HANDLERS.items()
-    for name in names.split()
-}
+_CODE_MODULES = ("builtins", "files", "editors", "find", "wrappers")
+
+
+@cache
+def _handler(name: str) -> Handler | None:
+    """The modules are loaded one by one, since most commands need only the first."""
+    for module in _CODE_MODULES:
+        for names, handler in load(module).HANDLERS.items():
+            if name in names.split():
+                found: Handler = handler
+                return found
+    return None
 
 
 def run_program(shell: Shell, words: list[str], stdin: Stream) -> Stream:
@@ -49,18 +55,18 @@ def run_program(shell: Shell, words: list[str], stdin: Stream) -> Stream:
 
 def _run(call: Call) -> Stream | None:
     footprint, name = call.shell.footprint, call.name
-    if name not in _HANDLERS and not packs_for(name):
+    if not packs_for(name) and not _handler(name):
         # `python3.12`, `ruff@0.5` and `mkfs.ext4` go by their plain names.
         plain = "mkfs" if name.startswith("mkfs.") else name.partition("@")[0].rstrip("0123456789.-")
-        name = plain if plain in _HANDLERS or packs_for(plain) else name
+        name = plain if packs_for(plain) or _handler(plain) else name
     packs = packs_for(name, call.shell.manifest.packs if call.shell.manifest else ())
     row = next((row for pack in packs if (row := row_for(name, pack.get("programs", {}))) is not None), None)
     rules = [rule for pack in packs for rule in pack.get("rules", ()) if name in rule["programs"].split()]
     before, output = len(footprint.writes), None
     if row is not None:
         output = run_row(call, row)
-    elif name in _HANDLERS:
-        output = _HANDLERS[name](call)
+    elif handler := _handler(name):
+        output = handler(call)
     else:
         _unknown_program(call)
         rules = rules or [

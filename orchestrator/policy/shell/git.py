@@ -8,8 +8,6 @@ from orchestrator.policy.concern import LOSS
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.packs import row_for, shipped
 from orchestrator.policy.patterns import match_ends
-from orchestrator.policy.shell.editors import apply_diff
-from orchestrator.policy.shell.files import move
 from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
 from orchestrator.policy.shell.program import run_row
@@ -177,6 +175,8 @@ def move_tracked(call: Call) -> None:
     if Options(call.arguments).has("-n --dry-run"):
         call.has_effect(READ)
     else:
+        from orchestrator.policy.shell.files import move
+
         move(call)
 
 
@@ -197,6 +197,8 @@ def apply(call: Call) -> None:
         return
     call.has_effect(WRITE)
     if not options.has("--cached"):
+        from orchestrator.policy.shell.editors import apply_diff
+
         patch = call.input_from(options.operands)()
         apply_diff(call.within(options.value("--directory")), patch, options.value("-p", "1"))
 

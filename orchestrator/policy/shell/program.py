@@ -6,12 +6,13 @@ from importlib import import_module
 
 from orchestrator.policy.effects import Effect
 from orchestrator.policy.packs import row_for
-from orchestrator.policy.shell import wrappers
 from orchestrator.policy.shell.footprint import UNKNOWN, WriteKind
 from orchestrator.policy.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
+
     from orchestrator.policy.packs import Table
     from orchestrator.policy.shell.state import Call, Handler, Stream
 
@@ -26,16 +27,22 @@ OPERANDS = {
 }
 
 
+def load(module: str) -> ModuleType:
+    return import_module(f"{__package__}.{module}")
+
+
 def run_row(call: Call, row: Table) -> Stream | None:
     if "code" not in row and "kind" not in row:
         return _program(call, row)
     call.has_effect(*map(Effect, row.get("effects", "").split()))
     if "code" in row:
         module, _, name = row["code"].partition(".")
-        handler: Handler = getattr(import_module(f"{__package__}.{module}"), name)
+        handler: Handler = getattr(load(module), name)
         return handler(call)
     if row["kind"] == "alias":
         return call.runs([*row["command"].split(), *call.arguments])
+    from orchestrator.policy.shell import wrappers
+
     return (wrappers.wrapper if row["kind"] == "wrapper" else wrappers.interpreter)(call, row)
 
 
