@@ -33,9 +33,9 @@ def read_inputs(paths: Sequence[Path], baseline: str | None, root: Path | None) 
     parts = [part for _, part, _ in read]
     names = sorted({part.repository.name for part in parts} - {""})
     is_copies = root is not None and len({name.rstrip("/").rpartition("/")[2] for name in names}) == 1
-    apart = (_are_several(parts) and not is_copies) or any(
-        part.is_marked for part in (*parts, *(p for p, _ in earlier))
-    )
+    old_parts = [part for part, _ in earlier]
+    is_marked = any(part.is_marked for part in (*parts, *old_parts))
+    apart = is_marked or _are_several(old_parts) or (_are_several(parts) and not is_copies)
     at_root = Repository(str(root.resolve())) if apart and root and str(root.resolve()) in names else UNNAMED
 
     def owner(part: Part) -> Repository:

@@ -153,6 +153,13 @@ def test_suppressions_and_baselines_of_a_merge_hold_in_their_own_repository(flee
         ("new", "api #1", "ping.py"),
         ("resolved", "web", "ping.py"),
     ]
+    # The fault that `api` gained is one that `web` had: it is new even when `api` is merged alone.
+    runs = [run for file in files for run in json.loads(merge_files([file]).to_sarif())["runs"]]
+    for run, file in zip(runs, files, strict=True):
+        run["properties"]["target"] = json.loads(file.read_text())["target"]
+    (tmp_path / "both.sarif").write_text(json.dumps({"version": "2.1.0", "runs": runs}))
+    report = merge_files(now[1:], Settings(baseline=str(tmp_path / "both.sarif")))
+    assert [each.baseline for each in report.issues if each.file.endswith("ping.py")] == ["new"]
     # As the first release wrote a merge: with no word of repositories.
     (tmp_path / "old.json").write_text(json.dumps(json.loads(files[0].read_text()) | {"target": None}))
     assert merge_files(files, Settings(baseline=str(tmp_path / "old.json"))).verdict == "GOOD"
