@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from orchestrator.cli.stderr import complain
 from orchestrator.hooks import policy_files, settings
 from orchestrator.policy import ManifestError, Posture
 from sandbox.base.errors import UsageError
@@ -44,6 +45,9 @@ def install(
     _change(path, before, settings.with_ours(before, _policy_options(manifest, posture, receipt_dir, log)), apply=apply)
     if not apply:
         click.echo("Nothing was written. Run it again with --apply.")
+    for file, entries in settings.phases_oss_entries(project).items():
+        events = ", ".join(dict.fromkeys(entry.event for entry in entries))
+        complain(f"{file} also runs the hooks of phases-oss ({events}), which contradict ours; remove those entries")
 
 
 @command.command()

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.interruptible import run_interruptibly
+from orchestrator.cli.output import write_stdout
 from orchestrator.cli.phase_common import FILE, announce, project_root, root_option, show, timeout_option
 from orchestrator.cli.phase_init import init, prepare_analysis
 from orchestrator.cli.stderr import complain
@@ -27,6 +28,7 @@ Examples:
 
 \b
 At higher levels, and at any time:
+  orchestrate phase amend --files src/__init__.py
   orchestrate phase prepare-analysis --subject "Move the orders table" --level 2
   orchestrate phase audit --report .claude/phase-reviews/review.md
   orchestrate phase runtime --report .claude/phase-reviews/smoke-test.md
@@ -57,7 +59,21 @@ class _PhaseGroup(click.Group):
         return phase_review.command
 
 
+def _print_skill(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        write_stdout(Path(progress.__file__).with_name("SKILL.md").read_text("utf-8"))
+        context.exit()
+
+
 @click.group("phase", cls=_PhaseGroup, commands=[prepare_analysis, init], epilog=EXAMPLES)
+@click.option(
+    "--print-skill",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_skill,
+    help="Print a skill that teaches a coding agent this workflow.",
+)
 @root_option
 def command() -> None:
     """Keep risky work inside a small, proved phase. This is a discipline aid, not a security boundary."""
@@ -70,6 +86,22 @@ def approve() -> int:
     root = project_root()
     steps.approve(root, by="command line")
     return announce(root, "PHASE_APPROVED")
+
+
+@command.command()
+@click.option("--files", multiple=True, help="Files, folders, globs to add. Repeatable or comma-separated.")
+@click.option("--reason", default="", help="Why they are needed, for the journal.")
+@click.option("--withdraw", is_flag=True, help="Go back to the scope that was last approved.")
+@root_option
+def amend(files: tuple[str, ...], reason: str, withdraw: bool) -> int:
+    """Widen the scope. The phase then needs approving again."""
+    from orchestrator.workflow import amending
+
+    if bool(files) == withdraw:
+        raise click.UsageError("Give either --files or --withdraw.")
+    root = project_root()
+    phase = amending.withdraw(root) if withdraw else amending.amend(root, files, reason)
+    return announce(root, f"PHASE_AMENDED (files: {', '.join(phase.files_allowed)})")
 
 
 @command.command()
@@ -150,7 +182,7 @@ def status(output_format: str, as_json: bool) -> int:
     if as_json or output_format == "json":
         show_json(_status_document(standing))
     else:
-        show(*_status_lines(standing), f"Next:      orchestrate phase {standing.next_step}")
+        show(*_status_lines(standing), f"Next:      orchestrate phase {standing.easiest_step}")
     return 0
 
 

@@ -76,7 +76,7 @@ def show(*lines: str) -> None:
 def say_next_step(root: Path) -> None:
     standing = status(root)
     why = f"  ({standing.unmet[0].reason})" if standing.unmet else ""
-    say(f"Next: orchestrate phase {standing.next_step}{why}")
+    say(f"Next: orchestrate phase {standing.easiest_step}{why}")
 
 
 def announce(root: Path, result: str) -> int:

@@ -11,6 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.hooks.protocol import Objection, State
 
+_NEVER_OUTPUT = frozenset((".claude", ".git", ".phases", ".venv", "venv", "node_modules", "site-packages"))
+"""Settings and dependencies are ignored too, but they decide what the hooks and the proof do."""
+
 
 def edit_objection(path: str) -> Objection | None:
     real = os.path.realpath(path)
@@ -48,10 +51,27 @@ def scope_objection(root: str, state: State, path: str) -> Objection | None:
             f"The open phase is not approved yet, so {shown(path or root)} may not change. Show the user the plan and "
             "ask them to reply `go phase`, or to run `orchestrate phase approve` themselves."
         )
-    if is_allowed(path, state["files_allowed"]):
+    if is_allowed(path, state["files_allowed"]) or _is_ignored_output(root, path):
         return None
     return deny(
         f"{shown(path or root)} is outside the open phase's files_allowed ({listed(state['files_allowed'])}). "
         "Change only those, and keep scratch files outside the project. "
-        "If the work needs this path, stop and ask the user for a phase that includes it."
+        "If the work needs this path, run `orchestrate phase amend --files PATH` and ask the user to approve."
     )
+
+
+def _is_ignored_output(root: str, path: str) -> bool:
+    """What git ignores is no part of the phase's content."""
+    names = path.lower().split("/")
+    if not path or not _NEVER_OUTPUT.isdisjoint(names) or names[-1].startswith(".env"):
+        return False
+    from workers.git.command import GitFailedError, fields, git
+
+    # A pattern such as `build/` matches a folder that is yet to be made only if it is named with its slash.
+    asked = f"./{path}" if os.path.lexists(os.path.join(root, path)) else f"./{path}/"
+    try:
+        ignored = fields(git(root, "check-ignore", "-z", "--stdin", stdin=os.fsencode(f".\0{asked}\0")))
+    except GitFailedError:
+        return False
+    # An enclosing repository may ignore the whole project.
+    return ignored == [asked]

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from orchestrator.hooks.protocol import Payload, Reply, State
 
 APPROVAL_PHRASE = "go phase"
+_AROUND_THE_PHRASE = " .!`*\"'\u2018\u2019\u201c\u201d"
+"""No question mark: a question approves nothing."""
 
 
 def after_tool_use(payload: Payload, root: str, state: State) -> Reply:
@@ -31,7 +33,7 @@ def after_tool_use(payload: Payload, root: str, state: State) -> Reply:
         f"Files outside the open phase's files_allowed have changed since it began: {listed(strays['paths'], 40)}. "
         "The phase cannot close like this. Do not run what changed them again. "
         + (f"Undo what your own commands changed, with {undo}. " if undo else "")
-        + "Tell the user of any others: they can undo those, or declare a phase that includes them."
+        + "Tell the user of any others: they can undo those, or approve `orchestrate phase amend --files PATHS`."
     )
     failed = payload.fields.get("hook_event_name") == AFTER_FAILURE
     return context_reply(report, AFTER_FAILURE) if failed else blocking_reply(report)
@@ -40,9 +42,12 @@ def after_tool_use(payload: Payload, root: str, state: State) -> Reply:
 def before_stop(payload: Payload, root: str, state: State) -> Reply:
     if payload.fields.get("stop_hook_active"):
         return None
+    from orchestrator.workflow.machine import Gate
     from orchestrator.workflow.progress import status
 
-    if not (unmet := status(root).unmet):
+    unmet = status(root).unmet
+    # While only a person can take the next step, another turn would have nothing to do.
+    if all(each.gate is Gate.HUMAN for each in unmet) or unmet[0].gate is Gate.APPROVAL:
         return None
     gates = "\n".join(f"- {shown(str(gate), 600)}" for gate in unmet)
     return blocking_reply(
@@ -53,7 +58,7 @@ def before_stop(payload: Payload, root: str, state: State) -> Reply:
 
 
 def on_prompt(payload: Payload, root: str, state: State) -> Reply:
-    if payload.prompt.strip() != APPROVAL_PHRASE:
+    if " ".join(payload.prompt.lower().split()).strip(_AROUND_THE_PHRASE) != APPROVAL_PHRASE:
         return context_reply(_reminder(state))
     from orchestrator.workflow.machine import RefusedError
     from orchestrator.workflow.steps import approve

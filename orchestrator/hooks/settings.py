@@ -1,5 +1,6 @@
 """Our entries in a project's `.claude/settings.json`, among whatever else the user keeps there."""
 
+import contextlib
 import json
 import os
 import re
@@ -20,6 +21,7 @@ Settings = dict[str, Any]
 
 _TIMEOUT_SECONDS = 30
 _OUR_COMMAND = re.compile(rf"(?:^|[/ ])(?:orchestrate-hook|-m orchestrator\.hooks)['\"]? ({'|'.join(EVENTS)})(?: |$)")
+_PHASES_OSS = re.compile(r"phases_oss[./]hooks")
 
 
 class InstalledHook(NamedTuple):
@@ -77,12 +79,30 @@ def write_settings(path: Path, settings: Settings) -> None:
 
 
 def our_entries(settings: Settings) -> list[InstalledHook]:
+    return [entry for entry in _entries(settings) if _OUR_COMMAND.search(entry.command)]
+
+
+def phases_oss_entries(project: Path) -> dict[Path, list[InstalledHook]]:
+    """By settings file. They enforce the same state by other rules, and so contradict ours."""
+    personal = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    found = {}
+    for path in (
+        project / ".claude/settings.json",
+        project / ".claude/settings.local.json",
+        personal / "settings.json",
+    ):
+        with contextlib.suppress(UsageError):
+            if entries := [entry for entry in _entries(read_settings(path)) if _PHASES_OSS.search(entry.command)]:
+                found[path] = entries
+    return found
+
+
+def _entries(settings: Settings) -> list[InstalledHook]:
     return [
-        InstalledHook(event, str(group.get("matcher", "")), hook["command"])
+        InstalledHook(event, str(group.get("matcher", "")), str(hook.get("command")))
         for event, groups in settings.get("hooks", {}).items()
         for group in groups
         for hook in group.get("hooks", [])
-        if _is_ours(hook)
     ]
 
 

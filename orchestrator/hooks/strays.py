@@ -28,6 +28,9 @@ def current_strays(root: str, state: State) -> Strays:
     if stamp is not None and (known := last_reported(root, state)).get("stamp") == stamp:
         return known
     strays = {"schema": _SCHEMA, "phase": _phase_key(state), "stamp": stamp, **_survey(root)}
+    if strays["paths"] and stamp is not None and _is_rebasing(root):
+        # Commits that are not replayed yet would look undone.
+        return {"paths": []}
     _remember(root, strays)
     return strays
 
@@ -62,6 +65,14 @@ def _survey(root: str) -> Strays:
     created = [path for path in clean if path in untracked]
     altered = [path for path in clean if path not in untracked]
     return {"paths": paths, "created": created, "altered": altered}
+
+
+def _is_rebasing(root: str) -> bool:
+    from pathlib import Path
+
+    from orchestrator.workflow.repository import is_rebasing
+
+    return is_rebasing(Path(root))
 
 
 def _remember(root: str, strays: Strays) -> None:

@@ -11,6 +11,7 @@ from orchestrator.multidim.frames import Frame, build_frame, reissue
 from orchestrator.multidim.model import Context, MultidimError
 from orchestrator.multidim.neutrality import refuse_forbidden
 from orchestrator.multidim.parsing import converter, parse
+from orchestrator.multidim.phases_oss import import_learned
 from orchestrator.multidim.sections import DEFAULT_DEPTH, DEPTHS
 from orchestrator.multidim.validator import judge
 from orchestrator.multidim.words import words
@@ -40,6 +41,7 @@ def analyze(subject: str, *, context: str | None = None, depth: str = DEFAULT_DE
         raise MultidimError("the subject is empty; say what is to be analysed")
     if given.depth not in DEPTHS:
         raise MultidimError(f"there is no depth {depth!r}; choose from {', '.join(DEPTHS)}")
+    import_learned()
     return build_frame(store.read_lessons(), given.subject, given.context, given.depth)
 
 
@@ -51,6 +53,7 @@ def validate(frame: dict[str, Any], analysis: dict[str, Any]) -> dict[str, Any]:
 
 def contexts() -> list[dict[str, Any]]:
     """The base contexts and the learned ones, each with its keywords, axes and traps."""
+    import_learned()
     return [converter.unstructure(context) for context in library.build(store.read_lessons())]
 
 
@@ -67,6 +70,7 @@ def learn(
     lesson = parse(given, Context, "cannot learn this")
     _check_complete(lesson)
     refuse_forbidden(lesson)
+    import_learned()
     with store.editing() as lessons:
         before = library.find(library.build(lessons), lesson.name)
         if before is None:

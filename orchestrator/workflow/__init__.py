@@ -1,7 +1,8 @@
 """Bounded phases: declare a small piece of work, prove it, have it reviewed, close it.
 
 `record` is the phase, `machine` its transition table, and `store` and `journal` its files. `project` compares it with
-the disk. The commands are in `declaration`, `steps`, `proof`, `reviewing`, `closing`, `recovery` and `progress`.
+the disk. The commands are in `declaration`, `amending`, `steps`, `proof`, `reviewing`, `closing`, `recovery` and
+`progress`.
 """
 
 # The hooks import `paths` on every tool call of a coding agent, so nothing is imported here eagerly.

@@ -51,7 +51,7 @@ def _check(project: ProjectState, commit: str | None) -> None:
     if project.head and project.head not in (commit, project.phase.base_commit):
         # Work may stay uncommitted, but a file that was committed since `init` must be as it was approved.
         at_head = tree_of(project.root, project.head)
-        committed = set(differing(at_head, tree_of(project.root, project.phase.base_commit)))
+        committed = set(differing(at_head, tree_of(project.root, project.base)))
         _refuse_differences(project, project.head, committed.intersection(differing(at_head, project.snapshot.files)))
 
 

@@ -12,7 +12,7 @@ from orchestrator.workflow.machine import RefusedError
 from orchestrator.workflow.paths import PENDING_APPROVAL, PROJECT_ID_FILE
 from orchestrator.workflow.project import ProjectState
 from orchestrator.workflow.record import BINDING_VERSION, LEVELS, Phase, new_id, now
-from orchestrator.workflow.repository import find_repository, keep_out_of_git, resolve_commit
+from orchestrator.workflow.repository import current_branch, find_repository, keep_out_of_git, resolve_commit
 from sandbox.base.errors import UsageError
 from sandbox.base.files import real_path
 from sandbox.base.globs import expand_braces
@@ -40,7 +40,7 @@ def init(
         active=True,
         status=PENDING_APPROVAL,
         objective=objective.strip(),
-        files_allowed=_parse_entries(root, files),
+        files_allowed=parse_entries(root, files),
         proof_command=proof.strip(),
         risk_level=level,
         phase_id=new_id("ph"),
@@ -84,7 +84,8 @@ def _open(root: Path, phase: Phase) -> Phase:
     if repository := find_repository(root):
         keep_out_of_git(repository)
     base_commit = resolve_commit(root, "HEAD") if repository else None
-    phase = phase._replace(project_id=_project_id(root), base_commit=base_commit)
+    branch = current_branch(root) if repository else None
+    phase = phase._replace(project_id=_project_id(root), base_commit=base_commit, branch=branch)
     store.save(root, journal.INITIALIZED, phase, baseline=ProjectState(root, phase).since_base)
     if phase.analysis:
         journal.append(root, journal.ANALYSED, phase)
@@ -98,7 +99,7 @@ def _project_id(root: Path) -> str:
     return path.read_text(errors="replace").strip()
 
 
-def _parse_entries(root: Path, values: Iterable[str]) -> list[str]:
+def parse_entries(root: Path, values: Iterable[str]) -> list[str]:
     """Distinct files, folders and globs, relative to the root."""
     entries = []
     for value in values:

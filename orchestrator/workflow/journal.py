@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from sandbox.base.journal import JournalFile
 
 INITIALIZED = "phase_initialized"
 ANALYSED = "analysis.completed"
+APPROVED = "phase_approved"
 RESET = "phase_reset"
 
 _MOST_BYTES = 1024 * MEBIBYTE
@@ -62,6 +63,15 @@ def baseline(root: Path, phase: Phase) -> dict[str, Any] | None:
     for event in _newest_first(root, containing=INITIALIZED):
         if event.get("phase_id") == phase.phase_id and isinstance(found := event["payload"].get("baseline"), dict):
             return found
+    return None
+
+
+def approved_scope(root: Path, phase: Phase) -> list[str] | None:
+    """`files_allowed` at the latest approval."""
+    for event in _newest_first(root, containing=APPROVED):
+        if (event.get("event_type"), event.get("phase_id")) == (APPROVED, phase.phase_id):
+            with suppress(ValueError):
+                return list(parse_phase(event["payload"].get("state")).files_allowed)
     return None
 
 

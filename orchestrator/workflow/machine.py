@@ -8,7 +8,7 @@ import enum
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from orchestrator.workflow.paths import PENDING_APPROVAL, REVIEWS_FOLDER
+from orchestrator.workflow.paths import PENDING_APPROVAL
 from orchestrator.workflow.record import ACTIVE, COMPLETE, RESET, Phase
 from orchestrator.workflow.verdicts import PASSING
 from sandbox.base.errors import UsageError
@@ -34,9 +34,12 @@ class Unmet(NamedTuple):
     reason: str
     step: str
     """The subcommand of `orchestrate phase` that deals with it, with its flags."""
+    shortcut: str | None = None
+    """A subcommand that does so too, and needs no written report."""
 
     def __str__(self) -> str:
-        return f"{self.reason}; run `orchestrate phase {self.step}`"
+        commands = (f"`orchestrate phase {step}`" for step in (self.shortcut, self.step) if step)
+        return f"{self.reason}; run {', or '.join(commands)}"
 
 
 class Transition(NamedTuple):
@@ -54,6 +57,8 @@ _EVIDENCE = (Gate.PROOF, Gate.AUDIT, Gate.REVIEW, Gate.RUNTIME, Gate.HUMAN)
 
 TRANSITIONS = {
     "approve": Transition(_OPEN, (), ACTIVE, "phase_approved", voids=_EVIDENCE),
+    "amend": Transition(_OPEN, (), PENDING_APPROVAL, "phase_amended"),
+    "withdraw": Transition((PENDING_APPROVAL,), (), ACTIVE, "amendment_withdrawn"),
     "prove": Transition((ACTIVE,), (Gate.APPROVAL,), ACTIVE, "proof_completed", voids=_EVIDENCE),
     "audit": Transition((ACTIVE,), _PROVED, ACTIVE, "audit_recorded", voids=(Gate.AUDIT,)),
     "review": Transition((ACTIVE,), (Gate.APPROVAL,), ACTIVE, "review_recorded", voids=(Gate.REVIEW,)),
@@ -98,7 +103,10 @@ def advance(phase: Phase, command: str, content: str, **fields: Any) -> Phase:
 
 def unmet_gates(phase: Phase, content: str) -> list[Unmet]:
     """In the order in which to meet them. `progress` adds scope and analysis, which need the disk."""
-    return [Unmet(gate, reason, step) for gate, why_unmet, step in _GATES if (reason := why_unmet(phase, content))]
+    # Only a new audit closes exploited findings.
+    shortcuts = {} if phase.open_exploited else {Gate.AUDIT: "review"}
+    reasons = ((gate, why_unmet(phase, content), step) for gate, why_unmet, step in _GATES)
+    return [Unmet(gate, reason, step, shortcuts.get(gate)) for gate, reason, step in reasons if reason]
 
 
 def _approval(phase: Phase, content: str) -> str | None:
@@ -152,12 +160,15 @@ def _missing_or_stale(evidence: str, passed: bool, seen_hash: str | None, conten
     return None if seen_hash == content else f"the content changed after the {evidence}"
 
 
+# Outside the project it is no change. Claude Code will not write to the reviews folder, which is under `.claude`.
+_REPORT = "/tmp/REPORT.md"
+
 # Each gate, the function that says why it is unmet, and the subcommand that meets it.
 _GATES: tuple[tuple[Gate, Callable[[Phase, str], str | None], str], ...] = (
     (Gate.APPROVAL, _approval, "approve"),
     (Gate.PROOF, _proof, "prove"),
-    (Gate.AUDIT, _audit, f"audit --report {REVIEWS_FOLDER}/FILE"),
+    (Gate.AUDIT, _audit, f"audit --report {_REPORT}"),
     (Gate.REVIEW, _review, "review"),
-    (Gate.RUNTIME, _runtime, f"runtime --report {REVIEWS_FOLDER}/FILE"),
+    (Gate.RUNTIME, _runtime, f"runtime --report {_REPORT}"),
     (Gate.HUMAN, _human, "human-approve --validator NAME"),
 )

@@ -11,6 +11,7 @@ from orchestrator.workflow.record import Phase
 from sandbox.base.text import some
 
 _MOST_NAMED = 8
+_AMEND = "amend --files PATHS"
 _INIT = "init --objective TEXT --files PATHS --proof COMMAND"
 
 
@@ -20,6 +21,10 @@ class Status(NamedTuple):
     """Empty when no phase is open, or when it is ready to close. `str()` of each gives its reason and its remedy."""
     next_step: str
     """A subcommand of `orchestrate phase`, with its flags."""
+
+    @property
+    def easiest_step(self) -> str:
+        return (self.unmet[0].shortcut if self.unmet else None) or self.next_step
 
 
 def status(root: str | Path) -> Status:
@@ -39,10 +44,10 @@ def unmet_on_disk(project: ProjectState, commit: str | None = None) -> list[Unme
     unmet = []
     if strays := project.stray_commits(commit):
         reason = f"commits since init touch files outside files_allowed: {listed(strays)}"
-        unmet.append(Unmet(Gate.SCOPE, f"{reason}; take them out of those commits, or start over", "reset"))
+        unmet.append(Unmet(Gate.SCOPE, f"{reason}; take them out of those commits, or add them", _AMEND))
     elif strays := project.stray_changes():
         reason = f"files outside files_allowed changed since init: {listed(strays)}"
-        unmet.append(Unmet(Gate.SCOPE, f"{reason}; undo that", "prove"))
+        unmet.append(Unmet(Gate.SCOPE, f"{reason}; add them with `{_AMEND}`, or undo that", "prove"))
     if project.phase.analysis_required:
         # Multidim needs attrs, which is too slow to import for every hook that asks for the status.
         from orchestrator.workflow.analysis import analysis_problem

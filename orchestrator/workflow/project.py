@@ -9,8 +9,16 @@ from typing import Any
 from orchestrator.workflow import adoption, journal
 from orchestrator.workflow.paths import is_allowed, is_bookkeeping
 from orchestrator.workflow.record import Phase
-from orchestrator.workflow.repository import find_repository, resolve_commit, touched_paths, tree_of
+from orchestrator.workflow.repository import (
+    find_repository,
+    new_commits,
+    paths_between,
+    paths_changed_by,
+    resolve_commit,
+    tree_of,
+)
 from orchestrator.workflow.snapshot import differing, is_output, take_snapshot
+from orchestrator.workflow.upstream import Upstream, find_upstream
 
 
 class ProjectState:
@@ -34,10 +42,19 @@ class ProjectState:
         return resolve_commit(self.root, "HEAD") if self.repository else None
 
     @cached_property
+    def _upstream(self) -> Upstream:
+        return find_upstream(self.root, self.phase, self.head)
+
+    @property
+    def base(self) -> str | None:
+        """The commit at `init`, with what a merge or a rebase has since brought in from the main branch."""
+        return self._upstream.base
+
+    @cached_property
     def since_base(self) -> dict[str, str | None]:
         """How the working tree differs from the base commit; None marks a deleted file."""
         files = self.snapshot.without_outputs(self.phase).files
-        return {path: files.get(path) for path in differing(tree_of(self.root, self.phase.base_commit), files)}
+        return {path: files.get(path) for path in differing(tree_of(self.root, self.base), files)}
 
     def stray_changes(self) -> list[str]:
         """Files outside `files_allowed` that are not as they were at `init`, committed since or not."""
@@ -51,7 +68,18 @@ class ProjectState:
         if not self.repository:
             return []
         tips = {tip for tip in (self.head, commit) if tip and tip != self.phase.base_commit}
-        return self._outside_scope(touched_paths(self.root, self.repository.prefix, self.phase.base_commit, tips))
+        touched: set[str] = set()
+        for tip in tips:
+            commits = new_commits(self.root, self.phase.base_commit, tip) - self._upstream.commits
+            touched |= paths_changed_by(self.root, commits)
+            if base := self._base_of(tip):
+                # What a merge or a rewritten history changes shows in no single commit.
+                touched |= paths_between(self.root, base, tip)
+        return self._outside_scope(os.path.relpath(f"/{path}", f"/{self.repository.prefix}") for path in touched)
+
+    def _base_of(self, tip: str) -> str | None:
+        """Unlike `base`, this leaves out a merge that is not committed yet."""
+        return find_upstream(self.root, self.phase, tip, merging=False).base if self._upstream.commits else self.base
 
     def own_files(self) -> list[str]:
         """The files that the phase covers and that exist."""

@@ -94,6 +94,8 @@ class Phase(NamedTuple):
     binding_version: int = 0
     """0 in a phase begun by phases-oss, which has none of the fields below."""
     base_commit: str | None = None
+    branch: str | None = None
+    """The ref that was checked out at `init`."""
     approved_by: str | None = None
     approved_hash: str | None = None
     proof_hash: str | None = None

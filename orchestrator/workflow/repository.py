@@ -1,7 +1,7 @@
 """What a phase asks of the project's repository: its place, its trees and what its commits touch."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from workers.git.command import GitFailedError, fields, git
 Tree = dict[str, str]
 """From a path relative to the root to its mode and blob id."""
 
+OUR_IDENTITY = {f"GIT_{role}_{part}": "orchestrate" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+_NAMES = ("--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
 _SUBMODULE_MODE = "160000"
 _STATE_DRAFTS = ".claude/.phase-state.json.*.tmp"
 """What a crash in `write_atomically` would leave."""
@@ -90,17 +92,40 @@ def update_index(root: Path, options: list[str], paths: Collection[str], env: Ma
         git(root, "update-index", *options, "-z", "--stdin", stdin=listing, env=env)
 
 
-def touched_paths(root: Path, prefix: str, base: str | None, tips: Iterable[str]) -> set[str]:
-    """Every path that a commit after `base` changes, even if a later one changes it back. Some may begin with `..`."""
-    names = ("--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
-    touched: set[str] = set()
-    for tip in tips:
-        span = f"{base}..{tip}" if base else tip
-        touched.update(fields(git(root, "log", "--format=", "--root", *names, span, "--")))
-        if base:
-            # What a merge or a rewritten history brings in shows in no single commit.
-            touched.update(fields(git(root, "diff", *names, base, tip, "--")))
-    return {os.path.relpath(f"/{path}", f"/{prefix}") for path in touched}
+def current_branch(root: Path) -> str | None:
+    """The full name of its ref."""
+    return _output_or_none(root, "symbolic-ref", "--quiet", "HEAD")
+
+
+def is_rebasing(root: Path) -> bool:
+    folders = git(root, "rev-parse", "--git-path", "rebase-merge", "--git-path", "rebase-apply").splitlines()
+    return any((root / folder).is_dir() for folder in folders)
+
+
+def new_commits(root: Path, base: str | None, tip: str) -> set[str]:
+    """The commits after `base`, without the copies that a rebase has made of `base` and of those before it."""
+    if not base:
+        return set(_authorship(root, tip))
+    replaced = set(_authorship(root, f"{tip}..{base}").values())
+    return {commit for commit, authorship in _authorship(root, f"{base}..{tip}").items() if authorship not in replaced}
+
+
+def _authorship(root: Path, span: str) -> dict[str, str]:
+    """What a rebase keeps of each commit."""
+    entries = fields(git(root, "log", "-z", "--format=%H %at %ae %s", span, "--"))
+    return dict(entry.split(" ", 1) for entry in entries)
+
+
+def paths_changed_by(root: Path, commits: Collection[str]) -> set[str]:
+    """Relative to the top of the repository, as are those of `paths_between`."""
+    if not commits:
+        return set()
+    listing = "\n".join(commits).encode()
+    return set(fields(git(root, "log", "--format=", "--root", "--no-walk", *_NAMES, "--stdin", stdin=listing)))
+
+
+def paths_between(root: Path, first: str, second: str) -> set[str]:
+    return set(fields(git(root, "diff", *_NAMES, first, second, "--")))
 
 
 def _output_or_none(root: Path, *args: str) -> str | None:

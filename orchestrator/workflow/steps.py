@@ -120,5 +120,5 @@ def _refuse_misplaced(project: ProjectState, reports: Iterable[Path]) -> None:
         if name in project.since_base:
             raise RefusedError(
                 f"the content changed after the proof, and the report {name} counts as content; "
-                f"move it to {REVIEWS_FOLDER}/, and prove again if anything else changed"
+                f"move it to {REVIEWS_FOLDER}/ or out of the project, and prove again if anything else changed"
             )

@@ -52,3 +52,10 @@ def test_check_passes_only_while_the_installed_commands_block(tmp_path):
     path.write_text(path.read_text().replace('"command": "/', '"command": "true /'))
     done = orchestrate("hooks", "check", tmp_path)
     assert (done.returncode, done.stdout.count("FAIL")) == (1, 6)
+
+
+def test_install_warns_of_the_hooks_of_phases_oss_and_keeps_them(tmp_path):
+    theirs = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "python -m phases_oss.hooks.stop"}]}]}}
+    done = orchestrate("hooks", "install", write_files(tmp_path, {SETTINGS: json.dumps(theirs)}), "--apply")
+    assert "hooks of phases-oss (Stop)" in done.stderr
+    assert "phases_oss.hooks.stop" in (tmp_path / SETTINGS).read_text()

@@ -1,9 +1,12 @@
 import json
+import subprocess
+
+import pytest
 
 from orchestrator.workflow.paths import JOURNAL_FILE, read_open_phase
-from tests.hooks.project import decision, open_phase, reply, shell
+from tests.hooks.project import decision, open_phase, reply, shell, write
 from tests.support.programs import orchestrate
-from tests.support.repos import commit, write_files
+from tests.support.repos import commit, git, write_files
 
 
 def prompt(text, root):
@@ -60,10 +63,10 @@ def test_stop_refuses_once_until_the_gates_are_met(root):
     assert reply("stop", {"cwd": str(root)}) is None
 
 
-def test_only_the_exact_phrase_approves_and_it_is_journalled_once(idle):
+def test_only_the_phrase_alone_approves_and_it_is_journalled_once(idle):
     open_phase(idle, approved=False)
-    assert all("not approved" in prompt(text, idle) for text in ("don't go phase", "go phase 2", "go"))
-    assert "has approved" in prompt("go phase\n", idle)
+    assert all("not approved" in prompt(text, idle) for text in ("don't go phase", "go phase 2", "go", "Go phase?"))
+    assert "has approved" in prompt("Go phase.\n", idle)
     assert "already approved" in prompt("go phase", idle)
     events = [json.loads(line)["event_type"] for line in (idle / JOURNAL_FILE).read_text().splitlines()]
     assert (read_open_phase(str(idle))["status"], events.count("phase_approved")) == ("active", 1)
@@ -76,3 +79,33 @@ def test_the_reminder_cannot_break_out_of_its_marking(idle):
     assert reminder.replace("\n", "").isprintable()
     assert "Fix it" in reminder
     assert len(reminder) < 1000
+
+
+def test_stop_lets_the_agent_wait_for_approval(idle):
+    assert reply("stop", {"cwd": str(open_phase(idle, approved=False))}) is None
+
+
+@pytest.mark.parametrize("command", ["merge", "rebase"])
+def test_nothing_is_to_be_undone_while_a_conflict_with_main_is_resolved(idle, command):
+    git(idle, "checkout", "-q", "-b", "work")
+    commit(idle, {"src/app.py": "value = 2\n"})
+    commit(idle, {"data.txt": "before the phase"})
+    open_phase(idle)
+    git(idle, "checkout", "-q", "main")
+    commit(idle, {"src/app.py": "value = 3\n", "README.md": "a colleague's"})
+    git(idle, "checkout", "-q", "work")
+    with pytest.raises(subprocess.CalledProcessError):
+        git(idle, command, "main")
+    assert reply("post-tool-use", shell("git status", idle)) is None
+
+
+def test_ignored_output_may_be_written_but_not_ignored_settings_or_dependencies(idle):
+    commit(idle, {"dist/kept.js": ""})
+    commit(idle, {".gitignore": "build/\ndist/\n*.log\n.env\nnode_modules/\n.claude/\n"})
+    open_phase(idle)
+    free = ["build/a/out.js", "run.log", "dist/new.js"]
+    held = ["dist/kept.js", "lib/new.py", ".env", "node_modules/a/index.js", ".claude/settings.local.json"]
+    answers = {path: decision(write(idle / path, idle)) for path in free + held}
+    assert answers == dict.fromkeys(free) | dict.fromkeys(held, "deny")
+    assert decision(shell("mkdir -p build && echo a > build/a.txt && rm -r build", idle)) is None
+    assert decision(shell("rm -r dist", idle)) == "deny"

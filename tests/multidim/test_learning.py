@@ -1,5 +1,6 @@
 """`learn`, its store, and the neutrality guard."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from orchestrator import multidim
+from orchestrator.multidim.phases_oss import their_store_path
 from orchestrator.multidim.store import store_path
 from orchestrator.multidim.tools import TOOLS, call
 from tests.support.json_values import JSON_VALUES
@@ -112,3 +114,21 @@ def test_any_arguments_get_an_answer_or_a_named_error(data):
     except multidim.MultidimError as error:
         answer = str(error)
     assert answer
+
+
+def test_what_phases_oss_learned_is_imported_once_without_what_it_came_with(caplog):
+    trap = TRAP | {"trap_id": "trap_billing_1", "source": "explicit_learning", "schema_version": 1}
+    billing = {"name": "billing", "keywords": ["invoice"], "axes": [{"name": "Tax"}], "traps": [trap]}
+    axes = [{"name": "Reader", "question": "Their wording"}, {"name": "Legal"}]
+    writing = {"name": "technical_writing", "keywords": ["report", "almanac"], "axes": axes}
+    their_store_path().parent.mkdir(parents=True)
+    their_store_path().write_text(json.dumps({"version": 1, "contexts": [writing, billing]}))
+    assert multidim.analyze("Invoicing refunded orders")["mandatory_questions"] == ["Where is it rounded?"]
+    multidim.learn("billing", traps=[TRAP | {"active": False}])
+    stored = store_path().read_text()
+    assert multidim.analyze("Invoicing refunded orders")["mandatory_questions"] == []
+    assert store_path().read_text() == stored
+    assert [word for word in ("almanac", "Legal", "report", "wording") if word in stored] == ["almanac", "Legal"]
+    their_store_path().write_text("[")
+    assert multidim.contexts()[-1]["name"] == "billing"
+    assert "Nothing was imported" in caplog.text

@@ -1,6 +1,7 @@
 """The gates of each level, and what voids them."""
 
 import json
+import re
 
 import pytest
 
@@ -158,3 +159,12 @@ def test_a_folder_without_git_has_the_same_gates(tmp_path):
     phase.write({"other.py": FILES["other.py"]})
     assert "not tracked by git" in phase.close_refused("HEAD")
     assert "not verified" in phase.close()[1]
+
+
+def test_the_skill_names_only_commands_and_flags_that_exist(phase):
+    skill = phase.attempt("--print-skill")[1]
+    uses = re.findall(r"orchestrate phase ([a-z-]+)([^`\n]*)", skill)
+    assert {"init", "amend", "prove", "review", "close"} <= {name for name, _ in uses}
+    for name, rest in uses:
+        usage = phase.attempt(name, "--help")[1]
+        assert [flag for flag in re.findall(r"--[a-z-]+", rest) if flag not in usage] == []

@@ -84,3 +84,14 @@ async def test_the_library_reviews_without_recording(phase):
 def test_a_rule_holds_to_its_examples(rule):
     assert [text for text in rule.must_match if not list(rule.lines_in(text))] == []
     assert [text for text in rule.must_not_match if list(rule.lines_in(text))] == []
+
+
+def test_a_lesser_issue_refuses_at_level_two_only_in_a_file_that_the_phase_changed(phase):
+    bare_except = FAULTS["src/[id]/bare.py"][0]
+    phase.commit({"src/old.py": bare_except})
+    phase.begin(level=2)
+    phase.write({"src/app.py": "VALUE = 2\n"})
+    assert "Next: orchestrate phase review" in phase.ok("prove")
+    assert "VERDICT: PASS_WITH_NOTES" in phase.ok("review")
+    phase.write({"src/old.py": f"{bare_except}print(3)\n"})
+    assert "VERDICT: REFUS" in phase.refused("review")

@@ -46,7 +46,9 @@ class LocalReviewer(Reviewer):
         leftovers = await anyio.to_thread.run_sync(_leftovers, project.root, files.intersection(report.coverage.files))
         scanned = (finding for issue in report.issues if issue.is_open for finding in issue.findings)
         findings = [_with_raised_severity(finding) for finding in (*scanned, *leftovers) if finding.file in files]
-        ledger = build_ledger([*findings, *map(_finding_for_gap, gaps)])
+        findings += map(_finding_for_gap, gaps)
+        untouched = files.difference(project.own_changes(), project.snapshot.outside_git)
+        ledger = build_ledger([_as_note_if_old(finding, untouched) for finding in findings])
         return Review.of_issues(ledger.issues, strict=strict, gaps=report.incomplete)
 
     async def _audit(self, project: ProjectState) -> Report:
@@ -74,6 +76,12 @@ def _with_raised_severity(finding: Finding) -> Finding:
     if holds_secret(finding) and finding.severity > Severity.NOTE:
         least = Severity.BLOCKER
     return evolve(finding, severity=max(finding.severity, least))
+
+
+def _as_note_if_old(finding: Finding, untouched: set[str]) -> Finding:
+    """A lesser issue that lies wholly in files which the phase left alone is no reason to refuse its work."""
+    is_old = untouched.issuperset((finding.file, *(step.file for step in finding.trace)))
+    return evolve(finding, severity=Severity.NOTE) if is_old and finding.severity is Severity.NON_BLOCKING else finding
 
 
 def _leftovers(root: Path, files: Iterable[str]) -> tuple[Finding, ...]:

@@ -24,7 +24,7 @@ class PanelReviewer(Reviewer):
         commit = await anyio.to_thread.run_sync(work_commit, project)
         surface: dict[str, Any]
         if commit:
-            surface = {"base": phase.base_commit, "head": commit}
+            surface = {"base": project.base, "head": commit}
         else:
             # Without a base commit, the project's excludes could only come from the work under review.
             surface = {"paths": shareable_files(project), "no_target_config": True}

@@ -6,25 +6,24 @@ from pathlib import Path
 
 from orchestrator.target.file_facts import is_binary
 from orchestrator.workflow.project import ProjectState
-from orchestrator.workflow.repository import update_index
+from orchestrator.workflow.repository import OUR_IDENTITY, update_index
 from sandbox.base.errors import UsageError
 from sandbox.base.files import MEBIBYTE, read_within
 from sandbox.base.text import decode
 from workers.git.command import git
 
-_IDENTITY = {f"GIT_{role}_{part}": "orchestrate" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--relative", "--unified=20")
 _LARGEST_FILE = 16 * MEBIBYTE
 
 
 def work_commit(project: ProjectState) -> str | None:
     """A commit on no branch: the base, plus all that changed within the scope. None if there is no such diff."""
-    root, base, changed = project.root, project.phase.base_commit, project.own_changes()
+    root, base, changed = project.root, project.base, project.own_changes()
     if not (project.repository and base and changed):
         return None
     present = {path for path in changed if path in project.snapshot.files}
     with tempfile.TemporaryDirectory(prefix="orchestrate-index-") as scratch:
-        env = {"GIT_INDEX_FILE": os.fspath(Path(scratch) / "index"), **_IDENTITY}
+        env = {"GIT_INDEX_FILE": os.fspath(Path(scratch) / "index"), **OUR_IDENTITY}
         git(root, "read-tree", base, env=env)
         update_index(root, ["--force-remove"], set(changed) - present, env)
         update_index(root, ["--add", "--replace"], present, env)
@@ -39,7 +38,7 @@ def shareable_files(project: ProjectState) -> list[str]:
 
 def work_text(project: ProjectState) -> str:
     """The phase's diff or, where there is none, its files whole."""
-    root, base = project.root, project.phase.base_commit
+    root, base = project.root, project.base
     if not (base and (commit := work_commit(project))):
         return _whole(root, shareable_files(project))
     diff = decode(os.fsencode(git(root, "diff", *_PLAIN_DIFF, base, commit, "--")))
