@@ -8,6 +8,7 @@ from workers.contract.records import to_json
 from workers.patterns.packs import GRAMMARS, pack_for
 from workers.patterns.text import TextPack, main_pack
 from workers.scanners.astgrep import AstGrep
+from workers.scanners.leaks import logs_in_locally
 from workers.scanners.text_rules import TextRules
 from workers.surveys.survey import SURVEY_RULES
 
@@ -107,3 +108,9 @@ def test_a_match_ranks_by_what_its_value_is_likely_to_be(path, text, severity):
     findings = main_pack().search(path, f"{text}\n")
 
     assert [finding.severity.value for finding in findings] == ([severity] if severity else [])
+
+
+def test_a_secret_scanner_takes_the_same_logins_for_local():
+    lines = ["pg://a:shop@db:5432/a", "pg://a:shop@db.shop.net/a", "pg://a:k3Jq8vLw2@db/a", "a:b@db, a:b@db.shop.net"]
+
+    assert [logs_in_locally("\n".join(lines), line) for line in (1, 2, 3, 4)] == [True, False, False, False]

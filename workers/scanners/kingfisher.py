@@ -17,7 +17,7 @@ from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Outcome
 from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
-from workers.scanners.leaks import holds_key, illustrating_lines, secret_finding
+from workers.scanners.leaks import holds_key, illustrating_lines, logs_in_locally, secret_finding
 from workers.scanners.mirror import Mirror, make_mirror
 
 _FLAGS = ("--no-validate", "--no-update-check", "--git-history", "none", "--no-dedup", "--no-ignore", "--redact", "-q")
@@ -75,7 +75,7 @@ def numbered(number: int, path: str) -> str:
 
 
 def _findings(matches: list[dict[str, Any]], mirror: Mirror, path_of: Callable[[str], str]) -> tuple[Finding, ...]:
-    """A JWT that a comment or an API description shows is there to be read, and is only a NOTE."""
+    """A JWT that a comment or an API description shows is there to be read, and is only a NOTE. So is a local login."""
 
     @lru_cache(maxsize=1)
     def text_of(name: str) -> str:
@@ -92,7 +92,8 @@ def _findings(matches: list[dict[str, Any]], mirror: Mirror, path_of: Callable[[
         if match["rule"]["id"].endswith(".private-key") and not holds_key(text_of(name), finding.line or 1):
             continue
         is_shown = "jwt" in match["rule"]["id"] and finding.line in illustrations_in(name)
-        findings.append(evolve(finding, severity=Severity.NOTE) if is_shown else finding)
+        is_local = "credential-uri" in match["rule"]["id"] and logs_in_locally(text_of(name), finding.line or 1)
+        findings.append(evolve(finding, severity=Severity.NOTE) if is_shown or is_local else finding)
     return tuple(findings)
 
 

@@ -10,6 +10,7 @@ from workers.formats.loose import parse_confidence
 _BY_SHAPE = re.compile(r"generic|jwt|curl|uri|url|connection|private-key")
 _API_DESCRIPTION = re.compile(r"""(?m)^\{? {0,4}["']?(?:openapi|swagger)["']? ?:""")
 _COMMENT_OR_EXAMPLE = re.compile(r"(?i)^\s*(?:#|//|/?\*|<!--|>>>)|\bexamples?\W{0,2}[:=]")
+_LOCAL_LOGIN = re.compile(r":[a-z_-]{1,20}\d{0,3}@(?:[\w-]++|127\.0\.0\.1)(?![\w.])")
 _KEY_MATERIAL = re.compile(r"(?=[A-Za-z+/]{0,31}\d)[A-Za-z0-9+/]{32}")
 _LONGEST_KEY = 1_000_000
 _FIX = "Revoke it at its provider, since history keeps it; then read it from the environment or a secret store."
@@ -54,3 +55,9 @@ def illustrating_lines(text: str) -> set[int]:
     describes_api = _API_DESCRIPTION.search(text)
     lines = enumerate(text.split("\n"), 1)
     return {number for number, line in lines if describes_api or _COMMENT_OR_EXAMPLE.search(line)}
+
+
+def logs_in_locally(text: str, line: int) -> bool:
+    """Whether each URL on this line has a plain word for a host that only this machine or its containers can name."""
+    written = text.split("\n", line)[line - 1 : line]
+    return any(0 < len(_LOCAL_LOGIN.findall(one)) == one.count("@") for one in written)
