@@ -59,24 +59,24 @@ class _PhaseGroup(click.Group):
         return phase_review.command
 
 
-def _print_skill(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted:
+@click.group(
+    "phase",
+    cls=_PhaseGroup,
+    commands=[prepare_analysis, init],
+    epilog=EXAMPLES,
+    invoke_without_command=True,
+    no_args_is_help=True,
+)
+@click.option("--print-skill", is_flag=True, help="Print the SKILL.md that teaches a coding agent this workflow.")
+@root_option
+@click.pass_context
+def command(context: click.Context, print_skill: bool) -> None:
+    """Keep risky work inside a small, proved phase. This is a discipline aid, not a security boundary."""
+    if print_skill:
         write_stdout(Path(progress.__file__).with_name("SKILL.md").read_text("utf-8"))
         context.exit()
-
-
-@click.group("phase", cls=_PhaseGroup, commands=[prepare_analysis, init], epilog=EXAMPLES)
-@click.option(
-    "--print-skill",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_print_skill,
-    help="Print a skill that teaches a coding agent this workflow.",
-)
-@root_option
-def command() -> None:
-    """Keep risky work inside a small, proved phase. This is a discipline aid, not a security boundary."""
+    if not context.invoked_subcommand:
+        context.fail("Missing command.")
 
 
 @command.command()
