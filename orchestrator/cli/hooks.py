@@ -1,4 +1,4 @@
-"""`orchestrate hooks`: install, remove and prove the Claude Code hooks of one project."""
+"""`orchestrate hooks`: install, remove and prove a coding agent's hooks in one project."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import click
 
 from orchestrator.cli.stderr import complain
 from orchestrator.hooks import policy_files, settings
+from orchestrator.hooks.main import HOSTS
 from orchestrator.policy import ManifestError, Posture
 from sandbox.base.errors import UsageError
 from sandbox.base.text import printable
@@ -15,21 +16,28 @@ Examples:
   orchestrate hooks install .                             show what would be written
   orchestrate hooks install . --apply
   orchestrate hooks install . --manifest default --apply  apply a tool policy too
+  orchestrate hooks install . --for codex --apply
   orchestrate hooks check .
   orchestrate hooks uninstall .
 """
 
 _project_argument = click.argument("project", type=click.Path(path_type=Path), default=".")
+_host_option = click.option(
+    "--for", "host", type=click.Choice(HOSTS), default="claude", show_default=True, help="The coding agent."
+)
 
 
 @click.group(epilog=EXAMPLES)
 def command() -> None:
-    """Install and check the Claude Code hooks."""
+    """Install and check the hooks of a coding agent."""
 
 
 @command.command()
 @_project_argument
-@click.option("--apply", is_flag=True, help="Write PROJECT/.claude/settings.json. Without it, only the plan is shown.")
+@_host_option
+@click.option(
+    "--apply", is_flag=True, help="Write the agent's settings in PROJECT. Without it, only the plan is shown."
+)
 @click.option("--manifest", metavar="FILE", help="Apply this tool policy too; `default` is the one for Claude Code.")
 @click.option("--posture", type=click.Choice([p.value for p in Posture]), help="Fix the policy's posture.")
 @click.option(
@@ -37,12 +45,23 @@ def command() -> None:
 )
 @click.option("--log", type=click.Path(dir_okay=False, path_type=Path), help="Log the policy's decisions here.")
 def install(
-    project: Path, apply: bool, manifest: str | None, posture: str | None, receipt_dir: Path | None, log: Path | None
+    project: Path,
+    host: str,
+    apply: bool,
+    manifest: str | None,
+    posture: str | None,
+    receipt_dir: Path | None,
+    log: Path | None,
 ) -> None:
     """Add the hooks to a project's settings, keeping everything else in them."""
-    path = settings.settings_path(project)
-    before = settings.read_settings(path)
-    _change(path, before, settings.with_ours(before, _policy_options(manifest, posture, receipt_dir, log)), apply=apply)
+    path = settings.settings_path(project, host)
+    before = settings.read_settings(path, host)
+    after = settings.with_ours(before, _policy_options(manifest, posture, receipt_dir, log), host)
+    _change(path, host, before, after, apply=apply)
+    if host == "codex":
+        complain("Codex runs a project's hooks only once you have trusted both the project and the hooks")
+    elif host != "claude":
+        complain(f"these hooks are untried with the real {host}; check that it refuses an edit outside a phase")
     if not apply:
         click.echo("Nothing was written. Run it again with --apply.")
     for file, entries in settings.phases_oss_entries(project).items():
@@ -52,18 +71,19 @@ def install(
 
 @command.command()
 @_project_argument
+@_host_option
 @click.option("--apply/--dry-run", default=True, help="Remove them (the default), or only show the plan.")
-def uninstall(project: Path, apply: bool) -> None:
+def uninstall(project: Path, host: str, apply: bool) -> None:
     """Remove our hooks from a project's settings, and nothing else."""
-    path = settings.settings_path(project)
-    before = settings.read_settings(path)
-    _change(path, before, settings.without_ours(before), apply=apply)
+    path = settings.settings_path(project, host)
+    before = settings.read_settings(path, host)
+    _change(path, host, before, settings.without_ours(before), apply=apply)
 
 
 @command.command("check")
 @_project_argument
 def check_hooks(project: Path) -> int:
-    """Run the installed commands against a throwaway phase, to prove that they block. Exits 1 if one does not."""
+    """Run Claude Code's hooks against a throwaway phase, to prove that they block. Exits 1 if one does not."""
     from orchestrator.hooks.check import check
 
     installed = settings.read_settings(settings.settings_path(project))
@@ -97,12 +117,12 @@ def _policy_options(manifest: str | None, posture: str | None, receipt_dir: Path
     return options
 
 
-def _change(path: Path, before: settings.Settings, after: settings.Settings, *, apply: bool) -> None:
+def _change(path: Path, host: str, before: settings.Settings, after: settings.Settings, *, apply: bool) -> None:
     if after == before:
         click.echo(printable(f"{path} needs no change."))
         return
     if apply:
-        settings.write_settings(path, after)
+        settings.write_settings(path, after, host)
     click.echo(printable(f"{'Changed' if apply else 'Would change'} {path}:"))
     old, new = settings.our_entries(before), settings.our_entries(after)
     _show("-", [entry for entry in old if entry not in new])

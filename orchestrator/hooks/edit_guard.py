@@ -11,7 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from orchestrator.hooks.protocol import Objection, State
 
-_NEVER_OUTPUT = frozenset((".claude", ".git", ".phases", ".venv", "venv", "node_modules", "site-packages"))
+_NEVER_OUTPUT = frozenset(
+    (".claude", ".codex", ".cursor", ".gemini", ".git", ".phases", ".venv", "venv", "node_modules", "site-packages")
+)
 """Settings and dependencies are ignored too, but they decide what the hooks and the proof do."""
 
 

@@ -33,11 +33,24 @@ def respond(event: str, options: dict[str, str]) -> str:
 
 
 def _pre_tool_use(data: bytes, options: dict[str, str]) -> Reply:
+    if (host := options.get("--for", "claude")) == "claude":
+        objection = _objection(data, options)
+        return protocol.permission_reply(objection) if objection else None
+    from orchestrator.hooks import hosts
+
+    calls = _failing_open(lambda: hosts.translated(data))
+    if calls is None and "--manifest" in options:
+        objection = protocol.deny("The tool policy could not read this call, so it denies. Stop and tell the user.")
+    else:
+        objection = protocol.strictest(_objection(call, options) for call in calls or ())
+    return hosts.reply_for(host, objection) if objection else None
+
+
+def _objection(data: bytes, options: dict[str, str]) -> Objection | None:
     objections = [_failing_open(lambda: _phase_objection(Payload(data)))]
     if "--manifest" in options:
         objections.append(_policy_objection(data, options))
-    objection = protocol.strictest(objections)
-    return protocol.permission_reply(objection) if objection else None
+    return protocol.strictest(objections)
 
 
 def _phase_objection(payload: Payload) -> Objection | None:

@@ -12,10 +12,12 @@ EVENTS = {
     "stop": "Stop",
     "user-prompt-submit": "UserPromptSubmit",
 }
+HOSTS = ("claude", "codex", "cursor", "gemini", "copilot")
 _EXIT_USAGE = 64
 _EXIT_BLOCK = 2
 """Claude Code takes this for a refusal. From a Stop hook, which would then always refuse, it would trap the agent."""
 _OPTIONS = {
+    "--for": "ORCHESTRATE_HOOK_HOST",
     "--manifest": "ORCHESTRATE_MANIFEST",
     "--posture": "ORCHESTRATE_POSTURE",
     "--receipt-dir": "ORCHESTRATE_RECEIPT_DIR",
@@ -34,6 +36,7 @@ Events:
   user-prompt-submit  approve on `go phase`, or remind the agent of the phase
 
 Options, for pre-tool-use:
+  --for HOST         codex, cursor, gemini or copilot calls    [env ORCHESTRATE_HOOK_HOST]
   --manifest FILE    apply this tool policy too, or `default`  [env ORCHESTRATE_MANIFEST]
   --posture NAME     instead of the project's stored posture   [env ORCHESTRATE_POSTURE]
   --receipt-dir DIR  keep a receipt of each policy decision    [env ORCHESTRATE_RECEIPT_DIR]
@@ -77,6 +80,8 @@ def _parse_options(arguments: list[str]) -> dict[str, str]:
         options[name] = value if equals else next(rest, "")
         if not options[name]:
             raise ValueError(f"{name} needs a value")
+    if options.get("--for", HOSTS[0]) not in HOSTS:
+        raise ValueError(f"--for takes one of {', '.join(HOSTS)}")
     return options
 
 

@@ -1,4 +1,4 @@
-"""Our entries in a project's `.claude/settings.json`, among whatever else the user keeps there."""
+"""Our entries in a project's settings for a coding agent, among whatever else the user keeps there."""
 
 import contextlib
 import json
@@ -30,11 +30,32 @@ class InstalledHook(NamedTuple):
     command: str
 
 
-def settings_path(project: Path) -> Path:
+class _Host(NamedTuple):
+    file: str
+    event: str
+    """The one that comes before a tool call."""
+    limit: Settings
+    command_key: str = "command"
+    is_flat: bool = False
+    """Its events list hooks, not groups of hooks. In memory, each is given a group of its own."""
+
+
+_HOSTS = {
+    "claude": _Host(".claude/settings.json", "PreToolUse", {"timeout": _TIMEOUT_SECONDS}),
+    "codex": _Host(".codex/hooks.json", "PreToolUse", {"timeout": _TIMEOUT_SECONDS}),
+    "gemini": _Host(".gemini/settings.json", "BeforeTool", {"timeout": _TIMEOUT_SECONDS * 1000}),
+    "cursor": _Host(".cursor/hooks.json", "preToolUse", {"timeout": _TIMEOUT_SECONDS}, is_flat=True),
+    "copilot": _Host(
+        ".github/hooks/orchestrate.json", "preToolUse", {"timeoutSec": _TIMEOUT_SECONDS}, "bash", is_flat=True
+    ),
+}
+
+
+def settings_path(project: Path, host: str = "claude") -> Path:
     """Refuses the user's own settings, where a hook would govern every project."""
     if not project.is_dir():
         raise UsageError(f"{project} is not a folder; name the project's root")
-    path = project.resolve() / ".claude" / "settings.json"
+    path = project.resolve() / _HOSTS[host].file
     personal = [
         Path(folder).resolve() for folder in (Path.home() / ".claude", os.environ.get("CLAUDE_CONFIG_DIR")) if folder
     ]
@@ -46,7 +67,7 @@ def settings_path(project: Path) -> Path:
     return real
 
 
-def read_settings(path: Path) -> Settings:
+def read_settings(path: Path, host: str = "claude") -> Settings:
     if not path.exists():
         return {}
     try:
@@ -54,6 +75,8 @@ def read_settings(path: Path) -> Settings:
         _check_shape(settings)
     except ValueError as error:
         raise UsageError(f"cannot parse {path}: {error}; fix it by hand, nothing was changed") from error
+    if _HOSTS[host].is_flat and "hooks" in settings:
+        settings["hooks"] = {event: [{"hooks": [hook]} for hook in hooks] for event, hooks in settings["hooks"].items()}
     return settings
 
 
@@ -69,10 +92,14 @@ def _is_list_of_objects(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
-def write_settings(path: Path, settings: Settings) -> None:
+def write_settings(path: Path, settings: Settings, host: str = "claude") -> None:
+    if _HOSTS[host].is_flat:
+        events = settings.get("hooks", {}).items()
+        hooks = {event: [hook for group in groups for hook in group["hooks"]] for event, groups in events}
+        settings = {"version": 1, **settings, "hooks": hooks}
     text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
     try:
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, text.encode(errors="backslashreplace"))
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}; check the folder and its permissions") from error
@@ -99,18 +126,17 @@ def phases_oss_entries(project: Path) -> dict[Path, list[InstalledHook]]:
 
 def _entries(settings: Settings) -> list[InstalledHook]:
     return [
-        InstalledHook(event, str(group.get("matcher", "")), str(hook.get("command")))
+        InstalledHook(event, str(group.get("matcher", "")), _command_of(hook))
         for event, groups in settings.get("hooks", {}).items()
         for group in groups
         for hook in group.get("hooks", [])
     ]
 
 
-def with_ours(settings: Settings, policy_options: list[str]) -> Settings:
+def with_ours(settings: Settings, policy_options: list[str], host: str = "claude") -> Settings:
     """Entries that are already right stay where they are, so that a second install changes nothing."""
     hooks = dict(settings.get("hooks", {}))
-    for name, event in (*EVENTS.items(), ("post-tool-use", AFTER_FAILURE)):
-        wanted = _group(name, policy_options if name == "pre-tool-use" else [])
+    for event, wanted in _groups(host, policy_options).items():
         groups = hooks.get(event, [])
         installed = [group for group in groups if any(map(_is_ours, group.get("hooks", [])))]
         if installed != [wanted]:
@@ -140,8 +166,22 @@ def _others(groups: list[Settings]) -> list[Settings]:
     return kept
 
 
+def _command_of(hook: Settings) -> str:
+    return str(hook.get("command") or hook.get("bash"))
+
+
 def _is_ours(hook: Settings) -> bool:
-    return bool(_OUR_COMMAND.search(str(hook.get("command"))))
+    return bool(_OUR_COMMAND.search(_command_of(hook)))
+
+
+def _groups(host: str, policy_options: list[str]) -> dict[str, Settings]:
+    """By event. Other hosts than Claude Code get only the guard before a tool call."""
+    if host == "claude":
+        events = (*EVENTS.items(), ("post-tool-use", AFTER_FAILURE))
+        return {event: _group(name, policy_options if name == "pre-tool-use" else []) for name, event in events}
+    about = _HOSTS[host]
+    command = shlex.join([*_launcher(), "pre-tool-use", "--for", host, *policy_options])
+    return {about.event: {"hooks": [{"type": "command", about.command_key: command, **about.limit}]}}
 
 
 def _group(name: str, policy_options: list[str]) -> Settings:
