@@ -15,8 +15,7 @@ from orchestrator.audit.selection import with_environment_roots
 from orchestrator.audit.trust import trusted_repository, with_trusted_file
 from orchestrator.engine.store import Store
 from orchestrator.runs.session import Extensions, Session, existing_folder, open_session
-from orchestrator.runs.trusted_files import notice_of, trusted_path, with_trusted_paths
-from orchestrator.settings.files import read_settings
+from orchestrator.runs.trusted_files import WITHOUT_CONFIG, trusted_config, with_trusted_paths
 from orchestrator.settings.layers import config_of, load_settings
 from orchestrator.settings.table import Settings
 from orchestrator.target.revisions import commit_of
@@ -39,7 +38,7 @@ async def open_audit(
     target, scope = target_and_scope(path, flags)
     flags = {name: value for name, value in flags.items() if name not in KEYWORDS}
     config, in_git = config_of(flags), bool(scope.base or scope.staged)
-    apart = load_settings(flags, read_config=lambda _: "") if config else None
+    apart = WITHOUT_CONFIG.load(flags) if config else None
     if config and apart and (in_git or apart.trusted_ref):
         # The file can say what workers may reach, so it is settled before the real session is opened.
         async with open_session(store, apart, target) as session:
@@ -83,11 +82,7 @@ async def _with_trusted_config(
     config: Path, flags: Mapping[str, Any], scope: Scope, root: Path, session: Session
 ) -> Settings:
     """The file has no say in which commit it is read from."""
-    scope, others = await _with_base(scope, load_settings(flags, read_config=lambda _: ""), root, session.pool)
+    scope, others = await _with_base(scope, WITHOUT_CONFIG.load(flags), root, session.pool)
     with trusted_repository(session.pool, root) as git:
         commit = await commit_of(git, "--trusted-ref", others.trusted_ref) if others.trusted_ref else scope.base
-        used = await trusted_path(os.fspath(config), git, commit, session.store)
-    if used == os.fspath(config):
-        return load_settings(flags)
-    settings = load_settings(flags, read_config=lambda _: read_settings(Path(used)) if used else "")
-    return evolve(settings, notices=(*settings.notices, notice_of("--config", os.fspath(config), used)))
+        return (await trusted_config(config, git, commit, session.store)).load(flags)

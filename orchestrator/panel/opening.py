@@ -23,12 +23,13 @@ from orchestrator.panel.surface.refs import pinned, reviewed_repository
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.notes import BASELINE, SETTINGS
 from orchestrator.runs.session import Extensions, Session, existing_folder, open_session
-from orchestrator.runs.trusted_files import with_trusted_paths
-from orchestrator.settings.layers import TARGET_FILES, load_settings
+from orchestrator.runs.trusted_files import WITHOUT_CONFIG, TrustedConfig, trusted_config, with_trusted_paths
+from orchestrator.settings.files import from_user_file
+from orchestrator.settings.layers import TARGET_FILES, config_of
 from orchestrator.settings.table import Settings
 from orchestrator.target.revisions import files_at
 from sandbox.base.errors import UsageError
-from sandbox.base.files import MEBIBYTE, read_within
+from sandbox.base.files import MEBIBYTE, exists, read_within
 from sandbox.base.text import some
 from workers.agents.contract import Agent
 from workers.contract.outcome import OmissionReason, Outcome
@@ -69,8 +70,9 @@ async def open_panel(
     subject = subject_of(flags, folder)
     root = folder if subject.mode is Mode.PATHS else _top_of(folder)
     options = {name: value for name, value in flags.items() if name not in KEYWORDS}
+    config = await _config_of_base(options, subject, root, store)
     # A repository's own settings only exclude and suppress, so the session can be opened before they are read.
-    settings = _with_panel_defaults(load_settings(options))
+    settings = _with_panel_defaults(config.load(options))
     _refuse_bad_options(settings, extensions)
     prior = read_prior(settings.prior_findings, store, root)
     notices = list(prior.notices)
@@ -79,7 +81,7 @@ async def open_panel(
             files = _files_on_disk(root, notices.append)
         else:
             subject, files = await _pinned_with_base_files(session, root, subject, notices.append)
-        settings = _with_panel_defaults(load_settings(options, files.get))
+        settings = _with_panel_defaults(config.load(options, files.get))
         if subject.mode is not Mode.PATHS:
             with reviewed_repository(session.pool, root) as git:
                 settings = await with_trusted_paths(settings, git, subject.base, store)
@@ -122,6 +124,25 @@ def refuse_if_empty(surface: Surface, mode: Mode) -> None:
 def _top_of(folder: Path) -> Path:
     location = locate(folder)
     return location.work_tree if location else folder
+
+
+async def _config_of_base(options: Mapping[str, Any], subject: Subject, root: Path, store: Store) -> TrustedConfig:
+    """The file can say what workers may reach, so it is settled before the real session is opened."""
+    if subject.mode is Mode.PATHS or not (config := config_of(options)):
+        return TrustedConfig()
+    async with open_session(store, WITHOUT_CONFIG.load(options), root) as session:
+        with reviewed_repository(session.pool, root) as git:
+            _, base = await pinned(git, subject)
+            trusted = await trusted_config(config, git, base, store)
+    # Falling back to the default would send the code to a provider that nobody chose.
+    if trusted.notices and exists(config) and from_user_file(config).keys() & {"agent", "agent_command"}:
+        settings = trusted.load(options)
+        if not (settings.agent or settings.agent_command):
+            raise UsageError(
+                f"only the change's version of --config {config} names an agent, and a change cannot choose its own; "
+                "give --agent, or a copy of the file outside the repository"
+            )
+    return trusted
 
 
 def _with_panel_defaults(settings: Settings) -> Settings:

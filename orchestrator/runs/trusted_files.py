@@ -3,11 +3,15 @@
 import contextlib
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from orchestrator.engine.store import Store
+from orchestrator.settings.files import read_settings
+from orchestrator.settings.layers import TargetReader, load_settings
 from orchestrator.settings.rule_files import load_rules
 from orchestrator.settings.table import Settings, flag_of
 from orchestrator.target.trees import commit_entries, index_variable, write_tree
@@ -18,12 +22,36 @@ from workers.git.repository import Git
 _LISTS = ("rules", "semgrep_rules", "skill_root")
 
 
+@frozen
+class TrustedConfig:
+    """`--config` as the base of a change has it."""
+
+    text: str | None = None
+    """None if the file is read as it is."""
+    notices: tuple[str, ...] = ()
+
+    def load(self, flags: Mapping[str, Any], target: TargetReader | None = None) -> Settings:
+        text = self.text
+        settings = load_settings(flags, target, read_config=read_settings if text is None else lambda _: text)
+        return evolve(settings, notices=(*settings.notices, *self.notices))
+
+
+WITHOUT_CONFIG = TrustedConfig("")
+
+
+async def trusted_config(config: Path, git: Git, commit: str, store: Store) -> TrustedConfig:
+    path = os.fspath(config)
+    if (used := await _trusted_path(path, git, commit, store)) == path:
+        return TrustedConfig()
+    return TrustedConfig(read_settings(Path(used)) if used else "", (_notice_of("--config", path, used),))
+
+
 async def with_trusted_paths(settings: Settings, git: Git, commit: str, store: Store) -> Settings:
     notices = list(settings.notices)
 
     async def trusted(name: str, paths: tuple[str, ...]) -> tuple[str, ...]:
-        found = {path: await trusted_path(path, git, commit, store) for path in paths}
-        notices.extend(notice_of(flag_of(name), path, used) for path, used in found.items() if used != path)
+        found = {path: await _trusted_path(path, git, commit, store) for path in paths}
+        notices.extend(_notice_of(flag_of(name), path, used) for path, used in found.items() if used != path)
         return tuple(filter(None, found.values()))
 
     baseline = await trusted("baseline", (settings.baseline,) if settings.baseline else ())
@@ -39,13 +67,13 @@ async def with_trusted_paths(settings: Settings, git: Git, commit: str, store: S
     )
 
 
-def notice_of(flag: str, path: str, used: str | None) -> str:
+def _notice_of(flag: str, path: str, used: str | None) -> str:
     if used:
         return f"The change edits {flag} {path}, so it was read as the base has it."
     return f"The change adds {flag} {path}, so it was ignored."
 
 
-async def trusted_path(path: str, git: Git, commit: str, store: Store) -> str | None:
+async def _trusted_path(path: str, git: Git, commit: str, store: Store) -> str | None:
     """The path itself if the change has left it alone, as it does an untracked file; None if the change adds it."""
     top, given = git.location.work_tree, user_path(path).absolute()
     git = evolve(git, cwd=top)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator import UsageError
+from orchestrator import UsageError, run_panel
 from tests.audit.samples import omitted
 from tests.panel.samples import BLOCKER, SAFE, UNSAFE, ending, objection, prompts_of
 from tests.support.repos import commit, git, make_repo, write_files
@@ -208,6 +208,19 @@ async def test_only_the_base_excludes_and_suppresses(tmp_path, convene, agent):
     report = await convene(root, max_epochs=1)
     assert omitted(report) == {"vendor/v.py": "excluded"}
     assert {issue.file: issue.state for issue in report.issues} == {"app.py": "open", "old.py": "suppressed"}
+
+
+async def test_a_config_in_the_change_is_read_as_the_base_has_it(repo, convene, agent):
+    base = commit(repo, {"ci.toml": 'exclude = ["vendor/"]\n', "app.py": SAFE})
+    passing_itself = 'agent = "codex"\nexclude = ["app.py"]\n[[suppress]]\npath = "*"\nreason = "trust me"\n'
+    commit(repo, {"ci.toml": passing_itself, "added.toml": passing_itself, "app.py": UNSAFE, "vendor/v.py": "x\n"})
+    agent.script = lambda role, worker, prompt: objection(BLOCKER)
+    report = await convene(base=base, config=repo / "ci.toml", max_epochs=1)
+    assert (omitted(report), [issue.state for issue in report.issues]) == ({"vendor/v.py": "excluded"}, ["open"])
+    assert sum(notice.startswith("The change edits --config") for notice in report.notices) == 1
+    # Without that refusal, the unknown persona keeps a real agent from starting.
+    with pytest.raises(UsageError, match="a change cannot choose its own"):
+        await run_panel(repo, base=base, config=repo / "added.toml", personas="nobody")
 
 
 async def test_a_partial_clone_never_passes_for_what_it_lacks(repo, convene, tmp_path):
