@@ -14,11 +14,12 @@ from orchestrator.ledger.folding import is_folded, places_of
 from orchestrator.ledger.issue import BaselineState, Issue
 from workers.contract.attachments import ExaminedBy
 from workers.contract.dependency import Dependency
-from workers.contract.finding import Finding, Judgement, Ruling, Severity, Site, State
+from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
 from workers.contract.records import converter
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_finding
+from workers.formats.sarif.run import site_of
 
 REPORT_SCHEMA = "orchestrate.report/1"
 
@@ -144,10 +145,6 @@ def _issues(entry: Node) -> list[Issue]:
     return places_of(as_saved) if is_folded(as_saved) else [issue]
 
 
-def _site(entry: Node) -> Site:
-    return Site(file=entry["file"].text, line=entry["line"].number or 1, shape=entry["shape"].text or None)
-
-
 def _restored(finding: Finding) -> Finding:
     """Move the fields that only a saved finding has out of `extra` and into their places."""
     if _SAVED_KEYS.isdisjoint(finding.extra):
@@ -158,7 +155,7 @@ def _restored(finding: Finding) -> Finding:
     if isinstance(saved["notes"].value, list):
         fields["notes"] = (*(note.text for note in saved["notes"]), *finding.notes)
     if saved["sites"].is_array_of_objects and all(site["file"].text for site in saved["sites"]):
-        fields["sites"] = tuple(map(_site, saved["sites"]))
+        fields["sites"] = tuple(map(site_of, saved["sites"]))
     # A caller's own key of this name stays in `extra`.
     with contextlib.suppress(BaseValidationError, TypeError):
         fields["dependency"] = converter.structure(saved["dependency"].value, Dependency | None)  # type: ignore[arg-type]

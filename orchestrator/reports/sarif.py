@@ -117,12 +117,12 @@ def _run(report: ReportData, issues: Sequence[Issue]) -> _Json:
 
 def _by_rule(worst_first: Sequence[Issue]) -> dict[str, list[Issue]]:
     """Code scanning takes an alert's score from its rule, so the lesser issues of a rule get rules of their own."""
-    scores: dict[str, tuple[Severity, bool]] = {}
+    scores: dict[str, _Json] = {}
     by_rule = defaultdict(list)
     for issue in worst_first:
-        rule_id, score = _rule_id(issue), (issue.severity, bool(issue.cwe))
+        rule_id, score = _rule_id(issue), _score(issue)
         if scores.setdefault(rule_id, score) != score:
-            rule_id += f"/{issue.severity.lower()}" + ("" if issue.cwe else "/correctness")
+            rule_id += f"/{issue.severity.lower()}" if score else "/correctness"
         by_rule[rule_id].append(issue)
     return by_rule
 
@@ -248,6 +248,8 @@ def _properties(issue: Issue) -> _Json:
         "source": lead.source,
         "claim_class": lead.claim_class,
         "anchor": lead.anchor,
+        "shape": lead.shape,
+        "sites": list(dict.fromkeys(site for finding in issue.findings for site in finding.sites)),
         "value_hash": lead.value_hash,
         "evidence": clipped(wording.evidence(issue), limit=4000),
         "fix": clipped(wording.fix(issue), limit=4000),

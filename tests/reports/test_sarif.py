@@ -8,10 +8,11 @@ from urllib.parse import unquote_to_bytes
 import pytest
 from attrs import evolve
 
+from orchestrator.ledger.ledger import baseline_of, build_ledger
 from orchestrator.reports import sarif
 from orchestrator.reports.model import Verdict
 from tests.reports import samples
-from workers.contract.finding import Severity
+from workers.contract.finding import Severity, Site
 from workers.formats.sarif import read_sarif
 
 
@@ -63,6 +64,7 @@ def test_an_alert_has_its_own_score_and_a_fault_without_a_cwe_has_none():
             samples.issue("Untraced", Severity.NOTE, claim_class="sql"),
             samples.issue("Traced", claim_class="sql"),
             samples.issue("Undefined name", claim_class="F821", cwe=None),
+            samples.issue("Perhaps undefined", Severity.NOTE, claim_class="F821", cwe=None),
         )
     )
     rules = [run["tool"]["driver"]["rules"][result["ruleIndex"]] for result in run["results"]]
@@ -136,3 +138,15 @@ def test_our_reader_gets_back_what_we_wrote():
     read = read_sarif(json.loads(samples.report(*issues).to_sarif())).findings
     claim = attrgetter("title", "severity", "state", "source", "claim_class", "cwe", "file", "line", "evidence", "fix")
     assert set(map(claim, read)) == {claim(issue.findings[0]) for issue in issues}
+
+
+def test_as_a_baseline_it_follows_a_renamed_variable_and_sees_a_new_caller():
+    def finding(variable, *callers):
+        sites = tuple(Site(file=caller, line=3, shape=f"{caller}:call") for caller in callers)
+        return samples.issue(anchor=f"run:{variable}", quote=variable, shape="run:call", sites=sites).findings[0]
+
+    before = samples.report(*build_ledger([finding("name", "a.py")]).issues)
+    baseline = baseline_of(json.loads(before.to_sarif()))
+    for callers, expected in ((["a.py"], "persisting"), (["a.py", "b.py"], "new")):
+        ledger = build_ledger([finding("who", *callers)], baseline=baseline)
+        assert ([issue.baseline for issue in ledger.issues], ledger.vanished) == ([expected], ())

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from sandbox.base.text import clipped, one_line
 from sandbox.redaction import redact
-from workers.contract.finding import Finding, State, TraceStep
+from workers.contract.finding import Finding, Site, State, TraceStep
 from workers.contract.outcome import Omission, OmissionReason
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_cwe, parse_line
@@ -139,6 +139,10 @@ def _suppression(result: Node, tool: str) -> str | None:
     return f"suppressed in {tool}'s log: {reason}"
 
 
+def site_of(entry: Node) -> Site:
+    return Site(file=entry["file"].text, line=entry["line"].number or 1, shape=entry["shape"].text or None)
+
+
 def _as_we_wrote_it(finding: Finding, properties: Node) -> Finding:
     """Our own logs keep in `properties` what SARIF can only approximate, such as UGLY and a missing line."""
     if not properties["title"]:
@@ -153,6 +157,8 @@ def _as_we_wrote_it(finding: Finding, properties: Node) -> Finding:
         source=properties["source"].text or finding.source,
         claim_class=properties["claim_class"].text or None,
         anchor=properties["anchor"].text or None,
+        shape=properties["shape"].text or None,
+        sites=tuple(site_of(site) for site in properties["sites"] if site["file"].text),
         value_hash=properties["value_hash"].text or None,
         evidence=properties["evidence"].text or None,
         fix=properties["fix"].text or None,
