@@ -13,7 +13,7 @@ from orchestrator.ledger.baseline import Baseline
 from orchestrator.ledger.ledger import load_baseline
 from orchestrator.panel.gate import gate_for
 from orchestrator.panel.notes import PRIOR, SETUP, PanelSetup
-from orchestrator.panel.personas.files import PANEL_FILES, PERSONA_FILES
+from orchestrator.panel.personas.files import PANEL_FILES, PERSONA_FILES, declared_personas
 from orchestrator.panel.personas.grants import user_grants
 from orchestrator.panel.personas.selection import select_personas
 from orchestrator.panel.prior import read_prior
@@ -90,11 +90,12 @@ async def open_panel(
         setup = PanelSetup(subject=subject, personas=personas, plain_shards=False)
         surface = await read_surface(session, root, setup, settings)
         refuse_if_empty(surface, subject.mode)
+        unused = list(_unused_edits(surface, subject.mode)) or _unused_personas(root, files, subject.mode)
         yield Opening(
             session=session,
             surface=surface,
             root=root,
-            settings=evolve(settings, notices=(*settings.notices, *notices, *_unused_edits(surface, subject.mode))),
+            settings=evolve(settings, notices=(*settings.notices, *notices, *unused)),
             setup=setup,
             prior=prior,
             baseline=baseline,
@@ -203,3 +204,17 @@ def _unused_edits(surface: Surface, mode: Mode) -> Iterator[str]:
     for patch in surface.patches:
         if mode is not Mode.PATHS and patch.path in PANEL_FILES:
             yield f"The change edits {patch.path}, which has no effect yet: personas are read from the base."
+
+
+def _unused_personas(root: Path, base_files: Mapping[str, bytes], mode: Mode) -> list[str]:
+    """The same for personas that the diff does not show, such as uncommitted ones, and for those in CLAUDE.md."""
+    if mode is Mode.PATHS:
+        return []
+    unsaid: list[str] = []
+    try:
+        on_disk = declared_personas(_read_files(root, PERSONA_FILES, unsaid.append), unsaid.append)
+    except UsageError as error:
+        return [f"Ignored the working tree's personas, which are not the base's and have a fault: {error}."]
+    if not on_disk or on_disk == declared_personas(base_files, unsaid.append):
+        return []
+    return [f"Ignored the personas in the working tree's {on_disk[0].origin}; commit them to the base to use them."]

@@ -163,6 +163,11 @@ async def test_the_report_says_that_a_new_persona_file_has_no_effect_yet(repo, c
     assert "The change edits panel.yaml, which has no effect yet" in (await convene()).to_text()
 
 
+async def test_the_report_says_that_uncommitted_personas_were_ignored(repo, convene):
+    (repo / "CLAUDE.md").write_text("# Resident Experts\n## Ada - Databases\nRead the queries.\n")
+    assert "Ignored the personas in the working tree's CLAUDE.md" in (await convene()).to_text()
+
+
 @pytest.mark.parametrize("mode", [{"working_tree": True}, {"paths": "app.py"}])
 async def test_a_persona_file_that_cannot_be_read_is_never_passed_over_in_silence(repo, convene, mode):
     (repo / "CLAUDE.md").symlink_to("../shared/CLAUDE.md")
