@@ -80,6 +80,8 @@ class SourceAccount:
 def unread_gaps(coverage: Coverage, parts: Parts, settings: Settings) -> Iterator[str]:
     """A phase that is unfinished has a line of its own, and may yet read the rest."""
     phases = _phases_that_read_code(parts, settings)
+    if not phases and _all_need_a_model(parts, settings):
+        yield "Every selected phase needs a model, so nothing was looked at; give one (--agent claude) or select more."
     if not phases or any(part.outcome.status in UNFINISHED for ordinal in phases for part in parts[ordinal]):
         return
     if settings.sweep_only and any(part.source == UNITS for part in parts[SWEEP.ordinal]):
@@ -117,6 +119,11 @@ def unreviewed_gaps(coverage: Coverage, parts: Parts) -> Iterator[str]:
             "No reviewer opened a file. Check that the agent can read the target and run again with --no-cache, "
             f"or add phase {SWEEP.ordinal}, which shows it all the source."
         )
+
+
+def _all_need_a_model(parts: Parts, settings: Settings) -> bool:
+    reasons = {part.outcome.reason for ordinal in selected_ordinals(settings) for part in parts[ordinal]}
+    return reasons - {Reason.SIGNAL_ABSENT} == {Reason.MODEL_PLANE_UNAVAILABLE}
 
 
 def _by_cause(unread: Iterable[UnreadFile]) -> str:

@@ -57,6 +57,8 @@ async def test_source_that_only_the_secret_scanner_saw_is_unread_in_every_format
         ({"only": [21], "strict": True, "exclude": ["*.pl"]}, "GOOD"),
         ({"only": [23], "strict": True}, "GOOD"),
         ({"only": [8]}, "INCOMPLETE"),
+        ({"only": [2, 6]}, "INCOMPLETE"),
+        ({"only": [2, 23]}, "GOOD"),
         ({"only": [23], "exclude": ["*"]}, "INCOMPLETE"),
     ],
 )

@@ -65,7 +65,7 @@ async def test_what_workers_may_not_read_is_listed_even_when_root_could(tmp_path
 @pytest.mark.parametrize("table", ["exclude = ['{}']", "[[suppress]]\nreason = 'r'\npath = '{}'"])
 async def test_a_pattern_that_would_take_for_ever_to_match_is_refused(tmp_path, table):
     write_files(tmp_path, {"orchestrate.toml": table.format("**/src/**/*_test*.*/**")})
-    assert (await orchestrator.run_audit(tmp_path, only=[2])).verdict == "GOOD"
+    assert (await orchestrator.run_audit(tmp_path, only=[23])).verdict == "GOOD"
     write_files(tmp_path, {"orchestrate.toml": table.format("*a" * 12 + "b")})
     with pytest.raises(orchestrator.UsageError, match="more than 4 wildcards"):
         await orchestrator.run_audit(tmp_path, only=[7])

@@ -34,7 +34,7 @@ def assert_told_to_make_room(done):
 
 @pytest.mark.parametrize("size", [100, 9000])
 def test_a_journal_that_cannot_grow_stops_the_run_and_resume_finishes_it(target, size):
-    assert_told_to_make_room(constrained([require("prlimit"), f"--fsize={size}"], "run", target, "--only", "2"))
+    assert_told_to_make_room(constrained([require("prlimit"), f"--fsize={size}"], "run", target, "--only", "35"))
     assert list(Store.at().stages.iterdir()) == []
     assert len(Store.at().runs()) == (size > 100)
     if Store.at().runs():
@@ -56,7 +56,7 @@ def test_a_full_cache_costs_nothing(target):
 
 
 def test_a_report_that_does_not_fit_can_be_written_elsewhere(target, tmp_path):
-    done = constrained(one_page_at(tmp_path / "out"), "run", target, "--only", "2", "-o", tmp_path / "out/report.html")
+    done = constrained(one_page_at(tmp_path / "out"), "run", target, "--only", "35", "-o", tmp_path / "out/report.html")
     assert done.returncode == 2
     assert f"orchestrate report {Store.at().find(None).run_id}" in done.stderr
     assert "GOOD" in orchestrate("report").stdout
