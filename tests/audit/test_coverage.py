@@ -89,7 +89,7 @@ async def test_source_is_found_under_any_name_and_what_cannot_be_analysed_is_unr
         "old.py": 'print "Python 2"\n',
         "broken.py": "def (\n",
         "broken.ipynb": notebook[:-9],
-        "page.jsp": "<% out.print(1); %>\n",
+        "Page.kt": "println(1)\n",
         "data.py": "#" * 3_000_000 + "\n",
         "huge.js": "a();\n" * (MAX_FILE_BYTES // 5 + 1),
     }
@@ -103,7 +103,7 @@ async def test_source_is_found_under_any_name_and_what_cannot_be_analysed_is_unr
     assert unread(report) == {
         **dict.fromkeys(["broken.py", "broken.ipynb"], "unparsable"),
         **dict.fromkeys(["data.py", "huge.js"], "too_large"),
-        "page.jsp": "no_code_rules",
+        "Page.kt": "no_code_rules",
     }
     assert [each.evidence[0].partition(":")[0] for each in report.signals if each.name == "payment"] == ["app.ipynb"]
     assert report.verdict == "INCOMPLETE"

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import signal
 import subprocess
 import termios
 
@@ -24,8 +25,13 @@ def walk(exit_code=0):
         os.write(ours, keys.encode())
         return shown.decode()
 
+    def take_terminal():
+        # A suite that a shell started in the background ignores SIGINT, and its children would too.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.login_tty(theirs)
+
     command = [BIN / "orchestrate", "triage", "--owner", "kim"]
-    with subprocess.Popen(command, preexec_fn=lambda: os.login_tty(theirs)) as process:  # noqa: PLW1509
+    with subprocess.Popen(command, preexec_fn=take_terminal) as process:  # noqa: PLW1509
         os.close(theirs)
         try:
             yield answer

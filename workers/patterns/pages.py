@@ -6,7 +6,7 @@ COMPONENTS = (".vue", ".svelte", ".astro")
 PAGES = (*COMPONENTS, ".html", ".htm", ".jinja", ".jinja2", ".j2", ".njk", ".ejs", ".hbs", ".jsp")
 
 _SCRIPT = re.compile(
-    r"""(?is)<!--.*?(?:-->|\Z)|<script\b(?P<attributes>(?:[^<>"]|"[^"]{0,200}+")*+)>(?P<code>.*?)(?:</script|\Z)"""
+    r"""(?is)<!--.*?(?:-->|\Z)|<script\b(?P<attributes>(?>(?:[^<>"]|"[^"]{0,200}+")*))>(?P<code>.*?)(?:</script|\Z)"""
 )
 _FRONT_MATTER = re.compile(r"(?s)\A(\s*+)---(.*?\n)[ \t]*+---")
 _NOT_CODE = re.compile(r"""(?i)\btype\s*=\s*["']?(?!module|(?:text|application)/(?:javascript|babel))\w""")

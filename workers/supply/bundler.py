@@ -6,7 +6,7 @@ from attrs import evolve
 
 from workers.supply.model import Package, ParsedManifest, git_url_in
 
-_GEM = re.compile(r"""\s*+gem[ (]++["']([\w.-]++)["']((?:\s*+,\s*+["'][^"']*+["'])*+)(.*)""")
+_GEM = re.compile(r"""\s*+gem[ (]++["']([\w.-]++)["']((?>(?:\s*+,\s*+["'][^"']*+["'])*))(.*)""")
 _GROUP_BLOCK = re.compile(r"(\s*+)group[ (]++(.*)")
 _GROUP_OPTION = re.compile(r"groups?(?::|\s*=>)\s*(%[iw]\S[^\])]*|\[[^\]]*|\S+)")
 _LOCAL = re.compile(r"\bpath(?::|\s*=>)")

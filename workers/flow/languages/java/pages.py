@@ -15,12 +15,13 @@ _JSP = re.compile(
     r"<%--.*?(?:--%>|\Z)"
     r"|<%(?P<kind>[@!=]?)(?P<code>.*?)(?:%>|\Z)"
     r"|<jsp:(?P<element>scriptlet|expression|declaration)>(?P<content>.*?)(?:</jsp:(?P=element)>|\Z)"
-    r"|<(?P<tag>jsp:directive\.page|\w+:\w+)(?P<attributes>(?:\s+[\w:.-]+\s*=\s*(?:\"(?:<%.*?%>|[^\"])*+\"|'[^']*+'))*+)"
+    r"|<(?P<tag>jsp:directive\.page|\w+:\w+)"
+    r"(?P<attributes>(?>(?:\s+[\w:.-]+\s*=\s*(?:\"(?>(?:<%.*?%>|[^\"])*)\"|'[^']*+'))*))"
     r"|(?<!\\)\$\{(?P<expression>[^{}]*)\}",
     re.DOTALL,
 )
 _ELEMENT_KINDS = {"scriptlet": "", "expression": "=", "declaration": "!"}
-_ATTRIBUTE = re.compile(r"""([\w:.-]+)\s*=\s*(?:"((?:<%.*?%>|[^"])*+)"|'([^']*+)')""", re.DOTALL)
+_ATTRIBUTE = re.compile(r"""([\w:.-]+)\s*=\s*(?:"((?>(?:<%.*?%>|[^"])*))"|'([^']*+)')""", re.DOTALL)
 _EMBEDDED = re.compile(r"[$*]\{([^{}]*)\}|<%=(.*?)%>", re.DOTALL)
 _THYMELEAF = re.compile(
     r"<!--/\*(?!/).*?(?:\*/-->|\Z)"
@@ -34,7 +35,7 @@ _LITERAL = re.compile(r"'[^']*'|\"[^\"]*\"")
 _KEY = re.compile(r"""\[\s*['"]([\w-]+)['"]\s*\]""")
 _TEST = re.compile(r"[=!<>]=|[<>!]|&&|\|\||\b(?:eq|ne|lt|gt|le|ge|empty|not|and|or)\b")
 _ENCODED = re.compile(r"(?i)(?:escape|encode|:for[A-Z]|sanit|:length|:contains|#numbers|#dates|#temporals)[\w.]*\(")
-_PATH = re.compile(r"(?<![\w.:#@])#?[A-Za-z_]\w*+(?:\.[\w-]++)*+(?![:(])")
+_PATH = re.compile(r"(?<![\w.:#@])#?[A-Za-z_]\w*+(?>(?:\.[\w-]++)*)(?![:(])")
 _IMPLICIT = {
     **dict.fromkeys(("param", "paramValues"), "request.getParameter"),
     **dict.fromkeys(("header", "headerValues"), "request.getHeader"),

@@ -11,7 +11,7 @@ from workers.flow.languages.javascript.modules import Modules, this_module
 from workers.flow.languages.syntax import line_of
 
 _RAW_HTML = "__raw_html"
-_BRACED = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+"
+_BRACED = r"(?>(?:[^{}]|\{(?>(?:[^{}]|\{[^{}]*+\})*)\})*)"
 _DIRECTIVE = re.compile(
     r"(?s)<!--.*?(?:-->|\Z)|<script\b.*?(?:</script|\Z)"
     r"""|\s(?:v-html|:inner-?html(?:\.prop)?)\s*=\s*(?P<quote>["'])(?P<html>.*?)(?P=quote)"""

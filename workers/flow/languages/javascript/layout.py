@@ -13,7 +13,7 @@ from workers.flow.summary import ROOT
 _SUFFIXES = ("", "_ts", "_tsx", "_js", "_jsx", "_mjs", "_cjs", "_mts", "_cts", "_vue", "_svelte")
 _COMPILED = re.compile(r"_[cm]?jsx?$")
 _BUILD_FOLDER = re.compile(r"^(?:dist|lib|build|out)/(?:(?:esm?|cjs|src)/)?")
-_COMMENT_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
+_COMMENT_OR_LAST_COMMA = re.compile(r'("(?>(?:[^"\\]|\\.)*)")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
 # What Vite, Nuxt, Next and SvelteKit projects mean by these, in settings that are code or are generated.
 _CONVENTIONS = {"@/*": ["src/*", "*", "app/*"], "@@/*": ["*"], "@lib/*": ["src/lib/*"], "@lib": ["src/lib"]}
 _MOST_EXTENDED = 8

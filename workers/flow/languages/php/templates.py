@@ -21,7 +21,7 @@ _DIRECTIVES = {
 """A template's branches are not followed, so each directive is one statement, and no `@end` can be missing."""
 _TWIG = re.compile(
     r"\{#.*?(?:#\}|\Z)|\{%[-~\s]*verbatim\b.*?(?:endverbatim|\Z)|<\?"
-    r"|\{\{[-~]?(?P<shown>(?:\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}|.)*?)(?:[-~]?\}\}|\Z)"
+    r"|\{\{[-~]?(?P<shown>(?:\{(?>(?:[^{}]|\{(?>(?:[^{}]|\{[^{}]*+\})*)\})*)\}|.)*?)(?:[-~]?\}\}|\Z)"
     r"|\{%[-~]?\s*(?P<tag>\w+)(?P<rest>.*?)(?:[-~]?%\}|\Z)",
     re.DOTALL,
 )
