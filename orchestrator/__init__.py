@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sandbox.base.errors import UsageError
     from workers.contract.finding import Severity
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Checkpoint",
     "Decision",
