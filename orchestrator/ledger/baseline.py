@@ -10,7 +10,7 @@ from orchestrator.ledger.report_labels import is_imported
 from sandbox.base.text import some
 from workers.citations.anchors import scope_of, statement_of
 from workers.contract.attachments import ExaminedBy
-from workers.contract.finding import Finding, Site, State
+from workers.contract.finding import Finding, Severity, Site, State
 from workers.contract.outcome import Outcome
 
 LookedAt = Callable[[str | None, str | None], bool]
@@ -26,6 +26,8 @@ class Baseline:
     """With `touched`: the sources that it speaks for. No model read the base, so other findings go by place."""
     first_seen: Mapping[str, str] = field(factory=dict)
     """By id, the day of the earliest report that had the issue, through any chain of baselines."""
+    has_old_ranks: bool = False
+    """Whether release 0.1.0 wrote it, whose rules ranked a fault by how its code was packaged."""
 
     def is_beside_change(self, finding: Finding) -> bool:
         """Whether a reviewer or an imported file has reported it in code that the change left alone."""
@@ -49,7 +51,9 @@ def compared(issue: Issue, earlier: Issue | None, baseline: Baseline) -> Issue:
     if not members or (earlier and not issue.is_open):
         return evolve(issue, baseline=BaselineState.PERSISTING)
     severity = issue.severity if len(members) == len(issue.findings) else max(member.severity for member in members)
-    if earlier is None or earlier.state in (State.RESOLVED, State.SUPPRESSED) or severity > earlier.severity:
+    if earlier is None or earlier.state in (State.RESOLVED, State.SUPPRESSED):
+        return evolve(issue, baseline=BaselineState.NEW)
+    if severity > earlier.severity and not (baseline.has_old_ranks and _is_only_reranked(issue, earlier)):
         return evolve(issue, baseline=BaselineState.NEW)
     if severity is earlier.severity and (sites := _new_sites(issue, earlier)):
         speaker, *others = issue.findings
@@ -57,6 +61,16 @@ def compared(issue: Issue, earlier: Issue | None, baseline: Baseline) -> Issue:
         findings = (evolve(speaker, notes=(*speaker.notes, note)), *others)
         return evolve(issue, baseline=BaselineState.NEW, findings=findings)
     return evolve(issue, baseline=BaselineState.PERSISTING)
+
+
+def _is_only_reranked(issue: Issue, earlier: Issue) -> bool:
+    """A BLOCKER with a source that the earlier report did not trace may really have grown worse."""
+    if any(is_imported(member) or member.dependency for member in issue.findings):
+        return False
+    sources = [member.trace[0].message for member in issue.findings if member.trace]
+    # That release gave a trace only as lines of evidence.
+    told = {line.partition(": ")[2] for member in earlier.findings for line in (member.evidence or "").splitlines()}
+    return bool(sources) and (issue.severity < Severity.BLOCKER or told.issuperset(sources))
 
 
 def _new_sites(issue: Issue, earlier: Issue) -> list[Site]:

@@ -94,7 +94,8 @@ def baseline_of(document: Any) -> Baseline:
     ids = {issue.id for issue in issues if issue.id}
     # A report that was written or edited by hand may lack ids, or repeat one.
     named = issues if len(ids) == len(issues) else assign_ids(issues)
-    return Baseline(issues=tuple(named), first_seen=first_seen(document, named))
+    is_old = document.get("version") == "0.1.0"
+    return Baseline(issues=tuple(named), first_seen=first_seen(document, named), has_old_ranks=is_old)
 
 
 def _ruled(finding: Finding, ruling: Ruling | None) -> Finding:

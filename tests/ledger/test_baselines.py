@@ -1,7 +1,10 @@
 import pytest
+from attrs import evolve
 
 from orchestrator.ledger.baseline import Baseline
+from orchestrator.ledger.ledger import baseline_of
 from tests.ledger.builders import CODE, finding, ids, issues_of
+from workers.contract.finding import TraceStep
 from workers.contract.records import converter
 
 
@@ -38,6 +41,23 @@ def test_a_reworded_issue_persists_and_one_that_grew_worse_is_new():
     for severity, expected in (("low", "persisting"), ("high", "new")):
         (issue,) = issues_of(finding("Tenant is not in the cache key", line=5, severity=severity), baseline=before)
         assert (issue.id, issue.baseline) == (before.issues[0].id, expected)
+
+
+@pytest.mark.parametrize(
+    ("version", "severity", "source", "expected"),
+    [
+        ("0.1.0", "BLOCKER", "request.args", "persisting"),
+        ("0.1.0", "NON_BLOCKING", "request.form", "persisting"),
+        ("0.1.0", "BLOCKER", "request.form", "new"),
+        ("0.2.0", "BLOCKER", "request.args", "new"),
+    ],
+)
+def test_a_fault_that_the_first_release_ranked_lower_is_not_thereby_new(version, severity, source, expected):
+    empty = baseline_of({"schema": "orchestrate.report/1", "version": version, "issues": []})
+    old = finding(line=4, severity="NOTE", evidence="Why.\na.py:1: comes from request.args\na.py:4: reaches execute")
+    step = TraceStep(file="a.py", line=2, message=f"comes from {source}")
+    now = evolve(finding(line=4, severity=severity), trace=(step,))
+    assert issues_of(now, baseline=evolve(empty, issues=issues_of(old)))[0].baseline == expected
 
 
 def test_a_vanished_issue_is_resolved_only_where_its_source_looked(scan):
