@@ -148,6 +148,64 @@ def test_a_thread_stays_open_unless_its_file_was_looked_at_again(server, publish
         assert "cannot tell that they are fixed: 1 thread" in server.summaries[0]["body"]
 
 
+def push(server, *added):
+    lines = [*OLD[:9], *added, *OLD[9:]]
+    server.head = commit(server.repo, {"api/app.py": text(lines)})
+    return lines
+
+
+def flow(lines, line=10, **claim):
+    trace = (TraceStep(file="app.py", line=line, code=lines[line - 1]),)
+    return found(f"A flow into {lines[line - 1]}", line, lines=lines, trace=trace, **claim)
+
+
+QUERY = 'db.execute("SELECT " + name)'
+
+
+def test_a_flow_that_is_no_longer_reported_stays_open_while_its_statement_stands(server, publish):
+    publish(flow(push(server, QUERY)))
+    for added in (
+        ["name = hidden(name)", QUERY],
+        ['db.execute("SELECT " + hidden(name))'],
+        ["db.execute(", "    'SELECT '", "    + renamed", ")"],
+    ):
+        push(server, *added)
+        publish()
+        assert not server.threads[0]["resolved"], added
+        assert "cannot tell that they are fixed: 1 thread" in server.summaries[0]["body"]
+    server.head = commit(server.repo, {"api/app.py": text(NEW), "api/b.py": text([QUERY])})
+    publish()
+    assert not server.threads[0]["resolved"], "it has moved to another file"
+    server.head = commit(server.repo, {"api/b.py": "b = 1\n"})
+    publish(flow(push(server, 'db.execute("SELECT ?", [name])', 'db.execute("DROP " + table)'), 11))
+    assert [each["resolved"] for each in server.threads] == [True, False]
+
+
+def test_proof_closes_a_flow_whose_statement_stands(server, publish):
+    publish(issue := flow(push(server, QUERY)))
+    publish(vanished=(evolve(issue, baseline=BaselineState.RESOLVED),))
+    assert server.threads[0]["resolved"]
+
+
+def test_a_flow_into_an_old_line_stays_open_when_the_diff_no_longer_shows_it(server, publish):
+    server.base = commit(server.repo, {"api/app.py": text([QUERY, *OLD])})
+    server.head = commit(server.repo, {"api/app.py": text(lines := ["name = read()", QUERY, *OLD])})
+    publish(flow(lines, 2, baseline=BaselineState.NEW))
+    for lines, is_closed in (([QUERY, *OLD, "name = hidden()"], False), (OLD, True)):
+        server.head = commit(server.repo, {"api/app.py": text(lines)})
+        publish()
+        assert server.threads[0]["resolved"] == is_closed
+
+
+def test_a_thread_follows_a_renamed_variable_and_a_copy_gets_its_own(server, publish):
+    publish(flow(push(server, QUERY), shape="same"))
+    lines = push(server, QUERY.replace("name", "user"), QUERY.replace("name", "copy"))
+    renamed, copy = flow(lines, shape="same"), flow(lines, 11, shape="same")
+    assert "0 posted, 1 updated, 0 closed, 0 in the summary" in publish(renamed).stderr
+    assert f"triage {renamed.id}" in server.threads[0]["body"]
+    assert "1 posted, 0 updated, 0 closed" in publish(renamed, copy).stderr
+
+
 def test_only_our_own_comments_of_this_category_are_touched(service, server, publish):
     server.login = "ann"
     issue = found("One", 10)
@@ -343,3 +401,20 @@ def test_an_audit_and_a_panel_from_the_fault_to_its_fix(tmp_path):
     assert len(server.summaries) == 2
     assert agent.calls
     assert not any(TOKEN in str(call) for call in agent.calls)
+
+
+def test_a_real_audit_keeps_one_open_thread_through_a_rename_and_a_lost_trace(tmp_path):
+    repo = make_repo(tmp_path / "repo", {"README.md": "hello\n"})
+    base = git(repo, "rev-parse", "HEAD")
+    code = "from flask import request\n\n\ndef show(db):\n    {0} = {1}\n    db.execute('SELECT ' + {0})\n"
+    with forge("github", repo, base) as server:
+        for name, value, exit_code in (
+            ("name", "request.args['name']", 1),
+            ("user", "request.args['name']", 1),
+            ("user", "getattr(globals()['request'], 'args')['name']", 0),
+        ):
+            server.head = commit(repo, {"app.py": code.format(name, value)})
+            assert orchestrate("run", "--only", "21", "--base", base, cwd=repo).returncode == exit_code
+            assert orchestrate("publish", "github", cwd=repo, env=server.environment()).returncode == 0
+    assert [each["resolved"] for each in server.threads] == [False]
+    assert "cannot tell that they are fixed: 1 thread" in server.summaries[0]["body"]

@@ -13,6 +13,7 @@ from sandbox.base.text import printable
 from sandbox.redaction import MASK
 
 _MARKER = re.compile(r"<!-- orchestrate/1 (\S+) (summary|open|closed) (\S+)((?: \S+)*) -->")
+_NAMED = ("weakness", "shape", "outline", "outline_file")
 _LONGEST_PATCH = 20_000
 # A fence would end the suggestion, and GitLab obeys a line such as `/close`.
 _UNSAFE_IN_SUGGESTION = re.compile(r"(?m)```|^/[A-Za-z]")
@@ -26,18 +27,26 @@ class Marker(NamedTuple):
     """The commit of a summary, or the issue of a comment."""
     details: tuple[str, ...] = ()
     """An issue's file, its patch's digest or `-`, and its sources."""
+    weakness: str = ""
+    shape: str = ""
+    """With the weakness and the file, it finds the issue again when a renamed variable has changed its id."""
+    outline: str = ""
+    """For a flow, that of the statement commented on, which is in `outline_file`."""
+    outline_file: str = ""
 
     @classmethod
     def of(cls, body: str) -> Self | None:
         if not (found := _MARKER.match(body)):
             return None
-        return cls(_word(found[1]), found[2], _word(found[3]), tuple(map(_word, found[4].split())))
+        words = [word.partition("=") for word in found[4].split()]
+        details = tuple(_word(word) for word, sign, _ in words if not sign)
+        named = {name: _word(value) for name, sign, value in words if sign and name in _NAMED}
+        return cls(_word(found[1]), found[2], _word(found[3]), details, **named)
 
     def __str__(self) -> str:
         words = (self.category, self.kind, self.subject, *self.details)
-        # Two hyphens could end the HTML comment.
-        quoted = (quote(word or "-", safe="", errors="surrogatepass").replace("--", "%2D%2D") for word in words)
-        return f"<!-- orchestrate/1 {' '.join(quoted)} -->"
+        named = (f"{name}={_quoted(value)}" for name in _NAMED if (value := getattr(self, name)))
+        return f"<!-- orchestrate/1 {' '.join([*map(_quoted, words), *named])} -->"
 
 
 def issue_body(marker: Marker, issue: Issue, suggestion: str = "") -> str:
@@ -66,6 +75,11 @@ def summary_body(marker: Marker, report: ReportData, rest: Sequence[Issue], rema
 def _patch(patch: Patch, suggestion: str) -> list[str]:
     diff = markdown.folded("The whole patch", fenced(patch.diff, _LONGEST_PATCH, language="diff"))
     return [suggestion, diff]
+
+
+def _quoted(word: str) -> str:
+    """Two hyphens could end the HTML comment."""
+    return quote(word or "-", safe="", errors="surrogatepass").replace("--", "%2D%2D")
 
 
 def _word(quoted: str) -> str:

@@ -27,6 +27,8 @@ class FileDiff(NamedTuple):
     old_path: str
     lines: dict[int, Line]
     """By their number at the head. Empty if the server leaves the diff out, as it does a large or binary one."""
+    removed: dict[int, str]
+    """By their number at the base."""
 
 
 class Place(NamedTuple):
@@ -46,14 +48,14 @@ Diff = Mapping[str, FileDiff]
 
 
 def file_diff(path: str, old_path: str | None, hunks: str | None) -> FileDiff:
+    shown = [line for file in _parsed(f"--- a/file\n+++ b/file\n{hunks or ''}") for hunk in file for line in hunk]
     lines = {
         line.target_line_no: Line(line.target_line_no, line.source_line_no, _text(line.value))
-        for file in _parsed(f"--- a/file\n+++ b/file\n{hunks or ''}")
-        for hunk in file
-        for line in hunk
+        for line in shown
         if line.target_line_no
     }
-    return FileDiff(path, old_path or path, lines)
+    removed = {line.source_line_no: _text(line.value) for line in shown if line.is_removed and line.source_line_no}
+    return FileDiff(path, old_path or path, lines, removed)
 
 
 def place_of(issue: Issue, diff: Diff) -> Place | None:

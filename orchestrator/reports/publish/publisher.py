@@ -7,17 +7,19 @@ import contextlib
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from http import HTTPStatus
 
 from attrs import define, field
 
+from orchestrator.ledger.identity import naming_member, weakness_of
 from orchestrator.ledger.issue import BaselineState, Issue
 from orchestrator.reports import changes, wording
 from orchestrator.reports.model import ReportData
-from orchestrator.reports.publish import bodies
+from orchestrator.reports.publish import bodies, statements
 from orchestrator.reports.publish.bodies import Marker
 from orchestrator.reports.publish.client import ServerError, UnansweredError
-from orchestrator.reports.publish.diff import Diff, place_of, suggestion_for
+from orchestrator.reports.publish.diff import Diff, Place, place_of, suggestion_for
 from orchestrator.reports.publish.host import Comment, Draft, PullRequest
 from sandbox.base.text import counted
 from workers.contract.finding import Severity
@@ -55,13 +57,14 @@ class Publisher:
         return None
 
     def _pass(self) -> None:
-        head, prefix = self.pull.head(), changes.path_prefix(self.report)
+        head, prefix = self.pull.head(), self._prefix
         posted = self._posted()
         diff = {file.path.removeprefix(prefix): file for file in self.pull.files() if file.path.startswith(prefix)}
         is_ours = not self.commits or any(head.startswith(commit) for commit in self.commits)
         if not is_ours or self.pull.head() != head:
             self._overtaken(posted, head)
             return
+        self._follow_renames(posted)
         unproved = self._update_threads(posted, diff, head)
         if drafts := list(self._drafts(posted, diff)):
             self.pull.post(drafts, head)
@@ -99,6 +102,17 @@ class Publisher:
                     self.pull.delete(comment)
         return posted
 
+    def _follow_renames(self, posted: _Posted) -> None:
+        """Hands a thread whose id has gone to the issue that differs from it only in the names of its variables."""
+        known = {issue.id for issue in (*self.report.issues, *self.report.vanished)}
+        orphans = defaultdict(list)
+        for key, (_, marker) in posted.items():
+            if marker.shape and key not in known:
+                orphans["".join(marker.details[:1]), marker.weakness, marker.shape].append(key)
+        for issue in changes.new_issues(self.report):
+            if issue.id not in posted and (keys := orphans.get((issue.file or "-", _weakness(issue), _shape(issue)))):
+                posted[issue.id] = posted.pop(keys.pop(0))
+
     def _update_threads(self, posted: _Posted, diff: Diff, head: str) -> int:
         """Returns how many stay open without their issue. A body is written last: it records that the rest is done."""
         issues = {issue.id: issue for issue in self.report.issues}
@@ -121,8 +135,8 @@ class Publisher:
 
     def _refresh(self, comment: Comment, marker: Marker, issue: Issue, diff: Diff) -> bool:
         """False if the comment had to go. It cannot be moved, and a suggestion replaces the lines under it."""
-        draft = self._with_suggestion(issue, diff)
-        if draft and marker.details[1:2] != self._marker(issue, suggests=True).details[1:2]:
+        draft = self._with_suggestion(issue, diff, marker)
+        if draft and marker.details[1:2] != self._marker(issue, diff, suggests=True).details[1:2]:
             fits = comment.lines == (draft.place.first.number, draft.place.last.number)
             if not fits and not comment.has_replies:
                 with _unless_deleted():
@@ -131,11 +145,15 @@ class Publisher:
             draft = draft if fits else None
         if marker.kind == "closed":
             self._set_resolved(comment, resolved=False)
-        self._edit(comment, draft.body if draft else bodies.issue_body(self._marker(issue), issue), "updated")
+        body = draft.body if draft else bodies.issue_body(self._marker(issue, diff, marker), issue)
+        self._edit(comment, body, "updated")
         return True
 
     def _is_gone(self, marker: Marker, diff: Diff) -> bool:
-        """Whether those who found the issue have looked at its file again, or the file has left the change."""
+        """Whether those who found the issue have looked at its file again, or the file has left the change.
+
+        A flow may only have been lost sight of, so its statement must have gone too.
+        """
         report = self.report
         for issue in report.vanished:
             if issue.id == marker.subject:
@@ -150,7 +168,23 @@ class Publisher:
             return False
         if any(each.file == file and each.source in (None, *sources) for each in report.coverage.omitted):
             return False
+        if marker.outline and statements.may_stand(
+            marker.outline, marker.outline_file, diff, self._taken(marker, diff)
+        ):
+            return False
         return file in report.coverage.files or file not in diff
+
+    def _taken(self, marker: Marker, diff: Diff) -> set[tuple[str, int]]:
+        """The places of the flows of that weakness which are still reported."""
+        flows = (each for each in self.report.issues if wording.trace(each) and _weakness(each) == marker.weakness)
+        return {(self._path(place), place.last.number) for each in flows if (place := place_of(each, diff))}
+
+    def _path(self, place: Place) -> str:
+        return place.file.path.removeprefix(self._prefix)
+
+    @cached_property
+    def _prefix(self) -> str:
+        return changes.path_prefix(self.report)
 
     def _drafts(self, posted: _Posted, diff: Diff) -> Iterator[Draft]:
         room = self.most_comments - sum(marker.kind == "open" for _, marker in posted.values())
@@ -158,18 +192,24 @@ class Publisher:
             is_weighty = issue.severity > Severity.NOTE or self.report.fail_on is Severity.NOTE
             if room > 0 and is_weighty and issue.id not in posted and (place := place_of(issue, diff)):
                 room -= 1
-                yield self._with_suggestion(issue, diff) or Draft(bodies.issue_body(self._marker(issue), issue), place)
+                draft = self._with_suggestion(issue, diff)
+                yield draft or Draft(bodies.issue_body(self._marker(issue, diff), issue), place)
 
-    def _with_suggestion(self, issue: Issue, diff: Diff) -> Draft | None:
+    def _with_suggestion(self, issue: Issue, diff: Diff, earlier: Marker | None = None) -> Draft | None:
         if not (suggestion := suggestion_for(issue, diff)):
             return None
         if not (block := bodies.suggestion_block(self.pull.suggestion_fence(suggestion.place), suggestion.lines)):
             return None
-        return Draft(bodies.issue_body(self._marker(issue, suggests=True), issue, block), suggestion.place)
+        marker = self._marker(issue, diff, earlier, suggests=True)
+        return Draft(bodies.issue_body(marker, issue, block), suggestion.place)
 
-    def _marker(self, issue: Issue, *, suggests: bool = False) -> Marker:
+    def _marker(self, issue: Issue, diff: Diff, earlier: Marker | None = None, *, suggests: bool = False) -> Marker:
         patch = text_digest(issue.patch.diff, 12) if issue.patch and suggests else "-"
-        return Marker(self.category, "open", issue.id, (issue.file or "-", patch, *issue.sources))
+        details = (issue.file or "-", patch, *issue.sources)
+        marker = Marker(self.category, "open", issue.id, details, _weakness(issue), _shape(issue))
+        if wording.trace(issue) and (place := place_of(issue, diff)):
+            return marker._replace(outline=statements.outline_of(place.last), outline_file=self._path(place))
+        return marker._replace(outline=earlier.outline, outline_file=earlier.outline_file) if earlier else marker
 
     def _summarise(self, posted: _Posted, commit: str, rest: list[Issue], remarks: list[str]) -> None:
         body = bodies.summary_body(Marker(self.category, "summary", commit), self.report, rest, remarks)
@@ -195,6 +235,14 @@ class Publisher:
             raise
         except ServerError as error:
             self.warnings.append(f"Could not resolve or reopen a thread, so only its text was changed: {error}")
+
+
+def _weakness(issue: Issue) -> str:
+    return text_digest(weakness_of(naming_member(issue)), 8)
+
+
+def _shape(issue: Issue) -> str:
+    return naming_member(issue).shape or ""
 
 
 def _is_same(stored: str, body: str) -> bool:
