@@ -105,7 +105,8 @@ def unread_gaps(coverage: Coverage, parts: Parts, settings: Settings) -> Iterato
 
 
 def unreviewed_gaps(coverage: Coverage, parts: Parts) -> Iterator[str]:
-    left = sorted({omission.file for omission in coverage.omitted if omission.reason is OmissionReason.UNREVIEWED})
+    unreviewed = {omission for omission in coverage.omitted if omission.reason is OmissionReason.UNREVIEWED}
+    left = sorted({omission.file for omission in unreviewed - _beyond_scanners(parts)})
     if left:
         can_resume = any(part.outcome.status in UNFINISHED for part in parts[SWEEP.ordinal])
         fix = "" if can_resume else " Run again to ask for those reviews alone, or leave the files out with --exclude."
@@ -119,6 +120,20 @@ def unreviewed_gaps(coverage: Coverage, parts: Parts) -> Iterator[str]:
             "No reviewer opened a file. Check that the agent can read the target and run again with --no-cache, "
             f"or add phase {SWEEP.ordinal}, which shows it all the source."
         )
+
+
+def _beyond_scanners(parts: Parts) -> set[Omission]:
+    """Such as a version range, which no second run would check. These count only with --strict.
+
+    Old versions that --history could not read always count, as a shallow clone does.
+    """
+    return {
+        omission
+        for phase in PHASES
+        for source, outcome in parts[phase.ordinal]
+        if phase.plane is not Plane.MODEL and source != "history"
+        for omission in outcome.omitted
+    }
 
 
 def _all_need_a_model(parts: Parts, settings: Settings) -> bool:

@@ -86,6 +86,14 @@ async def test_a_baseline_or_suppression_of_one_advisory_does_not_cover_the_next
     ]
 
 
+async def test_a_version_range_makes_only_a_strict_audit_incomplete(bench, database):
+    write_osv(database, advisory("GHSA-1", "PyPI", "a", "2.0"))
+    report = await bench.audit({"requirements.txt": "a==2.0\nb>=1\n"}, only="55")
+    assert (report.verdict, omissions(report, "advisories")) == ("GOOD", {"requirements.txt": "unreviewed"})
+    strict = await bench.audit(only="55", strict=True)
+    assert strict.incomplete == ("--strict: 1 file not fully read: requirements.txt.",)
+
+
 async def test_what_could_not_be_compared_is_listed(bench, database):
     write_osv(database, advisory("GHSA-1", "Packagist", "v/a", "2.0"), advisory("GHSA-2", "Maven", "g:a", "2.0"))
     write_files(bench.private_cache(), {"advisory-index-1": "in the way"})
