@@ -155,10 +155,8 @@ async def gather_context(
             source = await read_source(inventory)
         reviewer = Reviewer(agent=agent, target=target.root, content_key=inventory.target.digest)
     extra = [*pattern_scanners(rule_files), *session.extensions.scanners]
-    if settings.history and (scope.staged or scope.base_folder):
-        inventory = evolve(
-            inventory, notices=(*inventory.notices, "--history was not used: this change has no commits.")
-        )
+    if settings.history and (why := _why_no_history(settings, scope)):
+        inventory = evolve(inventory, notices=(*inventory.notices, f"--history was not used: {why}."))
     elif settings.history:
         extra.append(SecretHistory(scope.base, exclusion(settings.exclude)))
     scanners = scanners_for(settings, extra)
@@ -178,3 +176,11 @@ async def gather_context(
         scope=scope,
         since_base=since_base,
     )
+
+
+def _why_no_history(settings: Settings, scope: Scope) -> str:
+    if SecretHistory.phase not in selected_ordinals(settings):
+        return f"phase {SecretHistory.phase} is not selected"
+    if scope.staged:
+        return "--staged reads no commits, so run it without --staged"
+    return "this change has no commits" if scope.base_folder else ""

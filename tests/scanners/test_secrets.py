@@ -112,6 +112,15 @@ async def test_history_that_cannot_be_read_is_not_called_clean(bench):
     assert "git fetch --unshallow" in report.incomplete[0]
     assert [each.file for each in findings(report, "history")] == ["a.txt"]
     assert [name[:6] for name in omissions(report, "history")] == ["b.txt@"]
+    assert any("unreviewed: b.txt@" in gap for gap in report.incomplete)
+
+
+async def test_history_that_was_asked_for_and_not_read_says_why(bench):
+    make_repo(bench.target, {"a.txt": "x\n"})
+    deselected = await bench.audit(only="57", history=True)
+    assert "--history was not used: phase 23 is not selected." in deselected.notices
+    staged = await bench.audit(only="23", history=True, staged=True)
+    assert any("run it without --staged" in notice for notice in staged.notices)
 
 
 @pytest.mark.skipif(not shutil.which("gitleaks"), reason="Debian has gitleaks from release 13 on")
