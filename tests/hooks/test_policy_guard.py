@@ -5,7 +5,7 @@ import json
 from orchestrator.hooks.policy_files import store_posture
 from orchestrator.policy import Posture
 from tests.hooks.project import decision, reply, run_installed, shell, write
-from tests.support.repos import write_files
+from tests.support.repos import git, write_files
 
 
 def test_a_policy_fails_closed(idle):
@@ -66,3 +66,15 @@ def test_a_pack_file_applies_is_protected_and_its_answer_is_logged(idle):
     )
     assert entries[0]["time"].endswith("Z")
     assert "hunter2" not in str(entries)
+
+
+def test_the_repository_says_whether_a_name_is_a_branch(idle, tmp_path_factory):
+    git(idle, "branch", "packed.js")
+    git(idle, "pack-refs", "--all")
+    git(idle, "branch", "loose.js")
+    git(idle, "worktree", "add", "--detach", str(linked := tmp_path_factory.mktemp("linked")))
+    passed = ["git checkout packed.js", "git switch loose.js", "git checkout -B free HEAD", "git branch -M free"]
+    asked = ["git checkout other.js", "git checkout -B packed.js", "git branch -f loose.js HEAD~"]
+    for folder in (idle, linked):
+        answers = {command: decision(shell(command, folder), manifest="default") for command in passed + asked}
+        assert answers == dict.fromkeys(passed) | dict.fromkeys(asked, "ask")

@@ -236,7 +236,9 @@ def _version_manager(call: Call) -> Stream | None:
 
 def _trap(call: Call) -> None:
     script, *signals = Options(call.arguments, leading=True).operands or ["-"]
-    if signals and script != "-":
+    if signals and script != "-" and call.shell.traps is not None:
+        call.shell.traps.append((script, call.shell.fork()))
+    elif signals and script != "-":
         call.shell.fork().run_script(script)
 
 

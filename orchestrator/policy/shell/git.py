@@ -105,12 +105,14 @@ def for_each_submodule(call: Call) -> None:
 
 def checkout(call: Call) -> None:
     """`checkout` and `switch`."""
-    creates = "-b -B -c -C --orphan --create"
+    creates = "-b -B -c -C --orphan --create --force-create"
     options = Options(call.arguments, creates)
     call.has_effect(WRITE)
     paths = options.after_dashes or options.operands[1:]
-    if not options.after_dashes and options.operands and _is_path(call, options.operands[0]):
-        paths = options.operands
+    if not options.after_dashes and options.operands and not options.has(f"{creates} -t --track -d --detach"):
+        paths = options.operands if _is_path(call, options.operands[0]) else paths
+    if name := options.value("-B -C --force-create"):
+        _resets_branch(call, name, options.operand(0, "HEAD"))
     revisions = options.operands[: len(options.operands) - len(paths)]
     if paths:
         _loses_edits(call, paths)
@@ -128,7 +130,27 @@ def _is_path(call: Call, word: str) -> bool:
     """Whether `git checkout WORD` names a path rather than a branch."""
     if word in (".", "..") or word.startswith((":", "./", "../")) or word.endswith("/") or "*" in word:
         return True  # no branch may be called so
-    return call.shell.exists(word) or word.rpartition(".")[2] in shipped("git")["paths"]["extensions"].split()
+    looks_like_file = word.rpartition(".")[2] in shipped("git")["paths"]["extensions"].split()
+    return call.shell.exists(word) or (looks_like_file and not _has_ref(call, word, "heads remotes remotes/origin"))
+
+
+def _has_ref(call: Call, name: str, kinds: str = "heads") -> bool | None:
+    """None if the repository's refs cannot be read."""
+    shell, folder = call.shell, f"{_top(call)}/.git"
+    if (link := shell.contents(folder)()).startswith("gitdir: "):
+        folder = posixpath.join(_top(call), link.removeprefix("gitdir: ").strip().rsplit("/worktrees/", 1)[0])
+    packed = shell.contents(f"{folder}/packed-refs")() if shell.exists(f"{folder}/packed-refs") else ""
+    if UNKNOWN in name + packed or not shell.is_folder(f"{folder}/refs/heads"):
+        return None
+    refs = [f"refs/{kind}/{name}" for kind in kinds.split()]
+    return any(shell.exists(f"{folder}/{ref}") or f" {ref}\n" in packed for ref in refs)
+
+
+def _resets_branch(call: Call, name: str, start: str) -> None:
+    """Forcing a name that is still free loses nothing."""
+    stays = start == name or (start == "HEAD" and _is_checked_out(call, name))
+    if not stays and _has_ref(call, name) is not False:
+        call.shell.concern(LOSS, f"commits that only the branch {name} has", "give the new branch another name")
 
 
 def _loses_edits(call: Call, paths: list[str]) -> None:
@@ -209,13 +231,21 @@ def clone(call: Call) -> None:
     call.writes(operands[1:2] or [url.rstrip("/").rpartition("/")[2].removesuffix(".git") for url in operands])
 
 
-def branch(call: Call) -> None:
-    """`branch` and `tag`, which list unless they are given a name."""
+def tag(call: Call) -> None:
+    """It lists unless it is given a name, and so does `branch`."""
     options = Options(call.arguments, "--contains --no-contains --merged --no-merged --points-at --sort --format")
     names = options.operands and not options.has("-l --list")
     call.has_effect(WRITE if names or options.has("-u --set-upstream-to --unset-upstream --edit-description") else READ)
     if options.has("-d -D -M -f --delete --force"):
         call.has_effect(WRITE)
+
+
+def branch(call: Call) -> None:
+    tag(call)
+    options = Options(call.arguments)
+    if options.operands and options.has("-M -C -f --force") and not options.has("-d -D --delete"):
+        words = options.operands[::-1] if options.has("-m -M -c -C --move --copy") else options.operands
+        _resets_branch(call, words[0], [*words, "HEAD"][1])
 
 
 def config(call: Call) -> None:

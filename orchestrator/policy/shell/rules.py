@@ -52,7 +52,8 @@ def _harms(call: Call, rule: Table, writes: list[Write]) -> Iterator[str]:
         return
     from orchestrator.policy.shell import losses
 
-    paths = [write.path for write in writes]
+    moved = dict(call.shell.moves) if rule["paths"] == "overwritten" and call.name == "mv" else {}
+    paths = [write.path for write in writes if write.path not in moved]
     if "text" in rule:
         paths = [call.shell.locate(path) for path in _first_arguments(call, rule)]
     elif not paths:

@@ -102,6 +102,8 @@ class Shell(ABC):
         self.positional: list[str] | None = None
         self.script_name = UNKNOWN
         self.functions: dict[str, Node] = {}
+        self.traps: list[tuple[str, Shell]] | None = None
+        """Each trap's script, and the shell as it was when it was set. None where no script's end is followed."""
         self.disk = disk
         self.footprint = Footprint()
         self.earlier_writes: list[Write] = []
@@ -129,7 +131,7 @@ class Shell(ABC):
         """A subshell: it adds to the same footprint, but its folder and variables are its own."""
         child = object.__new__(type(self))
         vars(child).update(vars(self), variables=dict(self.variables), functions=dict(self.functions))
-        child.folder_stack = list(self.folder_stack)
+        child.folder_stack, child.traps = list(self.folder_stack), None
         if folder:
             child.cwd = self.locate(folder)
         return child

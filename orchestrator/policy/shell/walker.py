@@ -72,7 +72,16 @@ class _Walker(Shell):
         root = parse(script.replace(UNKNOWN, UNSET_VARIABLE))
         if root.has_error:
             self.footprint.doubt("the command could not be parsed", script)
-        return self.run(root, stdin)
+        outer, self.traps = self.traps, []
+        output = self.run(root, stdin)
+        traps, self.traps = self.traps, outer
+        for trap, early in traps:
+            # A trap may fire at once or at the end, and is often set before the variables that it uses.
+            early.variables, early.functions = self.variables | early.variables, self.functions | early.functions
+            if self.has_changed_since(early):
+                early.run_script(trap)
+            self.fork().run_script(trap)
+        return output
 
     def run_words(self, words: list[str], stdin: Stream) -> Stream:
         self.step()
