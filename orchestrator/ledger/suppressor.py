@@ -13,6 +13,7 @@ from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressions import Suppression
 from workers.citations.allow_comments import ALLOW_COMMENT, describe_comment
 from workers.contract.finding import Finding, Severity, State
+from workers.contract.former_rules import repeats_secret
 from workers.contract.paths import is_prose
 
 _REFUSAL = "a suppression inside the target cannot silence an UGLY"
@@ -95,6 +96,7 @@ class Suppressor:
     def _entry_matches(self, issue: Issue) -> Iterator[_Match]:
         for entry in self._live:
             if matched := [member for member in issue.findings if entry.matches(member, issue)]:
+                matched += [each for each in issue.findings if any(repeats_secret(each, one) for one in matched)]
                 yield _Match(entry, from_target=entry.from_target, reason=f"{entry.grounds} ({entry})", members=matched)
 
     def _entry_result(self, entry: Suppression) -> SuppressionResult:
