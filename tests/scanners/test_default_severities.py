@@ -53,7 +53,7 @@ def test_which_folders_hold_tests_and_examples(path, is_test):
 async def test_releasing_a_package_lowers_its_hints_in_spite_of_cached_results(bench):
     files = {
         "kiln/cache.py": "SESSION_COOKIE_SECURE = False\n",
-        "kiln/panel.html": "<p>{{ summary|safe }}</p>\n",
+        "kiln/panel.html": "<p>{{ comment|safe }}</p>\n",
         "kiln/echo.html": "<p>{{ request.args.q|safe }}</p>\n",
     }
     before = await bench.audit(files, only="21")
