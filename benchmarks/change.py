@@ -6,7 +6,6 @@ Every new and resolved issue is printed to stderr with its code, so that the jud
 """
 
 import re
-import resource
 import shutil
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.figures import Figure, duration, wall_ratio
+from benchmarks.figures import Figure, cpu_ratio, wall_ratio
 from benchmarks.timing import GOOD_OR_BAD, ORCHESTRATE, Cost, timed
 from orchestrator import sync
 from orchestrator.ledger.issue import Issue
@@ -37,11 +36,8 @@ def _git(root: Path, *args: str | Path) -> str:
     return subprocess.check_output(["git", "-C", root, *options, *args], text=True, errors="replace")
 
 
-def _audit(target: Path, state: Path, *flags: str) -> tuple[Cost, float]:
-    """Also the CPU time of all its processes."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    cost = timed([ORCHESTRATE, "run", target, f"--state-dir={state}", *flags], exit_codes=GOOD_OR_BAD)
-    return cost, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+def _audit(target: Path, state: Path, *flags: str) -> Cost:
+    return timed([ORCHESTRATE, "run", target, f"--state-dir={state}", *flags], exit_codes=GOOD_OR_BAD)
 
 
 def speed_figures(tree: Path) -> Iterator[Figure]:
@@ -49,15 +45,15 @@ def speed_figures(tree: Path) -> Iterator[Figure]:
         target, state = shutil.copytree(tree, Path(scratch, "target"), symlinks=True), Path(scratch, "state")
         for command in ("init -q", "add -A", "commit -q --allow-empty -m base"):
             _git(target, *command.split())
-        cold, cold_cpu = _audit(target, state)
+        cold = _audit(target, state)
         files = (file for file in target.rglob("*.py") if not is_test_or_example(file.relative_to(target).as_posix()))
         with max(files, key=lambda file: file.stat().st_size).open("a") as file:
             file.write(_NEW_FAULT)
-        warm, warm_cpu = _audit(target, state, "--base=HEAD")
+        warm = _audit(target, state, "--base=HEAD")
     if b" 1 new, " not in warm.stdout:
         sys.exit("the audit of the change did not report exactly one new issue")
     yield wall_ratio(f"`run --base` on one file of {tree.name} / cold", warm, cold, at_most=0.3)
-    yield Figure("The same in CPU time", warm_cpu / cold_cpu, "x", f"{duration(warm_cpu)} / {duration(cold_cpu)}")
+    yield cpu_ratio("The same in CPU time", warm, cold)
 
 
 def replay_figures(repositories: Sequence[Path]) -> Iterator[Figure]:

@@ -33,6 +33,11 @@ def wall_ratio(measure: str, ours: Cost, peer: Cost, *, at_most: float = math.in
     return Figure(measure, ours.wall / peer.wall, "x", basis, at_most=at_most)
 
 
+def cpu_ratio(measure: str, ours: Cost, peer: Cost, *, at_most: float = math.inf) -> Figure:
+    basis = f"{duration(ours.cpu)} / {duration(peer.cpu)} of CPU time"
+    return Figure(measure, ours.cpu / peer.cpu, "x", basis, at_most=at_most)
+
+
 def duration(seconds: float) -> str:
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 

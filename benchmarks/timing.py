@@ -23,6 +23,8 @@ class Cost(NamedTuple):
     """The peak resident memory of the largest among the process and its descendants."""
     stdout: bytes = b""
     stderr: bytes = b""
+    cpu: float = 0.0
+    """User and system seconds of the process and of the descendants that it waited for."""
 
 
 def timed(argv: Sequence[str | Path], *, stdin: bytes = b"", exit_codes: Collection[int] = (0,)) -> Cost:
@@ -40,7 +42,7 @@ def timed(argv: Sequence[str | Path], *, stdin: bytes = b"", exit_codes: Collect
             wall = time.perf_counter() - start
         out.seek(0)
         err.seek(0)
-        cost = Cost(wall, megabytes(usage.ru_maxrss), out.read(), err.read())
+        cost = Cost(wall, megabytes(usage.ru_maxrss), out.read(), err.read(), usage.ru_utime + usage.ru_stime)
     if (code := os.waitstatus_to_exitcode(status)) not in exit_codes:
         sys.exit(f"{Path(argv[0]).name} ended with {code}: {cost.stderr.decode(errors='replace').strip()[-400:]}")
     return cost
@@ -51,7 +53,8 @@ def megabytes(maxrss: int) -> float:
 
 
 def median(costs: Iterable[Cost]) -> Cost:
-    return Cost(statistics.median(cost.wall for cost in costs))
+    walls, cpus = zip(*((cost.wall, cost.cpu) for cost in costs), strict=True)
+    return Cost(statistics.median(walls), cpu=statistics.median(cpus))
 
 
 def by_turns(cases: Mapping[str, Callable[[], Cost]], rounds: int) -> dict[str, Cost]:
