@@ -28,6 +28,7 @@ BENCHMARKS = {
     "startup": Benchmark("startup"),
     "supervision": Benchmark("supervision"),
     "audit": Benchmark("audit_speed", ["tree", "bandit"]),
+    "semgrep": Benchmark("peers", ["applications", "semgrep", "semgrep_rules"], "speed_figures"),
     "large-tree": Benchmark("audit_speed", ["tree"], "scale_figures"),
     "change": Benchmark("change", ["tree"], "speed_figures"),
     "replay": Benchmark("change", ["histories"], "replay_figures"),
@@ -40,6 +41,7 @@ BENCHMARKS = {
     "detection": Benchmark("detection", ["labels", "apps"]),
     "noise": Benchmark("detection", ["mature"], "noise_figures"),
     "vulnerabilities": Benchmark("vulnerabilities", ["cases", "versions", "clones"], "case_figures"),
+    "peers": Benchmark("peers", ["cases", "versions", "clones", "semgrep", "semgrep_rules", "bandit"], "case_figures"),
     "owasp": Benchmark("vulnerabilities", ["owasp"], "owasp_figures"),
     "advisories": Benchmark("advisories", ["advisories", "osv_scanner", "projects"]),
     "advisory-speed": Benchmark("advisories", ["advisories", "osv_scanner"], "speed_figures"),
@@ -77,6 +79,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--tree", type=_existing, metavar="DIR", help="a large Python project, such as the Django sdist")
     add("--histories", type=_existing, metavar="DIR", nargs="+", help="repositories whose last commits are replayed")
     add("--bandit", type=_program, metavar="PROGRAM")
+    add("--semgrep", type=_program, metavar="PROGRAM")
+    add("--semgrep-rules", type=_existing, metavar="DIR", help="a checkout of semgrep/semgrep-rules")
+    add("--applications", type=_existing, metavar="DIR", nargs="+", help="to audit beside Semgrep")
     add("--kuang", type=_program, metavar="PROGRAM")
     add("--osv-scanner", type=_program, metavar="PROGRAM")
     add("--advisories", type=_existing, metavar="DIR", help="holds Go/all.zip, and any other ecosystem's")

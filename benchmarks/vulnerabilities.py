@@ -68,7 +68,7 @@ def answers(finding: Record, case: Record) -> bool:
     )
 
 
-def _unpacked(case: Record, version: str, versions: Path, clones: Path | None) -> Path:
+def unpacked(case: Record, version: str, versions: Path, clones: Path | None) -> Path:
     name = case["package"].replace("/", "+")
     if (tree := versions / f"{name}@{version}").is_dir():
         return tree
@@ -99,7 +99,7 @@ def _download(case: Record, version: str, folder: Path, clones: Path | None) -> 
 
 def _judged(case: Record, versions: Path, clones: Path | None, *, with_fixed: bool) -> Counter[str]:
     """A fault is gone if the fixed version has fewer findings of the same rules in the labelled files."""
-    before = findings_above_note(_unpacked(case, case["vulnerable"], versions, clones))
+    before = findings_above_note(unpacked(case, case["vulnerable"], versions, clones))
     rules = {finding["claim_class"] for finding in before if answers(finding, case)}
     files = {label["file"] for label in case["locations"]}
 
@@ -108,7 +108,7 @@ def _judged(case: Record, versions: Path, clones: Path | None, *, with_fixed: bo
 
     counts = Counter(cases=1, found=int(bool(rules)))
     if rules and with_fixed and case["fixed"]:
-        after = findings_above_note(_unpacked(case, case["fixed"], versions, clones))
+        after = findings_above_note(unpacked(case, case["fixed"], versions, clones))
         counts.update(fixed=1, gone=int(count(after) < count(before)))
     return counts
 
