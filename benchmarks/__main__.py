@@ -37,6 +37,8 @@ BENCHMARKS = {
     "panel": Benchmark("panel", ["kuang"]),
     "batch": Benchmark("batch", ["repositories"]),
     "merge": Benchmark("ledger_scale"),
+    "merge-speed": Benchmark("ledger_scale", ["released"], "release_figures"),
+    "stored-runs": Benchmark("stored_runs"),
     "hooks": Benchmark("hooks"),
     "detection": Benchmark("detection", ["labels", "apps"]),
     "noise": Benchmark("detection", ["mature"], "noise_figures"),
@@ -83,6 +85,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--semgrep-rules", type=_existing, metavar="DIR", help="a checkout of semgrep/semgrep-rules")
     add("--applications", type=_existing, metavar="DIR", nargs="+", help="to audit beside Semgrep")
     add("--kuang", type=_program, metavar="PROGRAM")
+    add("--released", type=_program, metavar="PROGRAM", help="orchestrate 0.1.0")
     add("--osv-scanner", type=_program, metavar="PROGRAM")
     add("--advisories", type=_existing, metavar="DIR", help="holds Go/all.zip, and any other ecosystem's")
     add("--projects", type=_existing, metavar="DIR", nargs="+", help="projects with lock files")

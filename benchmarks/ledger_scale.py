@@ -1,4 +1,4 @@
-"""Time and peak memory of `orchestrate merge` at ten times the findings, for several shapes of input."""
+"""`orchestrate merge` at ten times the findings, and beside the first release, for several shapes of input."""
 
 import itertools
 import json
@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.figures import Figure, wall_ratio
+from benchmarks.figures import Figure, cpu_ratio, wall_ratio
 from benchmarks.timing import ORCHESTRATE, Cost, timed
 
 SHAPES = ("many-files", "one-file", "no-place")
@@ -38,12 +38,12 @@ def _endless_findings(shape: str, count: int) -> Iterator[dict[str, object]]:
             yield claim if shape == "no-place" else claim | place
 
 
-def measure(shape: str, count: int) -> Cost:
+def measure(shape: str, count: int, program: str = ORCHESTRATE) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "findings.jsonl")
         with path.open("w") as file:
             file.writelines(f"{json.dumps(finding)}\n" for finding in findings(shape, count))
-        return timed([ORCHESTRATE, "merge", path, "--format", "json"], exit_codes=[1])._replace(stdout=b"")
+        return timed([program, "merge", path, "--format", "json"], exit_codes=[1])._replace(stdout=b"")
 
 
 def figures() -> Iterator[Figure]:
@@ -51,3 +51,9 @@ def figures() -> Iterator[Figure]:
         small, large = measure(shape, FINDINGS // 10), measure(shape, FINDINGS)
         yield wall_ratio(f"`merge` of {FINDINGS:,} findings / of a tenth, {shape}", large, small, at_most=13)
         yield Figure(f"Its peak memory, {shape}", large.megabytes, " MB", at_most=1000)
+
+
+def release_figures(released: str) -> Iterator[Figure]:
+    for shape in SHAPES:
+        ours, theirs = measure(shape, FINDINGS), measure(shape, FINDINGS, released)
+        yield cpu_ratio(f"`merge` of {FINDINGS:,} findings / release 0.1.0, {shape}", ours, theirs, at_most=0.4)

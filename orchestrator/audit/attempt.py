@@ -45,6 +45,7 @@ from orchestrator.runs.notes import (
     UNTRACED,
     settings_of,
 )
+from orchestrator.runs.run_summary import with_summary_stored
 from orchestrator.runs.session import Extensions, Notes, Session
 from orchestrator.settings.table import Settings
 from orchestrator.target.inventory import Inventory, exclusion
@@ -70,7 +71,7 @@ async def start_audit(
 async def new_audit(session: Session, root: Path, settings: Settings, notes: Notes) -> Report:
     with session.new_run("audit", root, {**opening_notes(root, settings, session.extensions), **notes}) as run:
         await advance(session, run)
-        return audit_report(run.folder, run.state)
+        return with_summary_stored(run, audit_report(run.folder, run.state))
 
 
 def opening_notes(root: Path, settings: Settings, extensions: Extensions) -> dict[str, object]:

@@ -26,6 +26,7 @@ from orchestrator.ledger.baseline import Baseline
 from orchestrator.reports.report import Report
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.notes import BASELINE, SETTINGS, settings_of
+from orchestrator.runs.run_summary import with_summary_stored
 from orchestrator.runs.session import Extensions, Notes, Session, open_session
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import Settings
@@ -47,7 +48,7 @@ async def start_batch(
         await check_cluster(session, settings)
         with session.new_run("batch", counted(len(targets), "target"), all_notes) as run:
             await advance(session, run)
-            return batch_report(run.folder, run.state)
+            return with_summary_stored(run, batch_report(run.folder, run.state))
 
 
 async def advance(session: Session, run: Run, only_part: RunFolder | None = None) -> None:

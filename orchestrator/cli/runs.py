@@ -10,6 +10,7 @@ from orchestrator.cli.stderr import say
 from orchestrator.cli.tables import show_rows
 from orchestrator.engine.store import RunFolder, Store
 from orchestrator.reports.report import Report
+from orchestrator.runs.run_summary import RunSummary
 from orchestrator.stored_runs import kinds
 from sandbox.base.errors import UsageError
 
@@ -30,21 +31,15 @@ def command(limit: int, output_format: str, state_dir: Path | None) -> int:
     return 0
 
 
-def progress_of(folder: RunFolder, report: Report) -> str:
+def progress_of(folder: RunFolder, run: Report | RunSummary) -> str:
     if folder.is_live:
         return "running"
-    return "unfinished" if report.resumable else "finished"
-
-
-def _open_issues(report: Report) -> int:
-    if report.kind == "batch":
-        return sum(target.open_issues for target in report.targets)
-    return sum(issue.is_open for issue in report.issues)
+    return "unfinished" if run.resumable else "finished"
 
 
 def _row(folder: RunFolder) -> dict[str, Any]:
     try:
-        report = kinds.report_of(folder)
+        summary = kinds.summary_of(folder)
     except UsageError:
         return {
             "run_id": folder.run_id,
@@ -56,9 +51,9 @@ def _row(folder: RunFolder) -> dict[str, Any]:
         }
     return {
         "run_id": folder.run_id,
-        "kind": report.kind,
-        "state": progress_of(folder, report),
-        "verdict": report.verdict,
-        "open_issues": _open_issues(report),
-        "target": report.target,
+        "kind": summary.kind,
+        "state": progress_of(folder, summary),
+        "verdict": summary.verdict,
+        "open_issues": summary.open_issues,
+        "target": summary.target,
     }

@@ -1,5 +1,6 @@
 """The state folder: where runs, cached results and stages are kept."""
 
+import contextlib
 import os
 import re
 import tempfile
@@ -61,6 +62,12 @@ class RunFolder:
         """A batch keeps the audits of its targets inside its own folder, so they are listed and pruned as one."""
         return RunFolder(self.path / _PARTS / f"{self.run_id}-{number}")
 
+    def parts(self) -> "list[RunFolder]":
+        """Those that have been begun."""
+        with contextlib.suppress(OSError):
+            return [RunFolder(path) for path in sorted((self.path / _PARTS).iterdir())]
+        return []
+
     def job_folder(self, job: str) -> Path:
         """Where a job's artifacts and log go."""
         return self.path / "jobs" / _UNSAFE_IN_NAME.sub("_", job)[:200]
@@ -120,7 +127,7 @@ class Store:
 
     def runs(self) -> list[RunFolder]:
         """Newest first."""
-        return [RunFolder(path) for path in sorted(self.root.glob("runs/run_*"), reverse=True)]
+        return [RunFolder(path) for path in sorted(self.root.glob("runs/run_*"), key=str, reverse=True)]
 
     def find(self, run_id: str | None) -> RunFolder:
         """The run with that id, or with that unique beginning or end of one; with none, the latest."""

@@ -30,6 +30,7 @@ from orchestrator.review.setup import budget_limits, ready_agent
 from orchestrator.review.upgrade import kept_reviews, note_finished_reviews
 from orchestrator.runs.ledger import ledger_of
 from orchestrator.runs.notes import settings_of
+from orchestrator.runs.run_summary import with_summary_stored
 from orchestrator.runs.session import Extensions, Notes, Session, existing_folder, user_name
 from orchestrator.target import tree_watch
 from orchestrator.target.inventory import Inventory
@@ -48,7 +49,7 @@ async def start_panel(
     async with open_panel(repo, store, flags, extensions) as opening:
         with opening.session.new_run("panel", opening.root, {**opening.notes(), **notes}) as run:
             await advance(opening.session, run, opening.surface)
-            return panel_report(run.folder, run.state)
+            return with_summary_stored(run, panel_report(run.folder, run.state))
 
 
 async def advance(session: Session, run: Run, surface: Surface | None = None) -> None:

@@ -15,6 +15,7 @@ from orchestrator.ledger.issue import Issue
 from orchestrator.reports.report import Report
 from orchestrator.review.setup import agent_for, budget_limits
 from orchestrator.runs.notes import SETTINGS, settings_of
+from orchestrator.runs.run_summary import with_summary_stored
 from orchestrator.runs.session import Extensions, Notes, existing_folder, open_session
 from orchestrator.settings.layers import load_settings
 from orchestrator.settings.table import CHANGEABLE, SPECS, Settings
@@ -57,7 +58,7 @@ async def start_fix(
     async with open_session(store, settings, root, extensions) as session:
         with session.new_run("fix", root, opening) as run:
             await attempt.advance(session, run)
-            return fix_report(run.folder, run.state)
+            return with_summary_stored(run, fix_report(run.folder, run.state))
 
 
 def _settings(flags: Mapping[str, Any], source: RunFolder) -> Settings:

@@ -8,6 +8,7 @@ from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.issue import Patch
 from orchestrator.reports.report import Report
 from orchestrator.runs.notes import PATCHES
+from orchestrator.runs.run_summary import RunSummary, SummaryFile
 from orchestrator.runs.session import Session
 from sandbox.base.errors import UsageError
 
@@ -63,9 +64,17 @@ def _with_patches(report: Report, state: RunState) -> Report:
     return evolve(report, issues=tuple(evolve(issue, patch=patches.get(issue.id)) for issue in report.issues))
 
 
+def summary_of(folder: RunFolder) -> RunSummary:
+    file = SummaryFile(folder)
+    if (summary := file.read()) is None:
+        summary = RunSummary.of(report_of(folder))
+        file.write(summary)
+    return summary
+
+
 def has_work_left(folder: RunFolder) -> bool:
     """A report that was never delivered counts."""
-    return report_of(folder).resumable or folder.undelivered.exists()
+    return summary_of(folder).resumable or folder.undelivered.exists()
 
 
 def _unknown_kind(state: RunState) -> UsageError:

@@ -14,6 +14,7 @@ from orchestrator.ledger.issue import Issue
 from orchestrator.reports.model import Verdict
 from orchestrator.reports.report import Report
 from orchestrator.runs.notes import SETTINGS, settings_of
+from orchestrator.runs.run_summary import with_summary_stored
 from orchestrator.runs.session import Extensions, open_session, user_name
 from orchestrator.settings.layers import from_flags
 from orchestrator.settings.table import CHANGEABLE, SPECS, flag_of
@@ -39,7 +40,7 @@ async def resume(
                 with contextlib.nullcontext(run) if holder == run.folder else hold_run(holder) as held:
                     held.record(decision)
             await kinds.advance(session, run, part)
-        return kinds.report_of(folder, None if part else run.state)
+        return kinds.report_of(part) if part else with_summary_stored(run, kinds.report_of(folder, run.state))
 
 
 def run_to_resume(store: Store, run_id: str | None) -> RunFolder:
