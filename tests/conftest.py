@@ -1,3 +1,4 @@
+import compileall
 import os
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from sandbox.isolation import Isolation
 from sandbox.probe import choose_isolation
 from tests.support.private_etc import hide_system_settings
-from tests.support.programs import TOOLS
+from tests.support.programs import ROOT, TOOLS
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -16,8 +17,12 @@ settings.load_profile("seeded")
 _FOREIGN_PREFIXES = ("ANTHROPIC_", "CLAUDE", "CODEX_", "OPENAI_", "ORCHESTRATE_", "PHASES_", "XDG_", "GIT_")
 
 
-def pytest_configure():
+def pytest_configure(config):
     hide_system_settings()
+    # Workers cannot write bytecode, nor can a command under PYTHONDONTWRITEBYTECODE, so each would compile us anew.
+    if not hasattr(config, "workerinput"):
+        for package in ("orchestrator", "workers", "sandbox", "skills_index"):
+            compileall.compile_dir(ROOT / package, quiet=2)
 
 
 def pytest_addoption(parser):
