@@ -12,11 +12,12 @@ from orchestrator.ledger.consensus import issue_of
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.suppressions import Suppression
 from workers.citations.allow_comments import ALLOW_COMMENT, describe_comment
+from workers.citations.secrecy import holds_secret
 from workers.contract.finding import Finding, Severity, State
-from workers.contract.former_rules import repeats_secret
 from workers.contract.paths import is_prose
 
 _REFUSAL = "a suppression inside the target cannot silence an UGLY"
+_TEXT_RULES = "text-rules"
 
 
 class SuppressionStatus(enum.StrEnum):
@@ -96,7 +97,7 @@ class Suppressor:
     def _entry_matches(self, issue: Issue) -> Iterator[_Match]:
         for entry in self._live:
             if matched := [member for member in issue.findings if entry.matches(member, issue)]:
-                matched += [each for each in issue.findings if any(repeats_secret(each, one) for one in matched)]
+                matched += _guesses_at(matched, issue)
                 yield _Match(entry, from_target=entry.from_target, reason=f"{entry.grounds} ({entry})", members=matched)
 
     def _entry_result(self, entry: Suppression) -> SuppressionResult:
@@ -113,6 +114,12 @@ class Suppressor:
         else:
             status = SuppressionStatus.UNUSED
         return SuppressionResult(rule=str(suppression), reason=reason, status=status, issues=self._used[suppression])
+
+
+def _guesses_at(suppressed: Sequence[Finding], issue: Issue) -> list[Finding]:
+    """A text rule only guesses at a secret from the name beside it, so it never reopens one that is suppressed."""
+    places = {(each.file, each.line) for each in suppressed if holds_secret(each)}
+    return [each for each in issue.findings if each.source == _TEXT_RULES and (each.file, each.line) in places]
 
 
 def _marked(member: Finding, reason: str | None) -> Finding:

@@ -4,8 +4,9 @@ import pytest
 
 from orchestrator.ledger.suppressions import parse_suppressions
 from sandbox.base.errors import UsageError
-from tests.ledger.builders import CODE, ids
+from tests.ledger.builders import CODE, finding, ids, issues_of
 from workers.contract.finding import State
+from workers.scanners.text_rules import TextRules
 
 
 @pytest.mark.parametrize(
@@ -79,3 +80,13 @@ def test_suppressing_by_id_keeps_the_id(scan):
 def test_a_bad_entry_names_its_file_and_fault(tables, cause):
     with pytest.raises(UsageError, match=rf"^x\.toml: .*{cause}"):
         parse_suppressions(tables, origin="x.toml", from_target=False)
+
+
+@pytest.mark.parametrize(
+    ("rule", "guess_line", "state"), [("token", 3, "suppressed"), ("token", 4, "open"), ("any-guess", 3, "open")]
+)
+def test_a_text_rule_does_not_reopen_a_suppressed_secret_nor_hide_a_known_one(rule, guess_line, state):
+    known = finding("Hard-coded token", source="kingfisher", rule="token", cwe=798, line=3)
+    guess = finding("Hard-coded token", source=TextRules.name, rule="any-guess", cwe=798, line=guess_line)
+    entries = parse_suppressions([{"rule": rule, "reason": "Revoked."}], origin="", from_target=False)
+    assert [issue.state for issue in issues_of(known, guess, suppressions=entries)] == [state]

@@ -33,15 +33,6 @@ _WHEN_INDIRECT = {
     "sql-injection": "sql-assembled",
     "unsafe-deserialisation": "object-deserialisation",
 }
-_NEW_SECRET_RULES = {
-    f"{kind}-credential" for kind in ("netrc", "pgpass", "registry", "shell", "source", "connection-string")
-}
-
-
-def repeats_secret(finding: Finding, other: Finding) -> bool:
-    """Whether a rule which that release lacked only repeats the other finding, and so must not reopen it."""
-    is_same = (finding.file, finding.line, finding.cwe) == (other.file, other.line, other.cwe)
-    return is_same and finding.claim_class in _NEW_SECRET_RULES
 
 
 def rule_names(finding: Finding) -> set[str]:
