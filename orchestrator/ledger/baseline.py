@@ -26,8 +26,8 @@ class Baseline:
     """With `touched`: the sources that it speaks for. No model read the base, so other findings go by place."""
     first_seen: Mapping[str, str] = field(factory=dict)
     """By id, the day of the earliest report that had the issue, through any chain of baselines."""
-    has_old_ranks: bool = False
-    """Whether release 0.1.0 wrote it, whose rules ranked a fault by how its code was packaged."""
+    old_traces: Mapping[str, tuple[str, ...]] = field(factory=dict)
+    """By id, the messages of the trace of each issue that release 0.1.0 ranked, often lower than it is ranked now."""
 
     def is_beside_change(self, finding: Finding) -> bool:
         """Whether a reviewer or an imported file has reported it in code that the change left alone."""
@@ -53,7 +53,7 @@ def compared(issue: Issue, earlier: Issue | None, baseline: Baseline) -> Issue:
     severity = issue.severity if len(members) == len(issue.findings) else max(member.severity for member in members)
     if earlier is None or earlier.state in (State.RESOLVED, State.SUPPRESSED):
         return evolve(issue, baseline=BaselineState.NEW)
-    if severity > earlier.severity and not (baseline.has_old_ranks and _is_only_reranked(issue, earlier)):
+    if severity > earlier.severity and not _is_only_reranked(issue, baseline.old_traces.get(earlier.id)):
         return evolve(issue, baseline=BaselineState.NEW)
     if severity is earlier.severity and (sites := _new_sites(issue, earlier)):
         speaker, *others = issue.findings
@@ -63,14 +63,12 @@ def compared(issue: Issue, earlier: Issue | None, baseline: Baseline) -> Issue:
     return evolve(issue, baseline=BaselineState.PERSISTING)
 
 
-def _is_only_reranked(issue: Issue, earlier: Issue) -> bool:
+def _is_only_reranked(issue: Issue, old_trace: tuple[str, ...] | None) -> bool:
     """A BLOCKER with a source that the earlier report did not trace may really have grown worse."""
-    if any(is_imported(member) or member.dependency for member in issue.findings):
+    if old_trace is None or any(is_imported(member) or member.dependency for member in issue.findings):
         return False
-    sources = [member.trace[0].message for member in issue.findings if member.trace]
-    # That release gave a trace only as lines of evidence.
-    told = {line.partition(": ")[2] for member in earlier.findings for line in (member.evidence or "").splitlines()}
-    return bool(sources) and (issue.severity < Severity.BLOCKER or told.issuperset(sources))
+    sources = {member.trace[0].message for member in issue.findings if member.trace}
+    return bool(sources) and (issue.severity < Severity.BLOCKER or sources.issubset(old_trace))
 
 
 def _new_sites(issue: Issue, earlier: Issue) -> list[Site]:

@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 
 from orchestrator.ledger.baseline import Baseline, LookedAt, compared, has_lost_trace, vanished
 from orchestrator.ledger.consensus import issue_of, ledger_order
+from orchestrator.ledger.first_release import is_from_first_release, with_old_traces
 from orchestrator.ledger.identity import assign_ids
 from orchestrator.ledger.inputs import findings_of, read_document
 from orchestrator.ledger.issue import Issue
@@ -88,14 +89,19 @@ def load_baseline(path: Path) -> Baseline:
 
 def baseline_of(document: Any) -> Baseline:
     """Like `load_baseline`, for parsed JSON. What it cannot read raises ValueError."""
-    if not is_report(document):
-        return Baseline(issues=build_ledger(findings_of(document, root=Path.cwd()).findings).issues)
+    if is_report(document):
+        baseline = _baseline_of_report(document)
+    else:
+        baseline = Baseline(issues=build_ledger(findings_of(document, root=Path.cwd()).findings).issues)
+    return with_old_traces(baseline) if is_from_first_release(document) else baseline
+
+
+def _baseline_of_report(document: dict[str, Any]) -> Baseline:
     issues = known_issues(document)
     ids = {issue.id for issue in issues if issue.id}
     # A report that was written or edited by hand may lack ids, or repeat one.
     named = issues if len(ids) == len(issues) else assign_ids(issues)
-    is_old = document.get("version") == "0.1.0"
-    return Baseline(issues=tuple(named), first_seen=first_seen(document, named), has_old_ranks=is_old)
+    return Baseline(issues=tuple(named), first_seen=first_seen(document, named))
 
 
 def _ruled(finding: Finding, ruling: Ruling | None) -> Finding:

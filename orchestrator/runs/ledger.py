@@ -7,6 +7,7 @@ from attrs import evolve
 
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.baseline import Baseline, LookedAt
+from orchestrator.ledger.first_release import with_old_traces
 from orchestrator.ledger.ledger import Ledger, build_ledger
 from orchestrator.runs.notes import (
     ALLOW_COMMENTS,
@@ -43,12 +44,18 @@ def ledger_of(state: RunState, steps: Sequence[str], looked_at: LookedAt | None 
         suppressions=settings.suppress,
         newcomers=state.notes.get(NEWCOMERS) or {},
         allow_comments=[(file, line) for file, line in comments],
-        baseline=state.note(BASELINE, Baseline),
+        baseline=_baseline(state),
         untraced=state.notes.get(UNTRACED) or (),
         looked_at=looked_at or (lambda source, file: False),
         # A stored run's report must not change on the day that a suppression expires.
         today=date.fromisoformat(state.start.started_at[:10]),
     )
+
+
+def _baseline(state: RunState) -> Baseline | None:
+    """An older journal has only a flag in the place of `old_traces`."""
+    baseline = state.note(BASELINE, Baseline)
+    return with_old_traces(baseline) if baseline and state.notes[BASELINE].get("has_old_ranks") else baseline
 
 
 def _rulings(outcomes: Sequence[Outcome]) -> dict[str, Ruling]:

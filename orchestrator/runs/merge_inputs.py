@@ -47,7 +47,9 @@ def read_inputs(paths: Sequence[Path], baseline: str | None, root: Path | None) 
     issues: dict[Repository, Baseline] = {}
     for part, own in earlier:
         known = issues.get(owner(part), Baseline())
-        issues[owner(part)] = evolve(own, issues=(*known.issues, *own.issues))
+        issues[owner(part)] = evolve(
+            own, issues=(*known.issues, *own.issues), old_traces={**known.old_traces, **own.old_traces}
+        )
     is_shared = apart and len(earlier) == 1 and not earlier[0][0].repository.name
     if not is_shared:
         outcomes = {repository: [] for repository in issues} | outcomes

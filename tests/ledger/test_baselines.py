@@ -1,11 +1,28 @@
+import json
+
 import pytest
 from attrs import evolve
 
+from orchestrator import __version__
+from orchestrator.engine.events import RunStarted, StepPlanned
+from orchestrator.engine.state import RunState
 from orchestrator.ledger.baseline import Baseline
 from orchestrator.ledger.ledger import baseline_of
+from orchestrator.reports.formats import render
+from orchestrator.runs.ledger import ledger_of
+from orchestrator.runs.notes import BASELINE
 from tests.ledger.builders import CODE, finding, ids, issues_of
+from tests.reports import samples
 from workers.contract.finding import TraceStep
+from workers.contract.outcome import Outcome
 from workers.contract.records import converter
+
+UNTRACED = finding(line=4, severity="NOTE", evidence="Why.\na.py:1: comes from request.args\na.py:4: reaches execute")
+
+
+def traced(severity, source):
+    step = TraceStep(file="a.py", line=2, message=f"comes from {source}")
+    return evolve(finding(line=4, severity=severity), trace=(step,))
 
 
 def standings(ledger):
@@ -52,12 +69,18 @@ def test_a_reworded_issue_persists_and_one_that_grew_worse_is_new():
         ("0.2.0", "BLOCKER", "request.args", "new"),
     ],
 )
-def test_a_fault_that_the_first_release_ranked_lower_is_not_thereby_new(version, severity, source, expected):
-    empty = baseline_of({"schema": "orchestrate.report/1", "version": version, "issues": []})
-    old = finding(line=4, severity="NOTE", evidence="Why.\na.py:1: comes from request.args\na.py:4: reaches execute")
-    step = TraceStep(file="a.py", line=2, message=f"comes from {source}")
-    now = evolve(finding(line=4, severity=severity), trace=(step,))
-    assert issues_of(now, baseline=evolve(empty, issues=issues_of(old)))[0].baseline == expected
+@pytest.mark.parametrize("kind", ["json", "sarif"])
+def test_a_fault_that_the_first_release_ranked_lower_is_not_thereby_new(kind, version, severity, source, expected):
+    text = render(samples.report(*issues_of(UNTRACED)), kind).replace(f'"{__version__}"', f'"{version}"')
+    assert issues_of(traced(severity, source), baseline=baseline_of(json.loads(text)))[0].baseline == expected
+
+
+def test_a_stored_run_that_only_flagged_such_a_baseline_keeps_the_allowance():
+    state = RunState(RunStarted(run_id="r", kind="audit", target="", started_at="2026-01-01", version="0.2.0"))
+    state.apply(StepPlanned(step="scan", outcome=Outcome(findings=(traced("BLOCKER", "request.args"),))))
+    for flag, expected in ((True, "persisting"), (False, "new")):
+        state.notes[BASELINE] = converter.unstructure(Baseline(issues=issues_of(UNTRACED))) | {"has_old_ranks": flag}
+        assert ledger_of(state, ["scan"]).issues[0].baseline == expected
 
 
 def test_a_vanished_issue_is_resolved_only_where_its_source_looked(scan):
