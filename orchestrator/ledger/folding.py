@@ -55,6 +55,14 @@ def folded(issues: Iterable[Issue]) -> tuple[Issue, ...]:
     return tuple(sorted(kept, key=ledger_order))
 
 
+def with_advisories_folded(issues: tuple[Issue, ...]) -> tuple[Issue, ...]:
+    """Like `folded`, but notes stay apart."""
+    if not (advisories := [issue for issue in issues if issue.findings[0].dependency]):
+        return issues
+    others = (issue for issue in issues if not issue.findings[0].dependency)
+    return tuple(sorted((*folded(advisories), *others), key=ledger_order))
+
+
 def _as_release(issue: Issue, places: Sequence[Issue]) -> Issue:
     known = [finding.dependency for finding in issue.findings if finding.dependency]
     title = f"{known[0].name} {known[0].version} is affected by {counted(len(places), 'advisory', 'advisories')}"
@@ -73,6 +81,9 @@ def _as_release(issue: Issue, places: Sequence[Issue]) -> Issue:
 
 def is_folded(issue: Issue) -> bool:
     first = issue.findings[0]
+    if first.dependency and first.ref and (mark := issue.id[_ID_LENGTH:]):
+        # In a merge of several repositories, whose marks and folders the id was made without.
+        return first.ref[_ID_LENGTH:] == mark
     return bool(first.ref) and issue.id == folded_id(evolve(issue, findings=(evolve(first, ref=None),), ruling=None))
 
 

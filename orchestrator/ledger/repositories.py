@@ -13,6 +13,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from orchestrator.ledger.baseline import Baseline
+from orchestrator.ledger.folding import is_folded
 from orchestrator.ledger.inputs import findings_of
 from orchestrator.ledger.issue import Issue
 from orchestrator.ledger.ledger import baseline_of
@@ -45,6 +46,8 @@ class Repository:
         return path.removeprefix(f"{self.folder}/")
 
     def marked(self, issue: Issue) -> Issue:
+        if is_folded(issue):
+            issue = evolve(issue, findings=tuple(evolve(each, ref=f"{each.ref}{self.mark}") for each in issue.findings))
         return evolve(_with_paths(issue, self.path), id=issue.id + self.mark)
 
     def unmarked(self, issue: Issue) -> Issue:

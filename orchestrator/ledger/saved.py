@@ -7,19 +7,16 @@ from datetime import date
 from typing import Any
 
 from attrs import evolve
-from cattrs import BaseValidationError
 
 from orchestrator.ledger.consensus import issue_of
 from orchestrator.ledger.folding import is_folded, places_of
 from orchestrator.ledger.issue import BaselineState, Issue
 from workers.contract.attachments import ExaminedBy
-from workers.contract.dependency import Dependency
 from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
 from workers.contract.outcome import Omission, OmissionReason, Outcome, Status
-from workers.contract.records import converter
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_finding
-from workers.formats.sarif.run import site_of
+from workers.formats.sarif.run import dependency_of, site_of
 
 REPORT_SCHEMA = "orchestrate.report/1"
 
@@ -157,8 +154,8 @@ def _restored(finding: Finding) -> Finding:
     if saved["sites"].is_array_of_objects and all(site["file"].text for site in saved["sites"]):
         fields["sites"] = tuple(map(site_of, saved["sites"]))
     # A caller's own key of this name stays in `extra`.
-    with contextlib.suppress(BaseValidationError, TypeError):
-        fields["dependency"] = converter.structure(saved["dependency"].value, Dependency | None)  # type: ignore[arg-type]
+    if dependency := dependency_of(saved["dependency"]):
+        fields["dependency"] = dependency
     if state := saved["state"].member_of(State):
         fields["state"] = state
     elif saved["open"].value is False:

@@ -12,6 +12,7 @@ from attrs import evolve
 from orchestrator.engine.store import new_run_id
 from orchestrator.ledger.baseline import looked_at_by_tools
 from orchestrator.ledger.consensus import ledger_order
+from orchestrator.ledger.folding import with_advisories_folded
 from orchestrator.ledger.issue import BaselineState
 from orchestrator.ledger.ledger import Ledger, build_ledger
 from orchestrator.ledger.repositories import UNNAMED, Repository
@@ -57,6 +58,7 @@ def merge_files(
         )
         for repository, outcomes in inputs.outcomes.items()
     }
+    ledgers = {each: evolve(own, issues=with_advisories_folded(own.issues)) for each, own in ledgers.items()}
     ledger, coverage = _joined(ledgers, inputs), _coverage(inputs)
     gaps = set(inputs.failures) | (_unread_files(coverage) if settings.strict else set())
     return Report(

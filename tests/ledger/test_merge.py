@@ -2,12 +2,16 @@ import json
 import subprocess
 
 import pytest
+from attrs import evolve
 
+from orchestrator.ledger.folding import folded, places_of
 from orchestrator.runs.merge import merge_files
 from orchestrator.settings.table import Settings
-from tests.ledger.builders import CLAIM, result, sarif, saved
+from tests.ledger.builders import CLAIM, finding, issues_of, result, sarif, saved
+from tests.reports import samples
 from tests.support.programs import orchestrate, require
 from tests.support.repos import write_files
+from workers.contract.dependency import Dependency
 
 
 def summary(report):
@@ -119,3 +123,46 @@ def test_a_secret_in_a_snippet_does_not_reach_the_report(tmp_path):
     found = result(f"found {secret}")
     found["locations"][0]["physicalLocation"]["region"]["snippet"] = {"text": secret}
     assert secret not in str(merge_files([saved(tmp_path / "a.sarif", sarif(found, tool="Gitleaks"))]).to_json())
+
+
+def audit_with_advisories(*numbers, target="/src/shop"):
+    package = Dependency(ecosystem="pypi", name="flask", version="1.0", upgrade="3.0")
+    advisories = (
+        evolve(
+            finding(f"flask 1.0 is affected by {name}", rule=name, file="requirements.txt", line=1),
+            dependency=evolve(package, advisory_ids=(name,)),
+        )
+        for name in (f"CVE-2099-{number}" for number in numbers)
+    )
+    return samples.report(*folded(issues_of(*advisories)), target=target)
+
+
+@pytest.mark.parametrize("kind", ["to_json", "to_sarif"])
+def test_the_advisories_of_a_package_stay_the_one_issue_that_the_audit_made(tmp_path, kind):
+    audit = audit_with_advisories(1, 2, 3)
+    merged = merge_files([saved(tmp_path / "audit", getattr(audit, kind)())])
+    assert summary(merged) == summary(audit)
+    assert [issue.title for issue in merged.issues] == ["flask 1.0 is affected by 3 advisories"]
+
+
+def test_advisories_are_one_issue_in_each_repository_and_still_serve_as_a_baseline(tmp_path):
+    def merge(*numbers, **settings):
+        audits = {name: audit_with_advisories(*numbers, target=f"/src/{name}") for name in "ab"}
+        return merge_files(
+            [saved(tmp_path / name, each.to_json()) for name, each in audits.items()], Settings(**settings)
+        )
+
+    first = merge(1, 2)
+    assert [(issue.file, len(places_of(issue))) for issue in first.issues] == [
+        (f"src/{name}/requirements.txt", 2) for name in "ab"
+    ]
+    alerts = json.loads(first.to_sarif())["runs"][0]["results"]
+    assert len({alert["partialFingerprints"]["orchestrateIssue/v1"] for alert in alerts}) == 4
+    stored = saved(tmp_path / "first", first.to_json())
+    assert summary(merge_files([stored])) == summary(first)
+    later = merge(1, 2, 3, baseline=str(stored))
+    assert (
+        sorted((issue.baseline, len(issue.findings)) for issue in later.issues)
+        == [("new", 1)] * 2 + [("persisting", 2)] * 2
+    )
+    assert {issue.id for issue in later.issues} > {issue.id for issue in first.issues}

@@ -1,16 +1,20 @@
 """One run of a SARIF log: its findings, the files that it could not read, and whether it finished."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from attrs import evolve
+from cattrs import BaseValidationError
 
 from sandbox.base.text import clipped, one_line
 from sandbox.redaction import redact
+from workers.contract.dependency import Dependency
 from workers.contract.finding import Finding, Site, State, TraceStep
 from workers.contract.outcome import Omission, OmissionReason
+from workers.contract.records import converter
 from workers.formats.json_node import Node
 from workers.formats.loose import parse_cwe, parse_line
 from workers.formats.sarif.places import Places
@@ -143,6 +147,12 @@ def site_of(entry: Node) -> Site:
     return Site(file=entry["file"].text, line=entry["line"].number or 1, shape=entry["shape"].text or None)
 
 
+def dependency_of(entry: Node) -> Dependency | None:
+    with contextlib.suppress(BaseValidationError, TypeError):
+        return converter.structure(entry.value, Dependency) if entry else None
+    return None
+
+
 def _as_we_wrote_it(finding: Finding, properties: Node) -> Finding:
     """Our own logs keep in `properties` what SARIF can only approximate, such as UGLY and a missing line."""
     if not properties["title"]:
@@ -159,6 +169,7 @@ def _as_we_wrote_it(finding: Finding, properties: Node) -> Finding:
         anchor=properties["anchor"].text or None,
         shape=properties["shape"].text or None,
         sites=tuple(site_of(site) for site in properties["sites"] if site["file"].text),
+        dependency=dependency_of(properties["dependency"]),
         value_hash=properties["value_hash"].text or None,
         evidence=properties["evidence"].text or None,
         fix=properties["fix"].text or None,
