@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the commands, the settings and the phases: `make reference`."""
+"""Writes docs/reference.md from the commands, settings, phases, rules and reasons: `make reference`."""
 
 import itertools
 import re
@@ -9,15 +9,19 @@ from orchestrator.cli.main import COMMANDS, cli
 from orchestrator.settings.table import SPECS, Topic, flag_of
 from skills_index.catalogue import PHASES, Plane
 from tests.support.programs import ROOT
+from workers.contract.outcome import OmissionReason, Reason
+from workers.contract.rule_file import RuleKind
+from workers.user_rules.bundled import bundled_files
+from workers.user_rules.index import described
 
 PAGE = ROOT / "docs/reference.md"
 
 INTRODUCTION = """\
 # Reference
 
-This page lists the [commands](#commands), the [settings](#settings) that they share, and the [phases](#phases) of an
-audit. `make reference` writes it from the code, so do not edit it. Each command's `--help` adds examples, and
-`orchestrate rules list` prints the rules.
+This page lists the [commands](#commands), the [settings](#settings) that they share, and an audit's [phases](#phases),
+[rules](#rules) and [reasons](#reasons). `make reference` writes it from the code, so do not edit it. Each command's
+`--help` adds examples.
 """
 ABOUT_SETTINGS = """\
 ## Settings
@@ -28,7 +32,13 @@ ABOUT_PHASES = """\
 ## Phases
 
 `--only` and `--skip` take these numbers, names and groups. Bold phases run [programs](scanners.md), and the others are
-reviews by a model. Those with † [run the target's code](execution.md), and only when asked.
+reviews by a model. Those with † [run the target's code](scanners.md#the-targets-tests), and only when asked.
+"""
+ABOUT_RULES = """\
+## Rules
+
+`orchestrate rules list` adds each rule's title, severity, CWE and languages, and `orchestrate explain RULE` shows it
+with examples. In a finding, the id of a flow rule has its language in front, as in `py-sql-injection`.
 """
 TOPICS = {
     Topic.AUDIT: "Audit",
@@ -110,6 +120,29 @@ def phases():
     return "\n".join(["| Group | Phases |", "|---|---|", *rows, ""])
 
 
+def listed_names(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def rules():
+    every = list(described(bundled_files()))
+    rows = [
+        f"| {kind} | {listed_names(sorted({rule.id for rule in every if rule.kind is kind}))} |" for kind in RuleKind
+    ]
+    return "\n".join(["| Kind | Rules |", "|---|---|", *rows, ""])
+
+
+def reasons():
+    gaps = [reason for reason in OmissionReason if reason.is_gap]
+    return (
+        "## Reasons\n\n"
+        f"In a JSON report, the `reason` of a phase or a job is one of {listed_names(Reason)}.\n\n"
+        f"A file under `coverage.omitted` should have been read if its reason is one of {listed_names(gaps)}. "
+        "With `--strict`, such a file makes the run INCOMPLETE. "
+        f"The other reasons are {listed_names(reason for reason in OmissionReason if reason not in gaps)}.\n"
+    )
+
+
 def render():
     listed = list(commands())
     records = [record for _, command in listed for flag, record in flags_of(command).items() if flag not in SETTINGS]
@@ -121,7 +154,7 @@ def render():
     for topic, title in TOPICS.items():
         specs = [(flag, spec) for flag, spec in SETTINGS.items() if spec.topic is topic]
         parts += [f"### {title}\n", table((f"{flag} {spec.metavar}".strip(), spec.help) for flag, spec in specs)]
-    return "\n".join([*parts, ABOUT_PHASES, phases()])
+    return "\n".join([*parts, ABOUT_PHASES, phases(), ABOUT_RULES, rules(), reasons()])
 
 
 if __name__ == "__main__":
