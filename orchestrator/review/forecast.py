@@ -11,7 +11,7 @@ from workers.contract.outcome import Usage
 if TYPE_CHECKING:
     from workers.agents.contract import Prices
 
-# These are assumptions, in tokens. The manual states them.
+# These are assumptions, in tokens, and not measurements.
 _SHORT_REPLY, _LONG_REPLY, _TOOL_CALLS = 300, 4000, 200
 _LITTLE_READING, _LOOKING_AROUND, _MUCH_READING = 10_000, 20_000, 120_000
 _READ_IN_A_TURN, _FEWEST_TURNS = 8000, 3

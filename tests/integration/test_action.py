@@ -109,7 +109,7 @@ def test_no_script_holds_an_expression():
 
 
 def test_the_linters_accept_the_action_and_the_documented_workflow(tmp_path):
-    workflow = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)[1]
+    workflow = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/pull-requests.md").read_text(), re.DOTALL)[1]
     root = make_repo(tmp_path / "repo", {})
     write_files(root, {".github/workflows/audit.yml": re.sub(r"OWNER/orchestrate@\S+", "./", workflow)})
     shutil.copy(ROOT / "action.yml", root)

@@ -1,4 +1,7 @@
-"""One call to an agent: it is always charged for, and is repeated while a fault may pass."""
+"""One call to an agent: it is always charged for, and is repeated while a fault may pass.
+
+stamina is not used for that: it logs raw errors to stdout, and a host program can switch its retries off.
+"""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping

@@ -1,6 +1,6 @@
 """The records of a rule file: rules, which are weaknesses, and models, which say what a library's names are.
 
-`docs/writing-rules.md` describes each key. In a pattern for a name, `*` is any text and `{a,b}` is a choice. A
+`docs/writing-rules.md` has the usual keys. In a pattern for a name, `*` is any text and `{a,b}` is a choice. A
 *selector* picks arguments: `0|url` by position or keyword, `self`, `0.name` an entry of one, `1..` all from there on,
 `last`, `**` what was unpacked, and `any`.
 """
@@ -53,7 +53,7 @@ class Sink(NamedTuple):
     project_has: Sequence[str] = ()
     project_lacks: Sequence[str] = ()
     external: bool = True
-    """It holds only if the project does not define the callee itself."""
+    """It holds only if the project does not define the callee itself. A user's sinks default to false."""
     needs: Sequence[str] = ()
     """Marks that the value must have: `formatted` or `selected`."""
     beside: Sequence[str] = ()

@@ -1,4 +1,7 @@
-"""JUnit XML, in the dialects that test runners write."""
+"""JUnit XML, in the dialects that test runners write.
+
+junitparser is not used: it expands entities, refuses a namespaced report and loses top-level cases.
+"""
 
 import enum
 import re

@@ -1,4 +1,4 @@
-# What the rules for JavaScript and TypeScript share. docs/rules.md explains the keys.
+# What the rules for JavaScript and TypeScript share. docs/writing-rules.md explains the keys.
 
 root: program
 calls: {call_expression: function, new_expression: constructor}
