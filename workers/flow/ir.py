@@ -228,6 +228,8 @@ class Function(Node):
     is_public: bool = True
     is_property: bool = False
     end_line: int = 0
+    is_extension: bool = False
+    """Its receiver is not of the class that declares it."""
 
 
 @dataclass(slots=True, eq=False)

@@ -56,6 +56,8 @@ class Language:
     """Inside a class, a bare name may be a member."""
     finds_classes_by_name: ClassVar[bool] = False
     """A file may use a class that it does not import: through a global `using`, or because it is loaded by name."""
+    has_extension_methods: ClassVar[bool] = False
+    """The project may add a method to any class, even a text."""
     returns_errors: ClassVar[bool] = False
     """The last of several results says whether the call failed."""
     mappings_are_indexed: ClassVar[bool] = True

@@ -402,8 +402,9 @@ class Project:
         return not is_own(declared) or declared.removesuffix("()") in self._kinds(entity)
 
     def is_guessed(self, file: File, callee: str) -> bool:
-        """Whether its targets were taken by their name alone."""
-        return self._reached(file, callee)[1]
+        """Whether its targets were taken by their name alone. An extension method has nothing else to go by."""
+        routines, is_guessed = self._reached(file, callee)
+        return is_guessed and not (len(routines) == 1 and "extension" in routines[0].function.traits)
 
     def defines(self, file: File, callee: str) -> bool:
         routines, is_guessed = self._reached(file, callee)
@@ -430,7 +431,10 @@ class Project:
         owners = self.resolve(file, owner) if owner else [ROOT]
         is_imported = callee[0] not in "~?" and "." in callee and callee.partition(".")[0] != "request"
         if any(map(is_own, owners)) or (owners and (is_imported or self.language.enforces_types)):
-            return []
+            is_modelled = any(self.catalogue.knows(f"{one}.{name}") for one in owners)
+            return (
+                [] if is_modelled else [one for one in methods if "extension" in self.routines[one][0].function.traits]
+            )
         families = {list(filter(is_own, self.lineage(method.rpartition(".")[0])))[-1] for method in methods}
         return methods if len(families) <= _MOST_NAMESAKES else []
 

@@ -174,9 +174,8 @@ class Tracer:
         if self._catalogue.sources.ending_in(name) or self._catalogue.aliases.ending_in(name):
             traces = self._modelled(file, self._project.externals(file, f"{subject}.{name}"), line)
         if self._limits.fields and self._project.may_hold_data(name):
-            return traces + self._remembered(
-                (FIELD, file, subject, name, key), lambda: self._field(file, subject, name, key)
-            )
+            stored = self._remembered((FIELD, file, subject, name, key), lambda: self._field(file, subject, name, key))
+            return traces + [_read_at(file, line, trace) for trace in stored]
         return traces
 
     def _source(self, file: File, label: str, line: int, name: str, marks: int = 0) -> list[Trace]:
@@ -222,7 +221,7 @@ class Tracer:
                             outer.continued(trace).then(back, doubt | screened, 0, 1, guesses) for outer in outers
                         )
                 else:
-                    yield trace.then(back, screened, calls=1, guesses=guesses)
+                    yield _read_at(file, call.line, trace).then(back, screened, calls=1, guesses=guesses)
 
     def _from_outside(self, file: File, call: Call) -> Iterator[Trace]:
         names = self._project.externals(file, call.callee)
@@ -310,6 +309,13 @@ class Tracer:
                     guesses = int(self._project.is_guessed(file, call.callee))
                     for trace in traces:
                         yield trace.handed_on(file.path, call.line).then(step, calls=1, guesses=guesses)
+
+
+def _read_at(file: File, line: int, trace: Trace) -> Trace:
+    """A value has not been kept for later if the function that had it stored is the one that takes it out again."""
+    lines = (step.line for step in trace.until_stored[-2:] if step.file == file.path)
+    is_same = any(file.routine_at(stored) == file.routine_at(line) for stored in lines)
+    return trace._replace(until_stored=()) if is_same else trace
 
 
 def _standing_for(sites: set[tuple[str, int]], trace: Trace) -> Trace:

@@ -124,7 +124,9 @@ def invoke(body: Body, call: Invocation) -> Value:
 def _is_open(body: Body, call: Invocation, sanitiser: Sanitiser) -> bool:
     """Whether it is trusted by a name that the project may have given to a function of its own."""
     reference = call.callee.reference
-    return sanitiser.by_name and body.recorder.is_linkable(reference) and reference[0] != "?"
+    # A pattern such as `*.count` is meant for methods.
+    is_namesake = "self" not in call.arguments and not body.catalogue.sanitisers.knows(call.callee.name)
+    return (sanitiser.by_name or is_namesake) and body.recorder.is_linkable(reference) and reference[0] != "?"
 
 
 def _show(body: Body, call: Invocation, *, is_log: bool) -> int:
@@ -215,7 +217,7 @@ def _carried(body: Body, call: Invocation, stepped: Sequence[Value], named: int)
         return body.scope.vouched(mark(united([*origins, *computed(more, how)]), named))
     if is_common and callee.reference[0] == "?":
         return body.scope.vouched(origins)
-    if language.enforces_types and held and callee.reference[0] != "?":
+    if language.enforces_types and held and (callee.reference[0] != "?" or language.has_extension_methods):
         # What the method makes of its receiver is the method's to say.
         return body.scope.vouched((_record(body, call, ["self"], named),))
     origins = body.typed_by(origins, receiver, method)

@@ -169,6 +169,8 @@ def _feeds_back(body: Body, start: int) -> bool:
         after = body.scope.current[name]
         if after.origins and (before.literal or _is_selected(after) > _is_selected(before)):
             return True
+        if before.items is None and {origin[:3] for origin in after.origins} - {one[:3] for one in before.origins}:
+            return True
     return False
 
 

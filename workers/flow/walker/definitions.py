@@ -71,6 +71,7 @@ def _new_frame(body: Body, node: ir.Function, label: str) -> Frame:
     ]
     frame.required = sum(one.default is None for one in positional)
     flags = {"property": node.is_property, "abstract": node.body is None, "public_name": node.is_public and node.name}
+    flags["extension"] = node.is_extension
     frame.traits.update(trait for trait, holds in flags.items() if holds)
     if node.returns and body.language.enforces_types and body.catalogue.says("scalar_type", node.returns.text):
         body.recorder.scalars.append(frame.name)

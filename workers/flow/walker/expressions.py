@@ -6,7 +6,7 @@ from typing import Any
 
 from workers.flow import ir
 from workers.flow.names import last_part
-from workers.flow.summary import FIELD, RESULT, THIS_MODULE, Class
+from workers.flow.summary import FIELD, PARAMETER, RESULT, THIS_MODULE, Class
 from workers.flow.walker import guards, regexes
 from workers.flow.walker.assignment import assign, instance_of, owner_of, spelling, typed
 from workers.flow.walker.body import Body, Owner, key_of
@@ -145,8 +145,8 @@ def mapping(body: Body, node: ir.Mapping) -> Value:
         body.see_call(Value(kind.name.removesuffix("()"), kind.reference.removesuffix("()")), items, node)
     elif owner:
         if not any(type(value) is ir.Function for _, value in node.entries):
-            # Its data travels with it. Only what may be called must be found by name.
-            items = {key: item.with_origins(()) for key, item in items.items() if _may_be_called(item)}
+            # Its data travels with it. Only what may be called, or is known to the models, must be found by name.
+            items = {key: item.with_origins(()) for key, item in items.items() if _is_wanted_by_name(body, item)}
         if items or body.namespace or not node.entries:
             result.reference = owner.reference + "()"
             body.recorder.classes[owner.reference] = Class(())
@@ -165,9 +165,11 @@ def _object(body: Body, node: ir.Mapping) -> Owner | None:
     return Owner(reference, reference + "()")
 
 
-def _may_be_called(item: Value) -> bool:
+def _is_wanted_by_name(body: Body, item: Value) -> bool:
     is_named = bool(item.reference) and item.reference[0] != "?" and "$" not in last_part(item.reference)
-    return is_named and all(origin.kind in {FIELD, RESULT} for origin in item.origins)
+    kinds = {origin.kind for origin in item.origins} - {FIELD, RESULT}
+    # A handler's parameter, such as its request.
+    return is_named and (not kinds or (kinds == {PARAMETER} and body.catalogue.knows(item.reference)))
 
 
 def assignment(body: Body, node: ir.Assign) -> Value:

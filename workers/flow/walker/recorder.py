@@ -28,7 +28,9 @@ from workers.flow.summary import (
 from workers.flow.walker.conditions import Arguments, holds, select
 from workers.flow.walker.values import Facts, Value, origins_of
 
-STRUCTURAL_TRAITS = frozenset({"property", "public_name", "abstract", "loops", "tests_opaquely", "never_returns"})
+STRUCTURAL_TRAITS = frozenset(
+    {"property", "public_name", "abstract", "extension", "loops", "tests_opaquely", "never_returns"}
+)
 """Those that say nothing of a function's part in a framework."""
 _LONGEST_BOUND_NAME = 60
 _NOT_CALLS = {

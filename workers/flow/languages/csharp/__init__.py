@@ -33,6 +33,7 @@ class CSharp(Language):
     enforces_types = True
     implicit_receiver = True
     finds_classes_by_name = True
+    has_extension_methods = True
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
         text = with_unix_line_ends(decode(data))

@@ -107,9 +107,13 @@ class Declarations(Expressions):
         listed, code = node.child_by_field_name("parameters"), node.child_by_field_name("body")
         parameters, body = self._parameters(listed), self._body(code) if code else None
         receiver = _RECEIVER if node.type in {"method_declaration", "constructor_declaration"} else ""
-        if listed and parameters and listed.named_children and _RECEIVER in self._modifiers(listed.named_children[0]):
-            # An extension method is called as a method of its first parameter.
-            receiver = parameters.pop(0).name
+        first = next((one for one in listed.named_children if one.type == "parameter"), None) if listed else None
+        if is_extension := bool(first and _RECEIVER in self._modifiers(first)):
+            # It is called as a method of its first parameter.
+            extended = parameters.pop(0)
+            receiver, held = extended.name, ir.Name(extended.line, extended.name)
+            if body and extended.type:
+                body = ir.Block(body.line, [ir.Assign(held.line, held, ir.Typed(held.line, held, extended.type)), body])
         chained = next((child for child in node.named_children if child.type == "constructor_initializer"), None)
         if chained and body:
             owner = ir.Name(body.line, ir.SUPER if "base" in self.text(chained)[:8] else _RECEIVER)
@@ -127,6 +131,7 @@ class Declarations(Expressions):
             returns=self.type_of(result) if result else None,
             decorators=self._attributes(node),
             is_public="public" in self._modifiers(node),
+            is_extension=is_extension,
         )
 
     on_constructor_declaration = on_local_function_statement = on_lambda_expression = on_method_declaration

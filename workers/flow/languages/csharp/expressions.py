@@ -82,7 +82,11 @@ class Expressions(Lowering):
     on_attribute_argument = on_argument
 
     def on_declaration_expression(self, node: Syntax) -> ir.Node:
-        return self.field(node, "name")
+        """One variable, or with `var (a, b)` several."""
+        return self.maybe(node, "name") or self.one(node.named_children[-1])
+
+    def on_parenthesized_variable_designation(self, node: Syntax) -> ir.Node:
+        return ir.Sequence(line_of(node), self.children(node))
 
     def on_string_literal(self, node: Syntax) -> ir.Node:
         text = self.text(node).removesuffix("u8")
@@ -263,7 +267,8 @@ class Expressions(Lowering):
                 ir.Assign(
                     line,
                     self.one(one.children[0]),
-                    ir.Typed(line, value, self.type_of(declared)),
+                    # A delegate's type says less than the function itself.
+                    value if type(value) is ir.Function else ir.Typed(line, value, self.type_of(declared)),
                     "constant" if kept else "declare",
                 )
             )

@@ -13,7 +13,9 @@ STANDARD = frozenset(_STANDARD.split())
 """The standard packages that models name. Any other counts as a third party's, which only costs time."""
 BY_NAME = {path.rpartition("/")[2]: path for path in _STANDARD.split()}
 
-_MAJOR_VERSION = re.compile(r"^((?:[^/]+/){1,2}[^/]+)/v(?:[2-9]|\d\d+)(?=/|$)|(?<=\w)\.v\d+(?=/|$)")
+# A version follows a module's path. Further down, as in `shop.test/shop/api/v2`, it is a package's own name.
+_MODULE = r"(?:(?:git\w+\.com|(?:bitbucket|codeberg|golang)\.org)/[^/]+|[^/.]+\.[^/]+)/[^/]+"
+_MAJOR_VERSION = re.compile(rf"^({_MODULE})/v(?:[2-9]|\d\d+)(?=/|$)|(?<=\w)\.v\d+(?=/|$)")
 _AFFIX = re.compile(r"^go[-.]|[-.]go$")
 
 

@@ -154,6 +154,9 @@ class Expressions(Lowering):
         if operator and left:
             value = ir.Binary(line, _OPERATORS.get(operator, operator), self.one(left), value)
         is_constant = left is not None and left.type == "constant"
+        if type(target) is ir.Attribute and type(target.owner) is ir.Name and left and left.type == "call":
+            # A writer most often sets the instance variable of its name.
+            return ir.Assign(line, ir.Attribute(line, target.owner, f"@{target.name}"), ir.Assign(line, target, value))
         return ir.Assign(line, target, value, "constant" if is_constant else "update" if is_known else "declare")
 
     on_operator_assignment = on_assignment
@@ -224,6 +227,9 @@ class Expressions(Lowering):
     def on_call(self, node: Syntax) -> ir.Node:
         line, name, receiver = line_of(node), self.name(node, "method") or "call", self.maybe(node, "receiver")
         arguments, keywords = self._arguments(node)
+        is_proc = name in {"lambda", "proc"} if receiver is None else self.name(node, "receiver") == "Proc"
+        if is_proc and keywords and keywords[-1][0] == "<block>":
+            return keywords[-1][1]
         if receiver is None:
             if name in {"raise", "fail"}:
                 return ir.Jump(line, "raise", ir.Opaque(line, arguments))

@@ -74,8 +74,12 @@ class Expressions(Lowering, abc.ABC):
 
     def on_field_expression(self, node: Syntax) -> ir.Node:
         owner, name = self.field(node, "value"), self.name(node, "field")
-        # `.0` is mostly all that a wrapper holds.
-        return ir.Opaque(owner.line, [owner]) if name.isdigit() else ir.Attribute(line_of(node), owner, name)
+        if name == "0":
+            # It is mostly all that a wrapper holds.
+            return ir.Opaque(owner.line, [owner])
+        if name.isdigit():
+            return ir.Index(line_of(node), owner, ir.Constant(owner.line, int(name[:9])))
+        return ir.Attribute(line_of(node), owner, name)
 
     def on_index_expression(self, node: Syntax) -> ir.Node:
         owner, key = self.children(node)[:2]
