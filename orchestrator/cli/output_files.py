@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from sandbox.base.errors import UsageError
-from sandbox.base.files import write_atomically
+from sandbox.base.files import try_writing_beside, write_atomically
 
 _STDOUT, _STDERR = 1, 2
 
@@ -80,6 +80,4 @@ def _probe(path: Path) -> None:
         if stat.S_ISSOCK(mode) or not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
     if not is_special(path):
-        draft = path.resolve().with_name(f".orchestrate-{os.urandom(6).hex()}.tmp")
-        draft.touch(exist_ok=False)
-        draft.unlink()
+        try_writing_beside(path.resolve())

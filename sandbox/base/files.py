@@ -1,14 +1,18 @@
 """Reading files that may be hostile, and writing files that must be whole."""
 
+import contextlib
 import errno
+import fcntl
 import os
 import stat
 from pathlib import Path
+from typing import BinaryIO
 
 from sandbox.base.errors import UsageError
 from sandbox.base.text import decode, with_unix_line_ends
 
 MEBIBYTE = 1 << 20
+_MOST_WRITERS = 1000
 
 
 def user_path(text: str | os.PathLike[str]) -> Path:
@@ -92,16 +96,61 @@ def _too_large(path: str | Path, limit: int) -> OSError:
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Publish `data` under `path` whole or not at all, keeping the mode of a file that is already there."""
-    draft = path.with_name(f".{path.name[:64]}.{os.urandom(6).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
+    with _new_draft(path) as file:
+        try:
             if path.exists():
                 os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
             file.write(data)
+            file.flush()
             if durable:
-                file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
+            Path(file.name).replace(path)
+        except BaseException:
+            _remove_own(file)
+            raise
+
+
+def try_writing_beside(path: Path) -> None:
+    """Raise the OSError that `write_atomically` would for the folder, and leave `path` alone."""
+    with _new_draft(path) as file:
+        _remove_own(file)
+
+
+def _new_draft(path: Path) -> BinaryIO:
+    """It is locked while it is open. The names are few and fixed, so the next write finds what a killed one left."""
+    for number in range(_MOST_WRITERS):
+        draft = path.with_name(f".{path.name[:56]}.orchestrate-{number}.tmp")
+        _remove_if_abandoned(draft)
+        try:
+            file = draft.open("xb")
+        except FileExistsError:
+            continue
+        # Where files cannot be locked, no draft is ever taken for abandoned.
+        with contextlib.suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX)
+        if _has_its_name(file):
+            return file
+        file.close()
+    raise OSError(errno.EEXIST, "every name for a draft of it is taken", os.fspath(path))
+
+
+def _remove_if_abandoned(draft: Path) -> None:
+    def without_following(name: str, flags: int) -> int:
+        return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+    with contextlib.suppress(OSError), open(draft, "rb", opener=without_following) as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        _remove_own(file)
+
+
+def _remove_own(locked: BinaryIO) -> None:
+    """The name may by now be that of another writer's draft."""
+    if _has_its_name(locked):
+        Path(locked.name).unlink()
+
+
+def _has_its_name(file: BinaryIO) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), os.lstat(file.name))
+    except FileNotFoundError:
+        return False
