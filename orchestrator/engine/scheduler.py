@@ -20,7 +20,7 @@ from orchestrator.engine.cache import ResultCache
 from orchestrator.engine.plan import Breaker, Step, Throttle
 from orchestrator.engine.run import Run
 from orchestrator.engine.state import RunState, Stop
-from orchestrator.engine.tasks import WAITING, task_of
+from orchestrator.engine.tasks import WAITING, TaskFolder, task_of
 from sandbox.base.errors import UsageError
 from sandbox.base.text import counted
 from workers.contract.exceptions import described, first_leaf, is_storage_error
@@ -97,6 +97,8 @@ class _Scheduler:
         self._ended: deque[tuple[OpenJob, Outcome | None]] = deque()
         self._awaiting_look: list[Finding] = []
         self._warm_at: dict[str, float] = {}
+        self._left_unclosed: list[TaskFolder] = []
+        """By a process that was killed just after it had journalled their results."""
 
     async def work(self) -> None:
         try:
@@ -106,6 +108,9 @@ class _Scheduler:
         finally:
             for entry in self._running:
                 self._release(entry)
+        for task in self._left_unclosed:
+            await self._run.journal.sync()
+            task.close()
         to_be_looked_at = [finding for entry in self._hand_out() for finding in entry.questioned]
         # An UGLY that nobody could take a second look at stands.
         self._trip([finding for finding in self._awaiting_look if finding not in to_be_looked_at])
@@ -164,6 +169,8 @@ class _Scheduler:
         self._agenda.open(entry)
         result = self._run.state.result_of(_as_planned(job))
         if result and (job.key in engine.fresh_keys or self._still_stands(job, result.outcome)):
+            if job.handout and (task := task_of(self._run.folder, job)).is_answered:
+                self._left_unclosed.append(task)
             self._conclude(entry, result.outcome)
         elif job.cacheable and engine.read_cache and (hit := self._cached(job)):
             self._run.record(

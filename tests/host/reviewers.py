@@ -2,7 +2,9 @@
 
 import json
 import tempfile
+from unittest import mock
 
+import pytest
 from click.testing import CliRunner
 
 from orchestrator.cli.main import cli
@@ -39,3 +41,14 @@ def serve(reply_to, *options, queue=()):
 
 def report():
     return json.loads(call("report", "--format", "json"))
+
+
+class KilledError(BaseException):
+    pass
+
+
+def cut_short(name, *args):
+    """Ends the command where it calls the function of that dotted name, for what a kill there would leave."""
+    with mock.patch(name, side_effect=KilledError), pytest.raises((KilledError, BaseExceptionGroup)) as raised:
+        call(*args)
+    assert raised.errisinstance(KilledError) or raised.group_contains(KilledError)

@@ -9,7 +9,7 @@ import pytest
 
 from orchestrator.engine.store import Store
 from sandbox.base.errors import UsageError
-from tests.host.reviewers import CLEAN, call, report, serve, submit, take
+from tests.host.reviewers import CLEAN, call, cut_short, report, serve, submit, take
 from tests.support.processes import wait_until
 from tests.support.programs import BIN, orchestrate
 from tests.support.repos import commit, make_repo
@@ -93,6 +93,15 @@ def test_reviewers_at_work_at_once_share_no_task_and_lose_no_reply(repo):
     assert len({task["id"] for task in tasks}) == len(tasks) == 3
     assert sorted(each["id"] for each in receipts if each["accepted"]) == sorted(task["id"] for task in tasks)
     assert take()["verdict"] == "GOOD"
+
+
+def test_a_reply_is_deleted_even_if_a_kill_comes_once_the_journal_has_it(repo, tmp_path):
+    panel(repo, "--base", "HEAD~")
+    last = approve_all_but_one()
+    (reply := tmp_path / "reply.json").write_text(json.dumps(CLEAN))
+    cut_short("orchestrator.engine.tasks.TaskFolder.close", "task", "submit", last["id"], reply)
+    assert take()["verdict"] == "GOOD"
+    assert {file.name for file in Path(last["prompt_file"]).parents[1].glob("*/*") if file.is_file()} == {"task.json"}
 
 
 def test_a_reply_survives_a_kill_of_the_process_that_was_taking_it_in(repo, tmp_path):
