@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -182,10 +182,13 @@ class Triage:
         file = self.file
         try:
             with _turn(file.parent), self._held_run() as run:
-                before = self.entries()
-                write_atomically(real_path(file), self._rewritten(file, changes))
+                before, content = self.entries(), self._rewritten(file, changes)
                 if run:
-                    self._tell(run, before, changes)
+                    # First, so that after a kill the report never closes an issue for an entry that has gone.
+                    self._tell(run, before, (), [name for name, entry in changes.items() if entry is None])
+                write_atomically(real_path(file), content)
+                if run:
+                    self._tell(run, before, self.entries(), changes)
                     # A run that waits for tasks notices an edit by its being newer than the journal.
                     file.touch()
         except OSError as error:
@@ -212,15 +215,14 @@ class Triage:
         """Refuses a run that is under way, for which the edit would be a change of the code under audit."""
         return hold_run(self.listing.run) if isinstance(self.listing, RunListing) else contextlib.nullcontext()
 
-    def _tell(self, run: Run, before: Sequence[Suppression], changes: Changes) -> None:
+    def _tell(self, run: Run, before: Sequence[Suppression], now: Sequence[Suppression], ids: Collection[str]) -> None:
         """Have the stored report show the decision, unless the run distrusts the file that it is in."""
         settings = settings_of(run.state)
         is_counted = self.config or not (settings.trusted_ref or settings.no_target_config)
         if is_counted and run.state.start.kind == "audit" and not run.folder.batch:
-            now = self.entries()
             origins = {entry.origin for entry in (*before, *now)}
-            kept = (entry for entry in settings.suppress if not (entry.id in changes and entry.origin in origins))
-            run.note(SETTINGS, evolve(settings, suppress=(*kept, *(entry for entry in now if entry.id in changes))))
+            kept = (entry for entry in settings.suppress if not (entry.id in ids and entry.origin in origins))
+            run.note(SETTINGS, evolve(settings, suppress=(*kept, *(entry for entry in now if entry.id in ids))))
 
 
 def _layer(name: str, content: bytes) -> Layer | None:

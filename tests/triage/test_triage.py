@@ -9,7 +9,7 @@ import pytest
 
 from orchestrator.stored_runs.triage import today
 from sandbox.base.errors import UsageError
-from tests.host.reviewers import call, report
+from tests.host.reviewers import call, cut_short, report
 from tests.support.repos import commit, write_files
 from tests.support.scripted_agent import scripted_agent
 from tests.triage.conftest import WEB
@@ -55,6 +55,8 @@ def test_a_decision_is_shown_everywhere_follows_a_rename_and_can_be_taken_back(p
     renamed = audit()
     assert (renamed["verdict"], ids_of(renamed, "CWE-78")) == ("GOOD", [ping])
 
+    cut_short("orchestrator.stored_runs.triage.write_atomically", "triage", ping, total, "--as", "open")
+    assert set(states(report()).values()) == {"open"}, "the report is told before an entry goes"
     call("triage", ping, total, "--as", "open")
     assert config.read_bytes() == original
     assert report()["verdict"] == "BAD"
