@@ -47,6 +47,8 @@ async def start_fix(
         raise UsageError(f"issue {closed[0].id} is {closed[0].state}, so there is nothing to fix; name an open one")
     if apply and (shown := _shown_before(store, listing, [issue.id for issue in issues], settings)):
         with hold_run(shown[0]) as run:
+            for topic, value in notes.items():
+                run.note(topic, value)
             run.note(APPLY, run.state.notes.get(APPLY) or shown[1])
         limits = {name: value for name, value in flags.items() if name in SPECS and SPECS[name].topic in CHANGEABLE}
         return await resuming.resume(store, shown[0], limits, (), extensions)
@@ -93,6 +95,10 @@ def _shown_before(
             if len(results) < len(ids) or not (ids or order_of(state).source == listing.run.run_id):
                 continue
             ready = [each.issue for each in results if each.diff and not each.applied]
+            is_written = not ready and (all if ids else any)(each.applied for each in results)
+            if is_written and (state.notes.get(APPLY) or folder.undelivered.exists()):
+                # The same command was killed between its last file and its report.
+                return folder, []
             lacks_tests = settings.allow_local_test_execution and not settings_of(state).allow_local_test_execution
             wants_another = settings.agent and state.notes.get(REFUSAL)
             return (folder, ready) if len(ready) >= max(len(ids), 1) and not (lacks_tests or wants_another) else None

@@ -10,9 +10,10 @@ import venv
 
 import pytest
 
+from orchestrator.engine.store import Store
 from sandbox.base.errors import UsageError
 from tests.fix.test_patches import block, contents
-from tests.host.reviewers import CLEAN, call, report, serve, submit, take
+from tests.host.reviewers import CLEAN, call, cut_short, report, serve, submit, take
 from tests.scanners.auditing import advisory, write_osv
 from tests.support.forges import forge
 from tests.support.repos import commit, git, make_repo, write_files
@@ -84,6 +85,11 @@ def test_a_patch_goes_back_once_and_is_then_shown_published_and_applied(repo, mo
         assert f"```suggestion\n{SOUND}```" in server.threads[0]["body"]
 
     write_files(repo, {"README.md": "Edited since.\n"})
+    cut_short("orchestrator.fix.apply.apply", "fix", issue["id"], "--apply", "-o", repo.with_name("fix.json"))
+    # It writes a file only if the run has remembered that --output.
+    cut_short("orchestrator.cli.output.write_file", "resume")
+    # A real kill leaves this mark.
+    Store.at(None).find(None).undelivered.touch()
     assert fix(issue["id"], "--apply")["fixes"][0]["applied"]
     assert (repo / "app.py").read_text() == APP.replace(FAULT, SOUND)
     again = fix(issue["id"], "--agent", "host")
