@@ -2,15 +2,18 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.programs import ROOT, missing
 
 
-def test_runs_of_each_kind_that_are_killed_at_random_end_as_unbroken_ones_do():
+@pytest.mark.parametrize("scenarios", ["audit panel working-tree batch", "panel-tasks apply triage gitlab"])
+def test_commands_that_are_killed_at_random_end_as_unbroken_ones_do(scenarios):
     if sys.platform != "linux":
         missing("Linux")
     # In a process of its own, because it adopts every orphan.
-    argv = [sys.executable, "-m", "benchmarks.chaos", "--kills", "6"]
+    argv = [sys.executable, "-m", "benchmarks.chaos", "--kills", "8", "--only", *scenarios.split()]
     done = subprocess.run(argv, cwd=ROOT, stdout=subprocess.PIPE, check=False)
     figures = json.loads(done.stdout)
     assert figures["faults"] == []
-    assert figures["kills"] >= 6
+    assert all(figures["scenarios"][name]["kills"] >= 2 for name in scenarios.split())

@@ -250,7 +250,10 @@ def _validate_route(method, path, body):
 class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         server, address = self.server, urlsplit(self.path)
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
+        if len(data := self.rfile.read(length := int(self.headers["Content-Length"] or 0))) < length:
+            # The client was killed.
+            return
+        body = json.loads(data or "null")
         request = self.command, address.path
         with server.lock:
             server.requests.append(request)
