@@ -10,18 +10,20 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from attrs import frozen
 
-from benchmarks.figures import Figure
-from benchmarks.timing import ORCHESTRATE
+from benchmarks.figures import Figure, wall_ratio
+from benchmarks.timing import ORCHESTRATE, Cost, by_turns
 from tests.support.processes import running, wait_until
 from tests.support.repos import commit, git, make_repo
 
 TOKENS_A_CALL = 10_000
 TOKEN_BUDGET = 25_000
 LARGE_FILES = 300
+ROUNDS = 3
 
 # To kuang it is the `claude` on PATH, which wraps its reply; to orchestrate it is the `command` agent.
 # `trial` puts its constants before it. With UGLY, the first call to make a folder is the one that reports ruin.
@@ -83,13 +85,25 @@ def trial(program: str, *, seconds: float, ugly: bool = False, files: dict[str, 
         yield Trial(folder, [*argv, "--base", "main", "--max-epochs", "1"])
 
 
-def one_epoch(program: str) -> float:
+def one_epoch(program: str, *flags: str) -> Cost:
     with trial(program, seconds=2) as run:
         began = time.perf_counter()
-        code = run.start().wait()
+        code = run.start(*flags).wait()
         if (code, len(run.log())) != (0, 7):
             sys.exit(f"{program} exited {code} after {len(run.log())} reviews, where 0 and 7 were expected")
-        return time.perf_counter() - began
+        return Cost(time.perf_counter() - began)
+
+
+def epoch_figures(kuang: str) -> Iterator[Figure]:
+    """kuang has no default cap. Under ours, seven calls of unknown cost may not all start, so it takes two rounds."""
+    cases = {
+        "default": partial(one_epoch, ORCHESTRATE),
+        "lifted": partial(one_epoch, ORCHESTRATE, "--token-budget", "none"),
+        "kuang": partial(one_epoch, kuang),
+    }
+    default, lifted, theirs = by_turns(cases, ROUNDS).values()
+    yield wall_ratio("Panel, one epoch of seven 2 s reviewers / kuang", default, theirs, at_most=1.15)
+    yield wall_ratio("The same with the default cap lifted", lifted, theirs, at_most=1.15)
 
 
 def ugly_to_exit(program: str) -> float:
@@ -136,7 +150,6 @@ class Measure:
 
 
 MEASURES = (
-    Measure("one epoch of seven 2 s reviewers", one_epoch, unit=" s"),
     Measure("from an UGLY reply to exit, 8 s of reviews left", ugly_to_exit, unit=" s", at_most=1),
     Measure(f"tokens over a budget of {TOKEN_BUDGET:,}", budget_overshoot, at_most=TOKENS_A_CALL),
     Measure("reviewers alive 1 s after SIGKILL", survivors, at_most=0),
@@ -144,6 +157,7 @@ MEASURES = (
 
 
 def figures(kuang: str) -> Iterator[Figure]:
+    yield from epoch_figures(kuang)
     programs = (ORCHESTRATE, kuang)
     for measure in MEASURES:
         ours, theirs = map(measure.take, programs)

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import urllib.request
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
@@ -124,6 +123,9 @@ def shown_url(url: str) -> str:
 
 def through_proxy(url: str, variables: Mapping[str, str]) -> str:
     """An endpoint as the user is shown it."""
+    # Slow to import, and seldom needed.
+    import urllib.request
+
     proxies = {name.lower().removesuffix("_proxy"): variables[name] for name in sorted(variables) if _is_proxy(name)}
     scheme, _, rest = shown_url(url).partition("://")
     proxy = proxies.get(scheme) or proxies.get("all")
