@@ -1,14 +1,15 @@
 """What a group of findings says as one issue."""
 
 import statistics
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from orchestrator.ledger.issue import Issue
 from workers.contract.finding import Finding, Severity, State
 from workers.contract.records import to_json
 from workers.contract.weaknesses import are_related, is_vague
+
+_Vote = TypeVar("_Vote")
 
 _STATE_ORDER = (State.OPEN, State.SUPPRESSED, State.RESOLVED, State.REFUTED)
 _WORST_FIRST = tuple(reversed(Severity))
@@ -25,20 +26,22 @@ def issue_of(members: Sequence[Finding], issue_id: str = "") -> Issue:
         cwe = _cwe(voters)
         members = _in_speaking_order(members, file=file, line=line, cwe=cwe)
     speaker = members[0]
-    as_raised = max(member.severity for member in members if member.state is speaker.state)
+    alike = [member for member in members if member.state is speaker.state]
+    rating, as_raised = speaker.rating, _worst([member.severity for member in alike])
+    fixes, rulings = [member.fix for member in members if member.fix], [each.ruling for each in alike if each.ruling]
     return Issue(
         id=issue_id,
         title=speaker.title,
-        severity=speaker.rating,
-        original_severity=None if as_raised is speaker.rating else as_raised,
+        severity=rating,
+        original_severity=None if as_raised is rating else as_raised,
         state=speaker.state,
         cwe=cwe,
         file=file,
         line=line,
         sources=tuple(sorted({member.source for member in members if member.source})),
         findings=tuple(members),
-        fix=next((member.fix for member in members if member.fix), None),
-        ruling=next((member.ruling for member in members if member.ruling and member.state is speaker.state), None),
+        fix=fixes[0] if fixes else None,
+        ruling=rulings[0] if rulings else None,
     )
 
 
@@ -57,29 +60,38 @@ def _place(members: Sequence[Finding]) -> tuple[str | None, int | None]:
     """The file and line with most votes. A citation that does not match the source votes only if all are such."""
     placed = [member for member in members if member.file] or members
     voters = [member for member in placed if not member.doubt] or placed
-    files = Counter(member.file for member in voters)
+    files = _most_voted([member.file for member in voters])
     # In a tie, the shorter of two names for one file is the relative one.
-    file = min(files, key=lambda name: (-files[name], len(name or ""), name))
-    lines = Counter(member.line for member in voters if member.line and member.file == file)
-    if not lines:
-        return file, None
-    middle = statistics.median(lines.elements())
-    worst = max(member.severity for member in voters)
+    file = files[0] if len(files) == 1 else min(files, key=lambda name: (len(name or ""), name))
+    votes = [member.line for member in voters if member.line and member.file == file]
+    if len(lines := _most_voted(votes)) <= 1:
+        return file, lines[0] if lines else None
+    middle = statistics.median(votes)
+    worst = _worst([member.severity for member in voters])
     lines_of_worst = {member.line for member in voters if member.severity is worst and member.file == file}
-    return file, min(lines, key=lambda line: (-lines[line], line not in lines_of_worst, abs(line - middle), line))
+    return file, min(lines, key=lambda line: (line not in lines_of_worst, abs(line - middle), line))
+
+
+def _most_voted(votes: list[_Vote]) -> list[_Vote]:
+    if len(choices := set(votes)) in (1, len(votes)):
+        return list(choices)
+    return statistics.multimode(votes)
+
+
+def _worst(severities: list[Severity]) -> Severity:
+    return min(severities, key=_WORST_FIRST.index)
 
 
 def _cwe(members: Sequence[Finding]) -> str | None:
     """The CWE with most votes. In a tie, a specific one that related CWEs support, and then the lowest number."""
-    votes = Counter(member.cwe for member in members if member.cwe)
-    if len(votes) <= 1:
-        return next(iter(votes), None)
+    named = [member.cwe for member in members if member.cwe]
+    if len(most_voted := _most_voted(named)) <= 1:
+        return most_voted[0] if most_voted else None
 
-    def order(cwe: str) -> tuple[int, bool, int, int, str]:
-        related_votes = sum(count for other, count in votes.items() if are_related(cwe, other))
-        return -votes[cwe], is_vague(cwe), -related_votes, len(cwe), cwe
+    def order(cwe: str) -> tuple[bool, int, int, str]:
+        return is_vague(cwe), -sum(are_related(cwe, other) for other in named), len(cwe), cwe
 
-    return min(votes, key=order)
+    return min(most_voted, key=order)
 
 
 def _in_speaking_order(
@@ -92,7 +104,8 @@ def _in_speaking_order(
         rank = (*_urgency(member.state, member.rating), member.is_duplicate, _WORST_FIRST.index(member.severity))
         return (*rank, *dissent, member.source or "", member.title, member.line or 0, member.ref or "")
 
-    if len(set(map(order, members))) < len(members):
+    by_order = {order(member): member for member in members}
+    if len(by_order) < len(members):
         # Break ties by all of the content, never by the order of the input. This is slow, and seldom needed.
-        members = sorted(members, key=to_json)
-    return sorted(members, key=order)
+        return sorted(sorted(members, key=to_json), key=order)
+    return [by_order[key] for key in sorted(by_order)]

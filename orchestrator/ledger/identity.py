@@ -17,6 +17,7 @@ _ID_LENGTH = 12
 _RELEASED_WITHOUT_LINES = ("maven", "gem", "composer", "nuget")
 """The first release gave their advisories no line, and so no anchor. Those ids must hold."""
 _LINE_REFERENCE = re.compile(r"(?i)\b(?:lines?|col(?:umn)?) ?\d+(?: ?- ?\d+)?|:\d+\b")
+_DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"\w+")
 
 
@@ -43,7 +44,9 @@ def bare_title(finding: Finding) -> str:
     title = finding.title
     if finding.file:
         title = title.replace(finding.file, "").replace(finding.file.rpartition("/")[2], "")
-    return " ".join(_WORD.findall(_LINE_REFERENCE.sub("", title).casefold()))
+    if _DIGIT.search(title):
+        title = _LINE_REFERENCE.sub("", title)
+    return " ".join(_WORD.findall(title.casefold()))
 
 
 def assign_ids(
@@ -84,6 +87,8 @@ def in_file_order(issue: Issue) -> tuple[object, ...]:
 
 def naming_member(issue: Issue) -> Finding:
     """The member that names the issue. Severities play no part, and a duplicate leaves the name as it was."""
+    if len(issue.findings) == 1:
+        return issue.findings[0]
 
     def order(member: Finding) -> tuple[object, ...]:
         dissent = (member.file != issue.file, member.line != issue.line, member.cwe != issue.cwe)

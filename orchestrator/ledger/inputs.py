@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import evolve
 
-from orchestrator.ledger.report_labels import labelled
+from orchestrator.ledger.report_labels import label
 from orchestrator.ledger.saved import is_report, outcome_of_report, parse_findings, parse_issues
 from sandbox.base.files import MEBIBYTE
 from sandbox.base.json_files import errors_naming, loads, read_json
@@ -42,7 +42,8 @@ def findings_of(document: Any, *, root: Path | None = None) -> Outcome:
     else:
         issues = []
         outcome = _foreign_outcome(document, root)
-    findings = labelled(without_secrets([relative_to(finding, root) for finding in outcome.findings]))
+    findings = without_secrets([relative_to(finding, root) for finding in outcome.findings])
+    label(findings)
     links = _links(findings, issue_sizes=[len(issue.findings) for issue in issues])
     return evolve(outcome, findings=findings).attach(_examined_by(outcome, findings), links)
 
@@ -67,12 +68,12 @@ def _parse(text: str) -> Any:
 
 
 def _parse_lines(text: str) -> list[Any]:
-    entries = []
+    entries, decoder = [], json.JSONDecoder(strict=False)
     start = 0
     for line in text.split("\n"):
         try:
             if line.strip():
-                entries.append(loads(line))
+                entries.append(decoder.decode(line))
         except json.JSONDecodeError as error:
             if not entries:
                 raise ValueError("more text follows its JSON; save each document in a file of its own") from error

@@ -6,13 +6,12 @@ Two files thus count as two reports even when one source wrote both, and a file 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from attrs import evolve
-
 from workers.contract.finding import Finding
 from workers.contract.records import text_digest
 
 
-def labelled(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+def label(findings: Sequence[Finding]) -> None:
+    """In place, so only for findings that have just been parsed. Copying each would cost half as much as parsing it."""
     listed_by = defaultdict(set)
     for finding in findings:
         listed_by[finding.report].add(f"{finding.source} {finding.file} {finding.line} {finding.title}")
@@ -20,7 +19,8 @@ def labelled(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     for report, listed in listed_by.items():
         content = text_digest("\n".join(sorted(listed)), 8)
         labels[report] = f"{report_name(report)}@{content}"
-    return tuple(evolve(finding, report=labels[finding.report]) for finding in findings)
+    for finding, text in [(finding, labels[finding.report]) for finding in findings]:
+        object.__setattr__(finding, "report", text)
 
 
 def report_name(report: str | None) -> str:

@@ -68,6 +68,8 @@ class Suppressor:
     def applied_to(self, issue: Issue) -> Issue:
         """The issue with its suppressed members marked so. It stays open while any other member is."""
         is_ugly = issue.is_open and issue.severity is Severity.UGLY
+        if not (is_ugly or self._live or any(member.allowed_at for member in issue.findings)):
+            return issue
         reasons: dict[Finding, str] = {}
         for match in (*self._comment_matches(issue), *self._entry_matches(issue)):
             if is_ugly and match.from_target:

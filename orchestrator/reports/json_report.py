@@ -41,10 +41,10 @@ def _laid_out(value: object) -> str:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, enum.Enum):
-        return value.value
     if isinstance(value, Finding):
         return _member(value)
+    if isinstance(value, enum.Enum):
+        return value.value
     if isinstance(value, Mapping):
         return dict(value)
     return _fields(value)
@@ -53,6 +53,8 @@ def _plain(value: object) -> object:
 def _member(finding: Finding) -> dict[str, Any]:
     """A caller's own keys go back where they came from; `extra` keeps those whose names we use ourselves."""
     member = _fields(finding)
+    if not finding.extra:
+        return member
     own = {key: value for key, value in finding.extra.items() if key not in member}
     member["extra"] = {key: value for key, value in finding.extra.items() if key not in own}
     return member | own
@@ -67,4 +69,4 @@ def _field_names(record_class: type) -> tuple[str, ...]:
     return tuple(field.name for field in attrs.fields(record_class) if field.name not in _NOT_WRITTEN)
 
 
-_STRICT = json.JSONEncoder(default=_plain, allow_nan=False)
+_STRICT = json.JSONEncoder(default=_plain, allow_nan=False, check_circular=False)

@@ -50,7 +50,8 @@ def setting_values(text: str) -> Iterator[Span]:
 
 
 def named_values(text: str) -> Iterator[Span]:
-    if not _HINT.search(text.lower()):
+    # Prose gives nothing a value.
+    if not ("=" in text or ":" in text or "," in text) or not _HINT.search(text.lower()):
         return
     position = 0
     while name := _SECRET_NAME.search(text, position):

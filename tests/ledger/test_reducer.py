@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks import ledger_scale
 from orchestrator.ledger.reducer import clustering, doubtful_pairs, reduce_findings
+from orchestrator.ledger.reducer.words import read_wording
 from tests.ledger.builders import finding, issues_of
 from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
 from workers.formats.loose import parse_finding
@@ -225,3 +226,9 @@ def test_severity_never_drops(findings):
         severities = [member.severity for member in issue.findings if member.state is State.OPEN]
         assert issue.is_open == bool(severities)
         assert not severities or issue.severity == max(severities)
+
+
+@pytest.mark.parametrize("title", ["SQL Injection in login", "login (sql-injection)", "é: SQL injection in login"])
+def test_a_weakness_is_named_in_any_case_and_is_not_counted_among_the_words(title):
+    words, weaknesses = read_wording(Finding(title=title, severity=Severity.NOTE))
+    assert (list(words), weaknesses) == (["login"], {"CWE-89"})

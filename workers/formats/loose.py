@@ -123,7 +123,11 @@ def parse_cwe(raw: object) -> str | None:
         raw = raw.get("id")
     if isinstance(raw, list):
         return next(filter(None, map(parse_cwe, raw)), None)
-    text = str(raw).strip()
+    return None if raw is None else _cwe_in(str(raw).strip())
+
+
+@lru_cache(maxsize=1024)
+def _cwe_in(text: str) -> str | None:
     match = _NAMED_CWE.search(text) or _BARE_CWE.match(text)
     return f"CWE-{int(match[1])}" if match and int(match[1]) else None
 
@@ -161,6 +165,7 @@ def _parse_step(raw: object) -> TraceStep | None:
     return TraceStep(file=path, line=line, message=message or "", code=_text(extra.get("code") or values.get("quote")))
 
 
+@lru_cache(maxsize=4096)
 def normalise_path(path: str) -> str | None:
     """Forward slashes and no `./`. None for the top folder itself."""
     normal = posixpath.normpath(path.replace("\\", "/"))
@@ -205,6 +210,7 @@ def _keys_of_fields(keys: tuple[str, ...]) -> dict[str, str]:
     return found
 
 
+@lru_cache(maxsize=4096)
 def _split_place(place: str | None) -> tuple[str | None, str | None]:
     """The path and the lines of `a.py:12`, `a.py:12:5` or `a.py#L10-L12`."""
     if not place:
@@ -217,6 +223,8 @@ def _split_place(place: str | None) -> tuple[str | None, str | None]:
 def _text(raw: object) -> str | None:
     if raw is None:
         return None
+    if isinstance(raw, str):
+        return raw.strip() or None
     if isinstance(raw, dict) and isinstance(raw.get("text"), str):
         raw = raw["text"]
     if isinstance(raw, list) and all(isinstance(item, str) for item in raw):

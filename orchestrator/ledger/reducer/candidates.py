@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.ledger.reducer.claims import Claim
 from workers.contract.finding import Severity
-from workers.contract.weaknesses import family_of
 
 _NEIGHBOURS = 10
 """How many of the claims that follow it in the file a claim is compared with."""
@@ -63,20 +62,27 @@ def distant_pairs(claims: Sequence[Claim]) -> Iterator[Pair]:
             yield pair
 
 
-def _by_place(claims: Sequence[Claim], lines: dict[int, int]) -> set[Pair]:
+def _by_place(claims: Sequence[Claim], lines: dict[int, int]) -> Iterator[Pair]:
     """Each claim with the next few in the file, and with the next few that have a weakness of the same family."""
     by_family = defaultdict(list)
     if len(lines) > _NEIGHBOURS:
         for position in lines:
-            for family in {family_of(weakness) for weakness in claims[position].weaknesses}:
+            for family in claims[position].kind.families:
                 by_family[family].append(position)
-    return {
-        (one, other)
-        for positions in (list(lines), *by_family.values())
-        for following, one in enumerate(positions, 1)
-        for other in positions[following : following + _NEIGHBOURS]
-        if lines[other] - lines[one] <= _FARTHEST_LINES
-    }
+    yield from _following(list(lines), lines, skipped=0)
+    for positions in by_family.values():
+        yield from _following(positions, lines, skipped=_NEIGHBOURS)
+
+
+def _following(positions: list[int], lines: dict[int, int], *, skipped: int) -> Iterator[Pair]:
+    """Without the pairs that are at most `skipped` positions apart."""
+    for following, one in enumerate(positions, 1):
+        last_line, last_skipped = lines[one] + _FARTHEST_LINES, one + skipped
+        for other in positions[following : following + _NEIGHBOURS]:
+            if lines[other] > last_line:
+                break
+            if other > last_skipped:
+                yield one, other
 
 
 def _crowded(lines: dict[int, int]) -> list[int]:
@@ -98,12 +104,17 @@ def _by_words(claims: Sequence[Claim], *, seekers: list[int], among: Sequence[in
             holders_of[word].append(position)
     for seeker in seekers:
         shared = [holders for word in claims[seeker].words if len(holders := holders_of[word]) > 1]
-        votes: Counter[int] = Counter()
-        for holders in sorted(shared, key=len)[:_RAREST_WORDS]:
+        shared.sort(key=len)
+        near: list[int] = []
+        for holders in shared[:_RAREST_WORDS]:
             middle = bisect.bisect_left(holders, seeker)
-            votes.update(holders[max(0, middle - _NEAREST_HOLDERS) : middle + _NEAREST_HOLDERS + 1])
-        del votes[seeker]
-        yield from (_pair(seeker, other) for other, _ in votes.most_common(_BEST_MATCHES))
+            first = middle - _NEAREST_HOLDERS if middle > _NEAREST_HOLDERS else 0
+            near += holders[first : middle + _NEAREST_HOLDERS + 1]
+        votes = Counter(near)
+        votes.pop(seeker, None)
+        # Not `most_common`, whose heap is slower than sorting so few.
+        for other in sorted(votes, key=votes.__getitem__, reverse=True)[:_BEST_MATCHES]:
+            yield (seeker, other) if seeker < other else (other, seeker)
 
 
 def _pair(one: int, other: int) -> Pair:

@@ -25,13 +25,14 @@ _VETO_SHARE = 0.5
 """From this share on, the groups are never joined."""
 _VETO_SHARE_OF_ONE_RULE = 0.2
 """The same, where one rule fired in both."""
+_RELATED = WeaknessMatch.RELATED
 
 
 @define(eq=False)
 class _Group:
     members: list[int]
     origins: frozenset[Origin]
-    checks: frozenset[Check]
+    checks: set[Check]
     file: str | None
     affinities: dict[int, float] = Factory(dict)
     """The mean affinity with each neighbouring group."""
@@ -52,11 +53,12 @@ class Clustering:
 
     def run(self) -> list[list[int]]:
         """The positions of the claims in each group."""
-        claims, groups = self._claims, self._groups
+        claims, groups, thresholds = self._claims, self._groups, self._thresholds
         for one, other in candidate_pairs(claims):
-            if claims[one].origins.isdisjoint(claims[other].origins):
-                score = affinity(claims[one], claims[other], self._thresholds)
-                if self._is_within_reach(one, other, score):
+            first, second = claims[one], claims[other]
+            if first.origins.isdisjoint(second.origins) and other not in groups[one].affinities:
+                score = affinity(first, second, thresholds)
+                if _is_within_reach(first, second, score):
                     self._connect(one, other, score)
         while self._queue:
             priority, one, other = heapq.heappop(self._queue)
@@ -69,23 +71,14 @@ class Clustering:
 
     def _closeness(self, one: int, other: int) -> float:
         first, second = self._groups[one], self._groups[other]
-        closeness = first.affinities[other] - _penalty(first, second)
-        independent_pairs = (len(first.origins - second.origins) or 1) * (len(second.origins - first.origins) or 1)
+        closeness, ours, theirs = first.affinities[other], first.origins, second.origins
+        if not ours.isdisjoint(theirs):
+            closeness, ours, theirs = closeness - _penalty(first, second), ours - theirs, theirs - ours
+        independent_pairs = (len(ours) or 1) * (len(theirs) or 1)
         if independent_pairs == 1:
             return closeness
-        return closeness + self._largest_bonus(one, other) * (1 - 1 / math.sqrt(independent_pairs))
-
-    def _largest_bonus(self, one: int, other: int) -> float:
-        first, second = self._claims[one], self._claims[other]
-        return (
-            _LARGEST_BONUS
-            if first.line and second.line and weakness_match(first, second) >= WeaknessMatch.RELATED
-            else 0.0
-        )
-
-    def _is_within_reach(self, one: int, other: int, score: float) -> bool:
-        """Whether a bonus could ever lift the score above zero. The middle test only saves time."""
-        return score > 0 or (score > -_LARGEST_BONUS and score > -self._largest_bonus(one, other))
+        bonus = _largest_bonus(self._claims[one], self._claims[other])
+        return closeness + bonus * (1 - 1 / math.sqrt(independent_pairs))
 
     def _connect(self, one: int, other: int, score: float) -> None:
         self._groups[one].affinities[other] = self._groups[other].affinities[one] = score
@@ -104,7 +97,7 @@ class Clustering:
         for neighbour in sorted(best, key=best.__getitem__, reverse=True)[:_MOST_NEIGHBOURS]:
             file = self._groups[neighbour].file
             in_another_file = file and joined.file and file != joined.file
-            if not in_another_file and self._is_within_reach(one, neighbour, best[neighbour]):
+            if not in_another_file and _is_within_reach(self._claims[one], self._claims[neighbour], best[neighbour]):
                 total = sum(self._mean_affinity(part, neighbour) * len(part.members) for part in (first, second))
                 self._connect(one, neighbour, total / len(joined.members))
 
@@ -128,6 +121,15 @@ class Clustering:
     def _sample(self, group: _Group) -> list[Claim]:
         stride = 1 + len(group.members) // _SAMPLE_SIZE
         return [self._claims[position] for position in group.members[::stride]]
+
+
+def _is_within_reach(one: Claim, other: Claim, score: float) -> bool:
+    """Whether a bonus could ever lift the score above zero. The middle test only saves time."""
+    return score > 0 or (score > -_LARGEST_BONUS and score > -_largest_bonus(one, other))
+
+
+def _largest_bonus(one: Claim, other: Claim) -> float:
+    return _LARGEST_BONUS if one.line and other.line and weakness_match(one.kind, other.kind) >= _RELATED else 0.0
 
 
 def _penalty(first: _Group, second: _Group) -> float:

@@ -48,7 +48,7 @@ SYNONYMS = (
     "unused dead",
 )
 
-# Phrases that name a weakness, for the findings that give no CWE.
+# Phrases that name a weakness, for the findings that give no CWE. They must be in lower case.
 WEAKNESS_PHRASES = {
     "CWE-89": r"sql.?injection|sqli\b|injectable (?:sql|query)",
     "CWE-79": r"xss\b|cross.site.scripting|html injection",

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from orchestrator.ledger.reducer.claims import Claim
+from orchestrator.ledger.reducer.claims import Claim, Kind
 from workers.contract.weaknesses import are_related, is_vague
 
 _NEVER = -1000.0
@@ -64,19 +64,19 @@ class Thresholds:
 
 
 def affinity(one: Claim, other: Claim, thresholds: Thresholds) -> float:
-    if (one.file and other.file and one.file != other.file) or _exclude_each_other(one, other):
+    if (one.file and other.file and one.file != other.file) or (one.topic and _exclude_each_other(one, other)):
         return _NEVER
-    wording, related = _shared_wording(one, other), weakness_match(one, other)
+    wording, related = _shared_wording(one, other), weakness_match(one.kind, other.kind)
     if one.line is None or other.line is None:
         same_file = _SAME_FILE_BONUS if one.file and other.file else 0.0
         return wording + _UNPLACED_BONUS[related] + same_file - thresholds.unplaced
     distance: float = abs(one.line - other.line)
-    if related is WeaknessMatch.SAME and one.scope and one.scope == other.scope:
+    if one.scope and one.scope == other.scope and related is WeaknessMatch.SAME:
         # In one function, one source cites where a query is built and another where it is run.
         distance /= _SCOPE_FACTOR
     elif one.scope and other.scope and one.scope != other.scope:
         distance *= _SCOPE_FACTOR
-    elif distance <= _FARTHEST_OVERLAP and max(one.line, other.line) <= min(one.end_line, other.end_line):
+    elif other.line <= one.end_line and one.line <= other.end_line and distance <= _FARTHEST_OVERLAP:
         distance /= _OVERLAP_FACTOR
     return wording + _PLACED_BONUS[related] - thresholds.placed - thresholds.per_line * distance
 
@@ -85,17 +85,18 @@ def affinity_anywhere(one: Claim, other: Claim, thresholds: Thresholds) -> float
     """By what they say alone, as for a cause in one file and its effect in another."""
     if _exclude_each_other(one, other):
         return _NEVER
-    return _shared_wording(one, other) + _UNPLACED_BONUS[weakness_match(one, other)] - thresholds.unplaced
+    return _shared_wording(one, other) + _UNPLACED_BONUS[weakness_match(one.kind, other.kind)] - thresholds.unplaced
 
 
-def weakness_match(one: Claim, other: Claim) -> WeaknessMatch:
+@lru_cache(maxsize=1 << 14)
+def weakness_match(one: Kind, other: Kind) -> WeaknessMatch:
     """By CWE, or by the weakness that their words name."""
     found = _closest_match(one.weaknesses, other.weaknesses)
     if found >= WeaknessMatch.RELATED:
         return found
     if not one.named_weaknesses.isdisjoint(other.named_weaknesses):
         return WeaknessMatch.RELATED
-    if one.own_words and other.own_words and is_vague(one.cwe) and is_vague(other.cwe):
+    if one.has_own_words and other.has_own_words and is_vague(one.cwe) and is_vague(other.cwe):
         # Two reviewers give a catch-all to anything that is wrong with a line.
         return found
     if found is WeaknessMatch.UNKNOWN and one.cwe and other.cwe and are_related(one.cwe, other.cwe):
@@ -108,12 +109,15 @@ def _exclude_each_other(one: Claim, other: Claim) -> bool:
 
     A secret stands in one statement, where a flow spans several.
     """
-    if (one.is_advisory and other.is_about_licence) or (one.is_about_licence and other.is_advisory):
+    ours, theirs = one.topic, other.topic
+    if not (ours and theirs):
+        return False
+    if (ours.is_advisory and theirs.is_about_licence) or (ours.is_about_licence and theirs.is_advisory):
         return True
-    if one.advisories and other.advisories and one.advisories.isdisjoint(other.advisories):
+    if ours.advisories and theirs.advisories and ours.advisories.isdisjoint(theirs.advisories):
         return True
-    if one.secret_anchor and other.secret_anchor:
-        return one.line != other.line and one.secret_anchor != other.secret_anchor
+    if ours.secret_anchor and theirs.secret_anchor:
+        return one.line != other.line and ours.secret_anchor != theirs.secret_anchor
     return False
 
 
@@ -125,11 +129,15 @@ def _shared_wording(one: Claim, other: Claim) -> float:
     if one.own_words is not None and other.own_words is not None:
         ours, theirs = one.own_words, other.own_words
         bonus = _SAME_QUOTE_BONUS if one.line == other.line else 0.0
+        shared = frozenset(ours.keys() & theirs.keys())
+    else:
+        shared = one.vocabulary & other.vocabulary
+    if not shared:
+        return bonus
     # `fsum` does not depend on the order of a set, which changes from process to process.
-    return min(_ENOUGH_WORDING, bonus + math.fsum([ours[word] * theirs[word] for word in ours.keys() & theirs.keys()]))
+    return min(_ENOUGH_WORDING, bonus + math.fsum([ours[word] * theirs[word] for word in shared]))
 
 
-@lru_cache(maxsize=1 << 14)
 def _closest_match(ours: frozenset[str], theirs: frozenset[str]) -> WeaknessMatch:
     if not ours or not theirs:
         return WeaknessMatch.UNKNOWN

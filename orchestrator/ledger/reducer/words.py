@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from attrs import evolve
@@ -28,9 +29,12 @@ _DOUBLED_END = re.compile(r"(.)\1$")
 # One named group for each weakness, such as `CWE_89`.
 _WEAKNESS_GROUPS = (f"(?P<{cwe.replace('-', '_')}>{phrase})" for cwe, phrase in lexicon.WEAKNESS_PHRASES.items())
 _WEAKNESS = re.compile(rf"(?i)\b(?:{'|'.join(_WEAKNESS_GROUPS)})\w*")
+# Many times quicker, for lack of groups and of case. It is for ASCII in lower case, after a space.
+_ANY_WEAKNESS = re.compile(rf"(?a)\W(?:{'|'.join(lexicon.WEAKNESS_PHRASES.values())})")
 
 WordVector = dict[str, float]
 _Terms = tuple[tuple[str, float], ...]
+_NONE: frozenset[str] = frozenset()
 
 
 class Wording(NamedTuple):
@@ -44,10 +48,10 @@ def read_wording(finding: Finding) -> Wording:
 
     Weaknesses are taken from the rule's name or else the title, since evidence often mentions others in passing.
     """
-    title, rule, evidence, quote = (
-        _read((text or "")[:_LONGEST_TEXT])
-        for text in (finding.title, finding.claim_class, finding.evidence, finding.quote)
-    )
+    title, texts = _read(finding.title[:_LONGEST_TEXT]), (finding.claim_class, finding.evidence, finding.quote)
+    if not any(texts):
+        return title
+    rule, evidence, quote = (_read((text or "")[:_LONGEST_TEXT]) for text in texts)
     details = {word: weight * _DETAIL_WEIGHT for word, weight in (rule.words | evidence.words | quote.words).items()}
     return Wording(details | title.words, rule.weaknesses or title.weaknesses)
 
@@ -62,17 +66,19 @@ def own_words(finding: Finding) -> WordVector:
 @lru_cache(maxsize=4096)
 def _read(text: str) -> Wording:
     """The name of a weakness fits every fault of its kind, so it does not count among the words."""
-    weaknesses = set()
-
-    def take_out(match: re.Match[str]) -> str:
-        weaknesses.add(str(match.lastgroup).replace("_", "-"))
-        return " "
-
+    weaknesses = _NONE
+    if not text.isascii() or _ANY_WEAKNESS.search(f" {text.lower()}"):
+        weaknesses = frozenset(str(match.lastgroup).replace("_", "-") for match in _WEAKNESS.finditer(text))
+        text = _WEAKNESS.sub(" ", text) if weaknesses else text
     words: WordVector = {}
-    for identifier in _IDENTIFIER.findall(_WEAKNESS.sub(take_out, text)):
-        for word, weight in _terms(identifier):
-            words[word] = weight * _REPEATED_WEIGHT if word in words else weight
-    return Wording(words, frozenset(weaknesses))
+    for word, weight in chain.from_iterable(map(_terms_between_spaces, text.split())):
+        words[word] = weight * _REPEATED_WEIGHT if word in words else weight
+    return Wording(words, weaknesses)
+
+
+@lru_cache(maxsize=1 << 16)
+def _terms_between_spaces(text: str) -> _Terms:
+    return tuple(chain.from_iterable(map(_terms, _IDENTIFIER.findall(text))))
 
 
 @lru_cache(maxsize=1 << 16)
