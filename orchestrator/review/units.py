@@ -5,7 +5,7 @@ The order of the ties depends on names alone, so an edit seldom moves any file t
 """
 
 import itertools
-import os
+import posixpath
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -135,5 +135,6 @@ def _neighbours(units: Sequence[Unit], among: Iterable[int]) -> list[tuple[int, 
 
 def _distance(one: str, other: str) -> tuple[int, bool, str]:
     """A header is nearest to its source. Among equals a hash decides: in the alphabet's order, one change moves all."""
-    folders = os.path.commonprefix([one, other]).count("/")  # noqa: RUF071 - the slashes that they share are counted
+    shared = posixpath.commonpath([posixpath.dirname(one), posixpath.dirname(other)])
+    folders = shared.count("/") + bool(shared)
     return -folders, one.rpartition(".")[0] != other.rpartition(".")[0], digest(one, other)

@@ -55,7 +55,7 @@ def test_a_value_flows_through_a_newer_formatted_string():
     assert lines_reported(b'a = {"k": input()}\nb = f"1 + {\n a["k"]\n}"\neval(b)\neval(f"{a["k"]:d}")\n') == [5]
 
 
-@pytest.mark.parametrize("unknown", ["lazy import json", "a = b ?? c", "for a in b where c:\n    d()", "del f(\n)"])
+@pytest.mark.parametrize("unknown", ["eager import json", "a = b ?? c", "for a in b where c:\n    d()", "del f(\n)"])
 def test_unknown_syntax_costs_only_its_statement(unknown):
     code = f"import os\nimport sys\n{unknown}\n{FLOW}"
     assert parse(code.encode()).skipped[0] == 3

@@ -1,7 +1,6 @@
 """What a panel's reviewers are shown, and what its calls cost."""
 
 import json
-import os
 import re
 
 import pytest
@@ -81,7 +80,8 @@ async def test_confirmed_blockers_take_eight_calls_that_share_their_beginning(co
     assert "Halted with 3 confirmed issues to fix" in render(report, "text")
     prompts = [call.prompt for call in agent.calls]
     assert len(set(prompts)) == 8
-    assert len(os.path.commonprefix(prompts)) >= 0.6 * sum(map(len, prompts)) / 8  # noqa: RUF071 - not paths
+    beginning = int(0.6 * sum(map(len, prompts)) / 8) + 1
+    assert len({prompt[:beginning] for prompt in prompts}) == 1
     assert (ending(await orchestrator.resume(report.run_id)), len(agent.calls)) == (("STALL", "BAD", 1), 8)
 
 
