@@ -4,10 +4,11 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from workers.flow.keywords import PatternSet
 from workers.flow.models import (
     Alias,
     Callback,
@@ -26,6 +27,10 @@ from workers.flow.models import (
 from workers.flow.names import NameTable
 from workers.flow.summary import DOUBTED, FORMATTED, RESTORED, SELECTED
 
+T = TypeVar("T")
+
+_CASE_BLIND = re.IGNORECASE | re.DOTALL
+_TEXTS_REMEMBERED = 4096
 _RULES = Path(__file__).parents[1] / "rules"
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]")
 _TERM = re.compile(r"<<(\w+)>>")
@@ -44,10 +49,16 @@ class Catalogue:
         self.rules |= {name: self.rules[name]._replace(fix=fix) for name, fix in self.tables["fixes"].items()}
         self.sinks = [self._sink(entry) for entry in self.lists["sink"]]
         self._bits = self._number_hazards()
-        self._patterns: dict[str, re.Pattern[str]] = {}
-        self._bindings: dict[str, list[int]] = {}
-        self._word_traits: dict[str, Sequence[str]] = {}
-        self._key_labels: dict[str, list[str]] = {}
+        # The walker asks these about every name that it meets, and most names come again.
+        self.pattern = cache(self._pattern)
+        self.canonical = cache(self._canonical)
+        self.knows = cache(self._knows)
+        self.completed = cache(self._completed)
+        self.contagious_traits_of = cache(self._contagious_traits_of)
+        self.labels_of_key = cache(self._labels_of_key)
+        self.binding_sinks = cache(self._binding_sinks)
+        self.entries_of = cache(self._entries_of)
+        self.matches = lru_cache(_TEXTS_REMEMBERED)(self._matches)
         self.numeric = self.marks(["text"])
         """The marks of a value that can only be a number."""
         self.places = self.marks(["places"])
@@ -101,69 +112,62 @@ class Catalogue:
         restored = [*sanitiser.restores, "characters"] if sanitiser.restores else []
         return self.marks(sanitiser.hazards) | self.marks(restored) << RESTORED
 
-    def completed(self, marks: int) -> int:
+    def _completed(self, marks: int) -> int:
         """With the hazards that its partial checks clear together."""
         for parts, cleared, exceptions in self._combinations:
             if marks & parts == parts and not marks & exceptions:
                 marks |= cleared
         return marks
 
-    def pattern(self, source: str) -> re.Pattern[str]:
+    def _pattern(self, source: str) -> re.Pattern[str]:
         """A case-blind regular expression, in which `<<term>>` stands for an entry of the vocabulary."""
-        if source not in self._patterns:
-            self._patterns[source] = re.compile(self._spelled_out(source), re.IGNORECASE | re.DOTALL)
-        return self._patterns[source]
+        return re.compile(self._spelled_out(source), _CASE_BLIND)
+
+    def _matches(self, source: str, text: str) -> bool:
+        return self.pattern(source).search(text) is not None
 
     def says(self, term: str, text: str) -> bool:
         """Whether the vocabulary's `term` is found in `text`."""
-        return self.pattern(f"<<{term}>>").search(text) is not None
+        return self.matches(f"<<{term}>>", text)
 
     def _spelled_out(self, source: str) -> str:
         return _TERM.sub(lambda term: f"(?:{self._spelled_out(self.tables['vocabulary'][term[1]])})", source)
 
-    def canonical(self, name: str) -> str:
+    def _canonical(self, name: str) -> str:
         aliases = self.aliases.find(name)
         return aliases[0].means if aliases else name
 
-    def knows(self, name: str) -> bool:
+    def _knows(self, name: str) -> bool:
         """Whether this very name means something, beyond what its last part would mean in any module."""
         tables = (self.call_sinks, self.sources, self.aliases, self.steps, self.sanitisers, self.guards, self.callbacks)
-        return any(
-            table.knows(name) for table in (*tables, self.regex_calls, self.roles, self.decorated, self._entry_names)
-        )
+        more = (self.regex_calls, self.roles, self.decorated, self._entry_decorators, self._entry_bases)
+        return any(table.knows(name) for table in (*tables, *more))
 
-    def contagious_traits_of(self, word: str) -> Sequence[str]:
-        if word not in self._word_traits:
-            plain = word.lower()
-            traits = self._contagious if self._any_contagious.search(plain) else ()
-            self._word_traits[word] = [name for name, pattern in traits if pattern.search(plain)]
-        return self._word_traits[word]
+    def _contagious_traits_of(self, word: str) -> Sequence[str]:
+        return self._contagious.found_in(word.lower()) or ()
 
-    def labels_of_key(self, key: str) -> list[str]:
-        if key not in self._key_labels:
-            labels, plain = self.tables["key_labels"].items(), _snake_case(key)
-            self._key_labels[key] = [label for label, source in labels if self.pattern(source).search(plain)]
-        return self._key_labels[key]
+    def _labels_of_key(self, key: str) -> Sequence[str]:
+        return self._key_labels.found_in(_snake_case(key)) or ()
 
-    def binding_sinks(self, name: str) -> list[int]:
+    def _binding_sinks(self, name: str) -> Sequence[int]:
         """The sinks whose `binding` fits the name, once that is spelled in snake case."""
-        if name not in self._bindings:
-            plain = _snake_case(name)
-            sinks = enumerate(self.sinks) if self._any_binding.search(plain) else ()
-            self._bindings[name] = [n for n, sink in sinks if sink.binding and self.pattern(sink.binding).search(plain)]
-        return self._bindings[name]
+        return self._bindings.found_in(_snake_case(name)) or ()
+
+    def _pattern_set(self, sources: Mapping[T, str], flags: int) -> PatternSet[T]:
+        return PatternSet({key: self._spelled_out(source) for key, source in sources.items()}, flags)
 
     @cached_property
-    def _any_binding(self) -> re.Pattern[str]:
-        return re.compile(self._spelled_out("|".join({sink.binding for sink in self.sinks if sink.binding})))
+    def _bindings(self) -> PatternSet[int]:
+        return self._pattern_set({n: sink.binding for n, sink in enumerate(self.sinks) if sink.binding}, _CASE_BLIND)
 
     @cached_property
-    def _contagious(self) -> list[tuple[str, re.Pattern[str]]]:
-        return [(trait, pattern) for trait, pattern in self.traits if trait in self.lists["contagious_traits"]]
+    def _key_labels(self) -> PatternSet[str]:
+        return self._pattern_set(self.tables["key_labels"], _CASE_BLIND)
 
     @cached_property
-    def _any_contagious(self) -> re.Pattern[str]:
-        return re.compile("|".join(pattern.pattern for _, pattern in self._contagious))
+    def _contagious(self) -> PatternSet[str]:
+        traits, contagious = self.tables["traits"], self.lists["contagious_traits"]
+        return self._pattern_set({trait: traits[trait] for trait in traits if trait in contagious}, re.MULTILINE)
 
     @cached_property
     def _combinations(self) -> list[tuple[int, int, int]]:
@@ -215,20 +219,31 @@ class Catalogue:
         return NameTable((names, role) for role, names in self.tables["roles"].items())
 
     @cached_property
-    def entries(self) -> list[tuple[Entry, NameTable[bool], NameTable[bool]]]:
-        """Each with the tables of its decorators and its bases."""
-        entries = (Entry(**entry) for entry in self.lists["entry"])
-        return [(one, NameTable([(one.decorator, True)]), NameTable([(one.base, True)])) for one in entries]
+    def _entries(self) -> list[Entry]:
+        return [Entry(**entry) for entry in self.lists["entry"]]
 
     @cached_property
-    def _entry_names(self) -> NameTable[bool]:
-        return NameTable(([*entry.decorator, *entry.base], True) for entry, _, _ in self.entries)
+    def _entry_decorators(self) -> NameTable[Entry]:
+        return NameTable((entry.decorator, entry) for entry in self._entries)
 
     @cached_property
-    def traits(self) -> list[tuple[str, re.Pattern[str]]]:
+    def _entry_bases(self) -> NameTable[Entry]:
+        return NameTable((entry.base, entry) for entry in self._entries)
+
+    def _entries_of(self, decorators: tuple[str, ...], bases: tuple[str, ...]) -> list[Entry]:
+        """Those that a function may be if it has these decorators, and its class these bases."""
+        decorated = [entry for name in decorators for entry in self._entry_decorators.find(name)]
+        based = [entry for name in bases for entry in self._entry_bases.find(name)]
+        return [
+            entry
+            for entry in self._entries
+            if (not entry.decorator or entry in decorated) and (not entry.base or entry in based)
+        ]
+
+    @cached_property
+    def traits(self) -> PatternSet[str]:
         """Matched against lower-case words, which is several times faster than ignoring case."""
-        traits = self.tables["traits"].items()
-        return [(trait, re.compile(self._spelled_out(source), re.MULTILINE)) for trait, source in traits]
+        return self._pattern_set(self.tables["traits"], re.MULTILINE)
 
     @cached_property
     def contexts(self) -> list[tuple[re.Pattern[str], int]]:
@@ -247,7 +262,7 @@ class Catalogue:
 
 
 def _snake_case(name: str) -> str:
-    return _WORD_BREAK.sub("_", name).lower()
+    return name if name.islower() and name.isidentifier() else _WORD_BREAK.sub("_", name).lower()
 
 
 @cache

@@ -1,6 +1,7 @@
 """The first stage: one file in, its summary out."""
 
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from typing import Any
 
 from workers.flow import ir
@@ -51,12 +52,13 @@ def summarise(path: str, data: bytes, language: Language, catalogue: Catalogue) 
 
 def _walk(path: str, module: ir.Module, language: Language, catalogue: Catalogue) -> Summary:
     walk = Walk(Recorder(path, module, language, catalogue), _EVALUATORS)
-    body = Body(walk, walk.recorder.new_frame(THIS_MODULE, 1), None, THIS_MODULE)
-    body.folds = language.shares_variables
-    body.evaluate(ir.Block(1, module.body))
-    if language.includes_scripts:
-        body.share_variables()
-    body.finish()
-    while walk.pending:
-        walk.pending.popleft()()
-    return walk.recorder.summary()
+    with closing(walk):
+        body = Body(walk, walk.recorder.new_frame(THIS_MODULE, 1), None, THIS_MODULE)
+        body.folds = language.shares_variables
+        body.evaluate(ir.Block(1, module.body))
+        if language.includes_scripts:
+            body.share_variables()
+        body.finish()
+        while walk.pending:
+            walk.pending.popleft()()
+        return walk.recorder.summary()

@@ -77,10 +77,18 @@ class Walk:
     frames: dict[ir.Function, Frame] = field(default_factory=dict)
     """A loop's body may be walked twice, and must not define its functions twice."""
     objects: dict[ir.Node, int] = field(default_factory=dict)
+    bodies: "list[Body]" = field(default_factory=list)
+
+    def close(self) -> None:
+        """A body holds values, whose proofs hold the body. Without those cycles, all is freed at once."""
+        self.pending.clear()
+        while self.bodies:
+            vars(self.bodies.pop()).clear()
 
 
 class Body:
     def __init__(self, walk: Walk, frame: Frame, outer: "Body | None", namespace: str = "") -> None:
+        walk.bodies.append(self)
         self.walk = walk
         self.recorder = walk.recorder
         self.catalogue = walk.recorder.catalogue

@@ -1,6 +1,7 @@
 """Picks a call's arguments by a model's selectors, and tests them against its conditions."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Protocol
 
 from workers.flow.catalogue import Catalogue
@@ -29,27 +30,29 @@ class Conditional(Protocol):
 def holds(catalogue: Catalogue, model: Conditional, arguments: Arguments) -> bool:
     """Whether all of its `when` conditions are met, and none of its `unless`."""
     for selector, condition in model.when.items():
-        if not _meets(catalogue, select(arguments, selector), condition):
+        if not _meets(catalogue, arguments, selector, condition):
             return False
     for selector, condition in model.unless.items():
-        if _meets(catalogue, select(arguments, selector), condition):
+        if _meets(catalogue, arguments, selector, condition):
             return False
     return True
 
 
-def _meets(catalogue: Catalogue, values: list[Value], condition: str) -> bool:
-    if predicate := PREDICATES.get(condition):
+def _meets(catalogue: Catalogue, arguments: Arguments, selector: str, condition: str) -> bool:
+    predicate = PREDICATES.get(condition)
+    if value := arguments.get(selector):
+        return predicate(value) if predicate else catalogue.matches(condition, value.shown())
+    values = select(arguments, selector)
+    if predicate:
         return any(map(predicate, values))
-    pattern = catalogue.pattern(condition)
-    return any(pattern.search(value.shown()) for value in values) if values else bool(pattern.search(""))
+    return any(catalogue.matches(condition, shown) for shown in (map(Value.shown, values) if values else [""]))
 
 
 def select(arguments: Arguments, selector: str) -> list[Value]:
     if value := arguments.get(selector):
         return [value]
     found = []
-    for choice in selector.split("|"):
-        key, *entries = (choice,) if choice.endswith("..") else choice.split(".")
+    for key, entries in _choices(selector):
         for name in keys_of(arguments, key):
             value = arguments[name]
             for entry in entries:
@@ -57,6 +60,13 @@ def select(arguments: Arguments, selector: str) -> list[Value]:
             if value:
                 found.append(value)
     return found
+
+
+@cache
+def _choices(selector: str) -> list[tuple[str, list[str]]]:
+    """Each is an argument, and the way to an entry of it."""
+    paths = ([choice] if choice.endswith("..") else choice.split(".") for choice in selector.split("|"))
+    return [(key, entries) for key, *entries in paths]
 
 
 def keys_of(arguments: Arguments, selector: str) -> list[str]:

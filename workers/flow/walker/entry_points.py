@@ -7,7 +7,7 @@ from typing import NamedTuple
 from workers.flow import ir
 from workers.flow.catalogue import Catalogue
 from workers.flow.models import Entry
-from workers.flow.names import last_part
+from workers.flow.names import fits_any, last_part
 from workers.flow.urls import url_parameters
 from workers.flow.walker.body import Body, Owner
 from workers.flow.walker.conditions import Arguments, holds, select
@@ -47,20 +47,17 @@ def entries_for(
     """The first entry that fits each decorator, and the first of those that ask for none."""
     catalogue, signature = body.catalogue, ""
     open_to: list[Decorator | None] = [*decorators, None]
-    for entry, decorator_names, base_names in catalogue.entries:
-        if (entry.decorator and not decorators) or (entry.base and not owner):
-            continue
+    decorated, bases = tuple([one.name for one in decorators]), tuple(owner.bases) if owner else ()
+    for entry in catalogue.entries_of(decorated, bases):
         if entry.decorator:
-            named = (one for one in open_to if one and decorator_names.find(one.name))
+            named = (one for one in open_to if one and fits_any(entry.decorator, one.name))
             if not (fitting := next((one for one in named if holds(catalogue, entry, one.arguments)), None)):
                 continue
         elif (fitting := None) not in open_to:
             continue
-        if entry.base and not (owner and any(map(base_names.find, owner.bases))):
-            continue
         if entry.imports and body.recorder.imports.isdisjoint(entry.imports):
             continue
-        if entry.path and not catalogue.pattern(entry.path).search(body.recorder.path):
+        if entry.path and not catalogue.matches(entry.path, body.recorder.path):
             continue
         signature = signature or _signature(node)
         if not entry.signature or catalogue.pattern(entry.signature).search(signature):

@@ -8,7 +8,7 @@ from workers.flow.walker import regexes
 from workers.flow.walker.body import Body
 from workers.flow.walker.conditions import Arguments, holds, select
 from workers.flow.walker.scope import both, facts_about, one_of
-from workers.flow.walker.values import VARIES, Facts, Proof, Value
+from workers.flow.walker.values import VARIES, Facts, Proof, Value, remembered
 
 _HOST_PARTS = (".netloc", ".hostname", ".host", ".origin")
 
@@ -35,19 +35,8 @@ def conjunction(body: Body, left: Value, right: Value, *, is_and: bool) -> Proof
         late = both(proved(body, left, outcome=not outcome), proved(body, right, outcome=outcome))
         return one_of(proved(body, left, outcome=outcome), late)
 
-    return _remembered(proof)
-
-
-def _remembered(proof: Proof) -> Proof:
-    """Otherwise a chain of `or` would double the work with each operand."""
-    known: dict[bool, Facts] = {}
-
-    def remembered(outcome: bool) -> Facts:
-        if outcome not in known:
-            known[outcome] = proof(outcome)
-        return known[outcome]
-
-    return remembered
+    # Otherwise a chain of `or` would double the work with each operand.
+    return remembered(proof)
 
 
 def comparison(body: Body, operator: str, left: Value, right: Value) -> Proof:

@@ -1,7 +1,9 @@
 """Collects a file's summary while its code is walked, matching what it is shown against the sinks."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from typing import Any
 
 from workers.flow import ir
@@ -33,6 +35,7 @@ STRUCTURAL_TRAITS = frozenset(
 )
 """Those that say nothing of a function's part in a framework."""
 _LONGEST_BOUND_NAME = 60
+_REFERENCES_REMEMBERED = 4096
 _NOT_CALLS = {
     "<comparison>": "a comparison",
     "<construct>": "a constructor",
@@ -84,15 +87,11 @@ class Recorder:
         self.occurrences: list[Occurrence] = []
         self.scalars: list[str] = []
         self.patterns: dict[str, Pattern] = {}
+        self.is_linkable = _linkable_in(language)
 
     def new_frame(self, name: str, line: int) -> Frame:
         self.frames.append(Frame(len(self.frames), name, line))
         return self.frames[-1]
-
-    def is_linkable(self, reference: str) -> bool:
-        """Whether it may name something in the project."""
-        first = reference.partition(".")[0]
-        return bool(first) and first not in self.language.standard_modules and not pattern_ids(first)
 
     def pattern(self, pattern: Pattern) -> str:
         """Keeps it, and gives its reference."""
@@ -191,10 +190,9 @@ class Recorder:
         """Searching for every trait is slow, so it is done where a sink may ask: at an occurrence, or in a view."""
         frameworks = self.catalogue.lists["plain_function_views"]
         may_be_view = bool(frame.traits - STRUCTURAL_TRAITS) or not self.imports.isdisjoint(frameworks)
-        traits = frame.traits.union(*map(self.catalogue.contagious_traits_of, frame.words))
+        traits = frame.traits.union(*filter(None, map(self.catalogue.contagious_traits_of, frame.words)))
         if is_asked or may_be_view or not frame.index:
-            words = "\n".join(frame.words).lower()
-            traits.update(trait for trait, pattern in self.catalogue.traits if pattern.search(words))
+            traits.update(self.catalogue.traits.found_in("\n".join(frame.words).lower()))
         proves = [
             (outcome, name, key, paths[""])
             for outcome, facts in frame.proves.items()
@@ -216,6 +214,17 @@ class Recorder:
             frame.types,
             frame.loaded,
         )
+
+
+@cache
+def _linkable_in(language: Language) -> Callable[[str], bool]:
+    @lru_cache(_REFERENCES_REMEMBERED)
+    def is_linkable(reference: str) -> bool:
+        """Whether it may name something in the project."""
+        first = reference.partition(".")[0]
+        return bool(first) and first not in language.standard_modules and not pattern_ids(first)
+
+    return is_linkable
 
 
 def stored(origins: "list[Origin] | tuple[Origin, ...]") -> list[Any]:

@@ -4,11 +4,11 @@ A branch is walked in place and then undone, so that it costs what it changes an
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cache, reduce
+from functools import reduce
 from typing import Any
 
 from workers.flow.summary import Case, Origin
-from workers.flow.walker.values import OTHERS, Facts, Value, any_of, united
+from workers.flow.walker.values import OTHERS, Facts, Value, any_of, remembered, united
 
 Changes = dict[Any, Any]
 """What one branch did: a variable's name gives its value, and any other key is one of `Facts`."""
@@ -145,7 +145,6 @@ def _as_flag(joined: Value, sides: Sequence[tuple[Value, Changes]]) -> Value:
     if not all(value.proof or _truth(value) is not None for value, _ in sides):
         return joined
 
-    @cache
     def proof(outcome: bool) -> Facts:
         possible = [
             both(
@@ -158,7 +157,7 @@ def _as_flag(joined: Value, sides: Sequence[tuple[Value, Changes]]) -> Value:
         return reduce(one_of, possible) if possible else {}
 
     flag = joined.with_origins(joined.origins)
-    flag.proof = proof
+    flag.proof = remembered(proof)
     return flag
 
 

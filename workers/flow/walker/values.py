@@ -50,10 +50,11 @@ class Value:
     """The constants that it is one of, if they are few."""
 
     def with_origins(self, origins: tuple[Origin, ...]) -> "Value":
+        # A call with `*` or with keywords takes a third longer, and this is the commonest of all.
         return Value(
-            *(self.name, self.reference, origins, self.text, self.literal, self.items, self.is_mapping, self.line),
-            *(self.constant, self.proof, self.is_namespace, self.wraps, self.choices),
-        )
+            self.name, self.reference, origins, self.text, self.literal, self.items, self.is_mapping, self.line,
+            self.constant, self.proof, self.is_namespace, self.wraps, self.choices,
+        )  # fmt: skip
 
     def named(self, name: str, reference: str) -> "Value":
         value = self.with_origins(self.origins)
@@ -107,6 +108,18 @@ class Value:
 
 
 UNKNOWN = Value()
+
+
+def remembered(proof: Proof) -> Proof:
+    """Most proofs are never asked for, and `functools.cache` takes ten times as long to set up."""
+    known: dict[bool, Facts] = {}
+
+    def remembering(outcome: bool) -> Facts:
+        if outcome not in known:
+            known[outcome] = proof(outcome)
+        return known[outcome]
+
+    return remembering
 
 
 def constant(value: object, line: int) -> Value:
