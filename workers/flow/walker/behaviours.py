@@ -4,7 +4,7 @@ A behaviour gives the call's result, or None to have it treated as any other cal
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from workers.flow import ir
 from workers.flow.models import Step
@@ -34,7 +34,8 @@ _RENDERED = "<rendered>"
 _MOST_WORDS = 40
 
 
-class Invocation(NamedTuple):
+@dataclass(slots=True)
+class Invocation:
     callee: Value
     arguments: dict[str, Value]
     places: dict[str, ir.Node]
@@ -42,7 +43,7 @@ class Invocation(NamedTuple):
     node: ir.Node
 
     def one(self, selector: str) -> Value:
-        return next(iter(select(self.arguments, selector)), UNKNOWN)
+        return self.arguments.get(selector) or next(iter(select(self.arguments, selector)), UNKNOWN)
 
     def place(self, selector: str) -> ir.Node:
         """Where an argument is held. For one that is absent, a node that nothing can be assigned to."""
@@ -383,7 +384,7 @@ def _render_with(body: Body, _: Step, call: Invocation) -> Value | None:
     if view.name != _RENDERED:
         return None
     variables = container({first.string: call.one("1")}, is_mapping=True) if first.string else first
-    return _render(body, Step((), "0", other="1"), call._replace(arguments={"0": view, "1": variables}))
+    return _render(body, Step((), "0", other="1"), replace(call, arguments={"0": view, "1": variables}))
 
 
 def _render_script(body: Body, step: Step, call: Invocation) -> None:

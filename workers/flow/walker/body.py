@@ -13,6 +13,7 @@ from workers.flow.summary import (
     FORMATTED,
     PARAMETER,
     ROOT,
+    SELECTED,
     SOURCE,
     THIS_MODULE,
     VALUE,
@@ -37,8 +38,8 @@ from workers.flow.walker.values import (
     either,
     element_of,
     mark,
+    new_origin,
     united,
-    unselected,
 )
 
 TEXT_IN_WORDS = 12
@@ -128,14 +129,15 @@ class Body:
         self.recorder.see_binding(self.frame, form, name, value, line)
 
     def variable(self, name: str, line: int, *, is_called: bool = False) -> Value:
-        if value := self.scope.current.get(name):
-            return self.scope.proven(value)
+        scope = self.scope
+        if value := scope.current.get(name):
+            return scope.proven(value) if value.origins and scope.checked else value
         if self.language.implicit_receiver and self.owner and name in self.owner.members:
             return self.attribute(self.instance(self.owner), name, line)
         outer = self.outer
         while outer:
             if value := outer.scope.current.get(name) or outer.scope.latest.get(name):
-                return self.scope.proven(outer.captured(name, value, line))
+                return scope.proven(outer.captured(name, value, line))
             outer = outer.outer
         return self._undefined(name, line, is_called=is_called)
 
@@ -185,7 +187,9 @@ class Body:
         if meant != name:
             return Value(meant, meant, self.sources(meant, line), is_namespace=meant[-1] != ")" and "." in meant)
         origins = self.sources(name, line)
-        return Value(name, reference or name, origins, is_namespace=not (origins or name.endswith(")")))
+        value = Value(name, reference or name, origins)
+        value.is_namespace = not (origins or name.endswith(")"))
+        return value
 
     def instance(self, owner: Owner) -> Value:
         return Value(owner.instance, owner.reference + "()")
@@ -240,7 +244,9 @@ class Body:
         spelled = f"{owner.name[-_LONGEST_NAME:] or '?'}.{name}"
         if (meant := self.catalogue.canonical(spelled)) != spelled:
             return Value(meant, meant, is_namespace=owner.is_namespace and meant[-1] != ")" and "." in meant)
-        return Value(spelled, f"{reference or '?'}.{name}", is_namespace=owner.is_namespace)
+        value = Value(spelled, f"{reference or '?'}.{name}")
+        value.is_namespace = owner.is_namespace
+        return value
 
     def attribute(self, owner: Value, name: str, line: int) -> Value:
         if owner.reference and (assigned := self.scope.current.get(f"{owner.reference}.{name}")):
@@ -259,10 +265,11 @@ class Body:
         elif "mixed" not in roles:
             # A form field's `data` is the field's whole content. Any other attribute of a secret is not the secret.
             marks = (0 if name in {"data", "value"} else self.catalogue.part) | ("identifier" in roles and self.numeric)
-            inherited = [origin.at_key(name, marks) for origin in unselected(owner.origins)]
-            origins = self.typed_by(tuple(inherited), owner, name)
+            if owner.origins:
+                inherited = [origin.at_key(name, marks) for origin in owner.origins if not origin.marks & SELECTED]
+                origins = self.typed_by(tuple(inherited), owner, name)
             if is_linkable:
-                origins = (*origins[-_MOST_INHERITED:], Origin(FIELD, owner.reference, name, line))
+                origins = (*origins[-_MOST_INHERITED:], new_origin(FIELD, owner.reference, name, line))
             value.origins = self.scope.vouched(origins)
         if (known := self.walk.owners.get(owner.reference)) and (declared := known.members.get(name)):
             value = _as_declared(value, declared)
@@ -399,8 +406,8 @@ class Body:
         reference = "" if value.reference[:1] == "?" else value.reference
         if not reference and value.text is not None and self.language.text_classes:
             reference = self.language.text_classes[0]
-        if not reference and value.string and self.catalogue.says("pattern_text", value.string):
-            reference = self.recorder.pattern(Pattern(value.string, value.line, is_compiled=False))
+        if not reference and value.literal and value.text and self.catalogue.says("pattern_text", value.text):
+            reference = self.recorder.pattern(Pattern(value.text, value.line, is_compiled=False))
         if not value.origins:
             return Passed(reference, ()) if reference else None
         if value.items:
@@ -411,12 +418,13 @@ class Body:
             }
             others += [o for key, item in value.items.items() if not _is_name(key) for o in item.origins]
             return Passed(reference, stored(others), entries)
-        checked = self.scope.checked
-        keys = {key for origin in value.origins if not origin.key for key in checked.get(origin[:3], ())} - {"", "*"}
-        entries = {
-            key: stored(self.scope.vouched(tuple([origin.at_key(key) for origin in value.origins])))
-            for key in sorted(keys)
-        }
+        keys: set[str] = set()
+        for origin in value.origins if self.scope.checked else ():
+            if not origin.key:
+                keys.update(self.scope.checked.get(origin[:3], ()))
+        entries = {}
+        for key in sorted(keys - {"", "*"}) if keys else ():
+            entries[key] = stored(self.scope.vouched(tuple([origin.at_key(key) for origin in value.origins])))
         return Passed(reference, stored(value.origins), entries)
 
     def note_write(self, held: Value, added: Value) -> None:

@@ -22,7 +22,7 @@ from workers.flow.walker import guards, regexes
 from workers.flow.walker.assignment import change, owner_of, spelling
 from workers.flow.walker.behaviours import BEHAVIOURS, Invocation, write
 from workers.flow.walker.body import TEXT_IN_WORDS, Body
-from workers.flow.walker.conditions import holds, keys_of, select
+from workers.flow.walker.conditions import Arguments, holds, keys_of, select
 from workers.flow.walker.definitions import walk_inline
 from workers.flow.walker.entry_points import http_methods
 from workers.flow.walker.texts import as_logged
@@ -35,6 +35,7 @@ from workers.flow.walker.values import (
     computed,
     element_of,
     mark,
+    new_origin,
     origins_of,
     united,
 )
@@ -110,14 +111,17 @@ def invoke(body: Body, call: Invocation) -> Value:
         result = applied or _modelled(body, call, named)
         if checks:
             result = result.with_origins(tuple([origin.marked(0, checks) for origin in result.origins]))
-        if origins := origins_of(called_back):
+        if called_back and (origins := origins_of(called_back)):
             result = result.with_origins(united([*result.origins, *origins]))
-    result = result.marked(cleared)
+    if cleared:
+        result = result.marked(cleared)
     if "exit" in roles:
         body.is_reachable = False
-    if result.proof is None and any(value.origins for value in arguments.values()):
-        result = result.with_origins(result.origins)
-        result.proof = guards.of_call(body, callee, arguments)
+    for value in arguments.values() if result.proof is None else ():
+        if value.origins:
+            result = result.with_origins(result.origins)
+            result.proof = guards.of_call(body, callee, arguments)
+            break
     return result
 
 
@@ -148,11 +152,14 @@ def _show(body: Body, call: Invocation, *, is_log: bool) -> int:
 def _modelled(body: Body, call: Invocation, named: int) -> Value:
     callee, arguments, catalogue = call.callee, call.arguments, body.catalogue
     name, line = callee.name + "()", call.node.line
-    sources = [source for source in catalogue.sources.find(name) if holds(catalogue, source, arguments)]
-    for source in sources:
+    given = []
+    for source in catalogue.sources.find(name):
+        if not holds(catalogue, source, arguments):
+            continue
         if source.into:
             _fill(body, call, source.into, body.sourced([source], name, line))
-    given = [source for source in sources if not source.into]
+        else:
+            given.append(source)
     carried: list[Value] = []
     for step in () if given else catalogue.steps.find(callee.name):
         if not holds(catalogue, step, arguments):
@@ -170,18 +177,15 @@ def _modelled(body: Body, call: Invocation, named: int) -> Value:
             return value.marked(named)
         elif value:
             carried.append(value)
-    key = call.one("0").string or ""
+    first = arguments.get("0", UNKNOWN)
+    key = (first.string or "") if given else ""
     origins = body.sourced(given, name, line, key[:60]) if given else _carried(body, call, carried, named)
-    origins = _made(body, call, origins)
+    if origins and "maker" in catalogue.roles.find(callee.name):
+        origins = tuple([origin.through((line, MADE)) for origin in origins])
     meant = catalogue.canonical(name)
     result = Value(meant, meant if meant != name else callee.reference and callee.reference + "()", origins)
-    result.wraps = (first := arguments.get("0", UNKNOWN)).wraps or first.reference
-    return body.labelled(result, result, key, line) if given and key else result
-
-
-def _made(body: Body, call: Invocation, origins: tuple[Origin, ...]) -> tuple[Origin, ...]:
-    is_maker = origins and "maker" in body.catalogue.roles.find(call.callee.name)
-    return tuple([origin.through((call.node.line, MADE)) for origin in origins]) if is_maker else origins
+    result.wraps = first.wraps or first.reference
+    return body.labelled(result, result, key, line) if key else result
 
 
 def _fill(body: Body, call: Invocation, selector: str, origins: tuple[Origin, ...]) -> None:
@@ -203,25 +207,35 @@ def _carried(body: Body, call: Invocation, stepped: Sequence[Value], named: int)
     """What the result is made from. A call that may lead into the project is recorded, for the linker to follow."""
     callee, arguments, language = call.callee, call.arguments, body.language
     receiver, method = arguments.get("self", UNKNOWN), last_part(callee.name)
-    given = [key for key in arguments if key not in {"self", "**"}]
-    how = f"{method}({','.join(arguments[key].literal or '' for key in given)})"
     is_common = method in body.catalogue.plain_methods
-    # What a module or a class holds does not flow into everything that is called on it.
-    held = [origin for origin in receiver.origins if origin.kind == SOURCE or not receiver.is_namespace]
-    origins = computed(held, how, 0 if is_common else body.catalogue.part)
+    origins = receiver.origins
+    if origins and receiver.is_namespace:
+        # What a module or a class holds does not flow into everything that is called on it.
+        origins = tuple([origin for origin in origins if origin.kind == SOURCE])
     is_function = "self" not in arguments or (
         receiver.is_namespace and (language.enforces_types or receiver.name.islower())
     )
-    if stepped or not body.recorder.is_linkable(callee.reference):
-        more = origins_of(stepped or ([arguments[key] for key in given] if is_function else ()))
-        return body.scope.vouched(mark(united([*origins, *computed(more, how)]), named))
-    if is_common and callee.reference[0] == "?":
-        return body.scope.vouched(origins)
-    if language.enforces_types and held and (callee.reference[0] != "?" or language.has_extension_methods):
+    is_outside = stepped or not body.recorder.is_linkable(callee.reference)
+    may_be_found = callee.reference[:1] != "?" or (language.has_extension_methods and not is_common)
+    if language.enforces_types and origins and may_be_found and not is_outside:
         # What the method makes of its receiver is the method's to say.
         return body.scope.vouched((_record(body, call, ["self"], named),))
-    origins = body.typed_by(origins, receiver, method)
+    given = [key for key in arguments if key not in {"self", "**"}]
+    if origins:
+        origins = computed(origins, _how(method, arguments, given), 0 if is_common else body.catalogue.part)
+    if is_outside:
+        if more := origins_of(stepped or (map(arguments.__getitem__, given) if is_function else ())):
+            origins += computed(more, _how(method, arguments, given))
+        origins = united(origins)
+        return body.scope.vouched(mark(origins, named) if named else origins)
+    if is_common and callee.reference[0] == "?":
+        return body.scope.vouched(origins)
+    origins = origins and body.typed_by(origins, receiver, method)
     return body.scope.vouched((*origins[-23:], _record(body, call, given if is_function else (), named)))
+
+
+def _how(method: str, arguments: Arguments, given: Sequence[str]) -> str:
+    return f"{method}({','.join([arguments[key].literal or '' for key in given])})"
 
 
 def _record(body: Body, call: Invocation, carried: Sequence[str], named: int) -> Origin:
@@ -231,7 +245,8 @@ def _record(body: Body, call: Invocation, carried: Sequence[str], named: int) ->
     getter = spelling(call.places["self"]) if not arguments and "self" in call.places else "."
     if getter[:1] not in {"", "."} and (origin := body.getters.get(getter + callee)):
         return origin
-    arguments = _forwarded(body, arguments)
+    if "*" in arguments:
+        arguments = _forwarded(body, arguments)
     given = {key: passed for key, value in arguments.items() if (passed := body.passed(value))}
     if "self" in carried and (receiver := body.passed(call.arguments["self"])):
         given["self"] = receiver
@@ -255,13 +270,13 @@ def _record(body: Body, call: Invocation, carried: Sequence[str], named: int) ->
             grown = value.with_origins(origins_of((value, written)))
             grown.literal = None
             change(body, place, grown.varying())
-    body.getters[getter + callee] = origin = Origin(RESULT, len(calls) - 1, "", line)
+    body.getters[getter + callee] = origin = new_origin(RESULT, len(calls) - 1, "", line)
     return origin
 
 
 def _forwarded(body: Body, arguments: dict[str, Value]) -> dict[str, Value]:
     """`f(...rest)` hands on each of a function's remaining arguments at a position of its own."""
-    origins = arguments.get("*", UNKNOWN).origins
+    origins = arguments["*"].origins
     if len(origins) != 1 or origins[0].kind != PARAMETER or origins[0].key or list(arguments)[-1] != "*":
         return arguments
     if "*" + origins[0].name not in body.recorder.frames[origins[0].subject].parameters:
@@ -273,8 +288,11 @@ def _forwarded(body: Body, arguments: dict[str, Value]) -> dict[str, Value]:
 def _call_back(body: Body, call: Invocation, *, is_promise: bool) -> list[Value]:
     """Run the functions that the call is given. Returns what they give back."""
     catalogue, arguments = body.catalogue, call.arguments
+    models = catalogue.callbacks.find(call.callee.name)
+    if not (models or "1" in arguments or ir.Function in map(type, call.places.values())):
+        return []
     written = [key for key, place in call.places.items() if type(place) is ir.Function and key != "self"]
-    models = [model for model in catalogue.callbacks.find(call.callee.name) if holds(catalogue, model, arguments)]
+    models = models and [model for model in models if holds(catalogue, model, arguments)]
     results = []
     for model in [*models, _ANY_CALLBACK] if written else models:
         for key in keys_of(arguments, model.argument):
@@ -358,8 +376,8 @@ def _follow_unknown(body: Body, call: Invocation) -> None:
     for position, function in enumerate(positional[:-1][:2]):
         reference = function.reference
         is_function = reference and reference[-1] != ")" and not function.origins and last_part(reference)[:1].islower()
-        given = {str(number): value for number, value in enumerate(positional[position + 1 :])}
-        if is_function and origins_of(given.values()):
+        if is_function and any(value.origins for value in positional[position + 1 :]):
+            given = {str(number): value for number, value in enumerate(positional[position + 1 :])}
             body.see_call(function, given, call.node)
             if body.recorder.is_linkable(reference):
                 _record(body, Invocation(function, given, {}, call.node), (), 0)

@@ -27,6 +27,7 @@ from workers.flow.walker.values import (
 _MOST_EXITS = 8
 _RETURN = Value("<return>")
 _NONE = constant(None, 0)
+_TRUE = constant(True, 0)
 _ERROR = "<error>"
 
 
@@ -58,12 +59,13 @@ def choice(body: Body, node: ir.If) -> Value:
     pending: Facts = {}
     first_call = len(body.recorder.calls)
     for test_node, arm in (*node.arms, (None, node.otherwise)):
-        test = _test(body, test_node) if test_node else constant(True, 0)
+        test = _test(body, test_node) if test_node else _TRUE
         if test.constant is not VARIES and not test.constant:
             continue
         mark, body.is_reachable = scope.mark(), True
-        scope.assume(guards.proved(body, test, outcome=True))
-        _note_error(body, test_node)
+        if test_node:
+            scope.assume(guards.proved(body, test, outcome=True))
+            _note_error(body, test_node)
         value = body.evaluate(arm) if arm else _NONE
         if body.is_reachable:
             paths.append(scope.since(start))
@@ -71,11 +73,14 @@ def choice(body: Body, node: ir.If) -> Value:
         is_alone = body.is_reachable and len(node.arms) == 1 and not node.otherwise
         way_out = _way_out(body, arm) if is_alone and _has_call(test_node) else None
         scope.undo(mark)
+        if test is _TRUE:
+            break
+        refuted = guards.proved(body, test, outcome=False)
         if way_out is not None:
-            pending = guards.if_left_by(way_out, guards.proved(body, test, outcome=False))
+            pending = guards.if_left_by(way_out, refuted)
         if test.constant is not VARIES:
             break
-        scope.assume(guards.proved(body, test, outcome=False))
+        scope.assume(refuted)
     scope.undo(start)
     _meet(body, paths)
     scope.assume(pending)
@@ -205,7 +210,8 @@ def attempt(body: Body, node: ir.Try) -> Value:
             body.declared.add(handler.name)
             scope.set(handler.name, _caught(body, handler, node.line))
         values.append(body.evaluate(handler.body))
-        changes = scope.undo(start)
+        changes = scope.since(start)
+        scope.undo(start)
         if body.is_reachable:
             # After `try: import a`, `except ImportError: a = None`, the import is taken to have worked.
             paths.append(changes | {key: v for key, v in interrupted.items() if v.is_namespace and paths})

@@ -22,7 +22,7 @@ from workers.flow.walker.entry_points import (
     guard_words,
 )
 from workers.flow.walker.recorder import STRUCTURAL_TRAITS, Frame
-from workers.flow.walker.values import UNKNOWN, Value, any_of, constant, origins_of
+from workers.flow.walker.values import UNKNOWN, Value, any_of, constant, new_origin, origins_of
 
 _NO_RESULT = constant(None, 0)
 
@@ -42,9 +42,8 @@ def define_function(body: Body, node: ir.Function, label: str = "", owner: Owner
         owner = owner or (body.owner if is_member else None)
         frame = _new_frame(body, node, label)
         decorators = [decorator_of(body, decorator) for decorator in node.decorators]
-        signature = _Signature(
-            classify(body, frame, replace(node, name=node.name or label), decorators, owner), _defaults(body, node)
-        )
+        named = node if node.name else replace(node, name=label)
+        signature = _Signature(classify(body, frame, named, decorators, owner), _defaults(body, node))
         outer = body
         while outer.outer and outer.namespace:
             outer = outer.outer
@@ -63,16 +62,24 @@ def _new_frame(body: Body, node: ir.Function, label: str) -> Frame:
     frame = body.walk.frames[node] = body.recorder.new_frame(f"{body.namespace or body.frame.name}.{name}", node.line)
     frame.end_line = node.end_line
     frame.words.add("def " + (node.name or label))
-    positional = [one for one in node.parameters if one.kind == "positional"]
-    rest = next((one.name for one in node.parameters if one.kind == "rest"), "")
-    frame.parameters = [one.name for one in positional] + ["*" + rest]
-    frame.parameters += [
-        ("" if one.kind == "keyword" else "**") + one.name for one in node.parameters if one.kind[0] == "k"
-    ]
-    frame.required = sum(one.default is None for one in positional)
-    flags = {"property": node.is_property, "abstract": node.body is None, "public_name": node.is_public and node.name}
-    flags["extension"] = node.is_extension
-    frame.traits.update(trait for trait, holds in flags.items() if holds)
+    rest, by_keyword = "*", []
+    for one in node.parameters:
+        if one.kind == "positional":
+            frame.parameters.append(one.name)
+            frame.required += one.default is None
+        elif one.kind != "rest":
+            by_keyword.append(one.name if one.kind == "keyword" else "**" + one.name)
+        elif rest == "*":
+            rest += one.name
+    frame.parameters += [rest, *by_keyword]
+    if node.is_property:
+        frame.traits.add("property")
+    if node.body is None:
+        frame.traits.add("abstract")
+    if node.is_public and node.name:
+        frame.traits.add("public_name")
+    if node.is_extension:
+        frame.traits.add("extension")
     if node.returns and body.language.enforces_types and body.catalogue.says("scalar_type", node.returns.text):
         body.recorder.scalars.append(frame.name)
     return frame
@@ -120,7 +127,8 @@ def walk_inline(body: Body, node: ir.Function, given: Sequence[Value], route: Re
     body.frame, body.declared, body.loops, body.folds, body.namespace = frame, set(), [], False, ""
     _enter(body, node, _Signature((), _defaults(body, node)), given)
     _run(body, node)
-    changes = body.scope.undo(mark)
+    changes = body.scope.since(mark)
+    body.scope.undo(mark)
     captured = {key: value for key, value in changes.items() if type(key) is str and key not in body.declared}
     body.enclosing.pop()
     body.frame, body.declared, body.loops, body.namespace, body.is_reachable = (
@@ -136,7 +144,8 @@ def walk_inline(body: Body, node: ir.Function, given: Sequence[Value], route: Re
 
 
 def _enter(body: Body, node: ir.Function, signature: _Signature, given: Sequence[Value]) -> None:
-    body.frame.words.update("at " + url for url in body.frame.route.split("\n"))
+    for url in body.frame.route.split("\n"):
+        body.frame.words.add("at " + url)
     for position, parameter in enumerate(node.parameters):
         name = signature.names[position] if position < len(signature.names) else ""
         value = (
@@ -171,16 +180,15 @@ def _run(body: Body, node: ir.Function) -> None:
 
 def _show_stub(body: Body, node: ir.Function) -> None:
     """A function that does nothing, or only returns a constant, may stand where a library expects a check."""
-    match node.body:
-        case ir.Block(body=[]):
-            result = _NO_RESULT
-        case (
-            ir.Jump(kind="return", value=ir.Constant() as given)
-            | ir.Block(body=[ir.Jump(kind="return", value=ir.Constant() as given)])
-        ):
-            result = constant(given.value, given.line)
-        case _:
-            return
+    only = node.body
+    if type(only) is ir.Block and len(only.body) < 2:
+        only = only.body[0] if only.body else None
+    if only is None:
+        result = _NO_RESULT
+    elif type(only) is ir.Jump and only.kind == "return" and type(only.value) is ir.Constant:
+        result = constant(only.value.value, only.value.line)
+    else:
+        return
     arguments = {str(place): body.variable(one.name, one.line) for place, one in enumerate(node.parameters)}
     body.see_call(Value(f"<stub {node.name}>"), {**arguments, "result": result}, node, node.name or "a callback")
 
@@ -188,8 +196,9 @@ def _show_stub(body: Body, node: ir.Function) -> None:
 def _parameter(body: Body, parameter: ir.Parameter, default: Value | None) -> Value:
     catalogue, frame, name, line = body.catalogue, body.frame, parameter.name, parameter.line
     kind = instance_of(body, parameter.type) if parameter.type else UNKNOWN
-    value = Value(kind.name or "$" + name, kind.reference or f"{frame.name}.${name}", items=kind.items)
-    own: tuple[Origin, ...] = (Origin(PARAMETER, frame.index, name, line),)
+    value = Value(kind.name or "$" + name, kind.reference or f"{frame.name}.${name}")
+    value.items = kind.items
+    own: tuple[Origin, ...] = (new_origin(PARAMETER, frame.index, name, line),)
     if kind.name and parameter.type and catalogue.says("loaded_type", parameter.type.text):
         frame.loaded.append(name)
     if (

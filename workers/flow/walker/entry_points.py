@@ -66,7 +66,7 @@ def entries_for(
 
 
 def _signature(node: ir.Function) -> str:
-    parameters = ", ".join(f"{one.name}: {one.type.text if one.type else ''}" for one in node.parameters)
+    parameters = ", ".join([f"{one.name}: {one.type.text if one.type else ''}" for one in node.parameters])
     return f"{'' if node.is_public else 'private '}{node.name}({parameters})"
 
 

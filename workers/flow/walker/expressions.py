@@ -43,7 +43,8 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {"+": operator.add, "-": ope
 
 
 def opaque(body: Body, node: ir.Opaque) -> Value:
-    return Value(origins=computed(origins_of([body.evaluate(part) for part in node.parts]), "?"))
+    origins = origins_of([body.evaluate(part) for part in node.parts]) if node.parts else ()
+    return Value("", "", computed(origins, "?") if origins else ())
 
 
 def literal(body: Body, node: ir.Constant) -> Value:
@@ -234,7 +235,8 @@ def _logical(body: Body, node: ir.Binary) -> Value:
     mark = scope.mark()
     scope.assume(guards.proved(body, left, outcome=is_and))
     right = body.evaluate(node.right)
-    changes = scope.undo(mark)
+    changes = scope.since(mark)
+    scope.undo(mark)
     if is_reachable and not body.is_reachable:
         # `check(value) or die()`
         body.is_reachable = True

@@ -15,11 +15,11 @@ _HOST_PARTS = (".netloc", ".hostname", ".host", ".origin")
 
 def proved(body: Body, value: Value, *, outcome: bool) -> Facts:
     """What holds once the value has been found true, or false. An empty value can do no harm."""
-    facts = value.proof(outcome) if value.proof else {}
-    if not value.origins or value.proof:
-        return facts
-    if not outcome:
-        facts = facts_about(value.origins, (body.numeric, ()))
+    if value.proof:
+        return value.proof(outcome)
+    if not value.origins:
+        return {}
+    facts = {} if outcome else facts_about(value.origins, (body.numeric, ()))
     return both(facts, _by_models(body, "<truth>", {"0": value}, outcome=outcome))
 
 
@@ -102,14 +102,14 @@ def _by_call(body: Body, callee: Value, arguments: Arguments, outcome: int) -> F
     name = callee.name + "!" if outcome == RETURNED else callee.name
     is_open = body.recorder.is_linkable(callee.reference)
     facts = _by_models(body, name, arguments, outcome=outcome != FALSE, defers=is_open)
-    is_understood = (
+    if outcome != RETURNED and not (
         last_part(callee.name) in body.catalogue.plain_methods
         or body.catalogue.guards.find(name)
         or regexes.is_modelled(body, name, arguments)
-    )
-    if outcome != RETURNED and not is_understood:
+    ):
         body.frame.traits.add("tests_opaquely")
-    if is_open and not any(marks for paths in facts.values() for cases in paths.values() for marks, _ in cases):
+    is_settled = facts and any(marks for paths in facts.values() for cases in paths.values() for marks, _ in cases)
+    if is_open and not is_settled:
         for key, value in arguments.items():
             if value.origins and (key != "self" or not value.is_namespace):
                 facts = both(facts, facts_about(value.origins, (0, ((callee.reference, key, outcome),))))
@@ -118,12 +118,14 @@ def _by_call(body: Body, callee: Value, arguments: Arguments, outcome: int) -> F
 
 def _by_models(body: Body, name: str, arguments: Arguments, *, outcome: bool, defers: bool = False) -> Facts:
     catalogue = body.catalogue
-    facts = regexes.facts(body, name, arguments, outcome=outcome)
+    facts = regexes.facts(body, name, arguments, outcome=outcome) if catalogue.regex_calls.find(name) else {}
     for guard in catalogue.guards.find(name):
-        if guard.outcome != outcome or (defers and guard.by_name) or not holds(catalogue, guard, arguments):
+        if guard.outcome != outcome or (defers and guard.by_name):
             continue
-        marks = catalogue.marks(guard.hazards)
         for value in select(arguments, guard.argument):
+            if not (value.origins and holds(catalogue, guard, arguments)):
+                continue
+            marks = catalogue.marks(guard.hazards)
             is_host = value.name.lower().endswith(_HOST_PARTS) and marks & body.numeric == body.numeric
             if is_host:
                 # Only the address is settled by its host.
@@ -140,17 +142,31 @@ def note_exit(body: Body, result: Value) -> None:
         result = list(result.items.values())[-1]
     scope, frame = body.scope, body.frame
     if "error" in body.catalogue.roles.find(result.name):
-        outcomes = [True]
+        outcomes: tuple[int, ...] = (RETURNED, TRUE)
+    elif result.constant is VARIES:
+        outcomes = (RETURNED, TRUE, FALSE)
     else:
-        outcomes = [True, False] if result.constant is VARIES else [bool(result.constant)]
-    parameters = [(PARAMETER, frame.index, name.lstrip("*")) for name in frame.parameters]
-    for outcome in (RETURNED, *(TRUE if one else FALSE for one in outcomes)):
-        if frame.proves.get(outcome) == {}:
+        outcomes = (RETURNED, TRUE if result.constant else FALSE)
+    at_exit = None
+    for outcome in outcomes:
+        if (earlier := frame.proves.get(outcome)) == {}:
             continue
-        mark = scope.mark()
         if outcome != RETURNED and result.proof:
+            mark = scope.mark()
             scope.assume(result.proof(outcome == TRUE))
-        places = [(*parameter, key) for parameter in parameters for key in scope.checked.get(parameter, ())]
-        facts: Facts = {place: paths for place in places if (paths := scope.current.get(place))}
-        scope.undo(mark)
-        frame.proves[outcome] = one_of(frame.proves[outcome], facts) if outcome in frame.proves else facts
+            facts = _of_parameters(body)
+            scope.undo(mark)
+        else:
+            facts = at_exit = _of_parameters(body) if at_exit is None else at_exit
+        frame.proves[outcome] = facts if earlier is None else one_of(earlier, facts)
+
+
+def _of_parameters(body: Body) -> Facts:
+    scope, frame = body.scope, body.frame
+    facts: Facts = {}
+    for name in frame.parameters if scope.checked else ():
+        parameter = (PARAMETER, frame.index, name.lstrip("*"))
+        for key in scope.checked.get(parameter, ()):
+            if paths := scope.current.get(place := (*parameter, key)):
+                facts[place] = paths
+    return facts

@@ -113,9 +113,9 @@ class Recorder:
         named = catalogue.call_sinks.find(callee.name)
         reference = callee.reference if self.is_linkable(callee.reference) else ""
         # A pseudo-call has other arguments than the call that it is about.
-        may_resolve = reference[:1] not in {"", "?"} and callee.name[:1] != "<"
-        possible = catalogue.call_sinks.ending_in(last_part(reference)) if may_resolve else ()
-        for number in (*named, *(number for number in possible if number not in named)) if possible else named:
+        may_resolve = reference and reference[0] != "?" and callee.name[:1] != "<"
+        possible = catalogue.call_sinks.ending_in(reference.rpartition(".")[2]) if may_resolve else ()
+        for number in dict.fromkeys((*named, *possible)) if possible else named:
             sink = catalogue.sinks[number]
             if holds(catalogue, sink, arguments):
                 classes = {key: value.reference for key in sink.unless_class for value in select(arguments, key)}

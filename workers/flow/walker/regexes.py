@@ -81,6 +81,8 @@ def apply(
     body: Body, callee: Value, arguments: dict[str, Value], places: dict[str, ir.Node], node: ir.Node
 ) -> tuple[Value | None, tuple[Check, ...]]:
     """The result if the call is sure to be one that a model describes, or else what the linker must ask about it."""
+    if not body.catalogue.regex_calls.find(callee.name):
+        return None, ()
     if "self" not in arguments and pattern_ids(owner := callee.reference.rpartition(".")[0]):
         # `is_name = re.compile(...).match`
         arguments["self"] = Value(reference=owner)

@@ -5,6 +5,7 @@ A branch is walked in place and then undone, so that it costs what it changes an
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from itertools import chain
 from typing import Any
 
 from workers.flow.summary import Case, Origin
@@ -42,56 +43,64 @@ class Scope:
         return len(self._trail)
 
     def since(self, mark: int) -> Changes:
-        return {key: self.current[key] for key, _ in self._trail[mark:]}
+        return {key: self.current[key] for key, _ in self._trail[mark:]} if len(self._trail) > mark else {}
 
     def replaced(self, mark: int) -> dict[str, Value]:
         """What the variables that have changed since the mark held at it."""
         earliest = dict(reversed(self._trail[mark:]))
         return {key: value for key, value in earliest.items() if type(key) is str and value}
 
-    def undo(self, mark: int) -> Changes:
-        """Go back to the mark, and give what had changed."""
-        changes = self.since(mark)
-        for key, previous in reversed(self._trail[mark:]):
+    def undo(self, mark: int) -> None:
+        current, trail = self.current, self._trail
+        while len(trail) > mark:
+            key, previous = trail.pop()
             if previous is None:
-                del self.current[key]
+                del current[key]
             else:
-                self.current[key] = previous
-        del self._trail[mark:]
-        return changes
+                current[key] = previous
 
     def meet(self, branches: Sequence[Changes]) -> None:
         """Go on from where these branches join. Each began at the current state."""
         current = self.current
         joined: Changes = branches[0]
         if len(branches) > 1:
-            joined = {key: self._joined(key, branches) for key in {key: 0 for branch in branches for key in branch}}
+            joined = {
+                key: self._variable(key, branches) if type(key) is str else self._fact(key, branches)
+                for key in dict.fromkeys(chain.from_iterable(branches))
+            }
         for key, value in joined.items():
             if value:
                 self._trail.append((key, current.get(key)))
                 current[key] = value
 
-    def _joined(self, key: Any, branches: Sequence[Changes]) -> Any:
-        before = self.current.get(key)
-        held = [(branch[key], branch) for branch in branches if key in branch]
-        untouched = [branch for branch in branches if key not in branch] if before else []
-        if type(key) is str:
-            # What was proved on the only branch that kept the old value still holds for it.
-            values = [self.proven(value, branch) for value, branch in held]
-            kept = [self.proven(before, branch) for branch in untouched[:_MOST_PATHS] if before]
-            sides = [*zip(kept, untouched, strict=False), *zip(values, (branch for _, branch in held), strict=True)]
-            joined = any_of(_aligned([*kept, *values]))
-            return _as_flag(joined, sides) if len(sides) == len(branches) else joined
-        if len(held) < len(branches):
-            return before
-        paths = held[0][0]
-        for other, _ in held[1:]:
-            paths = _one_of(paths, other)
-        return paths
+    def _variable(self, name: str, branches: Sequence[Changes]) -> Value:
+        before = self.current.get(name)
+        kept: list[tuple[Value, Changes]] = []
+        changed: list[tuple[Value, Changes]] = []
+        for branch in branches:
+            if name in branch:
+                changed.append((self.proven(branch[name], branch), branch))
+            elif before and len(kept) < _MOST_PATHS:
+                # What was proved on the only branch that kept the old value still holds for it.
+                kept.append((self.proven(before, branch), branch))
+        sides = kept + changed
+        if len(sides) == 1:
+            return sides[0][0]
+        joined = any_of(_aligned([value for value, _ in sides]))
+        return _as_flag(joined, sides) if len(sides) == len(branches) else joined
+
+    def _fact(self, place: Any, branches: Sequence[Changes]) -> Any:
+        for branch in branches:
+            if place not in branch:
+                return self.current.get(place)
+        return reduce(_one_of, [branch[place] for branch in branches])
 
     def proven(self, value: Value, branch: Changes | None = None) -> Value:
         """The value with what has been proved of it, here or at the end of a branch."""
-        if not (self.checked and value.origins) or (origins := self.vouched(value.origins, branch)) is value.origins:
+        if not (self.checked and value.origins):
+            return value
+        origins = self.vouched(value.origins, branch)
+        if origins is value.origins and not (value.items and any(one[:3] in self.checked for one in origins)):
             return value
         result = value.with_origins(origins)
         if value.items:
@@ -99,17 +108,27 @@ class Scope:
         return result
 
     def vouched(self, origins: tuple[Origin, ...], branch: Changes | None = None) -> tuple[Origin, ...]:
-        checked = self.checked
-        if not checked or not any(origin[:3] in checked for origin in origins):
+        """The very same tuple if nothing has been proved of any."""
+        if not (checked := self.checked):
             return origins
         found: list[Origin] = []
+        is_changed = False
         for origin in origins:
             cases = _NOTHING
-            for key in dict.fromkeys(("", origin.key)):
-                place = (*origin[:3], key)
-                if paths := (branch and branch.get(place)) or self.current.get(place):
-                    cases = _together(cases, _covering(paths, origin.path))
-            found += [origin] if cases is _NOTHING else [origin.marked(*case) for case in cases]
+            if keys := checked.get(whole := origin[:3]):
+                for key in ("", origin.key) if origin.key else ("",):
+                    if key in keys:
+                        place = (*whole, key)
+                        if paths := (branch and branch.get(place)) or self.current.get(place):
+                            cases = _together(cases, _covering(paths, origin.path))
+            if cases is _NOTHING:
+                found.append(origin)
+            else:
+                is_changed = True
+                for marks, checks in cases:
+                    found.append(origin.marked(marks, checks))
+        if not is_changed:
+            return origins
         return tuple(found) if len(found) == len(origins) else united(found)
 
 
@@ -127,7 +146,7 @@ def as_written_to(value: Value) -> Value:
 
 def _aligned(values: list[Value]) -> list[Value]:
     """A write on only one branch still concerns only its own key."""
-    if not any(map(before_writes, values)):
+    if not any(before_writes(value) for value in values if value.items):
         return values
     return [as_written_to(value) if value.items is None and not value.literal else value for value in values]
 
@@ -171,6 +190,8 @@ def facts_about(origins: Iterable[Origin], case: Case, *, whole: bool = False) -
 
 
 def both(first: Facts, second: Facts) -> Facts:
+    if not (first and second):
+        return first or second
     return first | {key: _both(first[key], paths) if key in first else paths for key, paths in second.items()}
 
 
@@ -201,7 +222,7 @@ def _covering(paths: dict[str, tuple[Case, ...]], path: str) -> tuple[Case, ...]
     cases = _NOTHING
     for proved, more in paths.items():
         if path.startswith(proved):
-            cases = _together(cases, more)
+            cases = more if cases is _NOTHING else _together(cases, more)
     return cases
 
 

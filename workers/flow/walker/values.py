@@ -82,7 +82,7 @@ class Value:
         if not self.origins:
             return self
         step = (line, variable)
-        origins = [o.through(step) if len(o.via) < _MOST_STEPS and o.line != line else o for o in self.origins]
+        origins = [o.through(step) if o.line != line and len(o.via) < _MOST_STEPS else o for o in self.origins]
         return self.with_origins(tuple(origins))
 
     @property
@@ -134,7 +134,8 @@ def constant(value: object, line: int) -> Value:
 
 def container(items: dict[str, Value], *, is_mapping: bool = False) -> Value:
     items = {key: shallow(item) if item.items else item for key, item in items.items()}
-    return Value(origins=unselected(origins_of(items.values())), items=items, is_mapping=is_mapping)
+    origins = origins_of(items.values())
+    return Value("", "", origins and unselected(origins), None, None, items, is_mapping)
 
 
 def shallow(value: Value, depth: int = 2) -> Value:
@@ -158,6 +159,11 @@ def elements(value: Value) -> list[Value]:
     return list(value.items.values())[:MOST_ITEMS]
 
 
+def new_origin(kind: int, subject: Any, name: str, line: int) -> Origin:
+    """Twice as fast as `Origin(...)`."""
+    return tuple.__new__(Origin, (kind, subject, name, line, "", 0, (), (), ""))
+
+
 def mark(origins: Iterable[Origin], marks: int) -> tuple[Origin, ...]:
     return tuple([origin.marked(marks) for origin in origins])
 
@@ -172,14 +178,20 @@ def unselected(origins: Iterable[Origin]) -> tuple[Origin, ...]:
 
 
 def origins_of(values: Iterable[Value]) -> tuple[Origin, ...]:
-    found = [value.origins for value in values if value.origins]
-    if len(found) < 2:
-        return found[0] if found else ()
-    return united([origin for origins in found for origin in origins])
+    first: tuple[Origin, ...] = ()
+    others: list[Origin] = []
+    for value in values:
+        if first:
+            others += value.origins
+        else:
+            first = value.origins
+    return united([*first, *others]) if others else first
 
 
 def united(origins: Sequence[Origin]) -> tuple[Origin, ...]:
     """Those from one place count as one, which is as safe as the least safe of them."""
+    if len(origins) < 2:
+        return tuple(origins)
     distinct: dict[object, Origin] = {}
     for origin in origins:
         kind, subject, name, line, key, marks, checks, _, _ = origin

@@ -20,6 +20,7 @@ _COMPARISONS = {
     ast.Gt: ">",
     ast.GtE: ">=",
 }
+_CONSTANTS = (str, int, float)
 _GENERATE_INIT = frozenset({"dataclass", "define", "frozen"})
 _PROPERTIES = frozenset({"property", "cached_property"})
 _WRAPPED_TYPES = frozenset({"Optional", "Annotated", "Final", "ClassVar", "Mapped"})
@@ -38,10 +39,10 @@ class Lowering:
         self.star_imports: list[ir.Import] = []
 
     def all(self, nodes: Iterable[ast.AST]) -> list[ir.Node]:
-        return [_LOWERINGS.get(type(node), Lowering._other)(self, node) for node in nodes]
+        return [_LOWERINGS[type(node)](self, node) for node in nodes] if nodes else []
 
     def one(self, node: ast.AST) -> ir.Node:
-        return _LOWERINGS.get(type(node), Lowering._other)(self, node)
+        return _LOWERINGS[type(node)](self, node)
 
     def _maybe(self, node: ast.AST | None) -> ir.Node | None:
         return self.one(node) if node else None
@@ -55,8 +56,9 @@ class Lowering:
         )
 
     def _constant(self, node: ast.Constant) -> ir.Node:
-        value = node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
-        return ir.Constant(node.lineno, value if isinstance(value, str | int | float) else None)
+        if isinstance(value := node.value, _CONSTANTS):
+            return ir.Constant(node.lineno, value)
+        return ir.Constant(node.lineno, value.decode("latin-1") if isinstance(value, bytes) else None)
 
     def _name(self, node: ast.Name) -> ir.Node:
         return ir.Name(node.lineno, node.id)
@@ -74,7 +76,7 @@ class Lowering:
             return ir.Name(node.lineno, ir.SUPER)
         if type(node.func) is ast.Name and node.func.id == "all" and (test := self._test_of_all(node.args)):
             return test
-        keywords = [(keyword.arg or "**", self.one(keyword.value)) for keyword in node.keywords]
+        keywords = [(one.arg or "**", self.one(one.value)) for one in node.keywords] if node.keywords else ()
         return ir.Call(node.lineno, self.one(node.func), self.all(node.args), keywords, node.end_lineno or 0)
 
     def _test_of_all(self, arguments: Sequence[ast.expr]) -> ir.Node | None:
@@ -298,21 +300,19 @@ class Lowering:
 
     def _parameters(self, signature: ast.arguments) -> list[ir.Parameter]:
         positional = [*signature.posonlyargs, *signature.args]
-        defaults = [*[None] * (len(positional) - len(signature.defaults)), *signature.defaults]
-        declared: list[tuple[Any, Any, Any]] = [
-            *((one, default, "positional") for one, default in zip(positional, defaults, strict=True)),
-            (signature.vararg, None, "rest"),
-            *(
-                (one, default, "keyword")
-                for one, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
-            ),
-            (signature.kwarg, None, "keywords"),
-        ]
-        return [
-            ir.Parameter(one.lineno, one.arg, self._type(one.annotation), self._maybe(default), kind)
-            for one, default, kind in declared
-            if one
-        ]
+        parameters = [ir.Parameter(one.lineno, one.arg, self._type(one.annotation)) for one in positional]
+        for parameter, default in zip(reversed(parameters), reversed(signature.defaults), strict=False):
+            parameter.default = self.one(default)
+        if signature.vararg:
+            parameters.append(self._parameter(signature.vararg, None, "rest"))
+        for one, given in zip(signature.kwonlyargs, signature.kw_defaults, strict=True):
+            parameters.append(self._parameter(one, given, "keyword"))
+        if signature.kwarg:
+            parameters.append(self._parameter(signature.kwarg, None, "keywords"))
+        return parameters
+
+    def _parameter(self, node: ast.arg, default: ast.expr | None, kind: Any) -> ir.Parameter:
+        return ir.Parameter(node.lineno, node.arg, self._type(node.annotation), self._maybe(default), kind)
 
     def _type(self, annotation: ast.expr | None) -> ir.Type | None:
         if annotation is None:
@@ -365,6 +365,7 @@ def _generated_methods(node: ast.ClassDef) -> list[ir.Node]:
 
 
 _LOWERINGS: dict[type[ast.AST], Callable[[Lowering, Any], ir.Node]] = {
+    **dict.fromkeys((*ast.expr.__subclasses__(), *ast.stmt.__subclasses__()), Lowering._other),
     **dict.fromkeys((ast.List, ast.Set, ast.Tuple), Lowering._sequence),
     **dict.fromkeys((ast.DictComp, ast.GeneratorExp, ast.ListComp, ast.SetComp), Lowering._comprehension),
     **dict.fromkeys((ast.AsyncFor, ast.For, ast.While), Lowering._loop),
