@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import fields
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,6 +22,7 @@ from workers.flow.models import (
     Rule,
     Sanitiser,
     Sink,
+    SinkOptions,
     Source,
     Step,
 )
@@ -34,7 +36,7 @@ _TEXTS_REMEMBERED = 4096
 _RULES = Path(__file__).parents[1] / "rules"
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]")
 _TERM = re.compile(r"<<(\w+)>>")
-_INHERITED = [key for key in Rule._fields if key in Sink._fields and key != "id"]
+_INHERITED = ["severity", *(option.name for option in fields(SinkOptions))]
 
 
 class Catalogue:

@@ -6,23 +6,17 @@
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
 
 Conditions = Mapping[str, str]
 """For each selector, a regular expression for how the value is shown, or the `@name` of a predicate."""
 
 
-class Rule(NamedTuple):
-    """One weakness, in every language. The keys after `fix` are defaults for its sinks."""
+@dataclass(frozen=True, kw_only=True)
+class SinkOptions:
+    """What a rule says of all its sinks, and each sink may say otherwise."""
 
-    id: str
-    title: str
-    cwe: str
-    severity: str
-    explanation: str
-    fix: str
-    ids: Mapping[str, str] = {}
-    """The id of its findings in a language, where that is not the language's prefix and `id`."""
     hazard: str = ""
     sources: Sequence[str] = ()
     in_packages: str = ""
@@ -34,8 +28,27 @@ class Rule(NamedTuple):
     same_request: bool = False
     """A value that was kept from an earlier request, as an address that a user has configured is, gives a NOTE."""
 
+    def _replace(self, **changes: Any) -> Self:
+        """As the other records have it, which are named tuples and so cannot share fields."""
+        return replace(self, **changes)
 
-class Sink(NamedTuple):
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(SinkOptions):
+    """One weakness, in every language."""
+
+    id: str
+    title: str
+    cwe: str
+    severity: str
+    explanation: str
+    fix: str
+    ids: Mapping[str, str] = field(default_factory=dict)
+    """The id of its findings in a language, where that is not the language's prefix and `id`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sink(SinkOptions):
     """A shape of code that a rule reports: a call, a name that is given a value, or a route."""
 
     rule: str
@@ -44,9 +57,9 @@ class Sink(NamedTuple):
     forms: Sequence[str] = ()
     route: bool = False
     argument: str = ""
-    when: Conditions = {}
-    unless: Conditions = {}
-    unless_class: Mapping[str, Sequence[str]] = {}
+    when: Conditions = field(default_factory=dict)
+    unless: Conditions = field(default_factory=dict)
+    unless_class: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each selector, the classes that make the call harmless. A class of the project is judged by its bases."""
     has: Sequence[str] = ()
     lacks: Sequence[str] = ()
@@ -67,15 +80,6 @@ class Sink(NamedTuple):
     id: str = ""
     """The id of its findings, where that is not the rule's."""
     severity: str = ""
-    hazard: str = ""
-    sources: Sequence[str] = ()
-    in_packages: str = ""
-    report_at: str = ""
-    merge_within: int = 0
-    once_per_file: bool = False
-    nearby: bool = False
-    most_calls: int = 0
-    same_request: bool = False
 
 
 class Source(NamedTuple):

@@ -2,12 +2,11 @@
 
 import difflib
 import enum
+import inspect
 import types
 import typing
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
-
-import attrs
 
 from sandbox.base.errors import UsageError
 
@@ -49,10 +48,7 @@ def check_record(place: Place, table: Any, record: Any) -> None:
     for key, value in table.items():
         check_choice(place, "key", key, hints)
         check_type(place.at(key), value, hints[key])
-    if attrs.has(record):
-        required = [field.name for field in attrs.fields(record) if field.default is attrs.NOTHING]
-    else:
-        required = [name for name in record._fields if name not in record._field_defaults]
+    required = [name for name, key in inspect.signature(record).parameters.items() if key.default is key.empty]
     if missing := [name for name in required if name not in table]:
         place.refuse(f"it lacks {', '.join(missing)}", "add them" if missing[1:] else "add it")
 
