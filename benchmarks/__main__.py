@@ -30,6 +30,7 @@ BENCHMARKS = {
     "audit": Benchmark("audit_speed", ["tree", "bandit"]),
     "semgrep": Benchmark("peers", ["applications", "semgrep", "semgrep_rules"], "speed_figures"),
     "large-tree": Benchmark("audit_speed", ["tree"], "scale_figures"),
+    "scaling": Benchmark("scaling"),
     "change": Benchmark("change", ["tree"], "speed_figures"),
     "replay": Benchmark("change", ["histories"], "replay_figures"),
     "guided": Benchmark("guided"),
