@@ -6,7 +6,7 @@ from pathlib import Path
 
 import trio
 
-from sandbox.base.text import BYTE_ORDER_MARKS
+from sandbox.base.text import BYTE_ORDER_MARKS, decode
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.pool import open_pool
 from workers.contract.target import Target, TargetFile
@@ -18,7 +18,7 @@ def target_of(root):
     contents = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
     binary = {name for name, data in contents.items() if b"\0" in data and not data.startswith(BYTE_ORDER_MARKS)}
     files = tuple(
-        TargetFile(name, hashlib.sha256(data).hexdigest(), len(data), data.count(b"\n"))
+        TargetFile(name, hashlib.sha256(data).hexdigest(), len(data), data.count(b"\n"), decode(data).encode() == data)
         for name, data in contents.items()
         if name not in binary
     )

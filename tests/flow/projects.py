@@ -3,6 +3,7 @@
 import json
 import textwrap
 
+from sandbox.base.text import decode
 from workers.contract.languages import language_of
 from workers.flow.catalogue import load_catalogue
 from workers.flow.languages import front_ends_for, load_language
@@ -16,11 +17,17 @@ def _by_path(files, language):
     return files if isinstance(files, dict) else {load_language(language).example: files}
 
 
+def _as_given(path, code):
+    if isinstance(code, str):
+        return textwrap.dedent(code).encode()
+    return code if path.endswith(".py") else decode(code).encode()
+
+
 def hits_in(files, language="python", *, is_package=False):
-    """`files` is one file's code, or code by path. Bytes are taken as they are."""
+    """`files` is one file's code, or code by path. Bytes are a file as it was saved."""
     front_end, catalogue = load_language(language), load_catalogue(language)
     summaries = [
-        summarise(path, code if isinstance(code, bytes) else textwrap.dedent(code).encode(), front_end, catalogue)
+        summarise(path, _as_given(path, code), front_end, catalogue)
         for path, code in sorted(_by_path(files, language).items())
         if language in front_ends_for(path, language_of(path))
     ]

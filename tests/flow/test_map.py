@@ -51,10 +51,13 @@ async def drawn(root, state):
 
 
 def test_the_map_has_functions_routes_imports_and_callers(tmp_path):
-    files = trio.run(drawn, write_files(tmp_path / "shop", SHOP), tmp_path)
+    root = write_files(tmp_path / "shop", SHOP)
+    (root / "Café.java").write_text("class Café {\n  void pay() {}\n}\n", encoding="utf-16")
+    files = trio.run(drawn, root, tmp_path)
 
     web, orders = files["shop/web.py"], files["shop/orders.py"]
     assert "notes.txt" not in files
+    assert files["Café.java"].functions == [Function("Café.pay", 2, 2, [])]
     assert web.entry_points == [
         EntryPoint(8, "order", ["POST"], "/orders"),
         EntryPoint(8, "order", ["POST"], "/v1/orders"),

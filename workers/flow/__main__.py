@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 _Catalogues = Callable[[str], Catalogue]
 _DEEPEST_RECURSION = 3000
-_FILES_PER_COLLECTION = 20
 _MOST_LINES_LISTED = 10
 _READ_IN_COPIES_TOO = ("python",)
 _RULE_KEYS = ("title", "cwe", "severity", "explanation", "fix")
@@ -33,15 +32,13 @@ _RULE_KEYS = ("title", "cwe", "severity", "explanation", "fix")
 def _summaries(catalogues: _Catalogues, files: list[list[str]]) -> Iterator[object]:
     from workers.flow.ir import UnparsableError
 
-    for count, (front_end, name, path) in enumerate(files, 1):
+    for front_end, name, path in files:
         try:
             yield from _summary(catalogues(front_end), front_end, name, path)
         except OSError as error:
             yield {"file": name, "reason": "unreadable", "detail": error.strerror or str(error)}
         except UnparsableError as error:
             yield {"file": name, "reason": "unparsable", "detail": str(error)}
-        if count % _FILES_PER_COLLECTION == 0:
-            gc.collect(0)
 
 
 def _summary(catalogue: Catalogue, front_end: str, name: str, path: str) -> Iterator[object]:

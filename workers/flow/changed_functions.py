@@ -109,8 +109,10 @@ class _Finder:
         from workers.flow.catalogue import load_catalogue
         from workers.flow.summarise import summarise
 
+        # Python's front end heeds the encoding that a file declares.
+        data = self._text(path) if front_end == "python" else decode(self._text(path)).encode(errors="replace")
         try:
-            summary = summarise(path, self._text(path), load_language(front_end), load_catalogue(front_end))
+            summary = summarise(path, data, load_language(front_end), load_catalogue(front_end))
         except UnparsableError:
             return None
         return Summary(*json.loads(json.dumps(summary)))

@@ -41,7 +41,7 @@ _EVALUATORS: Mapping[type[ir.Node], Callable[[Body, Any], Value]] = {
 
 
 def summarise(path: str, data: bytes, language: Language, catalogue: Catalogue) -> Summary:
-    """Raises `UnparsableError` for a file that its front end cannot read."""
+    """`data` is UTF-8, as in a scanner's copies. Raises `UnparsableError` for a file that its front end cannot read."""
     try:
         if is_manifest(language.name, path):
             return Summary(path, language.name, manifest=language.read_manifest(path, data))

@@ -13,12 +13,15 @@ from workers.patterns.own_code import read_own_code
 from workers.patterns.text import TextPack, main_pack
 
 
-def search_files(paths: Iterable[str], documents: Sequence[Mapping[str, Any]] = ()) -> Outcome:
+def search_files(
+    paths: Iterable[str], documents: Sequence[Mapping[str, Any]] = (), utf8: Iterable[str] = ()
+) -> Outcome:
+    """`utf8` has those of the paths whose files are known to be UTF-8."""
     findings: list[Finding] = []
     pack, omitted = TextPack(documents) if documents else main_pack(), []
-    paths = tuple(filter(pack.rules_for, paths))
+    paths, utf8 = tuple(filter(pack.rules_for, paths)), set(utf8)
     for path in paths:
-        text = read_own_code(Path(), path)
+        text = read_own_code(Path(), path, is_utf8=path in utf8)
         if isinstance(text, Omission):
             omitted.append(text)
         else:

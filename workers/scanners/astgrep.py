@@ -75,7 +75,7 @@ def _read(scanner: AstGrep, scan: Scan) -> tuple[Copies, list[Omission]]:
     copies: Copies = {}
     omitted = []
     for file in scan.files:
-        text = read_own_code(scan.target.root, file.path)
+        text = read_own_code(scan.target.root, file.path, is_utf8=file.utf8)
         if isinstance(text, Omission):
             omitted.append(text)
         elif (copy := scanner.copy(file, text)) and len(copy.code.encode()) > _LARGEST_BYTES:

@@ -20,6 +20,7 @@ from workers.flow.hit import Hit
 from workers.flow.languages import FRONT_ENDS, front_ends_for, is_manifest
 from workers.flow.summary import FORMAT
 from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, ScanError, Scanner, own_file
+from workers.scanners.mirror import make_mirror
 
 _SUMMARIES = f"summaries-{FORMAT}.jsonl"
 _HITS = "hits.jsonl"
@@ -114,10 +115,12 @@ class FlowMap(Scanner):
 async def draw_map(scan: Scan, *, with_callers: bool) -> bytes:
     """From the summaries that the job was given, or else from the code."""
     if not (summaries := scan.inputs):
-        files = [(file, f"./{file.path}") for file in _readable(scan.target) if file.size <= LARGEST_PYTHON_BYTES]
+        files = [file for file in _readable(scan.target) if file.size <= LARGEST_PYTHON_BYTES]
         if not files:
             return b""
-        lines = await _summarise(scan, files)
+        mirror = await make_mirror(scan, files=[file for file in files if not file.utf8])
+        copies = {path: str(mirror.folder / name) for name, path in mirror.originals.items()}
+        lines = await _summarise(scan, [(file, copies.get(file.path, f"./{file.path}")) for file in files])
         summaries = (own_file(scan, _SUMMARIES, b"\n".join(line for line in lines if line.startswith(b"[")).decode()),)
     request = {"paths": list(map(str, summaries)), "with_callers": with_callers}
     return b"\n".join(await _run_pass(scan, "map", request, readable=scan.inputs))

@@ -31,8 +31,8 @@ class TextRules(Scanner):
         return target.is_package
 
     async def scan(self, scan: Scan) -> Outcome:
-        paths = json.dumps({"paths": [file.path for file in scan.files]}).encode()
-        done = await scan.workspace.run_python("workers.patterns.text_worker", stdin=paths)
+        request = {"paths": [file.path for file in scan.files], "utf8": [file.path for file in scan.files if file.utf8]}
+        done = await scan.workspace.run_python("workers.patterns.text_worker", stdin=json.dumps(request).encode())
         outcome = converter.structure(json_output(done), Outcome)
         if scan.target.is_package:
             return evolve(outcome, findings=ranked_for_package(outcome.findings, main_pack().rules))

@@ -1,11 +1,11 @@
 """Turns what a pattern proves into marks. The models say which fragments matter, and what lacking them clears."""
 
 import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cache, reduce
 from operator import and_
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from workers.flow.catalogue import Catalogue
 from workers.flow.models import Regex
 from workers.flow.regex import proofs
 from workers.flow.regex.parser import escaped, flags_of
@@ -20,6 +20,16 @@ _TEMPLATES = {
 """How a replacement refers to what was matched, and how it spells a plain backslash."""
 
 
+class Models(Hashable, Protocol):
+    """The part of a catalogue that is needed here."""
+
+    @property
+    def tables(self) -> Mapping[str, Mapping[str, Any]]: ...
+    @property
+    def regexes(self) -> Sequence[Regex]: ...
+    def marks(self, hazards: Iterable[str]) -> int: ...
+
+
 class Use(NamedTuple):
     """One pattern, as one call applies it."""
 
@@ -29,7 +39,7 @@ class Use(NamedTuple):
     is_literal: bool = False
 
 
-def use_of(catalogue: Catalogue, model: Regex, text: str, *, is_compiled: bool, dialect: str = "") -> Use | None:
+def use_of(catalogue: Models, model: Regex, text: str, *, is_compiled: bool, dialect: str = "") -> Use | None:
     if not is_compiled and model.strings != "pattern":
         return Use(escaped(text), "re2", model.mode, is_literal=True) if model.strings == "literal" else None
     mode: Mode = "all" if model.mode == "search" and model.follows_global_flag and "g" in flags_of(text) else model.mode
@@ -37,23 +47,23 @@ def use_of(catalogue: Catalogue, model: Regex, text: str, *, is_compiled: bool, 
 
 
 @cache
-def _vocabulary(catalogue: Catalogue) -> tuple[tuple[str, ...], list[tuple[str, str]]]:
+def _vocabulary(catalogue: Models) -> tuple[tuple[str, ...], list[tuple[str, str]]]:
     """The fragments, and each character with a way to escape it."""
     names = catalogue.tables["hazards"]["characters"]
     fragments = tuple(name.removeprefix(_WITHOUT) for name in names if name.startswith(_WITHOUT))
     return fragments, [(name[0], name[1:].removeprefix(_AS)) for name in names if name[1:].startswith(_AS)]
 
 
-def _lacking(catalogue: Catalogue, fragments: list[str]) -> int:
+def _lacking(catalogue: Models, fragments: list[str]) -> int:
     return catalogue.marks(_WITHOUT + fragment for fragment in fragments)
 
 
-def of_tests(catalogue: Catalogue, uses: list[Use], *, matched: bool) -> int:
+def of_tests(catalogue: Models, uses: list[Use], *, matched: bool) -> int:
     """What holds whichever of the patterns it was."""
     return reduce(and_, (_of_test(catalogue, use, matched=matched) for use in uses))
 
 
-def _of_test(catalogue: Catalogue, use: Use, *, matched: bool) -> int:
+def _of_test(catalogue: Models, use: Use, *, matched: bool) -> int:
     fragments, _ = _vocabulary(catalogue)
     pattern, dialect, mode, is_literal = use
     if not matched:
@@ -65,12 +75,12 @@ def _of_test(catalogue: Catalogue, use: Use, *, matched: bool) -> int:
 
 
 @cache
-def of_match(catalogue: Catalogue, use: Use) -> int:
+def of_match(catalogue: Models, use: Use) -> int:
     return _lacking(catalogue, proofs.absent_from_match(use.pattern, use.dialect, _vocabulary(catalogue)[0]))
 
 
 @cache
-def of_replacement(catalogue: Catalogue, number: int, use: Use, replacement: str) -> tuple[int, int]:
+def of_replacement(catalogue: Models, number: int, use: Use, replacement: str) -> tuple[int, int]:
     """The marks that the result gains, and those that it loses."""
     model, (fragments, escapes) = catalogue.regexes[number], _vocabulary(catalogue)
     plain = {fragment: fragment.removeprefix("^").removesuffix("…") for fragment in fragments}

@@ -1,7 +1,7 @@
 """The state of a walk through one function, and what names, attributes, entries and texts mean in it."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -278,7 +278,7 @@ class Body:
     def _of_any_member(self, owner: Value, name: str, line: int) -> tuple[Origin, ...]:
         """The source `request.<member>` is every attribute of `request`, but none of its methods."""
         sources = self.catalogue.sources.ending_in("<member>") and self.catalogue.sources.find(f"{owner.name}.<member>")
-        return self.sourced(list(sources), f"{owner.name}.{name}", line) if sources else ()
+        return self.sourced(sources, f"{owner.name}.{name}", line) if sources else ()
 
     def typed_by(self, origins: tuple[Origin, ...], owner: Value, member: str) -> tuple[Origin, ...]:
         """The declared type of a member may admit no text, which only the file that declares it can tell."""
@@ -360,7 +360,7 @@ class Body:
             return ()
         return self.sourced([source for source in sources if not (source.into or source.when)], name, line)
 
-    def sourced(self, sources: list[Source], name: str, line: int, key: str = "") -> tuple[Origin, ...]:
+    def sourced(self, sources: Sequence[Source], name: str, line: int, key: str = "") -> tuple[Origin, ...]:
         marks = self.catalogue.marks(hazard for source in sources for hazard in source.safe_for)
         labels = dict.fromkeys(label for source in sources for label in source.labels)
         return self.scope.vouched(

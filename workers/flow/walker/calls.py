@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from workers.flow import ir
-from workers.flow.models import Callback, Sanitiser
+from workers.flow.models import Callback, Sanitiser, Source
 from workers.flow.names import last_part
 from workers.flow.summary import (
     ANY_KEY,
@@ -97,13 +97,8 @@ def invoke(body: Body, call: Invocation) -> Value:
     roles = catalogue.roles.find(callee.name)
     called_back = _call_back(body, call, is_promise="promise" in roles)
     cleared = _show(body, call, is_log="log" in roles)
-    named = 0
-    for sanitiser in catalogue.sanitisers.find(callee.name):
-        if holds(catalogue, sanitiser, arguments):
-            if _is_open(body, call, sanitiser):
-                named |= catalogue.effect(sanitiser)
-            else:
-                cleared |= catalogue.effect(sanitiser)
+    sanitisers = catalogue.sanitisers.find(callee.name)
+    named, sanitised = _sanitised(body, call, sanitisers) if sanitisers else (0, 0)
     if called_back and ("map" in roles or "promise" in roles):
         result = any_of(called_back).varying()
     else:
@@ -113,8 +108,7 @@ def invoke(body: Body, call: Invocation) -> Value:
             result = result.with_origins(tuple([origin.marked(0, checks) for origin in result.origins]))
         if called_back and (origins := origins_of(called_back)):
             result = result.with_origins(united([*result.origins, *origins]))
-    if cleared:
-        result = result.marked(cleared)
+    result = result.marked(cleared | sanitised)
     if "exit" in roles:
         body.is_reachable = False
     for value in arguments.values() if result.proof is None else ():
@@ -125,12 +119,16 @@ def invoke(body: Body, call: Invocation) -> Value:
     return result
 
 
-def _is_open(body: Body, call: Invocation, sanitiser: Sanitiser) -> bool:
-    """Whether it is trusted by a name that the project may have given to a function of its own."""
-    reference = call.callee.reference
-    # A pattern such as `*.count` is meant for methods.
-    is_namesake = "self" not in call.arguments and not body.catalogue.sanitisers.knows(call.callee.name)
-    return (sanitiser.by_name or is_namesake) and body.recorder.is_linkable(reference) and reference[0] != "?"
+def _sanitised(body: Body, call: Invocation, sanitisers: Sequence[Sanitiser]) -> tuple[int, int]:
+    """What it clears by a name that the project may have given to a function of its own, and what it clears anyway."""
+    reference, named, cleared = call.callee.reference, 0, 0
+    for sanitiser in sanitisers:
+        if holds(body.catalogue, sanitiser, call.arguments):
+            if sanitiser.by_name and body.recorder.is_linkable(reference) and reference[0] != "?":
+                named |= body.catalogue.effect(sanitiser)
+            else:
+                cleared |= body.catalogue.effect(sanitiser)
+    return named, cleared
 
 
 def _show(body: Body, call: Invocation, *, is_log: bool) -> int:
@@ -152,14 +150,8 @@ def _show(body: Body, call: Invocation, *, is_log: bool) -> int:
 def _modelled(body: Body, call: Invocation, named: int) -> Value:
     callee, arguments, catalogue = call.callee, call.arguments, body.catalogue
     name, line = callee.name + "()", call.node.line
-    given = []
-    for source in catalogue.sources.find(name):
-        if not holds(catalogue, source, arguments):
-            continue
-        if source.into:
-            _fill(body, call, source.into, body.sourced([source], name, line))
-        else:
-            given.append(source)
+    sources = catalogue.sources.find(name)
+    given = sources and _apply_sources(body, call, sources)
     carried: list[Value] = []
     for step in () if given else catalogue.steps.find(callee.name):
         if not holds(catalogue, step, arguments):
@@ -186,6 +178,15 @@ def _modelled(body: Body, call: Invocation, named: int) -> Value:
     result = Value(meant, meant if meant != name else callee.reference and callee.reference + "()", origins)
     result.wraps = first.wraps or first.reference
     return body.labelled(result, result, key, line) if key else result
+
+
+def _apply_sources(body: Body, call: Invocation, sources: Sequence[Source]) -> list[Source]:
+    """Those that write to an argument do so. Returns those that give the result."""
+    sources = [source for source in sources if holds(body.catalogue, source, call.arguments)]
+    for source in sources:
+        if source.into:
+            _fill(body, call, source.into, body.sourced([source], call.callee.name + "()", call.node.line))
+    return [source for source in sources if not source.into]
 
 
 def _fill(body: Body, call: Invocation, selector: str, origins: tuple[Origin, ...]) -> None:

@@ -32,7 +32,7 @@ def holds(catalogue: Catalogue, model: Conditional, arguments: Arguments) -> boo
     for selector, condition in model.when.items():
         if not _meets(catalogue, arguments, selector, condition):
             return False
-    for selector, condition in model.unless.items():
+    for selector, condition in model.unless.items():  # noqa: SIM110 - a generator costs more than the test
         if _meets(catalogue, arguments, selector, condition):
             return False
     return True

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import tree_sitter
 import tree_sitter_c_sharp
 
-from sandbox.base.text import decode, with_unix_line_ends
+from sandbox.base.text import with_unix_line_ends
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.csharp.declarations import Declarations
@@ -36,7 +36,7 @@ class CSharp(Language):
     has_extension_methods = True
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
-        text = with_unix_line_ends(decode(data))
+        text = with_unix_line_ends(data.decode(errors="replace"))
         if not path.lower().endswith((".cs", ".csx")):
             text = page_as_csharp(path, text)
         elif (is_test_or_example(path) or "Tests/" in path) and not any(map(text.__contains__, worth_reading)):
@@ -47,7 +47,7 @@ class CSharp(Language):
 
     def read_manifest(self, path: str, data: bytes) -> bool:
         """Whether the project is packed for others to use."""
-        text = decode(data)
+        text = data.decode(errors="replace")
         return "<PackageId>" in text or "<GeneratePackageOnBuild>true" in text
 
 

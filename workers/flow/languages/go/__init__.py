@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import tree_sitter
 import tree_sitter_go
 
-from sandbox.base.text import decode, with_unix_line_ends
+from sandbox.base.text import with_unix_line_ends
 from workers.flow import ir
 from workers.flow.languages.go.lowering import GoLowering
 from workers.flow.languages.go.packages import STANDARD, unversioned
@@ -52,7 +52,7 @@ class Go(Language):
     shares_variables = True
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
-        name, text = module_of(path.rpartition("/")[0]), with_unix_line_ends(decode(data))
+        name, text = module_of(path.rpartition("/")[0]), with_unix_line_ends(data.decode(errors="replace"))
         if path.endswith("_test.go") and not any(map(text.__contains__, worth_reading)):
             return ir.Module(name, ())
         source = text.encode()
@@ -61,7 +61,7 @@ class Go(Language):
         return ir.Module(name, lowering.children(root), lowering.star_imports, skipped=skipped)
 
     def read_manifest(self, path: str, data: bytes) -> str | None:
-        declared = re.search(r'^\s*module\s+"?([^\s"]+)', decode(data), re.MULTILINE)
+        declared = re.search(r'^\s*module\s+"?([^\s"]+)', data.decode(errors="replace"), re.MULTILINE)
         return unversioned(declared[1]) if declared else None
 
 

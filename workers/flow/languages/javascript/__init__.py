@@ -8,7 +8,7 @@ import tree_sitter
 import tree_sitter_javascript
 import tree_sitter_typescript
 
-from sandbox.base.text import decode, with_unix_line_ends
+from sandbox.base.text import with_unix_line_ends
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.javascript.components import Component, Markup, declared_in, directives_of
@@ -46,7 +46,7 @@ class JavaScript(Language):
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
         """Tests can be most of a project and yield only notes, so only those that mention a danger are read."""
-        text, name, lowered = with_unix_line_ends(decode(data)), module_of(path), path.lower()
+        text, name, lowered = with_unix_line_ends(data.decode(errors="replace")), module_of(path), path.lower()
         is_idle = lowered.endswith((".d.ts", ".d.mts", ".d.cts"))
         if is_idle or (is_test_or_example(path) and not any(map(text.__contains__, worth_reading))):
             return ir.Module(name, (), exports=())
@@ -69,7 +69,7 @@ class JavaScript(Language):
         return ir.Module(name, body, lowering.star_imports, list(lowering.exports), skipped)
 
     def read_manifest(self, path: str, data: bytes) -> Any:
-        return read_manifest(path, decode(data))
+        return read_manifest(path, data.decode(errors="replace"))
 
 
 @cache

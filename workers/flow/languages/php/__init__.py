@@ -7,7 +7,6 @@ from collections.abc import Collection, Sequence
 import tree_sitter
 import tree_sitter_php
 
-from sandbox.base.text import decode
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.language import Language, Layout
@@ -47,7 +46,7 @@ class Php(Language):
     includes_scripts = True
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
-        text = decode(data)
+        text = data.decode(errors="replace")
         if is_test_or_example(path) and "TestCase" in text and not any(map(text.__contains__, worth_reading)):
             return ir.Module("", ())
         source = _for_grammar(as_php(path, text)).encode()
@@ -62,7 +61,7 @@ class Php(Language):
         A package in any other place is a copy of somebody else's.
         """
         try:
-            manifest = json.loads(decode(data)) if _PACKAGE.fullmatch(path) else {}
+            manifest = json.loads(data.decode(errors="replace")) if _PACKAGE.fullmatch(path) else {}
             is_library = manifest.get("type", "library" if "name" in manifest else "").endswith(("library", "bundle"))
             mapped = [one for key in ("psr-4", "psr-0") for one in manifest.get("autoload", {}).get(key, {}).values()]
             folders = [folder for one in mapped for folder in (one if isinstance(one, list) else [one])]

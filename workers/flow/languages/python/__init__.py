@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
-from sandbox.base.text import decode, decode_python
+from sandbox.base.text import decode_python
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.language import Language, Layout, module_of
@@ -63,7 +63,7 @@ class Python(Language):
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
         """Tests can be most of a project and yield only notes, so only those that mention a danger are read."""
         if path.endswith(templates.SUFFIXES):
-            function = ast.parse(templates.as_python(path, decode(data)))
+            function = ast.parse(templates.as_python(path, data.decode(errors="replace")))
             return ir.Module("", Lowering("", lambda _: False).all(function.body))
         package = _package_of(path)
         name = package.removesuffix("__init__").rstrip(".")
@@ -71,7 +71,9 @@ class Python(Language):
         if is_test and not any(map(decode_python(data).__contains__, worth_reading)):
             return ir.Module(name, ())
         try:
-            tree, lines, skipped = parse(python_source(decode(data)).encode() if is_notebook(path) else data)
+            tree, lines, skipped = parse(
+                python_source(data.decode(errors="replace")).encode() if is_notebook(path) else data
+            )
         except NotebookError as error:
             raise ir.UnparsableError(str(error)) from None
 
@@ -86,7 +88,7 @@ class Python(Language):
 
     def read_manifest(self, path: str, data: bytes) -> tuple[str, bool]:
         """The folder that it speaks for, and whether that is distributed."""
-        text = decode(data)
+        text = data.decode(errors="replace")
         return _MANIFEST.sub("", path, count=1), _DISTRIBUTED.search(text) is not None and "Private :: " not in text
 
 

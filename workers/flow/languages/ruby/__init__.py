@@ -6,7 +6,7 @@ from typing import ClassVar
 import tree_sitter
 import tree_sitter_ruby
 
-from sandbox.base.text import decode, with_unix_line_ends
+from sandbox.base.text import with_unix_line_ends
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.language import Language, Layout
@@ -32,7 +32,7 @@ class Ruby(Language):
     finds_classes_by_name = True
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
-        text = with_unix_line_ends(decode(data))
+        text = with_unix_line_ends(data.decode(errors="replace"))
         if is_test_or_example(path) and not any(map(text.__contains__, worth_reading)):
             return ir.Module("", ())
         is_view = path.endswith((".erb", ".haml", ".slim"))

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Sequence
 
-from sandbox.base.text import decode, with_unix_line_ends
+from sandbox.base.text import with_unix_line_ends
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.language import Language, Layout, module_of
@@ -44,7 +44,7 @@ class Rust(Language):
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
         folder, _, name = path.rpartition("/")
         module = module_of(folder if name in {"mod.rs", "lib.rs", "main.rs"} else path.removesuffix(".rs"))
-        text = with_unix_line_ends(decode(data))
+        text = with_unix_line_ends(data.decode(errors="replace"))
         if is_test_or_example(path) and not any(map(text.__contains__, worth_reading)):
             return ir.Module(module, ())
         source = text.encode()
@@ -54,7 +54,7 @@ class Rust(Language):
 
     def read_manifest(self, path: str, data: bytes) -> str | None:
         try:
-            package = tomllib.loads(decode(data)).get("package")
+            package = tomllib.loads(data.decode(errors="replace")).get("package")
         except tomllib.TOMLDecodeError:
             return None
         return str(package.get("name", "")).replace("-", "_") if isinstance(package, dict) else None
