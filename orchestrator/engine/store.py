@@ -41,6 +41,10 @@ class RunFolder:
         return self.path / "journal.jsonl"
 
     @property
+    def summary(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
     def undelivered(self) -> Path:
         """Exists while a command owes its user the report, so that a kill after the last job loses nothing."""
         return self.path / "undelivered"

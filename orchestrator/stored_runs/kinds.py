@@ -7,8 +7,8 @@ from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
 from orchestrator.ledger.issue import Patch
 from orchestrator.reports.report import Report
+from orchestrator.runs import run_summary
 from orchestrator.runs.notes import PATCHES
-from orchestrator.runs.run_summary import RunSummary, SummaryFile
 from orchestrator.runs.session import Session
 from sandbox.base.errors import UsageError
 
@@ -64,12 +64,8 @@ def _with_patches(report: Report, state: RunState) -> Report:
     return evolve(report, issues=tuple(evolve(issue, patch=patches.get(issue.id)) for issue in report.issues))
 
 
-def summary_of(folder: RunFolder) -> RunSummary:
-    file = SummaryFile(folder)
-    if (summary := file.read()) is None:
-        summary = RunSummary.of(report_of(folder))
-        file.write(summary)
-    return summary
+def summary_of(folder: RunFolder) -> run_summary.RunSummary:
+    return run_summary.summary_of(folder, lambda: report_of(folder))
 
 
 def has_work_left(folder: RunFolder) -> bool:

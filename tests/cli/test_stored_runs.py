@@ -58,13 +58,15 @@ async def test_a_summary_spares_reading_the_journal_only_while_it_is_whole_and_c
     write_files(target, {"a.py": PICKLE})
     await orchestrator.run_audit(target, only=[1])
     folder = Store.at().find(None)
-    file, finished = folder.path / "summary.json", folder.journal.read_bytes()
+    file, finished = folder.summary, folder.journal.read_bytes()
     stored = file.read_bytes()
 
     def is_resumable_and_reads():
         replayed.clear()
         return [kinds.has_work_left(folder), kinds.has_work_left(folder)], len(replayed)
 
+    assert is_resumable_and_reads() == ([False, False], 0)
+    os.utime(folder.journal, (1, 1))
     assert is_resumable_and_reads() == ([False, False], 0)
     lie, newer = stored.replace(b"false", b"true"), stored.replace(b'"v": 1', b'"v": 2')
     for damaged in (b"", stored[:-9], b"[]", b"\xff", b"[" * 100_000, lie, newer):
