@@ -23,7 +23,11 @@ class Document:
 
 
 def parse(data: bytes) -> Document:
-    text = with_unix_line_ends(decode(data)).lstrip("\ufeff \t\n").rstrip("\x1a")
+    return parse_text(decode(data))
+
+
+def parse_text(text: str) -> Document:
+    text = with_unix_line_ends(text).lstrip("\ufeff \t\n").rstrip("\x1a")
     match = _FRONT_MATTER.match(text)
     fields = _fields(match[1]) if match else {}
     # Prose between two horizontal rules is part of the body, not front matter.

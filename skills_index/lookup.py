@@ -10,7 +10,7 @@ from typing import Literal
 
 import attrs
 
-from skills_index.document import parse
+from skills_index.document import parse, parse_text
 
 BUNDLED = Path(__file__).with_name("skills")
 MAX_FILE_BYTES = 1 << 20
@@ -139,7 +139,8 @@ def _read(path: Path) -> bytes:
 
 def _load(name: str, path: Path, origin: Origin) -> Skill:
     try:
-        document = parse(_read(path))
+        # Ours are UTF-8, and finding that out for each would slow every audit.
+        document = parse_text(_read(path).decode()) if origin == "bundled" else parse(_read(path))
         supporting = _supporting_files(path.parent)
         for file in supporting:
             # Better an error now than a failed job when the file is copied into a stage.

@@ -139,9 +139,17 @@ def _scan_step(context: AuditContext, folder: RunFolder, scanner: Scanner, earli
         tool_cache=context.tool_cache,
         skill=context.staged_skill(PHASES[scanner.phase - 1]),
     )
-    # A scanner that another waits for begins the longest chain of work. One slot must keep the strict sequence.
-    feeds_another = any(other.after == scanner.name for other in context.scanners)
-    return Step(id=step, needs=feeders, plan=plan, goes_first=feeds_another and context.settings.jobs != 1)
+    return Step(id=step, needs=feeders, plan=plan, priority=_priority(context, scanner))
+
+
+def _priority(context: AuditContext, scanner: Scanner) -> int:
+    """What takes longest starts first: a scanner's one-time preparation, and then a scanner that another waits for."""
+    if context.settings.jobs == 1:
+        # One slot must keep the strict sequence.
+        return 0
+    if scanner.preparation(context.tool_cache):
+        return 2
+    return int(any(other.after == scanner.name for other in context.scanners))
 
 
 def _plan_closing(

@@ -20,15 +20,15 @@ class OpenJob:
 
 class Agenda:
     def __init__(self, steps: Sequence[Step]) -> None:
-        self._ranks: dict[str, tuple[bool, int]] = {}
+        self._ranks: dict[str, tuple[int, int]] = {}
         for position, step in enumerate(steps):
             if unknown := set(step.needs) - self._ranks.keys():
                 raise ValueError(f"step {step.id} needs {sorted(unknown)}, which do not come before it")
-            self._ranks[step.id] = (not step.goes_first, position)
+            self._ranks[step.id] = (-step.priority, position)
         self._unplanned = list(steps)
         self._open_jobs: dict[str, int] = {}
         self.waiting: list[OpenJob] = []
-        """Second looks, then the steps that go first, then the rest in the order of the plan."""
+        """Second looks, and then the rest by priority and in the order of the plan."""
         self.unanswered: list[OpenJob] = []
         """The jobs that need a reply from outside, in the same order."""
 
@@ -49,7 +49,7 @@ class Agenda:
     def set_aside(self, entry: OpenJob) -> None:
         bisect.insort(self.unanswered, entry, key=self._rank)
 
-    def _rank(self, entry: OpenJob) -> tuple[bool, tuple[bool, int]]:
+    def _rank(self, entry: OpenJob) -> tuple[bool, tuple[int, int]]:
         return not entry.questioned, self._ranks[entry.step]
 
     def close(self, entry: OpenJob) -> None:

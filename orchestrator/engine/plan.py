@@ -19,8 +19,8 @@ class Step:
     it reads only the outcomes of the steps that it needs, directly or not."""
     needs: tuple[str, ...] = ()
     """Steps earlier in the same plan."""
-    goes_first: bool = False
-    """Whether its jobs start before those of the steps that come earlier in the plan."""
+    priority: int = 0
+    """Its jobs start before those of any step with a lower one, even if that comes earlier in the plan."""
 
 
 class Throttle:

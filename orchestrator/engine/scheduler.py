@@ -6,7 +6,7 @@ Cancel scopes nest: the run (signal, breaker, time budget), each job (timeout, s
 import contextlib
 import math
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 import anyio
@@ -34,8 +34,8 @@ _ASK_AGAIN_SECONDS = 0.5
 _WARMING_SECONDS = 5.0
 """A provider has cached a prompt once it begins to answer. Not every agent tells when that is."""
 
-Verify = Callable[[], Awaitable[bool]]
-"""Whether a job that has just ended read what its key names."""
+Verify = Callable[[Collection[str] | None], Awaitable[bool]]
+"""Whether a job that has just ended read what its key names. It is given the job's `Workspace.files_read`."""
 
 
 @frozen(kw_only=True)
@@ -252,15 +252,17 @@ class _Scheduler:
             if not self._budget.lets_go_on(job.id):
                 allowance.cancel()
 
-        async def store(outcome: Outcome) -> None:
+        async def store(outcome: Outcome, files_read: Collection[str] | None) -> None:
             nonlocal is_stored
-            verified = verify is None or await verify()
+            verified = verify is None or await verify(files_read)
             await self._store(job, outcome, self._run.elapsed - began, sum(spends, Usage()), verified=verified)
             is_stored = True
             self._end(entry, outcome)
 
         verify = await self._engine.watch(job) if self._engine.watch else None
         self._run.record(events.JobStarted(job=job.id, source=job.source))
+        if job.announcement:
+            self._run.tell(job.announcement, lasting=False)
         began = self._run.elapsed
         try:
             with allowance:

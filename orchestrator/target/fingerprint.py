@@ -84,9 +84,9 @@ def take_fingerprint(root: Path) -> Fingerprint:
     while folders:
         folder = folders.pop()
         try:
-            folder_times[folder] = os.lstat(f"{root}/{folder}").st_ctime_ns
-            with os.scandir(f"{root}/{folder}") as listing:
-                entries = [entry for entry in listing if _is_watched(folder, entry)]
+            folder_times[folder] = os.lstat(absolute := f"{root}/{folder}").st_ctime_ns
+            with os.scandir(absolute) as listing:
+                entries = _watched(folder, listing)
         except OSError:
             unlistable.add(folder.rstrip("/"))
             continue
@@ -99,18 +99,20 @@ def take_fingerprint(root: Path) -> Fingerprint:
             except OSError:
                 unlistable.add(path)
                 continue
-            if stat.S_ISDIR(mark.mode) and _is_installed(entry):
+            if not stat.S_ISDIR(mark.mode):
+                continue
+            if _is_installed(entry):
                 installed.add(path)
-            elif stat.S_ISDIR(mark.mode):
+            else:
                 folders.append(f"{path}/")
     return Fingerprint(marks, frozenset(installed), frozenset(unlistable), folder_times)
 
 
-def _is_watched(folder: str, entry: os.DirEntry[str]) -> bool:
+def _watched(folder: str, entries: Iterable[os.DirEntry[str]]) -> list[os.DirEntry[str]]:
     if folder.endswith("/.git/") or folder == ".git/":
-        return entry.name in _GIT_PARTS
+        return [entry for entry in entries if entry.name in _GIT_PARTS]
     # When we audit our own checkout, our own late imports write bytecode into it.
-    return not (entry.name == "__pycache__" and entry.path.startswith(_OUR_SOURCE))
+    return [entry for entry in entries if not (entry.name == "__pycache__" and entry.path.startswith(_OUR_SOURCE))]
 
 
 def _is_installed(entry: os.DirEntry[str]) -> bool:

@@ -51,8 +51,7 @@ def ignored_by(omitted: Iterable[Omission]) -> Callable[[str], bool]:
     ignored = {each.file.rstrip("/") for each in omitted if each.reason is OmissionReason.IGNORED}
 
     def is_ignored(path: str) -> bool:
-        names = path.split("/")
-        if not ignored or names[0] == ".git":
+        if not ignored or (names := path.split("/"))[0] == ".git":
             return False
         return not ignored.isdisjoint([".", *itertools.accumulate(names, "{}/{}".format)])
 

@@ -69,20 +69,25 @@ class TreeWatch:
         self._latest = inventory.marks
         """For each file, the last mark under which it was seen to hold what the inventory says."""
         self._disturbed: set[str] = set()
+        self._has_begun = False
 
     async def begin(self, job: Job) -> Verify:
         """Call it before a job starts, and what it returns once the job has ended."""
-        marks = self._inventory.marks
+        marks, self._has_begun = self._inventory.marks, True
         # A file that was changed back must not cost every later call. A scanner has no such allowance, since in a
         # batch it may have done its reading before its job began.
         if job.estimate:
             marks = self._latest = await anyio.to_thread.run_sync(self._with_restored_files, self._latest)
+        named = marks if job.reads is None else job.reads
         if job.handout and (taken_at := job.handout.taken_at):
             # Its reviewer read before this attempt began. A file without a mark counts as disturbed.
-            known = {path: mark for path, mark in marks.items() if mark.changed <= taken_at}
-            paths = marks if job.reads is None else job.reads
-            return partial(anyio.to_thread.run_sync, self._is_undisturbed, paths, known)
-        return partial(anyio.to_thread.run_sync, self._is_undisturbed, marks if job.reads is None else job.reads, marks)
+            marks = {path: mark for path, mark in marks.items() if mark.changed <= taken_at}
+
+        async def verify(read: Collection[str] | None) -> bool:
+            paths = named if read is None else [path for path in named if path in read]
+            return await anyio.to_thread.run_sync(self._is_undisturbed, paths, marks)
+
+        return verify
 
     def _is_undisturbed(self, paths: Collection[str], marks: Mapping[str, Mark]) -> bool:
         folders = self._inventory.fingerprint.folder_times
@@ -109,6 +114,9 @@ class TreeWatch:
 
     async def change(self, isolation: Isolation) -> TreeChange | None:
         """What the report must say of the folder, now that the jobs have ended."""
+        if not self._has_begun:
+            # Every result came from the journal or the cache.
+            return None
         before = self._inventory
         now = await anyio.to_thread.run_sync(take_fingerprint, self._root)
         is_untouched = not self._disturbed and before.destinations.issuperset(before.fingerprint.differences(now))
@@ -167,7 +175,7 @@ async def watching(engine: Engine, inventory: Inventory | None) -> AsyncIterator
 async def _write_out(inventory: Inventory, job: Job) -> Verify:
     """A commit cannot change, but only what a job reads is put on disk. Most jobs come from the cache."""
 
-    async def holds() -> bool:
+    async def holds(_: Collection[str] | None) -> bool:
         return True
 
     # Only a scanner that takes its files one by one is sure to open no others.

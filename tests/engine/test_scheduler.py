@@ -108,7 +108,7 @@ def test_any_graph_runs_each_job_once_after_its_needs_and_within_the_limit(tmp_p
 
 
 def test_a_step_may_go_first(bench):
-    bench.execute([bench.step("a"), evolve(bench.step("b"), goes_first=True), bench.step("c")], jobs=1)
+    bench.execute([bench.step("a"), evolve(bench.step("b"), priority=1), bench.step("c")], jobs=1)
     assert bench.started == ["b", "a", "c"]
 
 

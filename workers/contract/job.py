@@ -106,6 +106,8 @@ class Job:
     reuse: Reuse | None = None
     timeout: float | None = None
     """Overrides the run's limit for each worker."""
+    announcement: str = ""
+    """Shown when it starts, if it will take longer than the user expects."""
     on_failure: Callable[[Outcome], Outcome] | None = None
     """For a job that the run can do without: what its failure or timeout is recorded as."""
 

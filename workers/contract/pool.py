@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from pathlib import Path
 
 import anyio
@@ -70,11 +70,11 @@ class Pool:
         timeout: float,
         meter: Meter | None = None,
         previous: PreviousResult | None = None,
-        store: Callable[[Outcome], Awaitable[None]] | None = None,
+        store: Callable[[Outcome, Collection[str] | None], Awaitable[None]] | None = None,
     ) -> Outcome:
         """Do the job in a new stage, which is gone when this returns or is cancelled.
 
-        `store` gets the outcome before the stage is removed, so that a result never waits for a large stage.
+        `store` gets the outcome and `files_read` before the stage is removed, so that no result waits for that.
         """
         stage = self.scratch.new_stage()
         workspace = Workspace(
@@ -93,7 +93,7 @@ class Pool:
             outcome = _as_recorded(await _work(job, workspace, job.timeout or timeout), job, workspace)
             if store:
                 with anyio.CancelScope(shield=True):
-                    await store(outcome)
+                    await store(outcome, workspace.files_read)
         finally:
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(_clear_up, workspace, self.scratch)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import Factory, frozen
 
-from sandbox.base.files import MEBIBYTE, read_within
+from sandbox.base.files import MEBIBYTE, read_regular, read_within
 from sandbox.base.text import decode, decode_python
 from workers.contract.languages import language_of
 from workers.contract.outcome import Omission
@@ -73,4 +73,14 @@ class Target:
     def read(self, path: str) -> str:
         """The text of one file. Raises OSError if it has gone, or has become something else, since the inventory."""
         data = read_within(self.root, path, MAX_FILE_BYTES)
-        return decode_python(data) if path.endswith((".py", ".pyw")) and b"coding" in data[:400] else decode(data)
+        return decode_python(data) if _may_declare_encoding(path, data) else decode(data)
+
+    def text_of(self, file: TargetFile) -> str:
+        """As `read`, and several times as fast while the file holds the UTF-8 that the inventory saw."""
+        data = read_regular(f"{self.root}/{file.path}", MAX_FILE_BYTES) if file.utf8 else b""
+        is_known = file.utf8 and content_hash(data) == file.digest and not _may_declare_encoding(file.path, data)
+        return data.decode() if is_known else self.read(file.path)
+
+
+def _may_declare_encoding(path: str, data: bytes) -> bool:
+    return path.endswith((".py", ".pyw")) and b"coding" in data[:400]

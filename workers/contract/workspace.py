@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -100,6 +100,8 @@ class Workspace:
     artifacts: list[str] = field(factory=list)
     notices: set[str] = field(factory=set, init=False)
     """What the user should be told, however the job ends."""
+    files_read: Collection[str] | None = field(default=None, init=False)
+    """Set by a job that builds on earlier results, and so opened no other files of the target than these."""
     last_run: Completed | None = field(default=None, init=False)
     """How the latest program ended."""
     _transcript: list[tuple[str, Capture]] = field(factory=list, init=False)

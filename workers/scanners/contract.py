@@ -106,6 +106,10 @@ class Tuning:
         """What else it reads, such as a database. A change in the size or time of one makes cached results stale."""
         return ()
 
+    def preparation(self, tool_cache: Path) -> str:
+        """A sentence for the user, if its next job must first do something slow that later ones are spared."""
+        return ""
+
     def unavailable(self, tool_cache: Path) -> Outcome | None:
         """A skipped outcome if the program is there but something else that it needs is not."""
         return None

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import anyio.to_thread
@@ -43,7 +44,7 @@ class FlowSummaries(Scanner):
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return _readable(target)
+        return _readable(target.files)
 
     def uses_target_rules(self, target: Target) -> bool:
         return any(file.from_target and file.kind is RuleKind.FLOW for file in target.rule_files)
@@ -72,7 +73,7 @@ class Flows(Scanner):
     incremental = True
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return _readable(target)
+        return _readable(target.files)
 
     def identity(self, target: Target) -> object:
         return target.is_package, models_of(target)
@@ -85,6 +86,7 @@ class Flows(Scanner):
         else:
             request = {"paths": list(map(str, scan.inputs)), "is_package": scan.target.is_package}
             lines = await _run_pass(scan, "link", request, readable=scan.inputs)
+        scan.workspace.files_read = ()
         # Each line is a hit or the untraced sinks, as a JSON object, or a file of the map, as an array.
         hits = [line for line in lines if line.startswith(b"{")]
         scan.workspace.keep(_HITS, b"\n".join(hits))
@@ -102,7 +104,7 @@ class FlowMap(Scanner):
     examines = False
 
     def select(self, target: Target) -> Sequence[TargetFile]:
-        return _readable(target)
+        return _readable(target.files)
 
     def identity(self, target: Target) -> object:
         return models_of(target)
@@ -115,7 +117,7 @@ class FlowMap(Scanner):
 async def draw_map(scan: Scan, *, with_callers: bool) -> bytes:
     """From the summaries that the job was given, or else from the code."""
     if not (summaries := scan.inputs):
-        files = [file for file in _readable(scan.target) if file.size <= LARGEST_PYTHON_BYTES]
+        files = [file for file in _readable(scan.target.files) if file.size <= LARGEST_PYTHON_BYTES]
         if not files:
             return b""
         mirror = await make_mirror(scan, files=[file for file in files if not file.utf8])
@@ -131,11 +133,14 @@ async def _summarise(scan: Scan, files: Iterable[tuple[TargetFile, str]]) -> lis
     return await _run_pass(scan, "summarise", {"files": rows})
 
 
-def _readable(target: Target) -> list[TargetFile]:
+@lru_cache(maxsize=1)
+def _readable(files: tuple[TargetFile, ...]) -> Sequence[TargetFile]:
     """A manifest says nothing unless there is code of its language."""
-    front_ends = {file: front_ends_for(file.path, file.language) for file in target.files}
-    used = {name for file, names in front_ends.items() for name in names if not is_manifest(name, file.path)}
-    return [file for file, names in front_ends.items() if not used.isdisjoint(names)]
+    read = [(file, names) for file in files if (names := front_ends_for(file.path, file.language))]
+    used = {
+        name for name in FRONT_ENDS if any(name in names and not is_manifest(name, file.path) for file, names in read)
+    }
+    return [file for file, names in read if not used.isdisjoint(names)]
 
 
 def models_of(target: Target) -> list[object]:

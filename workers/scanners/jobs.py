@@ -72,6 +72,7 @@ def scanner_jobs(
             reads=None if len(shard) == len(target.files) else [file.path for file in shard],
             skill=skill,
             cacheable=cacheable,
+            announcement="" if jobs else scanner.preparation(tool_cache),
             timeout=limits.for_job if scanner.is_separable and timeout < math.inf else None,
             incremental=_incremental_input(shard, version, str(copy_of or target.root), number, len(shards))
             if scanner.incremental

@@ -1,5 +1,7 @@
 """Kingfisher: tokens, keys and credentials in URLs. Values are redacted, and none is tried against its provider."""
 
+import contextlib
+import json
 import os
 import re
 import shutil
@@ -11,10 +13,12 @@ from typing import Any
 import anyio.to_thread
 from attrs import evolve
 
-from sandbox.base.files import read_regular
+from sandbox.base.files import read_regular, write_atomically
 from sandbox.footprint import library_folders, python_footprint
+from sandbox.supervisor import Completed
 from workers.contract.finding import Finding, Severity
 from workers.contract.outcome import Outcome
+from workers.contract.records import digest
 from workers.contract.target import MAX_FILE_BYTES, Target, TargetFile
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output
 from workers.scanners.leaks import holds_key, illustrating_lines, logs_in_locally, secret_finding
@@ -22,6 +26,8 @@ from workers.scanners.mirror import Mirror, make_mirror
 
 _FLAGS = ("--no-validate", "--no-update-check", "--git-history", "none", "--no-dedup", "--no-ignore", "--redact", "-q")
 _EXIT_WITH_FINDINGS = 200
+_MOST_SCREENED = 100
+"""Among more files than this, some pattern is likely to match, and the full scan would follow anyway."""
 # A file's UTF-8 copy may be this much larger than its Windows-1252 original.
 _LARGEST_COPY = 3 * MAX_FILE_BYTES
 # Some rules apply to one kind of file only. Other endings are dropped, since kingfisher skips several of them.
@@ -41,31 +47,77 @@ class Kingfisher(Scanner):
     def select(self, target: Target) -> Sequence[TargetFile]:
         return target.files
 
+    def preparation(self, tool_cache: Path) -> str:
+        if any((tool_cache / self.name).glob("*.vscdb")):
+            return ""
+        return "The secret scanner is compiling its rules. That takes several seconds, once on each machine."
+
     async def scan(self, scan: Scan) -> Outcome:
-        return await self.scan_copies(scan, await make_mirror(scan, naming=numbered))
+        mirror = await make_mirror(scan, naming=numbered)
+        if scan.unchanged and len(scan.files) <= _MOST_SCREENED:
+            with contextlib.suppress(ScanError, OSError):
+                if not await self.bare_matches(scan, mirror):
+                    return Outcome(omitted=tuple(mirror.omitted))
+        return await self.scan_copies(scan, mirror)
+
+    async def bare_matches(self, scan: Scan, mirror: Mirror) -> list[dict[str, Any]]:
+        """What the rules' patterns match, without the conditions that then clear most matches.
+
+        Loading those conditions takes six times as long as all the rest. They only ever drop a match, so where this
+        finds nothing, so would the full scan. The same engine decodes and searches, with the same compiled patterns.
+        """
+        installed = scan.program.stat()
+        name = digest(str(scan.program), installed.st_size, installed.st_mtime_ns)
+        # Not in the rule cache, which a scan of a hostile target may write to.
+        rules = scan.workspace.tool_cache / f"{self.name}-patterns-1" / f"{name}.yml"
+        if not rules.exists():
+            listed = json_output(await _run(scan, "rules", "list", "--no-update-check", "-q", cwd=mirror.folder))
+            rules.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(rules, json.dumps({"rules": list(map(_bare_rule, listed))}).encode())
+        try:
+            return await self._matches(scan, mirror, rules)
+        except ScanError:
+            rules.unlink(missing_ok=True)
+            raise
 
     async def scan_copies(self, scan: Scan, mirror: Mirror, path_of: Callable[[str], str] = str) -> Outcome:
         """`path_of` gives the path to rank a finding by, if the mirror's names for the originals hold more."""
+        matches = await self._matches(scan, mirror)
+        findings = await anyio.to_thread.run_sync(_findings, matches, mirror, path_of)
+        return Outcome(findings=findings, omitted=tuple(mirror.omitted))
+
+    async def _matches(self, scan: Scan, mirror: Mirror, rules: Path | None = None) -> list[dict[str, Any]]:
+        """Of these `rules`, or else of its own."""
         rule_cache = scan.workspace.tool_cache / self.name
         rule_cache.mkdir(parents=True, exist_ok=True)
-        done = await scan.workspace.run(
-            [scan.program, "scan", ".", *_FLAGS, "--rule-cache-dir", rule_cache, "--format", "json"],
-            cwd=mirror.folder,
-            # The program on PATH is a Python launcher, which must find its package although HOME has moved.
-            env={"PYTHONPATH": os.pathsep.join(library_folders())},
-            readable=python_footprint(),
-            writable=[rule_cache],
-        )
-        if not done.problem and done.exit_code not in (0, _EXIT_WITH_FINDINGS):
+        chosen = ("--load-builtins=false", "--rules-path", rules) if rules else ()
+        arguments = ("scan", ".", *_FLAGS, *chosen, "--rule-cache-dir", rule_cache)
+        done = await _run(scan, *arguments, cwd=mirror.folder, readable=[rules] if rules else [], writable=[rule_cache])
+        if not rules and not done.problem and done.exit_code not in (0, _EXIT_WITH_FINDINGS):
             # A damaged rule cache must not fail every later run too.
             shutil.rmtree(rule_cache, ignore_errors=True)
         result = json_output(done, exit_codes=(0, _EXIT_WITH_FINDINGS))
         if result["audit"]["summary"]["scan_succeeded"] != 1:
             raise ScanError(f"did not finish its scan ({done.explain()})")
-        return Outcome(
-            findings=await anyio.to_thread.run_sync(_findings, result["findings"], mirror, path_of),
-            omitted=tuple(mirror.omitted),
-        )
+        return list(result["findings"])
+
+
+async def _run(
+    scan: Scan, *arguments: str | Path, cwd: Path, readable: Sequence[Path] = (), writable: Sequence[Path] = ()
+) -> Completed:
+    return await scan.workspace.run(
+        [scan.program, *arguments, "--format", "json"],
+        cwd=cwd,
+        # The program on PATH is a Python launcher, which must find its package although HOME has moved.
+        env={"PYTHONPATH": os.pathsep.join(library_folders())},
+        readable=[*python_footprint(), *readable],
+        writable=writable,
+    )
+
+
+def _bare_rule(rule: dict[str, Any]) -> dict[str, Any]:
+    """One that is not `visible` only completes another, and is never reported by itself."""
+    return {key: rule[key] for key in ("id", "name", "pattern", "confidence", "visible")} | {"min_entropy": 0}
 
 
 def numbered(number: int, path: str) -> str:

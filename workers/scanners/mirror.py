@@ -43,9 +43,10 @@ class Mirror:
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def copy(self, target: Target, files: Iterable[TargetFile], edit: Edit | None = None) -> None:
-        for path in (file.path for file in files):
+        for file in files:
+            path = file.path
             try:
-                text = target.read(path)
+                text = target.text_of(file)
             except OSError as error:
                 self.omitted.append(Omission(file=path, reason=OmissionReason.UNREADABLE, detail=error.strerror or ""))
                 continue
@@ -66,7 +67,9 @@ class Mirror:
     def _create(self, name: str, text: str) -> None:
         if "/" in name:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / name).write_bytes(text.encode(errors="replace"))
+        # Pathlib would take longer than the writing, for thousands of small files.
+        with open(f"{self.folder}/{name}", "wb") as file:  # noqa: PTH123
+            file.write(text.encode(errors="replace"))
 
     def original(self, reported: str) -> str:
         """For a path that is absolute or relative to the folder, with or without a leading slash."""

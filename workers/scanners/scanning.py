@@ -4,7 +4,7 @@ import copy
 import math
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -200,6 +200,10 @@ def _finish(scanner: Scanner, scan: Scan, copies: Mirror, outcome: Outcome) -> O
         file, detail = original(omission.file), scan.workspace.redacted(omission.detail)
         omitted.setdefault(file, evolve(omission, file=file, source=scanner.name, detail=detail))
 
+    if scan.unchanged:
+        scan.workspace.files_read = {file.path for file in scan.files}
+    if scan.workspace.files_read is not None:
+        scan.workspace.files_read = {*scan.workspace.files_read, *_cited(findings)}
     looked_at = sorted([*scan.unchanged, *(file.path for file in scan.files)]) if scanner.examines else outcome.examined
     examined = tuple(path for path in looked_at if path not in omitted or not omitted[path].costs_file)
     return evolve(
@@ -209,6 +213,11 @@ def _finish(scanner: Scanner, scan: Scan, copies: Mirror, outcome: Outcome) -> O
         examined=examined if outcome.status is Status.COMPLETED else (),
         summary=scan.workspace.redacted(outcome.summary),
     )
+
+
+def _cited(findings: Iterable[Finding]) -> set[str]:
+    """The files that `ground` may open."""
+    return {place.file for each in findings for place in (each, *each.trace, *each.sites) if place.file}
 
 
 def _ranked(scanner: Scanner, finding: Finding, original: Callable[[str], str]) -> Finding:

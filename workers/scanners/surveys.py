@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 import anyio
 import anyio.to_thread
-from attrs import astuple
+from attrs import evolve, field, fields_dict, frozen
 
 from workers.contract.code_map import ARTIFACT as MAP
 from workers.contract.outcome import Omission, OmissionReason, Outcome
@@ -18,6 +19,14 @@ from workers.scanners.contract import Scan, ScanError, Scanner, json_output, own
 from workers.scanners.flows import Flows, draw_map, models_of
 from workers.surveys.history import LOG_ARGUMENTS, History
 from workers.surveys.supply_chain import LOCK_FILES
+from workers.surveys.survey import Surveyed
+
+
+@frozen
+class _Searched:
+    matched: Mapping[str, Sequence[str]] = field(factory=dict)
+    """For each survey that the worker ran, the files in which it found something. Whichever of them is the first to
+    start after an edit can then tell the worker what every one must search again."""
 
 
 class SharedWorker:
@@ -26,19 +35,20 @@ class SharedWorker:
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
         self._lock = anyio.Lock()
-        self._waiting: dict[str, Outcome] = {}
+        self._waiting: dict[str, Surveyed] = {}
         self._target: Target | None = None
 
     async def outcome(self, name: str, scan: Scan) -> Outcome:
         async with self._lock:
             if self._target is not scan.target or name not in self._waiting:
                 self._waiting, self._target = await _survey(scan, {name, *self._names}, History()), scan.target
-            return self._waiting.pop(name)
+            return _outcome(scan, self._waiting.pop(name))
 
 
 class SurveyScanner(Scanner):
     shard_files = None
     examines = False
+    incremental = True
 
     def __init__(self, name: str, phase: int, worker: SharedWorker | None = None) -> None:
         self.name, self.phase, self._worker = name, phase, worker
@@ -63,12 +73,16 @@ class EntryPointScanner(SurveyScanner):
 
     async def scan(self, scan: Scan) -> Outcome:
         maps = scan.inputs or (own_file(scan, MAP, (await draw_map(scan, with_callers=False)).decode()),)
-        return (await _survey(scan, [self.name], History(), maps))[self.name]
+        outcome = _outcome(scan, (await _survey(scan, [self.name], History(), maps))[self.name])
+        if not scan.inputs:
+            scan.workspace.files_read = None
+        return outcome
 
 
 class OwnershipScanner(SurveyScanner):
     program = "git"
     optional = True
+    incremental = False
     install = "install git"
 
     def select(self, target: Target) -> Sequence[TargetFile]:
@@ -86,8 +100,8 @@ class OwnershipScanner(SurveyScanner):
                 log = await git.output(*LOG_ARGUMENTS) if git else b""
             except GitError as error:
                 raise ScanError(str(error)) from error
-        outcomes = await _survey(scan, [self.name], History(os.fsdecode(log), _is_shallow(scan.target)))
-        return outcomes[self.name]
+        results = await _survey(scan, [self.name], History(os.fsdecode(log), _is_shallow(scan.target)))
+        return results[self.name].outcome
 
 
 SURVEYS = (
@@ -111,12 +125,28 @@ def sharing_one_worker(scanners: Sequence[Scanner], phases: Collection[int]) -> 
 
 async def _survey(
     scan: Scan, names: Collection[str], history: History, maps: Sequence[Path] = ()
-) -> dict[str, Outcome]:
-    request = await anyio.to_thread.run_sync(_request, scan.target, history, maps)
+) -> dict[str, Surveyed]:
+    request = await anyio.to_thread.run_sync(_request, scan, history, maps)
     done = await scan.workspace.run_python(
         "workers.surveys.worker", *sorted(names), stdin=request, readable=scan.inputs
     )
-    return converter.structure(json_output(done), dict[str, Outcome])
+    results = converter.structure(json_output(done), dict[str, Surveyed])
+    searched = _Searched({name: each.matched for name, each in results.items()})
+    # Each outcome now speaks for all these surveys, and so stands only if none of their files was disturbed.
+    opened = sorted({path for each in results.values() for path in each.opened})
+    return {name: evolve(each, outcome=each.outcome.attach(searched), opened=opened) for name, each in results.items()}
+
+
+def _outcome(scan: Scan, result: Surveyed) -> Outcome:
+    scan.workspace.files_read = result.opened
+    return result.outcome
+
+
+def _to_search_again(scan: Scan) -> dict[str, list[str]]:
+    if (previous := scan.workspace.previous) is None:
+        return {}
+    changed = [file.path for file in scan.files if file.path not in previous.unchanged]
+    return {name: [*changed, *paths] for name, paths in previous.outcome.attached(_Searched).matched.items()}
 
 
 def _omitted(target: Target) -> tuple[Omission, ...]:
@@ -133,7 +163,8 @@ def _is_shallow(target: Target) -> bool:
     return bool(location and location.is_shallow)
 
 
-def _request(target: Target, history: History, maps: Sequence[Path]) -> bytes:
+def _request(scan: Scan, history: History, maps: Sequence[Path]) -> bytes:
     """Files go as rows, since there may be a hundred thousand."""
-    files = [astuple(file, recurse=False) for file in target.files]
-    return json.dumps([files, converter.unstructure(_omitted(target)), history, list(map(str, maps))]).encode()
+    files = list(map(attrgetter(*fields_dict(TargetFile)), scan.target.files))
+    omitted = converter.unstructure(_omitted(scan.target))
+    return json.dumps([files, omitted, history, list(map(str, maps)), _to_search_again(scan)]).encode()

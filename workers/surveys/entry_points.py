@@ -17,7 +17,7 @@ from workers.contract.records import converter
 from workers.contract.rule import read_rule_file
 from workers.contract.target import Target, TargetFile
 from workers.surveys.layout import layout_of
-from workers.surveys.survey import Survey, listed, texts_of
+from workers.surveys.survey import Survey, listed
 
 _MOST_OF_A_KIND = 60
 _ROUTE = "HTTP route"
@@ -46,9 +46,10 @@ class EntryPoints(Survey):
 
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         found: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-        for path, text in texts_of(target, self._candidates(target)):
+        for path, text in self.texts_of(target, self._candidates(target)):
             for kind, line, code in (*self._mapped(path), *self._declared(path, text)):
                 found[kind].append((f"{path}:{line}", code))
+                self.matched.add(path)
         total = counted(sum(map(len, found.values())), "entry point")
         kinds = listed((f"{kind} {len(entries):,}" for kind, entries in sorted(found.items())), len(found))
         head = f"{total} declared in ways that we recognise, outside tests and examples: {kinds}."
@@ -56,8 +57,14 @@ class EntryPoints(Survey):
 
     def _candidates(self, target: Target) -> list[TargetFile]:
         suffixes = tuple({suffix for declaration in self.declarations for suffix in declaration.suffixes})
-        files = layout_of(target).product
-        return [file for file in files if file.size and (file.path.endswith(suffixes) or any(self._mapped(file.path)))]
+        files = (file for file in layout_of(target).product if file.size)
+        # More patterns apply to a file that is not on the map, so that one may be clean no longer.
+        return [
+            file
+            for file in files
+            if any(self._mapped(file.path))
+            or (file.path.endswith(suffixes) and not (file.path in self.clean and file.path in self.code_map))
+        ]
 
     def _mapped(self, path: str) -> Iterator[tuple[str, int, str]]:
         for entry in self.code_map[path].entry_points if path in self.code_map else ():

@@ -6,7 +6,7 @@ from sandbox.base.text import counted
 from workers.contract.finding import Finding
 from workers.contract.target import Target, TargetFile
 from workers.surveys.layout import Layout, layout_of, lines_in
-from workers.surveys.survey import Survey, listed, texts_of
+from workers.surveys.survey import Survey, listed
 
 # Below this many lines of source a project is a script, and needs no machinery.
 _SCRIPT_LINES = 200
@@ -21,8 +21,8 @@ class Maturity(Survey):
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         layout = layout_of(target)
         source, tests = lines_in(layout.source), lines_in(layout.tests)
-        long = _long_files(target, layout)
-        settings = dict(texts_of(target, (file for file in layout.product if file.path in _SETTINGS_FILES)))
+        long = self._long_files(target, layout)
+        settings = dict(self.texts_of(target, (file for file in layout.product if file.path in _SETTINGS_FILES)))
         return [
             f"Tests: {counted(len(layout.tests), 'file')}, {tests / max(source, 1):.2f} lines for each line of source.",
             f"CI: {listed(layout.landmarks('ci'))}.",
@@ -42,10 +42,9 @@ class Maturity(Survey):
         if not layout.landmarks("ci"):
             yield self.checks["no-ci"].finding(None)
 
-
-def _long_files(target: Target, layout: Layout) -> list[TargetFile]:
-    long = {file.path: file for file in layout.source if file.lines > _LONG_FILE_LINES}
-    return sorted((long[path] for path, _ in texts_of(target, long.values())), key=lambda file: -file.lines)
+    def _long_files(self, target: Target, layout: Layout) -> list[TargetFile]:
+        long = {file.path: file for file in layout.source if file.lines > _LONG_FILE_LINES}
+        return sorted((long[path] for path, _ in self.texts_of(target, long.values())), key=lambda file: -file.lines)
 
 
 def _configured(kind: str, layout: Layout, settings: dict[str, str]) -> list[str]:

@@ -7,7 +7,7 @@ from workers.contract.finding import Finding
 from workers.contract.paths import is_test_or_example
 from workers.contract.target import Target
 from workers.surveys.layout import Layout, layout_of
-from workers.surveys.survey import Survey, listed, texts_of
+from workers.surveys.survey import Survey, listed
 
 _COMMUNITY_FILES = {
     "licence": "Licence",
@@ -54,7 +54,7 @@ class ReleaseReadiness(Survey):
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
         layout = layout_of(target)
         changelogs = layout.landmarks("changelog")
-        texts = dict(texts_of(target, (file for file in target.files if file.path in (*_VERSIONED, *changelogs))))
+        texts = dict(self.texts_of(target, (file for file in target.files if file.path in (*_VERSIONED, *changelogs))))
         versions = {path: match[1] for path in _VERSIONED if (match := _VERSION.search(texts.get(path, "")))}
         publishing = [path for path in layout.landmarks("ci") if any(word in path.lower() for word in _PUBLISHING)]
         findings = [

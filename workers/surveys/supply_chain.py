@@ -8,7 +8,7 @@ from workers.contract.finding import Finding
 from workers.contract.paths import is_test_or_example
 from workers.contract.target import Target
 from workers.surveys.layout import Layout, layout_of
-from workers.surveys.survey import Survey, listed, texts_of
+from workers.surveys.survey import Survey, listed
 
 # For each manifest: the word that shows that it has dependencies, and its lock files. `pyproject.toml` is missing
 # because a Python library rightly has none.
@@ -43,7 +43,7 @@ class SupplyChain(Survey):
 
     def _unlocked(self, target: Target, layout: Layout) -> Iterator[Finding]:
         present = {file.path for file in target.files} | {omission.file for omission in target.omitted}
-        for path, text in texts_of(target, (file for file in layout.product if file.name in _LOCKS)):
+        for path, text in self.texts_of(target, (file for file in layout.product if file.name in _LOCKS)):
             *folders, name = path.split("/")
             word, locks = _LOCKS[name]
             # A workspace keeps one lock file at its top.

@@ -1,13 +1,16 @@
 """What all surveys share."""
 
 import abc
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+
+from attrs import frozen
 
 from sandbox.base.text import some
 from workers.contract.code_map import CodeMap
 from workers.contract.finding import Finding
+from workers.contract.outcome import Outcome
 from workers.contract.records import converter
 from workers.contract.rule import RULES, Rule, read_rule_file
 from workers.contract.target import Target, TargetFile
@@ -18,14 +21,26 @@ from workers.surveys.history import History
 SURVEY_RULES = RULES / "surveys"
 
 
+@frozen
+class Surveyed:
+    outcome: Outcome
+    matched: list[str]
+    opened: list[str]
+
+
 class Survey(abc.ABC):
     """Its file under `SURVEY_RULES` may hold text `rules`, and `checks` that its own code decides."""
 
     name: str
 
-    def __init__(self, history: History, code_map: CodeMap | None = None) -> None:
+    def __init__(self, history: History, code_map: CodeMap | None = None, clean: Container[str] = ()) -> None:
+        """An earlier search found nothing in the `clean` files, and they have not changed since."""
         self.history = history
         self.code_map = code_map or {}
+        self.clean = clean
+        self.matched: set[str] = set()
+        """The files in which a search has found something."""
+        self.opened: set[str] = set()
 
     @abc.abstractmethod
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:
@@ -44,19 +59,21 @@ class Survey(abc.ABC):
         return TextPack([self.rule_file])
 
     def search(self, target: Target, files: Iterable[TargetFile]) -> list[Finding]:
-        texts = texts_of(target, self.pack.select(files))
-        return [finding for path, text in texts for finding in self.pack.search(path, text)]
+        texts = self.texts_of(target, self.pack.select(file for file in files if file.path not in self.clean))
+        findings = [finding for path, text in texts for finding in self.pack.search(path, text)]
+        self.matched.update(finding.file for finding in findings if finding.file)
+        return findings
+
+    def texts_of(self, target: Target, files: Iterable[TargetFile]) -> Iterator[tuple[str, str]]:
+        """Third-party and unreadable files are passed over; the scanners that examine files list them."""
+        for file in files:
+            self.opened.add(file.path)
+            if isinstance(text := read_own_code(target.root, file.path), str):
+                yield file.path, text
 
 
 def read_checks(path: Path) -> dict[str, Rule]:
     return {check["id"]: converter.structure(check, Rule) for check in read_rule_file(path).get("checks", ())}
-
-
-def texts_of(target: Target, files: Iterable[TargetFile]) -> Iterator[tuple[str, str]]:
-    """Third-party and unreadable files are passed over; the scanners that examine files list them."""
-    for file in files:
-        if isinstance(text := read_own_code(target.root, file.path), str):
-            yield file.path, text
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:

@@ -1,8 +1,10 @@
-"""Runs the surveys that its arguments name on the working folder, and prints their outcomes by name.
+"""Runs the surveys that its arguments name on the working folder, and prints a `Surveyed` for each name.
 
-Stdin has the inventory's files and omissions, the history, and the paths of the flow engine's map.
+Stdin has the inventory's files and omissions, the history, the paths of the flow engine's map, and for each survey that
+has run before, the files that it must search again.
 """
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -20,6 +22,7 @@ from workers.surveys.maturity import Maturity
 from workers.surveys.ownership import Ownership
 from workers.surveys.readiness import OpenSourceReadiness, ReleaseReadiness
 from workers.surveys.supply_chain import SupplyChain
+from workers.surveys.survey import Surveyed
 
 _KINDS = (
     Inventory,
@@ -35,17 +38,22 @@ BY_NAME = {kind.name: kind for kind in _KINDS}
 
 
 def main() -> None:
-    files, omitted, history, maps = json.load(sys.stdin)
+    files, omitted, history, maps, to_search = json.load(sys.stdin)
     target = Target(
         root=Path.cwd(),
         files=tuple(TargetFile(*row) for row in files),
         omitted=converter.structure(omitted, tuple[Omission, ...]),
     )
-    code_map, outcomes = read_map(map(Path, maps)), {}
+    code_map, results = read_map(map(Path, maps)), {}
     for name in sys.argv[1:]:
-        lines, findings = BY_NAME[name](History(*history), code_map).survey(target)
-        outcomes[name] = Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))
-    print(to_json(outcomes))
+        clean = {file.path for file in target.files}.difference(to_search[name]) if name in to_search else ()
+        survey = BY_NAME[name](History(*history), code_map, clean)
+        lines, findings = survey.survey(target)
+        outcome = Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))
+        results[name] = Surveyed(outcome, sorted(survey.matched), sorted(survey.opened))
+    print(to_json(results))
+    # Otherwise the interpreter would collect everything once more on its way out.
+    gc.freeze()
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import importlib
 import re
+from functools import cache
 from typing import NamedTuple
 
 from workers.flow.languages.language import Language
@@ -38,11 +39,17 @@ FRONT_ENDS = {
 
 def front_ends_for(path: str, language: str | None) -> list[str]:
     """A manifest or a template may serve more than one."""
-    return [
-        name
+    return [name for name, paths in _paths_read(language) if paths.search(path)]
+
+
+@cache
+def _paths_read(language: str | None) -> list[tuple[str, re.Pattern[str]]]:
+    """For each front end that reads any files of this language, a pattern for their paths."""
+    patterns = {
+        name: "" if language in languages.split() else pages if language else f"{manifests}|{pages}"
         for name, (languages, manifests, pages) in FRONT_ENDS.items()
-        if language in languages.split() or re.search(pages if language else f"{manifests}|{pages}", path)
-    ]
+    }
+    return [(name, re.compile(pattern)) for name, pattern in patterns.items() if pattern != "$^"]
 
 
 def is_manifest(front_end: str, path: str) -> bool:
