@@ -1,23 +1,26 @@
 """Runs one stage in the sandbox. Each reads a request and the user's models on stdin, and prints JSON Lines.
 
 `summarise` is given each file's front end, its name in the target and the path to read it from. It prints a summary for
-each, or an object that says why there is none. `link` is given the files that hold those summaries, and whether the
-project is a released package. It prints each hit with its rule, so that the supervisor need not read the rules; the
-sinks whose values it could not trace; and the map without callers, which costs little once the project is linked.
-`map` prints the map alone.
+each, or an object that says why there is none. `link` is given the files that hold those summaries, the languages to
+link, whether the project is a released package, and the attacks on patterns that an earlier link found. For each
+language it prints the sinks whose values it could not trace, and its own attacks; each hit with its rule, so that the
+supervisor need not read the rules; and the map without callers, which costs little once the project is linked. `map`
+prints the map alone.
 """
 
 import gc
 import json
+import os
 import sys
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workers.flow.catalogue import Catalogue, catalogue_with
 from workers.flow.languages import load_language
-from workers.flow.summary import Summary
+from workers.flow.summary import Summary, path_and_language
 
 if TYPE_CHECKING:
     from workers.flow.linker.project import Project
@@ -58,25 +61,35 @@ def _summary(catalogue: Catalogue, front_end: str, name: str, path: str) -> Iter
         yield {"file": name, "reason": "unparsed_lines", "detail": f"line{'s' * (len(lines) > 1)} {listed}{more}"}
 
 
-def _projects(catalogues: _Catalogues, paths: list[str]) -> Iterator["Project"]:
+def _projects(
+    catalogues: _Catalogues, paths: list[str], languages: Collection[str] | None = None
+) -> Iterator["Project"]:
     from workers.flow.linker.project import Project
 
-    summaries = sorted(Summary(*json.loads(line)) for path in paths for line in Path(path).read_bytes().splitlines())
-    for front_end in sorted({summary.language for summary in summaries}):
-        own = [summary for summary in summaries if summary.language == front_end]
+    lines: dict[str, list[bytes]] = defaultdict(list)
+    for path in paths:
+        for line in Path(path).read_bytes().splitlines():
+            lines[path_and_language(line)[1]].append(line)
+    for front_end in sorted(lines if languages is None else lines.keys() & languages):
+        own = sorted(map(Summary._make, json.loads(b"[%b]" % b",".join(lines.pop(front_end)))))
         yield Project(own, load_language(front_end), catalogues(front_end))
 
 
-def _link(catalogues: _Catalogues, paths: list[str], *, is_package: bool) -> Iterator[object]:
+def _link(
+    catalogues: _Catalogues, paths: list[str], *, languages: list[str], is_package: bool, attacks: list[Any]
+) -> Iterator[object]:
     from workers.flow.linker.hits import hits_and_untraced
     from workers.flow.linker.mapping import map_of
+    from workers.flow.linker.regexes import Attacks
 
-    for project in _projects(catalogues, paths):
-        hits, untraced = hits_and_untraced(project, is_package=is_package)
-        yield {"untraced": untraced}
+    for project in _projects(catalogues, paths, languages):
+        language, known = project.language.name, Attacks(attacks)
+        hits, untraced = hits_and_untraced(project, known, is_package=is_package)
+        yield {"language": language, "untraced": untraced, "attacks": list(known.found.items())}
         for hit in hits:
             rule = project.catalogue.rules[hit.weakness]
-            yield {"hit": hit, "rule": {key: getattr(rule, key) for key in _RULE_KEYS} | {"id": hit.rule}}
+            words = {key: getattr(rule, key) for key in _RULE_KEYS} | {"id": hit.rule}
+            yield {"language": language, "hit": hit, "rule": words}
         yield from map_of(project, with_callers=False)
 
 
@@ -96,10 +109,12 @@ def main() -> None:
     sys.setrecursionlimit(_DEEPEST_RECURSION)
     request, added = json.load(sys.stdin)
     catalogues = cache(partial(catalogue_with, added=added))
+    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
     for record in _STAGES[sys.argv[1]](catalogues, **request):
-        print(json.dumps(record, separators=(",", ":")))
-    # Otherwise the interpreter would collect everything once more on its way out.
-    gc.freeze()
+        print(encode(record))
+    # Freeing a large project, object by object, would take a tenth of the time that linking it did.
+    sys.stdout.flush()
+    os._exit(0)
 
 
 if __name__ == "__main__":

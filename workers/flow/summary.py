@@ -9,6 +9,8 @@ The *marks* of a value are the bits of an integer: the three below, one for each
 from `RESTORED` on one for each hazard that came back, as when escaped text is decoded.
 """
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -235,6 +237,16 @@ class Registration(NamedTuple):
 class Class(NamedTuple):
     bases: Sequence[str]
     requires: Sequence[str] = ()
+
+
+_HEAD = re.compile(rb'\[("(?:[^"\\]++|\\.)*+"),"(\w+)"')
+
+
+def path_and_language(line: bytes) -> tuple[str, str]:
+    """Of a stored summary, or of a line of the map. Parsing the rest of it would take a hundred times as long."""
+    if not (head := _HEAD.match(line)):
+        raise ValueError("a line of the summaries is damaged")
+    return json.loads(head[1].decode()), head[2].decode()
 
 
 class Summary(NamedTuple):

@@ -2,24 +2,25 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 import anyio.to_thread
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from workers.contract.code_map import ARTIFACT as MAP
 from workers.contract.finding import Confidence, Finding, Severity, Site, TraceStep
 from workers.contract.outcome import Omission, Outcome
-from workers.contract.records import converter, digest
+from workers.contract.records import converter
 from workers.contract.released import WHY_LOWERED
 from workers.contract.rule import Rule
 from workers.contract.rule_file import RuleKind
 from workers.contract.target import Target, TargetFile
 from workers.flow.hit import Hit
 from workers.flow.languages import FRONT_ENDS, front_ends_for, is_manifest
-from workers.flow.summary import FORMAT
+from workers.flow.summary import FORMAT, path_and_language
 from workers.scanners.contract import LARGEST_PYTHON_BYTES, Scan, ScanError, Scanner, own_file
 from workers.scanners.mirror import make_mirror
 
@@ -30,8 +31,8 @@ _MOST_LINES_LISTED = 20
 
 @frozen(kw_only=True)
 class _Linked:
-    linked: str = ""
-    """A hash of the summaries that the hits were made from."""
+    languages: Mapping[str, str] = field(factory=dict)
+    """For each, a hash of the summaries that its hits were made from."""
 
 
 class FlowSummaries(Scanner):
@@ -79,19 +80,27 @@ class Flows(Scanner):
         return target.is_package, models_of(target)
 
     async def scan(self, scan: Scan) -> Outcome:
-        """An edit that leaves every summary as it was, as most in tests do, cannot change the hits."""
-        linked, earlier = await anyio.to_thread.run_sync(_hash_of, scan.inputs), scan.workspace.previous
-        if earlier and earlier.outcome.attached(_Linked).linked == linked:
+        """No value passes between languages, so one whose summaries are as they were keeps its hits and its map."""
+        hashes = await anyio.to_thread.run_sync(_hashes_by_language, scan.inputs)
+        lines: list[bytes] = []
+        linked: Mapping[str, str] = {}
+        if earlier := scan.workspace.previous:
             lines = [*earlier.artifacts[_HITS].splitlines(), *earlier.artifacts[MAP].splitlines()]
-        else:
-            request = {"paths": list(map(str, scan.inputs)), "is_package": scan.target.is_package}
-            lines = await _run_pass(scan, "link", request, readable=scan.inputs)
+            linked = earlier.outcome.attached(_Linked).languages
+        attacks = [attack for line in lines if line.startswith(b"{") for attack in json.loads(line).get("attacks", ())]
+        settled = {language for language, now in hashes.items() if linked.get(language) == now}
+        lines = [line for line in lines if _language_of(line) in settled] if settled else []
+        if languages := sorted(hashes.keys() - settled):
+            paths, is_package = list(map(str, scan.inputs)), scan.target.is_package
+            request = {"paths": paths, "languages": languages, "is_package": is_package, "attacks": attacks}
+            lines += await _run_pass(scan, "link", request, readable=scan.inputs)
+        lines.sort(key=_language_of)
         scan.workspace.files_read = ()
         # Each line is a hit or the untraced sinks, as a JSON object, or a file of the map, as an array.
         hits = [line for line in lines if line.startswith(b"{")]
         scan.workspace.keep(_HITS, b"\n".join(hits))
         scan.workspace.keep(MAP, b"\n".join(line for line in lines if line.startswith(b"[")))
-        return Outcome(findings=await anyio.to_thread.run_sync(_findings, hits)).attach(_Linked(linked=linked))
+        return Outcome(findings=await anyio.to_thread.run_sync(_findings, hits)).attach(_Linked(languages=hashes))
 
 
 class FlowMap(Scanner):
@@ -148,15 +157,23 @@ def models_of(target: Target) -> list[object]:
     return [file.document for file in target.rule_files if file.kind is RuleKind.FLOW]
 
 
-def _hash_of(files: Iterable[Path]) -> str:
-    return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
+def _hashes_by_language(files: Iterable[Path]) -> dict[str, str]:
+    hashes = defaultdict[str, "hashlib._Hash"](hashlib.sha256)
+    for file in files:
+        for line in file.read_bytes().splitlines():
+            hashes[_language_of(line)].update(line)
+    return {language: hashes[language].hexdigest() for language in sorted(hashes)}
+
+
+def _language_of(line: bytes) -> str:
+    """Of a summary, or of anything that linking prints."""
+    return path_and_language(line)[1] if line.startswith(b"[") else str(json.loads(line)["language"])
 
 
 def _earlier_summaries(scan: Scan) -> list[bytes]:
-    """The summaries of the unchanged files. Each begins with its file's name, so the rest need not be parsed."""
+    """The summaries of the unchanged files."""
     lines = scan.workspace.previous.artifacts[_SUMMARIES].splitlines() if scan.workspace.previous else []
-    first_value = json.JSONDecoder().raw_decode
-    return [line for line in lines if first_value(line.decode(), 1)[0] in scan.unchanged]
+    return [line for line in lines if path_and_language(line)[0] in scan.unchanged]
 
 
 async def _run_pass(scan: Scan, name: str, request: object, readable: Iterable[Path] = ()) -> list[bytes]:

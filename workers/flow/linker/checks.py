@@ -15,10 +15,10 @@ from workers.flow.summary import DOUBTED, FALSE, LEAVES, REGEX, RETURNED, VALUE
 
 
 class Checks:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, regexes: Regexes) -> None:
         self._project = project
         self._catalogue = project.catalogue
-        self.regexes = Regexes(project)
+        self.regexes = regexes
         self.schemas = Schemas(project)
         self._known: dict[tuple[Any, ...], int] = {}
 

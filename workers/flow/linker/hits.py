@@ -1,6 +1,8 @@
 """Judges each place that fits a sink, ranks what it finds, and makes one hit of each fault."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import takewhile
 from math import inf
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ from workers.flow.hit import Hit, Step
 from workers.flow.linker.checks import Checks
 from workers.flow.linker.exposure import Exposure
 from workers.flow.linker.project import File, Project, Routine, given
+from workers.flow.linker.regexes import Attacks, Regexes
 from workers.flow.linker.renamed import renamed_sinks
 from workers.flow.linker.routes import Routes
 from workers.flow.linker.tracing import NOT_HANDED_ON, Trace, Tracer
@@ -26,17 +29,19 @@ _MOST_SURE_CALLS = 6
 class _Candidate(NamedTuple):
     hit: Hit
     sink: Sink
-    subject: object
+    subject: Hashable
     """Only hits with the same subject are merged: its function, and for a literal also the name that it is given."""
 
 
 def hits_in(project: Project, *, is_package: bool = False) -> list[Hit]:
-    return hits_and_untraced(project, is_package=is_package)[0]
+    return hits_and_untraced(project, Attacks(), is_package=is_package)[0]
 
 
-def hits_and_untraced(project: Project, *, is_package: bool) -> tuple[list[Hit], list[tuple[str, str, int]]]:
+def hits_and_untraced(
+    project: Project, attacks: Attacks, *, is_package: bool
+) -> tuple[list[Hit], list[tuple[str, str, int]]]:
     """Also the rule, file and line of each sink whose value could be neither traced to a source nor cleared."""
-    judge = _Judge(project)
+    judge = _Judge(project, attacks)
     candidates = judge.candidates()
     hits = _without_repeats(map(_in_package, candidates) if is_package else candidates)
     return hits, sorted(judge.untraced)
@@ -52,12 +57,12 @@ def _in_package(candidate: _Candidate) -> _Candidate:
 
 
 class _Judge:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, attacks: Attacks) -> None:
         self._catalogue = project.catalogue
         self._project = project
         self.untraced: set[tuple[str, str, int]] = set()
         self._routes = routes = Routes(project)
-        checks, exposure = Checks(project), Exposure(project, routes)
+        checks, exposure = Checks(project, Regexes(project, attacks)), Exposure(project, routes)
         self._slow_matches = checks.regexes.faults(exposure)
         self._tracers = {nearby: Tracer(project, routes, checks, exposure, nearby=nearby) for nearby in (False, True)}
 
@@ -233,20 +238,37 @@ def _at_source(hit: Hit) -> Hit:
 
 def _without_repeats(candidates: Iterable[_Candidate]) -> list[Hit]:
     """One hit for each fault: the gravest, and then the first, of those of one kind that belong together."""
-    kept: dict[tuple[str, str], list[tuple[_Candidate, list[Hit]]]] = {}
+    kept: list[tuple[_Candidate, list[Hit]]] = []
+    groups: dict[tuple[str, str], dict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
     for candidate in sorted(candidates, key=lambda one: (-_gravity(one.hit)[0], one.hit.line, one.hit.untraced)):
-        group = kept.setdefault((candidate.hit.file, candidate.sink.hazard or candidate.hit.rule), [])
-        same = next((same for other, same in group[-_MOST_COMPARED:] if _repeats(candidate, other)), None)
+        group, traits = groups[candidate.hit.file, candidate.sink.hazard or candidate.hit.rule], _traits(candidate)
+        line, reach = candidate.hit.line, candidate.sink.merge_within
+        likely = (group.get(trait, [])[-_MOST_COMPARED:] for trait in (*traits, *range(line - reach, line + reach + 1)))
+        same = next((n for n in sorted(set().union(*likely)) if _repeats(candidate, kept[n][0])), None)
         if same is None:
-            group.append((candidate, []))
+            for trait in {*traits, *_ways_in(candidate.hit), line}:
+                group[trait].append(len(kept))
+            kept.append((candidate, []))
         else:
-            same.append(candidate.hit)
+            kept[same][1].append(candidate.hit)
     hits = (
         _with_sites_of(same, first.hit)._replace(also_at=sorted({each.line for each in same} - {first.hit.line}))
-        for group in kept.values()
-        for first, same in group
+        for first, same in kept
     )
     return sorted(hits, key=lambda hit: (hit.file, hit.line, hit.rule))
+
+
+def _traits(candidate: _Candidate) -> list[Hashable]:
+    """One that it `_repeats` is near it or has one of these, so a file with thousands need not compare each pair."""
+    hit, stored = candidate.hit, tuple(_as_far_as_stored(candidate.hit))
+    traits: list[Hashable] = [*_ways_in(hit)[-1:], *[stored] * bool(stored)]
+    return traits + ["once per file"] * candidate.sink.once_per_file + [("untraced", candidate.subject)] * hit.untraced
+
+
+def _ways_in(hit: Hit) -> list[Hashable]:
+    """Each beginning of its steps that ends in a call, outside its own file."""
+    outside = tuple(takewhile(lambda step: step.file != hit.file, hit.steps))
+    return [outside[:count] for count, step in enumerate(outside, 1) if count > 1 and step.what.startswith("passed")]
 
 
 def _repeats(candidate: _Candidate, other: _Candidate) -> bool:

@@ -31,12 +31,12 @@ def map_of(project: Project, *, with_callers: bool) -> Iterator[MappedFile]:
 def _name(routine: Routine) -> str:
     """A function with no name goes by what it is assigned to."""
     parts = _SERIAL.sub("", routine.function.name).split(".")[1:]
-    return ".".join(part or "<anonymous>" for part in parts)
+    return ".".join([part or "<anonymous>" for part in parts])
 
 
 def _function(routine: Routine, callers: Sequence[Caller] | None) -> Function:
-    line = routine.function.line
-    return Function(_name(routine), line, max(line, routine.function.end_line), callers)
+    function = routine.function
+    return Function(_name(routine), function.line, max(function.line, function.end_line), callers)
 
 
 def _callers(project: Project, routine: Routine) -> list[Caller]:

@@ -9,7 +9,7 @@ made of them until a record is needed.
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -40,7 +40,7 @@ class File:
         self.module = summary.module
         self.imports = frozenset(summary.imports)
         self.is_test = is_test_or_example(self.path)
-        self.functions = list(map(Function._make, summary.functions))
+        self.functions = list(map(partial(tuple.__new__, Function), summary.functions))
 
     def sees(self, other: "File") -> bool:
         """Tests depend on the code that they test, and never the other way round."""
@@ -50,12 +50,19 @@ class File:
         return self.module + reference[1:] if reference.startswith(THIS_MODULE) else reference
 
     def call(self, index: int) -> Call:
-        return Call(*self.summary.calls[index])
+        return tuple.__new__(Call, self.summary.calls[index])
 
     def routine_at(self, line: int) -> "Routine":
         """The innermost function around a line, which may be the module's own body."""
-        around = [(one.line, n) for n, one in enumerate(self.functions) if one.line <= line <= one.end_line]
-        return Routine(self, max(around)[1] if around else 0)
+        return Routine(self, self._innermost[line] if 0 <= line < len(self._innermost) else 0)
+
+    @cached_property
+    def _innermost(self) -> list[int]:
+        """The number of the function for each line."""
+        numbers = [0] * (max((one.end_line for one in self.functions), default=0) + 1)
+        for first, number, last in sorted((one.line, n, one.end_line) for n, one in enumerate(self.functions)):
+            numbers[first : last + 1] = [number] * (last + 1 - first)
+        return numbers
 
 
 class Routine(NamedTuple):
@@ -70,9 +77,14 @@ class Routine(NamedTuple):
 
     @property
     def title(self) -> str:
-        *_, owner, name = ("", *self.function.name.split("."))
-        name = owner if name == CONSTRUCTOR else name.partition("<")[0]
-        return f"{name}()" if name else "a function"
+        return _title(self.function.name)
+
+
+@cache
+def _title(function: str) -> str:
+    *_, owner, name = ("", *function.split("."))
+    name = owner if name == CONSTRUCTOR else name.partition("<")[0]
+    return f"{name}()" if name else "a function"
 
 
 def is_own(entity: str) -> bool:
@@ -84,6 +96,7 @@ class Project:
         self.language = language
         self.catalogue = catalogue
         self.files = [File(summary) for summary in summaries if summary.module]
+        self._is_modelled = cache(catalogue.knows)
         self._common_methods = frozenset(catalogue.lists["common_methods"])
         self.modules: dict[str, list[File]] = {ROOT: []}
         self.classes: dict[str, list[File]] = defaultdict(list)
@@ -103,6 +116,8 @@ class Project:
         self._callers: dict[_CallKey, dict[Routine, list[tuple[File, int]]]] = {}
         self._called_as: dict[Routine, set[_CallKey]] = defaultdict(set)
         self._targets: dict[tuple[File, str], tuple[list[Routine], bool]] = {}
+        self._known_callers: dict[Routine, list[tuple[File, int]]] = {}
+        self._names_being_indexed = 0
         self._depth = 0
         for file in self.files:
             self._index(file)
@@ -118,7 +133,7 @@ class Project:
             self._definers[name].add(owner)
         self._index_subclasses()
         # Resolving a parameter asks for these. If one such call began that, it would meet itself and find nothing.
-        self._callers_by_name((_DYNAMIC, False))
+        self._index_callers((_DYNAMIC, False))
 
     def _index(self, file: File) -> None:
         summary = file.summary
@@ -132,11 +147,11 @@ class Project:
         self._scalars.update(map(file.absolute, summary.scalars))
         for number, function in enumerate(file.functions[1:], 1):
             owner, _, name = function.name.rpartition(".")
-            self.routines[file.absolute(function.name)].append(Routine(file, number))
+            self.routines[entity := file.absolute(function.name)].append(Routine(file, number))
             if "property" in function.traits:
                 self._data_attributes.add(name)
             if owner in summary.classes and not file.is_test:
-                self._methods_named[name].append(file.absolute(function.name))
+                self._methods_named[name].append(entity)
         for number, call in enumerate(summary.calls):
             name = call[0].rpartition(".")[2]
             is_named = (name.isidentifier() or name.endswith(("?", "!", ">"))) and call[0] not in file.imports
@@ -242,12 +257,12 @@ class Project:
         found = list(self.members(file.module, name)) if in_module else []
         for star in () if found else file.summary.star_imports:
             entities = self.resolve(file, f"{star}.{name}")
-            found += [entity for entity in entities if is_own(entity) or self.catalogue.knows(entity)]
+            found += [entity for entity in entities if is_own(entity) or self._is_modelled(entity)]
         if not found and self.language.finds_classes_by_name:
             classes = [
                 kind for owner in sorted(self._definers.get(name, ())) if (kind := f"{owner}.{name}") in self.classes
             ]
-            if not classes and name[:1].isupper() and self.catalogue.knows(name):
+            if not classes and name[:1].isupper() and self._is_modelled(name):
                 return [name]
             return classes if len(classes) <= _MOST_NAMESAKES else []
         return found
@@ -411,7 +426,7 @@ class Project:
         return not is_guessed and any("abstract" not in routine.function.traits for routine in routines)
 
     def _reached(self, file: File, callee: str) -> tuple[list[Routine], bool]:
-        if (file, callee) not in self._targets:
+        if (reached := self._targets.get((file, callee))) is None:
             entities = [one for entity in self.resolve(file, callee) for one in self._stands_for(entity) or [entity]]
             guessed = [] if any(map(is_own, entities)) else self._namesakes(file, callee)
             for entity in [entity for entity in entities if entity in self.classes]:
@@ -419,8 +434,8 @@ class Project:
             routines = [
                 routine for entity in dict.fromkeys(guessed or entities) for routine in self.routines.get(entity, ())
             ]
-            self._targets[file, callee] = (routines, bool(guessed))
-        return self._targets[file, callee]
+            reached = self._targets[file, callee] = (routines, bool(guessed))
+        return reached
 
     def _namesakes(self, file: File, callee: str) -> list[str]:
         """A method of an object of unknown class is taken by its name, if that points to one family of classes."""
@@ -431,7 +446,7 @@ class Project:
         owners = self.resolve(file, owner) if owner else [ROOT]
         is_imported = callee[0] not in "~?" and "." in callee and callee.partition(".")[0] != "request"
         if any(map(is_own, owners)) or (owners and (is_imported or self.language.enforces_types)):
-            is_modelled = any(self.catalogue.knows(f"{one}.{name}") for one in owners)
+            is_modelled = any(self._is_modelled(f"{one}.{name}") for one in owners)
             return (
                 [] if is_modelled else [one for one in methods if "extension" in self.routines[one][0].function.traits]
             )
@@ -440,6 +455,14 @@ class Project:
 
     def callers(self, routine: Routine) -> list[tuple[File, int]]:
         """Tests do not count as callers of the code that they test."""
+        if (found := self._known_callers.get(routine)) is None:
+            found = self._find_callers(routine)
+            # While the calls of some name are being gone through, the rest of them may yet be added.
+            if not self._names_being_indexed:
+                self._known_callers[routine] = found
+        return found
+
+    def _find_callers(self, routine: Routine) -> list[tuple[File, int]]:
         *_, owner, name = routine.function.name.split(".")
         names = [name]
         if name == CONSTRUCTOR:
@@ -450,7 +473,7 @@ class Project:
         # Any function may be called by a dynamic name, and there are thousands, so each is gone through only once.
         for in_tests in sides:
             for name in itertools.chain(names, self._unindexed[in_tests], own):
-                self._callers_by_name((name, in_tests))
+                self._index_callers((name, in_tests))
         ranked = (
             (min(ranks[name] for ranks in (own, dynamic) if name in ranks), name, in_tests)
             for name, in_tests in self._called_as[routine]
@@ -492,15 +515,17 @@ class Project:
     def _by_path(self) -> dict[str, File]:
         return {file.path: file for file in self.files}
 
-    def _callers_by_name(self, key: _CallKey) -> dict[Routine, list[tuple[File, int]]]:
-        if key not in self._callers:
-            callers = self._callers[key] = defaultdict(list)
-            for file, number in self.calls_named.get(key, ()):
-                call = file.call(number)
-                for routine in self.targets(file, call.callee, call):
-                    callers[routine].append((file, number))
-                    self._called_as[routine].add(key)
-        return self._callers[key]
+    def _index_callers(self, key: _CallKey) -> None:
+        if key in self._callers:
+            return
+        callers = self._callers[key] = defaultdict(list)
+        self._names_being_indexed += 1
+        for file, number in self.calls_named.get(key, ()):
+            call = file.call(number)
+            for routine in self.targets(file, call.callee, call):
+                callers[routine].append((file, number))
+                self._called_as[routine].add(key)
+        self._names_being_indexed -= 1
 
 
 def given(function: Function, call: Call, parameter: str) -> list[Any]:

@@ -1,9 +1,9 @@
 """Finds the patterns that a reference may name, and says what they cost and what they prove."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from workers.flow.hit import Step
 from workers.flow.ir import DEFAULT
@@ -11,9 +11,10 @@ from workers.flow.linker.exposure import Exposure
 from workers.flow.linker.project import File, Project, Routine
 from workers.flow.models import Regex, Sink
 from workers.flow.regex import effects
-from workers.flow.regex.backtracking import worst_attack
+from workers.flow.regex.backtracking import Attack, worst_attack
 from workers.flow.regex.effects import Use
 from workers.flow.regex.parser import with_flags
+from workers.flow.regex.tree import Mode
 from workers.flow.summary import DOUBTED, FALSE, REGEX, VALUE, Occurrence, Origin, Pattern, pattern_ids
 
 _DEEPEST = 3
@@ -43,8 +44,22 @@ class _Slow(NamedTuple):
     degree: int
 
 
+class Attacks:
+    """The worst attack on each use of a pattern. It depends on nothing else, so what an earlier link found stands."""
+
+    def __init__(self, earlier: Iterable[Sequence[Any]] = ()) -> None:
+        self._earlier = {tuple(use): attack and Attack(*attack) for use, attack in earlier}
+        self.found: dict[tuple[str, str, Mode], Attack | None] = {}
+
+    def worst(self, pattern: str, dialect: str, mode: Mode) -> Attack | None:
+        use = (pattern, dialect, mode)
+        self.found[use] = attack = self._earlier[use] if use in self._earlier else worst_attack(*use)
+        return attack
+
+
 class Regexes:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, attacks: Attacks) -> None:
+        self._attacks = attacks
         self._project = project
         self._catalogue = project.catalogue
 
@@ -139,7 +154,7 @@ class Regexes:
         self, file: File, occurrence: Occurrence, model: Regex, found: _Found, exposure: Exposure
     ) -> _Slow | None:
         use = self._use(model, found.pattern)
-        if not use or use.is_literal or not (attack := worst_attack(use.pattern, use.dialect, use.mode)):
+        if not use or use.is_literal or not (attack := self._attacks.worst(use.pattern, use.dialect, use.mode)):
             return None
         sink = self._catalogue.sinks[occurrence.sink]._replace(**self._catalogue.tables["backtracking"][attack.rank])
         if attack.degree == 2 and exposure.is_in_web_application(file):
@@ -149,7 +164,7 @@ class Regexes:
             sink = sink._replace(**self._catalogue.tables["backtracking_in_applications"].get(attack.rank, {}))
         elif attack.rank == "quadratic":
             # A library's texts are its callers'. Most unanchored patterns are quadratic, but few are so in one place.
-            own = attack if use.mode in {"whole", "start"} else worst_attack(use.pattern, use.dialect, "start")
+            own = attack if use.mode in {"whole", "start"} else self._attacks.worst(use.pattern, use.dialect, "start")
             sink = sink._replace(untraced=sink.severity) if own and own.rank == "quadratic" else sink
         harmless = self._catalogue.marks([sink.hazard])
         if occurrence.origins and all(Origin(*array).marks & harmless for array in occurrence.origins):

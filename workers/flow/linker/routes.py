@@ -55,17 +55,20 @@ class Routes:
 
     def screens(self, routine: Routine) -> bool:
         """Whether it checks its values in a way that we cannot follow, as by a middleware."""
-        return not self.screening.isdisjoint((*routine.function.traits, *self._registered.get(routine, ())))
+        screening = self.screening
+        return bool(screening) and not screening.isdisjoint(
+            (*routine.function.traits, *self._registered.get(routine, ()))
+        )
 
     def is_route(self, routine: Routine) -> bool:
         """Views can be named where we cannot see, as in an OpenAPI file, so one that nothing calls counts too."""
-        if "route" in routine.function.traits or routine in self._patterns:
+        function = routine.function
+        if "route" in function.traits or routine in self._patterns:
             return True
         if not routine.number:
             # A script that reads the request is a page.
-            return "serves" in routine.function.traits
-        name = routine.function.name
-        is_public = name.count(".") == 1 and "public_name" in routine.function.traits
+            return "serves" in function.traits
+        is_public = function.name.count(".") == 1 and "public_name" in function.traits
         return is_public and self._looks_like_view(routine) and not self._project.callers(routine)
 
     def _looks_like_view(self, routine: Routine) -> bool:

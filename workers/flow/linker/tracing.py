@@ -1,7 +1,8 @@
 """Follows origins backwards, through calls, parameters and fields, to the sources that they lead to."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ from workers.flow.summary import (
     origins_at,
 )
 
+# A large project makes a hundred thousand traces, and a named tuple's own constructor takes twice as long.
+_new = tuple.__new__
 _MOST_TRACES = 40
 _DEEPEST = 60
 _NO_ENTRY = "itself"
@@ -71,23 +74,20 @@ class Trace(NamedTuple):
     """Where it was first passed or stored, and where the like traces were that it stands for."""
 
     def then(
-        self, steps: Iterable[Step] = (), marks: int = 0, fields: int = 0, calls: int = 0, guesses: int = 0
+        self, steps: tuple[Step, ...] = (), marks: int = 0, fields: int = 0, calls: int = 0, guesses: int = 0
     ) -> "Trace":
-        return Trace(
-            self.start,
-            combined(self.marks, marks),
-            (*self.steps, *steps),
-            self.fields + fields,
-            self.calls + calls,
-            self.guesses + guesses,
-            self.until_stored,
-            self.sites,
-        )
+        start, had, earlier, own_fields, own_calls, own_guesses, until_stored, sites = self
+        marks = combined(had, marks) if marks else had
+        fields, calls, guesses = own_fields + fields, own_calls + calls, own_guesses + guesses
+        return _new(Trace, (start, marks, earlier + steps, fields, calls, guesses, until_stored, sites))
 
     def handed_on(self, file: str, line: int) -> "Trace":
         if NOT_HANDED_ON not in self.sites:
             return self
-        return self._replace(sites=self.sites - {NOT_HANDED_ON} | {(file, line)})
+        return self.with_sites(self.sites - {NOT_HANDED_ON} | {(file, line)})
+
+    def with_sites(self, sites: frozenset[tuple[str, int]]) -> "Trace":
+        return _new(Trace, (*self[:-1], sites))
 
     def continued(self, rest: "Trace") -> "Trace":
         """`rest` starts at the parameter that this trace is passed as."""
@@ -102,6 +102,7 @@ class Tracer:
         sinks = [sink for sink in catalogue.sinks if sink.nearby == nearby]
         self._labels = {label for sink in sinks for label in (*sink.sources, *sink.beside, *sink.not_beside)}
         self._web_labels = frozenset(catalogue.lists["web_labels"])
+        self._may_be_source = cache(lambda name: catalogue.sources.ending_in(name) or catalogue.aliases.ending_in(name))
         self._no_mapping = catalogue.marks(["no_mapping"])
         self._project = project
         self._routes = routes
@@ -156,9 +157,10 @@ class Tracer:
             if wanted and origin.kind == PARAMETER and key == origin.key and key.isdigit():
                 key = f"{key}.{last_part(wanted)}"
             if traces := self._start(file, origin, "" if key == ANY_KEY else key):
-                steps = [Step(file.path, line, f"assigned to {name}") for line, name in origin.via if name[0] != "<"]
-                marks = combined(origin.marks, self._checks.marks(file, origin.checks, key))
-                yield from (trace.then(steps, marks) for trace in traces)
+                steps, marks = _assignments(file, origin) if origin.via else (), origin.marks
+                if origin.checks:
+                    marks = combined(marks, self._checks.marks(file, origin.checks, key))
+                yield from [trace.then(steps, marks) for trace in traces] if steps or marks else traces
 
     def _start(self, file: File, origin: Origin, key: str) -> list[Trace]:
         kind, subject, name, line = origin[:4]
@@ -171,11 +173,11 @@ class Tracer:
         if kind != FIELD:
             return self._source(file, subject, line, f"{name} ({key})" if key not in {"", _NO_ENTRY} else name)
         traces = []
-        if self._catalogue.sources.ending_in(name) or self._catalogue.aliases.ending_in(name):
+        if self._may_be_source(name):
             traces = self._modelled(file, self._project.externals(file, f"{subject}.{name}"), line)
         if self._limits.fields and self._project.may_hold_data(name):
             stored = self._remembered((FIELD, file, subject, name, key), lambda: self._field(file, subject, name, key))
-            return traces + [_read_at(file, line, trace) for trace in stored]
+            return traces + [_read_at(file, line, trace) if trace.until_stored else trace for trace in stored]
         return traces
 
     def _source(self, file: File, label: str, line: int, name: str, marks: int = 0) -> list[Trace]:
@@ -209,19 +211,20 @@ class Tracer:
             yield from self._from_outside(file, call)
         guesses = int(project.is_guessed(file, call.callee))
         for target in targets:
-            back = [Step(file.path, call.line, f"{'filled' if written else 'returned'} by {target.title}")]
+            if not (traces := self._returned(target, key, written and parameter_for(target.function, written))):
+                continue
+            back = (Step(file.path, call.line, f"{'filled' if written else 'returned'} by {target.title}"),)
             # A helper that is named like a sanitiser may well be one, in a way that we cannot follow.
             doubt = DOUBTED if call.marks and "loops" in target.function.traits else 0
             screened = DOUBTED if self._routes.screens(target) else 0
-            for trace in self._returned(target, key, written and parameter_for(target.function, written)):
+            for trace in traces:
                 if isinstance(trace.start, Unbound) and trace.start.routine == target:
                     for origins, rest in origins_given(target.function, call, trace.start.name, trace.start.key):
-                        outers = self._open(file, origins, rest)
-                        yield from (
-                            outer.continued(trace).then(back, doubt | screened, 0, 1, guesses) for outer in outers
-                        )
+                        for outer in self._open(file, origins, rest) if origins else ():
+                            yield outer.continued(trace).then(back, doubt | screened, 0, 1, guesses)
                 else:
-                    yield _read_at(file, call.line, trace).then(back, screened, calls=1, guesses=guesses)
+                    read = _read_at(file, call.line, trace) if trace.until_stored else trace
+                    yield read.then(back, screened, 0, 1, guesses)
 
     def _from_outside(self, file: File, call: Call) -> Iterator[Trace]:
         names = self._project.externals(file, call.callee)
@@ -265,7 +268,7 @@ class Tracer:
             if reader.sees(file) and (
                 not self._is_script_scope(entity) or self._project.shares_variables(reader, file)
             ):
-                step = [Step(file.path, store.line, f"stored in {name}")]
+                step = (Step(file.path, store.line, f"stored in {name}"),)
                 # A global variable that a function sets is most often a setting, saved by one request for the others.
                 is_setting = self._is_script_scope(entity) and store.owner != ROOT
                 for trace in self.sources(file, *origins_at(store.value, key)):
@@ -280,7 +283,8 @@ class Tracer:
         """Follow those that stopped at a parameter into the callers."""
         for trace in traces:
             if isinstance(trace.start, Unbound):
-                yield from (outer.continued(trace) for outer in self._bound(trace.start))
+                for outer in self._bound(trace.start):
+                    yield outer.continued(trace)
             else:
                 yield trace
 
@@ -300,15 +304,19 @@ class Tracer:
             yield Trace("api", 0, (Step(path, function.line, f"comes from whoever calls {routine.title}, as {what}"),))
 
     def _arguments(self, routine: Routine, name: str, key: str) -> Iterator[Trace]:
-        function = routine.function
+        function, what = routine.function, f"passed to {routine.title}" + f" as {name}" * (name[0] != "<")
         for file, number in self._project.callers(routine):
             call = file.call(number)
             for origins, rest in origins_given(function, call, name, key):
                 if origins and (traces := self.sources(file, origins, rest)):
-                    step = [Step(file.path, call.line, f"passed to {routine.title}" + f" as {name}" * (name[0] != "<"))]
+                    step = (Step(file.path, call.line, what),)
                     guesses = int(self._project.is_guessed(file, call.callee))
                     for trace in traces:
                         yield trace.handed_on(file.path, call.line).then(step, calls=1, guesses=guesses)
+
+
+def _assignments(file: File, origin: Origin) -> tuple[Step, ...]:
+    return tuple(Step(file.path, line, f"assigned to {name}") for line, name in origin.via if name[0] != "<")
 
 
 def _read_at(file: File, line: int, trace: Trace) -> Trace:
@@ -318,25 +326,32 @@ def _read_at(file: File, line: int, trace: Trace) -> Trace:
     return trace._replace(until_stored=()) if is_same else trace
 
 
-def _standing_for(sites: set[tuple[str, int]], trace: Trace) -> Trace:
-    return trace if len(sites) == len(trace.sites) else trace._replace(sites=frozenset(sites))
-
-
 def _distinct(traces: Iterable[Trace], limits: _Limits) -> list[Trace]:
     """The surest and shortest trace from each source, and only a few of those that would lead to the same findings."""
-    likely = [trace for trace in traces if trace.fields <= limits.fields and len(trace.steps) <= limits.steps]
+    most_steps, most_fields, most_alike = limits
+    likely = [trace for trace in traces if trace.fields <= most_fields and len(trace.steps) <= most_steps]
     if len(likely) < 2:
         return likely
-    kinds: dict[Hashable, dict[Hashable, Trace]] = {}
-    # Where too many differ, those that have been cleared of least are kept.
-    for trace in sorted(likely, key=lambda one: (one.start == "api", one.fields + one.guesses, len(one.steps))):
-        alike = kinds.setdefault((trace.start, trace.marks), {})
-        if len(alike) < limits.alike:
-            alike.setdefault(trace.steps[:1] if isinstance(trace.start, str) else None, trace)
-    sites: dict[Hashable, set[tuple[str, int]]] = {}
+    likely.sort(key=lambda one: (one.start == "api", one.fields + one.guesses, len(one.steps)))
+    kinds: dict[Hashable, list[Trace]] = defaultdict(list)
     for trace in likely:
-        sites.setdefault((trace.start, trace.marks), set()).update(trace.sites)
-    groups = [[_standing_for(sites[kind], each) for each in alike.values()] for kind, alike in kinds.items()]
+        kinds[trace[:2]].append(trace)
+    if len(kinds) == len(likely) <= _MOST_TRACES:
+        return likely
+    groups = [alike if len(alike) == 1 else _representatives(alike, most_alike) for alike in kinds.values()]
     if len(groups) > _MOST_TRACES:
-        groups.sort(key=lambda group: next(iter(group)).marks.bit_count())
+        # Where too many differ, those that have been cleared of least are kept.
+        groups.sort(key=lambda group: group[0].marks.bit_count())
     return list(islice(filter(None, chain.from_iterable(zip_longest(*groups))), _MOST_TRACES))
+
+
+def _representatives(alike: list[Trace], most: int) -> list[Trace]:
+    """The first few that begin at different places. Each stands for the sites of all."""
+    kept = alike[:1]
+    if most > 1 and isinstance(kept[0].start, str):
+        by_beginning: dict[Hashable, Trace] = {}
+        for trace in alike:
+            by_beginning.setdefault(trace.steps[:1], trace)
+        kept = list(by_beginning.values())[:most]
+    sites = kept[0].sites.union(*[trace.sites for trace in alike])
+    return [trace if len(sites) == len(trace.sites) else trace.with_sites(sites) for trace in kept]
