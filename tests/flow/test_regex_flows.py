@@ -199,3 +199,14 @@ def test_in_a_web_application_only_a_pattern_that_is_worse_than_quadratic_matter
             re.search(r"{pattern}", request.args["n"])
     """
     assert [hit.severity for hit in hits_in({"shop/views.py": view})] == [severity]
+
+
+@pytest.mark.parametrize("harmless_caller", ["", "def count(number):\n    return _parse(int(number))\n"])
+def test_a_harmless_caller_does_not_clear_a_match_that_a_distant_one_reaches_too(harmless_caller):
+    hops = "".join(f"def _hop{number}(text):\n    return _hop{number + 1}(text)\n" for number in range(4))
+    code = (
+        f"import re\ndef read(text):\n    return _hop0(text)\n{hops}def _hop4(text):\n    return _parse(text)\n"
+        f"def _parse(text):\n    return re.match(r'(a+)+$', text)\n{harmless_caller}"
+    )
+
+    assert [(hit.line, hit.untraced) for hit in slow(code)] == [(15, True)]

@@ -10,7 +10,6 @@ prints the map alone.
 
 import gc
 import json
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -103,18 +102,19 @@ def _map(catalogues: _Catalogues, paths: list[str], *, with_callers: bool) -> It
 _STAGES: dict[str, Callable[..., Iterator[object]]] = {"summarise": _summaries, "link": _link, "map": _map}
 
 
+def run_stage(name: str, request: dict[str, Any], added: list[Any]) -> Iterator[str]:
+    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+    return map(encode, _STAGES[name](cache(partial(catalogue_with, added=added)), **request))
+
+
 def main() -> None:
     # Trees are built and dropped whole, and the collector would walk each of them many times over.
     gc.disable()
     sys.setrecursionlimit(_DEEPEST_RECURSION)
-    request, added = json.load(sys.stdin)
-    catalogues = cache(partial(catalogue_with, added=added))
-    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-    for record in _STAGES[sys.argv[1]](catalogues, **request):
-        print(encode(record))
-    # Freeing a large project, object by object, would take a tenth of the time that linking it did.
-    sys.stdout.flush()
-    os._exit(0)
+    for line in run_stage(sys.argv[1], *json.load(sys.stdin)):
+        print(line)
+    # Otherwise the interpreter would collect everything once more on its way out.
+    gc.freeze()
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ class Kingfisher(Scanner):
 
     async def scan(self, scan: Scan) -> Outcome:
         mirror = await make_mirror(scan, naming=numbered)
-        if scan.unchanged and len(scan.files) <= _MOST_SCREENED:
+        if scan.unchanged and len(scan.files) <= _MOST_SCREENED and not self.preparation(scan.workspace.tool_cache):
             with contextlib.suppress(ScanError, OSError):
                 if not await self.bare_matches(scan, mirror):
                     return Outcome(omitted=tuple(mirror.omitted))

@@ -159,10 +159,13 @@ class _Judge:
         labels = {trace.start for trace in (*reaching, *beside) if not trace.marks & harmless}
         if (sink.beside and labels.isdisjoint(sink.beside)) or not labels.isdisjoint(sink.not_beside):
             return
-        known = [trace for trace in reaching if trace.start in sink.sources and self._is_shaped(trace, sink)]
-        traces = [trace for trace in known if not catalogue.completed(trace.marks) & harmless]
+        relevant = [trace for trace in reaching if trace.start in sink.sources]
+        harmful = [trace for trace in relevant if not catalogue.completed(trace.marks) & harmless]
+        traces = [trace for trace in harmful if self._is_shaped(trace, sink)]
+        # One caller's harmless value says nothing of another's, which is too far away or too vague to be reported.
+        is_open = not traces and (bool(harmful) or not any(self._is_shaped(trace, sink) for trace in relevant))
         here = self._hit(sink, file, occurrence.line, occurrence.end_line)
-        if not known and any(not catalogue.completed(Origin(*each).marks) & harmless for each in occurrence.origins):
+        if is_open and any(not catalogue.completed(Origin(*each).marks) & harmless for each in occurrence.origins):
             self.untraced.add((here.rule, file.path, occurrence.line))
         if sink.report_at == "maker":
             here = self._at_maker(here, file, occurrence, sink) if traces else here
@@ -174,7 +177,7 @@ class _Judge:
         elif traces:
             hits = [self._ranked(here, trace, sink, tail, routine) for trace in traces]
             yield _Candidate(_with_sites_of(hits, max(hits, key=_gravity)), sink, occurrence.function)
-        elif sink.untraced and not known:
+        elif sink.untraced and is_open:
             hit = here._replace(severity=sink.untraced, confidence="low", untraced=True)
             yield _Candidate(hit, sink, occurrence.function)
 

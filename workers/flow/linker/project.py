@@ -96,7 +96,6 @@ class Project:
         self.language = language
         self.catalogue = catalogue
         self.files = [File(summary) for summary in summaries if summary.module]
-        self._is_modelled = cache(catalogue.knows)
         self._common_methods = frozenset(catalogue.lists["common_methods"])
         self.modules: dict[str, list[File]] = {ROOT: []}
         self.classes: dict[str, list[File]] = defaultdict(list)
@@ -257,12 +256,12 @@ class Project:
         found = list(self.members(file.module, name)) if in_module else []
         for star in () if found else file.summary.star_imports:
             entities = self.resolve(file, f"{star}.{name}")
-            found += [entity for entity in entities if is_own(entity) or self._is_modelled(entity)]
+            found += [entity for entity in entities if is_own(entity) or self.catalogue.knows(entity)]
         if not found and self.language.finds_classes_by_name:
             classes = [
                 kind for owner in sorted(self._definers.get(name, ())) if (kind := f"{owner}.{name}") in self.classes
             ]
-            if not classes and name[:1].isupper() and self._is_modelled(name):
+            if not classes and name[:1].isupper() and self.catalogue.knows(name):
                 return [name]
             return classes if len(classes) <= _MOST_NAMESAKES else []
         return found
@@ -446,7 +445,7 @@ class Project:
         owners = self.resolve(file, owner) if owner else [ROOT]
         is_imported = callee[0] not in "~?" and "." in callee and callee.partition(".")[0] != "request"
         if any(map(is_own, owners)) or (owners and (is_imported or self.language.enforces_types)):
-            is_modelled = any(self._is_modelled(f"{one}.{name}") for one in owners)
+            is_modelled = any(self.catalogue.knows(f"{one}.{name}") for one in owners)
             return (
                 [] if is_modelled else [one for one in methods if "extension" in self.routines[one][0].function.traits]
             )
