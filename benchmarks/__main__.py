@@ -28,6 +28,8 @@ BENCHMARKS = {
     "startup": Benchmark("startup"),
     "supervision": Benchmark("supervision"),
     "audit": Benchmark("audit_speed", ["tree", "bandit"]),
+    "edit": Benchmark("audit_speed", ["tree"], "edit_figures"),
+    "typescript-edit": Benchmark("audit_speed", ["typescript"], "typescript_figures"),
     "semgrep": Benchmark("peers", ["applications", "semgrep", "semgrep_rules"], "speed_figures"),
     "large-tree": Benchmark("audit_speed", ["tree"], "scale_figures"),
     "scaling": Benchmark("scaling"),
@@ -80,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--only", type=_names, metavar="NAME,...", help=", ".join(BENCHMARKS))
     add("--tree", type=_existing, metavar="DIR", help="a large Python project, such as the Django sdist")
+    add("--typescript", type=_existing, metavar="DIR", help="a TypeScript application of about 80,000 lines")
     add("--histories", type=_existing, metavar="DIR", nargs="+", help="repositories whose last commits are replayed")
     add("--bandit", type=_program, metavar="PROGRAM")
     add("--semgrep", type=_program, metavar="PROGRAM")

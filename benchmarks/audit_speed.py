@@ -1,18 +1,23 @@
-"""The default audit of a large Python tree: cold beside bandit, unchanged, after an edit, and at ten times the size."""
+"""The default audit of a large tree: cold beside bandit, unchanged, after an edit, and at ten times the size."""
 
 import contextlib
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.figures import Figure, wall_ratio
+from benchmarks.figures import Figure, cpu_ratio, wall_ratio
 from benchmarks.timing import GOOD_OR_BAD, Cost, median, megabytes, timed
 from workers.contract.paths import is_test_or_example
+from workers.patterns.foreign import is_third_party
 
-_ROUNDS, _COPIES = 5, 10
-_NEW_FAULT = '\n\ndef added_by_the_benchmark(request):\n    return eval(request.GET["round{}"])\n'
+ROUNDS, _COPIES = 3, 10
+_NEW_FAULTS = {
+    ".py": '\n\ndef added_by_the_benchmark(request):\n    return eval(request.GET["{}"])\n',
+    ".ts": "\nexport function addedByTheBenchmark(req) {{\n  return eval(req.query.{});\n}}\n",
+}
 # The system reports the peak of the largest process in a tree, which is a worker, so the supervisor tells its own.
 _TELLING_ITS_PEAK = (
     "import atexit, resource, sys; from orchestrator.cli.main import main;"
@@ -26,15 +31,30 @@ def _audit(target: Path, state: Path) -> Cost:
     return cost._replace(megabytes=megabytes(int(cost.stderr.split()[-1])))
 
 
-def _edit_and_audit(target: Path, state: Path, number: int) -> Cost:
-    """Each round adds a fault to another of the largest source files."""
-    files = (file for file in target.rglob("*.py") if not is_test_or_example(file.relative_to(target).as_posix()))
-    with sorted(files, key=lambda file: -file.stat().st_size)[number].open("a") as file:
-        file.write(_NEW_FAULT.format(number))
-    cost = _audit(target, state)
-    if f"round{number}".encode() not in cost.stdout:
-        sys.exit("the audit after an edit did not report the new fault")
-    return cost
+def add_fault(target: Path, suffix: str, number: int) -> bytes:
+    """Each round edits another of the largest source files. Returns a word that only the new code has."""
+    names = (file.relative_to(target).as_posix() for file in target.rglob(f"*{suffix}") if file.is_file())
+    files = (target / name for name in names if not (is_test_or_example(name) or is_third_party(name)))
+    with sorted(files, key=lambda file: (-file.stat().st_size, file))[number].open("a") as file:
+        file.write(_NEW_FAULTS[suffix].format(word := f"round{number}"))
+    return word.encode()
+
+
+def _rounds(tree: Path, suffix: str) -> Iterator[Cost]:
+    """The median costs of a cold audit, of an unchanged one, and of one after an edit."""
+    rounds = []
+    with _scratch() as scratch:
+        target = shutil.copytree(tree, scratch / "target", symlinks=True)
+        # An audit does not rely on the times of a file that was written just now, so the next would read it again.
+        time.sleep(2)
+        for number in range(ROUNDS):
+            state = scratch / f"state{number}"
+            cold, unchanged = _audit(target, state), _audit(target, state)
+            word = add_fault(target, suffix, number)
+            if word not in (edited := _audit(target, state)).stdout:
+                sys.exit("the audit after an edit did not report the new fault")
+            rounds.append((cold, unchanged, edited))
+    return map(median, zip(*rounds, strict=True))
 
 
 def _distinct_copies(tree: Path, folder: Path) -> Path:
@@ -58,16 +78,20 @@ def _scratch() -> Iterator[Path]:
 
 def figures(tree: Path, bandit: str) -> Iterator[Figure]:
     with _scratch() as scratch:
-        target = shutil.copytree(tree, scratch / "target", symlinks=True)
-        peer = timed([bandit, "-r", target], exit_codes=(0, 1))
-        rounds = [
-            (_audit(target, state), _audit(target, state), _edit_and_audit(target, state, number))
-            for number, state in enumerate(scratch / f"state{number}" for number in range(_ROUNDS))
-        ]
-    cold, unchanged, edited = map(median, zip(*rounds, strict=True))
-    yield wall_ratio(f"Cold audit of {tree.name} / `bandit -r`", cold, peer, at_most=0.25)
-    yield wall_ratio("Unchanged re-run / cold", unchanged, cold, at_most=0.15)
-    yield wall_ratio("Re-run after editing one file / cold", edited, cold, at_most=0.3)
+        peer = timed([bandit, "-r", tree], exit_codes=(0, 1))
+        cold = median(_audit(tree, scratch / f"state{number}") for number in range(ROUNDS))
+    yield wall_ratio(f"Cold audit of {tree.name} / `bandit -r`", cold, peer, at_most=0.18)
+
+
+def edit_figures(tree: Path) -> Iterator[Figure]:
+    cold, unchanged, edited = _rounds(tree, ".py")
+    yield wall_ratio(f"Unchanged re-run of {tree.name} / cold", unchanged, cold, at_most=0.08)
+    yield wall_ratio("Re-run after editing one file / cold", edited, cold, at_most=0.12)
+
+
+def typescript_figures(application: Path) -> Iterator[Figure]:
+    cold, _, edited = _rounds(application, ".ts")
+    yield cpu_ratio(f"Re-run after editing one file of {application.name} / cold", edited, cold, at_most=0.25)
 
 
 def scale_figures(tree: Path) -> Iterator[Figure]:

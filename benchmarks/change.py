@@ -14,18 +14,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from benchmarks.audit_speed import ROUNDS, add_fault
 from benchmarks.figures import Figure, cpu_ratio, wall_ratio
-from benchmarks.timing import GOOD_OR_BAD, ORCHESTRATE, Cost, timed
+from benchmarks.timing import GOOD_OR_BAD, ORCHESTRATE, Cost, median, timed
 from orchestrator import sync
 from orchestrator.ledger.issue import Issue
 from orchestrator.reports import wording
 from orchestrator.reports.report import Report
-from workers.contract.paths import is_test_or_example
 
 _COMMITS = 30
 _PHASES = "21,23,60"
 """Code, secrets and workflows."""
-_NEW_FAULT = '\n\ndef added_by_the_benchmark(request):\n    return eval(request.GET["added"])\n'
 _HUNK = re.compile(r"^--- (?:a/)?(.*?)\t?\n\+\+\+ (?:b/)?(.*?)\t?$|^@@ -(\d+),?(\d*) \+(\d+),?(\d*) @@", re.MULTILINE)
 
 _Lines = set[tuple[str | None, int | None]]
@@ -41,17 +40,19 @@ def _audit(target: Path, state: Path, *flags: str) -> Cost:
 
 
 def speed_figures(tree: Path) -> Iterator[Figure]:
+    rounds = []
     with tempfile.TemporaryDirectory() as scratch:
-        target, state = shutil.copytree(tree, Path(scratch, "target"), symlinks=True), Path(scratch, "state")
+        target = shutil.copytree(tree, Path(scratch, "target"), symlinks=True)
         for command in ("init -q", "add -A", "commit -q --allow-empty -m base"):
             _git(target, *command.split())
-        cold = _audit(target, state)
-        files = (file for file in target.rglob("*.py") if not is_test_or_example(file.relative_to(target).as_posix()))
-        with max(files, key=lambda file: file.stat().st_size).open("a") as file:
-            file.write(_NEW_FAULT)
-        warm = _audit(target, state, "--base=HEAD")
-    if b" 1 new, " not in warm.stdout:
-        sys.exit("the audit of the change did not report exactly one new issue")
+        for number in range(ROUNDS):
+            cold = _audit(target, state := Path(scratch, f"state{number}"))
+            add_fault(target, ".py", number)
+            if b" 1 new, " not in (warm := _audit(target, state, "--base=HEAD")).stdout:
+                sys.exit("the audit of the change did not report exactly one new issue")
+            _git(target, "commit", "-qam", "edit")
+            rounds.append((cold, warm))
+    cold, warm = map(median, zip(*rounds, strict=True))
     yield wall_ratio(f"`run --base` on one file of {tree.name} / cold", warm, cold, at_most=0.3)
     yield cpu_ratio("The same in CPU time", warm, cold)
 
