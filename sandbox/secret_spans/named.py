@@ -35,7 +35,7 @@ _BARE_WORD = re.compile(r"[^\s\"'`()\[\]{},;&<>\\]{1,4096}+(?![(\[])")
 # What follows a quote that closes a string, and the holes that templates leave for a value.
 _NOT_A_VALUE = re.compile(r"""[\s"'`),+]|\.format|[$#]?\{|\$[(A-Z]\w*\W|%[sd(]|<[\w -]+>|\*{3}|\.{3}|\[REDACTED""")
 _CODE_WORD = re.compile(r"(?i)true|false|none|null|nil|[$%*].*|[\d.]{1,5}|[a-z_]\w*\.[a-z_.]+")
-_KEYWORD = re.compile(r"(?i)include|same-origin|omit|inherit|read|write|yes|no|on|off|required|optional")
+_KEYWORD = re.compile(r"(?i)include|same-origin|omit|inherit|read|write|true|false|yes|no|on|off|required|optional")
 _SETTING = re.compile(
     r"""(?im)^[ \t#-]{0,40}(?:export )?[\w.-]{0,60}?(?:pass(?:word|wd|phrase)?|pwd|secret|token|(?:api|secret)_?key)"""
     r"""[ \t]{0,40}[:=][ \t]{0,40}+(?![\"'$%{<\[!|>&*#])(?P<value>\S.*)"""

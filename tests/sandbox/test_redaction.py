@@ -103,6 +103,7 @@ def test_a_secret_goes_and_the_text_around_it_stays(template, secret):
         "postgres://app:${DB_PASSWORD}@db/app",
         "http://localhost:8080/@scope/name",
         'fetch(url, {credentials: "include"})',
+        "reply.setHeader('Access-Control-Allow-Credentials', 'true')",
         "input_tokens: 123456",
         'run("mysql -u root -p" + password + " app")',
         "the --password option is logged, and the password is md5-hashed",
