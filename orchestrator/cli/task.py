@@ -58,13 +58,14 @@ def next_(
     latest = tasks.find_run(store, run_id)
     offers: list[Offer] = []
     taken: list[Task] = []
-    for run in (tasks.host_runs(store) if all_runs else None) or [latest]:
+    runs = (tasks.host_runs(store) if all_runs else None) or [latest]
+    for run in runs:
         if len(taken) < count:
             lease = 0 if again else tasks.LEASE_SECONDS
             offers.append(run_interruptibly(tasks.next_tasks, store, run, count - len(taken), lease))
             taken += offers[-1].tasks
     state = min((offer.state for offer in offers), key=list(Progress).index)
-    unanswered = sum(offer.unanswered for offer in offers)
+    unanswered = sum(offer.unanswered for offer in offers) + sum(map(tasks.unanswered_in, runs[len(offers) :]))
     # Whoever serves many runs may be meant not to learn what they found.
     report = _deliver(latest, store) if state is Progress.DONE and not all_runs else None
     if output_format == "json":

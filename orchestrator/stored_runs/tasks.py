@@ -100,6 +100,10 @@ async def next_tasks(store: Store, run: RunFolder, count: int = 1, lease: float 
     )
 
 
+def unanswered_in(run: RunFolder) -> int:
+    return sum(task.is_open for task in _waiting(run, run.load()))
+
+
 async def submit(store: Store, task_id: str, reply: str) -> Receipt:
     """Keep the reply, or raise UsageError if it is no review. The last one that a run waits for moves it on."""
     task = find_task(store, task_id)

@@ -9,7 +9,7 @@ import pytest
 from orchestrator.evaluation.blinding import masked
 from orchestrator.evaluation.lines import Place, changed_places, moved
 from sandbox.base.errors import UsageError
-from tests.host.reviewers import CLEAN, call, serve
+from tests.host.reviewers import CLEAN, call, serve, take
 from tests.support.programs import orchestrate, require
 from tests.support.repos import commit, git, make_repo, write_files
 
@@ -90,6 +90,14 @@ def test_only_the_same_kind_of_fault_counts_and_unread_code_is_not_silent(tmp_pa
     answer(waiting, "vulnerable", before)
     answer(waiting, "fixed", after)
     assert results(evaluation(file, "--agent", "host")) == {"a": expected}
+
+
+def test_a_queue_counts_the_open_tasks_of_all_its_runs(tmp_path):
+    write_files(tmp_path, {"a/billing.py": FAULTY, "b/billing.py": FAULTY})
+    cases = ({"id": name, "ecosystem": "folder", "vulnerable": name} | LABEL for name in "ab")
+    queue = evaluation(cases_file(tmp_path, *cases), "--agent", "host")["state_dirs"]["vulnerable"]
+    offer = take("--all-runs", "--state-dir", queue)
+    assert (len(offer["tasks"]), offer["unanswered"]) == (1, 2)
 
 
 def test_a_panel_on_a_fix_commit_keeps_to_one_budget_and_goes_on_with_a_larger(tmp_path):
