@@ -67,7 +67,8 @@ LENSES = (
         "frontend",
         "Follow outside text into markup, attributes, URLs and scripts, wherever escaping is switched off or done for "
         "another context. Look for `javascript:` links, open redirects, messages from any origin, and requests that "
-        "change state with no proof of where they came from.",
+        "change state with no proof of where they came from. A place to go to can allow two faults, each with its own "
+        "fix: a scheme that runs script, and a host that is not ours.",
     ),
     Lens(
         "parsing and limits",

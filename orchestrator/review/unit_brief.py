@@ -30,7 +30,8 @@ faults that let somebody do what they should not, then those that make the code 
 4. Attack each defence that is there. Run a concrete hostile value through the check, escape or pattern, step by step.
    Is it applied to the very value that is used, after all decoding, to every occurrence, and for the right context?
 5. Where the answer lies outside the unit, in a caller, a helper, a base class or a route table, open that file if you
-   can. Assume neither that it protects nor that it does not.
+   can. Assume neither that it protects nor that it does not. Dependencies are seldom in the folder: the manifests and
+   lock files give their versions, and the runtime's.
 6. Try to refute each candidate. Report it only if you can name the input or sequence, how it gets here, why each guard
    on the way lets it through, and the harm. Put these in `evidence`. If you could not check one step, say which, and
    lower `confidence`.
@@ -40,8 +41,14 @@ function that no hostile value reaches, misuse that a caller would have to choos
 out. Many units have no fault, and an empty list is then the right answer.
 
 Report each fault once, at the line where the fix belongs; for a missing check, that is the operation that it should
-guard. Give the other places in `trace`, and the `cwe` of a vulnerability. One that an attacker can reach is a BLOCKER,
-or NON_BLOCKING if it needs unusual conditions or does little harm. Report a fault that you meet outside the unit too.
+guard. Give the other places in `trace`, and the `cwe` of a vulnerability. The other units have their own reviewers, so
+do not search them, but report a fault that you meet there on the way.
+
+Rate by what happens to whom, and not by how sure you are. A vulnerability that an attacker can reach is a BLOCKER, or
+NON_BLOCKING if it needs unusual conditions or does little harm. Any other fault is a BLOCKER only if ordinary use then
+loses or corrupts data, or cannot do what the code is mainly for. A broken option, a wrong display, a rare sequence or
+a clean error is NON_BLOCKING.
+
 The number and bar before each line are not part of it, and secrets are masked: quote neither. If you leave a file of
 the unit unread, even in part, name it in `not_reviewed`."""
 
@@ -84,7 +91,7 @@ class Briefer:
         entry_points, suspicions = list(self._entry_points(unit)), self._suspected(unit)
         facts = {
             "Its entry points": entry_points,
-            "Calls into it from elsewhere, as far as they are known": list(self._callers(unit)),
+            "Known calls into it from elsewhere; some are matched by name alone": list(self._callers(unit)),
             "Where the functions that it calls are defined": list(dict.fromkeys(self._callees(unit))),
             "What data-flow analysis suspects; report those that you confirm, then look past them": [
                 _suspicion(finding) for finding in suspicions

@@ -19,7 +19,7 @@ from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Status, Usage
 from workers.contract.workspace import Workspace
 
-PROMPTS_VERSION = 2
+PROMPTS_VERSION = 3
 """Raise it in each release that changes what a reviewer is told."""
 
 _TOPIC = "kept_reviews"
