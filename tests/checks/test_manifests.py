@@ -239,11 +239,42 @@ def test_a_lock_settles_its_own_project_and_its_workspace_only(tmp_path):
         ("pnpm-lock.yaml", "a: ["),
         ("Cargo.lock", "[[package]]\nsource = 1"),
         ("Gemfile.lock", "GEM\n"),
+        ("Gemfile.lock", "GEM\n  specs:\n    rack 2.0.1)\n"),
+        ("yarn.lock", 'left@1:\n  resolved "a"\n'),
+        ("yarn.lock", '  version "1.0.0"\n'),
+        *((name, "\n") for name in ("Cargo.lock", "uv.lock", "pnpm-lock.yaml")),
+        *((name, '[[crate]]\nname = "a"\nversion = "1.0"') for name in ("Cargo.lock", "poetry.lock")),
+        ("package-lock.json", '{"lockfileVersion": 4, "modules": {"left": {"version": "1.0.0"}}}'),
+        ("Pipfile.lock", '{"default": {"flask": {"version": "==1.0"}}, "default": {}}'),
+        ("pnpm-lock.yaml", "importers: {.: {dependencies: {left: {version: 1.0.0}}}}"),
+        ("pnpm-lock.yaml", "packages: &all {a: *all}"),
+        ("composer.lock", '{"packages": [{"name": "a/b", "version": []}]}'),
+        ("packages.lock.json", '{"dependencies": {"net8.0": {"A": {"resolved": "1", "dependencies": [1]}}}}'),
+        pytest.param(
+            "setup.py",
+            "".join(f"a{n} = [a{n + 1}, a{n + 1}]\n" for n in range(60)) + "setup(install_requires=a0)",
+            id="lists that double",
+        ),
     ],
 )
 def test_what_cannot_be_read_is_a_gap(tmp_path, path, text):
     [omission] = bill_of(tmp_path, {path: text}).omitted
     assert (omission.file, omission.reason.is_gap) == (path, True)
+
+
+def test_the_lock_file_of_a_project_with_no_dependencies_is_no_gap(tmp_path):
+    files = {
+        "package-lock.json": '{"name": "a", "version": "1.0.0", "lockfileVersion": 3, "packages": {"": {}}}',
+        "npm-shrinkwrap.json": '{"name": "a", "version": "1.0.0", "lockfileVersion": 1}',
+        "yarn.lock": "# yarn lockfile v1\n",
+        "berry/yarn.lock": '__metadata:\n  version: 8\n\n"a@workspace:.":\n  version: 0.0.0-use.local\n',
+        "pnpm-lock.yaml": "lockfileVersion: '9.0'\nimporters: {.: {dependencies: {own: {version: 'link:own'}}}}",
+        "Cargo.lock": 'version = 3\n[[package]]\nname = "a"\nversion = "1.0.0"',
+        "poetry.lock": 'package = []\n[metadata]\nlock-version = "2.0"',
+        "uv.lock": 'version = 1\nrequires-python = ">=3.11"',
+    }
+    bill = bill_of(tmp_path, files)
+    assert (bill.packages, bill.omitted) == ((), ())
 
 
 def test_a_token_in_a_url_stays_out_of_the_document(tmp_path):

@@ -93,7 +93,7 @@ def _read(root: Path, path: str) -> ParsedManifest | Omission:
         )
     except (ValueError, SyntaxError) as error:
         return Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=str(error)[:_LONGEST_DETAIL])
-    except (LookupError, TypeError, AttributeError, RecursionError):
+    except (LookupError, TypeError, AttributeError, RecursionError, MemoryError):
         return Omission(file=path, reason=OmissionReason.UNPARSABLE, detail=f"not laid out as a {format_of(path)} is")
     return reading
 

@@ -5,7 +5,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sandbox.base.nesting import parse_toml
-from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, git_url_in, text_or_none
+from workers.supply.model import (
+    LineFinder,
+    Package,
+    ParsedManifest,
+    ProjectMetadata,
+    check_has_no_packages,
+    git_url_in,
+    text_or_none,
+)
 
 _SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies")
 # A bare version is a range to Cargo.
@@ -43,7 +51,10 @@ def _declared(table: Mapping[str, Any], lines: LineFinder, *, dev: bool) -> Iter
 
 
 def read_cargo_lock(text: str) -> ParsedManifest:
-    lines, entries = LineFinder(text), parse_toml(text).get("package", [])
+    document, lines = parse_toml(text), LineFinder(text)
+    # Before 2017, the project's own crate stood apart.
+    if not (entries := document.get("package", [])) and "root" not in document:
+        check_has_no_packages(document)
     # The workspace's own crates have no source.
     direct = {need for entry in entries if "source" not in entry for need in _needs(entry)}
     packages = [

@@ -3,7 +3,7 @@
 import json
 import re
 
-from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, text_or_none
+from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, parse_lock, text_or_none
 from workers.supply.npm import licence_in
 
 _EXACT = re.compile(r"=?(v?\d+\.\d+\.\d+(?:\.\d+)?(?:-[\w.]+)?)")
@@ -32,7 +32,7 @@ def read_composer_json(text: str) -> ParsedManifest:
 
 
 def read_composer_lock(text: str) -> ParsedManifest:
-    document, lines = json.loads(text), LineFinder(text)
+    document, lines = parse_lock(text), LineFinder(text)
     packages = [
         Package(
             ecosystem="composer",
@@ -49,5 +49,5 @@ def read_composer_lock(text: str) -> ParsedManifest:
     ]
     # A package that stands in for others settles them, as `symfony/symfony` does its components.
     entries = (*document["packages"], *(document.get("packages-dev") or ()))
-    provided = {name for entry in entries for key in ("replace", "provide") for name in entry.get(key) or ()}
+    provided = {str(name) for entry in entries for key in ("replace", "provide") for name in entry.get(key) or ()}
     return ParsedManifest(packages=packages, is_lock=True, provided=provided)

@@ -34,7 +34,7 @@ def _parsed(kind: str, text: str) -> list[str]:
 
 
 def _setup_py(text: str) -> list[str]:
-    """The bill's reader evaluates constants, which has no bound."""
+    """The bill's reader gives the text to Python's parser, which must stay in the sandbox."""
     quoted = re.findall(r"""["']([^"'\n]*+)["'](?!:)""", "\n".join(_SETUP_LIST.findall(text)))
     return _FIRST_WORD.findall("\n".join(quoted))
 

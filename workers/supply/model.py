@@ -1,6 +1,8 @@
 """What manifests and lock files say."""
 
+import json
 import re
+from typing import Any
 
 from attrs import define, evolve, field, frozen
 
@@ -98,10 +100,41 @@ class LineFinder:
 
 
 def checked(package: Package) -> Package:
+    texts = (package.name, package.wanted, "" if package.version is None else package.version, *(package.needs or ()))
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError(f"the package on line {package.line or '?'} has a name or a version that is not a text")
     for value in (package.name.strip("/@: "), package.version or "0"):
         if not (value.isprintable() and value.strip()) or len(value) > LONGEST_NAME:
             raise ValueError(f"line {package.line or '?'} has no usable package name or version")
     return package
+
+
+def parse_lock(text: str) -> Any:
+    """JSON in which no key is repeated. A merge can repeat one, and what the first held would go unseen."""
+    return json.loads(text, object_pairs_hook=_without_repeats)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table = dict(pairs)
+    if len(table) < len(pairs) and (key := next((key for key, value in pairs if value != table[key]), None)):
+        raise ValueError(f"it has two different entries for {key[:80]!r}; let your package manager write it again")
+    return table
+
+
+def check_has_no_packages(document: object) -> None:
+    """For a lock file with none in the usual place. It may be damaged, or of a newer format, and not really empty."""
+    if not document:
+        raise ValueError("it is empty; let your package manager write it again")
+    waiting = _members(document)
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, dict) and (re.match(r"v?\d", str(item.get("version"))) or "lockfileVersion" in item):
+            raise ValueError("it lists versions, but not where its format has packages")
+        waiting += _members(item)
+
+
+def _members(item: object) -> list[object]:
+    return list(item.values()) if isinstance(item, dict) else list(item) if isinstance(item, list) else []
 
 
 def text_or_none(value: object) -> str | None:

@@ -7,8 +7,18 @@ from typing import Any
 
 from attrs import evolve
 
+from sandbox.base.nesting import MAX_DEPTH
 from workers.supply.graph import reachable
-from workers.supply.model import LineFinder, Package, ParsedManifest, ProjectMetadata, git_url_in, text_or_none
+from workers.supply.model import (
+    LineFinder,
+    Package,
+    ParsedManifest,
+    ProjectMetadata,
+    check_has_no_packages,
+    git_url_in,
+    parse_lock,
+    text_or_none,
+)
 
 _SECTIONS = ("dependencies", "optionalDependencies", "peerDependencies", "devDependencies")
 _EXACT = re.compile(r"[=v]?(\d+\.\d+\.\d+(?:[-+][\w.+-]+)?)")
@@ -17,6 +27,8 @@ _NAME = r"((?:@[^/@\s]+/)?[^/@\s]+)"
 _ALIAS = re.compile(rf"npm:{_NAME}@(.*)")
 _YARN_HEADING = re.compile(rf'"?{_NAME}@([^",]*).*:')
 _YARN_FIELD = re.compile(r'([ \t]+)"?([^"\s:]+)"?:?(?: +"?([^"]*))?')
+_YARN_OTHER = re.compile(r"\s|$|#|__metadata|[?:] |---")
+_YARN_VERSION = re.compile(r'\s+version:? "?\d+\.')
 _PNPM_KEY = re.compile(rf"/?{_NAME}[@/]([^(_]+)")
 
 
@@ -54,9 +66,11 @@ def read_package_json(text: str) -> ParsedManifest:
 
 
 def read_package_lock(text: str) -> ParsedManifest:
-    document, lines = json.loads(text), LineFinder(text)
+    document, lines = parse_lock(text), LineFinder(text)
     is_flat = "packages" in document
     entries = document["packages"] if is_flat else dict(_nested(document, ""))
+    if not entries:
+        check_has_no_packages(document)
     packages = {}
     for key, entry in entries.items():
         if "node_modules/" in key and not entry.get("link") and not entry.get("version", "").startswith(_LOCAL):
@@ -109,13 +123,17 @@ def read_yarn_lock(text: str) -> ParsedManifest:
             entries.append((number, heading, []))
         elif entries and (field := _YARN_FIELD.match(line.rstrip().replace(": ", "  ", line.startswith(": ")))):
             entries[-1][2].append(field)
-        elif line.strip() and not line.startswith((" ", "\t", "#", "__metadata", "? ", ": ", "---")):
+        elif not _YARN_OTHER.match(line) or (not entries and _YARN_VERSION.match(line)):
             reading.gap = reading.gap or f"line {number} does not name a package"
     for number, heading, fields in entries:
-        if not heading[2].startswith(_LOCAL) and (package := _yarn_package(number, heading, fields)):
+        if heading[2].startswith(_LOCAL):
+            continue
+        if package := _yarn_package(number, heading, fields):
             reading.packages.append(package)
             for selector in heading[0].removesuffix(":").split(","):
                 reading.resolutions[selector.strip(' "').replace("@npm:", "@")] = str(package)
+        else:
+            reading.gap = reading.gap or f"the package on line {number} has no version"
     reading.packages = [
         evolve(package, needs=tuple(filter(None, map(reading.resolutions.get, package.needs or ()))))
         for package in reading.packages
@@ -142,13 +160,18 @@ def _yarn_package(line: int, heading: re.Match[str], fields: list[re.Match[str]]
 def read_pnpm_lock(text: str) -> ParsedManifest:
     import yaml
 
+    from workers.formats.yaml_limits import LOADER, LOADING_ERRORS, check_size
+
     reading, lines = ParsedManifest(is_lock=True, is_workspace=True), LineFinder(text)
     lines.find("\npackages:")
     try:
-        documents = list(yaml.load_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
-    except yaml.YAMLError as error:
+        check_size(text, most_levels=MAX_DEPTH, most_values=2_000_000, most_mebibytes=100)
+        documents = list(yaml.load_all(text, LOADER))
+    except LOADING_ERRORS as error:
         raise ValueError("it is not valid YAML") from error
-    for document in documents:
+    for document in documents or [{}]:
+        if not document.get("packages"):
+            check_has_no_packages(document)
         reading.packages += _pnpm_packages(document, lines)
     return reading
 

@@ -1,10 +1,9 @@
 """NuGet's project files, central versions, `packages.config` and `packages.lock.json`."""
 
-import json
 import re
 from xml.etree.ElementTree import Element
 
-from workers.supply.model import LineFinder, Package, ParsedManifest
+from workers.supply.model import LineFinder, Package, ParsedManifest, parse_lock
 from workers.supply.xml_lines import line_of, parse_xml
 
 _REFERENCES = ("PackageReference", "PackageVersion", "GlobalPackageReference", "package")
@@ -56,7 +55,7 @@ def read_packages_lock(text: str) -> ParsedManifest:
             needs=tuple(entry.get("dependencies", ())),
             direct=entry.get("type") == "Direct",
         )
-        for framework in json.loads(text)["dependencies"].values()
+        for framework in parse_lock(text)["dependencies"].values()
         for name, entry in framework.items()
         if entry.get("type") != "Project"
     ]

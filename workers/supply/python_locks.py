@@ -1,6 +1,5 @@
 """Python's lock files."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -11,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from sandbox.base.nesting import parse_toml
 from workers.supply.graph import reachable
-from workers.supply.model import LineFinder, ParsedManifest, git_url_in, text_or_none
+from workers.supply.model import LineFinder, ParsedManifest, check_has_no_packages, git_url_in, parse_lock, text_or_none
 from workers.supply.python_manifests import is_for_development, python_package
 
 _Entry = Mapping[str, Any]
@@ -20,7 +19,8 @@ _Entry = Mapping[str, Any]
 def read_toml_lock(text: str) -> ParsedManifest:
     """The lock files of uv, Poetry and PDM, and the standard `pylock.toml`."""
     document, lines = parse_toml(text), LineFinder(text)
-    entries = document.get("package") or document.get("packages", [])
+    if not (entries := document.get("package") or document.get("packages", [])):
+        check_has_no_packages(document)
     shipped = _shipped(entries)
     direct = {need for entry in entries if _is_project(entry) for need in _needs(entry)}
     has_graph = any("dependencies" in entry for entry in entries)
@@ -92,7 +92,7 @@ def read_pipfile_lock(text: str) -> ParsedManifest:
             dev=is_for_development(section),
             line=lines.find(f'"{name}":'),
         )
-        for section, entries in json.loads(text).items()
+        for section, entries in parse_lock(text).items()
         if section != "_meta"
         for name, entry in entries.items()
         if "path" not in entry

@@ -20,6 +20,7 @@ _LOCAL_OR_OPTION = re.compile(r"[-./]|file:")
 _FOR_DEVELOPMENT = re.compile(r"(?i)(?<![a-z])(?:dev|develop|development|tests?|testing|docs?|lint|typing)(?![a-z])")
 _EXACT = re.compile(r"={0,3}\s*(\d[\w.!+-]*)")
 _COMPUTED = object()
+_MOST_STEPS = 200_000
 
 
 def is_for_development(label: str) -> bool:
@@ -142,7 +143,8 @@ def read_setup_py(text: str) -> ParsedManifest:
     assigned = {ast.unparse(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)}
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("setup"))
     given = {keyword.arg or "**": keyword.value for call in calls for keyword in call.keywords}
-    values = {name: _literal(node, assigned) for name, node in given.items()}
+    constants = _Constants(assigned)
+    values = {name: constants.value_of(node) for name, node in given.items()}
     reading = _from_setup({name: value for name, value in values.items() if value is not _COMPUTED}, text)
     computed = any(_has_computed_part(values.get(name)) for name in ("install_requires", "extras_require", "**"))
     # A list that is computed has nearly always been read from a requirements file, which we read too.
@@ -151,23 +153,34 @@ def read_setup_py(text: str) -> ParsedManifest:
     return reading
 
 
-def _literal(node: ast.expr, assigned: dict[str, ast.expr]) -> Any:
-    """The value of constants, lists, sums of lists, dictionaries and names for them."""
-    match node:
-        case ast.Constant(value=value):
-            return value
-        case ast.Name(id=name) if name in assigned:
-            return _literal(assigned[name], {other: value for other, value in assigned.items() if other != name})
-        case ast.List(elts=items) | ast.Tuple(elts=items):
-            return [_literal(item, assigned) for item in items]
-        case ast.BinOp(left=left, op=ast.Add(), right=right):
-            first, second = _literal(left, assigned), _literal(right, assigned)
-            if isinstance(first, list) or isinstance(second, list):
-                return [*_as_list(first), *_as_list(second)]
-        case ast.Dict(keys=keys, values=items):
-            pairs = zip(keys, items, strict=True)
-            return {ast.unparse(key or item): _as_list(_literal(item, assigned)) for key, item in pairs}
-    return _COMPUTED
+class _Constants:
+    def __init__(self, assigned: Mapping[str, ast.expr]) -> None:
+        self._assigned = dict(assigned)
+        self._steps = 0
+
+    def value_of(self, node: ast.expr) -> Any:
+        """That of constants, lists, sums of lists, dictionaries and names for them."""
+        # A few lists that each name the last one twice would otherwise take for ever.
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            raise ValueError("its constants are too large once they are written out")
+        match node:
+            case ast.Constant(value=value):
+                return value
+            case ast.Name(id=name) if name in self._assigned:
+                value = self.value_of(given := self._assigned.pop(name))
+                self._assigned[name] = given
+                return value
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return [self.value_of(item) for item in items]
+            case ast.BinOp(left=left, op=ast.Add(), right=right):
+                first, second = self.value_of(left), self.value_of(right)
+                if isinstance(first, list) or isinstance(second, list):
+                    return [*_as_list(first), *_as_list(second)]
+            case ast.Dict(keys=keys, values=items):
+                pairs = zip(keys, items, strict=True)
+                return {ast.unparse(key or item): _as_list(self.value_of(item)) for key, item in pairs}
+        return _COMPUTED
 
 
 def _as_list(value: object) -> list[object]:

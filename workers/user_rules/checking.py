@@ -3,13 +3,17 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any
+from itertools import chain
+from math import prod
+from typing import Any, get_args
 
 from workers.contract.rule import Rule
 from workers.contract.rule_file import RuleFile, RuleKind
 from workers.flow.catalogue import Catalogue, bundled_documents, catalogue_with, load_catalogue
 from workers.flow.languages import FRONT_ENDS
 from workers.flow.models import RECORDS
+from workers.flow.regex.dialects import DIALECTS
+from workers.flow.regex.tree import Mode
 from workers.flow.summary import RESTORED
 from workers.flow.walker.behaviours import BEHAVIOURS
 from workers.flow.walker.conditions import PREDICATES
@@ -25,13 +29,19 @@ _CHOICES = {
     "in_packages": ("", *_SEVERITIES),
     "report_at": ("", "builder", "literal", "maker", "source"),
     "behaviour": BEHAVIOURS,
+    "dialect": ("", *DIALECTS),
+    "does": ("compile", "test", "extract", "replace", "scan", "bind"),
+    "strings": ("pattern", "literal", "none"),
+    "template": ("", "dollar", "backslash", "both"),
 }
 _FORMS = {
     "id": (r"[A-Za-z][\w-]{0,79}", "use letters, digits and dashes, as in acme-raw-query"),
     "cwe": (r"CWE-[1-9]\d*", "write it like CWE-89"),
 }
-_HAZARD_KEYS = ("hazards", "restores", "clears", "safe_for", "needs", "of")
-_MODEL_PATTERNS = ("binding", "signature", "path", "before")
+_MOST_CHOICES = 20
+_MOST_SPELLINGS = 50_000
+_HAZARD_KEYS = ("hazards", "restores", "clears", "safe_for", "needs", "of", "not_in")
+_MODEL_PATTERNS = ("signature", "path", "before")
 _TEXT_PATTERNS = ("files", "except_paths", "minor_paths", "pattern", "unless", "minor", "comments")
 _PATTERN_TABLES = ("vocabulary", "traits", "key_labels", "parameter_labels")
 _NEEDS_ONE_OF = {
@@ -135,6 +145,9 @@ def _check_language(language: str, files: Sequence[RuleFile]) -> None:
     for place, _, table in records:
         if "rule" in table:
             check_choice(place.at("rule"), "flow rule", table["rule"], rules)
+    for file in files:
+        for rule in file.document.get("fixes", ()):
+            check_choice(Place(file.name).at("fixes"), "flow rule", rule, rules)
     catalogue = catalogue_with(language, [file.document for file in files])
     if catalogue.marks(catalogue.hazards) >> RESTORED:
         Place(files[-1].name).refuse("the rules have too many hazards", "give rules of one kind the same hazard")
@@ -162,10 +175,25 @@ def _labels(catalogue: Catalogue) -> tuple[set[str], set[str]]:
 def _check_tables(file: RuleFile, catalogue: Catalogue) -> None:
     for key in _PATTERN_TABLES:
         for term, source in file.document.get(key, {}).items():
-            _check_regex(Place(file.name).at(key).at(term), source, catalogue.pattern)
+            _check_part_of_regex(Place(file.name).at(key).at(term), source, catalogue)
+    top = Place(file.name)
+    for hazard in chain(file.document.get("unknown_call_marks", ()), *file.document.get("doubts", {}).values()):
+        check_choice(top, "hazard", hazard, catalogue.hazards)
+    for key, value in file.document.get("regexes", {}).items():
+        check_choice(top.at("regexes").at(key), "value", value, DIALECTS if key == "dialect" else get_args(Mode))
     for label, origin in file.document.get("origin", {}).items():
         place = Place(file.name).at("origin").at(label)
         check_choice(place, "confidence", str(origin.get("confidence", "high")), ("high", "medium", "low"))
+        for key, hint in (("only_built", Sequence[str]), ("most_hops", int)):
+            if key in origin:
+                check_type(place.at(key), origin[key], hint)
+
+
+def _check_part_of_regex(place: Place, source: str, catalogue: Catalogue) -> None:
+    """One that is joined with others."""
+    _check_regex(place, source, catalogue.pattern)
+    if re.match(r"\(\?[a-zA-Z]+\)", source) or catalogue.pattern(source).groupindex:
+        place.refuse("it has flags or a named group", "remove them; names are matched in lower case")
 
 
 def _check_completeness(place: Place, kind: str, table: Mapping[str, Any], catalogue: Catalogue) -> None:
@@ -180,6 +208,7 @@ def _check_names(place: Place, table: Mapping[str, Any], catalogue: Catalogue) -
     for key in _HAZARD_KEYS:
         for hazard in table.get(key, ()):
             check_choice(place.at(key), "hazard", hazard, catalogue.hazards)
+    _check_part_of_regex(place.at("binding"), table.get("binding", ""), catalogue)
     for key in filter(table.__contains__, _MODEL_PATTERNS):
         _check_regex(place.at(key), table[key], catalogue.pattern)
     for key in ("when", "unless"):
@@ -190,9 +219,16 @@ def _check_names(place: Place, table: Mapping[str, Any], catalogue: Catalogue) -
             _check_regex(place.at(key).at(selector), condition, catalogue.pattern)
     for key in filter(table.get, ("argument", "into", "other")):
         _check_selector(place.at(key), table[key])
-    for name in table.get("call", ()):
-        if name.count("{") != name.count("}"):
-            place.at("call").refuse(f"{name!r:.60} has an open choice", "close it, as in acme.{get,post}")
+    for key in ("call", "name", "decorator", "base"):
+        for name in table.get(key, ()):
+            _check_choices_in(place.at(key), name)
+
+
+def _check_choices_in(place: Place, name: str) -> None:
+    if name.count("{") != name.count("}"):
+        place.refuse(f"{name!r:.60} has an open choice", "close it, as in acme.{get,post}")
+    if name.count("{") > _MOST_CHOICES or prod(part.count(",") + 1 for part in name.split("{")) > _MOST_SPELLINGS:
+        place.refuse(f"{name!r:.60} has too many choices", "use * for some of them")
 
 
 def _check_selector(place: Place, selector: str) -> None:

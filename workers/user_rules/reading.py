@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
@@ -9,10 +10,11 @@ import yaml
 from attrs import evolve
 
 from sandbox.base.files import MEBIBYTE
-from sandbox.base.nesting import check_depth, parse_toml
+from sandbox.base.nesting import MAX_DEPTH, parse_toml
 from workers.contract.rule_file import RuleFile, RuleKind
 from workers.flow.languages import FRONT_ENDS
 from workers.flow.summary import ROOT
+from workers.formats.yaml_limits import LOADING_ERRORS, check_size
 from workers.patterns.compiler import documents
 from workers.patterns.user_packs import LANGUAGES, packs_of
 from workers.user_rules.bundled import bundled_files
@@ -51,11 +53,10 @@ def read_rules(
 def _parsed(name: str, text: str, *, from_target: bool) -> RuleFile:
     is_toml = name.lower().endswith(".toml")
     try:
-        document = parse_toml(text) if is_toml else yaml.safe_load(text)
-        check_depth(document)
+        document = parse_toml(text) if is_toml else _parse_yaml(text)
         # A date becomes the text that it was written as.
         document = json.loads(json.dumps(document, default=str))
-    except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:
+    except (ValueError, RecursionError, *LOADING_ERRORS) as error:
         said = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
         causes = (fix for sign, fix in _USUAL_CAUSES.items() if sign in text)
         fix = next(causes, "correct it; a regular expression belongs in single quotes")
@@ -64,6 +65,13 @@ def _parsed(name: str, text: str, *, from_target: bool) -> RuleFile:
         Place(name).refuse("it has no rules", "write some as records" if is_toml else "list them under rules:")
     kind = RuleKind.FLOW if is_toml else RuleKind.SYNTAX if "language" in document else RuleKind.TEXT
     return RuleFile(name=name, kind=kind, document=document, from_target=from_target)
+
+
+def _parse_yaml(text: str) -> Any:
+    # Of a mistake in the syntax, the loader below says more: it quotes the line.
+    with suppress(yaml.YAMLError):
+        check_size(text, most_levels=MAX_DEPTH, most_values=500_000, most_mebibytes=16)
+    return yaml.safe_load(text)
 
 
 def _check_ids(files: Sequence[RuleFile], earlier: Sequence[RuleFile]) -> None:
@@ -120,7 +128,7 @@ def _completed(document: Mapping[str, Any]) -> dict[str, Any]:
     if packages := [part for name in names for part in accumulate(name.partition("(")[0].split("."), "{}.{}".format)]:
         completed["web_frameworks"] = [
             *document.get("web_frameworks", ()),
-            *_also_relative([name for name in packages if name[0] != "*"]),
+            *_also_relative([name for name in packages if name[:1] not in ("", "*")]),
         ]
     return completed
 

@@ -1,27 +1,16 @@
 """Personas in panel.yaml: `personas: [{name, grounding, tools, model}]`."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import yaml
 
 from orchestrator.panel.personas.persona import Persona
-from sandbox.base.files import MEBIBYTE
+from workers.formats.yaml_limits import LOADER, LOADING_ERRORS, check_size
 
-_MAX_DEPTH = 20
-_MAX_VALUES = 20_000
-_MAX_CHARACTERS = MEBIBYTE
-_TOO_DEEP = f"it is nested more than {_MAX_DEPTH} deep; flatten it"
-
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MODEL = re.compile(r"\w[\w.:/@\[\]-]{0,199}")
 _KEYS = ("name", "role", "grounding", "mandate", "tools", "model")
-
-
-class _Size(NamedTuple):
-    values: int
-    characters: int
 
 
 def personas_in_yaml(text: str, origin: str, notify: Callable[[str], None]) -> list[Persona]:
@@ -46,44 +35,15 @@ def _entries(document: object) -> object:
 
 def _load(text: str) -> object:
     try:
-        _check_size(yaml.parse(text, _LOADER))
-        return yaml.load(text, _LOADER)
+        check_size(text, most_levels=20, most_values=20_000, most_mebibytes=1)
+        return yaml.load(text, LOADER)
     except RecursionError as error:
-        raise ValueError(_TOO_DEEP) from error
+        raise ValueError("it is nested too deeply; flatten it") from error
     except yaml.MarkedYAMLError as error:
         place = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ValueError(f"it is not valid YAML ({error.problem}{place}); correct it") from error
-    # PyYAML lets the built-in errors through for a value that does not fit its tag, such as `!!bool x`.
-    except (yaml.YAMLError, LookupError, AttributeError, TypeError, OverflowError) as error:
+    except LOADING_ERRORS as error:
         raise ValueError(f"it is not valid YAML ({' '.join(str(error).split())}); correct it") from error
-
-
-def _check_size(events: Iterable[yaml.Event]) -> None:
-    """Stops at the first event past a limit. An alias counts as all that it stands for, each time that it is used."""
-    values = characters = 0
-    # The collections that are open, each with its anchor and the size of the document before it.
-    unclosed: list[tuple[str | None, _Size]] = []
-    anchored: dict[str | None, _Size] = {}
-    for event in events:
-        added = _Size(0, 0)
-        if isinstance(event, yaml.CollectionStartEvent):
-            unclosed.append((event.anchor, _Size(values, characters)))
-            added = _Size(1, 0)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = unclosed.pop()
-            anchored[anchor] = _Size(values - before.values, characters - before.characters)
-        elif isinstance(event, yaml.ScalarEvent):
-            added = anchored[event.anchor] = _Size(1, len(event.value))
-        elif isinstance(event, yaml.AliasEvent):
-            if any(event.anchor == anchor for anchor, _ in unclosed):
-                raise ValueError(_TOO_DEEP)
-            added = anchored.get(event.anchor, _Size(1, 0))
-        values += added.values
-        characters += added.characters
-        if len(unclosed) > _MAX_DEPTH:
-            raise ValueError(_TOO_DEEP)
-        if values > _MAX_VALUES or characters > _MAX_CHARACTERS:
-            raise ValueError(f"with its aliases it holds over {_MAX_VALUES:,} values or 1 MiB; shorten it")
 
 
 def _persona(entry: object, number: int, origin: str, notify: Callable[[str], None]) -> Persona:
