@@ -1,6 +1,7 @@
 """Keeps secret values out of reports, logs, journals and anything that is sent away."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from sandbox.secret_spans import Span
 from sandbox.secret_spans.named import named_values, setting_values
@@ -30,8 +31,9 @@ def redact_settings(text: str) -> str:
     return redact(_masked(text, setting_values(text)))
 
 
+@lru_cache(maxsize=1024)
 def mask_values(code: str) -> str:
-    """Mask every value in code that is known to hold a secret."""
+    """Mask every value in code that is known to hold a secret. Excerpts overlap, so most lines come again."""
     return redact("\n".join(_masked(line, all_values(line)) for line in code.split("\n")))
 
 

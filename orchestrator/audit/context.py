@@ -1,7 +1,6 @@
 """What the planning of an audit's steps can draw on."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,9 +53,9 @@ class AuditContext:
     since_base: Change | None = None
     _ledgers: dict[tuple[str, ...], tuple[Issue, ...]] = field(factory=dict, init=False)
 
-    @cached_property
-    def hashes(self) -> dict[str, str]:
-        return {file.path: file.digest for file in self.inventory.target.files}
+    @property
+    def hashes(self) -> Mapping[str, str]:
+        return self.inventory.target.digests
 
     @property
     def files_in_scope(self) -> Collection[str] | None:

@@ -145,8 +145,7 @@ async def test_surveys_and_the_licence_audit_read_the_target_in_workers_alone(tm
     assert "shop/web.py:4" in report.phases[4].summary
     assert "1.0.0 in pyproject.toml" in report.phases[69].summary
     assert "LICENSE reads as Apache" in report.phases[57].summary
-    # The entry points wait for the map, and so have a worker of their own.
-    assert (modules.count("workers.surveys.worker"), modules.count("workers.supply.licence_worker")) == (2, 1)
+    assert (modules.count("workers.surveys.worker"), modules.count("workers.supply.licence_worker")) == (1, 1)
 
     modules.clear()
     report = await orchestrator.run_audit(root, only=[5, 21], jobs=2, no_cache=True)

@@ -69,12 +69,23 @@ CodeMap = Mapping[str, MappedFile]
 
 def read_map(artifacts: Iterable[Path]) -> CodeMap:
     """Artifacts of any other kind or version are passed over."""
-    lines = (line for path in artifacts if path.name == ARTIFACT for line in path.read_bytes().splitlines())
     files: dict[str, MappedFile] = {}
-    for file in map(_file, lines):
+    for file in map(_file, _lines(artifacts)):
         # Two front ends may read one page, as a template and for its scripts.
         files[file.path] = max(file, files.get(file.path, file), key=lambda one: len(one.functions))
     return files
+
+
+def read_entry_points(artifacts: Iterable[Path]) -> dict[str, list[EntryPoint]]:
+    """Of each file on the map. This is several times as fast as reading all of it."""
+    found: dict[str, list[EntryPoint]] = {}
+    for path, _, _, entry_points, *_ in map(json.loads, _lines(artifacts)):
+        found.setdefault(path, []).extend(map(EntryPoint._make, entry_points))
+    return found
+
+
+def _lines(artifacts: Iterable[Path]) -> Iterable[bytes]:
+    return (line for path in artifacts if path.name == ARTIFACT for line in path.read_bytes().splitlines())
 
 
 def _file(line: bytes) -> MappedFile:

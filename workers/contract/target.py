@@ -1,7 +1,7 @@
 """The inventory of a target, as every worker sees it."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -62,6 +62,11 @@ class Target:
     def digest(self) -> str:
         """Changes with the name or content of any file in scope."""
         return content_digest(self.files)
+
+    @cached_property
+    def digests(self) -> Mapping[str, str]:
+        """Of each file, by its path."""
+        return {file.path: file.digest for file in self.files}
 
     def ending_in(self, *suffixes: str) -> list[TargetFile]:
         return [file for file in self.files if file.path.lower().endswith(suffixes)]

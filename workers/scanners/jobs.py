@@ -55,7 +55,7 @@ def scanner_jobs(
     version = (scanner.name, _own_version(), _size_and_time(program), scanner.identity(target), outside)
     cacheable = scanner.cacheable and _is_versioned(scanner, target)
     shards = _shards(files, scanner.shard_files)
-    limits, jobs = TimeLimits(timeout), []
+    limits, jobs = TimeLimits(timeout), list[Job]()
     for number, shard in enumerate(shards):
         if files and not shard:
             continue
@@ -74,7 +74,7 @@ def scanner_jobs(
             cacheable=cacheable,
             announcement="" if jobs else scanner.preparation(tool_cache),
             timeout=limits.for_job if scanner.is_separable and timeout < math.inf else None,
-            incremental=_incremental_input(shard, version, str(copy_of or target.root), number, len(shards))
+            incremental=_incremental_input(target, shard, version, str(copy_of or target.root), number, len(shards))
             if scanner.incremental
             else None,
         )
@@ -82,8 +82,9 @@ def scanner_jobs(
     return jobs
 
 
-def _incremental_input(files: Sequence[TargetFile], *identity: object) -> IncrementalInput:
-    return IncrementalInput(key=digest(identity), parts={file.path: file.digest for file in files})
+def _incremental_input(target: Target, files: Sequence[TargetFile], *identity: object) -> IncrementalInput:
+    parts = target.digests if len(files) == len(target.files) else {file.path: file.digest for file in files}
+    return IncrementalInput(key=digest(identity), parts=parts)
 
 
 def _is_versioned(scanner: Scanner, target: Target) -> bool:

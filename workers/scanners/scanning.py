@@ -4,7 +4,7 @@ import copy
 import math
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -215,9 +215,11 @@ def _finish(scanner: Scanner, scan: Scan, copies: Mirror, outcome: Outcome) -> O
     )
 
 
-def _cited(findings: Iterable[Finding]) -> set[str]:
+def _cited(findings: Sequence[Finding]) -> set[str]:
     """The files that `ground` may open."""
-    return {place.file for each in findings for place in (each, *each.trace, *each.sites) if place.file}
+    steps = (step.file for each in findings for step in each.trace)
+    sites = (site.file for each in findings for site in each.sites)
+    return {*(each.file for each in findings if each.file), *steps, *sites}
 
 
 def _ranked(scanner: Scanner, finding: Finding, original: Callable[[str], str]) -> Finding:

@@ -4,19 +4,21 @@ import json
 import os
 from collections.abc import Collection, Mapping, Sequence
 from operator import attrgetter
-from pathlib import Path
 
 import anyio
 import anyio.to_thread
 from attrs import evolve, field, fields_dict, frozen
 
+from sandbox.base.text import printable
 from workers.contract.code_map import ARTIFACT as MAP
+from workers.contract.code_map import read_entry_points
 from workers.contract.outcome import Omission, OmissionReason, Outcome
 from workers.contract.records import converter, digest
 from workers.contract.target import Target, TargetFile
 from workers.git.repository import GitError, locate, open_git
 from workers.scanners.contract import Scan, ScanError, Scanner, json_output, own_file
 from workers.scanners.flows import Flows, draw_map, models_of
+from workers.surveys.entry_points import describe_entry_points
 from workers.surveys.history import LOG_ARGUMENTS, History
 from workers.surveys.supply_chain import LOCK_FILES
 from workers.surveys.survey import Surveyed
@@ -38,11 +40,12 @@ class SharedWorker:
         self._waiting: dict[str, Surveyed] = {}
         self._target: Target | None = None
 
-    async def outcome(self, name: str, scan: Scan) -> Outcome:
+    async def result(self, name: str, scan: Scan) -> Surveyed:
         async with self._lock:
             if self._target is not scan.target or name not in self._waiting:
                 self._waiting, self._target = await _survey(scan, {name, *self._names}, History()), scan.target
-            return _outcome(scan, self._waiting.pop(name))
+            scan.workspace.files_read = self._waiting[name].opened
+            return self._waiting.pop(name)
 
 
 class SurveyScanner(Scanner):
@@ -60,7 +63,10 @@ class SurveyScanner(Scanner):
         return [(omission.file, omission.reason.value) for omission in _omitted(target)]
 
     async def scan(self, scan: Scan) -> Outcome:
-        return await (self._worker or SharedWorker(())).outcome(self.name, scan)
+        return (await self._result(scan)).outcome
+
+    async def _result(self, scan: Scan) -> Surveyed:
+        return await (self._worker or SharedWorker(())).result(self.name, scan)
 
 
 class EntryPointScanner(SurveyScanner):
@@ -73,10 +79,11 @@ class EntryPointScanner(SurveyScanner):
 
     async def scan(self, scan: Scan) -> Outcome:
         maps = scan.inputs or (own_file(scan, MAP, (await draw_map(scan, with_callers=False)).decode()),)
-        outcome = _outcome(scan, (await _survey(scan, [self.name], History(), maps))[self.name])
+        result, mapped = await self._result(scan), await anyio.to_thread.run_sync(read_entry_points, maps)
         if not scan.inputs:
             scan.workspace.files_read = None
-        return outcome
+        lines = await anyio.to_thread.run_sync(describe_entry_points, scan.target, result.places, mapped)
+        return evolve(result.outcome, summary="\n".join(map(printable, lines)))
 
 
 class OwnershipScanner(SurveyScanner):
@@ -118,28 +125,24 @@ SURVEYS = (
 
 def sharing_one_worker(scanners: Sequence[Scanner], phases: Collection[int]) -> list[Scanner]:
     """The scanners, with the surveys of these phases made anew for one audit."""
-    names = [each.name for each in scanners if type(each) is SurveyScanner and each.phase in phases]
+    names = [
+        each.name for each in scanners if type(each) in (SurveyScanner, EntryPointScanner) and each.phase in phases
+    ]
     worker = SharedWorker(names)
-    return [SurveyScanner(each.name, each.phase, worker) if each.name in names else each for each in scanners]
+    return [
+        type(each)(each.name, each.phase, worker) if isinstance(each, SurveyScanner) and each.name in names else each
+        for each in scanners
+    ]
 
 
-async def _survey(
-    scan: Scan, names: Collection[str], history: History, maps: Sequence[Path] = ()
-) -> dict[str, Surveyed]:
-    request = await anyio.to_thread.run_sync(_request, scan, history, maps)
-    done = await scan.workspace.run_python(
-        "workers.surveys.worker", *sorted(names), stdin=request, readable=scan.inputs
-    )
+async def _survey(scan: Scan, names: Collection[str], history: History) -> dict[str, Surveyed]:
+    request = await anyio.to_thread.run_sync(_request, scan, history)
+    done = await scan.workspace.run_python("workers.surveys.worker", *sorted(names), stdin=request)
     results = converter.structure(json_output(done), dict[str, Surveyed])
     searched = _Searched({name: each.matched for name, each in results.items()})
     # Each outcome now speaks for all these surveys, and so stands only if none of their files was disturbed.
     opened = sorted({path for each in results.values() for path in each.opened})
     return {name: evolve(each, outcome=each.outcome.attach(searched), opened=opened) for name, each in results.items()}
-
-
-def _outcome(scan: Scan, result: Surveyed) -> Outcome:
-    scan.workspace.files_read = result.opened
-    return result.outcome
 
 
 def _to_search_again(scan: Scan) -> dict[str, list[str]]:
@@ -163,8 +166,8 @@ def _is_shallow(target: Target) -> bool:
     return bool(location and location.is_shallow)
 
 
-def _request(scan: Scan, history: History, maps: Sequence[Path]) -> bytes:
+def _request(scan: Scan, history: History) -> bytes:
     """Files go as rows, since there may be a hundred thousand."""
     files = list(map(attrgetter(*fields_dict(TargetFile)), scan.target.files))
     omitted = converter.unstructure(_omitted(scan.target))
-    return json.dumps([files, omitted, history, list(map(str, maps)), _to_search_again(scan)]).encode()
+    return json.dumps([files, omitted, history, _to_search_again(scan)]).encode()

@@ -4,11 +4,11 @@ import abc
 from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from attrs import frozen
 
 from sandbox.base.text import some
-from workers.contract.code_map import CodeMap
 from workers.contract.finding import Finding
 from workers.contract.outcome import Outcome
 from workers.contract.records import converter
@@ -21,11 +21,19 @@ from workers.surveys.history import History
 SURVEY_RULES = RULES / "surveys"
 
 
+class Place(NamedTuple):
+    path: str
+    line: int
+    kind: str
+    code: str
+
+
 @frozen
 class Surveyed:
     outcome: Outcome
     matched: list[str]
     opened: list[str]
+    places: list[Place]
 
 
 class Survey(abc.ABC):
@@ -33,14 +41,15 @@ class Survey(abc.ABC):
 
     name: str
 
-    def __init__(self, history: History, code_map: CodeMap | None = None, clean: Container[str] = ()) -> None:
+    def __init__(self, history: History, clean: Container[str] = ()) -> None:
         """An earlier search found nothing in the `clean` files, and they have not changed since."""
         self.history = history
-        self.code_map = code_map or {}
         self.clean = clean
         self.matched: set[str] = set()
         """The files in which a search has found something."""
         self.opened: set[str] = set()
+        self.places: list[Place] = []
+        """What it found, if the supervisor has more to add before that is summed up."""
 
     @abc.abstractmethod
     def survey(self, target: Target) -> tuple[list[str], list[Finding]]:

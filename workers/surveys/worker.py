@@ -1,7 +1,7 @@
 """Runs the surveys that its arguments name on the working folder, and prints a `Surveyed` for each name.
 
-Stdin has the inventory's files and omissions, the history, the paths of the flow engine's map, and for each survey that
-has run before, the files that it must search again.
+Stdin has the inventory's files and omissions, the history, and for each survey that has run before, the files that it
+must search again.
 """
 
 import gc
@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 from sandbox.base.text import printable
-from workers.contract.code_map import read_map
 from workers.contract.outcome import Omission, Outcome
 from workers.contract.records import converter, to_json
 from workers.contract.target import Target, TargetFile
@@ -38,19 +37,19 @@ BY_NAME = {kind.name: kind for kind in _KINDS}
 
 
 def main() -> None:
-    files, omitted, history, maps, to_search = json.load(sys.stdin)
+    files, omitted, history, to_search = json.load(sys.stdin)
     target = Target(
         root=Path.cwd(),
         files=tuple(TargetFile(*row) for row in files),
         omitted=converter.structure(omitted, tuple[Omission, ...]),
     )
-    code_map, results = read_map(map(Path, maps)), {}
+    results = {}
     for name in sys.argv[1:]:
         clean = {file.path for file in target.files}.difference(to_search[name]) if name in to_search else ()
-        survey = BY_NAME[name](History(*history), code_map, clean)
+        survey = BY_NAME[name](History(*history), clean)
         lines, findings = survey.survey(target)
         outcome = Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))
-        results[name] = Surveyed(outcome, sorted(survey.matched), sorted(survey.opened))
+        results[name] = Surveyed(outcome, sorted(survey.matched), sorted(survey.opened), survey.places)
     print(to_json(results))
     # Otherwise the interpreter would collect everything once more on its way out.
     gc.freeze()

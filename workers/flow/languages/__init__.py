@@ -3,9 +3,10 @@
 import importlib
 import re
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from workers.flow.languages.language import Language
+if TYPE_CHECKING:
+    from workers.flow.languages.language import Language
 
 
 class FrontEnd(NamedTuple):
@@ -35,11 +36,17 @@ FRONT_ENDS = {
     "go": FrontEnd("go", r"(?:^|/)go\.mod$"),
     "java": FrontEnd("java jsp", pages=r"(?i:mapper|mybatis|dao).*\.xml$|(?:resources/templates|WEB-INF)/.*\.html$"),
 }
+_OTHER_ENDINGS = (
+    *(".json", ".toml", ".cfg", "PKG-INFO", "METADATA", ".csproj", ".gemspec", ".mod"),
+    *(".htm", ".html", ".jinja", ".jinja2", ".j2", ".njk", ".hbs", ".ejs", ".jsp", ".twig", ".xml"),
+)
+"""Every manifest and page above has one. It spares most paths the patterns."""
 
 
 def front_ends_for(path: str, language: str | None) -> list[str]:
     """A manifest or a template may serve more than one."""
-    return [name for name, paths in _paths_read(language) if paths.search(path)]
+    may_be_other = path.endswith(_OTHER_ENDINGS)
+    return [name for name, paths in _paths_read(language) if not paths.pattern or (may_be_other and paths.search(path))]
 
 
 @cache
@@ -56,6 +63,6 @@ def is_manifest(front_end: str, path: str) -> bool:
     return re.search(FRONT_ENDS[front_end].manifests, path) is not None
 
 
-def load_language(front_end: str) -> Language:
+def load_language(front_end: str) -> "Language":
     language: Language = importlib.import_module(f"{__name__}.{front_end}").LANGUAGE
     return language
