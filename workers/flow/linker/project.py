@@ -125,6 +125,7 @@ class Project:
             {module: [file.path for file in files] for module, files in self.modules.items()},
             {summary.path: summary.manifest for summary in summaries if summary.manifest is not None},
         )
+        self.locate = cache(self.layout.locate)
         self._definers: dict[str, set[str]] = defaultdict(set)
         """The owners of the functions and classes of each name."""
         for entity in (*self.routines, *self.classes):
@@ -227,7 +228,7 @@ class Project:
         if reference in {THIS_MODULE, ROOT}:
             return [file.absolute(reference)]
         if reference in file.imports:
-            return [self.layout.locate(file.path, reference) or self.catalogue.canonical(reference)]
+            return [self.locate(file.path, reference) or self.catalogue.canonical(reference)]
         if reference[0] == THIS_MODULE and ((own := file.absolute(reference)) in self.routines or own in self.classes):
             return [own]
         if reference.endswith("()"):

@@ -219,9 +219,10 @@ class Tracer:
             screened = DOUBTED if self._routes.screens(target) else 0
             for trace in traces:
                 if isinstance(trace.start, Unbound) and trace.start.routine == target:
+                    inner = trace.then(back, doubt | screened, 0, 1, guesses)
                     for origins, rest in origins_given(target.function, call, trace.start.name, trace.start.key):
                         for outer in self._open(file, origins, rest) if origins else ():
-                            yield outer.continued(trace).then(back, doubt | screened, 0, 1, guesses)
+                            yield outer.continued(inner)
                 else:
                     read = _read_at(file, call.line, trace) if trace.until_stored else trace
                     yield read.then(back, screened, 0, 1, guesses)
