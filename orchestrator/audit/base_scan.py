@@ -1,6 +1,7 @@
 """The baseline of a change: what the same scanners, rules and settings find in its base. No model reads the base."""
 
 import math
+from functools import partial
 
 from attrs import evolve
 
@@ -12,6 +13,7 @@ from orchestrator.audit.plan import plan_audit
 from orchestrator.audit.scope import WHOLE
 from orchestrator.audit.signals import signal_results
 from orchestrator.audit.step_ids import all_steps, part_of
+from orchestrator.engine import events
 from orchestrator.engine.budget import Limits
 from orchestrator.engine.run import Run
 from orchestrator.ledger.baseline import Baseline
@@ -32,7 +34,7 @@ async def scan_base(session: Session, run: Run, context: AuditContext, change: C
     if not all(type(scanner).__module__.startswith("workers.") for scanner in base.scanners):
         # Somebody else's scanner may read the files while it chooses among them.
         await base.inventory.write_out(None)
-    with session.unstored_attempt("audit", base.settings, Limits()) as engine:
+    with session.unstored_attempt("audit", base.settings, Limits(), partial(_pass_on, run)) as engine:
         inner = engine.run
         inner.note(SETTINGS, base.settings)
         # The time budget is that of the audit itself, whose scope this runs in.
@@ -52,6 +54,12 @@ async def scan_base(session: Session, run: Run, context: AuditContext, change: C
         # The review of the diff speaks of the change, even where it cites code that a removed guard has left open.
         scanners=(*(scanner.name for scanner in context.scanners), *_DIFF_REVIEWS),
     )
+
+
+def _pass_on(run: Run, event: events.Event) -> None:
+    """The user sees no job of the base, but should know what one of them is waiting for."""
+    if isinstance(event, events.Notice) and not event.lasting:
+        run.tell(event.text, lasting=False)
 
 
 def _context_of_base(context: AuditContext, change: Change) -> AuditContext:

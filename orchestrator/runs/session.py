@@ -62,13 +62,15 @@ class Session:
             yield run
 
     @contextlib.contextmanager
-    def unstored_attempt(self, kind: str, settings: Settings, limits: Limits) -> Iterator[Engine]:
+    def unstored_attempt(
+        self, kind: str, settings: Settings, limits: Limits, listener: Listener | None = None
+    ) -> Iterator[Engine]:
         """For work that needs budgets but is never resumed. Its journal goes with the session."""
         refuse_host(settings, f"a {kind}")
         scratch = Store(self.pool.scratch.root / "store")
         scratch.prepare()
         folder = create_run(scratch, kind=kind, target="", notes={})
-        with hold_run(folder) as run, self.attempt(run, settings, limits) as engine:
+        with hold_run(folder, listener) as run, self.attempt(run, settings, limits) as engine:
             yield engine
 
     @contextlib.contextmanager

@@ -13,7 +13,7 @@ import orchestrator
 from orchestrator.engine import events
 from tests.audit.samples import TOKEN
 from tests.scanners.auditing import findings
-from tests.support.repos import write_files
+from tests.support.repos import make_repo, write_files
 from workers.contract.outcome import Outcome
 from workers.contract.workspace import Workspace
 from workers.flow.regex import tree
@@ -117,3 +117,13 @@ async def test_on_a_new_machine_the_rules_are_compiled_first_and_the_user_is_tol
     ]
     assert sum(isinstance(each, events.Notice) and "compiling its rules" in each.text for each in heard) == 1
     assert not any("compiling" in notice for notice in report.notices)
+
+
+async def test_the_user_is_told_of_the_rules_while_the_base_of_a_change_waits_for_them(bench, monkeypatch):
+    monkeypatch.setattr("orchestrator.audit.scanners.SCANNERS", (NeverCompiling(),))
+    bench.private_cache()
+    heard = []
+    await orchestrator.run_audit(make_repo(bench.target, {"a.txt": "a"}), base="HEAD", on_event=heard.append)
+
+    first = next(each for each in heard if isinstance(each, events.Notice | events.JobStarted))
+    assert "compiling its rules" in first.text
