@@ -32,7 +32,7 @@ from workers.flow.summary import DOUBTED, FORMATTED, RESTORED, SELECTED
 T = TypeVar("T")
 
 _CASE_BLIND = re.IGNORECASE | re.DOTALL
-_TEXTS_REMEMBERED = 4096
+_TEXTS_REMEMBERED = 8192
 _RULES = Path(__file__).parents[1] / "rules"
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-. ]")
 _TERM = re.compile(r"<<(\w+)>>")

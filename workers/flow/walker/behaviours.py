@@ -249,8 +249,8 @@ def _binding(body: Body, step: Step, call: Invocation) -> None:
 def _locals(body: Body, step: Step, call: Invocation) -> Value:
     """The variables, or only those that `argument` names."""
     wanted = [value.string for value in call.all(step.argument)]
-    names = [name for name in body.scope.current if type(name) is str and name.isidentifier()]
-    items = {name: body.variable(name, call.node.line) for name in names if not wanted or name in wanted}
+    names = (name for name in wanted or body.scope.current if type(name) is str and name in body.scope.current)
+    items = {name: body.variable(name, call.node.line) for name in names if name.isidentifier()}
     return container(items, is_mapping=True)
 
 

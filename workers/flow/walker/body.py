@@ -32,6 +32,7 @@ from workers.flow.walker.values import (
     OTHERS,
     UNKNOWN,
     VARIES,
+    Constants,
     Value,
     computed,
     constant,
@@ -410,7 +411,7 @@ class Body:
             reference = self.recorder.pattern(Pattern(value.text, value.line, is_compiled=False))
         if not value.origins:
             return Passed(reference, ()) if reference else None
-        if value.items:
+        if value.items and type(value.items) is not Constants:
             listed = {origin[:3] for item in value.items.values() for origin in item.origins}
             others = [*value.items.get(OTHERS, UNKNOWN).origins, *(o for o in value.origins if o[:3] not in listed)]
             entries = {
@@ -421,7 +422,7 @@ class Body:
         keys: set[str] = set()
         for origin in value.origins if self.scope.checked else ():
             if not origin.key:
-                keys.update(self.scope.checked.get(origin[:3], ()))
+                keys.update(self.scope.checked_keys(origin[:3]))
         entries = {}
         for key in sorted(keys - {"", "*"}) if keys else ():
             entries[key] = stored(self.scope.vouched(tuple([origin.at_key(key) for origin in value.origins])))

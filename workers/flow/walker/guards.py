@@ -1,6 +1,7 @@
 """What the outcome of a test proves about the values in it."""
 
 import json
+from itertools import islice
 
 from workers.flow.names import last_part
 from workers.flow.summary import FALSE, LEAVES, PARAMETER, RETURNED, TRUE
@@ -8,7 +9,7 @@ from workers.flow.walker import regexes
 from workers.flow.walker.body import Body
 from workers.flow.walker.conditions import Arguments, holds, select
 from workers.flow.walker.scope import both, facts_about, one_of
-from workers.flow.walker.values import VARIES, Facts, Proof, Value, remembered
+from workers.flow.walker.values import MOST_ITEMS, VARIES, Facts, Proof, Value, remembered
 
 _HOST_PARTS = (".netloc", ".hostname", ".host", ".origin")
 
@@ -30,7 +31,9 @@ def negation(body: Body, value: Value) -> Proof:
 def conjunction(body: Body, left: Value, right: Value, *, is_and: bool) -> Proof:
     def proof(outcome: bool) -> Facts:
         if outcome == is_and:
-            return both(proved(body, left, outcome=outcome), proved(body, right, outcome=outcome))
+            facts = both(proved(body, left, outcome=outcome), proved(body, right, outcome=outcome))
+            # Each operand of a long chain would otherwise copy what all the earlier ones proved.
+            return facts if len(facts) <= MOST_ITEMS else dict(islice(facts.items(), MOST_ITEMS))
         # Either the left decided it, or the left let the right decide.
         late = both(proved(body, left, outcome=not outcome), proved(body, right, outcome=outcome))
         return one_of(proved(body, left, outcome=outcome), late)
@@ -166,7 +169,7 @@ def _of_parameters(body: Body) -> Facts:
     facts: Facts = {}
     for name in frame.parameters if scope.checked else ():
         parameter = (PARAMETER, frame.index, name.lstrip("*"))
-        for key in scope.checked.get(parameter, ()):
+        for key in scope.checked_keys(parameter):
             if paths := scope.current.get(place := (*parameter, key)):
                 facts[place] = paths
     return facts

@@ -5,11 +5,11 @@ A branch is walked in place and then undone, so that it costs what it changes an
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from workers.flow.summary import Case, Origin
-from workers.flow.walker.values import OTHERS, Facts, Value, any_of, remembered, united
+from workers.flow.walker.values import MOST_ITEMS, OTHERS, Constants, Facts, Value, any_of, remembered, united
 
 Changes = dict[Any, Any]
 """What one branch did: a variable's name gives its value, and any other key is one of `Facts`."""
@@ -24,7 +24,7 @@ class Scope:
         self.current: Changes = {}
         self.latest: dict[str, Value] = {}
         """The last value of each variable on any branch, for the functions that were defined on one that left."""
-        self.checked: dict[tuple[int, Any, str], set[str]] = {}
+        self.checked: dict[tuple[int, Any, str], dict[str, None]] = {}
         """The keys of each origin about which something has been proved, on any branch."""
         self._trail: list[tuple[Any, Any]] = []
 
@@ -37,7 +37,12 @@ class Scope:
             known = self.current.get(key)
             self._trail.append((key, known))
             self.current[key] = _both(known, paths) if known else paths
-            self.checked.setdefault(key[:3], set()).add(key[3])
+            self.checked.setdefault(key[:3], {})[key[3]] = None
+
+    def checked_keys(self, whole: tuple[int, Any, str]) -> Iterable[str]:
+        """The latest only, or each use of a mapping would cost as much as all its tests. The others count as unchecked."""
+        keys = self.checked.get(whole, {})
+        return keys if len(keys) <= MOST_ITEMS else {"", *islice(reversed(keys), MOST_ITEMS)}
 
     def mark(self) -> int:
         return len(self._trail)
@@ -100,11 +105,12 @@ class Scope:
         if not (self.checked and value.origins):
             return value
         origins = self.vouched(value.origins, branch)
-        if origins is value.origins and not (value.items and any(one[:3] in self.checked for one in origins)):
+        items = None if type(value.items) is Constants else value.items
+        if origins is value.origins and not (items and any(one[:3] in self.checked for one in origins)):
             return value
         result = value.with_origins(origins)
-        if value.items:
-            result.items = {key: self.proven(item, branch) for key, item in value.items.items()}
+        if items:
+            result.items = {key: self.proven(item, branch) for key, item in items.items()}
         return result
 
     def vouched(self, origins: tuple[Origin, ...], branch: Changes | None = None) -> tuple[Origin, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from workers.flow.summary import EVENTS, SELECTED, SOURCE, Case, Origin, pattern_ids, pattern_reference
@@ -21,6 +22,10 @@ _MOST_ITEMS_SHOWN = 40
 Facts = dict[tuple[int, Any, str, str], dict[str, tuple[Case, ...]]]
 """What has been proved, by the entry of an origin and then by the path of what was computed from that."""
 Proof = Callable[[bool], Facts]
+
+
+class Constants(dict[str, "Value"]):
+    """The entries of a long table in which none has an origin. It may be used as often as it has entries."""
 
 
 @dataclass(slots=True)
@@ -73,7 +78,7 @@ class Value:
         if not (marks and self.origins):
             return self
         value = self.with_origins(mark(self.origins, marks))
-        if self.items:
+        if self.items and type(self.items) is not Constants:
             value.items = {key: item.marked(marks) for key, item in self.items.items()}
         return value
 
@@ -100,7 +105,7 @@ class Value:
         if self.literal:
             return self.literal
         if self.items is not None and depth:
-            entries = list(self.items.items())[:_MOST_ITEMS_SHOWN]
+            entries = islice(self.items.items(), _MOST_ITEMS_SHOWN)
             if self.is_mapping:
                 return "{" + ", ".join(f"{key}: {item.shown(depth - 1)}" for key, item in entries) + "}"
             return "[" + ", ".join(item.shown(depth - 1) for _, item in entries) + "]"
@@ -135,6 +140,8 @@ def constant(value: object, line: int) -> Value:
 def container(items: dict[str, Value], *, is_mapping: bool = False) -> Value:
     items = {key: shallow(item) if item.items else item for key, item in items.items()}
     origins = origins_of(items.values())
+    if len(items) > MOST_ITEMS and not origins:
+        items = Constants(items)
     return Value("", "", origins and unselected(origins), None, None, items, is_mapping)
 
 
@@ -144,6 +151,8 @@ def shallow(value: Value, depth: int = 2) -> Value:
         return value
     if not depth:
         return Value(origins=value.origins)
+    if type(value.items) is Constants:
+        return Value(value.name, value.reference, value.origins, items=value.items, is_mapping=value.is_mapping)
     items = {key: shallow(item, depth - 1) for key, item in value.items.items()}
     return Value(value.name, value.reference, value.origins, items=items, is_mapping=value.is_mapping)
 
@@ -156,7 +165,7 @@ def elements(value: Value) -> list[Value]:
     """What unpacking it gives: one stand-in if its elements are not known."""
     if value.items is None or value.is_mapping:
         return [element_of(value)]
-    return list(value.items.values())[:MOST_ITEMS]
+    return list(islice(value.items.values(), MOST_ITEMS))
 
 
 def new_origin(kind: int, subject: Any, name: str, line: int) -> Origin:
@@ -225,7 +234,9 @@ def either(first: Value, second: Value) -> Value:
         few = choices if len(choices) <= MOST_ITEMS else ()
         return Value(text=first.text, literal=f"either {' '.join(shown)}", choices=few)
     items = None
-    if first.items is not None and second.items is not None:
+    if first.items is second.items:
+        items = first.items
+    elif first.items is not None and second.items is not None:
         items = first.items | {key: either(first.items.get(key, item), item) for key, item in second.items.items()}
     if second.is_namespace and not first.is_namespace:
         # In `options.fs || fs`, the one stands in for the other.
@@ -258,4 +269,4 @@ def element_of(value: Value) -> Value:
     """Any one of the things that iterating over it, or indexing it, gives."""
     if not value.items:
         return Value(value.name and value.name + "[]", origins=computed(value.origins, "[]"))
-    return any_of(list(value.items.values())).varying().with_origins(value.origins)
+    return any_of(list(islice(value.items.values(), _MOST_ITEMS_SHOWN))).varying().with_origins(value.origins)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tree_sitter import Node as Syntax
 
@@ -19,6 +20,7 @@ _LANGUAGE_TYPES = re.compile(
     r"Boolean|Byte|Character|Class|ClassLoader|Double|Float|Integer|Long|Math|ProcessBuilder|Runtime|Short"
     r"|System|Thread|String|StringBuffer|StringBuilder|CharSequence"
 )
+_ONE_LETTER_CLASS = re.compile(r"\b(?:class|interface|record) (\w)\b")
 FUNCTIONAL = re.compile(r"(?:[\w.]+\.)?(?:(?:Bi)?(?:Function|Consumer|Predicate)|Supplier|UnaryOperator)(?:<|$)")
 
 
@@ -141,10 +143,12 @@ class Names(Lowering):
         return ir.Type(text, self.class_named(line_of(node), name), _worth_knowing(element))
 
     def _own_class(self, line: int, name: str) -> ir.Node | None:
-        is_declared = name in self.imports or re.search(
-            rb"\b(?:class|interface|record) %b\b" % name.encode(), self.source
-        )
+        is_declared = name in self.imports or name in self._one_letter_classes
         return self.class_named(line, name) if is_declared else None
+
+    @cached_property
+    def _one_letter_classes(self) -> set[str]:
+        return set(_ONE_LETTER_CLASS.findall(self.source.decode()))
 
     def class_of(self, node: Syntax | None) -> ir.Node:
         return self.class_named(line_of(node), _TYPE_NOISE.sub("", self.text(node))) if node else ir.Opaque(1)
