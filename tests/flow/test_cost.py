@@ -1,6 +1,7 @@
 """What makes summarising cheap must not change what it finds."""
 
 import gc
+import json
 import random
 import re
 
@@ -8,6 +9,7 @@ import pytest
 
 from benchmarks.programs import SHAPES, SYNTAX
 from benchmarks.scaling import analysed
+from tests.flow.projects import hits_in
 from workers.flow.catalogue import load_catalogue
 from workers.flow.keywords import KeywordIndex, PatternSet
 from workers.flow.languages import FRONT_ENDS, load_language
@@ -65,3 +67,37 @@ def test_a_summary_leaves_nothing_for_the_collector(language):
 @pytest.mark.parametrize("language", FRONT_ENDS)
 def test_every_flow_of_the_scaling_benchmark_is_found(language):
     assert [analysed(language, shape, 7).flows for shape in SHAPES] == [7] * len(SHAPES)
+
+
+def python_summary(code):
+    return json.dumps(summarise("app.py", code.encode(), load_language("python"), load_catalogue("python")))
+
+
+def checked_and_passed(count):
+    return "def handle(form):\n" + "".join(f"    assert ok(form['k{n}'])\n    use(form)\n" for n in range(count))
+
+
+def long_table(count):
+    entries = ", ".join(f"'k{n}': {n}" for n in range(count))
+    return f"TABLE = {{{entries}}}\n" + "".join(f"def f{n}(): use(TABLE)\n" for n in range(count))
+
+
+@pytest.mark.parametrize("program", [checked_and_passed, long_table])
+def test_twice_the_code_does_not_give_four_times_the_summary(program):
+    assert len(python_summary(program(400))) < 2.6 * len(python_summary(program(200)))
+
+
+def test_what_is_put_into_a_long_table_is_still_followed():
+    entries = ", ".join(f"'k{n}': 'true'" for n in range(150))
+    code = f"""
+        import os, flask
+        TABLE = {{{entries}}}
+        def run(table): os.system(table["k1"])
+        def remember(): TABLE["k1"] = flask.request.args["a"]
+        def view():
+            run(TABLE)
+            local = {{{entries}}}
+            os.system(local["k2"])
+            os.system((local if wanted() else {{"k2": flask.request.args["a"]}})["k2"])
+        """
+    assert {hit.line for hit in hits_in(code) if hit.steps} == {4, 10}

@@ -38,8 +38,8 @@ class _Linked:
 class FlowSummaries(Scanner):
     name = "flow-summaries"
     phase = 21
-    # Each job learns anew which names matter, which costs as much as reading fifty files.
-    shard_files = 800
+    # Each job learns anew which names matter, which costs as much as reading a hundred files.
+    shard_files = 1200
     quick = True
     largest_bytes = LARGEST_PYTHON_BYTES
     incremental = True

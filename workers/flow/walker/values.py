@@ -234,7 +234,7 @@ def either(first: Value, second: Value) -> Value:
         few = choices if len(choices) <= MOST_ITEMS else ()
         return Value(text=first.text, literal=f"either {' '.join(shown)}", choices=few)
     items = None
-    if first.items is second.items:
+    if first.items is second.items or type(first.items) is type(second.items) is Constants:
         items = first.items
     elif first.items is not None and second.items is not None:
         items = first.items | {key: either(first.items.get(key, item), item) for key, item in second.items.items()}
