@@ -76,7 +76,7 @@ class MapSteps:
 def plan_map(
     context: AuditContext, folder: RunFolder, ordinal: int, borrow: Callable[[str], str | None], *, with_flows: bool
 ) -> tuple[MapSteps, list[Step]]:
-    """`borrow` gives the step of the code scan's scanner of that name, if it may run early. Otherwise we run a twin."""
+    """`borrow` gives the step of the code scan's scanner of that name, if that is to run. Otherwise we run our own."""
     target, steps = context.inventory.target, []
 
     def own(scanner: Scanner, *feeders: str) -> str:

@@ -4,11 +4,22 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import findings_gate, settings_gate, target_gate
 from orchestrator.audit.scope import WHOLE
 from orchestrator.audit.selection import selected_ordinals
-from orchestrator.audit.step_ids import CLOSING, IMPORTS_STEP, LATE_CHECK, all_steps, part_of, step_id, steps_before
+from orchestrator.audit.step_ids import (
+    CLOSING,
+    IMPORTS_STEP,
+    LATE_CHECK,
+    PREPARATION,
+    all_steps,
+    part_of,
+    step_id,
+    steps_before,
+)
 from orchestrator.engine.plan import Step
 from orchestrator.engine.state import RunState
 from orchestrator.engine.store import RunFolder
@@ -46,13 +57,14 @@ class _Plan:
         self._scanners = [scanner for scanner in context.scanners if _passes(scanner, self._gates[scanner.phase])]
         self._sweeps = with_sweep and not self._gates[SWEEP.ordinal]
         self._last_steps: dict[int, str] = {}
+        self._twins: dict[str, str] = {}
         self._checkers: list[Phase] = []
         self._mapped: MapSteps | None = None
         self.steps = [Step(id=IMPORTS_STEP, plan=lambda _: imported)]
 
     def add(self, phase: Phase) -> None:
         context, gate = self._context, self._gates[phase.ordinal]
-        scans = [self._add_scan(scanner) for scanner in self._scanners if scanner.phase == phase.ordinal]
+        scans = [self._add_scan(each, phase.ordinal) for each in self._scanners if each.phase == phase.ordinal]
         mapped = self._add_map(phase) if context.reviewer and not gate and _reads_the_map(phase) else None
         needs = (IMPORTS_STEP, *(self._last_steps[ordinal] for ordinal in phase.needs), *scans)
         plan = partial(_plan_closing, context, phase, gate, mapped, has_scanners=bool(scans))
@@ -71,26 +83,35 @@ class _Plan:
             self.steps += _late_check(context, self._checkers[0], phase, self.steps)
         self._last_steps[phase.ordinal] = self.steps[-1].id
 
-    def _add_scan(self, scanner: Scanner) -> str:
-        step = step_id(scanner.phase, scanner.name)
+    def _add_scan(self, scanner: Scanner, ordinal: int) -> str:
+        """`ordinal` is the phase that needs it.
+
+        One slot must keep the strict sequence. An earlier phase then runs a twin, and leaves its results in the cache.
+        """
+        if self._context.settings.jobs == 1 and ordinal < scanner.phase:
+            step = self._twins.setdefault(scanner.name, step_id(ordinal, PREPARATION + scanner.name))
+        else:
+            step = step_id(scanner.phase, scanner.name)
         if all(each.id != step for each in self.steps):
-            if any(feeder.name == scanner.after for feeder in self._scanners[: self._scanners.index(scanner)]):
-                self._bring_forward(scanner.after)
-            self.steps.append(_scan_step(self._context, self._folder, scanner, self.steps))
+            is_fed = any(feeder.name == scanner.after for feeder in self._scanners[: self._scanners.index(scanner)])
+            brought = [self._bring_forward(ordinal, scanner.after)] if is_fed else []
+            feeders = [each.id for each in self.steps if part_of(each.id) == scanner.after or each.id in brought]
+            made = _scan_step(self._context, self._folder, scanner, step, tuple(feeders))
+            twin = self._twins.get(scanner.name, step)
+            self.steps.append(made if twin == step else evolve(made, needs=(*made.needs, twin)))
         return step
 
-    def _bring_forward(self, name: str | None) -> str | None:
-        """The step of a later phase's scanner, unless that does not run or one slot must keep the strict sequence."""
+    def _bring_forward(self, ordinal: int, name: str | None) -> str | None:
+        """The step of what may be a later phase's scanner, unless that does not run."""
         scanner = next((each for each in self._scanners if each.name == name), None)
-        return self._add_scan(scanner) if scanner and self._context.settings.jobs != 1 else None
+        return self._add_scan(scanner, ordinal) if scanner else None
 
     def _add_map(self, phase: Phase) -> "MapSteps":
         from orchestrator.audit.mapping import plan_map
 
         if self._mapped is None:
-            self._mapped, steps = plan_map(
-                self._context, self._folder, phase.ordinal, self._bring_forward, with_flows=self._sweeps
-            )
+            borrow = partial(self._bring_forward, phase.ordinal)
+            self._mapped, steps = plan_map(self._context, self._folder, phase.ordinal, borrow, with_flows=self._sweeps)
             self.steps += steps
         return self._mapped
 
@@ -125,9 +146,7 @@ def _passes(scanner: Scanner, gate: Outcome | None) -> bool:
     return gate is None or (gate.reason is Reason.SIGNAL_ABSENT and not scanner.needs_signal)
 
 
-def _scan_step(context: AuditContext, folder: RunFolder, scanner: Scanner, earlier: Sequence[Step]) -> Step:
-    step = step_id(scanner.phase, scanner.name)
-    feeders = tuple(each.id for each in earlier if part_of(each.id) == scanner.after)
+def _scan_step(context: AuditContext, folder: RunFolder, scanner: Scanner, step: str, feeders: tuple[str, ...]) -> Step:
     plan = partial(
         plan_scan,
         scanner=scanner,

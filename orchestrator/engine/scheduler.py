@@ -92,6 +92,8 @@ class _Scheduler:
     def __init__(self, engine: Engine, steps: Sequence[Step], breaker: Breaker | None) -> None:
         self._engine, self._run, self._pool, self._budget = engine, engine.run, engine.pool, engine.budget
         self._agenda = Agenda(steps)
+        self._cached_here: set[str] = set()
+        """The keys of the free jobs whose cached results are this attempt's own, which `read_cache` does not bar."""
         self._breaker = breaker
         self._running: set[OpenJob] = set()
         self._ended: deque[tuple[OpenJob, Outcome | None]] = deque()
@@ -172,7 +174,7 @@ class _Scheduler:
             if job.handout and (task := task_of(self._run.folder, job)).is_answered:
                 self._left_unclosed.append(task)
             self._conclude(entry, result.outcome)
-        elif job.cacheable and engine.read_cache and (hit := self._cached(job)):
+        elif job.cacheable and (engine.read_cache or job.key in self._cached_here) and (hit := self._cached(job)):
             self._run.record(
                 events.JobFinished(job=job.id, source=job.source, key=job.key, outcome=hit, cached=True, verified=True)
             )
@@ -303,6 +305,8 @@ class _Scheduler:
             self._budget.learn([usage])
             if job.cacheable and verified and not outcome.files_over_limit:
                 self._engine.cache.put(evolve(result, key=job.cache_key), self._job_folder(job), job.incremental)
+                if job.estimate is None:
+                    self._cached_here.add(job.key)
                 if job.reuse and job.reuse.stands(outcome):
                     self._engine.cache.put(evolve(result, key=job.reuse.key), self._job_folder(job))
         if self._breaker:

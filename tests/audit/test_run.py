@@ -55,8 +55,10 @@ async def test_the_result_depends_on_neither_jobs_nor_isolation_nor_the_cache(tm
     reports.append(await orchestrator.run_audit(target))
     assert all(job.cached for job in reports[-1].jobs)
     assert all((report.issues, report.phases) == (reports[0].issues, reports[0].phases) for report in reports)
-    starts = [job.id[:2] for job in sorted(reports[0].jobs, key=lambda job: job.started)]
+    ran = [job for job in reports[0].jobs if not job.cached]
+    starts = [job.id[:2] for job in sorted(ran, key=lambda job: job.started)]
     assert starts == sorted(starts)
+    assert [job.id[:2] for job in ran if job.source in {"flow-summaries", "flows"}] == ["05", "05"]
 
 
 async def test_an_edit_repeats_only_the_scanners_that_read_the_file(tmp_path):

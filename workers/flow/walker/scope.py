@@ -40,7 +40,7 @@ class Scope:
             self.checked.setdefault(key[:3], {})[key[3]] = None
 
     def checked_keys(self, whole: tuple[int, Any, str]) -> Iterable[str]:
-        """The latest only, or each use of a mapping would cost as much as all its tests. The others count as unchecked."""
+        """The latest, or each use of a mapping would cost as much as all its tests. The rest count as unchecked."""
         keys = self.checked.get(whole, {})
         return keys if len(keys) <= MOST_ITEMS else {"", *islice(reversed(keys), MOST_ITEMS)}
 
