@@ -30,7 +30,7 @@ UGLY = Finding(title="drops every table", severity=Severity.UGLY, source="a")
 class StagelessPool(Pool):
     async def execute(self, job, *, meter, store, **_):
         outcome = await job.work(meter)
-        await store(outcome)
+        await store(outcome, None)
         with anyio.CancelScope(shield=True):
             await anyio.sleep(outcome.data.get("seconds_to_clear_up", 0))
         return outcome
