@@ -101,14 +101,10 @@ def _without_lone_surrogates(text: str) -> str:
 
 def _run(report: ReportData, issues: Sequence[Issue]) -> _Json:
     """Code scanning ignores `suppressions` and would open an alert, so only open issues are results."""
-    results, closed, by_rule = [], [], defaultdict(list)
-    for issue in issues:
-        result = _result(issue)
-        if issue.is_open:
-            results.append(result)
-            by_rule[result["ruleId"]].append(issue)
-        else:
-            closed.append(result)
+    by_rule = _by_rule([issue for issue in issues if issue.is_open])
+    rule_ids = {id(issue): rule_id for rule_id, group in by_rule.items() for issue in group}
+    results = [_result(issue, rule_ids[id(issue)]) for issue in issues if issue.is_open]
+    closed = [_result(issue, _rule_id(issue)) for issue in issues if not issue.is_open]
     indexes = {rule_id: index for index, rule_id in enumerate(by_rule)}
     rules = [_rule(rule_id, group) for rule_id, group in by_rule.items()]
     return {
@@ -117,6 +113,18 @@ def _run(report: ReportData, issues: Sequence[Issue]) -> _Json:
         "results": [result | {"ruleIndex": indexes[result["ruleId"]]} for result in results],
         "properties": _run_properties(report) | {"closed": closed},
     }
+
+
+def _by_rule(worst_first: Sequence[Issue]) -> dict[str, list[Issue]]:
+    """Code scanning takes an alert's score from its rule, so the lesser issues of a rule get rules of their own."""
+    scores: dict[str, _Json] = {}
+    by_rule = defaultdict(list)
+    for issue in worst_first:
+        rule_id, score = _rule_id(issue), _score(issue)
+        if scores.setdefault(rule_id, score) != score:
+            rule_id += f"/{issue.severity.lower()}" if score else "/correctness"
+        by_rule[rule_id].append(issue)
+    return by_rule
 
 
 def _invocation(report: ReportData, *, left_out: int) -> _Json:
@@ -156,12 +164,7 @@ def _picked(records: Sequence[object], *names: str) -> list[_Json]:
 
 
 def _rule_id(issue: Issue) -> str:
-    """Code scanning takes an alert's score from its rule, so each score but a BLOCKER's has a rule of its own.
-
-    It also takes a result under another rule for a new alert, so the id must not depend on the other issues.
-    """
-    name = re.sub(r"[^\w./:-]+", "-", wording.rule(issue)).strip("-/")[:200] or "finding"
-    return f"{name}/{issue.severity.lower()}" if _score(issue) and issue.severity is not Severity.BLOCKER else name
+    return re.sub(r"[^\w./:-]+", "-", wording.rule(issue)).strip("-/")[:200] or "finding"
 
 
 def _rule(rule_id: str, issues: list[Issue]) -> _Json:
@@ -177,7 +180,7 @@ def _rule(rule_id: str, issues: list[Issue]) -> _Json:
         "fullDescription": description,
         "help": {**_message(advice), "markdown": markup.inline(advice)},
         "defaultConfiguration": {"level": _LEVELS[severity]},
-        "properties": {"tags": _tags(issues), **(_score(issues[0]) if all(map(_score, issues)) else {})},
+        "properties": {"tags": _tags(issues), **_score(issues[0])},
     }
 
 
@@ -197,8 +200,7 @@ def _shared(texts: set[str]) -> str:
     return texts.pop().strip() if len(texts) == 1 else ""
 
 
-def _result(issue: Issue) -> _Json:
-    rule_id = _rule_id(issue)
+def _result(issue: Issue, rule_id: str) -> _Json:
     lines = [one_line(issue.title, limit=500) or rule_id]
     lines += [f"{label}: {one_line(text, limit=1500)}" for label, text in wording.details(issue)]
     result = {

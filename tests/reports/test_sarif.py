@@ -72,17 +72,6 @@ def test_an_alert_has_its_own_score_and_a_fault_without_a_cwe_has_none():
     assert scores == {"sql": "8.0", "sql/note": "2.0", "F821": None}
 
 
-def test_an_alert_keeps_its_rule_whatever_else_that_rule_finds():
-    issues = [samples.issue(severity.value, severity, claim_class="sql") for severity in Severity]
-    issues.append(samples.issue("Unclassified", Severity.NOTE, claim_class="sql", cwe=None))
-    together = run_of(samples.report(*issues))
-    alone = {issue.title: run_of(samples.report(issue))["results"][0]["ruleId"] for issue in issues}
-    assert {result["properties"]["title"]: result["ruleId"] for result in together["results"]} == alone
-    assert len(set(alone.values())) == len(Severity)
-    shared = together["tool"]["driver"]["rules"][result_titled(together, "Unclassified")["ruleIndex"]]
-    assert "security-severity" not in shared["properties"]
-
-
 @pytest.mark.parametrize("targets", [20, 21, 45])
 def test_a_batch_keeps_every_issue_and_gap_within_twenty_runs(targets):
     parts = [samples.report(samples.issue(), target=f"/src/t{n}", incomplete=("timed out",)) for n in range(targets)]
