@@ -122,9 +122,11 @@ def invoke(body: Body, call: Invocation) -> Value:
 def _sanitised(body: Body, call: Invocation, sanitisers: Sequence[Sanitiser]) -> tuple[int, int]:
     """What it clears by a name that the project may have given to a function of its own, and what it clears anyway."""
     reference, named, cleared = call.callee.reference, 0, 0
+    # A pattern such as `*.count` is meant for methods.
+    is_namesake = "self" not in call.arguments and not body.catalogue.sanitisers.knows(call.callee.name)
     for sanitiser in sanitisers:
         if holds(body.catalogue, sanitiser, call.arguments):
-            if sanitiser.by_name and body.recorder.is_linkable(reference) and reference[0] != "?":
+            if (sanitiser.by_name or is_namesake) and body.recorder.is_linkable(reference) and reference[0] != "?":
                 named |= body.catalogue.effect(sanitiser)
             else:
                 cleared |= body.catalogue.effect(sanitiser)
