@@ -19,7 +19,8 @@ from workers.supply.names import GO_STANDARD_LIBRARY, OSV_NAMES
 from workers.supply.osv_records import compare, name_key
 
 _ECOSYSTEMS = {name: ecosystem for ecosystem, name in OSV_NAMES.items()}
-_RECORDS, _PACKAGES, _EVERY_AFFECTED = 200_000, 2_000, 20
+# osv-scanner takes minutes for 2,000 packages against 200,000 records.
+_RECORDS, _PACKAGES, _EVERY_AFFECTED = 20_000, 1_000, 20
 _Pair = tuple[str, str]
 """A release, and the id of an advisory."""
 

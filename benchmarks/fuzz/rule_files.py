@@ -1,9 +1,9 @@
 """The loader of users' rules. What it accepts must also run, so the file's examples are run too."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal, get_origin
 
 import yaml
 
@@ -18,6 +18,7 @@ from workers.scanners.rule_examples import flow_results, text_results
 from workers.user_rules.bundled import bundled_files
 from workers.user_rules.index import described
 from workers.user_rules.reading import read_rules
+from workers.user_rules.shapes import keys_of
 
 _MOST_RECORDS = 3
 # Values of the right type, which the checks of shape let through.
@@ -49,9 +50,10 @@ def _spoiled_excerpt(file: RuleFile, chance: random.Random) -> Any:
     if not kinds or chance.random() < 0.4:
         return reshaped(excerpt, chance, _VALUES)
     kind = chance.choice(kinds)
-    key = chance.choice(RECORDS[kind]._fields)
-    usual = type(RECORDS[kind]._field_defaults.get(key, ""))
-    fitting = [value for value in _VALUES if type(value) is (list if usual is tuple else usual)] or [True, False]
+    key, hint = chance.choice(list(keys_of(RECORDS[kind]).items()))
+    usual = get_origin(hint) or hint
+    wanted = {Sequence: list, Mapping: dict, Literal: str}.get(usual, usual)
+    fitting = [value for value in _VALUES if type(value) is wanted] or [True, False]
     return excerpt | {kind: [record | {key: chance.choice(fitting)} for record in excerpt[kind]]}
 
 
