@@ -40,6 +40,9 @@ def load_toml(source: str) -> Any:
         return _shallow(tomllib.loads(source.replace("\r\n", "\n").replace("\r", "\n")))
     except RecursionError:
         raise _too_deep() from None
+    except tomllib.TOMLDecodeError as error:
+        unseen = "; remove its ``` lines" * ("```" in source) + "; replace its no-break spaces" * ("\xa0" in source)
+        raise ValueError(f"{error}{unseen}") from error
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -6,6 +6,7 @@ from typing import Any
 
 MAX_DEPTH = 100
 _MOST_DOTS = 32
+_UNSEEN_CAUSES = {"\n```": ": it has ``` lines", "\N{NO-BREAK SPACE}": ": it has no-break spaces"}
 _DEEP_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?>(?:[^"\\\n]|\\.)*)"|'[^'\n]*+')[ \t]*+){{{_MOST_DOTS}}}"""
 
 
@@ -32,5 +33,10 @@ def parse_toml(text: str) -> dict[str, Any]:
         document = tomllib.loads(text)
     except RecursionError:
         raise _too_deep() from None
+    except tomllib.TOMLDecodeError as error:
+        # What a copy from a chat or a web page leaves, and the parser's own message does not name.
+        causes = (cause for sign, cause in _UNSEEN_CAUSES.items() if sign in f"\n{text}")
+        error.args = (f"{error}{next(causes, '')}",)
+        raise
     check_depth(document)
     return document

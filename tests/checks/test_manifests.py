@@ -240,6 +240,7 @@ def test_a_lock_settles_its_own_project_and_its_workspace_only(tmp_path):
         ("Cargo.lock", "[[package]]\nsource = 1"),
         ("Gemfile.lock", "GEM\n"),
         ("Gemfile.lock", "GEM\n  specs:\n    rack 2.0.1)\n"),
+        ("Gemfile.lock", "GEMS\n  specs:\n    rack (2.0.1)\n"),
         ("yarn.lock", 'left@1:\n  resolved "a"\n'),
         ("yarn.lock", '  version "1.0.0"\n'),
         *((name, "\n") for name in ("Cargo.lock", "uv.lock", "pnpm-lock.yaml")),

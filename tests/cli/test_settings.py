@@ -40,6 +40,8 @@ def test_a_file_is_read_as_windows_saves_it_with_paths_relative_to_itself(tmp_pa
         ("time-out = 5", "did you mean timeout"),
         ("jobs = -1", "jobs takes a whole number above 0, not -1"),
         ("jobs = ", "not valid TOML.*line 1|not valid TOML.*end of document"),
+        ("```toml\njobs = 1\n```", "not valid TOML.* it has ``` lines"),
+        ("jobs =\N{NO-BREAK SPACE}1", "not valid TOML.* it has no-break spaces"),
         ("a = " + "[" * 5000, "not valid TOML"),
         ("[[suppress]]\nrule = 'S301'", "no reason"),
         ("jobs = 1\n[tool.orchestrate]\nstrict = true", "sets jobs outside its"),

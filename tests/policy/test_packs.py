@@ -64,6 +64,7 @@ def test_a_project_adds_packs_and_rules_on_single_commands():
         ({"packs": [{"rules": [{"programs": "a"}]}]}, r"rules\[0\]"),
         ({"packs": [{"rules": [{"programs": "a", "loses": "b", "safer": "c", "text": "("}]}]}, "text"),
         ({"packs": [{"programs": {"a": {"code": "os.system"}}}]}, "programs.a.code"),
+        ({"packs": [{"rules": [{"programs": "a", "loses": "", "safer": "c"}]}]}, "`loses` is empty"),
         ({"extends": "other"}, "extends"),
     ],
 )

@@ -13,6 +13,7 @@ _LOCAL = re.compile(r"\bpath(?::|\s*=>)")
 _EXACT = re.compile(r"=?\s*(\d[\w.]*)")
 # What follows a dash in the brackets is the platform.
 _ENTRY = re.compile(r"( +)([\w.-]+)!?(?: \(([^)-]*)[^)]*\))?!?")
+_SPEC = re.compile(r" {4}\S")
 _SECTION = re.compile(r"[A-Z ]+")
 _FOR_DEVELOPMENT = {"development", "test"}
 
@@ -66,8 +67,8 @@ def read_gemfile_lock(text: str) -> ParsedManifest:
             needs = []
             package = Package(ecosystem="gem", name=entry[2], version=entry[3], line=number, git_url=git_url_in(remote))
             specs.append((package, needs))
-        elif section in ("GEM", "GIT") and line.startswith("    "):
-            reading.gap = reading.gap or f"line {number} does not name a gem"
+        elif section not in ("PATH", "DEPENDENCIES", "PLUGIN SOURCE") and _SPEC.match(line):
+            reading.gap = reading.gap or f"line {number} is no gem of a known source"
     if not re.search(r"(?m)^(?:  specs:|DEPENDENCIES)", text):
         reading.gap = reading.gap or "it lists no gems"
     reading.packages = [evolve(spec, needs=tuple(needs), direct=spec.name in direct) for spec, needs in specs]

@@ -52,6 +52,8 @@ def _check_rule(rule: Any, key: str) -> None:
         raise ManifestError(f"{key}: name the rule's `programs`")
     if not rule.keys() & {"runs", "reads"} and not ("safer" in rule and rule.keys() & {"loses", "reveals", "paths"}):
         raise ManifestError(f"{key}: say what the command `loses` or `reveals`, and what is `safer`")
+    if empty := [name for name in ("programs", "loses", "reveals") if rule.get(name) == ""]:
+        raise ManifestError(f"{key}: `{empty[0]}` is empty, so the rule would never apply; fill it in")
     if not all(isinstance(pattern, str) for pattern in (*rule.get("when", ()), *rule.get("unless", ()))):
         raise ManifestError(f"{key}: expected only strings under `when` and `unless`")
     for name in rule.keys() & {"text", "ignoring"}:

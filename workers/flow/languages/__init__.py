@@ -22,19 +22,21 @@ FRONT_ENDS = {
     "javascript": FrontEnd(
         "javascript typescript vue svelte astro",
         r"(?:^|/)(?:package|[jt]sconfig(?:\.[\w.-]+)?)\.json$",
-        r"\.(?:html?|jinja2?|j2|njk|hbs|ejs|jsp)$",
+        r"\.(?i:html?|jinja2?|j2|njk|hbs|ejs|jsp)$",
     ),
-    "php": FrontEnd("php", r"(?:^|/)composer\.json$", r"\.twig$"),
+    "php": FrontEnd("php", r"(?:^|/)composer\.json$", r"\.(?i:twig)$"),
     "python": FrontEnd(
         "python",
         r"(?:^|/)(?:PKG-INFO|pyproject\.toml|setup\.cfg|[^/]*\.dist-info/METADATA)$",
-        r"(?:^|(?<!resources)/)templates/.*\.(?:html?|jinja2?|j2)$",
+        r"(?:^|(?<!resources)/)templates/.*\.(?i:html?|jinja2?|j2)$",
     ),
     "rust": FrontEnd("rust", r"(?:^|/)Cargo\.toml$"),
     "csharp": FrontEnd("csharp razor asp", r"\.csproj$"),
     "ruby": FrontEnd("ruby erb haml slim", r"\.gemspec$"),
     "go": FrontEnd("go", r"(?:^|/)go\.mod$"),
-    "java": FrontEnd("java jsp", pages=r"(?i:mapper|mybatis|dao).*\.xml$|(?:resources/templates|WEB-INF)/.*\.html$"),
+    "java": FrontEnd(
+        "java jsp", pages=r"(?i:(?:mapper|mybatis|dao).*\.xml)$|(?:resources/templates|WEB-INF)/.*\.(?i:html)$"
+    ),
 }
 _OTHER_ENDINGS = (
     *(".json", ".toml", ".cfg", "PKG-INFO", "METADATA", ".csproj", ".gemspec", ".mod"),

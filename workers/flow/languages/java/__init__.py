@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import tree_sitter
 import tree_sitter_java
 
+from sandbox.base.text import with_unix_line_ends
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.java import mybatis, pages
@@ -28,7 +29,7 @@ class Java(Language):
     implicit_receiver = True
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
-        text, suffix = data.decode(errors="replace"), path.rpartition(".")[2].lower()
+        text, suffix = with_unix_line_ends(data.decode(errors="replace")), path.rpartition(".")[2].lower()
         if suffix == "xml":
             return mybatis.lower_mapper(text)
         if suffix == "html":

@@ -125,6 +125,9 @@ class Declarations(Statements):
 
     def on_enum_constant(self, node: Syntax) -> ir.Node:
         line = line_of(node)
+        if not self.enclosing:
+            # The grammar could not place its enumeration.
+            return self.block(node)
         made = self._instance(node, self.enclosing[-1].itself, node.child_by_field_name("body"))
         return ir.Assign(line, ir.Name(line, self.name(node)), made, "constant")
 

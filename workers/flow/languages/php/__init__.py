@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 import tree_sitter
 import tree_sitter_php
 
+from sandbox.base.text import with_unix_line_ends
 from workers.contract.paths import is_test_or_example
 from workers.flow import ir
 from workers.flow.languages.language import Language, Layout
@@ -46,7 +47,7 @@ class Php(Language):
     includes_scripts = True
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
-        text = data.decode(errors="replace")
+        text = with_unix_line_ends(data.decode(errors="replace"))
         if is_test_or_example(path) and "TestCase" in text and not any(map(text.__contains__, worth_reading)):
             return ir.Module("", ())
         source = _for_grammar(as_php(path, text)).encode()

@@ -44,10 +44,12 @@ _TWIG_INCLUDE = re.compile(r"""\s*(['"][^'"]*['"])(?:.*?\bwith\s(.*?))?(?:\bonly
 
 def template_name(path: str) -> str:
     """The function that stands for a template, or nothing for any other file."""
-    return template_function(_FOLDER.sub("", path, count=1)) if path.endswith((".blade.php", ".twig")) else ""
+    is_template = path.lower().endswith((".blade.php", ".twig"))
+    return template_function(_FOLDER.sub("", path, count=1)) if is_template else ""
 
 
 def as_php(path: str, text: str) -> str:
+    path = path.lower()
     if path.endswith(".twig"):
         return _Twig(is_markup=not path.endswith((".txt.twig", ".text.twig"))).rewrite(text)
     return _blade(text) if path.endswith(".blade.php") else text

@@ -62,7 +62,7 @@ class Python(Language):
 
     def lower(self, path: str, data: bytes, worth_reading: Sequence[str]) -> ir.Module:
         """Tests can be most of a project and yield only notes, so only those that mention a danger are read."""
-        if path.endswith(templates.SUFFIXES):
+        if path.lower().endswith(templates.SUFFIXES):
             function = ast.parse(templates.as_python(path, data.decode(errors="replace")))
             return ir.Module("", Lowering("", lambda _: False).all(function.body))
         package = _package_of(path)

@@ -35,7 +35,7 @@ class Ruby(Language):
         text = with_unix_line_ends(data.decode(errors="replace"))
         if is_test_or_example(path) and not any(map(text.__contains__, worth_reading)):
             return ir.Module("", ())
-        is_view = path.endswith((".erb", ".haml", ".slim"))
+        is_view = path.lower().endswith((".erb", ".haml", ".slim"))
         source = (view_as_ruby(path, text) if is_view else text).encode()
         root, skipped = parse(_GRAMMAR, source)
         lowering = Definitions(source)

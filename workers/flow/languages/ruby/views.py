@@ -15,7 +15,7 @@ _BLOCK_HEAD = re.compile(r"\s+do\s*(\|[^|]*\|)?\s*$")
 
 def view_as_ruby(path: str, text: str) -> str:
     is_markup = _NOT_MARKUP.search(path) is None
-    if not path.endswith(".erb"):
+    if not path.lower().endswith(".erb"):
         return "\n".join(_indented_line(line, is_markup=is_markup) for line in text.split("\n"))
     is_escaped = "app/views/" in path or "app/components/" in path or ".html." in path
     pieces, position = [], 0
