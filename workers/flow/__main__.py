@@ -113,8 +113,6 @@ def main() -> None:
     sys.setrecursionlimit(_DEEPEST_RECURSION)
     for line in run_stage(sys.argv[1], *json.load(sys.stdin)):
         print(line)
-    # Otherwise the interpreter would collect everything once more on its way out.
-    gc.freeze()
 
 
 if __name__ == "__main__":

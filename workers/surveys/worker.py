@@ -4,7 +4,6 @@ Stdin has the inventory's files and omissions, the history, and for each survey 
 must search again.
 """
 
-import gc
 import json
 import sys
 from pathlib import Path
@@ -51,8 +50,6 @@ def main() -> None:
         outcome = Outcome(summary="\n".join(map(printable, lines)), findings=tuple(findings))
         results[name] = Surveyed(outcome, sorted(survey.matched), sorted(survey.opened), survey.places)
     print(to_json(results))
-    # Otherwise the interpreter would collect everything once more on its way out.
-    gc.freeze()
 
 
 if __name__ == "__main__":

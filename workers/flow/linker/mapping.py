@@ -68,7 +68,7 @@ def _imported(project: Project, file: File) -> tuple[list[str], list[str], list[
     outside: set[str] = set()
     own: set[str] = set()
     for specifier, path in file.summary.imported:
-        if module := specifier if specifier.startswith(ROOT) else project.locate(file.path, specifier):
+        if module := specifier if specifier.startswith(ROOT) else project.layout.locate(file.path, specifier):
             own.update(_files_named(project, module, path.removeprefix(specifier)))
         elif specifier[:1] not in "./":
             outside.add(specifier)

@@ -125,7 +125,6 @@ class Project:
             {module: [file.path for file in files] for module, files in self.modules.items()},
             {summary.path: summary.manifest for summary in summaries if summary.manifest is not None},
         )
-        self.locate = cache(self.layout.locate)
         self._definers: dict[str, set[str]] = defaultdict(set)
         """The owners of the functions and classes of each name."""
         for entity in (*self.routines, *self.classes):
@@ -228,7 +227,7 @@ class Project:
         if reference in {THIS_MODULE, ROOT}:
             return [file.absolute(reference)]
         if reference in file.imports:
-            return [self.locate(file.path, reference) or self.catalogue.canonical(reference)]
+            return [self.layout.locate(file.path, reference) or self.catalogue.canonical(reference)]
         if reference[0] == THIS_MODULE and ((own := file.absolute(reference)) in self.routines or own in self.classes):
             return [own]
         if reference.endswith("()"):
@@ -256,7 +255,8 @@ class Project:
         """A name that the file does not define: its module's, or that of a module which it imports whole."""
         found = list(self.members(file.module, name)) if in_module else []
         for star in () if found else file.summary.star_imports:
-            entities = self.resolve(file, f"{star}.{name}")
+            # The path of a file names no library, and an index may have a hundred of them.
+            entities = (entity for entity in self.resolve(file, f"{star}.{name}") if not entity.startswith("/"))
             found += [entity for entity in entities if is_own(entity) or self.catalogue.knows(entity)]
         if not found and self.language.finds_classes_by_name:
             classes = [

@@ -84,6 +84,7 @@ class NodeLayout(Layout):
         self._packages = {posixpath.dirname(path): one for path, one in manifests.items() if "name" in one}
         self._by_name = {package["name"]: folder for folder, package in sorted(self._packages.items(), reverse=True)}
         self._by_module = {module_of(folder): folder for folder in self._packages}
+        self._configured_folders = set(map(posixpath.dirname, manifests))
         self._located: dict[tuple[str, str], str | None] = {}
 
     def locate(self, importer: str, specifier: str) -> str | None:
@@ -94,7 +95,7 @@ class NodeLayout(Layout):
         return self._located[key]
 
     def _candidates(self, folder: str, specifier: str) -> Iterator[str]:
-        for above in _upwards(folder):
+        for above in filter(self._configured_folders.__contains__, _upwards(folder)):
             for name in ("tsconfig.json", "jsconfig.json", "tsconfig.app.json", "tsconfig.base.json", "package.json"):
                 yield from self._configured(posixpath.join(above, name), specifier, _MOST_EXTENDED)
         name = "/".join(specifier.split("/")[: 1 + specifier.startswith("@")])
