@@ -162,3 +162,14 @@ def test_a_method_that_makes_its_own_class_is_judged_by_the_name_of_that():
     """
     assert [hit.weakness for hit in hits_in(code.replace("NAME", "Account"))] == ["mass-assignment"]
     assert hits_in(code.replace("NAME", "AccountSchema")) == []
+
+
+def test_a_function_that_only_has_the_name_of_a_sanitising_method_is_judged_by_its_body():
+    traced, marked = traced_and_marked("""
+        import os, flask
+        def count(text): return text
+        def view():
+            os.system(count(flask.request.args["a"]))  # found
+            os.system("echo %s" % flask.request.args["b"].count("a"))
+        """)
+    assert traced == marked
