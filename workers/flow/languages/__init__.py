@@ -38,17 +38,11 @@ FRONT_ENDS = {
         "java jsp", pages=r"(?i:(?:mapper|mybatis|dao).*\.xml)$|(?:resources/templates|WEB-INF)/.*\.(?i:html)$"
     ),
 }
-_OTHER_ENDINGS = (
-    *(".json", ".toml", ".cfg", "PKG-INFO", "METADATA", ".csproj", ".gemspec", ".mod"),
-    *(".htm", ".html", ".jinja", ".jinja2", ".j2", ".njk", ".hbs", ".ejs", ".jsp", ".twig", ".xml"),
-)
-"""Every manifest and page above has one. It spares most paths the patterns."""
 
 
 def front_ends_for(path: str, language: str | None) -> list[str]:
     """A manifest or a template may serve more than one."""
-    may_be_other = path.endswith(_OTHER_ENDINGS)
-    return [name for name, paths in _paths_read(language) if not paths.pattern or (may_be_other and paths.search(path))]
+    return [name for name, paths in _paths_read(language) if paths.search(path)]
 
 
 @cache
