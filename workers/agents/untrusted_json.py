@@ -18,7 +18,10 @@ def objects_in(text: str) -> tuple[list[dict[str, Any]], str]:
     while false_starts < _MOST_FALSE_STARTS and (opening := _OPENING.search(text, position)):
         try:
             value, position = _DECODER.raw_decode(text, opening.start())
-        except (ValueError, RecursionError):
+        except RecursionError:
+            # Each further start would dive as deep again, and the newer a Python is, the deeper it goes.
+            break
+        except ValueError:
             position = opening.end() - 1
             false_starts += 1
         else:
