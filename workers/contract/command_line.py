@@ -52,7 +52,8 @@ class CommandLine:
     def mounts(self, target: Path) -> list[Path]:
         """The files that it names, and the programs, such as the one after `env` or `timeout`."""
         bare = (word for word in self._inner_words() if _PROGRAM_NAME.fullmatch(word))
-        programs = filter(None, (find_user_program(word, target) for word in bare))
+        folders = _user_folders(target)
+        programs = filter(None, (find_program(word, search=folders) for word in dict.fromkeys(bare)))
         files = [*self._files(), *programs]
         return [*self._modules(target), *(path for file in files for path in _with_what_runs_it(file))]
 
@@ -122,7 +123,11 @@ class CommandLine:
 
 def find_user_program(name: str, target: Path | None = None) -> Path | None:
     """As their shell would find it, and only then beside our interpreter. Never from inside `target`."""
-    return find_program(name, search=[*search_path(avoid=target), *own_script_folders()])
+    return find_program(name, search=_user_folders(target))
+
+
+def _user_folders(target: Path | None) -> list[str]:
+    return [*search_path(avoid=target), *own_script_folders()]
 
 
 def _with_what_runs_it(file: Path) -> tuple[Path, ...]:
