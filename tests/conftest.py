@@ -1,5 +1,8 @@
 import compileall
+import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -15,14 +18,21 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _FOREIGN_PREFIXES = ("ANTHROPIC_", "CLAUDE", "CODEX_", "OPENAI_", "ORCHESTRATE_", "PHASES_", "XDG_", "GIT_")
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 def pytest_configure(config):
     hide_system_settings()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     # Workers cannot write bytecode, nor can a command under PYTHONDONTWRITEBYTECODE, so each would compile us anew.
     if not hasattr(config, "workerinput"):
         for package in ("orchestrator", "workers", "sandbox", "skills_index"):
             compileall.compile_dir(ROOT / package, quiet=2)
+
+
+def pytest_collection_finish():
+    # The libraries that are imported by now would be walked by every full collection.
+    gc.freeze()
 
 
 def pytest_addoption(parser):
@@ -42,10 +52,16 @@ def forced_isolation(private_home, pytestconfig, monkeypatch):
         )
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """Apart, since `mktemp` lists all that it has made to find the next number."""
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def private_home(tmp_path_factory, monkeypatch):
+def private_home(homes, monkeypatch):
     """No test sees the settings, state or credentials of whoever runs it."""
-    home = tmp_path_factory.mktemp("home")
+    home = Path(tempfile.mkdtemp(prefix="home", dir=homes))
     for name in [name for name in os.environ if name.startswith(_FOREIGN_PREFIXES)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
