@@ -6,6 +6,7 @@ back after the kill. A new run on the same cache must then end as the unbroken o
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -109,6 +110,15 @@ class Sweep(Resumed):
         self.argv = ["run", make_repo(self.target, SWEPT), *SWEEP]
         trial.finish(*self.argv, codes=_BAD)
         shutil.rmtree(self.state / "runs")
+
+    def _reply(self, role: str, worker: str, prompt: str) -> object:
+        """A unit's review stands while its own files do, so its reviewer looks at `app.py` only if it is one."""
+        reply = super()._reply(role, worker, prompt)
+        if worker != "find-bugs" or "def ping" in prompt or _BLANK.decode() * 50 in prompt:
+            return reply
+        folder = re.findall(r'"""(\w)"""', prompt)[0]
+        claim = {"title": "step_0 adds nothing", "severity": "BLOCKER", "file": f"{folder}/steps.py", "line": 5}
+        return {"verdict": "NO", "findings": [claim]}
 
 
 class Panel(Resumed):
