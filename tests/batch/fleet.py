@@ -2,7 +2,7 @@
 
 from tests.support.repos import make_repo
 
-REVIEWS = ["security-review", "find-bugs", "code-review"]
+REVIEWS = ["security-review", "audit-securite", "code-review"]
 PAID = {"verdict": "YES", "findings": [], "usage": {"input_tokens": 100, "output_tokens": 0, "cost_usd": 1.0}}
 
 

@@ -65,7 +65,7 @@ def test_one_summary_a_report_for_each_target_and_the_worst_exit_code(tmp_path, 
 
 async def test_reports_come_in_order_even_for_a_repeated_or_absent_target(tmp_path, agent):
     bad, good = repos(tmp_path, "bad", "good")
-    reports = await orchestrator.run_batch([good, tmp_path / "absent", bad, good], only="find-bugs", **agent.keywords)
+    reports = await orchestrator.run_batch([good, tmp_path / "absent", bad, good], only="code-review", **agent.keywords)
     assert [report.verdict for report in reports] == ["GOOD", "INCOMPLETE", "BAD", "GOOD"]
     assert "cannot open the target" in reports[1].incomplete[0]
     assert len(agent.calls) == 2
@@ -125,14 +125,14 @@ async def test_one_pool_and_few_open_targets(tmp_path, agent):
             open_now.remove(event.job)
 
     targets = [write_files(tmp_path / str(number), {"app.py": f"x = {number}\n"}) for number in range(14)]
-    await orchestrator.run_batch(targets, only="find-bugs", jobs=1, on_event=watch, **agent.keywords)
+    await orchestrator.run_batch(targets, only="code-review", jobs=1, on_event=watch, **agent.keywords)
     assert 1 < max(most) < len(most) == 14
     assert all(one.end <= other.start for one, other in zip(agent.calls, agent.calls[1:], strict=False))
 
 
 async def test_the_time_budget_stops_the_whole_batch(tmp_path, agent):
     agent.script = lambda *_: agent.closing.wait(60) and CLEAN
-    await orchestrator.run_batch(repos(tmp_path, "a", "b"), only="find-bugs", time_budget=0.3, **agent.keywords)
+    await orchestrator.run_batch(repos(tmp_path, "a", "b"), only="code-review", time_budget=0.3, **agent.keywords)
     summary = await orchestrator.resume()
     assert (summary.verdict, summary.halt_reason) == ("INCOMPLETE", "BUDGET")
 
@@ -141,7 +141,7 @@ async def test_the_time_budget_stops_the_whole_batch(tmp_path, agent):
 def test_plain_resume_finishes_a_batch_that_was_stopped(tmp_path, agent, number):
     agent.script = lambda *_: PAID if len(agent.calls) != 2 else agent.closing.wait(60) and PAID
     first, *others = repos(tmp_path, "a", "b", "c")
-    flags = ["--only", "find-bugs", "--jobs", "1", "--format", "json", "--no-cache", *agent.flags]
+    flags = ["--only", "code-review", "--jobs", "1", "--format", "json", "--no-cache", *agent.flags]
     argv = [BIN / "orchestrate", "batch", first, *(path.as_uri() for path in others), *flags]
     with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: len(agent.calls) == 2)

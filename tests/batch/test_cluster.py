@@ -100,7 +100,7 @@ async def test_the_coordinator_holds_one_budget_for_all_workers(cluster, tmp_pat
 async def test_cancelling_ends_the_children_on_the_workers(cluster, tmp_path):
     with scripted_agent(lambda *_: agent.closing.wait(60) and PAID) as agent:
         async with anyio.create_task_group() as tasks:
-            options = {"only": "find-bugs", "client": cluster.client, **agent.keywords}
+            options = {"only": "code-review", "client": cluster.client, **agent.keywords}
             tasks.start_soon(lambda: orchestrator.run_batch(repos(tmp_path, "slow"), **options))
             await anyio.to_thread.run_sync(wait_until, lambda: agent.calls)
             tasks.cancel_scope.cancel()
@@ -158,7 +158,7 @@ async def test_a_target_is_tried_again_after_the_coordinator_pauses(cluster, tmp
             be_patient_for(20)
 
     with scripted_agent(lambda *_: be_patient_for(2) or PAID) as agent:
-        options = {"only": "find-bugs", "client": cluster.client, "on_event": pause, **agent.keywords}
+        options = {"only": "code-review", "client": cluster.client, "on_event": pause, **agent.keywords}
         [report] = await orchestrator.run_batch(repos(tmp_path, "paused"), **options)
     assert (report.verdict, report.usage.cost_usd, len(agent.calls)) == ("GOOD", 1, 1)
     assert "did not answer in time" in report_of(Store.at().find(report.run_id).batch).notices[0]

@@ -17,7 +17,7 @@ from tests.support.scripted_agent import scripted_agent
 def stuck(marker, tmp_path):
     """Options for a run whose agent has a child that never ends."""
     command = f"sh -c 'sleep {marker} & wait'"
-    return {"only": "find-bugs", "agent": "command", "agent_command": command, "state_dir": str(tmp_path / "state")}
+    return {"only": "code-review", "agent": "command", "agent_command": command, "state_dir": str(tmp_path / "state")}
 
 
 def assert_left_clean(marker, tmp_path):

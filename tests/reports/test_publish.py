@@ -389,8 +389,8 @@ def test_an_audit_and_a_panel_from_the_fault_to_its_fix(tmp_path):
         def run_and_publish():
             for args in (["run", "--only", "21", "--base", base], panel):
                 assert orchestrate(*args, cwd=repo, env=server.environment()).returncode in (0, 1)
-                done = orchestrate("publish", "github", cwd=repo, env=server.environment())
-                assert done.returncode == 0, done.stderr
+                done = CliRunner().invoke(command, ["github"], env=server.environment())
+                assert done.exit_code == 0, done.output
 
         run_and_publish()
         assert {("app.py", 5), ("app.py", 6)} == set(places(server))
@@ -415,6 +415,6 @@ def test_a_real_audit_keeps_one_open_thread_through_a_rename_and_a_lost_trace(tm
         ):
             server.head = commit(repo, {"app.py": code.format(name, value)})
             assert orchestrate("run", "--only", "21", "--base", base, cwd=repo).returncode == exit_code
-            assert orchestrate("publish", "github", cwd=repo, env=server.environment()).returncode == 0
+            assert CliRunner().invoke(command, ["github"], env=server.environment()).exit_code == 0
     assert [each["resolved"] for each in server.threads] == [False]
     assert "cannot tell that they are fixed: 1 thread" in server.summaries[0]["body"]
