@@ -57,6 +57,12 @@ class File:
         return Routine(self, self._innermost[line] if 0 <= line < len(self._innermost) else 0)
 
     @cached_property
+    def names(self) -> set[str]:
+        """Of all that it defines or assigns, wherever."""
+        defined = (*(function.name for function in self.functions), *self.summary.classes)
+        return {*map(last_part, defined), *(store[1] for store in self.summary.stores)}
+
+    @cached_property
     def _innermost(self) -> list[int]:
         """The number of the function for each line."""
         numbers = [0] * (max((one.end_line for one in self.functions), default=0) + 1)
@@ -255,8 +261,7 @@ class Project:
         """A name that the file does not define: its module's, or that of a module which it imports whole."""
         found = list(self.members(file.module, name)) if in_module else []
         for star in () if found else file.summary.star_imports:
-            # The path of a file names no library, and an index may have a hundred of them.
-            entities = (entity for entity in self.resolve(file, f"{star}.{name}") if not entity.startswith("/"))
+            entities = () if self._surely_lacks(file, star, name) else self.resolve(file, f"{star}.{name}")
             found += [entity for entity in entities if is_own(entity) or self.catalogue.knows(entity)]
         if not found and self.language.finds_classes_by_name:
             classes = [
@@ -266,6 +271,13 @@ class Project:
                 return [name]
             return classes if len(classes) <= _MOST_NAMESAKES else []
         return found
+
+    def _surely_lacks(self, file: File, star: str, name: str) -> bool:
+        """An index passes on a hundred files by their paths, and each is asked for every name that is imported."""
+        if not star.startswith("/") or "*" in name or len(entities := self.resolve(file, star)) != 1:
+            return False
+        files = self.modules.get(entities[0], ())
+        return len(files) == 1 and not files[0].summary.star_imports and files[0].names.isdisjoint((name, DEFAULT))
 
     def _stands_for(self, entity: str) -> Sequence[str]:
         """A module that is used as a value is what it exports by default."""
