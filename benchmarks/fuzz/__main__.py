@@ -1,6 +1,7 @@
 """python -m benchmarks.fuzz [CPU SECONDS FOR EACH TARGET] [--only TARGET...] [--seed N] [--corpus FOLDER]"""
 
 import argparse
+import faulthandler
 import random
 import signal
 import sys
@@ -79,6 +80,7 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, help="a folder for the inputs that showed a fault")
     options = parser.parse_args()
     files = samples() | (_files_in(options.corpus) if options.corpus else {})
+    faulthandler.enable()
     signal.signal(signal.SIGVTALRM, _stall)
     warnings.simplefilter("ignore")
     failed = False

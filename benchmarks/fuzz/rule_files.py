@@ -43,7 +43,7 @@ def trials(files: Files, chance: random.Random) -> Iterator[Trial]:
 
 def _spoiled_excerpt(file: RuleFile, chance: random.Random) -> Any:
     excerpt = dict(file.document)
-    for key in excerpt.keys() & {"rules", *RECORDS}:
+    for key in sorted(excerpt.keys() & {"rules", *RECORDS}):
         records = chance.sample(excerpt[key], min(len(excerpt[key]), _MOST_RECORDS))
         excerpt[key] = [one | {"id": f"my-{one['id']}"} if "id" in one else dict(one) for one in records]
     kinds = sorted(excerpt.keys() & RECORDS.keys() - {"example"})

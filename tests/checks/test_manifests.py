@@ -248,6 +248,8 @@ def test_a_lock_settles_its_own_project_and_its_workspace_only(tmp_path):
         ("package-lock.json", '{"lockfileVersion": 4, "modules": {"left": {"version": "1.0.0"}}}'),
         ("Pipfile.lock", '{"default": {"flask": {"version": "==1.0"}}, "default": {}}'),
         ("pnpm-lock.yaml", "importers: {.: {dependencies: {left: {version: 1.0.0}}}}"),
+        ("pnpm-lock.yaml", "snapshots: {left@1.0.0: {}}"),
+        ("package-lock.json", '{"packages": {"a": {"node_modules/left": {"version": "1.0.0"}}}}'),
         ("pnpm-lock.yaml", "packages: &all {a: *all}"),
         ("composer.lock", '{"packages": [{"name": "a/b", "version": []}]}'),
         ("packages.lock.json", '{"dependencies": {"net8.0": {"A": {"resolved": "1", "dependencies": [1]}}}}'),

@@ -69,8 +69,9 @@ def read_package_lock(text: str) -> ParsedManifest:
     document, lines = parse_lock(text), LineFinder(text)
     is_flat = "packages" in document
     entries = document["packages"] if is_flat else dict(_nested(document, ""))
-    if not entries:
-        check_has_no_packages(document)
+    if not any("node_modules/" in key for key in entries):
+        for part in filter(None, entries.values()) if entries else [document]:
+            check_has_no_packages(part)
     packages = {}
     for key, entry in entries.items():
         if "node_modules/" in key and not entry.get("link") and not entry.get("version", "").startswith(_LOCAL):
@@ -172,6 +173,8 @@ def read_pnpm_lock(text: str) -> ParsedManifest:
     for document in documents or [{}]:
         if not document.get("packages"):
             check_has_no_packages(document)
+            if document.get("snapshots"):
+                raise ValueError("it has snapshots of packages that it does not list")
         reading.packages += _pnpm_packages(document, lines)
     return reading
 

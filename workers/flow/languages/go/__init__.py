@@ -15,6 +15,7 @@ from workers.flow.languages.syntax import parse
 from workers.flow.summary import ROOT
 
 _GRAMMAR = tree_sitter.Language(tree_sitter_go.language())
+_DEEPEST_FOLDER = 50
 _BUILTINS = "append bool byte cap clear close copy delete error float32 float64 len make max min new panic print"
 _MORE_BUILTINS = "println recover rune string any int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64"
 
@@ -30,7 +31,7 @@ class _Layout(Layout):
             for path, name in roots
             if f"{specifier}/".startswith(f"{name}/")
         ]
-        parts = specifier.split("/")
+        parts = specifier.split("/")[-_DEEPEST_FOLDER:]
         for folder in folders if roots else ("/".join(parts[start:]) for start in range(1, len(parts))):
             if self.modules.get(module := f"{ROOT}.{module_of(folder)}".rstrip(".")):
                 return module
