@@ -3,6 +3,7 @@
 import argparse
 import faulthandler
 import random
+import resource
 import signal
 import sys
 import time
@@ -18,6 +19,7 @@ from workers.flow.languages import FRONT_ENDS
 
 _SLOWEST_SECONDS = 5
 _LARGEST_BYTES = 20_000
+_MOST_MEMORY_BYTES = 2 << 30
 _LONGEST_SHOWN = 600
 _TARGETS = {
     **{name: partial(front_ends.trials, name) for name in FRONT_ENDS},
@@ -81,6 +83,8 @@ def main() -> int:
     options = parser.parse_args()
     files = samples() | (_files_in(options.corpus) if options.corpus else {})
     faulthandler.enable()
+    # An input that exhausts memory is then a fault like any other, and the machine stays usable.
+    resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY_BYTES, _MOST_MEMORY_BYTES))
     signal.signal(signal.SIGVTALRM, _stall)
     warnings.simplefilter("ignore")
     failed = False

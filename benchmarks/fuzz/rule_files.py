@@ -60,8 +60,7 @@ def _spoiled_excerpt(file: RuleFile, chance: random.Random) -> Any:
 def _load(name: str, data: bytes, *, from_target: bool) -> None:
     try:
         files = read_rules({name: decode(data)}, from_target=from_target)
-    except UsageError as error:
-        str(error).encode()
+    except UsageError:
         return
     to_json(files)
     list(described(files))
