@@ -38,6 +38,8 @@ _FORMS = {
     "id": (r"[A-Za-z][\w-]{0,79}", "use letters, digits and dashes, as in acme-raw-query"),
     "cwe": (r"CWE-[1-9]\d*", "write it like CWE-89"),
 }
+_LONGEST_NAME = 2_000
+_MOST_PARTS = 100
 _MOST_CHOICES = 20
 _MOST_SPELLINGS = 50_000
 _HAZARD_KEYS = ("hazards", "restores", "clears", "safe_for", "needs", "of", "not_in")
@@ -121,6 +123,7 @@ def _check_model_shapes(file: RuleFile) -> None:
     for place, kind, table in records_of(file):
         check_record(place, table, RECORDS[kind])
         _check_values(place, table)
+        _check_name_patterns(place, table)
         if (keys := _NEEDS_ONE_OF.get(kind)) and not any(map(table.get, keys)):
             place.refuse("it says nothing", f"give it {' or '.join(keys)}")
 
@@ -219,12 +222,18 @@ def _check_names(place: Place, table: Mapping[str, Any], catalogue: Catalogue) -
             _check_regex(place.at(key).at(selector), condition, catalogue.pattern)
     for key in filter(table.get, ("argument", "into", "other")):
         _check_selector(place.at(key), table[key])
+
+
+def _check_name_patterns(place: Place, table: Mapping[str, Any]) -> None:
     for key in ("call", "name", "decorator", "base"):
         for name in table.get(key, ()):
-            _check_choices_in(place.at(key), name)
+            _check_name_pattern(place.at(key), name)
 
 
-def _check_choices_in(place: Place, name: str) -> None:
+def _check_name_pattern(place: Place, name: str) -> None:
+    """Every spelling of it is indexed, under each of its beginnings."""
+    if len(name) > _LONGEST_NAME or name.count(".") > _MOST_PARTS:
+        place.refuse(f"{name!r:.60} is too long", "split it into several names")
     if name.count("{") != name.count("}"):
         place.refuse(f"{name!r:.60} has an open choice", "close it, as in acme.{get,post}")
     if name.count("{") > _MOST_CHOICES or prod(part.count(",") + 1 for part in name.split("{")) > _MOST_SPELLINGS:
