@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.cli.main import _exit_code
 from orchestrator.engine.store import Store
 from tests.support.programs import BIN, missing, orchestrate
 
@@ -29,12 +30,14 @@ PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         (["app", "--frobnicate"], "No such option"),
     ],
 )
-def test_bad_input_is_one_line_and_no_run(target, tmp_path, arguments, cause):
+def test_bad_input_is_one_line_and_no_run(target, tmp_path, monkeypatch, capfd, arguments, cause):
     (tmp_path / "file").write_text("not findings")
     (tmp_path / "loop").symlink_to("loop")
-    done = orchestrate("run", *arguments, cwd=tmp_path)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
-    assert cause in done.stderr
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["orchestrate", "run", *arguments])
+    code, (stdout, stderr) = _exit_code(), capfd.readouterr()
+    assert (code, stdout, stderr.count("\n")) == (2, "", 1)
+    assert cause in stderr
     assert Store.at().runs() == []
 
 
