@@ -97,7 +97,7 @@ async def test_an_audit_applies_the_rules_and_sees_an_edit_to_them(tmp_path):
         ("acme.toml", "argument =", "when = { 0 = '<<x>>' }\nargument =", "there is no term <<x>>"),
         ("acme.toml", "[[source]]", "[[source]", "not valid TOML .*line 3"),
         ("acme.toml", "argument =", "binding = '(?i)key'\nargument =", "binding: it has flags"),
-        ("acme.toml", "web.param", "a." * 200, "name: .* is too long"),
+        ("acme.toml", "web.param", "." * 200, "name: .* is too long"),
         ("acme.toml", "web.param", "{a,b}" * 40, "name: .* has too many choices"),
         ("acme.toml", "[[sink]]", "[[regex]]\ncall = ['a']\ndialect = 'perl'\n[[sink]]", "there is no value 'perl'"),
         ("acme.toml", "[[sink]]", "[fixes]\nsqli = 'Bind it.'\n[[sink]]", "fixes: there is no flow rule 'sqli'"),
