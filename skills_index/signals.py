@@ -8,7 +8,7 @@ from skills_index.packages import signals_of
 from skills_index.source import SOURCE_SUFFIXES, fields, imports
 
 # Callers cache clues under this number: raise it whenever the same file could give other clues.
-SIGNALS_VERSION = 3
+SIGNALS_VERSION = 4
 
 _Clue = tuple[str, str]
 """A signal, and the evidence for it in words."""

@@ -24,7 +24,7 @@ from sandbox.base.text import counted, some
 from skills_index.catalogue import SWEEP
 from workers.agents.contract import Request, Role
 from workers.contract.job import Job
-from workers.contract.outcome import Outcome, Status
+from workers.contract.outcome import Outcome, Reason, Status
 from workers.contract.records import digest
 
 _UNIT_BYTES = 48_000
@@ -63,7 +63,7 @@ class Sweep:
         texts, omitted = self.source.texts, self.source.omitted
         code_map, limit = self.mapped.code_map(state), int(self._room * _CODE_SHARE)
         pieces = [
-            piece
+            evolve(piece, holds_only_tests=text.holds_only_tests(piece.first, piece.last))
             for path, text in texts.items()
             for piece in pieces_of(path, text.lines, code_map[path].functions if path in code_map else (), limit)
             if self.context.touches(path, (piece.first, piece.last))
@@ -111,6 +111,10 @@ class Sweep:
 def _accounted_for(unit: Unit, paths: Collection[str], outcome: Outcome) -> Outcome:
     if outcome.status is Status.FAILED:
         return outcome
+    if outcome.approved is False and not outcome.findings and not outcome.omitted:
+        # Only issues decide the verdict, so the fault that it knows of would be lost.
+        detail = f"the reviewer of {unit.name} said NO but named no fault; resume to ask again"
+        return evolve(outcome, status=Status.FAILED, reason=Reason.INVALID_REPLY, detail=detail, approved=None)
     left = left_out(outcome, unit.files, paths)
     examined = tuple(path for path in unit.files if path not in left)
     return degraded_if_partial(evolve(outcome, examined=examined, omitted=tuple(left.values())))

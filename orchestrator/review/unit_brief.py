@@ -12,7 +12,6 @@ from orchestrator.review.units import Piece, Unit
 from sandbox.base.text import clipped, printable
 from workers.contract.code_map import Caller, CodeMap, Function
 from workers.contract.finding import Finding, Severity
-from workers.contract.paths import is_test_or_example
 
 METHOD = """\
 # The sweep
@@ -106,9 +105,7 @@ class Briefer:
         )
         gist = prompts.joined(described(lenses), *(fact.gist for each in facts.values() for fact in each), code)
         serious = sum(finding.severity > Severity.NOTE for finding in suspicions)
-        return Brief(
-            text, gist, code, (not is_test_or_example(unit.files[0]), _risk(lenses, len(entry_points), serious))
-        )
+        return Brief(text, gist, code, (not unit.pieces[0].is_test, _risk(lenses, len(entry_points), serious)))
 
     def _shown(self, piece: Piece) -> str:
         last = max(self._texts[piece.path].lines)

@@ -31,6 +31,12 @@ class Piece:
     code: str
     """With line numbers."""
     is_whole: bool
+    holds_only_tests: bool = False
+    """Although its path does not say so."""
+
+    @property
+    def is_test(self) -> bool:
+        return self.holds_only_tests or is_test_or_example(self.path)
 
     @property
     def size(self) -> int:
@@ -91,7 +97,7 @@ def units_of(pieces: Collection[Piece], code_map: CodeMap, limit: int) -> list[U
     """In the order of their names. Tests and examples never share a unit with the product, so a budget can cut them."""
     units = []
     for is_test in (False, True):
-        own = [Unit((piece,)) for piece in pieces if is_test_or_example(piece.path) is is_test]
+        own = [Unit((piece,)) for piece in pieces if piece.is_test is is_test]
         own = _joined(own, _uses(own, code_map), limit)
         own = _joined(own, _neighbours(own, range(len(own))), limit)
         small = [index for index, unit in enumerate(own) if unit.size * 2 <= limit]

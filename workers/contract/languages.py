@@ -4,6 +4,7 @@ A page that embeds a program has its own name (`vue`, `erb`, `jsp`), since it ne
 templates without code, SQL, configuration and build descriptions have none.
 """
 
+import re
 from collections.abc import Collection
 
 from identify.extensions import EXTENSIONS, NAMES
@@ -42,7 +43,7 @@ _MORE_EXTENSIONS = {
     "slim": "slim",
     "elixir": "eex heex",
     "coldfusion": "cfm cfc",
-    "visual-basic": "vbs bas",
+    "visual-basic": "vbs vba bas",
     "cobol": "cob cbl",
     "fortran": "f f77 for",
     "ada": "adb ads",
@@ -51,6 +52,17 @@ _MORE_EXTENSIONS = {
     "lisp": "lisp el rkt",
     "tcl": "tcl",
     "vyper": "vy",
+    "javascript": "gs jsm",
+    "groovy": "gsp",
+    "pascal": "dpr",
+    "plsql": "pls plb pkb",
+    "raku": "raku rakumod",
+    "verilog": "sv svh",
+    "vhdl": "vhdl",
+    "haxe": "hx",
+    "standard-ml": "sml",
+    "yacc": "y yy",
+    **{name: name for name in ("cairo", "circom", "hack", "mojo", "move", "odin", "qml", "rego")},
 }
 _MORE_INTERPRETERS = {
     "python": "pypy uv",
@@ -61,6 +73,13 @@ _MORE_INTERPRETERS = {
     "powershell": "pwsh",
     "tcl": "tclsh",
     "fish": "fish",
+}
+# These extensions also name what is no program, such as a compiler's list of dependencies or a LaTeX class.
+_BY_CONTENT = {
+    "d": ("d", r"^(?:module|import) [\w.]+ ?[;:,]"),
+    "v": ("verilog", r"^endmodule\b|^module \w+ ?[#(;]"),
+    "cls": ("apex", r"^(?:public|global|private) [\w ]*(?:class|interface) \w"),
+    "res": ("rescript", r"^(?:let|open|type|module) \w"),
 }
 # These use a language's syntax to describe a build or its dependencies.
 _BUILD_DESCRIPTIONS = frozenset({"gradle", "sbt", "gyp", "gypi", "gemspec", "edn", "Gemfile", "Brewfile"})
@@ -80,7 +99,7 @@ def _from_tags(table: dict[str, set[str]], more: dict[str, str]) -> dict[str, st
 _BY_EXTENSION = _from_tags(EXTENSIONS, _MORE_EXTENSIONS)
 _BY_NAME = _from_tags(NAMES, {})
 _BY_INTERPRETER = _from_tags(INTERPRETERS, _MORE_INTERPRETERS)
-LANGUAGES = frozenset({*_BY_EXTENSION.values(), *_BY_INTERPRETER.values()})
+LANGUAGES = frozenset({*_BY_EXTENSION.values(), *_BY_INTERPRETER.values(), *(name for name, _ in _BY_CONTENT.values())})
 
 
 def language_of(path: str, text: str = "") -> str | None:
@@ -92,6 +111,9 @@ def language_of(path: str, text: str = "") -> str | None:
         return None
     if language := _BY_NAME.get(name) or _BY_EXTENSION.get(extension):
         return language
+    if extension in _BY_CONTENT:
+        language, sign = _BY_CONTENT[extension]
+        return language if re.search(sign, text, re.MULTILINE) else None
     # A template or a document may begin as the script that it shows.
     if extension in EXTENSIONS and extension != "inc":
         return None

@@ -32,7 +32,8 @@ def is_third_party(path: str) -> bool:
 def why_foreign(path: str, text: str) -> str | None:
     if is_third_party(path):
         return "in a folder of third-party code"
-    if path.endswith(".go") and _GENERATED.search(text, 0, _HEAD):
+    # Below the package clause, the mark is what a generator writes.
+    if path.endswith(".go") and _GENERATED.search(f"\n{text[:_HEAD]}".partition("\npackage ")[0]):
         return "generated"
     if not path.endswith(_SCRIPTS):
         return None
