@@ -66,6 +66,8 @@ class _Plan:
         context, gate = self._context, self._gates[phase.ordinal]
         scans = [self._add_scan(each, phase.ordinal) for each in self._scanners if each.phase == phase.ordinal]
         mapped = self._add_map(phase) if context.reviewer and not gate and _reads_the_map(phase) else None
+        if phase.role in _CHECKS:
+            mapped = self._mapped
         needs = (IMPORTS_STEP, *(self._last_steps[ordinal] for ordinal in phase.needs), *scans)
         plan = partial(_plan_closing, context, phase, gate, mapped, has_scanners=bool(scans))
         closing = Step(
@@ -80,7 +82,7 @@ class _Plan:
         if phase.role in _CHECKS and not gate:
             self._checkers.append(phase)
         if self._checkers and (phase is PHASES[-1] or (phase.role is PhaseRole.CONSOLIDATION and not gate)):
-            self.steps += _late_check(context, self._checkers[0], phase, self.steps)
+            self.steps += _late_check(context, self._checkers[0], phase, self.steps, self._mapped)
         self._last_steps[phase.ordinal] = self.steps[-1].id
 
     def _add_scan(self, scanner: Scanner, ordinal: int) -> str:
@@ -128,7 +130,9 @@ def _is_beyond_scope(context: AuditContext, phase: Phase) -> bool:
     return context.scope != WHOLE and phase.plane is Plane.MODEL and not (is_narrow or context.settings.only)
 
 
-def _late_check(context: AuditContext, checker: Phase, phase: Phase, earlier: Sequence[Step]) -> list[Step]:
+def _late_check(
+    context: AuditContext, checker: Phase, phase: Phase, earlier: Sequence[Step], mapped: "MapSteps | None"
+) -> list[Step]:
     if not (reviewer := context.reviewer):
         return []
     from orchestrator.audit.verification import plan_late_check
@@ -137,7 +141,7 @@ def _late_check(context: AuditContext, checker: Phase, phase: Phase, earlier: Se
 
     def plan(state: RunState) -> list[Job]:
         steps = [step for step in all_steps(state) if step in needs]
-        return plan_late_check(context, reviewer, checker, phase.ordinal, steps, state)
+        return plan_late_check(context, reviewer, checker, phase.ordinal, steps, mapped, state)
 
     return [Step(id=step_id(phase.ordinal, LATE_CHECK), needs=needs, plan=plan)]
 
@@ -190,7 +194,7 @@ def _plan_closing(
         from orchestrator.audit.verification import plan_check
 
         if phase.role in _CHECKS:
-            return plan_check(context, context.reviewer, phase, state)
+            return plan_check(context, context.reviewer, phase, mapped, state)
         if phase.plane is Plane.MODEL:
             return plan_review(context, context.reviewer, phase, state, mapped.text(state) if mapped else None)
         return plan_consolidation(context, context.reviewer, phase, state)

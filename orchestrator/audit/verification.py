@@ -13,6 +13,7 @@ from orchestrator.audit.briefing import briefing, opening
 from orchestrator.audit.context import AuditContext
 from orchestrator.audit.gates import NO_FINDINGS
 from orchestrator.audit.history import SecretHistory
+from orchestrator.audit.mapping import MapSteps
 from orchestrator.audit.step_ids import LATE_CHECK, step_id, steps_before
 from orchestrator.engine.state import RunState
 from orchestrator.ledger.issue import Issue
@@ -21,6 +22,7 @@ from orchestrator.review.reuse import cited_files, reusable
 from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches, keyed_by
 from skills_index.catalogue import Phase, PhaseRole
 from workers.agents.contract import Request, Role
+from workers.contract.code_map import CodeMap
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Status
 from workers.contract.records import digest
@@ -33,18 +35,26 @@ class _Asked:
     asked: tuple[str, ...] = ()
 
 
-def plan_check(context: AuditContext, reviewer: Reviewer, phase: Phase, state: RunState) -> Sequence[Job] | Outcome:
+def plan_check(
+    context: AuditContext, reviewer: Reviewer, phase: Phase, mapped: MapSteps | None, state: RunState
+) -> Sequence[Job] | Outcome:
     request = Request(Role.PHASE, phase.skill, context.skills[phase.skill].body, "")
-    check = _Check(context, reviewer, phase, step_id(phase.ordinal, "review"), request)
+    check = _Check(context, reviewer, phase, step_id(phase.ordinal, "review"), request, mapped)
     return check.jobs(state, steps_before(state, phase), asks_again=phase.role is PhaseRole.RETEST) or NO_FINDINGS
 
 
 def plan_late_check(
-    context: AuditContext, reviewer: Reviewer, checker: Phase, ordinal: int, steps: Sequence[str], state: RunState
+    context: AuditContext,
+    reviewer: Reviewer,
+    checker: Phase,
+    ordinal: int,
+    steps: Sequence[str],
+    mapped: MapSteps | None,
+    state: RunState,
 ) -> list[Job]:
     """The adjudicator follows the skill of the `checker`, which the user may have replaced."""
     request = Request(Role.ADJUDICATOR, ADJUDICATOR, context.skills[checker.skill].body, "")
-    check = _Check(context, reviewer, checker, step_id(ordinal, LATE_CHECK), request)
+    check = _Check(context, reviewer, checker, step_id(ordinal, LATE_CHECK), request, mapped)
     # Its verdict and summary are not those of the phase in which it runs.
     return [job.amended(partial(evolve, approved=None, summary="")) for job in check.jobs(state, steps)]
 
@@ -56,6 +66,7 @@ class _Check:
     phase: Phase
     name: str
     request: Request
+    mapped: MapSteps | None
 
     def jobs(self, state: RunState, steps: Sequence[str], *, asks_again: bool = False) -> list[Job]:
         """With `asks_again`, also for the issues that an earlier checker passed over in silence."""
@@ -69,7 +80,8 @@ class _Check:
         others = verification.other_issues(issues, groups)
         told = prompts.joined(opening(self.context, self.phase, state), briefing(self.context, self.phase, state))
         shared = prompts.joined(told, verification.index(others))
-        return [self._job(number, shared, batch, others) for number, batch in enumerate(groups)]
+        code_map = self.mapped.code_map(state) if self.mapped else {}
+        return [self._job(number, shared, batch, others, code_map) for number, batch in enumerate(groups)]
 
     def _is_due(self, issue: Issue, checked: Collection[str]) -> bool:
         """A later finding reopens the question only if it revives a closed issue or rates it higher."""
@@ -81,7 +93,7 @@ class _Check:
         standing = (each for each in issue.findings if each.state is issue.state and each.rating >= issue.severity)
         return self.request.worker not in issue.sources and not any(each.key in checked for each in standing)
 
-    def _job(self, number: int, shared: str, batch: Sequence[Issue], others: Sequence[Issue]) -> Job:
+    def _job(self, number: int, shared: str, batch: Sequence[Issue], others: Sequence[Issue], code_map: CodeMap) -> Job:
         claims = verification.claims(self.reviewer.target, batch, "Rule on each of these issues")
         job = partial(
             Reviewer.job,
@@ -99,5 +111,18 @@ class _Check:
             lambda outcome: outcome.attach(asked) if outcome.status is Status.COMPLETED else outcome
         )
         cited = cited_files(each for issue in batch for each in issue.findings)
-        told = digest(told, sorted((path, self.context.hashes.get(path)) for path in cited))
+        basis = cited | _calling_files(batch, code_map)
+        told = digest(told, sorted((path, self.context.hashes.get(path)) for path in basis))
         return reusable(check, told, self.context.hashes, may_read_nothing=bool(cited))
+
+
+def _calling_files(issues: Sequence[Issue], code_map: CodeMap) -> set[str]:
+    """A claim is often refuted by a search for its callers, which is not recorded, and a new one may make it true."""
+    return {
+        caller.file
+        for issue in issues
+        for finding in issue.findings
+        if finding.file and finding.line and finding.file in code_map
+        for function in code_map[finding.file].functions_at([finding.line])
+        for caller in function.callers or ()
+    }

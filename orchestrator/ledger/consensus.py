@@ -20,8 +20,7 @@ def issue_of(members: Sequence[Finding], issue_id: str = "") -> Issue:
     if len(members) == 1:
         file, line, cwe = members[0].file, members[0].line, members[0].cwe
     else:
-        # What was ruled a duplicate joins the other issue, and does not move it.
-        voters = [member for member in members if not member.is_duplicate] or members
+        voters = _voters(members)
         file, line = _place(voters)
         cwe = _cwe(voters)
         members = _in_speaking_order(members, file=file, line=line, cwe=cwe)
@@ -43,6 +42,14 @@ def issue_of(members: Sequence[Finding], issue_id: str = "") -> Issue:
         fix=fixes[0] if fixes else None,
         ruling=rulings[0] if rulings else None,
     )
+
+
+def _voters(members: Sequence[Finding]) -> Sequence[Finding]:
+    """What was ruled a duplicate joins the other issue and does not move it, unless that one has been ruled out."""
+    originals = [member for member in members if not member.is_duplicate]
+    if all(member.state in (State.REFUTED, State.RESOLVED) for member in originals):
+        return [member for member in members if member.state is State.OPEN] or originals or members
+    return originals
 
 
 def ledger_order(issue: Issue) -> tuple[object, ...]:

@@ -45,7 +45,9 @@ def fix(issue: Issue) -> str:
 
 
 def quote(issue: Issue) -> str:
-    return _first(finding.quote for finding in issue.findings if not finding.doubt)
+    """Not that of a duplicate elsewhere, which would pass for the code at the issue's place."""
+    here = (each for each in issue.findings if not each.is_duplicate or place(each) == place(issue))
+    return _first(finding.quote for finding in here if not finding.doubt)
 
 
 def excerpt(issue: Issue) -> tuple[str, int | None]:

@@ -6,10 +6,14 @@ from collections import Counter
 import pytest
 
 import orchestrator
+from orchestrator.ledger.consensus import issue_of
+from orchestrator.reports import wording
 from orchestrator.reports.formats import render
 from tests.audit.samples import INJECTION, TOKEN, run_json
 from tests.support.repos import write_files
 from tests.support.scripted_agent import CLEAN, ids_in, scripted_agent
+from workers.agents.reply_rulings import read_rulings
+from workers.contract.finding import Finding, Judgement, Ruling, Severity, State
 
 CHECKERS = ("fp-check", "reachability-triage", "retest-findings", "adjudicator")
 FINDERS = ("code-review", "variant-analysis", "business-logic-review", "operational-readiness", "second-opinion")
@@ -109,6 +113,35 @@ async def test_duplicates_cannot_refute_each_other_nor_hide_an_ugly(target):
     circle = {name: {"ruling": "refuted", "duplicate_of": other} for name, other in ("ab", "bc", "cb")}
     report, _ = await ruled(target, circle, severity="UGLY")
     assert [(issue.severity, issue.state) for issue in report.issues] == [("UGLY", "open")]
+
+
+async def test_a_confirmed_claim_does_not_join_a_refuted_one(target):
+    report, _ = await ruled(target, {"a": {"duplicate_of": "b"}, "b": {"ruling": "refuted"}})
+    assert {issue.file: issue.state for issue in report.issues} == {"a.py": "open", "b.py": "refuted", "c.py": "open"}
+
+
+@pytest.mark.parametrize(
+    ("said", "judgement", "original"),
+    [
+        ({"reason": f"Duplicate of {'b' * 12}."}, "unsure", "b" * 12),
+        ({"duplicate_of": ["B" * 12]}, "unsure", "b" * 12),
+        ({"duplicate_of": "bbbb"}, "unsure", None),
+        ({"reason": "A duplicate of the one above."}, "unsure", None),
+        ({"duplicate_of": "none", "reason": "Duplicate rows cannot occur."}, "refuted", None),
+    ],
+)
+def test_being_called_a_duplicate_closes_nothing(said, judgement, original):
+    item = {"id": "a" * 12, "ruling": "refuted", "reason": "one cause"} | said
+    (ruling,) = read_rulings([item], {"a" * 12: ["key"]}, "checker", str).values()
+    assert (ruling.ruling, ruling.duplicate_of) == (judgement, original)
+
+
+@pytest.mark.parametrize(("state", "shown"), [(State.OPEN, ("a.py", "")), (State.REFUTED, ("b.py", "b()"))])
+def test_an_issue_shows_the_place_and_code_of_a_claim_that_stands(state, shown):
+    same = Ruling(ruling=Judgement.CONFIRMED, duplicate_of="a" * 12)
+    original = Finding(title="a", severity=Severity.BLOCKER, file="a.py", line=1, state=state)
+    issue = issue_of([original, Finding(title="b", severity=Severity.BLOCKER, file="b.py", quote="b()", ruling=same)])
+    assert (issue.file, wording.quote(issue)) == shown
 
 
 async def test_a_duplicate_is_found_across_calls_that_share_their_beginning(target):

@@ -14,6 +14,8 @@ KeysById = Mapping[str, Sequence[str]]
 """The keys of the findings behind each issue id."""
 
 _ISSUE_ID = re.compile(r"\b[\da-f]{12}\b")
+_CALLS_IT_A_DUPLICATE = re.compile(r"(?i)\W*(?:(?:this|it) is )?(?:an? )?duplicate(?: of\b.{0,24}|\W*$)")
+_NOTHING = ("", "none", "null", "n/a", "no", "false", "-")
 
 
 def named_id(raw: object) -> str:
@@ -43,13 +45,24 @@ def _ruling(item: Mapping[str, Any], name: str) -> Ruling:
     word, reason = as_text(item.get("ruling")).strip().lower(), as_text(item.get("reason")).strip()
     judgement = Judgement(word) if word in list(Judgement) else Judgement.UNSURE
     is_reasoned = bool(re.search(r"\w", reason))
-    others = (other for other in _ISSUE_ID.findall(as_text(item.get("duplicate_of"))) if other != name)
+    original = _original(item.get("duplicate_of"), reason)
+    duplicate_of = next((other for other in _ISSUE_ID.findall(original) if other != name), None)
+    # To be a duplicate of something unknown is no ground for closing.
+    is_grounded = is_reasoned and (duplicate_of or not original)
     return Ruling(
-        ruling=Judgement.UNSURE if judgement.closes and not is_reasoned else judgement,
+        ruling=Judgement.UNSURE if judgement.closes and not is_grounded else judgement,
         reason=reason,
         severity=_severity(item.get("severity")) if is_reasoned and judgement is Judgement.CONFIRMED else None,
-        duplicate_of=next(others, None),
+        duplicate_of=duplicate_of,
     )
+
+
+def _original(raw: object, reason: str) -> str:
+    """The words that name what an issue duplicates. Models also put them at the start of the reason."""
+    named = " ".join(map(named_id, raw if isinstance(raw, list) else [raw])).strip().lower()
+    if named not in _NOTHING:
+        return named
+    return said[0] if (said := _CALLS_IT_A_DUPLICATE.match(reason)) else ""
 
 
 def _severity(raw: object) -> Severity | None:
@@ -65,5 +78,6 @@ def _as_duplicate(ruling: Ruling, rulings: Mapping[str, Ruling]) -> Ruling:
         if other.ruling is Judgement.CONFIRMED:
             return evolve(ruling, ruling=Judgement.CONFIRMED, severity=ruling.severity or other.severity)
         if other.ruling.closes:
-            return ruling
+            # A true claim and a false one are not the same.
+            return ruling if ruling.ruling.closes else evolve(ruling, duplicate_of=None)
     return evolve(ruling, ruling=Judgement.UNSURE) if ruling.ruling.closes else ruling
