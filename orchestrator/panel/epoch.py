@@ -33,9 +33,11 @@ from orchestrator.review import prompts
 from orchestrator.review.clustering import clustering_jobs
 from orchestrator.review.decisions import false_positives
 from orchestrator.review.reviewer import ADJUDICATOR, Reviewer, batches, keyed_by
+from orchestrator.review.unreviewed import is_among
 from orchestrator.review.verification import least_verified, other_issues
 from orchestrator.runs.ledger import is_live_ugly, ledger_of
 from orchestrator.settings.table import Settings
+from sandbox.base.text import some
 from workers.agents.contract import Agent, Request, Role, ToolGrants
 from workers.citations.allow_comments import without_allow_comment
 from workers.contract.attachments import Links
@@ -115,7 +117,8 @@ class EpochPlan:
                 job_id = self.job_id(f"{shard + 1}.{seat}-{request.worker}")
                 yield self._reviewer.job(job_id, request, issues=shown, report=report)
 
-        return [job.amended(self._as_review) for job in map(keyed_by, jobs(in_full=True), jobs(in_full=False))]
+        as_review = partial(self._as_review, shard)
+        return [job.amended(as_review) for job in map(keyed_by, jobs(in_full=True), jobs(in_full=False))]
 
     def job_id(self, name: str) -> str:
         return f"epoch-{self.number}.{name}"
@@ -154,12 +157,21 @@ class EpochPlan:
     def _plan_reviews(self, shard: int, _: RunState) -> list[Job]:
         return self.reviews(shard)
 
-    def _as_review(self, outcome: Outcome) -> Outcome:
+    def _as_review(self, shard: int, outcome: Outcome) -> Outcome:
         """A persona's rulings are set aside as proposals, since the ledger would apply them at once."""
         findings = tuple(map(self.without_own_allowance, outcome.findings))
         if outcome.status is Status.COMPLETED and outcome.approved is None:
             return evolve(Outcome.failed("the reply held no vote", Reason.INVALID_REPLY), findings=findings)
+        if outcome.approved and (unread := self._unread(shard, outcome)):
+            detail = f"it approved without reading {some(unread)}; resume to ask again"
+            return evolve(Outcome.failed(detail, Reason.NOT_REVIEWED), findings=findings, summary=outcome.summary)
         return evolve(outcome, findings=findings, rulings={}).attach(ProposedRulings(outcome.rulings), Links())
+
+    def _unread(self, shard: int, outcome: Outcome) -> list[str]:
+        """By the persona's own word. Nobody is expected to read a lock file that was summarised."""
+        named = [omission.file for omission in outcome.omitted]
+        summarised = {patch.path for patch in self.surface.patches if patch.summary}
+        return [path for path in self.surface.shards[shard].files if path not in summarised and is_among(path, named)]
 
     def _cluster(self, state: RunState) -> list[Job]:
         if not self.settings.semantic_dedup:

@@ -121,6 +121,12 @@ async def test_only_the_adjudicator_rates_and_joins_and_it_sees_every_issue_abov
     assert ending(report) == ("CONVERGED", "GOOD", 2)
 
 
+@pytest.mark.parametrize(("unread", "verdict"), [("app.py", "INCOMPLETE"), ("node_modules/left-pad", "GOOD")])
+async def test_a_persona_cannot_approve_what_it_says_that_it_did_not_read(convene, agent, unread, verdict):
+    agent.script = lambda role, worker, prompt: CLEAN | {"not_reviewed": [unread] * (worker == "survivability")}
+    assert (await convene(max_epochs=1)).verdict == verdict
+
+
 async def test_one_call_goes_ahead_to_warm_the_cache(repo, convene, agent):
     commit(repo, {"notes.txt": "a long line of text that all reviewers share\n" * 200})
     agent.script = lambda *_: agent.closing.wait(1) or CLEAN
