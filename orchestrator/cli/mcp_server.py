@@ -191,7 +191,7 @@ class Tools:
         self._own(tasks.find_task(self.store, task_id).run)
         async with _showing_life(context):
             receipt = await tasks.submit(self.store, task_id, reply if isinstance(reply, str) else json.dumps(reply))
-        return ("Reply taken" if receipt.accepted else f"Reply not needed: {receipt.detail}") + ". Call next_task."
+        return receipt.in_words("Call next_task.")
 
     async def _listing(self, names: list[str], run_id: str | None) -> Listing:
         listing = await anyio.to_thread.run_sync(listing_for, self.store, names, run_id)

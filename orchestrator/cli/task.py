@@ -137,8 +137,7 @@ def submit(task_id: str, file: str, output_format: str, state_dir: Path | None) 
     if output_format == "json":
         show_json(asdict(receipt))
     else:
-        said = "Reply taken" if receipt.accepted else f"Reply not needed: {receipt.detail}"
-        show_text(f"{said}. Go on with `orchestrate task next`.\n")
+        show_text(receipt.in_words("Go on with `orchestrate task next`.") + "\n")
     return 0
 
 

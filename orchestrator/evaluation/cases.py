@@ -66,9 +66,9 @@ def read_cases(path: Path) -> list[Case]:
 
 def _case(item: Any, beside: Path) -> Case:
     kinds = ", ".join(Ecosystem)
-    if not isinstance(item, dict) or str(item.get("ecosystem")).lower() not in tuple(Ecosystem):
+    if not isinstance(item, dict) or str(item.get("ecosystem")).strip().lower() not in tuple(Ecosystem):
         raise ValueError(f'"ecosystem" must be one of {kinds}')
-    ecosystem = Ecosystem(item["ecosystem"].lower())
+    ecosystem = Ecosystem(item["ecosystem"].strip().lower())
     vulnerable, fixed = _text(item, "vulnerable"), _text(item, "fixed") if item.get("fixed") else None
     if ecosystem is Ecosystem.FOLDER:
         package, vulnerable, fixed = "", str(beside / vulnerable), fixed and str(beside / fixed)
@@ -100,7 +100,10 @@ def _place(item: object) -> Place:
             file = Path(_text(item, "file").replace("\\", "/"))
             if not file.is_absolute() and ".." not in file.parts:
                 return Place(file.as_posix(), first, last)
-    raise ValueError('each location must be like {"file": "src/app.py", "lines": [10, 12]}, from the top of the tree')
+    raise ValueError(
+        'each location must be like {"file": "src/app.py", "lines": [10, 12]}, '
+        "with a path from the top of the tree, and the first and last line as whole numbers without quotes"
+    )
 
 
 def _cwe(value: object) -> str | None:

@@ -20,8 +20,9 @@ from orchestrator.runs.session import Extensions
 from orchestrator.stored_runs import resuming
 from orchestrator.target.fingerprint import take_fingerprint
 from sandbox.base.errors import UsageError
+from sandbox.base.text import printable
 from sandbox.locks import try_lock
-from workers.agents.host import HostAgent, fault_in
+from workers.agents.host import HostAgent, remarks_on
 
 LEASE_SECONDS = 1800.0
 _ASK_AGAIN_SECONDS = 0.2
@@ -66,6 +67,12 @@ class Receipt:
     accepted: bool
     """If not, the reply was in order but is not needed."""
     detail: str = ""
+    remarks: tuple[str, ...] = ()
+    """How each finding's citation held."""
+
+    def in_words(self, next_step: str) -> str:
+        said = "Reply taken" if self.accepted else f"Reply not needed: {self.detail}"
+        return "\n".join([f"{said}. {next_step}", *(f"  {printable(remark)}" for remark in self.remarks)])
 
 
 def host_runs(store: Store) -> list[RunFolder]:
@@ -108,8 +115,11 @@ async def submit(store: Store, task_id: str, reply: str) -> Receipt:
     """Keep the reply, or raise UsageError if it is no review. The last one that a run waits for moves it on."""
     task = find_task(store, task_id)
     run = task.run
-    if fault := await anyio.to_thread.run_sync(fault_in, reply, Path(task.record().folder)):
-        raise UsageError(f"the reply to task {task.id} was not taken: {fault}; correct it and submit it again")
+    folder = Path(task.record().folder)
+    try:
+        remarks = await anyio.to_thread.run_sync(remarks_on, reply, folder)
+    except ValueError as why:
+        raise UsageError(f"the reply to task {task.id} was not taken: {why}; correct it and submit it again") from why
     with storing(run.path):
         if not task.answer(reply):
             return Receipt(id=task.id, run_id=run.run_id, accepted=False, detail="the task has a reply already")
@@ -120,7 +130,7 @@ async def submit(store: Store, task_id: str, reply: str) -> Receipt:
         # An UGLY finding must stop the run at once, and not after every other review has been paid for.
         if "UGLY" in reply or not any(each.is_open for each in waiting):
             await move_on(store, run)
-    return Receipt(id=task.id, run_id=run.run_id, accepted=True)
+    return Receipt(id=task.id, run_id=run.run_id, accepted=True, remarks=remarks)
 
 
 def find_task(store: Store, task_id: str) -> TaskFolder:

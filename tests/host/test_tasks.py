@@ -118,6 +118,20 @@ def test_a_reply_survives_a_kill_of_the_process_that_was_taking_it_in(repo, tmp_
     assert ([task["role"] for task in served], last["verdict"]) == (["adjudicator"], "BAD")
 
 
+def test_a_reviewer_is_told_how_its_citations_held(repo):
+    call("run", repo, "--agent", "host", "--only", "find-bugs")
+    (task,), (sound,) = take()["tasks"], objection()["findings"]
+    with pytest.raises(UsageError, match="at line 2, column"):
+        submit(task, '{"verdict": "YES",\n "findings": [],}')
+    findings = [sound, sound | {"line": 1, "title": "moved"}, sound | {"quote": "total * 0"}, 7]
+    assert submit(task, {"verdict": "NO", "findings": findings})["remarks"] == [
+        "BLOCKER pay.py:2: the quote is there",
+        "BLOCKER pay.py:2: the quote is there; moved from line 1 to the quote",
+        "BLOCKER pay.py:2: kept, but marked doubtful: the quote is not in pay.py",
+        "1 malformed finding could not be read: 7",
+    ]
+
+
 def test_what_is_no_review_is_refused_and_the_task_stays_open(repo, tmp_path):
     panel(repo, "--paths", "pay.py")
     task = approve_all_but_one()
