@@ -25,7 +25,8 @@ def _reply(role: str, worker: str, prompt: str) -> object:
     time.sleep(0.1)
     if worker == "code-review":
         return {"verdict": "NO", "findings": [_BY_ZERO]}
-    [issue] = ids_in(prompt)
+    # A kill may have cut the prompt short.
+    issue = "".join(ids_in(prompt))
     if role == "adjudicator":
         return CLEAN | {"rulings": [{"id": issue, "ruling": "resolved", "reason": "Line 2 divides by two."}]}
     ping = _PING_PATCH if "Why it was rejected" in prompt else block("app.py", "no such line\n", "")

@@ -114,10 +114,11 @@ class Sweep(Resumed):
     def _reply(self, role: str, worker: str, prompt: str) -> object:
         """A unit's review stands while its own files do, so its reviewer looks at `app.py` only if it is one."""
         reply = super()._reply(role, worker, prompt)
-        if worker != "find-bugs" or "def ping" in prompt or _BLANK.decode() * 50 in prompt:
+        # A prompt that a kill has cut short may hold no code at all.
+        folder = re.search(r'"""(\w)"""', prompt)
+        if worker != "find-bugs" or not folder or "def ping" in prompt or _BLANK.decode() * 50 in prompt:
             return reply
-        folder = re.findall(r'"""(\w)"""', prompt)[0]
-        claim = {"title": "step_0 adds nothing", "severity": "BLOCKER", "file": f"{folder}/steps.py", "line": 5}
+        claim = {"title": "step_0 adds nothing", "severity": "BLOCKER", "file": f"{folder[1]}/steps.py", "line": 5}
         return {"verdict": "NO", "findings": [claim]}
 
 
