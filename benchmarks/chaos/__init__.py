@@ -11,7 +11,6 @@ It needs Linux and the `dev` extra. The seed fixes the choices, but the machine'
 import math
 import random
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -42,18 +41,15 @@ _ENOUGH_FAULTS = 3
 """A scenario is given up after so many."""
 
 
-def run(folder: Path, kills: int, seed: int, names: Sequence[str] = tuple(SCENARIOS)) -> dict[str, Tally]:
+def run(folder: Path, kills: int, seed: int, names: Sequence[str] = tuple(SCENARIOS)) -> Iterator[tuple[str, Tally]]:
     """The kills are shared equally. A trial that fails is left in `folder`."""
     # Whatever a killed command leaves behind then becomes a child of this process.
     linux.adopt_orphans()
     preload()
-    tallies = {}
     with scripted_agent() as agent:
         for name in names:
             scenario = SCENARIOS[name](folder / name / "live", agent)
-            tallies[name] = _try(scenario, math.ceil(kills / len(names)), random.Random(f"{seed} {name}"))
-            print(f"{name}: {tallies[name].kills} kills, faults: {tallies[name].faults}", file=sys.stderr)
-    return tallies
+            yield name, _try(scenario, math.ceil(kills / len(names)), random.Random(f"{seed} {name}"))
 
 
 def _try(scenario: Scenario, kills: int, chance: random.Random) -> Tally:
@@ -72,7 +68,7 @@ def _try(scenario: Scenario, kills: int, chance: random.Random) -> Tally:
 
 def figures(kills: int) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
-        tallies = run(Path(scratch).resolve(), kills, seed=1).values()
+        tallies = dict(run(Path(scratch).resolve(), kills, seed=1)).values()
     faults = [fault for tally in tallies for fault in tally.faults]
     basis = faults[0] if faults else f"{len(tallies)} scenarios"
     yield Figure(f"Faults after {sum(tally.kills for tally in tallies):,} SIGKILLs", len(faults), "", basis, at_most=0)

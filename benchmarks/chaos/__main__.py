@@ -15,7 +15,10 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder in which to leave the failed trials")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        tallies = chaos.run((options.keep or Path(scratch)).resolve(), options.kills, options.seed, options.only)
+        folder, tallies = (options.keep or Path(scratch)).resolve(), {}
+        for name, tally in chaos.run(folder, options.kills, options.seed, options.only):
+            tallies[name] = tally
+            print(f"{name}: {tally.kills} kills, faults: {tally.faults}", file=sys.stderr)
     faults = [fault for tally in tallies.values() for fault in tally.faults]
     scenarios = {name: tally.figures() for name, tally in tallies.items()}
     kills = sum(tally.kills for tally in tallies.values())
