@@ -21,6 +21,7 @@ from orchestrator.review.reviewer import ISSUES_PER_CALL, Reviewer, batches, key
 from orchestrator.review.unreviewed import degraded_if_partial, failed_if_blind
 from skills_index.catalogue import PHASES, Phase, PhaseRole
 from workers.agents.contract import Request, Role
+from workers.contract.attachments import Links
 from workers.contract.finding import Severity
 from workers.contract.job import Job
 from workers.contract.outcome import Outcome, Reason, Status
@@ -75,6 +76,8 @@ def plan_review(
         whole = keyed_by(job(number, batch, shared, task, assignment), job(number, batch, rules, task, subject))
         question = job(number, batch, rules, task, subject, by=reviewer.of_any_tree).cache_key
         told = digest(question, code_map and code_map.gist, sorted(issue.id for issue in known))
+        if batch:
+            whole = whole.amended(_without_rulings)
         if phase.role not in _SHOWN_THEIR_SUBJECT:
             must_open = phase.role is PhaseRole.CODE_REVIEW and not context.sweeps_everything
             whole = whole.amended(partial(failed_if_blind, must_open=must_open))
@@ -84,6 +87,11 @@ def plan_review(
             )
         )
     return jobs or NO_FINDINGS
+
+
+def _without_rulings(outcome: Outcome) -> Outcome:
+    """Whoever writes an issue's fix may well call it `resolved`, although the code is as it was."""
+    return evolve(outcome, rulings={}).attach(Links())
 
 
 def _is_about_issues(phase: Phase) -> bool:

@@ -115,6 +115,16 @@ async def test_duplicates_cannot_refute_each_other_nor_hide_an_ugly(target):
     assert [(issue.severity, issue.state) for issue in report.issues] == [("UGLY", "open")]
 
 
+async def test_the_writer_of_a_fix_cannot_close_the_issue(target):
+    def script(role, worker, prompt):
+        said = [{"id": each, "ruling": "resolved", "reason": "see my fix", "fix": "Check."} for each in ids_in(prompt)]
+        return CLEAN | {"findings": [] if said else [claim("a")], "rulings": said, "fixes": said}
+
+    with scripted_agent(script) as agent:
+        report = await orchestrator.run_audit(target, only=[7, 65], **agent.keywords)
+    assert [(issue.state, issue.fix, issue.ruling) for issue in report.issues] == [("open", "Check.", None)]
+
+
 async def test_a_confirmed_claim_does_not_join_a_refuted_one(target):
     report, _ = await ruled(target, {"a": {"duplicate_of": "b"}, "b": {"ruling": "refuted"}})
     assert {issue.file: issue.state for issue in report.issues} == {"a.py": "open", "b.py": "refuted", "c.py": "open"}
