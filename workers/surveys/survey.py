@@ -77,7 +77,7 @@ class Survey(abc.ABC):
         """Third-party and unreadable files are passed over; the scanners that examine files list them."""
         for file in files:
             self.opened.add(file.path)
-            if isinstance(text := read_own_code(target.root, file.path), str):
+            if isinstance(text := read_own_code(target.root, file.path, is_utf8=file.utf8), str):
                 yield file.path, text
 
 
