@@ -77,9 +77,8 @@ class Triage:
         if not (root.is_absolute() and is_folder(root)):
             raise UsageError(f"the target {root} is no folder on this machine; audit a checkout, or give --config")
         first, pyproject = (root / name for name in TARGET_FILES)
-        with contextlib.suppress(OSError):
-            if not exists(first) and _layer(PYPROJECT, read_within(root, PYPROJECT, MAX_FILE_BYTES)):
-                first = pyproject
+        if not exists(first) and _pyproject_has_settings(root):
+            first = pyproject
         # The repository is untrusted, and a link of its making must not choose what is overwritten.
         if not (real_path(first).is_relative_to(real_path(root)) and real_path(first).suffix == ".toml"):
             raise UsageError(f"{first} is a link to {real_path(first)}; if you mean that file, name it with --config")
@@ -186,13 +185,25 @@ class Triage:
                 if run:
                     # First, so that after a kill the report never closes an issue for an entry that has gone.
                     self._tell(run, before, (), [name for name, entry in changes.items() if entry is None])
-                write_atomically(real_path(file), content)
+                if is_spent := not content.strip() and self._can_go(file):
+                    file.unlink()
+                else:
+                    write_atomically(real_path(file), content)
                 if run:
                     self._tell(run, before, self.entries(), changes)
                     # A run that waits for tasks notices an edit by its being newer than the journal.
-                    file.touch()
+                    (file.parent if is_spent else file).touch()
         except OSError as error:
             raise UsageError(f"cannot write {file}: {error.strerror}; check the folder and its permissions") from error
+
+    def _can_go(self, file: Path) -> bool:
+        """Even when empty, a file is needed if --config or a link names it, or if it overrides pyproject.toml."""
+        if self.config or file.is_symlink():
+            return False
+        try:
+            return file.name != PYPROJECT and not _pyproject_has_settings(file.parent)
+        except UsageError:
+            return False
 
     def _rewritten(self, file: Path, changes: Changes) -> bytes:
         text = decode(_read(file)) if exists(file) else ""
@@ -223,6 +234,13 @@ class Triage:
             origins = {entry.origin for entry in (*before, *now)}
             kept = (entry for entry in settings.suppress if not (entry.id in ids and entry.origin in origins))
             run.note(SETTINGS, evolve(settings, suppress=(*kept, *(entry for entry in now if entry.id in ids))))
+
+
+def _pyproject_has_settings(root: Path) -> bool:
+    try:
+        return bool(_layer(PYPROJECT, read_within(root, PYPROJECT, MAX_FILE_BYTES)))
+    except OSError:
+        return False
 
 
 def _layer(name: str, content: bytes) -> Layer | None:

@@ -62,6 +62,22 @@ def test_a_decision_is_shown_everywhere_follows_a_rename_and_can_be_taken_back(p
     assert report()["verdict"] == "BAD"
 
 
+def test_the_file_goes_with_its_last_entry_unless_it_is_needed(project):
+    [ping] = ids_of(audit(), "CWE-78")
+
+    def decide_and_reopen(*flags):
+        call("triage", ping, "--as", "accepted", "--reason", "r", *flags)
+        call("triage", ping, "--as", "open", *flags)
+
+    decide_and_reopen()
+    assert not (project / "orchestrate.toml").exists()
+    decide_and_reopen("--config", "own.toml")
+    assert Path("own.toml").exists()
+    write_files(project, {"orchestrate.toml": "", "pyproject.toml": '[tool.orchestrate]\nexclude = ["*.py"]\n'})
+    decide_and_reopen()
+    assert (project / "orchestrate.toml").exists(), "it keeps the excludes of pyproject.toml out of force"
+
+
 def test_bad_input_names_its_cause_and_writes_nothing(project, tmp_path):
     with pytest.raises(UsageError, match="no audit or panel"):
         call("explain", "abcd")
