@@ -2,7 +2,8 @@
 
 import math
 import shlex
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import pairwise
 
 import attrs
 
@@ -38,12 +39,17 @@ def _summary(forecast: Forecast) -> list[str]:
     cost = f"{dollars(low.cost_usd)} to {dollars(high.cost_usd)}" if high.cost_usd else _NO_PRICE
     return [
         *lines,
-        f"Agent argv: {shlex.join(forecast.argv) or forecast.agent}",
+        f"Agent argv: {shlex.join(_without_schema(forecast.argv)) or forecast.agent}",
         *([f"Endpoint: {forecast.endpoint}"] if forecast.endpoint else []),
         f"Estimate: at least {counted(forecast.calls, 'call')}; {low.tokens:,} to {high.tokens:,} tokens ({cost}).",
         f"The prompts are {forecast.estimate.tokens:,} tokens; the rest depends on how much the agent reads.",
         f"Budget: {forecast.budget}{_covered(forecast)}",
     ]
+
+
+def _without_schema(argv: Sequence[str]) -> list[str]:
+    """The schema of a reply would fill the screen. The JSON forecast has it."""
+    return ["..." if before == "--json-schema" else word for before, word in pairwise(["", *argv])]
 
 
 def _covered(forecast: Forecast) -> str:

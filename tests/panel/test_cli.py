@@ -36,6 +36,9 @@ def test_a_dry_run_takes_lists_as_kuang_does_and_needs_no_agent(repo):
     assert [row["file"] for row in forecast["surface"]] == ["app.py", "b.py"]
     assert ({row["source"] for row in forecast["personas"]}, forecast["calls"]) == ({"default"}, 7)
     assert {"--allowedTools=Bash(pytest:*)", "--disallowedTools=Write", "acceptEdits"} <= set(forecast["argv"])
+    assert '"findings"' in forecast["argv"][forecast["argv"].index("--json-schema") + 1]
+    shown = orchestrate("panel", "--repo", repo, *arguments[:-2], env={"PATH": os.defpath, "CLAUDE_BIN": "/nowhere"})
+    assert "--json-schema ..." in shown.stdout
 
 
 def test_the_skill_names_only_real_flags():
