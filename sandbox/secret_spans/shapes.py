@@ -11,10 +11,13 @@ _LITERAL = rf"[bru]?(?P<quote>[\"']){_NO_HOLE}(?P<value>[^\"'\n]{{3,256}})(?P=qu
 _ARGUMENT = r"[^,()\n]{1,80},[ ]?"
 _SHELL_WORD = rf"(?:\\?[\"'](?=[^\s\"']{{3,256}}\\?[\"']))?{_NO_HOLE}(?P<value>(?![+,)-])[^\s\"'`\\]{{3,256}})"
 _SAME_COMMAND = r"[^\n|;]{0,120}?"
+_IN_KEY = r"(?:[\w+/=\s\\:,\"']|-(?!----))"
+# Code that handles keys has the header in a string of its own, with no key in the strings that follow.
+_NO_BARE_HEADER = rf"(?!(?:\\[rn]){{0,2}}[\"'](?!{_IN_KEY}*?[A-Za-z0-9+/]{{24}}))"
 
 # Each pattern comes after a lower-case text that must be there. The group named `value` is what goes.
 _PATTERNS = (
-    ("-----begin", r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?P<value>(?:[\w+/=\s\\:,\"']|-(?!----))+)"),
+    ("-----begin", rf"-----BEGIN [A-Z ]{{0,30}}PRIVATE KEY[A-Z ]{{0,10}}-----{_NO_BARE_HEADER}(?P<value>{_IN_KEY}+)"),
     ("eyj", r"(?<![\w-])(?P<value>eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*)"),
     ("key-", r"\bkey-(?P<value>[0-9a-f]{32})\b"),
     ("://", r"://[^\s/:@\"']{0,128}:(?![$%{<]|\d{1,5}/)(?P<value>[^\s/\"']{1,256}(?:/[^\s/@\"']{0,64}){0,3})@"),

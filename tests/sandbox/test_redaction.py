@@ -109,10 +109,17 @@ def test_a_secret_goes_and_the_text_around_it_stays(template, secret):
         "the --password option is logged, and the password is md5-hashed",
         'auth = "basic"; author = "r2d2-unit"',
         "jwt.encode(claims, key, 'HS256')",
+        'if text.startswith("-----BEGIN PRIVATE' + ' KEY-----"):',
+        "header = '-----BEGIN RSA PRIVATE" + " KEY-----\\n'\nreturn header + body",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
     assert redact(text) == text
+
+
+def test_a_key_in_strings_after_its_header_goes():
+    line = "abcdefgh" * 8
+    assert "abcd" not in redact('key = ("-----BEGIN PRIVATE' + f' KEY-----\\n"\n    "{line}\\n"\n    "abcd\\n")')
 
 
 def test_known_values_are_masked():
