@@ -29,7 +29,7 @@ _HEXADECIMAL_KEY = re.compile(r"[0-9a-fA-F-]{32,}")
 _TEXT_FIELDS = ("title", "quote", "evidence", "fix", "excerpt", "suppression")
 # Masking these as values would garble every title, and would give them away by the gap that they leave.
 _NAMES_NOT_VALUES = re.compile(
-    r"(?i)pass(?:word|wd)?|pwd|secret|token|key|user(?:name)?|true|false|none|null|utf-?8|"
+    r"(?i)pass(?:word|wd)?|pwd|secret|credentials?|token|key|user(?:name)?|true|false|none|null|utf-?8|"
     r"(?-i:(?:[A-Z]+_)+(?:KEY|TOKEN|SECRET|PASSWORD))"
 )
 

@@ -18,7 +18,7 @@ _TOKEN = re.compile(
     re.MULTILINE,
 )
 _INTERPOLATION_OR_WORD = re.compile(r"\{([^{}]*)\}|\$(\w+)|(\w+)")
-_ASSIGNMENT = re.compile(r"((?:[\w\s,:$<>?*&{}]|\[\]|(?<![\w\]])[(\[]|[)\]])+?)(?<![<>*&])[:+.]?=(?![=>~])")
+_ASSIGNMENT = re.compile(r"((?:[\w\s,:$<>?*&{}]|(?<=[\w\]])\[\]|(?<![\w\]])[(\[]|[)\]])+?)(?<![<>*&])[:+.]?=(?![=>~])")
 _OTHER_BINDING = re.compile(
     r"^\W*(?:async )?for\b([\w\s,($]+?\)?) ?(?:\b(?:in|of)\b|:)|\bas ([\w$ =>]+)|\|([\w ,]+)\|$"
 )

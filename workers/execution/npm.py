@@ -37,7 +37,9 @@ _OFFLINE = {
 _DOES_NOTHING = re.compile(
     r"""(?>(?:\s*(?:echo\b(?>(?:"[^"]*"|'[^']*'|[^"';&|])*)|exit(?: \d+)?|true|:)\s*(?:&&|;|$))*)"""
 )
-_FOUND_NOTHING = re.compile(r"(?im)^\W*(?:error: )?no test(?:s| files) found|^\s*0 passing(?![\s\S]*failing)|^1\.\.0\b")
+_FOUND_NOTHING = re.compile(
+    r"(?im)^[^\w\n]*(?:error: )?no test(?:s| files) found|^[ \t]*0 passing(?![\s\S]*failing)|^1\.\.0\b"
+)
 _CANNOT_START = re.compile(r"Error: Cannot find module|MODULE_NOT_FOUND|Network access disabled")
 _STACK_FRAME = re.compile(rb"(?m)^[ \t]+at .*\n?")
 _JEST_RESULTS = {"passed": Result.PASSED, "failed": Result.FAILED}

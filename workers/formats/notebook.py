@@ -7,7 +7,7 @@ from typing import Any
 
 from sandbox.base.text import source_lines, with_unix_line_ends
 
-_STRING = re.compile(r'"((?>(?:[^"\\]|\\.)*))"(\s*+:)?|\n')
+_STRING = re.compile(r'"((?>(?:[^"\\]|\\.)*))("(?:\s*+:)?)?|\n')
 # A cell that begins with any other `%%` magic is in another language.
 _FOREIGN_CELL = re.compile(r"\s*%%(?!(?:time|timeit|capture|prun|python3?)\b)")
 # Alone in its cell, a magic needs no `%`.
@@ -69,7 +69,7 @@ def _with_line_numbers(text: str) -> str:
     def numbered(token: re.Match[str]) -> str:
         nonlocal number
         number += token[0].count("\n")
-        return token[0] if token[1] is None or token[2] else f'"{number}:{token[1]}"'
+        return f'"{number}:{token[1]}"' if token[2] == '"' else token[0]
 
     return _STRING.sub(numbered, with_unix_line_ends(text))
 

@@ -12,7 +12,7 @@ _GROUP_OPTION = re.compile(r"groups?(?::|\s*=>)\s*(%[iw]\S[^\])]*|\[[^\]]*|\S+)"
 _LOCAL = re.compile(r"\bpath(?::|\s*=>)")
 _EXACT = re.compile(r"=?\s*(\d[\w.]*)")
 # What follows a dash in the brackets is the platform.
-_ENTRY = re.compile(r"( +)([\w.-]+)!?(?: \(([^)-]*)[^)]*\))?!?")
+_ENTRY = re.compile(r"( +)([\w.-]+)!?(?: \(([^)-]*+)[^)]*\))?!?")
 _SPEC = re.compile(r" {4}\S")
 _SECTION = re.compile(r"[A-Z ]+")
 _FOR_DEVELOPMENT = {"development", "test"}

@@ -146,7 +146,7 @@ def git_url_in(source: object) -> str:
     if not (isinstance(source, str) and _FROM_GIT.search(source)):
         return ""
     address, mark, revision = source.partition("#")
-    address = re.sub(r"//.*@(?=[^/]*[/:])", "//", address.partition("?")[0])
+    address = re.sub(r"(?s)\A((?>.*?//)).*@(?=[^/:@]*[/:])", r"\1", address.partition("?")[0])
     return address + (mark + revision if re.fullmatch(r"[\w.=/-]+", revision) else "")
 
 

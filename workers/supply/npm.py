@@ -25,7 +25,7 @@ _EXACT = re.compile(r"[=v]?(\d+\.\d+\.\d+(?:[-+][\w.+-]+)?)")
 _LOCAL = ("file:", "link:", "workspace:", "portal:", "./", "../")
 _NAME = r"((?:@[^/@\s]+/)?[^/@\s]+)"
 _ALIAS = re.compile(rf"npm:{_NAME}@(.*)")
-_YARN_HEADING = re.compile(rf'"?{_NAME}@([^",]*).*:')
+_YARN_HEADING = re.compile(rf'(?=.*:\Z)"?{_NAME}@([^",]*).*:')
 _YARN_FIELD = re.compile(r'([ \t]+)"?([^"\s:]+)"?:?(?: +"?([^"]*))?')
 _YARN_OTHER = re.compile(r"\s|$|#|__metadata|[?:] |---")
 _YARN_VERSION = re.compile(r'\s+version:? "?\d+\.')

@@ -31,7 +31,7 @@ _SCRIPT_ESCAPES = (
     r"|truncate|utime|syscall|kill|fork|spawn|popen|File|FileUtils|IO|Dir)\b|%x|/\w*ee"
 )
 # Perl that is only `s/a/b/`, once or more, with no `e` flag. The words in it are text, unless it embeds code.
-_SUBSTITUTIONS = r"(?s)(?:\s*s([/|#!,])(?:(?>(?:\\.|(?!\1).)*)\1){2}[gimsxr]*\s*;?)+"
+_SUBSTITUTIONS = r"(?s)(?:\s*s([/|#!,])(?:(?>(?:\\.|(?!\1).)*)\1){2}[gimsxr]*\s*+;?)+"
 _EMBEDDED_CODE = r"\0|[@$]\{(?!\w+\})|\(\?\??\{|\$\w+(?:->)?[{\[]"
 
 

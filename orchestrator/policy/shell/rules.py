@@ -22,7 +22,7 @@ _REHEARSALS = ("--help", "--dry-run", "--dryrun", "--pretend", "--what-if")
 _RUN_OR_SAY = ("sh", "bash", "dash", "zsh", "ash", "find", "xargs", "cd", "echo", "printf")
 """Known to the code rather than to a pack. The last two are there because what follows them is only text."""
 _SCRIPT_OPTIONS = ("-c", "--command", "--cmd", "--run", "--exec", "--")
-_QUOTED = r"""(["'`])((?:\\.|(?!\1).)*)\1"""
+_QUOTED = r"""(["'`])((?:\\.|(?!\1)[^\\\n])*\\?)\1"""
 
 
 def apply_rule(call: Call, rule: Table, writes: list[Write]) -> None:

@@ -20,7 +20,7 @@ let rows = [];
 let isTyping = false;
 
 function readAddress() {
-  const [, at, query] = location.hash.match(/^#?([^?]*)\??(.*)$/);
+  const [, at, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
   const given = new URLSearchParams(`${query}&at=${at}`);
   return Object.fromEntries(["at", ...controls].map((name) => [name, given.get(name) ?? ""]));
 }

@@ -30,7 +30,7 @@ function searchable(issue) {
 }
 
 function termMatcher(term) {
-  const cwe = term.match(/^cwe[-: ]?0*(\d+)$/);
+  const cwe = term.match(/^cwe[-: ]?0*(0|[1-9]\d*)$/);
   if (!cwe && !Object.hasOwn(SHORT_NAMES, term)) return (text) => text.includes(term);
   const numbers = cwe ? [cwe[1]] : SHORT_NAMES[term];
   const pattern = new RegExp(`cwe-0*(${numbers.join("|")})(?!\\d)` + (cwe ? "" : `|(?<![a-z])${term}(?![a-z])`));

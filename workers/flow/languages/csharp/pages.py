@@ -10,13 +10,13 @@ from workers.flow import ir
 
 _RAZOR = re.compile(
     r"@\*|@(?P<block>(?:code|functions)\s*)?\{|@?\b(?P<loop>foreach)\s*\(|(?P<raw>\bHtml\.Raw|new \w*HtmlString)\("
-    r"|@\((?=\(MarkupString\))|^\s*@(?P<directive>model|inject|using)[ \t]+(?P<rest>[\w.<>, ?]+)$",
+    r"|@\((?=\(MarkupString\))|^[^\S\n]*@(?P<directive>model|inject|using)[ \t]++(?P<rest>[\w.<>, ?]+)$",
     re.MULTILINE,
 )
 _STATEMENT = re.compile(r"^[ \t]*(?:var|string)\s+\w+\s*=[^;\n]{1,500};", re.MULTILINE)
 _BRACKET = re.compile(r'"(?:[^"\\\n]|\\.){0,500}"|[(){}]')
 _WEB_FORMS = re.compile(r"<%(?!--|[@$:]|#:)([=#]?)(.*?)%>", re.DOTALL)
-_DIRECTIVE = re.compile(r"<%@.*?%>", re.DOTALL)
+_DIRECTIVE = re.compile(r"<%@(?:(?!<%@).)*?%>", re.DOTALL)
 _LONGEST_PIECE = 20_000
 
 

@@ -21,8 +21,9 @@ _JSP = re.compile(
     re.DOTALL,
 )
 _ELEMENT_KINDS = {"scriptlet": "", "expression": "=", "declaration": "!"}
-_ATTRIBUTE = re.compile(r"""([\w:.-]+)\s*=\s*(?:"((?>(?:<%.*?%>|[^"])*))"|'([^']*+)')""", re.DOTALL)
-_EMBEDDED = re.compile(r"[$*]\{([^{}]*)\}|<%=(.*?)%>", re.DOTALL)
+_ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]+)\s*=\s*(?:"((?>(?:<%.*?%>|[^"])*))"|'([^']*+)')""", re.DOTALL)
+_EMBEDDED = re.compile(r"[$*]\{([^{}]*)\}|<%=((?:(?!<%=).)*?)%>", re.DOTALL)
+_LINE_COMMENT = re.compile(r"""(?<![:"'])//""")
 _THYMELEAF = re.compile(
     r"<!--/\*(?!/).*?(?:\*/-->|\Z)"
     r"""|\b(?:th:|data-th-)(?P<name>[\w-]+)\s*=\s*(?:"(?P<value>[^"]*)"|'(?P<quoted>[^']*)')"""
@@ -114,7 +115,8 @@ def jsp_as_java(path: str, text: str) -> str:
             page.imports += "".join(f"import {one.strip()}; " for one in ",".join(listed).split(",") if one.strip())
         elif kind is not None:
             # A line comment in the code must not swallow what follows on that line of the page.
-            code = re.sub(r'(?<![:"\'])//[^\n"]*\Z', "", code)
+            if comment := _LINE_COMMENT.search(code, max(code.rfind("\n"), code.rfind('"')) + 1):
+                code = code[: comment.start()]
             forms = {"": "{}", "=": written, "!": f"class Declared{match.start()} {{{{ {{}} }}}}"}
             page.write(match.start(), forms[kind].format(code))
         elif match["tag"]:
