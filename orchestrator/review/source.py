@@ -19,7 +19,7 @@ from workers.formats.notebook import NotebookError, is_notebook, python_source
 from workers.patterns.foreign import is_third_party, why_foreign
 
 _HEADER_CHARACTERS = 1500
-_LEADING_COMMENTS = re.compile(r'(?s)(?:\s++|<\?php|/\*.*?(?:\*/|\Z)|""".*?(?:"""|\Z)|(?:#|//|--|;)[^\n]*+)*+')
+_LEADING_COMMENTS = re.compile(r'(?s)(?>(?:\s++|<\?php|/\*.*?(?:\*/|\Z)|""".*?(?:"""|\Z)|(?:#|//|--|;)[^\n]*+)*)')
 # The file must be what is generated: "Tokens are generated here. Do not modify them" heads code that a person wrote.
 _OF_THIS_FILE = (
     r"(?:^[^\w\n]*+(?:(?:warning|note|do not edit)[^\w\n]++)?(?:(?:code|file) )?"
@@ -38,7 +38,9 @@ _TEMPLATE = re.compile(
 )
 _TEMPLATE_CODE = re.compile(r"\{[{%$]|[$#!]\{|<%|<script>|\bth:\w+=")
 _SQL_CODE = re.compile(r"(?i)\b(?:create|alter)\s++(?:[^\s(;]++\s++){0,3}(?:function|proc(?:edure)?|trigger|policy)\b")
-_RUST_TESTS = re.compile(r"(?m)^#\[cfg\(test\)\]\s*+(?:#\[.*\]\s*+)*+(?:pub\S*+ )?mod \w++ \{$(?:\n(?!\}).*+)*+\n\}")
+_RUST_TESTS = re.compile(
+    r"(?m)^#\[cfg\(test\)\]\s*+(?>(?:#\[.*\]\s*+)*)(?:pub\S*+ )?mod \w++ \{$(?>(?:\n(?!\}).*+)*)\n\}"
+)
 
 
 @frozen

@@ -16,7 +16,7 @@ from sandbox.base.text import BYTE_ORDER_MARKS, decode, with_unix_line_ends
 from skills_index.signals import SIGNALS_VERSION, clues
 from skills_index.source import SOURCE_SUFFIXES as SIGNALLING_SUFFIXES
 from workers.citations.allow_comments import allow_comment_lines
-from workers.contract.languages import USUAL_SUFFIXES, language_of
+from workers.contract.languages import LANGUAGES, USUAL_SUFFIXES, language_of
 from workers.contract.paths import SOURCE_SUFFIXES
 from workers.contract.records import digest
 from workers.contract.target import MAX_FILE_BYTES, content_hash
@@ -111,7 +111,8 @@ class FactMemo:
 
     def __init__(self, folder: Path, root: Path) -> None:
         self._root = root
-        self._file = folder / f"inventory-{digest(str(root), __version__, SIGNALS_VERSION, FileFacts._fields)}"
+        program = (__version__, SIGNALS_VERSION, FileFacts._fields, sorted(LANGUAGES))
+        self._file = folder / f"inventory-{digest(str(root), program)}"
         self._known = self._load()
         self._kept: dict[str, list[list[object]]] = {}
         self._has_learnt = False

@@ -239,7 +239,7 @@ class Class(NamedTuple):
     requires: Sequence[str] = ()
 
 
-_HEAD = re.compile(rb'\[("(?:[^"\\]++|\\.)*+"),"(\w+)"')
+_HEAD = re.compile(rb'\[("(?>(?:[^"\\]++|\\.)*)"),"(\w+)"')
 
 
 def path_and_language(line: bytes) -> tuple[str, str]:
