@@ -134,7 +134,9 @@ def test_a_merge_keeps_repositories_apart_also_when_merged_again(fleet, tmp_path
     (tmp_path / "batch.sarif").write_text(summary.to_sarif())
     results = sum(len(run["results"]) for run in json.loads(summary.to_sarif())["runs"])
     from_sarif = merge_files([tmp_path / "batch.sarif"])
-    assert (len(from_sarif.issues), len(from_sarif.repositories)) == (results, 3)
+    assert (sum(len(issue.findings) for issue in from_sarif.issues), len(from_sarif.repositories)) == (results, 3)
+    # Each advisory is a result of its own, and a package's two are one issue again.
+    assert [len(issue.findings) for issue in from_sarif.issues if issue.findings[0].dependency] == [2, 2]
 
 
 def test_suppressions_and_baselines_of_a_merge_hold_in_their_own_repository(fleet, tmp_path):
