@@ -69,3 +69,9 @@ def private_home(homes, monkeypatch):
     # Compiling the secret scanner's rules takes seconds, so every test shares the result.
     monkeypatch.setenv("ORCHESTRATE_TOOL_CACHE", str(TOOLS / "cache"))
     return home
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """Tests of timeouts and kills wait on purpose, so one worker more than there are cores keeps those busy."""
+    return (yield) + 1
