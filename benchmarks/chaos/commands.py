@@ -8,9 +8,9 @@ import contextlib
 import gc
 import importlib
 import os
-import select
 import sys
 import tempfile
+import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -66,8 +66,13 @@ class Command:
             self.writes = tuple(log.splitlines())
 
     def ends_within(self, seconds: float) -> bool:
-        with os.fdopen(os.pidfd_open(self.pid), "rb", buffering=0) as process:
-            return bool(select.select([process], [], [], seconds)[0])
+        """It polls, because some builds of Python lack `os.pidfd_open`."""
+        deadline = time.monotonic() + seconds
+        while not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            time.sleep(min(left, 0.005))
+        return True
 
     def _become(self, streams: list[int]) -> NoReturn:
         code = 1
