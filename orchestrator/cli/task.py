@@ -65,7 +65,8 @@ def next_(
             offers.append(run_interruptibly(tasks.next_tasks, store, run, count - len(taken), lease))
             taken += offers[-1].tasks
     state = min((offer.state for offer in offers), key=list(Progress).index)
-    unanswered = sum(offer.unanswered for offer in offers) + sum(map(tasks.unanswered_in, runs[len(offers) :]))
+    unanswered = sum(offer.unanswered for offer in offers)
+    unanswered += sum(tasks.unanswered_in(run, run.load()) for run in runs[len(offers) :])
     # Whoever serves many runs may be meant not to learn what they found.
     report = _deliver(latest, store) if state is Progress.DONE and not all_runs else None
     if output_format == "json":

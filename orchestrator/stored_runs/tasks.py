@@ -101,14 +101,14 @@ async def next_tasks(store: Store, run: RunFolder, count: int = 1, lease: float 
     # Asked first: a process that holds the run may finish at any moment, and leave new tasks.
     is_live, state = run.is_live, run.load()
     without_tasks = Progress.WAITING if is_live or _may_go_on(state) else Progress.DONE
-    unanswered = sum(task.is_open for task in _waiting(run, state))
+    unanswered = unanswered_in(run, state)
     return Offer(
         run_id=run.run_id, state=Progress.READY if tasks else without_tasks, tasks=tasks, unanswered=unanswered
     )
 
 
-def unanswered_in(run: RunFolder) -> int:
-    return sum(task.is_open for task in _waiting(run, run.load()))
+def unanswered_in(run: RunFolder, state: RunState) -> int:
+    return sum(task.is_open for task in _waiting(run, state))
 
 
 async def submit(store: Store, task_id: str, reply: str) -> Receipt:
